@@ -1,0 +1,5 @@
+//! Which plane a write goes to.
+
+mod strategy;
+
+pub use strategy::{Level, Priority, Strategy};

@@ -1,0 +1,5 @@
+//! The description of a drive.
+
+mod settings;
+
+pub use settings::*;

@@ -1,0 +1,105 @@
+//! What a data sheet says about the flash: its shape, its speed and the commands that it takes.
+
+/// The shape of the flash. Every count is at least one, and need not be a power of two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Geometry {
+    pub channels: u32,
+    pub chips_per_channel: u32,
+    pub dies_per_chip: u32,
+    pub planes_per_die: u32,
+    pub blocks_per_plane: u32,
+    pub pages_per_block: u32,
+    pub page_bytes: u32,
+    pub oob_bytes: u32,
+}
+
+impl Geometry {
+    /// The most channels, chips a channel, dies a chip or planes a die: a set of them is one word.
+    pub const MAX_FAN_OUT: u32 = 64;
+    /// The most pages in a drive.
+    pub const MAX_PAGES: u64 = 1 << 32;
+
+    pub fn chips(&self) -> u32 {
+        self.channels * self.chips_per_channel
+    }
+
+    pub fn dies(&self) -> u32 {
+        self.chips() * self.dies_per_chip
+    }
+
+    pub fn planes(&self) -> u32 {
+        self.dies() * self.planes_per_die
+    }
+
+    pub fn blocks(&self) -> u64 {
+        u64::from(self.planes()) * u64::from(self.blocks_per_plane)
+    }
+
+    pub fn pages_per_plane(&self) -> u64 {
+        u64::from(self.blocks_per_plane) * u64::from(self.pages_per_block)
+    }
+
+    pub fn pages(&self) -> u64 {
+        self.blocks() * u64::from(self.pages_per_block)
+    }
+}
+
+/// The speed of the cells and of the bus.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timing {
+    pub read_ns: u64,
+    pub program_ns: u64,
+    pub erase_ns: u64,
+    pub bus_transfers_per_s: u64,
+    pub bus_width_bits: u32,
+    pub command_cycles: u32,
+}
+
+impl Timing {
+    /// The time for which one page, with its out-of-band bytes, holds a channel.
+    pub fn transfer_ns(&self, geometry: &Geometry) -> u64 {
+        let bits = 8 * (u128::from(geometry.page_bytes) + u128::from(geometry.oob_bytes));
+        nearest_ns(bits, u128::from(self.bus_transfers_per_s) * u128::from(self.bus_width_bits))
+    }
+
+    /// The time for which naming one page or block holds a channel.
+    pub fn command_ns(&self) -> u64 {
+        nearest_ns(self.command_cycles.into(), self.bus_transfers_per_s.into())
+    }
+}
+
+fn nearest_ns(amount: u128, amount_per_s: u128) -> u64 {
+    ((amount * 1_000_000_000 + amount_per_s / 2) / amount_per_s) as u64
+}
+
+/// How the dies of one chip may overlap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interleave {
+    /// A chip runs one die at a time.
+    Off,
+    /// Dies start together, with one kind of operation; the chip is busy until all have finished.
+    Batch,
+    /// Each die takes a command whenever it is idle.
+    Independent,
+}
+
+/// How a controller uses a command that puts conditions on its addresses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Off,
+    /// Only when the addresses already fit.
+    Wise,
+    /// Skipping pages to make them fit.
+    Blind,
+}
+
+/// The advanced commands that the flash takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CommandSet {
+    pub interleave: Interleave,
+    pub multiplane_write: Use,
+    pub copyback: Use,
+    pub multiplane_read: bool,
+    pub multiplane_erase: bool,
+    pub multiplane_same_block: bool,
+}
