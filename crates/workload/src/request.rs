@@ -1,0 +1,41 @@
+/// The largest request. A longer read or write is refused, and a longer trim is split.
+pub const MAX_REQUEST_BYTES: u32 = 1 << 30;
+
+/// Requests in one batch of a replay: few enough to stay in the processor's cache.
+pub(crate) const BATCH_REQUESTS: usize = 2048;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Op {
+    Read,
+    Write,
+    Trim,
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        match self {
+            Op::Read => "read",
+            Op::Write => "write",
+            Op::Trim => "trim",
+        }
+    }
+}
+
+/// One request of the host.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Request {
+    pub arrival_ns: u64,
+    pub offset_bytes: u64,
+    pub size_bytes: u32,
+    pub op: Op,
+}
+
+/// What a generated workload is drawn for. A trace replays the same for every draw.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Draw {
+    pub capacity_bytes: u64,
+    pub page_bytes: u32,
+    pub seed: u64,
+    /// Each round of one seed is a fresh draw.
+    pub round: u32,
+}

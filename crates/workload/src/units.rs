@@ -1,0 +1,180 @@
+//! Quantities with units, as users write them: `8KiB`, `75us`, `30%`.
+
+const BYTE_UNITS: [(&str, u64); 11] = [
+    ("PiB", 1 << 50),
+    ("PB", 1_000_000_000_000_000),
+    ("TiB", 1 << 40),
+    ("TB", 1_000_000_000_000),
+    ("GiB", 1 << 30),
+    ("GB", 1_000_000_000),
+    ("MiB", 1 << 20),
+    ("MB", 1_000_000),
+    ("KiB", 1 << 10),
+    ("kB", 1_000),
+    ("B", 1),
+];
+
+const TIME_UNITS: [(&str, u64); 6] = [
+    ("h", 3_600_000_000_000),
+    ("min", 60_000_000_000),
+    ("s", 1_000_000_000),
+    ("ms", 1_000_000),
+    ("us", 1_000),
+    ("ns", 1),
+];
+
+/// Reads a size such as `8KiB`, `1.5 GB` or `512`. A bare number is bytes; `kB` is 1,000 bytes.
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
+    let advice = "write a number and B, KiB, MiB, GiB, TiB, kB, MB, GB or TB, such as 8KiB";
+    let (number, unit) = split_quantity(text);
+    let scale = if unit.is_empty() { Some(1) } else { find_unit(&BYTE_UNITS, unit) };
+    let (number, scale) = Decimal::parse(number)
+        .zip(scale)
+        .ok_or_else(|| format!("'{text}' is not a size: {advice}"))?;
+    number.times(scale, text, "bytes")
+}
+
+/// Reads a duration such as `75us` or `1.5 ms`. Only zero may go without a unit.
+pub fn parse_duration_ns(text: &str) -> Result<u64, String> {
+    let advice = "write a number and ns, us, ms, s, min or h, such as 75us";
+    let not_a_duration = || format!("'{text}' is not a duration: {advice}");
+    let (number, unit) = split_quantity(text);
+    let number = Decimal::parse(number).ok_or_else(not_a_duration)?;
+    let scale = match unit {
+        "" if number.digits == 0 => 1,
+        "" => return Err(format!("'{text}' needs a unit: {advice}")),
+        "µs" | "μs" => 1_000,
+        _ => find_unit(&TIME_UNITS, unit).ok_or_else(not_a_duration)?,
+    };
+    number.times(scale, text, "nanoseconds")
+}
+
+/// Reads a share from 0 to 1, written as `30%` or `0.3`.
+pub fn parse_share(text: &str) -> Result<f64, String> {
+    let not_a_share =
+        || format!("'{text}' is not a share: write 0% to 100%, or 0 to 1, such as 30% or 0.3");
+    let (number, unit) = split_quantity(text);
+    let number = Decimal::parse(number).ok_or_else(not_a_share)?;
+    let exponent = match unit {
+        "" => number.exponent,
+        "%" => number.exponent - 2,
+        _ => return Err(not_a_share()),
+    };
+    // One rounding, so that 7% and 0.07 are the same number.
+    let share = format!("{}e{exponent}", number.digits).parse().ok();
+    share.filter(|&share| share <= 1.0).ok_or_else(not_a_share)
+}
+
+/// The shortest exact spelling of a size in whole units, which [`parse_bytes`] reads back.
+pub fn format_bytes(bytes: u64) -> String {
+    let (name, scale) = BYTE_UNITS
+        .into_iter()
+        .find(|&(_, scale)| bytes >= scale && bytes.is_multiple_of(scale))
+        .unwrap_or(("B", 1));
+    format!("{}{name}", bytes / scale)
+}
+
+/// An exact spelling of a duration, such as `1.6ms`, which [`parse_duration_ns`] reads back.
+pub fn format_duration_ns(ns: u64) -> String {
+    let (name, scale) =
+        TIME_UNITS.into_iter().skip(2).find(|&(_, scale)| ns >= scale).unwrap_or(("ns", 1));
+    let exact = format!("{}.{:0width$}", ns / scale, ns % scale, width = scale.ilog10() as usize);
+    format!("{}{name}", exact.trim_end_matches('0').trim_end_matches('.'))
+}
+
+fn find_unit(units: &[(&str, u64)], unit: &str) -> Option<u64> {
+    units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|&(_, scale)| scale)
+}
+
+fn split_quantity(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let number = text.trim_end_matches(|c: char| !c.is_ascii_digit() && c != '.');
+    (number, text[number.len()..].trim())
+}
+
+/// A number that is exactly `digits` times ten to the `exponent`.
+struct Decimal {
+    digits: u128,
+    exponent: i32,
+}
+
+impl Decimal {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.replace('_', "");
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let digits = format!("{whole}{fraction}").parse().ok()?;
+        let exponent = i32::from(exponent.parse::<i8>().ok()?);
+        Some(Self { digits, exponent: exponent - i32::try_from(fraction.len()).ok()? })
+    }
+
+    fn times(&self, scale: u64, text: &str, base_unit: &str) -> Result<u64, String> {
+        let too_large = || format!("'{text}' is too large: the limit is 2^64 - 1 {base_unit}");
+        let scaled = self.digits.checked_mul(scale.into()).ok_or_else(too_large)?;
+        let power = 10u128.checked_pow(self.exponent.unsigned_abs());
+        let value = if self.exponent >= 0 {
+            power.and_then(|power| scaled.checked_mul(power)).ok_or_else(too_large)?
+        } else {
+            let power = power.filter(|&power| scaled.is_multiple_of(power));
+            scaled
+                / power.ok_or_else(|| format!("'{text}' is not a whole number of {base_unit}"))?
+        };
+        u64::try_from(value).map_err(|_| too_large())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    #[test]
+    fn reads_quantities_exactly() {
+        assert_eq!(parse_bytes("8KiB"), Ok(8192));
+        assert_eq!(parse_bytes(" 1.5 gb "), Ok(1_500_000_000));
+        assert_eq!(parse_bytes("448"), Ok(448));
+        assert_eq!(parse_duration_ns("242.504709548s"), Ok(242_504_709_548));
+        assert_eq!(parse_duration_ns("1e3µs"), Ok(1_000_000));
+        assert_eq!(parse_duration_ns("0"), Ok(0));
+        assert_eq!(parse_share("7%"), Ok(0.07));
+        assert_eq!(parse_share("0.3"), Ok(0.3));
+    }
+
+    #[test]
+    fn refuses_with_the_reason() {
+        assert!(parse_bytes("8K").unwrap_err().contains("such as 8KiB"));
+        assert!(parse_bytes("0.3B").unwrap_err().contains("whole number of bytes"));
+        assert!(parse_bytes("99999999PiB").unwrap_err().contains("too large"));
+        assert!(parse_duration_ns("75").unwrap_err().contains("needs a unit"));
+        assert!(parse_duration_ns("-1us").is_err());
+        assert!(parse_share("30").is_err());
+        assert!(parse_share("nan").is_err());
+    }
+
+    #[test]
+    fn formats_read_naturally() {
+        assert_eq!([8192, 448, 0, 2_000_000].map(format_bytes), ["8KiB", "448B", "0B", "2MB"]);
+        let durations = [75_000, 1_600_000, 0, 100, 60_000_000_000].map(format_duration_ns);
+        assert_eq!(durations, ["75us", "1.6ms", "0ns", "100ns", "60s"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn formats_parse_back(value: u64, shift in 0..64u32) {
+            for value in [value >> shift, value << shift] {
+                prop_assert_eq!(parse_bytes(&format_bytes(value)), Ok(value));
+                prop_assert_eq!(parse_duration_ns(&format_duration_ns(value)), Ok(value));
+            }
+        }
+
+        #[test]
+        fn errors_quote_the_text(text in "[0-9.e_+% -]{0,45}(µs|KiB|s|)") {
+            let errors =
+                [parse_bytes(&text).err(), parse_duration_ns(&text).err(), parse_share(&text).err()];
+            prop_assert!(errors.iter().flatten().all(|error| error.contains(&text)));
+        }
+    }
+}
