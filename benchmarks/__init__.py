@@ -1,0 +1,1 @@
+"""Benchmarks of Flashlane. Start with `python -m benchmarks.peers --help`."""

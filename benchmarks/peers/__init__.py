@@ -1,0 +1,1 @@
+"""Flashlane beside MQSim and SSDsim: the cases, an adapter for each program, and the table."""
