@@ -42,7 +42,7 @@ impl Device {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct HostSettings {
     pub queue_depth: u32,
     /// `None` is an unlimited link.
@@ -50,13 +50,14 @@ pub struct HostSettings {
     pub write_ack: WriteAck,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum WriteAck {
+    #[default]
     Program,
     Transfer,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct FtlSettings {
     pub kind: &'static ftl::Kind,
     pub spare_factor: f64,
@@ -81,7 +82,7 @@ pub enum SchedulerPolicy {
     Fifo,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct GcSettings {
     pub policy: &'static gc::Policy,
     /// `None` follows the spare factor: see [`Device::gc_threshold`].
@@ -91,7 +92,7 @@ pub struct GcSettings {
     pub preemptible: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct WearSettings {
     pub static_threshold: Option<u32>,
     pub erase_limit: Option<u32>,

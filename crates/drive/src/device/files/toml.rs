@@ -1,0 +1,86 @@
+//! Our own format: TOML whose tables and keys are the schema's.
+
+use toml::de::{DeTable, DeValue};
+
+use super::{Document, Setting, Source};
+use crate::device::DeviceError;
+use crate::device::codec::excerpt;
+use crate::device::show::NO_EFFECT;
+
+/// Far more than there are keys. It bounds the work of finding each one's line.
+const MAX_SETTINGS: usize = 1000;
+
+pub fn parse(source: Source) -> Result<Document, DeviceError> {
+    let root = DeTable::parse(source.text).map_err(|error| syntax_error(source, &error))?;
+    let mut found = Vec::new();
+    flatten(root.get_ref(), "", &mut found);
+    found.sort_by_key(|&(offset, ..)| offset);
+    if let Some((offset, ..)) = found.get(MAX_SETTINGS) {
+        return Err(source.error(*offset, "far too many keys for a device file"));
+    }
+    let mut settings: Vec<Setting> = Vec::new();
+    for (offset, key, value) in found {
+        let Some(value) = scalar(value) else {
+            let remedy = "takes one number, word or quantity; a study's [vary] table takes lists";
+            return Err(source.error(offset, format!("{} {remedy}", excerpt(&key))));
+        };
+        if settings.iter().any(|earlier| earlier.key == key) {
+            return Err(source.error(offset, format!("{} is set twice; keep one", excerpt(&key))));
+        }
+        let quiet = line_at(source.text, offset).contains(NO_EFFECT);
+        settings.push(Setting { key, value, place: source.place(offset), quiet });
+    }
+    Ok(Document { settings, notes: Vec::new() })
+}
+
+fn flatten<'a>(
+    table: &'a DeTable,
+    prefix: &str,
+    found: &mut Vec<(usize, String, &'a DeValue<'a>)>,
+) {
+    for (name, value) in table {
+        let key = format!("{prefix}{}", excerpt(name.get_ref()));
+        match value.get_ref() {
+            DeValue::Table(inner) => flatten(inner, &format!("{key}."), found),
+            value => found.push((name.span().start, key, value)),
+        }
+    }
+}
+
+fn scalar(value: &DeValue) -> Option<String> {
+    match value {
+        DeValue::String(text) => Some(text.to_string()),
+        DeValue::Integer(number) => Some(
+            i128::from_str_radix(number.as_str(), number.radix())
+                .map_or_else(|_| number.to_string(), |number| number.to_string()),
+        ),
+        DeValue::Float(number) => Some(number.as_str().into()),
+        DeValue::Boolean(flag) => Some(flag.to_string()),
+        _ => None,
+    }
+}
+
+fn syntax_error(source: Source, error: &toml::de::Error) -> DeviceError {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = line_at(source.text, offset);
+    let bare = line.split('#').next().and_then(|code| code.split_once('='));
+    let remedy = match bare.map(|(key, value)| (key.trim(), value.trim())) {
+        Some((key, value)) if needs_quotes(value) => {
+            let value = value.trim_matches(['“', '”', '‘', '’']);
+            format!("; put the value in plain quotes: {} = \"{}\"", excerpt(key), excerpt(value))
+        }
+        _ => String::new(),
+    };
+    let problem = error.message().trim();
+    source.error(offset, format!("`{}` is not TOML ({problem}){remedy}", excerpt(line.trim())))
+}
+
+fn needs_quotes(value: &str) -> bool {
+    let is_toml = DeValue::parse(value).is_ok();
+    !is_toml && !value.is_empty() && !value.contains(['"', '\'', '[', '{', ','])
+}
+
+fn line_at(text: &str, offset: usize) -> &str {
+    let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+    text[start..].lines().next().unwrap_or_default()
+}

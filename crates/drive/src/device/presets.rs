@@ -1,0 +1,25 @@
+//! The built-in drives. Each is a device file, embedded.
+
+/// A built-in drive.
+#[derive(Debug)]
+pub struct Preset {
+    pub name: &'static str,
+    pub(super) toml: &'static str,
+}
+
+pub const PRESETS: &[Preset] = &[
+    Preset { name: "ssd-mlc", toml: include_str!("presets/ssd-mlc.toml") },
+    Preset { name: "ssd-slc", toml: include_str!("presets/ssd-slc.toml") },
+    Preset { name: "hu2013", toml: include_str!("presets/hu2013.toml") },
+];
+
+impl Preset {
+    pub(super) fn find(name: &str) -> Option<&'static Preset> {
+        PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The comment on the first line of its file.
+    pub fn summary(&self) -> &'static str {
+        self.toml.lines().next().unwrap_or_default().trim_start_matches("# ")
+    }
+}
