@@ -7,7 +7,6 @@ import sys
 from statistics import fmean
 
 import pytest
-
 from benchmarks.measure import MIB, BenchmarkError, Command, Cost, measure
 from benchmarks.peers.__main__ import main
 from benchmarks.peers.cases import CASES

@@ -1,0 +1,48 @@
+# Needs Python 3.11+, a C compiler and rustup. Everything else goes into .venv and target.
+
+PYTHON ?= python3
+# `make test PROFILE=dev` tests the quicker build.
+PROFILE ?= release
+BIN := .venv/bin
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: demo install dev test lint format docs rust
+
+demo: install  ## Simulate a built-in workload
+	$(BIN)/flashlane run 'synthetic:requests=1000000,reads=30%,size=8KiB,gap=1ms,span=100GiB'
+
+install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
+	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --quiet --profile $(PROFILE)
+
+dev:  ## The same, built quickly and with overflow checks
+	$(MAKE) install PROFILE=dev
+
+test: lint install  ## Run every check and test
+	cargo test --workspace --exclude flashlane-python
+	$(BIN)/pytest
+
+lint: .venv/ready rust
+	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+	@cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+	cargo fmt --all --check
+	PYO3_PYTHON="$(CURDIR)/$(BIN)/python" cargo clippy --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+format: .venv/ready rust
+	cargo fmt --all
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+docs: install  ## Write the generated page, docs/keys.md
+	$(BIN)/python -c 'from flashlane._engine import keys_page; print(keys_page(), end="")' >docs/keys.md
+
+rust:
+	@cargo --version >/dev/null 2>&1 || rustup default stable
+
+.venv/ready: requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	touch $@

@@ -1,0 +1,111 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use flashlane_drive::device::{self, Key, Loaded, PRESETS};
+use pyo3::prelude::*;
+
+use crate::errors::input_error;
+use crate::supervise::supervise;
+use crate::to_python;
+
+type Overrides = Vec<(String, String)>;
+
+/// A checked drive. It cannot be changed: `flashlane.device(drive, overrides)` makes another.
+#[pyclass(frozen, module = "flashlane")]
+pub struct Device {
+    pub inner: device::Device,
+    /// The preset or file that it came from.
+    #[pyo3(get)]
+    name: String,
+    /// Settings that are probably not what was meant.
+    #[pyo3(get)]
+    warnings: Vec<String>,
+    /// What was assumed or left out in reading another simulator's file.
+    #[pyo3(get)]
+    notes: Vec<String>,
+}
+
+impl Device {
+    fn new(name: String, Loaded { device, warnings, notes }: Loaded) -> Self {
+        Device { inner: device, name, warnings, notes }
+    }
+}
+
+#[pymethods]
+impl Device {
+    #[staticmethod]
+    fn _load(py: Python<'_>, source: String, overrides: Overrides) -> PyResult<Self> {
+        let name = source.clone();
+        let load = move |_: &_| device::Device::load(&source, &borrowed(&overrides));
+        Ok(Device::new(name, supervise(py, None, load)?.map_err(input_error)?))
+    }
+
+    fn _with(&self, overrides: Overrides) -> PyResult<Self> {
+        let loaded = self.inner.with(&borrowed(&overrides)).map_err(input_error)?;
+        Ok(Device::new(self.name.clone(), Loaded { notes: self.notes.clone(), ..loaded }))
+    }
+
+    #[staticmethod]
+    fn _unpickle(
+        name: String,
+        toml: &str,
+        warnings: Vec<String>,
+        notes: Vec<String>,
+    ) -> PyResult<Self> {
+        let loaded = device::Device::parse(&name, toml.as_bytes(), &[]).map_err(input_error)?;
+        Ok(Device { inner: loaded.device, name, warnings, notes })
+    }
+
+    /// The bytes that the host can address.
+    #[getter]
+    fn capacity_bytes(&self) -> u64 {
+        self.inner.capacity_bytes()
+    }
+
+    /// Every key, in nested tables, as `device show --json` prints them.
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &self.inner.to_json())
+    }
+
+    /// A device file that loads to this drive.
+    fn to_toml(&self) -> String {
+        self.inner.to_toml()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
+        let state = (self.name.clone(), self.to_toml(), self.warnings.clone(), self.notes.clone());
+        Ok((py.get_type::<Self>().getattr("_unpickle")?, state))
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.to_toml() == other.to_toml()
+    }
+
+    fn __hash__(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.to_toml().hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<flashlane.Device from {}>", self.name)
+    }
+}
+
+fn borrowed(overrides: &Overrides) -> Vec<(&str, &str)> {
+    overrides.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+}
+
+#[pyfunction]
+pub fn presets() -> Vec<(&'static str, &'static str)> {
+    PRESETS.iter().map(|preset| (preset.name, preset.summary())).collect()
+}
+
+#[pyfunction]
+pub fn key_values<'py>(py: Python<'py>, key: &str) -> PyResult<Bound<'py, PyAny>> {
+    to_python(py, &Key::find(key).map_err(input_error)?.values().cloned().collect())
+}
+
+#[pyfunction]
+pub fn keys_page() -> String {
+    device::reference_page()
+}

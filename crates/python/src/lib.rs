@@ -1,0 +1,31 @@
+//! `flashlane._engine`: the Rust crates as Python sees them. `_engine.pyi` has the signatures.
+
+mod device;
+mod errors;
+mod supervise;
+mod workload;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _engine {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::device::{Device, key_values, keys_page, presets};
+    #[pymodule_export]
+    use crate::errors::{InputError, SimulationError};
+    #[pymodule_export]
+    use crate::workload::Workload;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::errors::silence_panics();
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}
+
+/// JSON as Python's dicts and lists.
+fn to_python<'py>(py: Python<'py>, value: &serde_json::Value) -> PyResult<Bound<'py, PyAny>> {
+    py.import("json")?.call_method1("loads", (value.to_string(),))
+}

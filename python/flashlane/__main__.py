@@ -1,0 +1,3 @@
+from flashlane.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Drives, from presets and files."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+
+from flashlane._engine import Device, InputError
+
+DEFAULT_PRESET = "ssd-mlc"
+
+DeviceSource = str | os.PathLike[str] | Device
+
+
+def device(
+    source: DeviceSource = DEFAULT_PRESET, overrides: Mapping[str, object] | None = None
+) -> Device:
+    """A drive from a preset, a file or another drive, with some keys changed.
+
+    `overrides` maps keys to values as a device file has them: `{"timing.read": "50us"}`.
+    """
+    drive = load_device(source, overrides)
+    for warning in drive.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return drive
+
+
+def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = None) -> Device:
+    """The same as `device`, leaving it to the caller to show the warnings."""
+    pairs = list(_flatten(overrides or {}, ""))
+    if isinstance(source, Device):
+        return source._with(pairs) if pairs else source
+    try:
+        return Device._load(os.fspath(source), pairs)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{error.object!a} is not valid UTF-8; rename or retype it") from None
+
+
+def _flatten(table: Mapping[str, object], prefix: str) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", str(value)

@@ -1,0 +1,95 @@
+"""The `flashlane` command: a module for each subcommand, and one place where errors end.
+
+Start-up is a large share of a short run. So a subcommand's module is imported only when it is
+used, and imports heavy libraries inside its functions.
+"""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from flashlane import InputError, SimulationError, __version__
+
+# Each is the name of a module here, and of the command in it.
+COMMANDS = [
+    "device",
+]
+
+FAILED = 1
+BAD_INPUT = 2
+SIGNALLED = 128
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is unknown, load them all, so that Click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            self.add_command(getattr(import_module(f"{__name__}.{name}"), name), name)
+        return super().get_command(ctx, cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+            ctx.exit(_drop_output(0))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="flashlane %(version)s")
+def cli() -> None:
+    """Simulate solid-state drives on block traces."""
+
+
+def main() -> NoReturn:
+    """Runs the command line and exits. With PYTHONDEVMODE=1, a fault shows its traceback."""
+    # Unwinding, unlike dying, removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(_exit_status())
+
+
+def _exit_status() -> int:
+    try:
+        status = cli.main(prog_name="flashlane", standalone_mode=False)
+        return status if isinstance(status, int) else 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("interrupted", err=True)
+        return SIGNALLED + signal.SIGINT
+    except SystemExit:
+        raise
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except SimulationError as error:
+        return _fail(str(error), FAILED)
+    except MemoryError:
+        return _fail("out of memory", FAILED)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _drop_output(_fail(f"{place}{error.strerror or error}", FAILED))
+    except BaseException as error:  # A Rust panic, here or in Polars, is no Exception.
+        if sys.flags.dev_mode:
+            raise
+        return _fail(f"Flashlane met a fault of its own ({error!r}); please report it", FAILED)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+    return status
+
+
+def _drop_output(status: int) -> int:
+    """Keeps Python from failing again when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return status

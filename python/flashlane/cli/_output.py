@@ -1,0 +1,56 @@
+"""What commands print: results on standard output, everything else on standard error."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import click
+
+
+class Remarks(Protocol):
+    """Anything with notes and warnings: a device, a workload, a result."""
+
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+
+def print_remarks(source: Remarks) -> None:
+    for note in source.notes:
+        print_note(note)
+    for warning in source.warnings:
+        print_warning(warning)
+
+
+def print_note(text: str) -> None:
+    click.echo(f"{click.style('note:', fg='cyan')} {text}", err=True)
+
+
+def print_warning(text: str) -> None:
+    click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {text}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
+    """Lines of text in columns. `align` has a `<` or `>` for each column."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def format_bytes(count: float) -> str:
+    """A size in decimal units, as drives are sold: `480 GB`, `68.2 MB`."""
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.2f} PB"

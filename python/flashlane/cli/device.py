@@ -1,0 +1,55 @@
+"""`flashlane device`."""
+
+import click
+
+from flashlane import _engine
+from flashlane._device import load_device
+from flashlane.cli._options import json_option, set_option
+from flashlane.cli._output import format_bytes, print_json, print_remarks, table
+
+_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
+
+
+@click.group()
+def device() -> None:
+    """List the presets, or print a drive in full."""
+
+
+@device.command("list")
+@json_option
+def list_presets(as_json: bool) -> None:
+    """List the built-in drives."""
+    drives = [(load_device(name), description) for name, description in _engine.presets()]
+    if as_json:
+        print_json(
+            [
+                {"name": drive.name, "capacity_bytes": drive.capacity_bytes, "description": text}
+                for drive, text in drives
+            ]
+        )
+        return
+    rows = [("preset", "capacity", "C x W x D x P", "description")]
+    for drive, description in drives:
+        levels = shape(drive.to_dict()["geometry"])
+        rows.append((drive.name, format_bytes(drive.capacity_bytes), levels, description))
+    header, *lines = table(rows, "<><<")
+    click.echo("\n".join([click.style(header, bold=True), *lines]))
+
+
+@device.command()
+@click.argument("source", metavar="PRESET|FILE")
+@set_option
+@json_option
+def show(source: str, overrides: dict[str, str], as_json: bool) -> None:
+    """Print every key of a drive, as TOML that loads again."""
+    drive = load_device(source, overrides)
+    print_remarks(drive)
+    if as_json:
+        print_json(drive.to_dict())
+    else:
+        click.echo(drive.to_toml(), nl=False)
+
+
+def shape(geometry: dict[str, object]) -> str:
+    """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
+    return " x ".join(str(geometry[level]) for level in _LEVELS)

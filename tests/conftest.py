@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real traces and peer configurations, which may not be redistributed."""
+    folder = os.environ.get("FLASHLANE_TEST_DATA")
+    if not folder:
+        pytest.skip("FLASHLANE_TEST_DATA does not name the folder of real samples")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `flashlane ARGS` in tmp_path, and checks its exit status and that nothing crashed."""
+
+    def run(*args, status=0, **popen):
+        command = [sys.executable, "-m", "flashlane", *map(str, args)]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **popen
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr and "panicked" not in done.stderr, done.stderr
+        return done
+
+    return run
