@@ -1,8 +1,9 @@
 """SSDsim (github.com/huaicheng/ssdsim, commit f411289).
 
-Build it with `-O3 -fcommon`, after two changes that leave its model alone. Its checks that a page
-number is at most 63 must use the configured block size, or it hangs on larger blocks. And its mean
-read time must allow for a trace without reads, or it divides by zero before printing the rest.
+Build it with `-O3 -flto -fcommon`: without `-flto` it zeroes its whole map, and takes a third more
+memory. It needs two changes that leave its model alone. Its checks that a page number is at most 63
+must use the configured block size, or it hangs on larger blocks. And its mean read time must allow
+for a trace without reads, or it divides by zero before printing the rest.
 """
 
 import os
