@@ -11,6 +11,7 @@ pub mod units;
 mod workload;
 
 pub use error::Error;
+pub use generator::{StandIn, stand_ins};
 pub use options::Options;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
 pub use suggest::nearest;

@@ -1,0 +1,107 @@
+//! Synthetic stand-ins for the workloads of published studies.
+
+use super::coverage::PAGE_BYTES;
+use super::{Spec, unknown};
+
+const PUBLISHED: &str = include_str!("stand_ins.txt");
+const LOCALITY: &str = include_str!("locality.txt");
+
+/// A workload's row in its paper, with the gaps filled.
+#[derive(Debug, Clone, PartialEq)]
+pub struct StandIn {
+    /// What follows `like:`, such as `tavakkol2016/fin1`.
+    pub name: &'static str,
+    /// `read-small`, `read-large`, `write-small` or `write-large`.
+    pub class: &'static str,
+    pub read_share: f64,
+    /// `None` if it has no reads.
+    pub mean_read_bytes: Option<f64>,
+    pub mean_write_bytes: f64,
+    pub mean_gap_ns: f64,
+    pub requests: u64,
+    /// `None` if it ranges over the whole drive.
+    pub footprint_bytes: Option<u64>,
+    /// The fields above that the paper does not give.
+    pub ours: Vec<&'static str>,
+    /// The real excerpt that lends it hot pages and bursts.
+    pub locality: Option<&'static str>,
+    settings: &'static str,
+}
+
+/// Every stand-in, in the order of the papers' tables.
+pub fn stand_ins() -> Vec<StandIn> {
+    rows(PUBLISHED).map(|row| read_row(&row).expect("stand_ins.txt is well formed")).collect()
+}
+
+pub(super) fn spec(name: &str) -> Result<Spec, String> {
+    let all = stand_ins();
+    let stand_in = all.iter().find(|stand_in| stand_in.name.eq_ignore_ascii_case(name));
+    let stand_in = stand_in.ok_or_else(|| no_such(name, &all))?;
+    let write_bytes = stand_in.mean_write_bytes;
+    let read_bytes = stand_in.mean_read_bytes.unwrap_or(write_bytes);
+    let footprint = stand_in.footprint_bytes.map(|bytes| format!("footprint={bytes}"));
+    let spec = Spec::default().with(&format!(
+        "requests={},reads={},size=exponential:{read_bytes:.0}/exponential:{write_bytes:.0},\
+         gap={:.0}ns,{}",
+        stand_in.requests,
+        stand_in.read_share,
+        stand_in.mean_gap_ns,
+        footprint.unwrap_or_default()
+    ))?;
+    let mut spec = spec.with(stand_in.settings)?;
+    spec.stand_in = Some(stand_in.name);
+    Ok(spec)
+}
+
+fn no_such(name: &str, all: &[StandIn]) -> String {
+    let (paper, workload) = name.split_once('/').unwrap_or(("", name));
+    let parts = || all.iter().filter_map(|stand_in| stand_in.name.split_once('/'));
+    let of_paper: Vec<_> =
+        parts().filter(|(it, _)| it.eq_ignore_ascii_case(paper)).map(|(_, it)| it).collect();
+    if !of_paper.is_empty() {
+        return unknown(&format!("{paper} workload"), workload, &of_paper);
+    }
+    let mut papers: Vec<_> = parts().map(|(paper, _)| paper).collect();
+    papers.dedup();
+    if !paper.is_empty() {
+        return unknown("paper", paper, &papers);
+    }
+    let example = parts().find(|(_, it)| it.eq_ignore_ascii_case(workload));
+    let (paper, workload) = example.unwrap_or(("tavakkol2016", "fin1"));
+    format!(
+        "name the paper too, as in like:{paper}/{workload}; the papers are {}",
+        papers.join(", ")
+    )
+}
+
+fn rows(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
+    let lines = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.map(|line| line.split_whitespace().collect())
+}
+
+fn read_row(row: &[&'static str]) -> Option<StandIn> {
+    let &[name, class, reads, read_kib, write_kib, gap_ms, requests, pages, shape] = row else {
+        return None;
+    };
+    let number = |cell: &str| cell.trim_end_matches('*').parse::<f64>().ok();
+    let fields = [
+        ("class", class),
+        ("mean_gap_ns", gap_ms),
+        ("requests", requests),
+        ("footprint_bytes", pages),
+    ];
+    let excerpt = rows(LOCALITY).find(|row| row[0] == shape);
+    Some(StandIn {
+        name,
+        class: class.trim_end_matches('*'),
+        read_share: (number(reads)? * 10.0).round() / 1000.0,
+        mean_read_bytes: number(read_kib).map(|kib| kib * 1024.0),
+        mean_write_bytes: number(write_kib)? * 1024.0,
+        mean_gap_ns: (number(gap_ms)? * 1e6).round(),
+        requests: number(requests)? as u64,
+        footprint_bytes: number(pages).map(|pages| pages as u64 * PAGE_BYTES),
+        ours: fields.iter().filter(|(_, cell)| cell.ends_with('*')).map(|field| field.0).collect(),
+        locality: excerpt.is_some().then_some(shape),
+        settings: excerpt.map_or(shape, |row| row[1]),
+    })
+}
