@@ -11,7 +11,20 @@ use super::{Random, Spec};
 use crate::{Draw, Op, Request};
 
 /// An endless draw of requests, in order of arrival from time 0.
-pub struct Stream {
+pub struct Stream(Box<State>);
+
+impl Stream {
+    pub(super) fn new(spec: &Spec, draw: Draw) -> Self {
+        Self(Box::new(State::new(spec, draw)))
+    }
+
+    /// Appends the next `count` requests.
+    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
+        batch.extend((0..count).map(|_| self.0.next_request()));
+    }
+}
+
+struct State {
     read_share: f64,
     arrivals: Arrivals,
     mean_gap_ns: u64,
@@ -28,8 +41,8 @@ pub struct Stream {
     address_random: Random,
 }
 
-impl Stream {
-    pub(super) fn new(spec: &Spec, draw: Draw) -> Self {
+impl State {
+    fn new(spec: &Spec, draw: Draw) -> Self {
         let mut seeds = Random::seed_from_u64(spec.seed.unwrap_or(draw.seed));
         // Popular places stay where they are from round to round, as a replayed trace's do.
         let layout_key: u64 = seeds.random();
@@ -67,11 +80,6 @@ impl Stream {
                 .footprint
                 .map(|footprint| Coverage::new(footprint, space, mean_bytes, &mut next_random())),
         }
-    }
-
-    /// Appends the next `count` requests.
-    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
-        batch.extend((0..count).map(|_| self.next_request()));
     }
 
     fn next_request(&mut self) -> Request {
