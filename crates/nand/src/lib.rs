@@ -1,5 +1,14 @@
 //! NAND flash: its geometry, its timing, and the array that enforces its rules.
 
+mod address;
+mod array;
+mod cells;
+mod command;
+mod counters;
 mod spec;
 
+pub use address::{Layout, Page, Site};
+pub use array::Array;
+pub use command::{Command, Operation, Span, Violation};
+pub use counters::{BusyTime, Counters, Mix};
 pub use spec::{CommandSet, Geometry, Interleave, Timing, Use};

@@ -1,0 +1,323 @@
+//! The flash array: the one door through which flash state, time and counters change.
+
+use crate::cells::Cells;
+use crate::{
+    BusyTime, Command, CommandSet, Counters, Geometry, Interleave, Layout, Operation, Page, Span,
+    Timing, Use, Violation,
+};
+
+/// The end of a die's work while it waits to move data out.
+const OPEN_ENDED: u64 = u64::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct Channel {
+    free_ns: u64,
+    busy_ns: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Chip {
+    free_ns: u64,
+    /// When the running batch was issued.
+    batch_ns: u64,
+    /// Dies that hold data, or are sensing it.
+    loaded_dies: u32,
+    /// The pages of the batch's first command, until a second die joins it.
+    lone_pages: u32,
+    batch: Operation,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Die {
+    start_ns: u64,
+    free_ns: u64,
+    sensed_ns: u64,
+    /// The length of all commands whose end is known.
+    busy_ns: u64,
+    loaded_pages: u32,
+}
+
+pub struct Array {
+    geometry: Geometry,
+    layout: Layout,
+    timing: Timing,
+    commands: CommandSet,
+    command_ns: u64,
+    transfer_ns: u64,
+    erase_limit: Option<u32>,
+    cells: Cells,
+    wear: Vec<u32>,
+    channels: Vec<Channel>,
+    chips: Vec<Chip>,
+    dies: Vec<Die>,
+    counters: Counters,
+}
+
+impl Array {
+    /// An erased array. A block goes bad at its `erase_limit`th erase.
+    pub fn new(
+        geometry: Geometry,
+        timing: Timing,
+        commands: CommandSet,
+        erase_limit: Option<u32>,
+    ) -> Array {
+        Array {
+            geometry,
+            layout: Layout::new(&geometry),
+            timing,
+            commands,
+            command_ns: timing.command_ns(),
+            transfer_ns: timing.transfer_ns(&geometry),
+            erase_limit,
+            cells: Cells::new(geometry),
+            wear: vec![0; geometry.blocks() as usize],
+            channels: vec![Channel::default(); geometry.channels as usize],
+            chips: vec![Chip::default(); geometry.chips() as usize],
+            dies: vec![Die::default(); geometry.dies() as usize],
+            counters: Counters::new(&geometry),
+        }
+    }
+
+    /// Runs a command, or refuses it and changes nothing.
+    ///
+    /// The die must be idle at `now_ns`; the command then takes the channel after whatever already
+    /// has it. Commands to one chip with the same `now_ns` form an interleaved batch.
+    #[inline(always)]
+    pub fn execute(&mut self, now_ns: u64, command: Command<'_>) -> Result<Span, Violation> {
+        let Timing { read_ns, program_ns, erase_ns, .. } = self.timing;
+        match command {
+            Command::Read(pages) => {
+                self.check_pages(Operation::Read, pages, false)?;
+                let span = self.start(now_ns, Operation::Read, pages, self.command_ns, read_ns)?;
+                self.count_reads(pages);
+                Ok(span)
+            }
+            Command::DataOut { die } => self.move_data_out(now_ns, die),
+            Command::Program(pages) => {
+                self.check_pages(Operation::Program, pages, true)?;
+                let each_ns = self.command_ns + self.transfer_ns;
+                let span = self.start(now_ns, Operation::Program, pages, each_ns, program_ns)?;
+                self.program(pages);
+                Ok(span)
+            }
+            Command::Erase(blocks) => {
+                self.check_pages(Operation::Erase, blocks, false)?;
+                let span =
+                    self.start(now_ns, Operation::Erase, blocks, self.command_ns, erase_ns)?;
+                blocks.iter().for_each(|&block| self.erase(block));
+                Ok(span)
+            }
+            Command::Copyback { from, to } => {
+                self.check_copyback(from, to)?;
+                let (each_ns, cell_ns) = (2 * self.command_ns, read_ns + program_ns);
+                let span = self.start(now_ns, Operation::Copyback, to, each_ns, cell_ns)?;
+                self.count_reads(from);
+                self.program(to);
+                self.counters.copybacks += to.len() as u64;
+                Ok(span)
+            }
+        }
+    }
+
+    /// Programs a page of the initial state: under the rules, but outside time and every counter.
+    #[inline]
+    pub fn program_untimed(&mut self, at: Page) -> Result<(), Violation> {
+        self.cells.programmable(at)?;
+        self.cells.program(at);
+        Ok(())
+    }
+
+    /// Erases a block of the initial state; that causes no wear.
+    pub fn erase_untimed(&mut self, block: Page) -> Result<(), Violation> {
+        self.cells.usable(block)?;
+        self.cells.erase(block);
+        Ok(())
+    }
+
+    pub fn mark_bad(&mut self, block: Page) {
+        self.cells.mark_bad(block);
+    }
+
+    pub fn is_bad(&self, block: Page) -> bool {
+        self.cells.is_bad(block)
+    }
+
+    #[inline]
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    #[inline]
+    pub fn channel_free_ns(&self, channel: u32) -> u64 {
+        self.channels[channel as usize].free_ns
+    }
+
+    /// The erases of each block in its whole life, by [`Geometry::block_index`].
+    pub fn wear(&self) -> &[u32] {
+        &self.wear
+    }
+
+    /// Hands over what has been counted, and counts from zero again.
+    pub fn take_counters(&mut self) -> Counters {
+        self.chips.iter_mut().for_each(|chip| chip.lone_pages = 0);
+        std::mem::replace(&mut self.counters, Counters::new(&self.geometry))
+    }
+
+    /// The busy time from the start until `now_ns`, which is no earlier than the last command.
+    pub fn busy_time(&self, now_ns: u64) -> BusyTime {
+        let channel = |it: &Channel| u128::from(it.busy_ns - it.free_ns.saturating_sub(now_ns));
+        let die = |it: &Die| match it.free_ns {
+            OPEN_ENDED => u128::from(it.busy_ns + now_ns.saturating_sub(it.start_ns)),
+            free_ns => u128::from(it.busy_ns - free_ns.saturating_sub(now_ns.max(it.start_ns))),
+        };
+        BusyTime {
+            channels_ns: self.channels.iter().map(channel).sum(),
+            dies_ns: self.dies.iter().map(die).sum(),
+        }
+    }
+
+    #[inline(always)]
+    fn check_pages(
+        &self,
+        operation: Operation,
+        pages: &[Page],
+        programmed: bool,
+    ) -> Result<(), Violation> {
+        for &at in pages {
+            if programmed {
+                self.cells.programmable(at)?;
+            } else {
+                self.cells.usable(at)?;
+            }
+        }
+        match pages.len() {
+            0 => Err(Violation::NoPage),
+            1 => Ok(()),
+            _ => self.cells.check_multiplane(&self.commands, operation, pages),
+        }
+    }
+
+    fn check_copyback(&self, from: &[Page], to: &[Page]) -> Result<(), Violation> {
+        self.check_pages(Operation::Copyback, from, false)?;
+        self.check_pages(Operation::Copyback, to, true)?;
+        if self.commands.copyback == Use::Off {
+            return Err(Violation::SwitchedOff(to[0]));
+        }
+        if from.len() != to.len() {
+            return Err(Violation::CopybackMismatch(to[0]));
+        }
+        match from.iter().zip(to).find(|(from, to)| !from.can_copy_back_to(**to)) {
+            Some((_, &to)) => Err(Violation::CopybackMismatch(to)),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the channel for `each_ns` a page and the die for `cell_ns` more.
+    #[inline(always)]
+    fn start(
+        &mut self,
+        now_ns: u64,
+        operation: Operation,
+        pages: &[Page],
+        each_ns: u64,
+        cell_ns: u64,
+    ) -> Result<Span, Violation> {
+        let site = self.layout.of_plane(pages[0].plane);
+        let count = pages.len() as u32;
+        let die = &mut self.dies[site.die as usize];
+        let chip = &mut self.chips[site.chip as usize];
+        if die.free_ns > now_ns {
+            return Err(Violation::DieBusy(site.die));
+        }
+        let interleaved = chip.free_ns > now_ns || chip.loaded_dies > 0;
+        if interleaved {
+            let allowed = match self.commands.interleave {
+                Interleave::Off => false,
+                Interleave::Batch => chip.batch_ns == now_ns && chip.batch == operation,
+                Interleave::Independent => true,
+            };
+            if !allowed {
+                return Err(Violation::ChipBusy(site.die));
+            }
+            self.counters.recount_as_interleaved(chip.batch, std::mem::take(&mut chip.lone_pages));
+        } else {
+            (chip.batch_ns, chip.batch, chip.lone_pages) = (now_ns, operation, count);
+        }
+        self.counters.count_mix(operation, count, interleaved);
+
+        let channel = &mut self.channels[site.channel as usize];
+        let (start_ns, channel_end_ns) = channel.take(now_ns, u64::from(count) * each_ns);
+        let end_ns = channel_end_ns + cell_ns;
+        die.start_ns = start_ns;
+        if operation == Operation::Read {
+            (die.free_ns, die.sensed_ns, die.loaded_pages) = (OPEN_ENDED, end_ns, count);
+            chip.loaded_dies += 1;
+        } else {
+            die.finish_at(end_ns);
+            chip.free_ns = chip.free_ns.max(end_ns);
+        }
+        Ok(Span { start_ns, channel_end_ns, end_ns })
+    }
+
+    #[inline(always)]
+    fn move_data_out(&mut self, now_ns: u64, die_number: u32) -> Result<Span, Violation> {
+        let sensed = |die: &&mut Die| die.free_ns == OPEN_ENDED && die.sensed_ns <= now_ns;
+        let die = self.dies.get_mut(die_number as usize).filter(sensed);
+        let die = die.ok_or(Violation::NothingSensed(die_number))?;
+        let site = self.layout.of_die(die_number);
+        let length_ns = u64::from(die.loaded_pages) * self.transfer_ns;
+        let (start_ns, end_ns) = self.channels[site.channel as usize].take(now_ns, length_ns);
+        die.finish_at(end_ns);
+        let chip = &mut self.chips[site.chip as usize];
+        chip.loaded_dies -= 1;
+        chip.free_ns = chip.free_ns.max(end_ns);
+        Ok(Span { start_ns, channel_end_ns: end_ns, end_ns })
+    }
+
+    #[inline(always)]
+    fn count_reads(&mut self, pages: &[Page]) {
+        pages.iter().for_each(|at| self.counters.plane_reads[at.plane as usize] += 1);
+    }
+
+    #[inline(always)]
+    fn program(&mut self, pages: &[Page]) {
+        for &at in pages {
+            self.counters.wasted_pages += u64::from(self.cells.program(at));
+            self.counters.plane_programs[at.plane as usize] += 1;
+        }
+    }
+
+    fn erase(&mut self, block: Page) {
+        let index = self.geometry.block_index(block.plane, block.block);
+        self.counters.block_erases[index] += 1;
+        self.wear[index] += 1;
+        if Some(self.wear[index]) == self.erase_limit {
+            self.cells.mark_bad(block);
+        } else {
+            self.cells.erase(block);
+        }
+    }
+}
+
+impl Channel {
+    #[inline(always)]
+    fn take(&mut self, now_ns: u64, length_ns: u64) -> (u64, u64) {
+        let start_ns = now_ns.max(self.free_ns);
+        self.free_ns = start_ns + length_ns;
+        self.busy_ns += length_ns;
+        (start_ns, self.free_ns)
+    }
+}
+
+impl Die {
+    #[inline(always)]
+    fn finish_at(&mut self, end_ns: u64) {
+        self.free_ns = end_ns;
+        self.busy_ns += end_ns - self.start_ns;
+    }
+}
