@@ -48,3 +48,6 @@ def key_values(key: str) -> list[str | int | bool]:
 
 def keys_page() -> str:
     """The text of docs/keys.md."""
+
+def stand_ins() -> list[dict[str, Any]]:
+    """The row behind each `like:NAME`. `StandIn` in the workload crate describes the fields."""

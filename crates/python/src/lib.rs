@@ -2,6 +2,7 @@
 
 mod device;
 mod errors;
+mod stand_ins;
 mod supervise;
 mod workload;
 
@@ -15,6 +16,8 @@ mod _engine {
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]
     use crate::errors::{InputError, SimulationError};
+    #[pymodule_export]
+    use crate::stand_ins::stand_ins;
     #[pymodule_export]
     use crate::workload::Workload;
 
