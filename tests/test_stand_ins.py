@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchmarks.calibrate import locality_rows
+
 from flashlane import _engine
 
 LOCALITY = Path(__file__).parent.parent / "crates/workload/src/generator/locality.txt"
