@@ -2,17 +2,30 @@
 //!
 //! A [`Workload`] is decoded once and replayed any number of times, from any thread.
 
+pub mod convert;
+mod decimal;
 mod error;
+mod formats;
 mod generator;
+mod monitor;
 mod options;
+mod replay;
 mod request;
+mod source;
+pub mod stats;
 mod suggest;
+mod table;
+mod text;
+mod trace;
 pub mod units;
 mod workload;
 
 pub use error::Error;
+pub use formats::ParquetFile;
 pub use generator::{StandIn, stand_ins};
+pub use monitor::Progress;
 pub use options::Options;
+pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
 pub use suggest::nearest;
-pub use workload::{Replay, Workload};
+pub use workload::{Opened, Workload};

@@ -4,6 +4,9 @@ pub const MAX_REQUEST_BYTES: u32 = 1 << 30;
 /// Requests in one batch of a replay: few enough to stay in the processor's cache.
 pub(crate) const BATCH_REQUESTS: usize = 2048;
 
+/// The latest arrival: 146 years, which leaves the simulated clock room to run on.
+pub(crate) const MAX_ARRIVAL_NS: u64 = 1 << 62;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
     Read,

@@ -1,5 +1,9 @@
 //! Quantities with units, as users write them: `8KiB`, `75us`, `30%`.
 
+use crate::decimal::Decimal;
+
+pub(crate) const SECTOR_BYTES: u64 = 512;
+
 const BYTE_UNITS: [(&str, u64); 11] = [
     ("PiB", 1 << 50),
     ("PB", 1_000_000_000_000_000),
@@ -28,10 +32,10 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
     let advice = "write a number and B, KiB, MiB, GiB, TiB, kB, MB, GB or TB, such as 8KiB";
     let (number, unit) = split_quantity(text);
     let scale = if unit.is_empty() { Some(1) } else { find_unit(&BYTE_UNITS, unit) };
-    let (number, scale) = Decimal::parse(number)
+    let (number, scale) = parse_number(number)
         .zip(scale)
         .ok_or_else(|| format!("'{text}' is not a size: {advice}"))?;
-    number.times(scale, text, "bytes")
+    exactly(number, scale, text, "bytes")
 }
 
 /// Reads a duration such as `75us` or `1.5 ms`. Only zero may go without a unit.
@@ -39,14 +43,14 @@ pub fn parse_duration_ns(text: &str) -> Result<u64, String> {
     let advice = "write a number and ns, us, ms, s, min or h, such as 75us";
     let not_a_duration = || format!("'{text}' is not a duration: {advice}");
     let (number, unit) = split_quantity(text);
-    let number = Decimal::parse(number).ok_or_else(not_a_duration)?;
+    let number = parse_number(number).ok_or_else(not_a_duration)?;
     let scale = match unit {
         "" if number.digits == 0 => 1,
         "" => return Err(format!("'{text}' needs a unit: {advice}")),
         "µs" | "μs" => 1_000,
         _ => find_unit(&TIME_UNITS, unit).ok_or_else(not_a_duration)?,
     };
-    number.times(scale, text, "nanoseconds")
+    exactly(number, scale, text, "nanoseconds")
 }
 
 /// Reads a share from 0 to 1, written as `30%` or `0.3`.
@@ -54,7 +58,7 @@ pub fn parse_share(text: &str) -> Result<f64, String> {
     let not_a_share =
         || format!("'{text}' is not a share: write 0% to 100%, or 0 to 1, such as 30% or 0.3");
     let (number, unit) = split_quantity(text);
-    let number = Decimal::parse(number).ok_or_else(not_a_share)?;
+    let number = parse_number(number).ok_or_else(not_a_share)?;
     let exponent = match unit {
         "" => number.exponent,
         "%" => number.exponent - 2,
@@ -92,35 +96,32 @@ fn split_quantity(text: &str) -> (&str, &str) {
     (number, text[number.len()..].trim())
 }
 
-/// A number that is exactly `digits` times ten to the `exponent`.
-struct Decimal {
-    digits: u128,
-    exponent: i32,
+/// A comma is refused, because `1,500` has two readings.
+fn parse_number(text: &str) -> Option<Decimal> {
+    Decimal::parse(&text.replace('_', "")).filter(|_| !text.contains(','))
 }
 
-impl Decimal {
-    fn parse(text: &str) -> Option<Self> {
-        let text = text.replace('_', "");
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let digits = format!("{whole}{fraction}").parse().ok()?;
-        let exponent = i32::from(exponent.parse::<i8>().ok()?);
-        Some(Self { digits, exponent: exponent - i32::try_from(fraction.len()).ok()? })
+fn exactly(number: Decimal, scale: u64, text: &str, base_unit: &str) -> Result<u64, String> {
+    match number.times(scale) {
+        Some(product) if product.is_exact => Ok(product.value),
+        Some(_) => Err(format!("'{text}' is not a whole number of {base_unit}")),
+        None => Err(format!("'{text}' is too large: the limit is 2^64 - 1 {base_unit}")),
     }
+}
 
-    fn times(&self, scale: u64, text: &str, base_unit: &str) -> Result<u64, String> {
-        let too_large = || format!("'{text}' is too large: the limit is 2^64 - 1 {base_unit}");
-        let scaled = self.digits.checked_mul(scale.into()).ok_or_else(too_large)?;
-        let power = 10u128.checked_pow(self.exponent.unsigned_abs());
-        let value = if self.exponent >= 0 {
-            power.and_then(|power| scaled.checked_mul(power)).ok_or_else(too_large)?
-        } else {
-            let power = power.filter(|&power| scaled.is_multiple_of(power));
-            scaled
-                / power.ok_or_else(|| format!("'{text}' is not a whole number of {base_unit}"))?
-        };
-        u64::try_from(value).map_err(|_| too_large())
-    }
+/// A size for a message, to three or four digits.
+pub(crate) fn rough_bytes(bytes: f64) -> String {
+    let mut binary = BYTE_UNITS.into_iter().step_by(2);
+    let (name, scale) = binary.find(|&(_, scale)| bytes >= scale as f64).unwrap_or(("B", 1));
+    format!("{:.1} {name}", bytes / scale as f64).replace(".0 ", " ")
+}
+
+/// A duration for a message, to three or four digits.
+pub(crate) fn rough_duration(ns: f64) -> String {
+    const DAY_NS: u64 = 86_400_000_000_000;
+    let mut units = [("years", 365 * DAY_NS), ("days", DAY_NS)].into_iter().chain(TIME_UNITS);
+    let (name, scale) = units.find(|&(_, scale)| ns >= 2.0 * scale as f64).unwrap_or(("ns", 1));
+    format!("{:.1} {name}", ns / scale as f64).replace(".0 ", " ")
 }
 
 #[cfg(test)]

@@ -1,8 +1,15 @@
 use std::ffi::OsStr;
+use std::io::Read;
+use std::path::Path;
 
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::Xxh3;
 
-use crate::request::BATCH_REQUESTS;
+use crate::formats::{self, Decoded, ParquetFile};
+use crate::monitor::{Progress, supervise};
+use crate::replay::{Feed, Replay};
+use crate::request::MAX_ARRIVAL_NS;
+use crate::trace::Trace;
+use crate::units::rough_duration;
 use crate::{Draw, Error, Options, Request, generator};
 
 /// A trace or a generator, ready to replay.
@@ -16,42 +23,109 @@ pub struct Workload {
 
 #[derive(Debug)]
 enum Content {
-    Trace(Vec<Request>),
-    Generated(generator::Spec),
+    Trace(Box<Trace>),
+    Generated(Box<generator::Spec>),
+}
+
+pub enum Opened {
+    Workload(Box<Workload>),
+    /// For the caller to decode, and to pass to [`Workload::from_table`].
+    Parquet(ParquetFile),
 }
 
 impl Workload {
-    /// Opens a trace file, `-` for standard input, or a generator.
-    ///
-    /// `progress` gets the bytes read and their total, if known, and returns false to stop.
-    pub fn open(
+    /// Opens a trace file, `-` for standard input, or a generator. `progress` counts bytes.
+    pub fn open(name: &OsStr, options: &Options, progress: Progress) -> Result<Self, Error> {
+        match Self::open_or_defer(name, options, progress)? {
+            Opened::Workload(workload) => Ok(*workload),
+            Opened::Parquet(file) => {
+                Err(Error::Input(format!("{}: only the Python package reads Parquet", file.name)))
+            }
+        }
+    }
+
+    /// Like [`Workload::open`], for a caller that can decode Parquet.
+    pub fn open_or_defer(
         name: &OsStr,
         options: &Options,
-        _progress: &mut dyn FnMut(u64, Option<u64>) -> bool,
-    ) -> Result<Self, Error> {
-        let spec = name.to_str().and_then(generator::parse);
-        let spec =
-            spec.ok_or_else(|| Error::Input(format!("{}: unknown format", name.display())))??;
-        let notes = spec.notes();
-        let content = Content::Generated(spec);
-        Ok(Self { content, options: options.clone(), notes, warnings: Vec::new() })
+        progress: Progress,
+    ) -> Result<Opened, Error> {
+        let workload = match name.to_str().and_then(generator::parse) {
+            Some(spec) => Self::generated(spec?, options),
+            None => match supervise(progress, |monitor| {
+                formats::read(Path::new(name), options, monitor)
+            })? {
+                Decoded::Trace(trace) => Self::traced(*trace, options)?,
+                Decoded::Parquet(file) => return Ok(Opened::Parquet(file)),
+            },
+        };
+        Ok(Opened::Workload(Box::new(workload)))
     }
 
     /// A trace of these requests, which need not be in order.
-    pub fn from_requests(mut requests: Vec<Request>, options: &Options) -> Result<Self, Error> {
-        requests.sort_by_key(|request| request.arrival_ns);
-        let first = requests.first().ok_or_else(|| Error::Input("no requests".into()))?.arrival_ns;
-        requests.iter_mut().for_each(|request| request.arrival_ns -= first);
-        let content = Content::Trace(requests);
-        Ok(Self { content, options: options.clone(), notes: Vec::new(), warnings: Vec::new() })
+    pub fn from_requests(requests: Vec<Request>, options: &Options) -> Result<Self, Error> {
+        Self::traced(Trace::from_requests(requests, options)?, options)
+    }
+
+    /// A trace from a table that the caller decodes from `format` and streams as CSV with a header.
+    pub fn from_table(
+        name: &str,
+        format: &'static str,
+        csv: impl Read + Send + 'static,
+        options: &Options,
+        progress: Progress,
+    ) -> Result<Self, Error> {
+        let trace = supervise(progress, |monitor| {
+            formats::read_rows(name, format, Box::new(csv), options, monitor)
+        })?;
+        Self::traced(trace, options)
+    }
+
+    fn generated(spec: generator::Spec, options: &Options) -> Self {
+        let warnings = options.unused_warning(&Options::NAMES, "a generator").into_iter().collect();
+        let notes = spec.notes();
+        Self {
+            content: Content::Generated(Box::new(spec)),
+            options: options.clone(),
+            notes,
+            warnings,
+        }
+    }
+
+    fn traced(mut trace: Trace, options: &Options) -> Result<Self, Error> {
+        if options.speed.is_some_and(|speed| trace.span_ns as f64 / speed > MAX_ARRIVAL_NS as f64) {
+            let limit = rough_duration(MAX_ARRIVAL_NS as f64);
+            return Err(trace
+                .origin
+                .error(format!("--speed stretches it past the limit of {limit}")));
+        }
+        let notes = std::mem::take(&mut trace.reading.notes);
+        let warnings = std::mem::take(&mut trace.reading.warnings);
+        Ok(Self {
+            content: Content::Trace(Box::new(trace)),
+            options: options.clone(),
+            notes,
+            warnings,
+        })
     }
 
     pub fn request_count(&self) -> u64 {
-        let count = match &self.content {
-            Content::Trace(requests) => requests.len() as u64,
-            Content::Generated(spec) => spec.request_count(),
-        };
-        count.min(self.options.limit.unwrap_or(u64::MAX))
+        match &self.content {
+            Content::Trace(trace) => trace.count,
+            Content::Generated(spec) => {
+                spec.request_count().min(self.options.limit.unwrap_or(u64::MAX))
+            }
+        }
+    }
+
+    /// The format that was read, as `--format` names it, or `synthetic`.
+    pub fn format(&self) -> &'static str {
+        self.trace().map_or("synthetic", |trace| trace.reading.format)
+    }
+
+    /// How many disks the requests were on, before they were put in one address space.
+    pub fn disk_count(&self) -> usize {
+        self.trace().map_or(1, |trace| trace.disk_count)
     }
 
     /// What was assumed in reading it.
@@ -64,67 +138,78 @@ impl Workload {
     }
 
     pub fn is_generated(&self) -> bool {
-        matches!(self.content, Content::Generated(_))
+        self.trace().is_none()
+    }
+
+    fn trace(&self) -> Option<&Trace> {
+        match &self.content {
+            Content::Trace(trace) => Some(trace),
+            Content::Generated(_) => None,
+        }
     }
 
     /// Fails if the workload must not, or cannot, run on a drive of this size.
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {
         match &self.content {
+            Content::Trace(trace) if self.options.refuse_out_of_range => {
+                trace.check_range(capacity_bytes)
+            }
             Content::Trace(_) => Ok(()),
             Content::Generated(spec) => spec.check_fits(capacity_bytes),
         }
     }
 
-    /// A stable hash of what will be replayed.
+    /// A stable hash of what will be replayed: the same for a file however it is saved.
     pub fn fingerprint(&self) -> String {
-        let content = match &self.content {
-            Content::Trace(requests) => format!("{requests:?}"),
-            Content::Generated(spec) => spec.canonical_text(),
-        };
-        format!("{:032x}", xxh3_128(format!("{content}{:?}", self.options).as_bytes()))
+        let mut hash = Xxh3::new();
+        let Options { speed, refuse_out_of_range, .. } = self.options;
+        hash.update(format!("{} {speed:?} {refuse_out_of_range}", self.request_count()).as_bytes());
+        match &self.content {
+            Content::Generated(spec) => hash.update(spec.canonical_text().as_bytes()),
+            Content::Trace(trace) => {
+                let mut replay = Replay::new(Feed::trace(trace), None);
+                let mut bytes = Vec::new();
+                // A failing temporary file is left for the run to report.
+                while let Ok(Some(batch)) = replay.next_batch() {
+                    bytes.clear();
+                    for request in batch {
+                        bytes.extend(request.arrival_ns.to_le_bytes());
+                        bytes.extend(request.offset_bytes.to_le_bytes());
+                        bytes.extend(request.size_bytes.to_le_bytes());
+                        bytes.push(request.op as u8);
+                    }
+                    hash.update(&bytes);
+                }
+            }
+        }
+        format!("{:032x}", hash.digest128())
     }
 
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
-            Content::Trace(requests) => Feed::Trace(requests),
-            Content::Generated(spec) => Feed::Generated(spec.stream(draw)),
+            Content::Trace(trace) => Feed::trace(trace),
+            Content::Generated(spec) => {
+                Feed::Generated { stream: Box::new(spec.stream(draw)), left: self.request_count() }
+            }
         };
-        let speed = self.options.speed;
-        Replay { feed, left: self.request_count(), speed, batch: Vec::new() }
+        Replay::new(feed, self.options.speed)
     }
-}
 
-/// One pass over a workload.
-pub struct Replay<'a> {
-    feed: Feed<'a>,
-    left: u64,
-    speed: Option<f64>,
-    batch: Vec<Request>,
-}
-
-enum Feed<'a> {
-    Trace(&'a [Request]),
-    Generated(generator::Stream),
-}
-
-impl Replay<'_> {
-    /// The next requests in order of arrival, the first at time 0. A batch is never empty.
-    pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
-        let count = self.left.min(BATCH_REQUESTS as u64) as usize;
-        self.left -= count as u64;
-        self.batch.clear();
-        match &mut self.feed {
-            Feed::Trace(rest) => {
-                self.batch.extend(&rest[..count]);
-                *rest = &rest[count..];
-            }
-            Feed::Generated(stream) => stream.fill(&mut self.batch, count),
-        }
-        if let Some(speed) = self.speed {
-            for request in &mut self.batch {
-                request.arrival_ns = (request.arrival_ns as f64 / speed).round() as u64;
+    /// Passes each batch of one replay to `visit`. `progress` counts requests.
+    pub(crate) fn for_each_batch<E: From<Error>>(
+        &self,
+        draw: Draw,
+        progress: Progress,
+        mut visit: impl FnMut(&[Request]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut replay, mut done) = (self.replay(draw), 0);
+        while let Some(batch) = replay.next_batch()? {
+            visit(batch)?;
+            done += batch.len() as u64;
+            if !progress(done, Some(self.request_count())) {
+                return Err(Error::Interrupted.into());
             }
         }
-        Ok((count > 0).then_some(&self.batch))
+        Ok(())
     }
 }

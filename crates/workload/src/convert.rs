@@ -1,0 +1,140 @@
+//! Writes a workload as text that reads back as the same requests.
+
+use std::io::{self, Write};
+
+use crate::formats::five_column::{OUR_HEADER, looks_like_bytes};
+use crate::text::SAMPLE_LINES;
+use crate::units::SECTOR_BYTES;
+use crate::{Draw, Error, Op, Progress, Request, Workload};
+
+const MILLISECOND_NS: u64 = 1_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// Nanoseconds and sectors, as SSDsim and MQSim read them.
+    FiveColumn,
+    /// Milliseconds and sectors.
+    DiskSim,
+    /// `arrival_ns,op,offset,size`, in bytes, under that header.
+    Csv,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConvertError {
+    #[error(transparent)]
+    Workload(#[from] Error),
+    #[error(transparent)]
+    Output(#[from] io::Error),
+}
+
+#[derive(Clone, Copy)]
+enum Layout {
+    Sectors { in_milliseconds: bool },
+    Bytes,
+    Csv,
+}
+
+/// Writes one replay to `out`, and returns a warning if other simulators cannot read the result.
+/// `progress` counts requests.
+pub fn write(
+    workload: &Workload,
+    draw: Draw,
+    target: Target,
+    out: &mut dyn Write,
+    progress: Progress,
+) -> Result<Option<String>, ConvertError> {
+    let (layout, header, warning) = choose_layout(workload, draw, target, progress)?;
+    header.map_or(Ok(()), |header| writeln!(out, "{header}"))?;
+    let mut text = Vec::new();
+    workload.for_each_batch(draw, progress, |batch| {
+        text.clear();
+        batch.iter().for_each(|request| push_row(&mut text, request, layout));
+        out.write_all(&text).map_err(ConvertError::Output)
+    })?;
+    Ok(warning)
+}
+
+fn choose_layout(
+    workload: &Workload,
+    draw: Draw,
+    target: Target,
+    progress: Progress,
+) -> Result<(Layout, Option<&'static str>, Option<String>), Error> {
+    if target == Target::Csv {
+        return Ok((Layout::Csv, Some("arrival_ns,op,offset,size"), None));
+    }
+    let (mut obstacle, mut first_rows) = (None, Vec::new());
+    workload.for_each_batch(draw, progress, |batch| {
+        obstacle = obstacle.or_else(|| batch.iter().find_map(beyond_sectors));
+        let in_sectors =
+            |r: &Request| [r.offset_bytes, r.size_bytes.into()].map(|n| n / SECTOR_BYTES);
+        first_rows.extend(batch.iter().take(SAMPLE_LINES - first_rows.len()).map(in_sectors));
+        Ok::<_, Error>(())
+    })?;
+    let sectors = Layout::Sectors { in_milliseconds: target == Target::DiskSim };
+    Ok(match (obstacle, target) {
+        (Some(obstacle), Target::DiskSim) => {
+            let remedy = "convert to five-column, csv or parquet";
+            return Err(Error::Input(format!("DiskSim's format cannot hold {obstacle}; {remedy}")));
+        }
+        (Some(obstacle), _) => {
+            let warning = format!(
+                "plain five-column text cannot hold {obstacle}, so the file is in bytes under a \
+                 header line, which other simulators do not read"
+            );
+            (Layout::Bytes, Some(OUR_HEADER), Some(warning))
+        }
+        (None, Target::DiskSim) if looks_like_bytes(first_rows.iter().copied()) => (
+            sectors,
+            None,
+            Some("its sectors look like bytes; read it with --format disksim".into()),
+        ),
+        (None, _) if looks_like_bytes(first_rows.iter().copied()) => {
+            let warning = "in sectors these large requests would be taken for bytes, so the file is \
+                           in bytes under a header line, which other simulators do not read";
+            (Layout::Bytes, Some(OUR_HEADER), Some(warning.into()))
+        }
+        (None, _) => (sectors, None, None),
+    })
+}
+
+fn beyond_sectors(request: &Request) -> Option<&'static str> {
+    let is_aligned =
+        (request.offset_bytes | u64::from(request.size_bytes)).is_multiple_of(SECTOR_BYTES);
+    match request.op {
+        Op::Trim => Some("trims"),
+        _ if !is_aligned => Some("requests that are not whole sectors"),
+        _ => None,
+    }
+}
+
+fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
+    let Request { arrival_ns, offset_bytes, size_bytes, op } = *request;
+    let size_bytes = u64::from(size_bytes);
+    let mut digits = itoa::Buffer::new();
+    let mut push = |number: u64, skipped_digits: usize, after: &[&str]| {
+        text.extend(&digits.format(number).as_bytes()[skipped_digits..]);
+        after.iter().for_each(|piece| text.extend(piece.as_bytes()));
+    };
+    let flag = match op {
+        Op::Write => " 0\n",
+        Op::Read => " 1\n",
+        Op::Trim => " 2\n",
+    };
+    let (unit_bytes, separator, ending) = match layout {
+        Layout::Csv => (1, ",", "\n"),
+        Layout::Bytes => (1, " ", flag),
+        Layout::Sectors { .. } => (SECTOR_BYTES, " ", flag),
+    };
+    match layout {
+        Layout::Csv => push(arrival_ns, 0, &[",", op.name(), ","]),
+        Layout::Sectors { in_milliseconds: true } => {
+            push(arrival_ns / MILLISECOND_NS, 0, &["."]);
+            // The leading 1, which is skipped, keeps the fraction's leading zeros.
+            push(MILLISECOND_NS + arrival_ns % MILLISECOND_NS, 1, &[" 0 "]);
+        }
+        _ => push(arrival_ns, 0, &[" 0 "]),
+    }
+    push(offset_bytes / unit_bytes, 0, &[separator]);
+    push(size_bytes / unit_bytes, 0, &[ending]);
+}

@@ -1,0 +1,102 @@
+//! Any other table, whose columns are named by `--columns` or by its header.
+
+use super::UNIX_SECONDS;
+use super::msr::FILETIMES;
+use crate::Options;
+use crate::table::header::{Header, Role};
+use crate::table::{
+    Columns, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales, TICK, Table,
+    by_word, zero_is_read, zero_is_write,
+};
+use crate::text::calendar_time_ns;
+use crate::text::line::{Delimiter, is_number};
+use crate::trace::Reading;
+use crate::units::SECTOR_BYTES;
+
+pub const NAME: &str = "table";
+
+/// Whether a line with few numbers, which might pass for a title, has an op and so is a row.
+pub fn could_be_row(line: &str) -> bool {
+    Delimiter::ALL.iter().any(|delimiter| {
+        let fields = delimiter.split(line);
+        let numbers = fields.iter().filter(|field| is_number(field)).count();
+        numbers >= 2 && (fields.len() <= 4 || fields.iter().any(|field| by_word(field).is_some()))
+    })
+}
+
+pub fn open(sample: Sample, options: &Options, reading: &mut Reading) -> Result<Table, String> {
+    let choice = options.columns.clone().unwrap_or_default();
+    let header = choice.header(sample)?;
+    let columns = choice.resolve(&header, sample)?;
+    reading.format = NAME;
+    let options = &options.with_units(header.units(&columns));
+    let is_block_address = |name: &str| ["lba", "lsn", "block", "blkno"].contains(&name);
+    let offset = match header.0.get(columns.offset) {
+        Some(name) if is_block_address(&name.joined) => SECTOR_BYTES,
+        _ => 1,
+    };
+    let time = time_scale(sample, &columns, options, reading);
+    let scales = Scales { time, offset: Scale::guess(offset), size: Scale::guess(1) };
+    let scales = scales.settle(options, reading);
+    reading.units = format!("{}; {}", describe(&columns), reading.units);
+    let ops = match header.role(columns.op) {
+        Some(Role::IsWrite) => zero_is_read,
+        Some(Role::IsRead) => zero_is_write,
+        _ => by_word,
+    };
+    Ok(Table {
+        delimiter: sample.delimiter,
+        field_count: columns.width()..=most_fields(&header, &columns),
+        columns,
+        scales,
+        ops: OpNames::new(ops, options),
+    })
+}
+
+/// A row wider than its header has a stray delimiter, which may have shifted its fields.
+fn most_fields(header: &Header, columns: &Columns) -> usize {
+    if header.0.is_empty() { usize::MAX } else { header.0.len().max(columns.width()) }
+}
+
+/// The columns as `--columns` would give them.
+fn describe(columns: &Columns) -> String {
+    let time = columns.time.map_or(String::new(), |column| format!("time={column},"));
+    let disk = match columns.disk {
+        crate::table::Disk::Number(column) => format!(",disk={column}"),
+        _ => String::new(),
+    };
+    format!("columns {time}op={},offset={},size={}{disk}", columns.op, columns.offset, columns.size)
+}
+
+fn time_scale(
+    sample: Sample,
+    columns: &Columns,
+    options: &Options,
+    reading: &mut Reading,
+) -> Scale {
+    let Some(column) = columns.time else {
+        let doubt = "no column gives the time, so all requests arrive at once; add time= to \
+                     --columns, or use --mode saturated";
+        reading.doubts.push(doubt.into());
+        return Scale::known(1);
+    };
+    let is_date =
+        |row: &[&str]| row.get(column).is_some_and(|time| calendar_time_ns(time).is_some());
+    if options.time_unit_ns.is_some() || sample.share(is_date) > 0.5 {
+        return Scale::known(1);
+    }
+    let first = sample.numbers(column).find_map(|time| time.times(1)).map_or(0, |time| time.value);
+    let has_decimals = sample.numbers(column).any(|time| time.exponent < 0);
+    // A ten-digit whole number is as likely a few seconds in nanoseconds.
+    let is_unix_time = |&unit_ns: &u64| {
+        UNIX_SECONDS.contains(&(first / (SECOND / unit_ns))) && (unit_ns < SECOND || has_decimals)
+    };
+    let unix_unit = [SECOND, MILLISECOND, MICROSECOND, 1].into_iter().find(is_unix_time);
+    Scale::guess(unix_unit.or(FILETIMES.contains(&first).then_some(TICK)).unwrap_or_else(|| {
+        let (unit_ns, name) = if has_decimals { (SECOND, "seconds") } else { (1, "nanoseconds") };
+        reading.doubts.push(format!(
+            "nothing gives the unit of time, so {name} were assumed; set --time-unit"
+        ));
+        unit_ns
+    }))
+}

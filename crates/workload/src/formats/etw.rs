@@ -1,0 +1,95 @@
+//! Microsoft's Event Tracing for Windows, dumped as CSV: one line for each event, of many kinds.
+//!
+//! Between `BeginHeader` and `EndHeader`, a line for each kind names its columns.
+
+use super::{Format, Shape};
+use crate::table::header::Header;
+use crate::table::{Columns, Disk, MICROSECOND, Meaning, OpNames, Scales, Table};
+use crate::text::line::{Delimiter, is_number};
+use crate::text::{Fault, Line, Parser};
+use crate::trace::{Reading, Remark, Sink};
+use crate::{Op, Options};
+
+pub const FORMAT: Format = Format { name: "etw", shape: Shape::Log { recognises, open } };
+
+const OTHER_EVENT: Remark = Remark::Note("an event other than DiskRead or DiskWrite was skipped");
+/// For an excerpt without its header.
+const USUAL_COLUMNS: Columns =
+    Columns { time: Some(1), op: 0, offset: 5, size: 6, disk: Disk::Number(8) };
+
+fn first_word(line: &str) -> &str {
+    line.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| !word.is_empty()).unwrap_or("")
+}
+
+fn recognises(line: &str) -> bool {
+    let word = first_word(line);
+    word.eq_ignore_ascii_case("BeginHeader") || by_event(word).is_some()
+}
+
+fn by_event(name: &str) -> Option<Meaning> {
+    [("DiskRead", Op::Read), ("DiskWrite", Op::Write)]
+        .into_iter()
+        .find_map(|(event, op)| event.eq_ignore_ascii_case(name).then_some(Meaning::Request(op)))
+}
+
+fn open(lines: &[Line], options: &Options, reading: &mut Reading) -> Box<dyn Parser> {
+    let disk_line = lines.iter().find(|line| by_event(first_word(&line.text)).is_some());
+    let splits =
+        |delimiter: &Delimiter| disk_line.is_some_and(|line| delimiter.split(&line.text).len() > 3);
+    reading.doubts.extend(options.unused_warning(&["read_op", "write_op"], "an ETW trace"));
+    let table = Table {
+        delimiter: Delimiter::ALL.into_iter().find(splits).unwrap_or(Delimiter::COMMA),
+        field_count: USUAL_COLUMNS.width()..=usize::MAX,
+        columns: USUAL_COLUMNS,
+        scales: Scales::known(MICROSECOND, 1, 1).settle(options, reading),
+        ops: OpNames::new(by_event, &Options::default()),
+    };
+    Box::new(Etw { table, in_header: false })
+}
+
+struct Etw {
+    table: Table,
+    in_header: bool,
+}
+
+impl Parser for Etw {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+        let fields = self.table.delimiter.split(line);
+        let event = fields.first().copied().unwrap_or("");
+        let has_time = fields.get(1).is_some_and(|time| is_number(time));
+        match by_event(event) {
+            Some(_) if fields.get(1).is_some_and(|name| name.eq_ignore_ascii_case("TimeStamp")) => {
+                self.learn_columns(&fields)?;
+            }
+            Some(_) => self.table.parse_line(line, sink)?,
+            None if event.eq_ignore_ascii_case("BeginHeader") => self.in_header = true,
+            None if event.eq_ignore_ascii_case("EndHeader") => self.in_header = false,
+            None if self.in_header => {}
+            // The lines about the machine that follow the header have no time.
+            None if event.starts_with(char::is_alphabetic)
+                && (has_time || sink.last_row_line == 0) =>
+            {
+                sink.remark(OTHER_EVENT);
+            }
+            None if fields.len() < 2 => return Err(Fault::short("not an event with a time")),
+            None => return Err("not an event with a time".to_owned().into()),
+        }
+        Ok(())
+    }
+}
+
+impl Etw {
+    fn learn_columns(&mut self, names: &[&str]) -> Result<(), String> {
+        let header = Header::new(names);
+        let find = |wanted: &str| {
+            let column = header.0.iter().position(|name| name.joined.eq_ignore_ascii_case(wanted));
+            column.ok_or_else(|| format!("the header of disk events has no {wanted}"))
+        };
+        let disk = find("DiskNum").map_or(Disk::Absent, Disk::Number);
+        let columns =
+            Columns { offset: find("ByteOffset")?, size: find("IOSize")?, disk, ..USUAL_COLUMNS };
+        self.table.columns = columns;
+        self.table.field_count = columns.width()..=usize::MAX;
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! fio's I/O log: `file action offset length`, after a time in microseconds from version 3 on.
+
+use super::{Format, Shape};
+use crate::table::{MICROSECOND, Scales};
+use crate::text::line::{Delimiter, excerpt};
+use crate::text::{Fault, Line, Parser, number};
+use crate::trace::{Reading, Remark, Row, Sink};
+use crate::{Op, Options};
+
+pub const FORMAT: Format =
+    Format { name: "fio", shape: Shape::Log { recognises: |line| version(line).is_some(), open } };
+
+const MAX_FILES: usize = 1 << 16;
+const SYNC: Remark = Remark::Note("a sync moves no data, and was skipped");
+const WAIT: Remark =
+    Remark::Note("a wait is read as time since the previous wait, as fio's manual says");
+
+fn version(line: &str) -> Option<u32> {
+    let mut words = line.split_ascii_whitespace();
+    let mut is_next = |word: &str| words.next().is_some_and(|next| next.eq_ignore_ascii_case(word));
+    (is_next("fio") && is_next("version")).then(|| words.next()?.parse().ok())?
+}
+
+fn open(lines: &[Line], options: &Options, reading: &mut Reading) -> Box<dyn Parser> {
+    reading.doubts.extend(options.unused_warning(&["read_op", "write_op"], "a fio log"));
+    if version(&lines[0].text) == Some(2) && !lines.iter().any(|line| line.text.contains(" wait "))
+    {
+        let doubt =
+            "a version 2 log has no times, so requests arrive at once; use --mode saturated";
+        reading.doubts.push(doubt.into());
+    }
+    let scales = Scales::known(MICROSECOND, 1, 1).settle(options, reading);
+    Box::new(Fio {
+        scales,
+        is_timed: None,
+        clock_ns: 0,
+        log_start_ns: 0,
+        files: Default::default(),
+    })
+}
+
+struct Fio {
+    scales: Scales,
+    /// Whether lines start with a time. Unknown until the version line.
+    is_timed: Option<bool>,
+    clock_ns: u64,
+    /// fio appends to an existing log, and its clock then starts again.
+    log_start_ns: u64,
+    /// Each file is a disk, numbered as it first appears.
+    files: rustc_hash::FxHashMap<String, u32>,
+}
+
+impl Parser for Fio {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+        if let Some(version) = version(line) {
+            return Ok(self.start_log(version, sink)?);
+        }
+        let is_timed =
+            self.is_timed.ok_or("a log starts with 'fio version 2 iolog' or 3".to_owned())?;
+        let fields = Delimiter::BLANKS.split(line);
+        let (time, rest) = fields.split_at(usize::from(is_timed).min(fields.len()));
+        // Matched from the end, as the name of a file may hold blanks.
+        let is_file_action = |action: &str| {
+            ["add", "open", "close"].iter().any(|known| known.eq_ignore_ascii_case(action))
+        };
+        let (file, action, offset, size) = match *rest {
+            [_, .., action] if is_file_action(action) => {
+                return self.disk(&rest[..rest.len() - 1]).map(drop);
+            }
+            [_, .., action, offset, size] => (&rest[..rest.len() - 3], action, offset, size),
+            _ => return Err(Fault::short("too few fields for 'file action offset length'")),
+        };
+        if let [time] = time {
+            self.clock_ns = self.later(self.log_start_ns, time, sink)?;
+        }
+        let op = match action.to_ascii_lowercase().as_str() {
+            "read" => Op::Read,
+            "write" => Op::Write,
+            "trim" => Op::Trim,
+            "sync" | "datasync" => {
+                sink.remark(SYNC);
+                return Ok(());
+            }
+            "wait" if !is_timed => {
+                sink.remark(WAIT);
+                self.clock_ns = self.later(self.clock_ns, offset, sink)?;
+                return Ok(());
+            }
+            _ => return Err(format!("{} is not an action of a fio log", excerpt(action)).into()),
+        };
+        let offset_bytes = number::bytes(offset, "offset", self.scales.offset.value, sink)?;
+        let size_bytes = number::bytes(size, "size", self.scales.size.value, sink)?;
+        let disk = self.disk(file)?;
+        Ok(sink.push(Row { time_ns: self.clock_ns, offset_bytes, size_bytes, disk, op })?)
+    }
+}
+
+impl Fio {
+    fn start_log(&mut self, version: u32, sink: &mut Sink) -> Result<(), String> {
+        if !(2..=3).contains(&version) {
+            return Err(format!("version {version} of fio's log is not supported, only 2 and 3"));
+        }
+        if self.is_timed.replace(version == 3).is_some() {
+            sink.remark(Remark::Warning(
+                "another log was appended here, and is played after the first",
+            ));
+            self.log_start_ns = self.clock_ns;
+        }
+        Ok(())
+    }
+
+    fn later(&self, start_ns: u64, field: &str, sink: &mut Sink) -> Result<u64, String> {
+        let time_ns = start_ns.checked_add(number::time_ns(field, self.scales.time.value, sink)?);
+        time_ns.ok_or_else(|| "the time passes 2^64 ns; check --time-unit".into())
+    }
+
+    fn disk(&mut self, name: &[&str]) -> Result<u32, Fault> {
+        if self.files.len() > MAX_FILES {
+            return Err(format!("the log names more than the limit of {MAX_FILES} files").into());
+        }
+        let next = self.files.len() as u32;
+        Ok(*self.files.entry(name.join(" ")).or_insert(next))
+    }
+}

@@ -1,0 +1,122 @@
+//! The five columns of DiskSim, SSDsim, MQSim and IODA: `time disk offset size flags`.
+//!
+//! They agree that an odd flag is a read, and differ in their units.
+
+use super::{Dialect, Format, Shape, TableFormat, are_numbers};
+use crate::decimal::Decimal;
+use crate::table::{Columns, Disk, MILLISECOND, Meaning, Sample, Scale, Scales, by_word};
+use crate::text::number;
+use crate::trace::Reading;
+use crate::units::SECTOR_BYTES;
+use crate::{Op, Options};
+
+/// Opens a file of ours that needs more than the family can say: bytes, and the flag 2 for a trim.
+pub const OUR_HEADER: &str = "# flashlane five-column 1: ns disk bytes bytes 0=write,1=read,2=trim";
+const OUR_NAME: &str = "# flashlane five-column ";
+
+/// Read as sectors, a size this large would be a request of 2 MiB, which block layers rarely issue.
+const BYTE_LIKE_SIZE: u64 = 4096;
+
+pub(super) const FORMAT: Format = member("five-column", guess);
+pub(super) const DISKSIM: Format = member("disksim", |_, _, _| known(MILLISECOND, SECTOR_BYTES));
+pub(super) const SSDSIM: Format = member("ssdsim", |_, _, _| known(1, SECTOR_BYTES));
+pub(super) const MQSIM: Format = member("mqsim", |_, _, _| known(1, SECTOR_BYTES));
+pub(super) const IODA: Format = member("ioda", |_, _, _| known(MILLISECOND, 1));
+
+const fn member(
+    name: &'static str,
+    dialect: fn(Sample, &Options, &mut Reading) -> Result<Dialect, String>,
+) -> Format {
+    let shape = Shape::Table(TableFormat {
+        field_count: 5..=5,
+        recognises: |row, _| are_numbers(row, &[0, 1, 2, 3]) && is_flag(row[4]),
+        columns: Columns { time: Some(0), op: 4, offset: 2, size: 3, disk: Disk::Number(1) },
+        dialect,
+    });
+    Format { name, shape }
+}
+
+fn known(time_ns: u64, bytes: u64) -> Result<Dialect, String> {
+    Ok((Scales::known(time_ns, bytes, bytes), by_flags))
+}
+
+/// The flags that traces use: 1 for a read, and DiskSim's for critical, sync and async requests.
+/// Any other number is more likely a size or a volume, in a table that is not of this family.
+fn is_flag(field: &str) -> bool {
+    flags(field).map_or(by_word(field).is_some(), |flags| flags & !0x1c3 == 0)
+}
+
+/// DiskSim writes its flags in hexadecimal.
+fn flags(field: &str) -> Option<u32> {
+    let digits = field.strip_prefix("0x").unwrap_or(field);
+    u32::from_str_radix(digits, 16).ok().or_else(|| number::label(field))
+}
+
+fn by_flags(field: &str) -> Option<Meaning> {
+    let op = |flags| if flags & 1 == 1 { Op::Read } else { Op::Write };
+    by_word(field).or_else(|| flags(field).map(op).map(Meaning::Request))
+}
+
+fn by_our_flag(field: &str) -> Option<Meaning> {
+    [Op::Write, Op::Read, Op::Trim]
+        .get(number::label(field)? as usize)
+        .copied()
+        .map(Meaning::Request)
+}
+
+fn guess(sample: Sample, options: &Options, reading: &mut Reading) -> Result<Dialect, String> {
+    let mut comments = sample.comments.iter().map(|text| text.trim_start_matches('\u{feff}'));
+    match comments.find_map(|comment| comment.strip_prefix(OUR_NAME)) {
+        Some(version) if version.starts_with("1:") => {
+            return Ok((Scales::known(1, 1, 1), by_our_flag));
+        }
+        Some(_) => return Err("a newer Flashlane wrote this file; upgrade to read it".into()),
+        None => {}
+    }
+    let time = Scale::guess(guess_time_unit(sample, options, reading));
+    // One of the two in bytes or sectors says the same of the other.
+    let stated = options.offset_unit_bytes.or(options.size_unit_bytes);
+    let stated = stated.filter(|unit| [1, SECTOR_BYTES].contains(unit));
+    let bytes = Scale::guess(stated.unwrap_or_else(|| guess_byte_unit(sample, reading)));
+    Ok((Scales { time, offset: bytes, size: bytes }, by_flags))
+}
+
+fn guess_time_unit(sample: Sample, options: &Options, reading: &mut Reading) -> u64 {
+    if options.time_unit_ns.is_some() || sample.numbers(0).all(|time| time.exponent >= 0) {
+        return 1;
+    }
+    if sample.numbers(0).all(|time| time.exponent == -9) {
+        let doubt = "times have nine decimals, as seconds often do, but were read as milliseconds; \
+                     if they are seconds, set --time-unit s";
+        reading.doubts.push(doubt.into());
+    }
+    MILLISECOND
+}
+
+fn guess_byte_unit(sample: Sample, reading: &mut Reading) -> u64 {
+    // A number in exponent form has lost the digits that would tell.
+    let exact = |field| Some(Decimal::parse(field).filter(|n| n.exponent <= 0)?.times(1)?.value);
+    let extents =
+        || sample.rows().filter_map(|row| Some([exact(row.get(2)?)?, exact(row.get(3)?)?]));
+    if looks_like_bytes(extents()) {
+        return 1;
+    }
+    if largest_aligned_size(extents()).is_some_and(|size| size > 0) {
+        let doubt = "offsets and sizes are all multiples of 512, as bytes would be, but were read \
+                     as sectors; if they are bytes, set --offset-unit bytes --size-unit bytes";
+        reading.doubts.push(doubt.into());
+    }
+    SECTOR_BYTES
+}
+
+/// Whether these offsets and sizes, of the first rows, are taken for bytes.
+pub fn looks_like_bytes(extents: impl Iterator<Item = [u64; 2]>) -> bool {
+    largest_aligned_size(extents).is_some_and(|size| size >= BYTE_LIKE_SIZE)
+}
+
+/// `None` if any offset or size is not a multiple of 512.
+fn largest_aligned_size(mut extents: impl Iterator<Item = [u64; 2]>) -> Option<u64> {
+    extents.try_fold(0, |largest, [offset, size]| {
+        (offset | size).is_multiple_of(SECTOR_BYTES).then_some(size.max(largest))
+    })
+}

@@ -1,0 +1,28 @@
+//! BIOtracer's Nexus 5 traces: `sector sectors bytes flags`, then four times in seconds.
+//!
+//! The first time, at which the request was made, is its arrival. An odd flag is a write.
+
+use super::{Format, Shape, TableFormat, are_numbers};
+use crate::Op;
+use crate::table::{Columns, Disk, Meaning, SECOND, Scales};
+use crate::text::number::label;
+use crate::units::SECTOR_BYTES;
+
+pub const FORMAT: Format = Format {
+    name: "nexus5",
+    shape: Shape::Table(TableFormat {
+        field_count: 8..=8,
+        recognises: |row, _| {
+            // The driver may pad either size with a sector.
+            let sizes_agree = (label(row[1]).zip(label(row[2])))
+                .is_some_and(|(sectors, bytes)| sectors.abs_diff(bytes / SECTOR_BYTES as u32) <= 1);
+            sizes_agree && are_numbers(row, &[0, 3, 4, 5, 6, 7])
+        },
+        columns: Columns { time: Some(4), op: 3, offset: 0, size: 2, disk: Disk::Absent },
+        dialect: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_flags)),
+    }),
+};
+
+fn by_flags(field: &str) -> Option<Meaning> {
+    Some(Meaning::Request(if label(field)? & 1 == 1 { Op::Write } else { Op::Read }))
+}

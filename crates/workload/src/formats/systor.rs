@@ -1,0 +1,28 @@
+//! SYSTOR '17: `Timestamp,Response,IOType,LUN,Offset,Size`, in Unix seconds and bytes.
+
+use super::{Format, Shape, TableFormat, UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
+use crate::table::{Columns, Disk, Meaning, SECOND, Scales, by_word};
+use crate::trace::Remark;
+
+const NO_REPLY: Remark = Remark::Warning(
+    "a row with an empty IOType, for which no reply was captured, is neither a read nor a write \
+     and was left out",
+);
+
+pub const FORMAT: Format = Format {
+    name: "systor",
+    shape: Shape::Table(TableFormat {
+        field_count: 6..=6,
+        recognises: |row, _| {
+            is_within(row[0], UNIX_SECONDS)
+                && (is_r_or_w(row[2]) || row[2].is_empty())
+                && are_numbers(row, &[3, 4, 5])
+        },
+        columns: Columns { time: Some(0), op: 2, offset: 4, size: 5, disk: Disk::Number(3) },
+        dialect: |_, _, _| Ok((Scales::known(SECOND, 1, 1), by_io_type)),
+    }),
+};
+
+fn by_io_type(field: &str) -> Option<Meaning> {
+    if field.is_empty() { Some(Meaning::Skip(NO_REPLY)) } else { by_word(field) }
+}

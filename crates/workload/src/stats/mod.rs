@@ -1,0 +1,155 @@
+//! The statistics of a workload, as `trace info` reports them.
+//!
+//! The columns and the four classes are those of Table IV in Tavakkol et al., "Performance
+//! Evaluation of Dynamic Page Allocation Strategies in SSDs", ACM TOMPECS 1(2), 2016.
+
+mod pages;
+
+use serde_json::{Value, json};
+
+use crate::{Draw, Error, Op, Progress, Request, Workload};
+use pages::PageCounts;
+
+/// The page that footprints are counted in, whatever the drive's.
+pub const PAGE_BYTES: u64 = 8192;
+const LARGE_REQUEST_BYTES: f64 = 24.0 * 1024.0;
+/// A request is sequential if it continues one of this many before it, so that a few interleaved
+/// streams still count.
+const STREAM_WINDOW: usize = 8;
+/// Skew is the share of page accesses that go to this share of the pages.
+const HOT_PAGE_SHARE: f64 = 0.2;
+
+/// Shares, sizes and pages cover reads and writes; trims are only counted.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stats {
+    pub format: &'static str,
+    pub requests: u64,
+    pub reads: u64,
+    pub writes: u64,
+    pub trims: u64,
+    pub read_share: Option<f64>,
+    pub read_bytes: u64,
+    pub write_bytes: u64,
+    pub mean_read_bytes: Option<f64>,
+    pub mean_write_bytes: Option<f64>,
+    pub duration_s: f64,
+    pub mean_gap_s: Option<f64>,
+    pub disks: usize,
+    /// The end of the request that reaches furthest.
+    pub highest_byte: u64,
+    /// Distinct pages of 8 KiB.
+    pub footprint_pages: u64,
+    /// Whether the footprint and the skew come from a sample of the address space.
+    pub footprint_is_estimate: bool,
+    /// The share of page accesses that go to the hottest fifth of the pages touched.
+    pub skew: Option<f64>,
+    /// The share of requests that start where one of the eight before them ended.
+    pub sequentiality: Option<f64>,
+    pub class: Option<&'static str>,
+}
+
+impl Stats {
+    /// `progress` counts requests.
+    pub fn of(workload: &Workload, draw: Draw, progress: Progress) -> Result<Self, Error> {
+        let mut totals = Totals::default();
+        workload.for_each_batch(draw, progress, |batch| {
+            batch.iter().for_each(|request| totals.add(request));
+            Ok::<_, Error>(())
+        })?;
+        let [reads, writes, trims] = totals.counts;
+        let [read_bytes, write_bytes, _] = totals.bytes;
+        let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        let read_share = ratio(reads, reads + writes);
+        let mean_bytes = ratio(read_bytes.saturating_add(write_bytes), reads + writes);
+        let requests = reads + writes + trims;
+        Ok(Self {
+            format: workload.format(),
+            requests,
+            reads,
+            writes,
+            trims,
+            read_share,
+            read_bytes,
+            write_bytes,
+            mean_read_bytes: ratio(read_bytes, reads),
+            mean_write_bytes: ratio(write_bytes, writes),
+            duration_s: totals.last_arrival_ns as f64 / 1e9,
+            mean_gap_s: ratio(totals.last_arrival_ns, requests.saturating_sub(1))
+                .map(|ns| ns / 1e9),
+            disks: workload.disk_count(),
+            highest_byte: totals.highest_byte,
+            footprint_pages: totals.pages.distinct(),
+            footprint_is_estimate: totals.pages.is_sampled(),
+            skew: totals.pages.share_of_hottest(HOT_PAGE_SHARE),
+            sequentiality: ratio(totals.sequential, (reads + writes).saturating_sub(1)),
+            class: read_share.zip(mean_bytes).map(|(share, bytes)| class(share, bytes)),
+        })
+    }
+
+    /// The object that `trace info --json` prints.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "schema": 1,
+            "format": self.format,
+            "requests": self.requests,
+            "reads": self.reads,
+            "writes": self.writes,
+            "trims": self.trims,
+            "read_share": self.read_share,
+            "read_bytes": self.read_bytes,
+            "write_bytes": self.write_bytes,
+            "mean_read_bytes": self.mean_read_bytes,
+            "mean_write_bytes": self.mean_write_bytes,
+            "duration_s": self.duration_s,
+            "mean_gap_s": self.mean_gap_s,
+            "disks": self.disks,
+            "highest_byte": self.highest_byte,
+            "footprint_pages": self.footprint_pages,
+            "footprint_is_estimate": self.footprint_is_estimate,
+            "skew": self.skew,
+            "sequentiality": self.sequentiality,
+            "class": self.class,
+        })
+    }
+}
+
+fn class(read_share: f64, mean_bytes: f64) -> &'static str {
+    match (read_share > 0.5, mean_bytes > LARGE_REQUEST_BYTES) {
+        (true, false) => "read-dominant small-sized",
+        (true, true) => "read-dominant large-sized",
+        (false, false) => "write-dominant small-sized",
+        (false, true) => "write-dominant large-sized",
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    /// By [`Op`].
+    counts: [u64; 3],
+    bytes: [u64; 3],
+    last_arrival_ns: u64,
+    highest_byte: u64,
+    sequential: u64,
+    recent_ends: [Option<u64>; STREAM_WINDOW],
+    oldest_end: usize,
+    pages: PageCounts,
+}
+
+impl Totals {
+    fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op }: &Request) {
+        let end_bytes = offset_bytes.saturating_add(size_bytes.into());
+        self.counts[op as usize] += 1;
+        self.bytes[op as usize] = self.bytes[op as usize].saturating_add(size_bytes.into());
+        self.last_arrival_ns = arrival_ns;
+        self.highest_byte = self.highest_byte.max(end_bytes);
+        if op == Op::Trim {
+            return;
+        }
+        self.sequential += u64::from(self.recent_ends.contains(&Some(offset_bytes)));
+        self.recent_ends[self.oldest_end] = Some(end_bytes);
+        self.oldest_end = (self.oldest_end + 1) % STREAM_WINDOW;
+        if size_bytes > 0 {
+            self.pages.touch(offset_bytes / PAGE_BYTES..end_bytes.div_ceil(PAGE_BYTES));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! One line of text: whether it holds anything, whether it is prose, and its fields.
+
+use smallvec::SmallVec;
+
+use crate::decimal::Decimal;
+
+pub const MAX_LINE_BYTES: usize = 64 << 10;
+pub const TOO_LONG: &str = "the line is longer than the limit of 64 KiB; is this a text trace?";
+
+const SUMMARY_WORDS: [&str; 9] =
+    ["total", "totals", "sum", "summary", "mean", "average", "count", "grand", "end"];
+
+pub type Fields<'a> = SmallVec<[&'a str; 16]>;
+
+/// What separates fields. A space stands for any run of blanks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Delimiter(pub u8);
+
+impl Delimiter {
+    pub const BLANKS: Self = Self(b' ');
+    pub const COMMA: Self = Self(b',');
+    pub const TAB: Self = Self(b'\t');
+    /// A comma comes late, as it may be a decimal mark among the others.
+    pub const ALL: [Self; 5] = [Self(b';'), Self::TAB, Self(b'|'), Self::COMMA, Self::BLANKS];
+
+    /// The fields, without quotes or blanks around them, a closing comment, or empty ones at the end.
+    pub fn split(self, line: &str) -> Fields<'_> {
+        let mut fields = Fields::new();
+        let (mut start, mut is_quoted, mut follows_blank) = (0, false, false);
+        let mut push = |field| {
+            let field = unquote(field);
+            if self != Self::BLANKS || !field.is_empty() {
+                fields.push(field);
+            }
+        };
+        let mut end = line.len();
+        for (at, byte) in line.bytes().enumerate() {
+            let is_blank = byte == b' ' || byte == b'\t';
+            if byte == b'"' {
+                is_quoted = !is_quoted;
+            } else if !is_quoted && byte == b'#' && follows_blank {
+                end = at;
+                break;
+            } else if !is_quoted && (byte == self.0 || is_blank && self == Self::BLANKS) {
+                push(&line[start..at]);
+                start = at + 1;
+            }
+            follows_blank = is_blank;
+        }
+        push(&line[start..end]);
+        while fields.last() == Some(&"") {
+            fields.pop();
+        }
+        fields
+    }
+}
+
+fn unquote(field: &str) -> &str {
+    let field = field.trim();
+    let inside = |quote| field.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).map_or(field, str::trim)
+}
+
+/// The line without its wrapping, or `None` for a blank line, an empty row or a comment.
+pub fn content(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\u{1a}']);
+    // A spreadsheet that took a whole row for one cell saves it in quotes.
+    let cell = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let line = cell.filter(|cell| !cell.contains('"')).unwrap_or(line);
+    let text = line.trim_start_matches(|c| is_separator(c) || c == '\0');
+    (!text.is_empty() && !text.starts_with('#') && !text.starts_with("//")).then_some(line)
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"')
+}
+
+pub fn is_number(field: &str) -> bool {
+    Decimal::parse(field).is_some() || field.starts_with("0x")
+}
+
+/// Whether a line reads as a title, a header or a summary, and not as a row or a damaged row.
+pub fn is_prose(line: &str) -> bool {
+    let words: Fields = line.split(is_separator).filter(|word| !word.is_empty()).collect();
+    let Some(&first) = words.first() else { return true };
+    let is_numeric = |word: &str| is_number(word.trim_start_matches('-'));
+    let numbers = words.iter().filter(|word| is_numeric(word)).count();
+    if is_numeric(first) {
+        // "1000 requests in 12 s" has more words than any row has.
+        return words.len() > 1 && (numbers == 1 || numbers == 2 && words.len() > 4);
+    }
+    let is_summary = SUMMARY_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first));
+    is_summary || line.contains(": ") || line.contains('=') || numbers < 3
+}
+
+/// The start of a line or a field, safe to print.
+pub fn excerpt(text: &str) -> String {
+    const SHOWN: usize = 72;
+    let text = text.trim();
+    let printable = |c: char| match c {
+        '\t' => ' ',
+        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    let shown: String = text.chars().take(SHOWN).map(printable).collect();
+    format!("'{shown}{}'", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
+}

@@ -1,0 +1,104 @@
+//! Parses one chunk of lines, and sorts the lines that are not rows into harmless and bad.
+
+use memchr::memchr;
+
+use super::chunks::Chunk;
+use super::head::Line;
+use super::line::{self, MAX_LINE_BYTES, TOO_LONG, excerpt};
+use super::{Fault, Parser};
+use crate::trace::{Part, Remark, Sink};
+use crate::units::SECTOR_BYTES;
+
+const REPEATED_HEADER: Remark = Remark::Note("the header is repeated, and was skipped");
+const CUT_OFF: Remark = Remark::Warning("the last line is cut off, and was left out");
+const MAYBE_CUT_OFF: Remark = Remark::Warning(
+    "the last line may be cut off: it has no line ending, and its size is not whole sectors",
+);
+/// After this many lines in a row that the fast path declined, it is not tried again in the chunk.
+const FAST_PATH_PATIENCE: u32 = 16;
+
+pub struct BadLine {
+    pub number: u64,
+    pub why: String,
+}
+
+/// Lines of prose after the rows: a summary if no row follows them, and an error if one does.
+pub struct Prose {
+    pub first: BadLine,
+    pub lines: u64,
+}
+
+#[derive(Default)]
+pub struct Stretch {
+    pub part: Part,
+    /// The line of the last row, if there is one.
+    pub last_row_line: Option<u64>,
+    pub prose: Option<Prose>,
+    pub bad_line: Option<BadLine>,
+    /// The length of the chunk, if it held only blank lines and comments.
+    pub barren_bytes: usize,
+}
+
+impl Stretch {
+    pub fn parse(chunk: &Chunk, parser: &mut dyn Parser, sink: &mut Sink, titles: &[Line]) -> Self {
+        let text = chunk.text();
+        let mut stretch = Self { barren_bytes: text.len(), ..Self::default() };
+        let (mut at, mut declined) = (0, 0);
+        sink.line = chunk.first_line - 1;
+        while at < text.len() && !sink.is_full() && stretch.bad_line.is_none() {
+            if declined < FAST_PATH_PATIENCE {
+                let reached = parser.parse_clean_lines(text, at, sink);
+                if reached > at {
+                    (at, declined, stretch.barren_bytes) = (reached, 0, 0);
+                    continue;
+                }
+            }
+            let end = memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
+            sink.line += 1;
+            if end > at {
+                stretch.parse_line(&text[at..end], end < text.len(), parser, sink, titles);
+                declined += u32::from(sink.last_row_line == sink.line);
+            }
+            at = end + 1;
+        }
+        stretch.last_row_line = Some(sink.last_row_line).filter(|&line| line >= chunk.first_line);
+        stretch.part = sink.take_part();
+        stretch
+    }
+
+    fn parse_line(
+        &mut self,
+        bytes: &[u8],
+        is_ended: bool,
+        parser: &mut dyn Parser,
+        sink: &mut Sink,
+        titles: &[Line],
+    ) {
+        if bytes.len() > MAX_LINE_BYTES {
+            self.bad_line = Some(BadLine { number: sink.line, why: TOO_LONG.into() });
+            return;
+        }
+        let text = String::from_utf8_lossy(bytes);
+        let Some(text) = line::content(&text) else { return };
+        self.barren_bytes = 0;
+        let Err(Fault { why, is_short }) = parser.parse_line(text, sink) else {
+            let is_row = sink.last_row_line == sink.line;
+            if !is_ended && is_row && !sink.last_size_bytes.is_multiple_of(SECTOR_BYTES) {
+                sink.remark(MAYBE_CUT_OFF);
+            }
+            return;
+        };
+        let number = sink.line;
+        let bad_line = || BadLine { number, why: format!("{why}. The line is {}", excerpt(text)) };
+        let starts_as_row = text.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        if titles.iter().any(|title| title.text == text) {
+            sink.remark(REPEATED_HEADER);
+        } else if !is_ended && is_short && (starts_as_row || !line::is_prose(text)) {
+            sink.remark(CUT_OFF);
+        } else if line::is_prose(text) {
+            self.prose.get_or_insert_with(|| Prose { first: bad_line(), lines: 0 }).lines += 1;
+        } else {
+            self.bad_line = Some(bad_line());
+        }
+    }
+}

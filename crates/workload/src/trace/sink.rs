@@ -1,0 +1,181 @@
+//! Where a parser puts the rows of one stretch of a file.
+
+use super::block::{Block, Record};
+use super::survey::Survey;
+use crate::request::BATCH_REQUESTS;
+use crate::units::rough_bytes;
+use crate::{MAX_REQUEST_BYTES, Op, Options};
+
+/// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
+const MAX_TRIM_PIECES: u64 = 1 << 20;
+
+/// A request in the file, in bytes and nanoseconds, not yet checked.
+#[derive(Debug, Clone, Copy)]
+pub struct Row {
+    pub time_ns: u64,
+    pub offset_bytes: u64,
+    pub size_bytes: u64,
+    pub disk: u32,
+    pub op: Op,
+}
+
+/// Something to tell the user once, however many lines it concerns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remark {
+    Note(&'static str),
+    Warning(&'static str),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Tally {
+    pub remark: Remark,
+    pub first_line: u64,
+    pub count: u64,
+}
+
+/// What one stretch of a file held.
+#[derive(Debug, Default)]
+pub struct Part {
+    pub blocks: Vec<Block>,
+    pub survey: Survey,
+    pub tallies: Vec<Tally>,
+    /// Whether the parts before this one are to be forgotten.
+    pub restarts: bool,
+}
+
+pub struct Sink {
+    /// The number of the line, row or event being read.
+    pub line: u64,
+    /// The line of the last row, even if `--disk` left it out; 0 before the first.
+    pub last_row_line: u64,
+    pub last_size_bytes: u64,
+    /// Whether a restart may yet replace the rows so far, so that reaching the limit ends nothing.
+    pub is_provisional: bool,
+    disk: Option<u32>,
+    limit: u64,
+    room: u64,
+    trim_pieces: u64,
+    keeps_marks: bool,
+    records: Vec<Record>,
+    lines: Vec<u64>,
+    part: Part,
+}
+
+impl Sink {
+    pub fn new(options: &Options) -> Self {
+        let limit = options.limit.unwrap_or(u64::MAX);
+        Self {
+            line: 0,
+            last_row_line: 0,
+            last_size_bytes: 0,
+            is_provisional: false,
+            disk: options.disk,
+            limit,
+            room: limit,
+            trim_pieces: 0,
+            keeps_marks: options.refuse_out_of_range,
+            records: Vec::with_capacity(BATCH_REQUESTS),
+            lines: Vec::with_capacity(BATCH_REQUESTS),
+            part: Part::default(),
+        }
+    }
+
+    /// Whether `--limit` has been reached.
+    pub fn is_full(&self) -> bool {
+        self.room == 0 && !self.is_provisional
+    }
+
+    /// Takes a row that needs no splitting and breaks no limit; returns false for any other.
+    #[inline(always)]
+    pub fn push_plain(&mut self, row: Row) -> bool {
+        let is_plain = row.size_bytes <= MAX_REQUEST_BYTES.into()
+            && row.offset_bytes.checked_add(row.size_bytes).is_some();
+        if !is_plain {
+            return false;
+        }
+        (self.last_row_line, self.last_size_bytes) = (self.line, row.size_bytes);
+        if self.disk.is_some_and(|disk| disk != row.disk) {
+            self.part.survey.other_disk(row.disk);
+        } else if self.room > 0 {
+            self.room -= 1;
+            let size_bytes = row.size_bytes as u32;
+            self.records.push(Record::new(
+                row.time_ns,
+                row.offset_bytes,
+                size_bytes,
+                row.disk,
+                row.op,
+            ));
+            self.lines.push(self.line);
+            if self.records.len() == BATCH_REQUESTS {
+                self.flush();
+            }
+        }
+        true
+    }
+
+    pub fn push(&mut self, row: Row) -> Result<(), String> {
+        if self.push_plain(row) {
+            return Ok(());
+        }
+        let end_bytes = (row.offset_bytes.checked_add(row.size_bytes))
+            .ok_or("the request ends past 2^64 bytes; check --offset-unit")?;
+        let size = rough_bytes(row.size_bytes as f64);
+        if row.op != Op::Trim {
+            return Err(format!(
+                "a {} of {size} ({} bytes) is over the limit of 1 GiB; check --size-unit",
+                row.op.name(),
+                row.size_bytes
+            ));
+        }
+        self.trim_pieces += row.size_bytes.div_ceil(MAX_REQUEST_BYTES.into());
+        if self.trim_pieces > MAX_TRIM_PIECES {
+            return Err(format!(
+                "with this trim of {size}, nearby trims pass the limit of 1 PiB; check --size-unit"
+            ));
+        }
+        self.remark(Remark::Note("a trim of over 1 GiB is split into requests of 1 GiB"));
+        for offset_bytes in (row.offset_bytes..end_bytes).step_by(MAX_REQUEST_BYTES as usize) {
+            let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into());
+            self.push_plain(Row { offset_bytes, size_bytes, ..row });
+        }
+        Ok(())
+    }
+
+    pub fn remark(&mut self, remark: Remark) {
+        Tally { remark, first_line: self.line, count: 1 }.add_to(&mut self.part.tallies);
+    }
+
+    /// Forgets every row so far, those of earlier parts too.
+    pub fn restart(&mut self) {
+        self.records.clear();
+        self.lines.clear();
+        self.room = self.limit;
+        self.part = Part { restarts: true, ..Part::default() };
+    }
+
+    pub fn take_part(&mut self) -> Part {
+        self.flush();
+        self.trim_pieces = 0;
+        std::mem::take(&mut self.part)
+    }
+
+    #[inline(never)]
+    fn flush(&mut self) {
+        if !self.records.is_empty() {
+            self.part.survey.append(Survey::of(&self.records, &self.lines, self.keeps_marks));
+            self.part.blocks.push(Block::pack(&self.records));
+            self.records.clear();
+            self.lines.clear();
+        }
+    }
+}
+
+impl Tally {
+    pub fn add_to(self, tallies: &mut Vec<Tally>) {
+        match tallies.iter_mut().find(|tally| tally.remark == self.remark) {
+            Some(tally) => tally.count += self.count,
+            None => tallies.push(self),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Blocks of records, kept in memory up to a budget and after that in a nameless temporary file.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Mutex, PoisonError};
+
+use super::block::{Block, Record, Shape};
+use crate::Error;
+
+pub const MEMORY_BUDGET_BYTES: usize = 192 << 20;
+
+#[derive(Debug)]
+pub struct Store {
+    in_memory: Vec<Block>,
+    room_bytes: usize,
+    /// The later blocks, each with its position in the file.
+    spilled: Vec<(Shape, u64)>,
+    file: Option<Mutex<File>>,
+}
+
+impl Store {
+    pub fn new(budget_bytes: usize) -> Self {
+        Self { in_memory: Vec::new(), room_bytes: budget_bytes, spilled: Vec::new(), file: None }
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.in_memory.len() + self.spilled.len()
+    }
+
+    pub fn push(&mut self, block: Block) -> Result<(), Error> {
+        if self.file.is_none() && block.bytes.len() <= self.room_bytes {
+            self.room_bytes -= block.bytes.len();
+            self.in_memory.push(block);
+            return Ok(());
+        }
+        self.spill(&block).map_err(temporary_file_error)
+    }
+
+    fn spill(&mut self, block: &Block) -> io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            absent => absent.insert(Mutex::new(tempfile::tempfile()?)),
+        };
+        let file = file.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.spilled.push((block.shape, file.seek(SeekFrom::End(0))?));
+        file.write_all(&block.bytes)
+    }
+
+    /// The records of one block. `buffer` is used if the block is in the file.
+    pub fn records<'a>(
+        &'a self,
+        index: usize,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<impl ExactSizeIterator<Item = Record> + 'a, Error> {
+        let (shape, bytes) = match (self.in_memory.get(index), &self.file) {
+            (None, Some(file)) => {
+                let (shape, position) = self.spilled[index - self.in_memory.len()];
+                buffer.resize(shape.bytes(), 0);
+                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                file.seek(SeekFrom::Start(position))
+                    .and_then(|_| file.read_exact(buffer))
+                    .map_err(temporary_file_error)?;
+                (shape, &*buffer)
+            }
+            _ => (self.in_memory[index].shape, &self.in_memory[index].bytes),
+        };
+        Ok(shape.unpack(bytes))
+    }
+}
+
+pub fn temporary_file_error(error: io::Error) -> Error {
+    Error::Input(format!(
+        "this trace needs a temporary file in {}: {error}. Make room, set TMPDIR to another \
+         folder, or use --limit",
+        std::env::temp_dir().display()
+    ))
+}

@@ -1,0 +1,154 @@
+//! What is learnt of a trace while it is read, for the notes, the warnings and the range check.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::block::Record;
+
+/// Ten minutes. A shorter step of the clock is an idle host, never a jump.
+const LONG_STEP_NS: u64 = 600_000_000_000;
+const LONG_STEPS_KEPT: usize = 8;
+const OTHER_DISKS_KEPT: usize = 17;
+/// Past this many marks, a disk keeps only its highest.
+const MAX_MARKS: usize = 1 << 20;
+
+/// A time, or a length of time, and the line that has it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub ns: u64,
+    pub line: u64,
+}
+
+/// A request that reached further into its disk than any before it.
+#[derive(Debug, Clone, Copy)]
+pub struct Mark {
+    pub disk: u32,
+    pub end_bytes: u64,
+    pub line: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub count: u64,
+    /// Of reads and writes only.
+    pub moved_bytes: u128,
+    /// Every bit that is set in some offset or size.
+    pub address_bits: u64,
+    first: Moment,
+    last: Moment,
+    /// The sum of the steps between neighbouring rows, forwards or backwards.
+    pub travelled_ns: u128,
+    /// The longest of those steps, longest first.
+    pub long_steps: Vec<Moment>,
+    pub backward_steps: u64,
+    pub first_backward_line: u64,
+    pub longest_backward: Moment,
+    /// The highest request on each disk.
+    pub disks: FxHashMap<u32, Mark>,
+    /// In the order of the file. Kept only when out-of-range requests are errors.
+    pub marks: Vec<Mark>,
+    /// Some of the disks that `--disk` left out.
+    pub other_disks: BTreeSet<u32>,
+}
+
+impl Survey {
+    pub fn of(records: &[Record], lines: &[u64], keeps_marks: bool) -> Self {
+        let moment = |index: usize| Moment { ns: records[index].time_ns(), line: lines[index] };
+        let (first, last) = (moment(0), moment(records.len() - 1));
+        let mut survey = Self { count: records.len() as u64, first, last, ..Self::default() };
+        let (mut moved_bytes, mut address_bits, mut is_calm) = (0, 0, true);
+        let mut previous_ns = first.ns;
+        for record in records {
+            let size_bytes = u64::from(record.size_bytes());
+            moved_bytes += if record.op() == crate::Op::Trim { 0 } else { size_bytes };
+            address_bits |= size_bytes | record.offset_bytes();
+            is_calm &= record.time_ns().wrapping_sub(previous_ns) < LONG_STEP_NS;
+            previous_ns = record.time_ns();
+        }
+        (survey.moved_bytes, survey.address_bits) = (moved_bytes.into(), address_bits);
+        if is_calm && first.ns <= last.ns {
+            survey.travelled_ns = (last.ns - first.ns).into();
+        } else {
+            (1..records.len()).for_each(|index| survey.step(moment(index - 1).ns, moment(index)));
+        }
+        survey.find_highest(records, lines, keeps_marks);
+        survey
+    }
+
+    fn find_highest(&mut self, records: &[Record], lines: &[u64], keeps_marks: bool) {
+        // Spares the map a look-up for each request: most disks have a slot to themselves.
+        let mut highest: [Option<(u32, u64)>; 64] = [None; 64];
+        for (record, &line) in records.iter().zip(lines) {
+            let (disk, end_bytes) = (record.disk(), record.end_bytes());
+            let slot = &mut highest[disk as usize % 64];
+            if !slot.is_some_and(|(known, known_end)| known == disk && end_bytes <= known_end) {
+                *slot = Some((disk, end_bytes));
+                self.reach(Mark { disk, end_bytes, line }, keeps_marks);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, mark: Mark, keeps_marks: bool) {
+        if self.disks.get(&mark.disk).is_none_or(|known| mark.end_bytes > known.end_bytes) {
+            self.disks.insert(mark.disk, mark);
+            if keeps_marks && self.marks.len() < MAX_MARKS {
+                self.marks.push(mark);
+            }
+        }
+    }
+
+    fn step(&mut self, from_ns: u64, to: Moment) {
+        let step = Moment { ns: to.ns.abs_diff(from_ns), line: to.line };
+        self.travelled_ns += u128::from(step.ns);
+        if to.ns < from_ns {
+            self.step_back(1, to.line, step);
+        }
+        if step.ns >= LONG_STEP_NS {
+            self.keep_long_step(step);
+        }
+    }
+
+    fn step_back(&mut self, count: u64, first_line: u64, longest: Moment) {
+        if self.backward_steps == 0 {
+            self.first_backward_line = first_line;
+        }
+        self.backward_steps += count;
+        self.longest_backward = self.longest_backward.max(longest);
+    }
+
+    fn keep_long_step(&mut self, step: Moment) {
+        let rank = self.long_steps.partition_point(|longer| longer.ns >= step.ns);
+        self.long_steps.insert(rank, step);
+        self.long_steps.truncate(LONG_STEPS_KEPT);
+    }
+
+    #[inline(never)]
+    pub fn other_disk(&mut self, disk: u32) {
+        if self.other_disks.len() < OTHER_DISKS_KEPT {
+            self.other_disks.insert(disk);
+        }
+    }
+
+    /// Adds the survey of the rows that come next in the file.
+    pub fn append(&mut self, next: Self) {
+        next.other_disks.iter().for_each(|&disk| self.other_disk(disk));
+        if next.count == 0 {
+            return;
+        }
+        match self.count {
+            0 => self.first = next.first,
+            _ => self.step(self.last.ns, next.first),
+        }
+        self.last = next.last;
+        self.count += next.count;
+        self.moved_bytes += next.moved_bytes;
+        self.address_bits |= next.address_bits;
+        self.travelled_ns += next.travelled_ns;
+        next.long_steps.into_iter().for_each(|step| self.keep_long_step(step));
+        self.step_back(next.backward_steps, next.first_backward_line, next.longest_backward);
+        next.marks.into_iter().for_each(|mark| self.reach(mark, true));
+        next.disks.into_values().for_each(|mark| self.reach(mark, false));
+    }
+}

@@ -1,0 +1,94 @@
+//! Real traces as published, against the statistics that come with them.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use flashlane_workload::Workload;
+
+use crate::{open_path, stats};
+
+/// The two samples whose units nothing in the file gives away, and the flag that must be suggested.
+const UNGUESSABLE: [(&str, &str, &str); 2] = [
+    ("disksim-ascii/fin1.trace.xz", "size_unit=4KiB", "--size-unit"),
+    ("ssdsim-ascii/DTRS1K.trace.xz", "time_unit=us", "--time-unit"),
+];
+
+fn folder() -> Option<PathBuf> {
+    let folder =
+        std::env::var_os("FLASHLANE_TEST_DATA").map(|data| Path::new(&data).join("traces"));
+    if folder.is_none() {
+        // Not through `eprintln!`, which the test harness would hide.
+        let notice = b"SKIPPED: real traces, as FLASHLANE_TEST_DATA is not set\n";
+        std::io::stderr().write_all(notice).unwrap();
+    }
+    folder
+}
+
+/// Checks each statistic to the digits that the manifest prints.
+fn assert_matches(workload: &Workload, row: &HashMap<&str, &str>) {
+    let stats = stats(workload);
+    let print =
+        |value: Option<f64>, decimals| value.map_or("-".into(), |v| format!("{v:.decimals$}"));
+    for (column, measured) in [
+        ("requests", stats.requests.to_string()),
+        ("read_share", print(stats.read_share.map(|share| share * 100.0), 1) + "%"),
+        ("mean_read_KiB", print(stats.mean_read_bytes.map(|bytes| bytes / 1024.0), 1)),
+        ("mean_write_KiB", print(stats.mean_write_bytes.map(|bytes| bytes / 1024.0), 1)),
+        ("mean_interarrival_ms", print(stats.mean_gap_s.map(|gap| gap * 1e3), 3)),
+        ("highest_byte", stats.highest_byte.to_string()),
+        ("devices", stats.disks.to_string()),
+    ] {
+        assert_eq!(measured, row[column], "{column} of {}", row["file"]);
+    }
+}
+
+#[test]
+fn every_sample_gives_its_statistics() {
+    let Some(folder) = folder() else { return };
+    let manifest = std::fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
+    let (header, lines) = manifest.split_once('\n').unwrap();
+    assert!(lines.lines().count() > 20);
+    for line in lines.lines() {
+        let row: HashMap<_, _> = header.split('\t').zip(line.split('\t')).collect();
+        let mut path = folder.join(row["file"]);
+        // The manifest describes each CPU's file by itself.
+        let alone = tempfile::NamedTempFile::new().unwrap();
+        if row["file"].starts_with("blktrace-bin") {
+            std::fs::write(&alone, std::fs::read(&path).unwrap()).unwrap();
+            path = alone.path().into();
+        }
+        let unguessable = UNGUESSABLE.iter().find(|sample| sample.0 == row["file"]);
+        let workload = open_path(&path, unguessable.map_or("", |sample| sample.1)).unwrap();
+        assert_matches(&workload, &row);
+
+        let warnings = workload.warnings().join("\n");
+        let has_quirk = |quirk| row["quirks"].contains(quirk);
+        assert_eq!(warnings.contains("out of time order"), has_quirk("backwards"), "{warnings}");
+        assert_eq!(warnings.contains("clock jumps"), has_quirk("corrupt timestamp"), "{warnings}");
+        assert_eq!(warnings.contains("lost digits"), has_quirk("E+11"), "{warnings}");
+        assert!(!warnings.contains("implausible") && !warnings.contains("cut off"), "{warnings}");
+    }
+}
+
+#[test]
+fn a_wrong_guess_is_doubted() {
+    let Some(folder) = folder() else { return };
+    for (file, _, flag) in UNGUESSABLE {
+        let warnings = open_path(&folder.join(file), "").unwrap().warnings().join("\n");
+        assert!(warnings.contains("implausible") && warnings.contains(flag), "{file}: {warnings}");
+    }
+}
+
+#[test]
+fn the_files_of_two_cpus_are_merged_whichever_is_named() {
+    let Some(folder) = folder() else { return };
+    let [first, second, stem] = ["sda.blktrace.0", "sda.blktrace.1", "sda"]
+        .map(|name| open_path(&folder.join("blktrace-bin").join(name), "").unwrap());
+    assert_eq!((stats(&first).writes, stats(&first).highest_byte), (109, 40_183_369_728));
+    assert_eq!(first.warnings(), [""; 0]);
+    assert_eq!(
+        [second.fingerprint(), stem.fingerprint()],
+        [first.fingerprint(), first.fingerprint()]
+    );
+}
