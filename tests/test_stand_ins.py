@@ -9,16 +9,21 @@ from flashlane import _engine
 LOCALITY = Path(__file__).parent.parent / "crates/workload/src/generator/locality.txt"
 
 
-def test_a_published_class_is_kept_and_any_other_follows_the_rule():
+def test_the_binding_lists_each_row():
     rows = {row["name"]: row for row in _engine.stand_ins()}
-    assert rows["tavakkol2016/web-0"]["class"] == "write-large"
-    by_rule = [row for row in rows.values() if "class" in row["ours"]]
-    assert len(by_rule) == 15
-    for row in by_rule:
-        reads = row["read_share"]
-        size = reads * (row["mean_read_bytes"] or 0) + (1 - reads) * row["mean_write_bytes"]
-        kind = "read" if reads > 0.5 else "write"
-        assert row["class"] == f"{kind}-{'large' if size > 24 * 1024 else 'small'}"
+    assert len(rows) == 47
+    assert rows["hu2013/fin1"] == {
+        "name": "hu2013/fin1",
+        "class": "write-dominant small-sized",
+        "read_share": 0.232,
+        "mean_read_bytes": 2304,
+        "mean_write_bytes": 3840,
+        "mean_gap_ns": 8_190_000,
+        "requests": 5_334_949,
+        "footprint_bytes": 69_440 * 8192,
+        "ours": ["class", "requests", "footprint_bytes"],
+        "locality": "financial",
+    }
 
 
 def test_the_shipped_locality_is_what_the_excerpts_give(samples):

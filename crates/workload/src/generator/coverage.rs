@@ -8,9 +8,8 @@ use rand::Rng;
 
 use super::Random;
 use super::pattern::Space;
+use crate::stats::PAGE_BYTES;
 
-/// Footprints are counted in pages of this size, as the published ones are.
-pub const PAGE_BYTES: u64 = 8192;
 const MAX_LANES: u64 = 16_384;
 /// Long enough that little is wasted where a request runs into the next lane.
 const LANE_REQUESTS: f64 = 64.0;

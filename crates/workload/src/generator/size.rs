@@ -6,9 +6,8 @@ use rand_distr::Exp1;
 use super::Random;
 use super::spec::bytes_up_to;
 use crate::MAX_REQUEST_BYTES;
-use crate::units::{format_bytes, parse_bytes, parse_share};
+use crate::units::{SECTOR_BYTES, format_bytes, parse_bytes, parse_share};
 
-const SECTOR_BYTES: u64 = 512;
 const MAX_BYTES: u64 = MAX_REQUEST_BYTES as u64;
 
 #[derive(Debug, Clone)]

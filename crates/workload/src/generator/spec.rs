@@ -1,10 +1,11 @@
 //! The keys of a generated workload.
 
 use super::arrivals::Arrivals;
-use super::coverage::{Footprint, PAGE_BYTES};
+use super::coverage::Footprint;
 use super::pattern::Pattern;
 use super::size::Sizes;
 use super::{Stream, refusal, unknown};
+use crate::stats::PAGE_BYTES;
 use crate::units::{format_bytes, parse_bytes, parse_duration_ns, parse_share};
 use crate::{Draw, Error, MAX_REQUEST_BYTES};
 
@@ -33,7 +34,7 @@ pub struct Spec {
     pub(super) requests: u64,
     pub(super) read_share: f64,
     /// Of reads, then of writes.
-    pub(super) habits: Box<[Habits; 2]>,
+    pub(super) habits: [Habits; 2],
     align_bytes: Option<u64>,
     span_bytes: Option<u64>,
     pub(super) footprint: Option<Footprint>,
@@ -65,7 +66,7 @@ impl Default for Spec {
         Self {
             requests: 100_000,
             read_share: 0.5,
-            habits: Box::new([habits.clone(), habits]),
+            habits: [habits.clone(), habits],
             align_bytes: None,
             span_bytes: None,
             footprint: None,
@@ -132,7 +133,7 @@ impl Spec {
             return Err("it would last over 100 years; lower requests or gap".into());
         }
         self.arrivals.check(self.mean_gap_ns)?;
-        for habits in self.habits.iter() {
+        for habits in &self.habits {
             habits.sizes.check(self.align_bytes())?;
             if habits.sequential_share + habits.repeat_share > 1.0 + f64::EPSILON {
                 return Err("sequential and repeats add up to over 100%; lower one".into());
@@ -174,13 +175,13 @@ impl Spec {
     }
 
     pub(super) fn mean_bytes(&self) -> f64 {
-        let [reads, writes] = &*self.habits;
+        let [reads, writes] = &self.habits;
         self.read_share * reads.sizes.mean_bytes()
             + (1.0 - self.read_share) * writes.sizes.mean_bytes()
     }
 
     pub(super) fn align_bytes(&self) -> u64 {
-        let [reads, writes] = &*self.habits;
+        let [reads, writes] = &self.habits;
         self.align_bytes.unwrap_or_else(|| reads.sizes.shared_unit_bytes(&writes.sizes))
     }
 

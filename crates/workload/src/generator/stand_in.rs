@@ -1,7 +1,7 @@
 //! Synthetic stand-ins for the workloads of published studies.
 
-use super::coverage::PAGE_BYTES;
 use super::{Spec, unknown};
+use crate::stats::{self, PAGE_BYTES};
 
 const PUBLISHED: &str = include_str!("stand_ins.txt");
 const LOCALITY: &str = include_str!("locality.txt");
@@ -11,7 +11,7 @@ const LOCALITY: &str = include_str!("locality.txt");
 pub struct StandIn {
     /// What follows `like:`, such as `tavakkol2016/fin1`.
     pub name: &'static str,
-    /// `read-small`, `read-large`, `write-small` or `write-large`.
+    /// The paper's label, or else by the rule of `trace info`, and in its words.
     pub class: &'static str,
     pub read_share: f64,
     /// `None` if it has no reads.
@@ -91,12 +91,21 @@ fn read_row(row: &[&'static str]) -> Option<StandIn> {
         ("footprint_bytes", pages),
     ];
     let excerpt = rows(LOCALITY).find(|row| row[0] == shape);
+    let read_share = (number(reads)? * 10.0).round() / 1000.0;
+    let mean_read_bytes = number(read_kib).map(|kib| kib * 1024.0);
+    let mean_write_bytes = number(write_kib)? * 1024.0;
+    let mean_bytes =
+        read_share * mean_read_bytes.unwrap_or(0.0) + (1.0 - read_share) * mean_write_bytes;
+    let class = match class.split_once('-') {
+        Some((op, size)) => stats::class_name(op == "read", size == "large"),
+        None => stats::class(read_share, mean_bytes),
+    };
     Some(StandIn {
         name,
-        class: class.trim_end_matches('*'),
-        read_share: (number(reads)? * 10.0).round() / 1000.0,
-        mean_read_bytes: number(read_kib).map(|kib| kib * 1024.0),
-        mean_write_bytes: number(write_kib)? * 1024.0,
+        class,
+        read_share,
+        mean_read_bytes,
+        mean_write_bytes,
         mean_gap_ns: (number(gap_ms)? * 1e6).round(),
         requests: number(requests)? as u64,
         footprint_bytes: number(pages).map(|pages| pages as u64 * PAGE_BYTES),

@@ -11,20 +11,7 @@ use super::{Random, Spec};
 use crate::{Draw, Op, Request};
 
 /// An endless draw of requests, in order of arrival from time 0.
-pub struct Stream(Box<State>);
-
-impl Stream {
-    pub(super) fn new(spec: &Spec, draw: Draw) -> Self {
-        Self(Box::new(State::new(spec, draw)))
-    }
-
-    /// Appends the next `count` requests.
-    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
-        batch.extend((0..count).map(|_| self.0.next_request()));
-    }
-}
-
-struct State {
+pub struct Stream {
     read_share: f64,
     arrivals: Arrivals,
     mean_gap_ns: u64,
@@ -41,8 +28,8 @@ struct State {
     address_random: Random,
 }
 
-impl State {
-    fn new(spec: &Spec, draw: Draw) -> Self {
+impl Stream {
+    pub(super) fn new(spec: &Spec, draw: Draw) -> Self {
         let mut seeds = Random::seed_from_u64(spec.seed.unwrap_or(draw.seed));
         // Popular places stay where they are from round to round, as a replayed trace's do.
         let layout_key: u64 = seeds.random();
@@ -80,6 +67,11 @@ impl State {
                 .footprint
                 .map(|footprint| Coverage::new(footprint, space, mean_bytes, &mut next_random())),
         }
+    }
+
+    /// Appends the next `count` requests.
+    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
+        batch.extend((0..count).map(|_| self.next_request()));
     }
 
     fn next_request(&mut self) -> Request {

@@ -113,8 +113,12 @@ impl Stats {
     }
 }
 
-fn class(read_share: f64, mean_bytes: f64) -> &'static str {
-    match (read_share > 0.5, mean_bytes > LARGE_REQUEST_BYTES) {
+pub(crate) fn class(read_share: f64, mean_bytes: f64) -> &'static str {
+    class_name(read_share > 0.5, mean_bytes > LARGE_REQUEST_BYTES)
+}
+
+pub(crate) fn class_name(is_read_dominant: bool, is_large: bool) -> &'static str {
+    match (is_read_dominant, is_large) {
         (true, false) => "read-dominant small-sized",
         (true, true) => "read-dominant large-sized",
         (false, false) => "write-dominant small-sized",

@@ -1,37 +1,23 @@
-use flashlane_workload::{Op, StandIn, stand_ins};
+use flashlane_workload::stats::{PAGE_BYTES, Stats};
+use flashlane_workload::{StandIn, stand_ins};
 
 use crate::{DRAW, draw_with, end_bytes, open};
 
 fn check_row(row: &StandIn) {
     let workload = open(&format!("like:{}", row.name)).unwrap();
-    let mut replay = workload.replay(DRAW);
-    let (mut count, mut bytes, mut last_ns) = ([0u64; 2], [0u64; 2], 0);
-    let mut touched =
-        vec![0u64; row.footprint_bytes.unwrap_or(DRAW.capacity_bytes) as usize / 8192 / 64 + 1];
-    while let Some(batch) = replay.next_batch().unwrap() {
-        for it in batch {
-            let kind = usize::from(it.op == Op::Write);
-            count[kind] += 1;
-            bytes[kind] += u64::from(it.size_bytes);
-            last_ns = it.arrival_ns;
-            for page in it.offset_bytes / 8192..end_bytes(it).div_ceil(8192) {
-                touched[page as usize / 64] |= 1 << (page % 64);
-            }
-        }
-    }
-    let n = (count[0] + count[1]) as f64;
-    let pages: u64 = touched.iter().map(|it| u64::from(it.count_ones())).sum();
+    let stats = Stats::of(&workload, DRAW, &mut |_, _| true).unwrap();
+    let footprint_bytes = (stats.footprint_pages * PAGE_BYTES) as f64;
     let figures = [
-        ("requests", n, Some(row.requests as f64)),
-        ("read share", count[0] as f64 / n, Some(row.read_share)),
-        ("read size", bytes[0] as f64 / count[0] as f64, row.mean_read_bytes),
-        ("write size", bytes[1] as f64 / count[1] as f64, Some(row.mean_write_bytes)),
-        ("gap", last_ns as f64 / n, Some(row.mean_gap_ns)),
-        ("footprint", pages as f64 * 8192.0, row.footprint_bytes.map(|bytes| bytes as f64)),
+        ("requests", Some(stats.requests as f64), Some(row.requests as f64)),
+        ("read share", stats.read_share, Some(row.read_share)),
+        ("read size", stats.mean_read_bytes, row.mean_read_bytes),
+        ("write size", stats.mean_write_bytes, Some(row.mean_write_bytes)),
+        ("gap", stats.mean_gap_s.map(|s| s * 1e9), Some(row.mean_gap_ns)),
+        ("footprint", Some(footprint_bytes), row.footprint_bytes.map(|bytes| bytes as f64)),
     ];
     for (figure, measured, published) in figures {
-        let is_near = published.is_none_or(|it| (measured - it).abs() <= 0.01 * it);
-        assert!(is_near, "{}: {figure} is {measured}, not {published:?}", row.name);
+        let is_near = published.is_none_or(|it| (measured.unwrap() - it).abs() <= 0.01 * it);
+        assert!(is_near, "{}: {figure} is {measured:?}, not {published:?}", row.name);
     }
 }
 
@@ -54,7 +40,7 @@ fn the_rows_are_the_papers() {
     let count = |paper: &str, class: &str| {
         all.iter().filter(|it| it.name.starts_with(paper) && it.class.starts_with(class)).count()
     };
-    let classes = ["read-small", "read-large", "write-small", "write-large"];
+    let classes = ["read-dominant s", "read-dominant l", "write-dominant s", "write-dominant l"];
     assert_eq!(classes.map(|class| count("tavakkol2016/", class)), [10, 6, 10, 6]);
     assert_eq!([count("hu2013/", ""), count("he2014/", ""), all.len()], [11, 4, 47]);
 
@@ -63,6 +49,10 @@ fn the_rows_are_the_papers() {
     assert_eq!((fin1.read_share, fin1.mean_gap_ns, fin1.requests), (0.23, 8.2e6, 5_334_949));
     assert_eq!((fin1.footprint_bytes, fin1.locality), (Some(69_440 * 8192), Some("financial")));
     assert!(fin1.ours.is_empty());
+    // 15 KiB on average, so small by the rule; and 32 KiB, with no label in its paper.
+    assert_eq!(row("tavakkol2016/web-0").class, "write-dominant large-sized");
+    assert_eq!(row("hu2013/rad").class, "write-dominant large-sized");
+    assert_eq!(row("hu2013/dev").class, "read-dominant small-sized");
     assert_eq!(row("he2014/livemapsbe").mean_read_bytes, Some(110.0 * 512.0));
     assert_eq!(row("he2014/msn").ours, ["class", "mean_gap_ns", "requests", "footprint_bytes"]);
 }
