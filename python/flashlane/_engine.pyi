@@ -51,3 +51,19 @@ def keys_page() -> str:
 
 def stand_ins() -> list[dict[str, Any]]:
     """The row behind each `like:NAME`. `StandIn` in the workload crate describes the fields."""
+
+def trace_stats(
+    workload: Workload, device: Device, seed: int, progress: _Progress | None
+) -> dict[str, Any]:
+    """The object that `trace info --json` prints. A generator is drawn for `device` and `seed`."""
+
+def write_trace(
+    workload: Workload,
+    device: Device,
+    seed: int,
+    path: str | None,
+    target: str,
+    compression: str,
+    progress: _Progress | None,
+) -> str | None:
+    """Writes five-column, disksim or csv text; None is standard output. May return a warning."""

@@ -4,6 +4,7 @@ mod device;
 mod errors;
 mod stand_ins;
 mod supervise;
+mod trace;
 mod workload;
 
 use pyo3::prelude::*;
@@ -18,6 +19,8 @@ mod _engine {
     use crate::errors::{InputError, SimulationError};
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
+    #[pymodule_export]
+    use crate::trace::{trace_stats, write_trace};
     #[pymodule_export]
     use crate::workload::Workload;
 

@@ -54,6 +54,33 @@ pub fn write(
     Ok(warning)
 }
 
+/// Like [`write`], compressed if `extension` is `gz`, `bz2`, `xz` or `zst`.
+pub fn write_compressed(
+    workload: &Workload,
+    draw: Draw,
+    target: Target,
+    extension: &str,
+    out: &mut dyn Write,
+    progress: Progress,
+) -> Result<Option<String>, ConvertError> {
+    macro_rules! through {
+        ($encoder:expr) => {{
+            let mut encoder = $encoder;
+            let warning = write(workload, draw, target, &mut encoder, progress)?;
+            encoder.finish()?;
+            Ok(warning)
+        }};
+    }
+    match extension {
+        "gz" => through!(flate2::write::GzEncoder::new(out, Default::default())),
+        "bz2" => through!(bzip2::write::BzEncoder::new(out, Default::default())),
+        // The default level, 6, is too slow for gigabytes of text.
+        "xz" => through!(liblzma::write::XzEncoder::new(out, 1)),
+        "zst" => through!(zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?),
+        _ => write(workload, draw, target, out, progress),
+    }
+}
+
 fn choose_layout(
     workload: &Workload,
     draw: Draw,

@@ -1,5 +1,5 @@
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
-use crate::trace::Trace;
+use crate::trace::{Buffers, Trace};
 use crate::units::rough_duration;
 use crate::{Error, Request, generator};
 
@@ -11,13 +11,13 @@ pub struct Replay<'a> {
 }
 
 pub(crate) enum Feed<'a> {
-    Trace { trace: &'a Trace, next_block: usize, buffer: Vec<u8> },
+    Trace { trace: &'a Trace, next_block: usize, buffers: Buffers },
     Generated { stream: Box<generator::Stream>, left: u64 },
 }
 
 impl<'a> Feed<'a> {
     pub(crate) fn trace(trace: &'a Trace) -> Self {
-        Self::Trace { trace, next_block: 0, buffer: Vec::new() }
+        Self::Trace { trace, next_block: 0, buffers: Buffers::default() }
     }
 }
 
@@ -30,8 +30,8 @@ impl<'a> Replay<'a> {
     pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
         self.batch.clear();
         match &mut self.feed {
-            Feed::Trace { trace, next_block, buffer } => {
-                trace.read_block(*next_block, buffer, &mut self.batch)?;
+            Feed::Trace { trace, next_block, buffers } => {
+                trace.read_block(*next_block, buffers, &mut self.batch)?;
                 *next_block += 1;
             }
             Feed::Generated { stream, left } => {

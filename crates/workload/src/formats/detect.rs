@@ -101,7 +101,7 @@ fn open_table(
             (Err(_), None) => return Err(unknown(&lines[0])),
         },
     };
-    Ok((Box::new(table), title_count))
+    Ok((table.into_parser(), title_count))
 }
 
 /// How well the first rows fit one format.

@@ -1,225 +1,188 @@
-//! The fast path for tables: short lines of plain digits with single delimiters.
+//! The fast path for tables: lines of plain digits, all with the same number of single delimiters.
 //!
-//! One vector comparison finds the fields of a line, and digits are converted eight at a time.
-//! Whatever is unusual is declined and left to [`Table::parse_fields`], which decides what is right.
+//! A few hundred lines are taken at a time. Vector comparisons find every field, and then one tight
+//! loop converts each column. Lines with anything unusual are declined, and left to
+//! [`Table::parse_line`], which alone decides what is right.
 
+use memchr::{memchr, memrchr};
 use wide::{CmpEq, CmpLt, i8x16};
 
+use super::digits::{Digits, LEAD_BYTES, MAX_TEXT_BYTES, Padded};
 use super::{Disk, Meaning, Table};
-use crate::Op;
 use crate::formats::linux_device;
-use crate::trace::{Row, Sink};
+use crate::trace::{Batch, Sink};
+use crate::{MAX_REQUEST_BYTES, Op};
 
-/// Numbers are loaded backwards from their ends, so a window starts this far before its line.
-const LEAD: usize = 24;
-/// The line, at most 128 bytes, with room for a word at any position that a `u8` can hold.
-type Window = [u8; 256 + LEAD + 8];
+const MIN_TEXT_BYTES: usize = 64;
 
-/// Parses lines from `at` until one is not clean, and returns where that one starts.
-pub fn parse_lines(table: &Table, text: &[u8], mut at: usize, sink: &mut Sink) -> usize {
-    let mut reader = Reader { table, starts: [0; 256], ops: [(0, Op::Read); 64], fraction: (0, 0) };
-    while !sink.is_full()
-        && let Some(window) = text.get(at.wrapping_sub(LEAD)..).and_then(<[u8]>::first_chunk)
-        && let Some(length) = reader.find_fields(window)
-        && let Some(row) = reader.row(window)
-    {
-        sink.line += 1;
-        if !sink.push_plain(row) {
-            sink.line -= 1;
-            break;
-        }
-        at += length;
-    }
-    at
-}
-
-struct Reader<'a> {
-    table: &'a Table,
-    /// Where each field of the line starts, and one past the end of the last.
-    starts: [u8; 256],
-    /// Spellings of ops already met, as words of up to eight bytes.
+/// Buffers, and what is remembered from one group of lines to the next.
+#[derive(Clone)]
+pub struct FastPath {
+    /// How much text to try at once: it shrinks to close in on an unusual line.
+    try_bytes: usize,
+    text: Box<Padded>,
+    /// Where each field starts, and one past the last line's ending.
+    starts: Vec<u16>,
+    minors: Vec<u64>,
+    batch: Batch,
+    /// Spellings of ops already met, as words of up to eight bytes, by their hash.
     ops: [(u64, Op); 64],
-    /// The decimals of the last time that had any, and the nanoseconds in the last of them.
-    fraction: (u8, u64),
 }
 
-impl Reader<'_> {
-    /// Returns the length of the line, with its ending.
-    #[inline(always)]
-    fn find_fields(&mut self, window: &Window) -> Option<usize> {
-        let line = &window[LEAD..];
-        let (mut count, mut follows_delimiter) = (0u8, 1);
-        for base in [0, 64] {
-            let (delimiters, stops) = classify(line[base..].first_chunk()?, self.table.delimiter.0);
-            // The delimiters before the first stop, and that stop.
-            let mut ends = (delimiters | stops) & (stops ^ stops.wrapping_sub(1));
-            let has_empty_field = ends & (ends << 1 | follows_delimiter) != 0;
-            if has_empty_field {
-                return None;
+impl Default for FastPath {
+    fn default() -> Self {
+        Self {
+            try_bytes: MAX_TEXT_BYTES,
+            text: Box::new([0; size_of::<Padded>()]),
+            starts: vec![0; MAX_TEXT_BYTES + 1],
+            minors: Vec::new(),
+            batch: Batch::default(),
+            ops: [(0, Op::Read); 64],
+        }
+    }
+}
+
+impl FastPath {
+    /// Parses lines from `at` until one is not clean, and returns where that one starts.
+    pub fn parse_lines(
+        &mut self,
+        table: &Table,
+        text: &[u8],
+        mut at: usize,
+        sink: &mut Sink,
+    ) -> usize {
+        while !sink.is_full() {
+            let rest = &text[at..text.len().min(at + MAX_TEXT_BYTES)];
+            let Some(first_end) = memchr(b'\n', rest) else { break };
+            let last_end =
+                memrchr(b'\n', &rest[..rest.len().min(self.try_bytes)]).unwrap_or(first_end);
+            if self.parse_group(table, &rest[..=last_end], first_end).is_some() {
+                sink.push_lines(&self.batch);
+                at += last_end + 1;
+                self.try_bytes = MAX_TEXT_BYTES.min(2 * self.try_bytes.max(MIN_TEXT_BYTES));
+            } else if last_end == first_end {
+                break;
+            } else {
+                self.try_bytes = last_end / 8;
             }
-            follows_delimiter = ends >> 63;
+        }
+        at
+    }
+
+    /// Fills the batch from whole lines, if all of them are clean.
+    fn parse_group(&mut self, table: &Table, lines: &[u8], first_end: usize) -> Option<()> {
+        let Table { columns, scales, .. } = table;
+        let stride = self.find_fields(table, lines, first_end)?;
+        let Self { text, starts, minors, batch, ops, .. } = self;
+        let fields = |column: usize| {
+            let rows = starts[column..].windows(2).step_by(stride.fields);
+            rows.take(stride.rows).map(|field| (field[1] - 1, field[1] - 1 - field[0]))
+        };
+        let digits = Digits(text);
+        let (times, time_unit) = (fields(columns.time?), scales.time.value);
+        match memchr(b'.', lines) {
+            Some(_) => digits.decimals(times, time_unit, &mut batch.times_ns)?,
+            None => digits.integers(times, time_unit, u64::MAX, &mut batch.times_ns)?,
+        }
+        let (max_offset, max_size) = (u64::MAX / 2, MAX_REQUEST_BYTES.into());
+        digits.integers(
+            fields(columns.offset),
+            scales.offset.value,
+            max_offset,
+            &mut batch.offsets,
+        )?;
+        digits.integers(fields(columns.size), scales.size.value, max_size, &mut batch.sizes)?;
+        let labels =
+            |column, into: &mut _| digits.integers(fields(column), 1, u32::MAX.into(), into);
+        match columns.disk {
+            Disk::Absent => {
+                batch.tags.clear();
+                batch.tags.resize(stride.rows, 0);
+            }
+            Disk::Number(column) => labels(column, &mut batch.tags)?,
+            Disk::Linux { major, minor } => {
+                labels(major, &mut batch.tags)?;
+                labels(minor, minors)?;
+                for (major, &minor) in batch.tags.iter_mut().zip(&*minors) {
+                    *major = linux_device(*major as u32, minor as u32)?.into();
+                }
+            }
+        }
+        for (tag, (end, length)) in batch.tags.iter_mut().zip(fields(columns.op)) {
+            let word = digits.word(end, length)?;
+            let known = &mut ops[(word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
+            if known.0 != word {
+                *known = (word, learn_op(table, &lines[usize::from(end - length)..end.into()])?);
+            }
+            *tag = Batch::tag(*tag as u32, known.1);
+        }
+        Some(())
+    }
+
+    /// Fills `starts`, if every line has the first one's number of fields and its line ending.
+    fn find_fields(&mut self, table: &Table, lines: &[u8], first_end: usize) -> Option<Stride> {
+        let padded = &mut self.text[LEAD_BYTES..][..lines.len().next_multiple_of(64)];
+        padded[..lines.len()].copy_from_slice(lines);
+        padded[lines.len()..].fill(b'0');
+        let (mut count, mut others, mut empty_fields) = (0, 0, 0);
+        let (mut follows_end, mut follows_delimiter) = (1, 1);
+        let starts = &mut self.starts[1..];
+        for (index, block) in padded.as_chunks().0.iter().enumerate() {
+            let (delimiters, mut ends) = classify(block, table.delimiter.0);
+            others += (ends & !delimiters).count_ones() as usize;
+            empty_fields |= (ends << 1 | follows_end) & delimiters
+                | (delimiters << 1 | follows_delimiter) & ends;
+            (follows_end, follows_delimiter) = (ends >> 63, delimiters >> 63);
             while ends != 0 {
+                starts[count] = (64 * index + 1) as u16 + ends.trailing_zeros() as u16;
                 count += 1;
-                self.starts[usize::from(count)] = base as u8 + ends.trailing_zeros() as u8 + 1;
                 ends &= ends - 1;
             }
-            if stops != 0 {
-                let stop = base + stops.trailing_zeros() as usize;
-                let feed = stop + usize::from(line[stop] == b'\r');
-                let is_row = self.table.field_count.contains(&count.into()) && line[0] != b'/';
-                return (is_row && line[feed] == b'\n').then_some(feed + 1);
-            }
         }
-        None
-    }
-
-    #[inline(always)]
-    fn row(&mut self, window: &Window) -> Option<Row> {
-        let Table { columns, scales, .. } = self.table;
-        let label = |column| u32::try_from(self.field(window, column).short_number()?).ok();
-        let disk = match columns.disk {
-            Disk::Absent => 0,
-            Disk::Number(column) => label(column)?,
-            Disk::Linux { major, minor } => linux_device(label(major)?, label(minor)?)?,
+        let starts = &starts[..count];
+        let fields = 1 + starts.iter().position(|&start| usize::from(start) > first_end)?;
+        let has_returns = lines[..first_end].ends_with(b"\r");
+        let rows = count / fields;
+        let ends_well = |row: &[u16]| {
+            let next = LEAD_BYTES + usize::from(row[fields - 1]);
+            let [before, feed, after] = *self.text[next - 2..].first_chunk().unwrap_or(&[0; 3]);
+            feed == b'\n' && (before == b'\r') == has_returns && after != b'/'
         };
-        let offset = self.field(window, columns.offset).number()?;
-        let size = self.field(window, columns.size).short_number()?;
-        Some(Row {
-            time_ns: self.time_ns(self.field(window, columns.time?))?,
-            offset_bytes: offset.checked_mul(scales.offset.value)?,
-            size_bytes: size.checked_mul(scales.size.value)?,
-            disk,
-            op: self.op(self.field(window, columns.op))?,
-        })
-    }
-
-    #[inline(always)]
-    fn field<'w>(&self, window: &'w Window, column: usize) -> Field<'w> {
-        let [start, next] = [column, column + 1].map(|column| self.starts[column % 256]);
-        let end = next.wrapping_sub(1);
-        Field { window, end, length: end.wrapping_sub(start) }
-    }
-
-    #[inline(always)]
-    fn time_ns(&mut self, field: Field) -> Option<u64> {
-        let unit_ns = self.table.scales.time.value;
-        if self.fraction.0 == 0 || !field.has_decimals(self.fraction.0) {
-            if let Some(whole) = field.number() {
-                return whole.checked_mul(unit_ns);
-            }
-            self.fraction = field.learn_fraction(unit_ns)?;
-        }
-        let (decimals, decimal_ns) = self.fraction;
-        let whole =
-            Field { end: field.end - decimals - 1, length: field.length - decimals - 1, ..field };
-        let fraction = Field { length: decimals, ..field }.short_number()?;
-        whole.number()?.checked_mul(unit_ns)?.checked_add(fraction * decimal_ns)
-    }
-
-    #[inline(always)]
-    fn op(&mut self, field: Field) -> Option<Op> {
-        let word = field.word(0) & tail_mask(field.length);
-        let slot = &mut self.ops[(word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
-        if slot.0 != word || field.length > 8 {
-            *slot = (word, field.learn_op(self.table)?);
-        }
-        Some(slot.1)
+        let is_clean = empty_fields == 0
+            && table.field_count.contains(&(fields - usize::from(has_returns)))
+            && count == rows * fields
+            && others == rows * (1 + usize::from(has_returns))
+            && lines[0] != b'/'
+            && starts.chunks_exact(fields).all(ends_well);
+        is_clean.then_some(Stride { fields, rows })
     }
 }
 
-/// Bit masks of the delimiters, and of the other bytes that end the fast path: line endings,
-/// blanks, quotes, `#` and all that is not ASCII.
+#[derive(Clone, Copy)]
+struct Stride {
+    /// In each row. A carriage return ends one more, which is empty.
+    fields: usize,
+    rows: usize,
+}
+
+/// Bit masks of the delimiters, and of all bytes that end a field or the fast path: delimiters,
+/// line endings, blanks, quotes, `#` and whatever is not ASCII.
 #[inline(always)]
-fn classify(bytes: &[u8; 64], delimiter: u8) -> (u64, u64) {
-    let (mut delimiters, mut stops) = (0, 0);
-    for (index, lane) in bytes.as_chunks::<16>().0.iter().enumerate() {
-        let lane = i8x16::new(lane.map(|byte| byte as i8));
+fn classify(block: &[u8; 64], delimiter: u8) -> (u64, u64) {
+    let (mut delimiters, mut unusual) = (0, 0);
+    for (index, &lane) in block.as_chunks::<16>().0.iter().enumerate() {
+        let lane: i8x16 = bytemuck::cast(lane);
         let bits = |matches: i8x16| u64::from(matches.move_mask() as u16) << (16 * index);
         delimiters |= bits(lane.cmp_eq(i8x16::splat(delimiter as i8)));
-        stops |= bits(lane.cmp_lt(i8x16::splat(b'$' as i8)));
+        unusual |= bits(lane.cmp_lt(i8x16::splat(b'$' as i8)));
     }
-    (delimiters, stops & !delimiters)
+    (delimiters, delimiters | unusual)
 }
 
-/// A field of one byte or more.
-#[derive(Clone, Copy)]
-struct Field<'a> {
-    window: &'a Window,
-    end: u8,
-    length: u8,
-}
-
-impl Field<'_> {
-    /// The eight bytes that end `words_back` words before the field does.
-    #[inline(always)]
-    fn word(self, words_back: usize) -> u64 {
-        let start = usize::from(self.end) + LEAD - 8 * (words_back + 1);
-        u64::from_le_bytes(*self.window[start..].first_chunk().expect("the window is padded"))
+#[cold]
+fn learn_op(table: &Table, spelling: &[u8]) -> Option<Op> {
+    match table.ops.meaning(str::from_utf8(spelling).ok()?) {
+        Ok(Meaning::Request(op)) => Some(op),
+        _ => None,
     }
-
-    /// The value of the field's digits that fall in one word.
-    #[inline(always)]
-    fn digits(self, words_back: usize) -> Option<u64> {
-        const EACH_BYTE: u64 = u64::MAX / 255;
-        let mask = tail_mask(self.length.saturating_sub(8 * words_back as u8));
-        let digits = (self.word(words_back) ^ (EACH_BYTE * u64::from(b'0'))) & mask;
-        let above_nine = (digits.wrapping_add(EACH_BYTE * 0x76) | digits) & (EACH_BYTE * 0x80);
-        let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        (above_nine == 0).then_some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
-    }
-
-    /// Does not branch on whether there are over eight digits, which for offsets is a coin toss.
-    #[inline(always)]
-    fn number(self) -> Option<u64> {
-        let low = self.digits(1)? * 10u64.pow(8) + self.digits(0)?;
-        match self.length {
-            0..=16 => Some(low),
-            17..=19 => Some(self.digits(2)? * 10u64.pow(16) + low),
-            _ => None,
-        }
-    }
-
-    #[inline(always)]
-    fn short_number(self) -> Option<u64> {
-        if self.length <= 8 { self.digits(0) } else { self.number() }
-    }
-
-    #[inline(always)]
-    fn has_decimals(self, decimals: u8) -> bool {
-        decimals + 1 < self.length
-            && self.window[LEAD + usize::from(self.end - decimals - 1)] == b'.'
-    }
-
-    #[cold]
-    fn learn_fraction(self, unit_ns: u64) -> Option<(u8, u64)> {
-        let decimals = (1..=9).find(|&decimals| self.has_decimals(decimals))?;
-        let steps = 10u64.pow(decimals.into());
-        unit_ns.is_multiple_of(steps).then_some((decimals, unit_ns / steps))
-    }
-
-    #[cold]
-    fn learn_op(self, table: &Table) -> Option<Op> {
-        let end = LEAD + usize::from(self.end);
-        let spelling = str::from_utf8(&self.window[end - usize::from(self.length)..end]).ok()?;
-        match table.ops.meaning(spelling) {
-            Ok(Meaning::Request(op)) if self.length <= 8 => Some(op),
-            _ => None,
-        }
-    }
-}
-
-/// Keeps the last `length` bytes of a little-endian word.
-#[inline(always)]
-fn tail_mask(length: u8) -> u64 {
-    const MASKS: [u64; 256] = {
-        let mut masks = [u64::MAX; 256];
-        let mut length = 0;
-        while length < 8 {
-            masks[length] = !(u64::MAX >> (8 * length));
-            length += 1;
-        }
-        masks
-    };
-    MASKS[usize::from(length)]
 }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod clean;
+mod digits;
 pub mod header;
 mod ops;
 mod sample;
@@ -47,7 +48,7 @@ impl Columns {
     }
 }
 
-/// The parser of every table.
+/// How to read the rows of one file.
 #[derive(Clone)]
 pub struct Table {
     pub delimiter: Delimiter,
@@ -58,6 +59,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn into_parser(self) -> Box<dyn Parser> {
+        Box::new(TableParser { table: self, fast_path: Default::default() })
+    }
+
     fn split<'a>(&self, line: &'a str) -> Result<Fields<'a>, Fault> {
         let fields = self.delimiter.split(line);
         if self.field_count.contains(&fields.len()) {
@@ -78,8 +83,8 @@ impl Table {
         })
     }
 
-    /// Reads a row that is already split and is wide enough.
-    pub fn parse_fields(&self, fields: &[&str], sink: &mut Sink) -> Result<(), String> {
+    pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+        let fields = self.split(line)?;
         let Self { columns, scales, .. } = self;
         let time_ns = match columns.time {
             Some(column) => number::time_ns(fields[column], scales.time.value, sink)?,
@@ -93,7 +98,9 @@ impl Table {
             Disk::Number(column) => number::disk(fields[column])?,
             Disk::Linux { major, minor } => {
                 linux_device(number::disk(fields[major])?, number::disk(fields[minor])?)
-                    .ok_or("the major and minor numbers are not those of a device")?
+                    .ok_or_else(|| {
+                        "the major and minor numbers are not those of a device".to_owned()
+                    })?
             }
         };
         match self.ops.meaning(fields[columns.op])? {
@@ -106,13 +113,19 @@ impl Table {
     }
 }
 
-impl Parser for Table {
+#[derive(Clone)]
+struct TableParser {
+    table: Table,
+    fast_path: clean::FastPath,
+}
+
+impl Parser for TableParser {
     fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
-        Ok(self.parse_fields(&self.split(line)?, sink)?)
+        self.table.parse_line(line, sink)
     }
 
     fn parse_clean_lines(&mut self, text: &[u8], at: usize, sink: &mut Sink) -> usize {
-        clean::parse_lines(self, text, at, sink)
+        self.fast_path.parse_lines(&self.table, text, at, sink)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {

@@ -1,81 +1,68 @@
 //! Records packed so that a trace takes about ten bytes a request, in memory or on disk.
 //!
-//! A block stores once the bits that all of its records share. Each record then holds, for each
-//! field, only the whole bytes that cover the bits which vary.
+//! A block stores once the bits that all values of a column share. For each value it then holds
+//! only the whole bytes that cover the bits which vary.
 
-use crate::Op;
+use super::batch::{Batch, Record};
 
-const FIELDS: usize = 4;
 const WORD_BYTES: usize = 8;
 
-/// A request as the file gives it: on the file's clock, and on its own disk.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Record([u64; FIELDS]);
-
-impl Record {
-    pub fn new(time_ns: u64, offset_bytes: u64, size_bytes: u32, disk: u32, op: Op) -> Self {
-        Self([time_ns, offset_bytes, size_bytes.into(), u64::from(disk) << 2 | op as u64])
-    }
-
-    pub fn time_ns(&self) -> u64 {
-        self.0[0]
-    }
-
-    pub fn offset_bytes(&self) -> u64 {
-        self.0[1]
-    }
-
-    pub fn size_bytes(&self) -> u32 {
-        self.0[2] as u32
-    }
-
-    pub fn end_bytes(&self) -> u64 {
-        self.0[1] + self.0[2]
-    }
-
-    pub fn disk(&self) -> u32 {
-        (self.0[3] >> 2) as u32
-    }
-
-    pub fn op(&self) -> Op {
-        [Op::Read, Op::Write, Op::Trim, Op::Trim][self.0[3] as usize & 3]
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Field {
+#[derive(Debug, Clone, Copy)]
+struct Column {
     shared_bits: u64,
     varying_bits: u64,
-    shift: u8,
-    at_byte: u8,
+    shift: u32,
+    width_bytes: usize,
+    at_byte: usize,
+}
+
+impl Column {
+    fn of(values: &[u64], at_byte: usize) -> Self {
+        let varying_bits = values.iter().fold(0, |bits, value| bits | (value ^ values[0]));
+        let shift = varying_bits.trailing_zeros() % u64::BITS;
+        let width_bytes =
+            (u64::BITS - (varying_bits >> shift).leading_zeros()).div_ceil(8) as usize;
+        Self { shared_bits: values[0] & !varying_bits, varying_bits, shift, width_bytes, at_byte }
+    }
+
+    fn pack(self, values: &[u64], bytes: &mut [u8]) {
+        if self.width_bytes == 0 {
+            return;
+        }
+        // Each word spills into the place of the next, which is written after it.
+        for (index, value) in values.iter().enumerate() {
+            let at = self.at_byte + index * self.width_bytes;
+            bytes[at..at + WORD_BYTES].copy_from_slice(&(value >> self.shift).to_le_bytes());
+        }
+    }
+
+    fn unpack(self, count: usize, bytes: &[u8], values: &mut Vec<u64>) {
+        if self.width_bytes == 0 {
+            return values.resize(values.len() + count, self.shared_bits);
+        }
+        values.extend((0..count).map(|index| {
+            let at = self.at_byte + index * self.width_bytes;
+            let word = bytes[at..at + WORD_BYTES].try_into().expect("a word has eight bytes");
+            self.shared_bits | (u64::from_le_bytes(word) << self.shift & self.varying_bits)
+        }));
+    }
 }
 
 /// How to unpack a block's bytes.
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {
-    fields: [Field; FIELDS],
-    record_bytes: usize,
+    columns: [Column; 4],
     count: usize,
+    pub bytes: usize,
 }
 
-/// The bytes that packing or unpacking one record may touch.
-type Window = [u8; 32 + WORD_BYTES];
-
 impl Shape {
-    pub fn bytes(&self) -> usize {
-        self.count * self.record_bytes + size_of::<Window>()
-    }
-
-    pub fn unpack(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = Record> {
-        (0..self.count).map(move |index| {
-            let window: &Window =
-                bytes[index * self.record_bytes..].first_chunk().expect("a block is padded");
-            Record(self.fields.map(|field| {
-                let word = &window[usize::from(field.at_byte % 32)..][..WORD_BYTES];
-                let word = u64::from_le_bytes(word.try_into().expect("a word has eight bytes"));
-                field.shared_bits | (word << field.shift & field.varying_bits)
-            }))
-        })
+    /// Replaces the records in `batch`.
+    pub fn unpack(&self, bytes: &[u8], batch: &mut Batch) {
+        batch.clear();
+        for (column, values) in self.columns.iter().zip(batch.columns_mut()) {
+            column.unpack(self.count, bytes, values);
+        }
     }
 }
 
@@ -87,34 +74,25 @@ pub struct Block {
 
 impl Block {
     /// Packs one or more records.
-    pub fn pack(records: &[Record]) -> Self {
-        let first = records[0].0;
-        let varying = records.iter().fold([0; FIELDS], |varying, record| {
-            std::array::from_fn(|field| varying[field] | (record.0[field] ^ first[field]))
+    pub fn pack(batch: &Batch) -> Self {
+        let mut packed_bytes = 0;
+        let columns = batch.columns().map(|values| {
+            let column = Column::of(values, packed_bytes);
+            packed_bytes += column.width_bytes * values.len();
+            column
         });
-        let mut shape = Shape { fields: Default::default(), record_bytes: 0, count: records.len() };
-        for (index, varying_bits) in varying.into_iter().enumerate() {
-            let shift = varying_bits.trailing_zeros() % u64::BITS;
-            shape.fields[index] = Field {
-                shared_bits: first[index] & !varying_bits,
-                varying_bits,
-                shift: shift as u8,
-                at_byte: shape.record_bytes as u8,
-            };
-            let width_bits = u64::BITS - (varying_bits >> shift).leading_zeros();
-            shape.record_bytes += width_bits.div_ceil(8) as usize;
-        }
-        let mut bytes = vec![0; shape.bytes()];
-        for (index, record) in records.iter().enumerate() {
-            let window: &mut Window =
-                bytes[index * shape.record_bytes..].first_chunk_mut().expect("a block is padded");
-            // Each word spills into the next field's place, which is written after it.
-            for (field, value) in shape.fields.iter().zip(record.0) {
-                window[usize::from(field.at_byte % 32)..][..WORD_BYTES]
-                    .copy_from_slice(&(value >> field.shift).to_le_bytes());
-            }
-        }
-        Self { shape, bytes }
+        let mut bytes = vec![0; packed_bytes + WORD_BYTES];
+        columns
+            .iter()
+            .zip(batch.columns())
+            .for_each(|(column, values)| column.pack(values, &mut bytes));
+        Self { shape: Shape { columns, count: batch.len(), bytes: bytes.len() }, bytes }
+    }
+
+    pub fn of(records: &[Record]) -> Self {
+        let mut batch = Batch::default();
+        records.iter().for_each(|&record| batch.push(record));
+        Self::pack(&batch)
     }
 }
 
@@ -129,16 +107,18 @@ mod tests {
 
         #[test]
         fn unpacks_what_was_packed(
-            values in prop::collection::vec(any::<[u64; FIELDS]>(), 1..20),
-            shared: [u64; FIELDS],
+            rows in prop::collection::vec(any::<[u64; 4]>(), 1..20),
+            shared: [u64; 4],
             shifts in prop::array::uniform4((0..64u32, 0..64u32)),
         ) {
-            let narrow = |value: &[u64; FIELDS]| std::array::from_fn(|field| {
-                shared[field] ^ (value[field] >> shifts[field].0 << shifts[field].1)
-            });
-            let records: Vec<_> = values.iter().map(narrow).map(Record).collect();
-            let block = Block::pack(&records);
-            prop_assert_eq!(block.shape.unpack(&block.bytes).collect::<Vec<_>>(), records);
+            let (mut packed, mut unpacked) = (Batch::default(), Batch::default());
+            for (index, values) in packed.columns_mut().into_iter().enumerate() {
+                let (right, left) = shifts[index];
+                values.extend(rows.iter().map(|row| shared[index] ^ (row[index] >> right << left)));
+            }
+            let block = Block::pack(&packed);
+            block.shape.unpack(&block.bytes, &mut unpacked);
+            prop_assert_eq!(unpacked.columns(), packed.columns());
         }
     }
 }

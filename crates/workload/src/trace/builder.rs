@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::origin::{Origin, Reading};
 use super::sink::{Part, Remark, Tally};
-use super::store::{MEMORY_BUDGET_BYTES, Store};
+use super::store::{Buffers, MEMORY_BUDGET_BYTES, Store};
 use super::survey::{Mark, Survey};
 use super::{Trace, advice, sort};
 use crate::monitor::Monitor;
@@ -94,10 +94,10 @@ impl Builder {
     }
 
     fn time_range(&self) -> Result<(u64, u64), Error> {
-        let mut buffer = Vec::new();
-        let first = self.store.records(0, &mut buffer)?.next();
-        let last = self.store.records(self.store.block_count() - 1, &mut buffer)?.last();
-        let [start_ns, end_ns] = [first, last].map(|record| record.map_or(0, |r| r.time_ns()));
+        let mut buffers = Buffers::default();
+        let start_ns = self.store.read(0, &mut buffers)?.times_ns[0];
+        let last_block = self.store.read(self.store.block_count() - 1, &mut buffers)?;
+        let end_ns = last_block.times_ns[last_block.len() - 1];
         let span_ns = end_ns - start_ns;
         match self.survey.long_steps.first() {
             Some(step) if span_ns > MAX_ARRIVAL_NS => {

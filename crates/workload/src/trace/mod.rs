@@ -1,6 +1,7 @@
 //! A decoded trace. Parsers fill a [`Sink`], and a [`Builder`] joins its parts into a [`Trace`].
 
 mod advice;
+mod batch;
 mod block;
 mod builder;
 mod origin;
@@ -14,11 +15,12 @@ use rustc_hash::FxHashMap;
 use crate::monitor::Monitor;
 use crate::units::rough_bytes;
 use crate::{Error, Options, Request};
+pub use batch::Batch;
 pub use builder::Builder;
 pub use origin::{Origin, Reading};
 pub use sink::{Part, Remark, Row, Sink};
 use store::Store;
-pub use store::temporary_file_error;
+pub use store::{Buffers, temporary_file_error};
 use survey::Mark;
 
 #[derive(Debug)]
@@ -57,23 +59,23 @@ impl Trace {
     pub fn read_block(
         &self,
         index: usize,
-        buffer: &mut Vec<u8>,
+        buffers: &mut Buffers,
         batch: &mut Vec<Request>,
     ) -> Result<(), Error> {
         if index >= self.store.block_count() {
             return Ok(());
         }
-        let request = |record: block::Record, disk_start_bytes: u64| Request {
-            arrival_ns: record.time_ns() - self.start_ns,
-            offset_bytes: disk_start_bytes + record.offset_bytes(),
-            size_bytes: record.size_bytes(),
-            op: record.op(),
+        let request = |record: batch::Record, disk_start_bytes: u64| Request {
+            arrival_ns: record.time_ns - self.start_ns,
+            offset_bytes: disk_start_bytes + record.offset_bytes,
+            size_bytes: record.size_bytes,
+            op: record.op,
         };
-        let records = self.store.records(index, buffer)?;
+        let records = self.store.read(index, buffers)?.records();
         if self.disk_starts.is_empty() {
             batch.extend(records.map(|record| request(record, 0)));
         } else {
-            batch.extend(records.map(|record| request(record, self.disk_starts[&record.disk()])));
+            batch.extend(records.map(|record| request(record, self.disk_starts[&record.disk])));
         }
         Ok(())
     }

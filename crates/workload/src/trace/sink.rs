@@ -1,6 +1,7 @@
 //! Where a parser puts the rows of one stretch of a file.
 
-use super::block::{Block, Record};
+use super::batch::{Batch, Record};
+use super::block::Block;
 use super::survey::Survey;
 use crate::request::BATCH_REQUESTS;
 use crate::units::rough_bytes;
@@ -48,6 +49,7 @@ pub struct Sink {
     pub line: u64,
     /// The line of the last row, even if `--disk` left it out; 0 before the first.
     pub last_row_line: u64,
+    /// The size of the last row that came through [`Sink::push`].
     pub last_size_bytes: u64,
     /// Whether a restart may yet replace the rows so far, so that reaching the limit ends nothing.
     pub is_provisional: bool,
@@ -56,7 +58,7 @@ pub struct Sink {
     room: u64,
     trim_pieces: u64,
     keeps_marks: bool,
-    records: Vec<Record>,
+    batch: Batch,
     lines: Vec<u64>,
     part: Part,
 }
@@ -74,8 +76,8 @@ impl Sink {
             room: limit,
             trim_pieces: 0,
             keeps_marks: options.refuse_out_of_range,
-            records: Vec::with_capacity(BATCH_REQUESTS),
-            lines: Vec::with_capacity(BATCH_REQUESTS),
+            batch: Batch::default(),
+            lines: Vec::new(),
             part: Part::default(),
         }
     }
@@ -85,41 +87,51 @@ impl Sink {
         self.room == 0 && !self.is_provisional
     }
 
-    /// Takes a row that needs no splitting and breaks no limit; returns false for any other.
-    #[inline(always)]
-    pub fn push_plain(&mut self, row: Row) -> bool {
-        let is_plain = row.size_bytes <= MAX_REQUEST_BYTES.into()
-            && row.offset_bytes.checked_add(row.size_bytes).is_some();
-        if !is_plain {
-            return false;
+    /// Takes a checked record from each of the next lines, and counts those lines.
+    pub fn push_lines(&mut self, batch: &Batch) {
+        let count = batch.len() as u64;
+        if self.disk.is_some() || count >= self.room {
+            for record in batch.records() {
+                if !self.is_full() {
+                    self.line += 1;
+                    self.push_record(record);
+                }
+            }
+            return;
         }
-        (self.last_row_line, self.last_size_bytes) = (self.line, row.size_bytes);
-        if self.disk.is_some_and(|disk| disk != row.disk) {
-            self.part.survey.other_disk(row.disk);
+        self.batch.append(batch);
+        self.lines.extend(self.line + 1..self.line + 1 + count);
+        self.line += count;
+        self.last_row_line = self.line;
+        self.room -= count;
+        self.flush_from(BATCH_REQUESTS);
+    }
+
+    fn push_record(&mut self, record: Record) {
+        self.last_row_line = self.line;
+        if self.disk.is_some_and(|disk| disk != record.disk) {
+            self.part.survey.other_disk(record.disk);
         } else if self.room > 0 {
             self.room -= 1;
-            let size_bytes = row.size_bytes as u32;
-            self.records.push(Record::new(
-                row.time_ns,
-                row.offset_bytes,
-                size_bytes,
-                row.disk,
-                row.op,
-            ));
+            self.batch.push(record);
             self.lines.push(self.line);
-            if self.records.len() == BATCH_REQUESTS {
-                self.flush();
-            }
+            self.flush_from(BATCH_REQUESTS);
         }
-        true
     }
 
     pub fn push(&mut self, row: Row) -> Result<(), String> {
-        if self.push_plain(row) {
+        let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
+        let end_bytes = (offset_bytes.checked_add(size_bytes))
+            .ok_or("the request ends past 2^64 bytes; check --offset-unit")?;
+        let piece_at = |offset_bytes: u64| {
+            let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into()) as u32;
+            Record { time_ns, offset_bytes, size_bytes, disk, op }
+        };
+        self.last_size_bytes = size_bytes;
+        if size_bytes <= MAX_REQUEST_BYTES.into() {
+            self.push_record(piece_at(offset_bytes));
             return Ok(());
         }
-        let end_bytes = (row.offset_bytes.checked_add(row.size_bytes))
-            .ok_or("the request ends past 2^64 bytes; check --offset-unit")?;
         let size = rough_bytes(row.size_bytes as f64);
         if row.op != Op::Trim {
             return Err(format!(
@@ -135,9 +147,8 @@ impl Sink {
             ));
         }
         self.remark(Remark::Note("a trim of over 1 GiB is split into requests of 1 GiB"));
-        for offset_bytes in (row.offset_bytes..end_bytes).step_by(MAX_REQUEST_BYTES as usize) {
-            let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into());
-            self.push_plain(Row { offset_bytes, size_bytes, ..row });
+        for offset_bytes in (offset_bytes..end_bytes).step_by(MAX_REQUEST_BYTES as usize) {
+            self.push_record(piece_at(offset_bytes));
         }
         Ok(())
     }
@@ -148,24 +159,23 @@ impl Sink {
 
     /// Forgets every row so far, those of earlier parts too.
     pub fn restart(&mut self) {
-        self.records.clear();
+        self.batch.clear();
         self.lines.clear();
         self.room = self.limit;
         self.part = Part { restarts: true, ..Part::default() };
     }
 
     pub fn take_part(&mut self) -> Part {
-        self.flush();
+        self.flush_from(1);
         self.trim_pieces = 0;
         std::mem::take(&mut self.part)
     }
 
-    #[inline(never)]
-    fn flush(&mut self) {
-        if !self.records.is_empty() {
-            self.part.survey.append(Survey::of(&self.records, &self.lines, self.keeps_marks));
-            self.part.blocks.push(Block::pack(&self.records));
-            self.records.clear();
+    fn flush_from(&mut self, records: usize) {
+        if self.batch.len() >= records {
+            self.part.survey.append(Survey::of(&self.batch, &self.lines, self.keeps_marks));
+            self.part.blocks.push(Block::pack(&self.batch));
+            self.batch.clear();
             self.lines.clear();
         }
     }

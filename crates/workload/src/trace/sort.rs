@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::ops::Range;
 
-use super::block::{Block, Record};
-use super::store::Store;
+use super::batch::Record;
+use super::block::Block;
+use super::store::{Buffers, Store};
 use crate::Error;
 use crate::monitor::Monitor;
 use crate::request::BATCH_REQUESTS;
@@ -23,15 +24,15 @@ fn sort_runs(
 ) -> Result<(Store, Vec<Range<usize>>), Error> {
     let run_records = budget_bytes / 4 / size_of::<Record>();
     let (mut sorted, mut runs) = (Store::new(budget_bytes), Vec::new());
-    let (mut run, mut buffer) = (Vec::new(), Vec::new());
+    let (mut run, mut buffers) = (Vec::new(), Buffers::default());
     for index in 0..store.block_count() {
         monitor.check()?;
-        run.extend(store.records(index, &mut buffer)?);
+        run.extend(store.read(index, &mut buffers)?.records());
         if run.len() >= run_records || index + 1 == store.block_count() {
-            run.sort_by_key(Record::time_ns);
+            run.sort_by_key(|record| record.time_ns);
             let first_block = sorted.block_count();
             for records in run.chunks(BATCH_REQUESTS) {
-                sorted.push(Block::pack(records))?;
+                sorted.push(Block::of(records))?;
             }
             runs.push(first_block..sorted.block_count());
             run.clear();
@@ -46,17 +47,16 @@ fn merge(
     budget_bytes: usize,
     monitor: &Monitor,
 ) -> Result<Store, Error> {
-    let mut buffer = Vec::new();
+    let mut buffers = Buffers::default();
     // Each run's current block, reversed so that its earliest record pops off the end.
     let mut waiting: Vec<Vec<Record>> = vec![Vec::new(); runs.len()];
     let mut refill = |run: usize, records: &mut Vec<Record>| {
         if records.is_empty()
             && let Some(block) = runs[run].next()
         {
-            records.extend(store.records(block, &mut buffer)?);
-            records.reverse();
+            records.extend(store.read(block, &mut buffers)?.records().rev());
         }
-        Ok::<_, Error>(records.last().map(|record| Reverse((record.time_ns(), run))))
+        Ok::<_, Error>(records.last().map(|record| Reverse((record.time_ns, run))))
     };
     let mut earliest = BinaryHeap::new();
     for (run, records) in waiting.iter_mut().enumerate() {
@@ -72,12 +72,12 @@ fn merge(
         }
         if records.len() == BATCH_REQUESTS {
             monitor.check()?;
-            merged.push(Block::pack(&records))?;
+            merged.push(Block::of(&records))?;
             records.clear();
         }
     }
     if !records.is_empty() {
-        merged.push(Block::pack(&records))?;
+        merged.push(Block::of(&records))?;
     }
     Ok(merged)
 }
@@ -89,18 +89,24 @@ mod tests {
 
     #[test]
     fn spilled_runs_merge_into_a_stable_order() {
-        let record = |row: u64| Record::new(row * 7919 % 1000, row, 512, 0, Op::Read);
+        let record = |row: u64| Record {
+            time_ns: row * 7919 % 1000,
+            offset_bytes: row,
+            size_bytes: 512,
+            disk: 0,
+            op: Op::Read,
+        };
         let mut records: Vec<_> = (0..50_001).map(record).collect();
         for budget_bytes in [0, 50_000, 1 << 20, 1 << 30] {
             let mut store = Store::new(budget_bytes);
-            records.sort_by_key(Record::offset_bytes);
-            records.chunks(700).for_each(|block| store.push(Block::pack(block)).unwrap());
+            records.sort_by_key(|record| record.offset_bytes);
+            records.chunks(700).for_each(|block| store.push(Block::of(block)).unwrap());
             let store = by_time(store, budget_bytes, &Monitor::default()).unwrap();
             let mut sorted = Vec::new();
             for block in 0..store.block_count() {
-                sorted.extend(store.records(block, &mut Vec::new()).unwrap());
+                sorted.extend(store.read(block, &mut Buffers::default()).unwrap().records());
             }
-            records.sort_by_key(|record| (record.time_ns(), record.offset_bytes()));
+            records.sort_by_key(|record| (record.time_ns, record.offset_bytes));
             assert!(sorted == records, "budget of {budget_bytes} bytes");
         }
     }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
-use super::block::{Block, Record, Shape};
+use super::batch::Batch;
+use super::block::{Block, Shape};
 use crate::Error;
 
 pub const MEMORY_BUDGET_BYTES: usize = 192 << 20;
@@ -46,26 +47,30 @@ impl Store {
         file.write_all(&block.bytes)
     }
 
-    /// The records of one block. `buffer` is used if the block is in the file.
-    pub fn records<'a>(
-        &'a self,
-        index: usize,
-        buffer: &'a mut Vec<u8>,
-    ) -> Result<impl ExactSizeIterator<Item = Record> + 'a, Error> {
-        let (shape, bytes) = match (self.in_memory.get(index), &self.file) {
-            (None, Some(file)) => {
-                let (shape, position) = self.spilled[index - self.in_memory.len()];
-                buffer.resize(shape.bytes(), 0);
+    /// Unpacks one block.
+    pub fn read<'a>(&self, index: usize, buffers: &'a mut Buffers) -> Result<&'a Batch, Error> {
+        let Buffers { bytes, batch } = buffers;
+        match (index.checked_sub(self.in_memory.len()), &self.file) {
+            (Some(index), Some(file)) => {
+                let (shape, position) = &self.spilled[index];
+                bytes.resize(shape.bytes, 0);
                 let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.seek(SeekFrom::Start(position))
-                    .and_then(|_| file.read_exact(buffer))
+                (file.seek(SeekFrom::Start(*position)).and_then(|_| file.read_exact(bytes)))
                     .map_err(temporary_file_error)?;
-                (shape, &*buffer)
+                drop(file);
+                shape.unpack(bytes, batch);
             }
-            _ => (self.in_memory[index].shape, &self.in_memory[index].bytes),
-        };
-        Ok(shape.unpack(bytes))
+            _ => self.in_memory[index].shape.unpack(&self.in_memory[index].bytes, batch),
+        }
+        Ok(batch)
     }
+}
+
+/// One reader's room for a block.
+#[derive(Default)]
+pub struct Buffers {
+    bytes: Vec<u8>,
+    batch: Batch,
 }
 
 pub fn temporary_file_error(error: io::Error) -> Error {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::block::Record;
+use super::batch::Batch;
+use crate::Op;
 
 /// Ten minutes. A shorter step of the clock is an idle host, never a jump.
 const LONG_STEP_NS: u64 = 600_000_000_000;
@@ -53,34 +54,36 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(records: &[Record], lines: &[u64], keeps_marks: bool) -> Self {
-        let moment = |index: usize| Moment { ns: records[index].time_ns(), line: lines[index] };
-        let (first, last) = (moment(0), moment(records.len() - 1));
-        let mut survey = Self { count: records.len() as u64, first, last, ..Self::default() };
-        let (mut moved_bytes, mut address_bits, mut is_calm) = (0, 0, true);
-        let mut previous_ns = first.ns;
-        for record in records {
-            let size_bytes = u64::from(record.size_bytes());
-            moved_bytes += if record.op() == crate::Op::Trim { 0 } else { size_bytes };
-            address_bits |= size_bytes | record.offset_bytes();
-            is_calm &= record.time_ns().wrapping_sub(previous_ns) < LONG_STEP_NS;
-            previous_ns = record.time_ns();
-        }
-        (survey.moved_bytes, survey.address_bits) = (moved_bytes.into(), address_bits);
-        if is_calm && first.ns <= last.ns {
+    pub fn of(batch: &Batch, lines: &[u64], keeps_marks: bool) -> Self {
+        let moment = |index: usize| Moment { ns: batch.times_ns[index], line: lines[index] };
+        let (first, last) = (moment(0), moment(batch.len() - 1));
+        let transfers =
+            batch.records().map(|r| if r.op == Op::Trim { 0 } else { r.size_bytes.into() });
+        let all_bits = |values: &[u64]| values.iter().fold(0, |bits, value| bits | value);
+        let mut survey = Self {
+            count: batch.len() as u64,
+            moved_bytes: transfers.sum::<u64>().into(),
+            address_bits: all_bits(&batch.offsets) | all_bits(&batch.sizes),
+            first,
+            last,
+            ..Self::default()
+        };
+        let step_bits = batch.times_ns.windows(2).fold(0, |bits, t| bits | t[1].wrapping_sub(t[0]));
+        if step_bits < LONG_STEP_NS && first.ns <= last.ns {
             survey.travelled_ns = (last.ns - first.ns).into();
         } else {
-            (1..records.len()).for_each(|index| survey.step(moment(index - 1).ns, moment(index)));
+            (1..batch.len()).for_each(|index| survey.step(moment(index - 1).ns, moment(index)));
         }
-        survey.find_highest(records, lines, keeps_marks);
+        survey.find_highest(batch, lines, keeps_marks);
         survey
     }
 
-    fn find_highest(&mut self, records: &[Record], lines: &[u64], keeps_marks: bool) {
+    fn find_highest(&mut self, batch: &Batch, lines: &[u64], keeps_marks: bool) {
         // Spares the map a look-up for each request: most disks have a slot to themselves.
         let mut highest: [Option<(u32, u64)>; 64] = [None; 64];
-        for (record, &line) in records.iter().zip(lines) {
-            let (disk, end_bytes) = (record.disk(), record.end_bytes());
+        for (record, &line) in batch.records().zip(lines) {
+            let (disk, end_bytes) =
+                (record.disk, record.offset_bytes + u64::from(record.size_bytes));
             let slot = &mut highest[disk as usize % 64];
             if !slot.is_some_and(|(known, known_end)| known == disk && end_bytes <= known_end) {
                 *slot = Some((disk, end_bytes));
@@ -89,7 +92,6 @@ impl Survey {
         }
     }
 
-    #[inline(always)]
     fn reach(&mut self, mark: Mark, keeps_marks: bool) {
         if self.disks.get(&mark.disk).is_none_or(|known| mark.end_bytes > known.end_bytes) {
             self.disks.insert(mark.disk, mark);
@@ -124,7 +126,6 @@ impl Survey {
         self.long_steps.truncate(LONG_STEPS_KEPT);
     }
 
-    #[inline(never)]
     pub fn other_disk(&mut self, disk: u32) {
         if self.other_disks.len() < OTHER_DISKS_KEPT {
             self.other_disks.insert(disk);

@@ -1,0 +1,54 @@
+"""Writes a workload to a file, whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from flashlane import _parquet
+from flashlane._engine import Device, InputError, Workload, write_trace
+from flashlane._files import atomic_path
+from flashlane._workload import Progress
+
+TARGETS = ("five-column", "ssdsim", "mqsim", "disksim", "csv", "parquet")
+_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+
+
+class Destination(NamedTuple):
+    path: str | None
+    """None for standard output."""
+    target: str
+    compression: str
+
+
+@contextmanager
+def destination(out: str, target: str | None) -> Iterator[Destination]:
+    """Checks where and how to write, before any long work. The file appears when the block ends."""
+    extensions = os.path.basename(out).lower().split(".")[1:]
+    compression = extensions.pop() if extensions and extensions[-1] in _COMPRESSIONS else ""
+    if target is None:
+        target = extensions[-1] if extensions[-1:] in (["csv"], ["parquet"]) else "five-column"
+    elif target in ("ssdsim", "mqsim"):
+        target = "five-column"
+    if target == "parquet" and (compression or out == "-"):
+        raise InputError("Parquet compresses itself and needs a file; name one such as out.parquet")
+    if out == "-":
+        yield Destination(None, target, compression)
+    else:
+        with atomic_path(out) as draft:
+            yield Destination(draft, target, compression)
+
+
+def convert_workload(
+    workload: Workload, device: Device, seed: int, place: Destination, progress: Progress | None
+) -> str | None:
+    """Returns a warning if other programs will not read the result as they might expect."""
+    path, target, compression = place
+    if path is None or target != "parquet":
+        return write_trace(workload, device, seed, path, target, compression, progress)
+    with tempfile.TemporaryDirectory(prefix="flashlane-") as folder:
+        rows = os.path.join(folder, "requests.csv")
+        write_trace(workload, device, seed, rows, "csv", "", progress)
+        _parquet.write_from_csv(rows, path)
+    return None

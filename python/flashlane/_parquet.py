@@ -1,0 +1,63 @@
+"""Parquet traces. Polars decodes and encodes them, a batch at a time.
+
+Rows cross to and from the engine as CSV, so that columns, units and op values follow the same
+rules, and get the same messages, as in any other table.
+"""
+
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from flashlane._engine import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+VERSION_KEY = "flashlane.trace.version"
+VERSION = "1"
+_BATCH_ROWS = 1 << 19
+
+
+def write_from_csv(csv_path: str, parquet_path: str) -> None:
+    import polars as pl
+
+    schema = {"arrival_ns": pl.UInt64, "op": pl.String, "offset": pl.UInt64, "size": pl.UInt32}
+    with open(parquet_path, "wb") as file:
+        rows = pl.scan_csv(csv_path, schema=schema, glob=False)
+        rows.sink_parquet(file, metadata={VERSION_KEY: VERSION})
+
+
+def csv_batches(path: str, name: str) -> Iterator[bytes]:
+    """The table in a Parquet file as CSV under one header. `name` is what errors call the file."""
+    import polars as pl
+
+    try:
+        # An open file, as Polars would read a path as a pattern or an address.
+        with open(path, "rb") as file:
+            if pl.read_parquet_metadata(file).get(VERSION_KEY, VERSION) != VERSION:
+                raise InputError(f"{name}: a newer Flashlane wrote this file; upgrade to read it")
+            table = pl.scan_parquet(file)
+            columns = [_as_text(*column) for column in table.collect_schema().items()]
+            rows = table.select(pl.len()).collect().item()
+            for start in range(0, max(rows, 1), _BATCH_ROWS):
+                text = io.BytesIO()
+                batch = table.slice(start, _BATCH_ROWS).with_columns(columns).collect()
+                batch.write_csv(text, include_header=start == 0, float_scientific=False)
+                yield text.getvalue()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{name}: the Parquet file is damaged or cut short ({reason})") from None
+
+
+def _as_text(name: str, kind: "pl.DataType") -> "pl.Expr":
+    """A column that CSV can hold on one line, in the same place."""
+    import polars as pl
+
+    column = pl.col(name)
+    if kind == pl.Duration:  # As a date, it carries its unit with it.
+        return (column.cast(pl.Duration("ns")) + pl.lit(0, pl.Datetime("ns"))).alias(name)
+    if kind in (pl.String, pl.Categorical, pl.Enum):
+        return column.cast(pl.String).str.slice(0, 100).str.replace_all(r'[\r\n"#/]', " ")
+    if kind.is_numeric() or kind in (pl.Boolean, pl.Datetime):
+        return column
+    return pl.lit(None, pl.String).alias(name)

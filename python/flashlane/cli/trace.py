@@ -1,0 +1,124 @@
+"""`flashlane trace`."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from flashlane import InputError, _engine
+from flashlane._convert import TARGETS, convert_workload, destination
+from flashlane._device import DEFAULT_PRESET, load_device
+from flashlane._workload import open_workload
+from flashlane.cli._options import Command, json_option, trace_options
+from flashlane.cli._output import format_bytes, print_json, print_remarks, print_warning, table
+from flashlane.cli._progress import progress_bar
+
+_PAGE_BYTES = 8192
+_TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
+
+
+def _draw_options(command: Command) -> Command:
+    seed = click.option(
+        "--seed", type=click.IntRange(0, 2**64 - 1), default=1, metavar="N", help="For a generator."
+    )
+    device = click.option(
+        "--device",
+        "device_source",
+        default=DEFAULT_PRESET,
+        show_default=True,
+        metavar="PRESET|FILE",
+        help="The drive that a generator spans, and that --out-of-range error checks against.",
+    )
+    return device(seed(command))
+
+
+@click.group()
+def trace() -> None:
+    """Describe a workload, or write it in another format."""
+
+
+@trace.command()
+@click.argument("source", metavar="WORKLOAD")
+@json_option
+@_draw_options
+@trace_options
+def info(source: str, as_json: bool, device_source: str, seed: int, **options: str | None) -> None:
+    """Print the statistics of a trace file, of - (standard input) or of a generator."""
+    drive = load_device(device_source)
+    with progress_bar() as progress:
+        workload = open_workload(source, options, progress)
+    print_remarks(workload)
+    with progress_bar() as progress:
+        stats = _engine.trace_stats(workload, drive, seed, progress)
+    if as_json:
+        print_json(stats)
+    else:
+        click.echo("\n".join(table(_rows(stats), "<<")))
+
+
+@trace.command()
+@click.argument("source", metavar="WORKLOAD")
+@click.argument("out", metavar="OUT")
+@click.option(
+    "--to",
+    "target",
+    type=click.Choice(TARGETS, case_sensitive=False),
+    help="The format to write. By default .parquet and .csv tell, and the rest is five-column.",
+)
+@_draw_options
+@trace_options
+def convert(
+    source: str, out: str, target: str | None, device_source: str, seed: int, **options: str | None
+) -> None:
+    """Write a workload's requests to OUT, or to standard output for -.
+
+    They are sorted, start at time 0, and have the trace options applied. A text file whose name
+    ends in .gz, .bz2, .xz or .zst is compressed.
+    """
+    if os.path.isfile(source) and os.path.isfile(out) and os.path.samefile(source, out):
+        raise InputError(f"{out} is the trace being read; give the copy another name")
+    drive = load_device(device_source)
+    with destination(out, target) as place:
+        with progress_bar() as progress:
+            workload = open_workload(source, options, progress)
+        print_remarks(workload)
+        with progress_bar() as progress:
+            warning = convert_workload(workload, drive, seed, place, progress)
+    if warning:
+        print_warning(f"{out}: {warning}")
+
+
+def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
+    def shown(key: str, text: Callable[[float], str]) -> str:
+        return "-" if stats[key] is None else text(stats[key])
+
+    def traffic(op: str) -> str:
+        if not stats[f"{op}s"]:
+            return "0"
+        mean_kib, total = stats[f"mean_{op}_bytes"] / 1024, format_bytes(stats[f"{op}_bytes"])
+        return f"{stats[f'{op}s']:,} of {mean_kib:,.1f} KiB on average, {total} in all"
+
+    pages = stats["footprint_pages"]
+    about = "about " if stats["footprint_is_estimate"] else ""
+    return [
+        ("format", stats["format"]),
+        ("class", stats["class"] or "-"),
+        ("requests", f"{stats['requests']:,}"),
+        ("read share", shown("read_share", "{:.1%}".format)),
+        ("reads", traffic("read")),
+        ("writes", traffic("write")),
+        ("trims", f"{stats['trims']:,}"),
+        ("duration", _duration(stats["duration_s"])),
+        ("mean gap", shown("mean_gap_s", _duration)),
+        ("disks", f"{stats['disks']:,}"),
+        ("highest byte", f"{stats['highest_byte']:,} ({format_bytes(stats['highest_byte'])})"),
+        ("footprint", f"{about}{pages:,} pages of 8 KiB ({format_bytes(pages * _PAGE_BYTES)})"),
+        ("skew", shown("skew", "{:.1%} of accesses go to the hottest 20% of those pages".format)),
+        ("sequential", shown("sequentiality", "{:.1%} of requests continue a recent one".format)),
+    ]
+
+
+def _duration(seconds: float) -> str:
+    unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
+    return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"
