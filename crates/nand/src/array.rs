@@ -152,6 +152,12 @@ impl Array {
         &self.layout
     }
 
+    /// The time for which one page holds a channel.
+    #[inline]
+    pub fn transfer_ns(&self) -> u64 {
+        self.transfer_ns
+    }
+
     #[inline]
     pub fn channel_free_ns(&self, channel: u32) -> u64 {
         self.channels[channel as usize].free_ns

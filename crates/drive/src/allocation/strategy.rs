@@ -61,6 +61,11 @@ impl Strategy {
         Self::all().into_iter().find(|strategy| strategy.to_string() == name)
     }
 
+    /// `CWDP`, under which a class of logical pages is a plane.
+    pub fn all_static() -> Strategy {
+        Strategy(Level::ALL.to_vec())
+    }
+
     pub fn static_levels(&self) -> &[Level] {
         &self.0
     }

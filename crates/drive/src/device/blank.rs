@@ -46,6 +46,7 @@ pub(super) fn blank() -> Device {
         host: Default::default(),
         ftl: Default::default(),
         gc: Default::default(),
+        buffer: Default::default(),
         wear: Default::default(),
     }
 }

@@ -27,10 +27,10 @@ pub struct Choice {
 impl<T: 'static> Codec<T> {
     /// Also takes `word`, which stands for no value.
     pub fn or(self, word: &'static str) -> Codec<Option<T>> {
-        let Codec { accepts, parse, show, .. } = self;
+        let Codec { accepts, choices, parse, show } = self;
         Codec {
             accepts: format!("{accepts}, or `{word}`"),
-            choices: Vec::new(),
+            choices,
             parse: Box::new(move |text| {
                 if text.eq_ignore_ascii_case(word) {
                     return Ok(None);

@@ -9,14 +9,14 @@ use flashlane_nand::{Geometry, Interleave, Use};
 
 use super::codec::{self, count, duration, flag, named, share, size};
 use super::key::{Key, key};
-use super::{BlockChoice, Device, InitialState, SchedulerPolicy, WriteAck};
+use super::{BlockChoice, BufferPolicy, Device, InitialState, SchedulerPolicy, WriteAck};
 use crate::allocation::{Priority, Strategy};
 use crate::{ftl, gc};
 
 /// All keys, table by table.
 pub fn keys() -> &'static [Key] {
     static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
-        [geometry, timing, commands, host, mapping, collection, state]
+        [geometry, timing, commands, host, mapping, collection, buffer, state]
             .iter()
             .flat_map(|tables| tables())
             .collect()
@@ -37,7 +37,7 @@ fn geometry() -> Vec<Key> {
             .help("Planes in a die, which multi-plane commands use together."),
         key("geometry.blocks_per_plane", count(2..=1 << 24), |d| &mut d.geometry.blocks_per_plane)
             .help("Erase blocks in a plane."),
-        key("geometry.pages_per_block", count(1..=65_535), |d| &mut d.geometry.pages_per_block)
+        key("geometry.pages_per_block", count(1..=16_384), |d| &mut d.geometry.pages_per_block)
             .help("Pages in a block."),
         key("geometry.page_size", size(512..=1 << 20).in_sectors(), |d| &mut d.geometry.page_bytes)
             .help("The data in a page: the unit of reading, programming and mapping."),
@@ -153,6 +153,9 @@ fn mapping() -> Vec<Key> {
         key("ftl.spare_factor", share(0.99), |d| &mut d.ftl.spare_factor)
             .default("0.07")
             .help("The share of the flash that the host cannot address: 1 - user / raw."),
+        key("ftl.dftl.cache_size", size(8..=1 << 40), |d| &mut d.ftl.dftl_cache_bytes)
+            .default("512KiB")
+            .help("DRAM for cached map entries, at 8 bytes each."),
         key("allocation.strategy", strategy, |d| &mut d.allocation.strategy).default("CWDP").help(
             "The levels (channel, way, die, plane) that the address fixes, in the order of \
              division. The others are chosen when a write is dispatched; `F` leaves all four free.",
@@ -196,6 +199,22 @@ fn collection() -> Vec<Key> {
         key("wear.erase_limit", erases(), |d| &mut d.wear.erase_limit)
             .default("off")
             .help("The erases after which a block goes bad."),
+    ]
+}
+
+fn buffer() -> Vec<Key> {
+    let policy = named(&[
+        ("lru", BufferPolicy::Lru, "the page written longest ago"),
+        ("block-lru", BufferPolicy::BlockLru, "the pages of the logical block written longest ago"),
+    ]);
+    vec![
+        key("buffer.size", size(0..=1 << 40), |d| &mut d.buffer.size_bytes)
+            .default("0B")
+            .help("DRAM for written pages. A write completes once it is there."),
+        key("buffer.policy", policy.or("auto"), |d| &mut d.buffer.policy)
+            .default("auto")
+            .help("What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.")
+            .only_if(|d| d.buffer_pages() > 0, "buffer.size is 0"),
     ]
 }
 

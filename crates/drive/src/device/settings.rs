@@ -17,6 +17,7 @@ pub struct Device {
     pub scheduler: SchedulerPolicy,
     pub gc: GcSettings,
     pub wear: WearSettings,
+    pub buffer: BufferSettings,
     pub initial_state: InitialState,
 }
 
@@ -34,6 +35,15 @@ impl Device {
     /// The share of a plane's pages below which its free pages start collection.
     pub fn gc_threshold(&self) -> f64 {
         self.gc.threshold.unwrap_or(0.05_f64.min(self.ftl.spare_factor / 2.0))
+    }
+
+    /// The whole pages that the write buffer holds.
+    pub fn buffer_pages(&self) -> u64 {
+        self.buffer.size_bytes / u64::from(self.geometry.page_bytes)
+    }
+
+    pub fn buffer_policy(&self) -> BufferPolicy {
+        self.buffer.policy.unwrap_or(self.ftl.kind.buffer_policy)
     }
 
     /// The factory bad blocks of the whole drive.
@@ -61,6 +71,7 @@ pub enum WriteAck {
 pub struct FtlSettings {
     pub kind: &'static ftl::Kind,
     pub spare_factor: f64,
+    pub dftl_cache_bytes: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -104,4 +115,17 @@ pub enum InitialState {
     Empty,
     Full,
     Aged,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct BufferSettings {
+    pub size_bytes: u64,
+    /// `None` follows the FTL: see [`Device::buffer_policy`].
+    pub policy: Option<BufferPolicy>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BufferPolicy {
+    Lru,
+    BlockLru,
 }

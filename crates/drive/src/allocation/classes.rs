@@ -1,0 +1,57 @@
+//! The static half of a strategy: the coordinates that a logical address fixes.
+
+use flashlane_nand::Geometry;
+
+use super::{Level, Strategy};
+use crate::store::low_bits;
+use crate::work::Lpa;
+
+/// A class is the logical pages with equal static coordinates. Classes are numbered as planes are,
+/// with each dynamic level shrunk to one; under a static strategy a class is a plane.
+pub struct Classes {
+    /// By `lpa % count`.
+    of_remainder: Vec<u32>,
+    /// For each class and level, the set of coordinates that it may use.
+    allowed: Vec<[u64; 4]>,
+    /// For each level, its size if static and 1 if dynamic.
+    pub sizes: [u32; 4],
+}
+
+impl Classes {
+    pub fn new(geometry: &Geometry, strategy: &Strategy) -> Classes {
+        let size = |level: Level| if strategy.is_dynamic(level) { 1 } else { level.size(geometry) };
+        let sizes = Level::ALL.map(size);
+        let count: u32 = sizes.iter().product();
+        let anywhere = Level::ALL.map(|level| low_bits(level.size(geometry)));
+        let mut allowed = vec![anywhere; count as usize];
+        let class_of = |mut quotient: u32| {
+            let mut at = [0; 4];
+            for &level in strategy.static_levels() {
+                at[level as usize] = quotient % size(level);
+                quotient /= size(level);
+            }
+            let class = at.iter().zip(sizes).fold(0, |class, (at, size)| class * size + at);
+            for &level in strategy.static_levels() {
+                allowed[class as usize][level as usize] = 1 << at[level as usize];
+            }
+            class
+        };
+        let of_remainder = (0..count).map(class_of).collect();
+        Classes { of_remainder, allowed, sizes }
+    }
+
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.of_remainder.len() as u32
+    }
+
+    #[inline]
+    pub fn of(&self, lpa: Lpa) -> u32 {
+        self.of_remainder[(lpa % self.count()) as usize]
+    }
+
+    #[inline]
+    pub fn allowed(&self, class: u32) -> &[u64; 4] {
+        &self.allowed[class as usize]
+    }
+}

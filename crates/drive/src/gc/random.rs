@@ -1,0 +1,24 @@
+//! Random: any full block, which levels wear and moves the most pages.
+
+use super::Policy;
+
+pub const POLICY: Policy = Policy {
+    name: "random",
+    help: "any full block",
+    keys: &[],
+    choose: |candidates| candidates.draw(),
+};
+
+#[cfg(test)]
+mod tests {
+    use crate::gc::Candidates;
+
+    #[test]
+    fn it_draws_each_full_block_equally_often() {
+        let blocks = [Some((60, 5)), None, Some((0, 900))];
+        let mut drawn = [0_u32; 3];
+        (0..400).for_each(|seed| drawn[Candidates::choice(&super::POLICY, &blocks, seed) as usize] += 1);
+        // Three standard deviations of 400 fair tosses are 30.
+        assert!(drawn[0].abs_diff(200) <= 30 && drawn[1] == 0, "{drawn:?}");
+    }
+}

@@ -1,0 +1,150 @@
+//! The drive before the first request: its bad blocks and its data, outside time and every counter.
+
+use flashlane_nand::{Array, Page};
+use flashlane_workload::{Draw, Op, Workload};
+use rand::Rng as _;
+use rand::seq::index::sample;
+
+use crate::device::{Device, InitialState};
+use crate::drive::Drive;
+use crate::ftl::Ftl;
+use crate::host::AddressSpace;
+use crate::random::{self, Purpose};
+use crate::run::report;
+use crate::scheduler::Untimed;
+use crate::store::{Bits, Touch};
+use crate::watch::Ledger;
+use crate::work::{Data, Lpa};
+use crate::{Observer, Phase, RunError};
+
+/// Pages handed to the FTL at a time. Few, because one write of a hybrid FTL may merge many blocks.
+const BATCH_PAGES: u64 = 2048;
+/// Ageing ends here even if write amplification still moves, as it does on a drive of a few blocks.
+const MAX_AGEING_HALF_DRIVES: u64 = 60;
+
+/// Erased flash with its factory bad blocks. Every plane gets its share, give or take one, so whether
+/// a drive has spare enough does not depend on the seed.
+pub fn new_array(device: &Device, seed: u64) -> Array {
+    let geometry = device.geometry;
+    let mut array = Array::new(geometry, device.timing, device.commands, device.wear.erase_limit);
+    let mut rng = random::stream(seed, Purpose::BadBlocks);
+    let planes = geometry.planes() as usize;
+    let (each, extra) =
+        (device.bad_blocks() as usize / planes, device.bad_blocks() as usize % planes);
+    let mut counts = vec![each; planes];
+    sample(&mut rng, planes, extra).iter().for_each(|plane| counts[plane] += 1);
+    for (plane, count) in (0..).zip(counts) {
+        for block in sample(&mut rng, geometry.blocks_per_plane as usize, count) {
+            array.mark_bad(Page { plane, block: block as u32, page: 0 });
+        }
+    }
+    array
+}
+
+pub fn prepare<F: Ftl + ?Sized>(
+    drive: &mut Drive<F>,
+    device: &Device,
+    workload: &Workload,
+    draw: Draw,
+    observer: &mut dyn Observer,
+) -> Result<(), RunError> {
+    let mut preparation = Preparation {
+        ftl: &mut *drive.below.ftl,
+        flash: Untimed::new(&mut drive.below.scheduler),
+        ledger: drive.host.ledger.as_deref_mut(),
+        observer,
+        user_pages: device.user_pages(),
+        lpas: Vec::new(),
+    };
+    match device.initial_state {
+        InitialState::Empty => {}
+        InitialState::Reads => preparation.load_reads(workload, draw, drive.host.addresses)?,
+        InitialState::Full | InitialState::Aged => preparation.fill()?,
+    }
+    preparation.ftl.end_preload(&mut preparation.flash)?;
+    if device.initial_state == InitialState::Aged {
+        preparation.age(draw.seed)?;
+    }
+    std::mem::take(drive.below.ftl.counters());
+    Ok(())
+}
+
+struct Preparation<'a, F: ?Sized> {
+    ftl: &'a mut F,
+    flash: Untimed<'a>,
+    ledger: Option<&'a mut Ledger>,
+    observer: &'a mut dyn Observer,
+    user_pages: u64,
+    lpas: Vec<Lpa>,
+}
+
+impl<F: Ftl + ?Sized> Preparation<'_, F> {
+    fn preload(&mut self, done: u64, total: u64) -> Result<(), RunError> {
+        self.ftl.preload(&self.lpas, &mut self.flash)?;
+        if let Some(ledger) = &mut self.ledger {
+            self.lpas.iter().for_each(|&lpa| ledger.set(lpa, Data::initial(lpa)));
+        }
+        self.lpas.clear();
+        report(self.observer, Phase::Preparing, done, Some(total))
+    }
+
+    /// Each page that the workload reads before it writes or trims it.
+    fn load_reads(
+        &mut self,
+        workload: &Workload,
+        draw: Draw,
+        addresses: AddressSpace,
+    ) -> Result<(), RunError> {
+        let mut touched = Bits::new(self.user_pages, Touch::Sparse)?;
+        let (mut replay, mut done, mut pages) = (workload.replay(draw), 0, 0);
+        while let Some(batch) = replay.next_batch()? {
+            for request in batch {
+                let run = addresses.split(request);
+                for lpa in addresses.lpas(run) {
+                    if touched.insert(lpa as usize) & (request.op == Op::Read) {
+                        self.lpas.push(lpa);
+                    }
+                }
+                (done, pages) = (done + 1, pages + 1 + u64::from(run.pages));
+                if pages >= 16 * BATCH_PAGES {
+                    self.preload(done, workload.request_count())?;
+                    pages = 0;
+                }
+            }
+        }
+        self.preload(done, done)
+    }
+
+    fn fill(&mut self) -> Result<(), RunError> {
+        for first in (0..self.user_pages).step_by(BATCH_PAGES as usize) {
+            let end = self.user_pages.min(first + BATCH_PAGES);
+            self.lpas.extend((first..end).map(|lpa| lpa as Lpa));
+            self.preload(end, self.user_pages)?;
+        }
+        Ok(())
+    }
+
+    /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
+    fn age(&mut self, seed: u64) -> Result<(), RunError> {
+        let mut rng = random::stream(seed, Purpose::Ageing);
+        let (half_drive, last_lpa) = (self.user_pages.div_ceil(2), (self.user_pages - 1) as Lpa);
+        let mut previous_programs = 0;
+        for half in 0..MAX_AGEING_HALF_DRIVES {
+            let before = self.flash.programs;
+            for first in (0..half_drive).step_by(BATCH_PAGES as usize) {
+                self.lpas.clear();
+                let pages = BATCH_PAGES.min(half_drive - first);
+                self.lpas.extend((0..pages).map(|_| rng.random_range(0..=last_lpa)));
+                self.ftl.overwrite(&self.lpas, &mut self.flash)?;
+                report(self.observer, Phase::Ageing, half * half_drive + first + pages, None)?;
+            }
+            // With a large spare area, amplification is steady at 1 until collection begins.
+            let programs = if self.flash.erases > 0 { self.flash.programs - before } else { 0 };
+            if programs.abs_diff(previous_programs) * 100 < programs {
+                break;
+            }
+            previous_programs = programs;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! The memory that a run will take, and the memory that there is.
+
+use std::fs::read_to_string;
+
+use flashlane_workload::Workload;
+
+use crate::device::{Device, InitialState};
+use crate::ftl::dftl;
+use crate::store::Touch;
+use crate::{RunError, RunOptions};
+
+const MEMORY_PAGE_BYTES: u64 = 4096;
+const MAP_ENTRY_BYTES: u64 = 4;
+const CHECK_ENTRY_BYTES: u64 = 8;
+/// The state, queues and counters that the engine keeps for each of these.
+const BLOCK_BYTES: u64 = 32;
+const PLANE_BYTES: u64 = 512;
+const CACHED_PAGE_BYTES: u64 = 160;
+/// Before the workload is read, each of its requests is taken to touch this many pages.
+const PAGES_PER_REQUEST: u64 = 16;
+
+/// Whether the run is sure to use most of the drive.
+fn fills_drive(device: &Device, options: &RunOptions) -> bool {
+    options.steady_state || matches!(device.initial_state, InitialState::Full | InitialState::Aged)
+}
+
+/// Huge pages pay once there are requests enough to touch half of the map's small ones.
+pub(crate) fn expected_touch(device: &Device, workload: &Workload, options: &RunOptions) -> Touch {
+    let reach_bytes = workload.request_count().saturating_mul(MEMORY_PAGE_BYTES / 2);
+    let dense =
+        fills_drive(device, options) || reach_bytes >= device.user_pages() * MAP_ENTRY_BYTES;
+    if dense { Touch::Dense } else { Touch::Sparse }
+}
+
+/// A generous estimate of a run's memory, its workload aside.
+pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions) -> u64 {
+    let geometry = &device.geometry;
+    let requests = if fills_drive(device, options) { u64::MAX } else { workload.request_count() };
+    let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
+    let tables = |entry_bytes: u64| {
+        let forward =
+            requests.saturating_mul(MEMORY_PAGE_BYTES).min(device.user_pages() * entry_bytes);
+        forward + touched_pages * entry_bytes
+    };
+    let is_dftl = device.ftl.kind.name == dftl::KIND.name;
+    let cached_entries = dftl::partial_cache_entries(device).filter(|_| is_dftl);
+    let cached_pages = device.buffer_pages() + cached_entries.unwrap_or(0);
+    tables(MAP_ENTRY_BYTES)
+        + if options.check { tables(CHECK_ENTRY_BYTES) } else { 0 }
+        + touched_pages / 4
+        + cached_pages.min(touched_pages) * CACHED_PAGE_BYTES
+        + geometry.blocks() * BLOCK_BYTES
+        + u64::from(geometry.planes()) * PLANE_BYTES
+}
+
+/// The memory that this process may still take, where the system says.
+pub fn available_bytes() -> Option<u64> {
+    let field = |path: &str, name: &str| {
+        let text = read_to_string(path).ok()?;
+        let line = text.lines().find_map(|line| line.strip_prefix(name))?;
+        line.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    let in_use = |name| field("/proc/self/status", name).unwrap_or(0) << 10;
+    let less = |limit: Option<u64>, name| limit.map(|bytes| bytes.saturating_sub(in_use(name)));
+    let limits = [
+        field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10),
+        less(field("/sys/fs/cgroup/memory.max", ""), "VmRSS:"),
+        less(field("/proc/self/limits", "Max address space"), "VmSize:"),
+    ];
+    limits.into_iter().flatten().min()
+}
+
+pub(crate) fn refuse_if_too_large(
+    device: &Device,
+    workload: &Workload,
+    options: &RunOptions,
+) -> Result<(), RunError> {
+    let needed = estimate_bytes(device, workload, options);
+    match available_bytes() {
+        Some(available) if available < needed => Err(RunError::Input(format!(
+            "this run would need about {} MiB of memory, and {} MiB are available. Lower \
+             geometry.blocks_per_plane, or start from initial.state = reads with a shorter workload",
+            needed >> 20,
+            available >> 20
+        ))),
+        _ => Ok(()),
+    }
+}

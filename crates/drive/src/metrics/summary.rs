@@ -1,0 +1,247 @@
+//! The result of a run, field for field as `--json` prints it. A figure that does not exist is `None`.
+
+use flashlane_nand::Mix;
+use flashlane_workload::Op;
+use serde::Serialize;
+
+use super::detail::erase_histogram;
+use super::{LatencyFigures, Period, ratio, spread};
+use crate::allocation::MapSize;
+use crate::device::Device;
+use crate::ftl::Merges;
+use crate::work::Cause;
+
+/// Declares plain groups of figures, each a JSON object.
+macro_rules! groups {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Serialize)]
+        pub struct $name { $($(#[$meta])* pub $field: $kind,)* }
+    )*};
+}
+
+groups! {
+    Summary {
+        schema: u32,
+        device: serde_json::Value,
+        #[serde(flatten)]
+        figures: Figures,
+        arrivals: Option<Arrivals>,
+        lifetime: Option<Lifetime>,
+        steady_state: Option<SteadyState>,
+    }
+    /// All that is measured over one period.
+    Figures {
+        requests: Requests,
+        duration_s: f64,
+        latency_us: Latency,
+        iops: Option<f64>,
+        throughput_bytes_per_s: Throughput,
+        write_amplification: Option<f64>,
+        write_amplification_bytes: Option<f64>,
+        flash: Flash,
+        wait_us: Wait,
+        fairness: Fairness,
+        operation_mix: OperationMix,
+        utilization: Utilization,
+        gc: Collection,
+        merges: MergeFigures,
+        erase_counts: EraseCounts,
+        mapping_table: MapSize,
+        buffer: Option<BufferFigures>,
+        map_cache: Option<MapCache>,
+    }
+    Requests {
+        total: u64,
+        reads: u64,
+        writes: u64,
+        trims: u64,
+        wrapped: u64,
+        read_bytes: u64,
+        write_bytes: u64,
+        unwritten_page_reads: u64,
+    }
+    Latency { all: LatencyFigures, read: LatencyFigures, write: LatencyFigures, }
+    Throughput { read: Option<f64>, write: Option<f64>, }
+    Flash {
+        reads: u64,
+        programs: u64,
+        erases: u64,
+        copybacks: u64,
+        wasted_pages: u64,
+        invalidated_pages: u64,
+        programs_by_cause: ProgramsByCause,
+    }
+    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, }
+    Wait { read: Option<f64>, program: Option<f64>, }
+    Fairness { read_std: f64, program_std: f64, }
+    OperationMix { read: MixShares, program: MixShares, }
+    MixShares {
+        plain: Option<f64>,
+        interleaved: Option<f64>,
+        multiplane: Option<f64>,
+        both: Option<f64>,
+    }
+    Utilization { channel: Option<f64>, die: Option<f64>, }
+    Collection { collections: u64, moved_pages: u64, planes_collecting: u64, }
+    MergeFigures {
+        #[serde(flatten)]
+        counts: Merges,
+        copied_pages: u64,
+        longest_us: Option<f64>,
+    }
+    EraseCounts { mean: f64, std: f64, range: u64, plane_std: f64, }
+    BufferFigures { read_hit_rate: Option<f64>, write_hit_rate: Option<f64>, dirty_pages: u64, }
+    MapCache { hit_rate: Option<f64>, misses: u64, }
+    /// In timed mode.
+    Arrivals { offered_iops: Option<f64>, outran_drive: bool, }
+    /// With `wear.erase_limit`.
+    Lifetime { worn_out: bool, host_bytes_written: u64, retired_blocks: u64, }
+    SteadyState {
+        converged: bool,
+        reason: String,
+        rounds: u64,
+        drive_writes: f64,
+        /// The first round.
+        initial: Box<Figures>,
+        /// Over all rounds.
+        erase_counts: EraseCounts,
+        curves: Curves,
+    }
+    /// Columns of equal length. A point's write amplification, and its lowest and highest RT-REP,
+    /// cover the time since the point before.
+    #[derive(Default)]
+    Curves {
+        time_s: Vec<f64>,
+        round: Vec<u64>,
+        drive_writes: Vec<f64>,
+        rt_sst_us: Vec<Option<f64>>,
+        rt_rep_us: Vec<Option<f64>>,
+        rt_rep_min_us: Vec<Option<f64>>,
+        rt_rep_max_us: Vec<Option<f64>>,
+        gc_sst_per_s: Vec<Option<f64>>,
+        write_amplification: Vec<Option<f64>>,
+    }
+}
+
+impl Summary {
+    /// The version of this format.
+    pub const SCHEMA: u32 = 1;
+}
+
+impl Figures {
+    pub(crate) fn new(period: &Period, device: &Device) -> Figures {
+        let Period { host, flash, ftl, scheduler, .. } = period;
+        let geometry = &device.geometry;
+        let [reads, writes, trims] = [Op::Read, Op::Write, Op::Trim].map(|op| host.of(op));
+        let all = host.all_latencies();
+        let duration_s = period.duration_ns as f64 / 1e9;
+        let per_s = |amount: u64| ratio(amount as f64, duration_s);
+        let busy =
+            |ns: u128, units: u32| ratio(ns as f64, period.duration_ns as f64 * f64::from(units));
+        let programs_for = |cause: Cause| scheduler.programs[cause as usize];
+        let programmed_bytes = period.programs() as f64 * f64::from(geometry.page_bytes);
+        Figures {
+            requests: Requests {
+                total: all.count(),
+                reads: reads.latency.count(),
+                writes: writes.latency.count(),
+                trims: trims.latency.count(),
+                wrapped: host.wrapped,
+                read_bytes: reads.bytes,
+                write_bytes: writes.bytes,
+                unwritten_page_reads: host.unwritten_pages,
+            },
+            duration_s,
+            latency_us: Latency {
+                all: all.figures(),
+                read: reads.latency.figures(),
+                write: writes.latency.figures(),
+            },
+            iops: per_s(all.count()),
+            throughput_bytes_per_s: Throughput {
+                read: per_s(reads.bytes),
+                write: per_s(writes.bytes),
+            },
+            write_amplification: period.write_amplification(),
+            write_amplification_bytes: ratio(programmed_bytes, writes.bytes as f64),
+            flash: Flash {
+                reads: flash.plane_reads.iter().sum(),
+                programs: period.programs(),
+                erases: period.plane_erases().iter().sum(),
+                copybacks: flash.copybacks,
+                wasted_pages: flash.wasted_pages,
+                invalidated_pages: ftl.invalidated_pages,
+                programs_by_cause: ProgramsByCause {
+                    host: programs_for(Cause::Host),
+                    collection: programs_for(Cause::Collection),
+                    merge: programs_for(Cause::Merge),
+                    wear: programs_for(Cause::Wear),
+                    map: programs_for(Cause::Map),
+                    padding: programs_for(Cause::Padding),
+                },
+            },
+            wait_us: Wait {
+                read: ratio(scheduler.read_wait_ns as f64, scheduler.reads as f64 * 1e3),
+                program: ratio(
+                    scheduler.program_wait_ns as f64,
+                    programs_for(Cause::Host) as f64 * 1e3,
+                ),
+            },
+            fairness: Fairness {
+                read_std: spread(flash.plane_reads.iter().copied()).1,
+                program_std: spread(flash.plane_programs.iter().copied()).1,
+            },
+            operation_mix: OperationMix {
+                read: flash.read_mix.into(),
+                program: flash.program_mix.into(),
+            },
+            utilization: Utilization {
+                channel: busy(period.busy.channels_ns, geometry.channels),
+                die: busy(period.busy.dies_ns, geometry.dies()),
+            },
+            gc: Collection {
+                collections: ftl.collections,
+                moved_pages: programs_for(Cause::Collection),
+                planes_collecting: period.planes_collecting(),
+            },
+            merges: MergeFigures {
+                counts: ftl.merges,
+                copied_pages: programs_for(Cause::Merge),
+                longest_us: (ftl.merges.total() > 0).then_some(ftl.merges.longest_ns as f64 / 1e3),
+            },
+            erase_counts: EraseCounts::new(&flash.block_erases, device),
+            mapping_table: period.map_size,
+            buffer: period.buffer.map(|(counted, dirty_pages)| BufferFigures {
+                read_hit_rate: ratio(counted.read_hits as f64, counted.reads as f64),
+                write_hit_rate: ratio(counted.write_hits as f64, counted.writes as f64),
+                dirty_pages,
+            }),
+            map_cache: ftl.map_cache.map(|cache| MapCache {
+                hit_rate: ratio(cache.hits as f64, (cache.hits + cache.misses) as f64),
+                misses: cache.misses,
+            }),
+        }
+    }
+}
+
+impl EraseCounts {
+    pub(crate) fn new(block_erases: &[u32], device: &Device) -> EraseCounts {
+        let histogram = erase_histogram(block_erases, device.bad_blocks());
+        let blocks = (0..).zip(&histogram).map(|(erases, &blocks)| (erases, blocks));
+        let (mean, std) = super::weighted_spread(blocks);
+        let fewest = histogram.iter().take_while(|&&blocks| blocks == 0).count();
+        let planes = block_erases.chunks(device.geometry.blocks_per_plane as usize);
+        let plane_std = spread(planes.map(|blocks| blocks.iter().map(|&it| u64::from(it)).sum())).1;
+        EraseCounts { mean, std, range: (histogram.len() - 1 - fewest) as u64, plane_std }
+    }
+}
+
+impl From<Mix> for MixShares {
+    fn from(Mix { plain, interleaved, multiplane, both }: Mix) -> MixShares {
+        let share = |pages| ratio(pages as f64, (plain + interleaved + multiplane + both) as f64);
+        let [plain, interleaved, multiplane, both] =
+            [plain, interleaved, multiplane, both].map(share);
+        MixShares { plain, interleaved, multiplane, both }
+    }
+}

@@ -1,0 +1,84 @@
+//! What the scheduler knows of each operation, die, chip and channel. A `u64` here is a set of
+//! the dies of one chip, the chips of one channel or the planes of one die.
+
+use std::collections::VecDeque;
+
+use flashlane_nand::{Operation, Site};
+
+use crate::store::List;
+use crate::work::Work;
+
+#[derive(Clone, Copy)]
+pub struct Op {
+    pub work: Work,
+    /// Its place among all submissions.
+    pub order: u64,
+    pub queued_ns: u64,
+    /// Part of a collection that the scheduler drew from the [`super::Placer`].
+    pub is_step: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Die {
+    pub reads: List,
+    /// The operations of the command that is being put together, or is running.
+    pub command: List,
+    pub claimed_planes: u64,
+    pub sensed_ns: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Chip {
+    pub all: u64,
+    pub busy: u64,
+    pub reading: u64,
+    /// Dies that want to collect: holding off the host, or giving way to it.
+    pub urgent: u64,
+    pub yielding: u64,
+    /// Dies in the middle of a move, and those among them whose page is read and waits for its program.
+    pub stepping: u64,
+    pub loaded: u64,
+    /// The die whose victim is under way.
+    pub collecting: u64,
+    /// Derived: dies that can take queued work, and dies that can take a step of collection.
+    pub free: u64,
+    pub steppable: u64,
+    /// During a pass: dies with work, dies that can take no more, and the batch's operation.
+    pub claimed: u64,
+    pub closed: u64,
+    pub batch: Operation,
+}
+
+impl Chip {
+    pub fn new(all: u64) -> Chip {
+        Chip { all, free: all, ..Chip::default() }
+    }
+}
+
+/// Dies of one chip that move their data out together.
+#[derive(Clone, Copy)]
+pub struct Sensing {
+    pub done_ns: u64,
+    pub chip: Site,
+    pub dies: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Channel {
+    /// Derived: chips that can take queued work, can start a read, or can go on collecting.
+    pub free_chips: u64,
+    pub read_chips: u64,
+    pub step_chips: u64,
+    /// During a pass: chips that can take no more.
+    pub closed_chips: u64,
+    /// In order of finishing.
+    pub sensing: VecDeque<Sensing>,
+    /// The earliest event that is sure to bring the scheduler back here; stale once it has passed.
+    pub wake_ns: u64,
+}
+
+impl Channel {
+    pub fn new(all: u64) -> Channel {
+        Channel { free_chips: all, ..Channel::default() }
+    }
+}

@@ -1,0 +1,9 @@
+//! Containers for the hot paths: nothing here allocates for each operation.
+
+mod bits;
+mod slab;
+mod table;
+
+pub use bits::{Bits, low_bits, ones, ones_from, set_bit};
+pub use slab::{List, Slab};
+pub use table::{Table, Touch};

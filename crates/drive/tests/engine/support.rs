@@ -1,0 +1,105 @@
+//! Short ways to say a drive, some requests and a run.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use flashlane_drive::device::Device;
+use flashlane_drive::metrics::Figures;
+use flashlane_drive::{Mode, Outcome, RequestRecord, RunOptions};
+use flashlane_workload::{Op, Options, Request, Workload};
+
+/// The page size of `hu2013`.
+pub const PAGE: u64 = 2048;
+
+/// `settings` is `key=value` pairs, separated by blanks.
+pub fn try_device(preset: &str, settings: &str) -> Result<Device, String> {
+    let pairs: Vec<_> = settings.split_whitespace().map(|it| it.split_once('=').unwrap()).collect();
+    Device::preset(preset, &pairs).map_err(|error| error.to_string())
+}
+
+pub fn device(preset: &str, settings: &str) -> Device {
+    try_device(preset, settings).unwrap()
+}
+
+/// `hu2013` with channels, chips, dies, planes, blocks and pages as given.
+pub fn shaped(shape: [u32; 6], settings: &str) -> Device {
+    device("hu2013", &format!("{} {settings}", geometry(shape)))
+}
+
+pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> String {
+    format!(
+        "geometry.channels={channels} geometry.chips_per_channel={chips} \
+         geometry.dies_per_chip={dies} geometry.planes_per_die={planes} \
+         geometry.blocks_per_plane={blocks} geometry.pages_per_block={pages}"
+    )
+}
+
+/// One page of `hu2013`, at time 0.
+pub fn page(op: Op, lpa: u64) -> Request {
+    Request { arrival_ns: 0, offset_bytes: lpa * PAGE, size_bytes: PAGE as u32, op }
+}
+
+pub fn read(lpa: u64) -> Request {
+    page(Op::Read, lpa)
+}
+
+pub fn write(lpa: u64) -> Request {
+    page(Op::Write, lpa)
+}
+
+pub fn at(arrival_ns: u64, request: Request) -> Request {
+    Request { arrival_ns, ..request }
+}
+
+pub fn sized(size_bytes: u64, request: Request) -> Request {
+    Request { size_bytes: size_bytes as u32, ..request }
+}
+
+pub fn listed(requests: &[Request]) -> Workload {
+    Workload::from_requests(requests.to_vec(), &Options::default()).unwrap()
+}
+
+pub fn open(source: impl AsRef<OsStr>) -> Workload {
+    Workload::open(source.as_ref(), &Options::default(), &mut |_, _| true).unwrap()
+}
+
+/// A real trace, or `None` and a word on standard error, which the test harness does not capture.
+pub fn sample(name: &str) -> Option<Workload> {
+    let Some(folder) = std::env::var_os("FLASHLANE_TEST_DATA") else {
+        let skipped = format!("skipped {name}: FLASHLANE_TEST_DATA is not set\n");
+        std::io::Write::write_all(&mut std::io::stderr(), skipped.as_bytes()).unwrap();
+        return None;
+    };
+    Some(open(PathBuf::from(folder).join("traces").join(name)))
+}
+
+pub fn checked(mode: Mode) -> RunOptions {
+    RunOptions { mode, check: true, ..RunOptions::default() }
+}
+
+pub fn outcome(device: &Device, workload: &Workload, options: &RunOptions) -> Outcome {
+    flashlane_drive::run(device, workload, options, &mut ()).unwrap()
+}
+
+/// Without the checkers, for long runs.
+pub fn figures(device: &Device, workload: &Workload, mode: Mode) -> Figures {
+    outcome(device, workload, &RunOptions { mode, ..RunOptions::default() }).summary.figures
+}
+
+/// A checked, timed run, with its log and its whole timeline.
+pub fn logged(device: &Device, requests: &[Request]) -> (Outcome, Vec<RequestRecord>) {
+    let options =
+        RunOptions { log_requests: true, timeline_ns: Some(0..u64::MAX), ..checked(Mode::Timed) };
+    let mut log = Vec::new();
+    (flashlane_drive::run(device, &listed(requests), &options, &mut log).unwrap(), log)
+}
+
+/// The latencies of some requests on `hu2013`, in nanoseconds.
+pub fn latencies(settings: &str, requests: &[Request]) -> Vec<u64> {
+    logged(&device("hu2013", settings), requests).1.iter().map(|it| it.latency_ns).collect()
+}
+
+#[track_caller]
+pub fn assert_within(share: f64, found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() <= share, "{found} is not within {share} of {expected}");
+}
