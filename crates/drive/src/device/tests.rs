@@ -139,7 +139,7 @@ fn errors_in_a_file_name_the_line_and_the_remedy() {
 #[test]
 fn values_out_of_range_are_refused() {
     assert_says(&refusal("geometry.channels", "0"), &["geometry.channels", "1 to 64"]);
-    assert_says(&refusal("geometry.pages_per_block", "65536"), &["65535"]);
+    assert_says(&refusal("geometry.pages_per_block", "65536"), &["16384"]);
     assert_says(&refusal("geometry.page_size", "8KB"), &["8000 bytes", "4KiB"]);
     assert_says(&refusal("geometry.page_size", "4GiB"), &["512B to 1MiB"]);
     assert_says(&refusal("geometry.blocks_per_plane", "16777216"), &["2^32"]);
