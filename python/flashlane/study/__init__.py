@@ -1,0 +1,1 @@
+"""Studies: many runs from one file, stored in a folder, and ranked."""

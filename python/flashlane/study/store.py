@@ -1,0 +1,110 @@
+"""The folder of a sweep. docs/studies.md describes its layout."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from flashlane._engine import InputError
+from flashlane._files import write_atomically
+
+VERSION = 1
+STORE = "flashlane-store"
+"""The subfolder whose presence marks a folder as ours. Making it is atomic."""
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+Record = dict[str, Any]
+"""One finished run: its `summary`, `detail`, `notes` and `warnings`."""
+
+
+class Store:
+    """Finished runs by their keys, and the table of the last sweep that ended."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self._root = self.folder / STORE
+        self._runs = self._root / f"v{VERSION}"
+        self.table_path = self._runs / "table.parquet"
+
+    def exists(self) -> bool:
+        return self._root.is_dir()
+
+    def check_version(self) -> None:
+        versions = [path.name[1:] for path in self._root.glob("v*")]
+        if any(version.isdecimal() and int(version) > VERSION for version in versions):
+            raise InputError(f"a newer Flashlane wrote {self.folder}; upgrade to use it")
+
+    def check_ours(self) -> None:
+        """Refuses a folder that holds anything but a sweep's results."""
+        try:
+            names = set(os.listdir(self.folder)) - _LITTER
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise self._unusable(error) from None
+        if names and not self.exists():
+            raise InputError(
+                f"{self.folder} holds files that no sweep wrote, such as {min(names)}; "
+                "give a new or empty folder"
+            )
+        self.check_version()
+
+    @contextmanager
+    def claim(self, on_wait: Callable[[], object]) -> Iterator[None]:
+        """Makes the folder, and keeps other sweeps out of it. A killed sweep lets go at once."""
+        import fcntl
+
+        self.check_ours()
+        try:
+            self._runs.mkdir(parents=True, exist_ok=True)
+            lock = os.open(self._root / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise self._unusable(error) from None
+        try:
+            # Some network file systems have no locks. Each file is still written atomically.
+            with suppress(OSError):
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    on_wait()
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                self._remove_drafts()
+            yield
+        finally:
+            os.close(lock)
+
+    def load(self, key: str) -> Record | None:
+        """None if the run is not stored, or if its file was damaged, as by a power cut."""
+        try:
+            record = json.loads(self._path(key).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        is_whole = isinstance(record, dict) and record.pop("key", None) == key
+        return record if is_whole else None
+
+    def save(self, key: str, record: Record) -> None:
+        self.write(self._path(key), json.dumps({"key": key} | record, separators=(",", ":")))
+
+    def write(self, path: Path, content: str | bytes) -> None:
+        try:
+            write_atomically(path, content)
+        except (OSError, InputError) as error:
+            reason = (
+                f"cannot write {path}: {error.strerror}" if isinstance(error, OSError) else error
+            )
+            raise OSError(
+                f"{reason}. Finished runs are kept, and the same command resumes"
+            ) from None
+
+    def _path(self, key: str) -> Path:
+        return self._runs / f"{key}.json"
+
+    def _remove_drafts(self) -> None:
+        """Only a sweep that was killed leaves any."""
+        for draft in [*self._runs.glob(".*.part"), *self.folder.glob(".results.*.part")]:
+            draft.unlink()
+
+    def _unusable(self, error: OSError) -> InputError:
+        return InputError(f"cannot use {self.folder} as the folder of results: {error.strerror}")
