@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from browser import chromium
+
 
 @pytest.fixture(scope="session")
 def samples():
@@ -29,3 +31,9 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

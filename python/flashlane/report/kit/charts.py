@@ -1,0 +1,154 @@
+"""The common kinds of chart. They name columns of a figure's rows, so keep those free of dots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from flashlane.report.kit.theme import HEIGHT, PALETTE, WIDTH
+
+ROWS = "rows"
+_LONGEST_UPRIGHT_LABEL = 12
+_LABEL_CHARACTER_PX = 7.5
+_BAR_PX = 16
+_WIDEST_BAR_PX = 64
+_LEGEND_CHARACTERS = 120
+
+# Thousands are grouped, and no tick shows an exponent or a run of zeros after the point.
+_PLAIN_TICKS = "datum.label == '' ? '' : format(datum.value, ',.8~r')"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A numeric column, and how to show it."""
+
+    field: str
+    title: str
+    """With the unit: "Response time (µs)"."""
+    format: str = ",.4~r"
+    """For tooltips, in d3-format's notation. With a percentage, the ticks are percentages too."""
+    log: bool = False
+    zero: bool = True
+
+    def x(self, **scale: Any) -> alt.X:
+        return alt.X(self.field, **self._position(scale))
+
+    def y(self, **scale: Any) -> alt.Y:
+        return alt.Y(self.field, **self._position(scale))
+
+    def tooltip(self) -> alt.Tooltip:
+        return alt.Tooltip(self.field, type="quantitative", title=self.title, format=self.format)
+
+    def _position(self, scale: dict[str, Any]) -> dict[str, Any]:
+        kind = {"type": "log", "nice": False, "padding": 8} if self.log else {"zero": self.zero}
+        ticks = {"format": "~%"} if "%" in self.format else {"labelExpr": _PLAIN_TICKS}
+        return {
+            "type": "quantitative",
+            "title": self.title,
+            "scale": kind | scale,
+            "axis": ticks | {"tickCount": 6, "labelSeparation": 6, "labelOverlap": "greedy"},
+        }
+
+
+def base() -> alt.Chart:
+    """A chart of its figure's rows."""
+    return alt.Chart(alt.NamedData(ROWS))
+
+
+def label_tooltip(field: str) -> alt.Tooltip:
+    return alt.Tooltip(field, type="nominal", title=_title(field))
+
+
+def colour(rows: pl.DataFrame, field: str, colours: Sequence[str] = PALETTE) -> alt.Color:
+    """Colours for a column's values, in the order in which they first appear."""
+    values = _distinct(rows, field)
+    longest = max((len(str(value)) for value in values), default=0)
+    return alt.Color(
+        field,
+        type="nominal",
+        title=None,
+        scale=alt.Scale(domain=values, range=list(colours)),
+        legend=alt.Legend(columns=max(1, _LEGEND_CHARACTERS // (longest + 6))),
+    )
+
+
+def bars(
+    rows: pl.DataFrame,
+    category: str,
+    value: Axis,
+    series: str | None = None,
+    *,
+    stacked: bool = False,
+    colours: Sequence[str] = PALETTE,
+    tooltips: Sequence[alt.Tooltip] = (),
+    width: int = WIDTH,
+    height: int = HEIGHT,
+    sideways: bool = False,
+) -> alt.Chart:
+    """A bar, a group or a stack for each category, in the rows' order.
+
+    The category's axis is titled after its column. Bars lie sideways if their labels are long.
+    """
+    names = _distinct(rows, category)
+    longest = max((len(str(name)) for name in names), default=0)
+    grouped = series is not None and not stacked and rows[series].n_unique() > 1
+    grouped = grouped and rows.select(category, series).n_unique() > len(names)
+    side_by_side = rows[series].n_unique() if series and grouped else 1
+    width = min(width, max(240, len(names) * (side_by_side + 1) * _WIDEST_BAR_PX))
+    level = longest * _LABEL_CHARACTER_PX * len(names) <= width
+    sideways = sideways or (not level and longest > _LONGEST_UPRIGHT_LABEL)
+
+    labels = [label_tooltip(field) for field in (category, series) if field]
+    chart = base().mark_bar().encode(tooltip=[*labels, value.tooltip(), *tooltips])
+    band: dict[str, Any] = {"type": "nominal", "sort": None, "title": _title(category)}
+    stack: Any = "zero" if stacked else None
+    size: dict[str, Any] = {"width": width, "height": height}
+    if sideways:
+        step = max(_BAR_PX, 8 * side_by_side + 4, 130 // max(len(names), 3))
+        size = {"width": WIDTH - min(420, int(longest * 6.5)), "height": {"step": step}}
+        size["height"]["for"] = "position"
+        chart = chart.encode(value.x().stack(stack), alt.Y(category, **band).title(None))
+    else:
+        axis = alt.Axis(labelAngle=0 if level else -90, labelOverlap=False)
+        chart = chart.encode(alt.X(category, axis=axis, **band), value.y().stack(stack))
+    if series is not None:
+        chart = chart.encode(colour(rows, series, colours))
+        order = _distinct(rows, series)
+        if grouped:
+            offset = alt.YOffset if sideways else alt.XOffset
+            chart = chart.encode(offset(series, type="nominal", scale=alt.Scale(domain=order)))
+        elif stacked:
+            chart = chart.transform_window(stack_order="row_number()").encode(order="stack_order:Q")
+    sized: alt.Chart = chart.properties(**size)
+    return sized
+
+
+def lines(
+    rows: pl.DataFrame,
+    x: Axis,
+    y: Axis,
+    series: str | None = None,
+    *,
+    points: bool = False,
+    colours: Sequence[str] = PALETTE,
+    width: int = WIDTH,
+    height: int = HEIGHT,
+) -> alt.LayerChart:
+    """A line for each series, with a tooltip at each point. Eight series have their own colours."""
+    chart = base().encode(x.x(nice=False), y.y())
+    if series is not None:
+        chart = chart.encode(colour(rows, series, colours))
+    labels = [label_tooltip(series)] if series else []
+    dots = chart.mark_circle(size=36 if points else 90, opacity=int(points))
+    dots = dots.encode(tooltip=[*labels, x.tooltip(), y.tooltip()])
+    return alt.LayerChart(layer=[chart.mark_line(), dots], width=width, height=height)
+
+
+def _distinct(rows: pl.DataFrame, field: str) -> list[Any]:
+    return rows[field].unique(maintain_order=True).to_list()
+
+
+def _title(field: str) -> str:
+    return field[:1].upper() + field[1:].replace("_", " ")

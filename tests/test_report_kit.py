@@ -1,0 +1,87 @@
+import polars as pl
+import pytest
+
+from browser import choose, column, opened, tooltip
+from flashlane.report.kit import (
+    Axis,
+    Details,
+    Fact,
+    Figure,
+    Notice,
+    Page,
+    Section,
+    Table,
+    bars,
+    lines,
+    write_figures,
+    write_page,
+)
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+ROWS = pl.DataFrame(
+    {
+        "mode": ["timed"] * 4 + ["../saturated"] * 2,
+        "name": [MARKUP, "=1+1", "disk 10", "disk 9", "a", "b"],
+        "size": [1, 2, 3, 4, 1, 2],
+        "time": [1000.0, 9.5, float("nan"), 20.0, 1.0, 2.0],
+    }
+)
+TIME = Axis("time", "Time (µs)")
+
+
+@pytest.fixture(scope="module")
+def page():
+    curve = lines(ROWS, Axis("size", "Size (KiB)"), TIME, "mode")
+    blocks = [
+        MARKUP,
+        Details(MARKUP, MARKUP),
+        Table(ROWS, caption=MARKUP, views=["mode"]),
+        Figure("bars", MARKUP, bars(ROWS, "name", TIME), ROWS, MARKUP, views=["mode"]),
+        Figure("lines", "Lines", curve, ROWS),
+    ]
+    sections = [Section(MARKUP, blocks), Section("Empty", [])]
+    return Page(MARKUP, MARKUP, sections, MARKUP, [Fact(MARKUP, MARKUP)], [Notice(MARKUP)])
+
+
+@pytest.fixture(scope="module")
+def shown(browser, page, tmp_path_factory):
+    path = tmp_path_factory.mktemp("kit") / "page.html"
+    write_page(page, path)
+    with opened(browser, path) as drawn:
+        yield drawn
+
+
+def test_text_stays_text(shown):
+    assert shown.locator("h1").text_content() == MARKUP
+    assert shown.locator("h2").all_text_contents() == [MARKUP]
+    assert MARKUP in shown.locator("#bars svg text").all_text_contents()
+    first_bar = shown.locator("#bars .role-mark path").first
+    assert tooltip(shown, first_bar) == {"Name": MARKUP, "Time (µs)": "1,000"}
+    assert shown.locator("img").count() == 0
+
+
+def test_tables_sort_by_value_with_gaps_last(shown):
+    table = shown.locator("table").first
+    table.get_by_role("button", name="time").click()
+    assert column(table, "time") == ["9.5", "20", "1,000", "\N{EN DASH}"]
+    table.get_by_role("button", name="time").click()
+    assert column(table, "time") == ["1,000", "20", "9.5", "\N{EN DASH}"]
+    table.get_by_role("button", name="name").click()
+    assert column(table, "name")[2:] == ["disk 9", "disk 10"]
+
+
+def test_menus_of_one_name_move_together(shown):
+    choose(shown, "mode", "../saturated")
+    assert column(shown.locator("table").first, "name") == ["a", "b"]
+    assert shown.locator("#bars .role-mark path").count() == 2
+    choose(shown, "mode", "timed")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<svg"), ("png", b"\x89PNG")]
+)
+def test_each_view_is_exported_inside_the_folder(page, tmp_path, suffix, start):
+    written = write_figures(page, tmp_path / "figures", suffix)
+    assert [path.stem for path in written] == ["bars-timed", "bars-saturated", "lines"]
+    assert sorted(written) == sorted((tmp_path / "figures").iterdir())
+    assert all(path.read_bytes().startswith(start) for path in written)
