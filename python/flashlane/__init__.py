@@ -1,7 +1,16 @@
 """Flashlane, a trace-driven SSD simulator."""
 
 # Every command starts here, so nothing that is slow to import may be imported from this module.
+from importlib import import_module
+
 from flashlane._device import device
 from flashlane._engine import Device, InputError, SimulationError, __version__
 
 __all__ = ["Device", "InputError", "SimulationError", "__version__", "device"]
+
+
+def __getattr__(name: str) -> object:
+    """Makes `flashlane.design` work after a plain `import flashlane`, loaded on first use."""
+    if name == "design":
+        return import_module(f"{__name__}.design")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -67,3 +67,11 @@ def write_trace(
     progress: _Progress | None,
 ) -> str | None:
     """Writes five-column, disksim or csv text; None is standard output. May return a warning."""
+
+def bus_timing(device: Device) -> dict[str, int]:
+    """`width_bits`, and for one page: `page_bytes`, `transfer_ns`, `read_ns`, `program_ns`."""
+
+def map_sizes(device: Device) -> list[tuple[str, int, int]]:
+    """Each strategy's name, bits in a map entry and bytes in the map, the static ones first."""
+
+def parse_bytes(text: str) -> int: ...

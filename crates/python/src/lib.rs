@@ -1,5 +1,6 @@
 //! `flashlane._engine`: the Rust crates as Python sees them. `_engine.pyi` has the signatures.
 
+mod design;
 mod device;
 mod errors;
 mod stand_ins;
@@ -13,6 +14,8 @@ use pyo3::prelude::*;
 mod _engine {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::design::{bus_timing, map_sizes, parse_bytes};
     #[pymodule_export]
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]

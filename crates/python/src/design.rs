@@ -1,0 +1,36 @@
+//! What the design calculators need from the engine.
+
+use std::collections::BTreeMap;
+
+use flashlane_drive::allocation::{Strategy, map_size};
+use pyo3::prelude::*;
+
+use crate::device::Device;
+use crate::errors::input_error;
+
+#[pyfunction]
+pub fn bus_timing(device: &Device) -> BTreeMap<&'static str, u64> {
+    let (geometry, timing) = (&device.inner.geometry, &device.inner.timing);
+    BTreeMap::from([
+        ("width_bits", timing.bus_width_bits.into()),
+        ("page_bytes", geometry.page_bytes.into()),
+        // The calculator divides by it.
+        ("transfer_ns", timing.transfer_ns(geometry).max(1)),
+        ("read_ns", timing.read_ns),
+        ("program_ns", timing.program_ns),
+    ])
+}
+
+#[pyfunction]
+pub fn map_sizes(device: &Device) -> Vec<(String, u32, u64)> {
+    let row = |strategy: Strategy| {
+        let size = map_size(&device.inner, &strategy);
+        (strategy.to_string(), size.entry_bits, size.bytes)
+    };
+    Strategy::all().into_iter().map(row).collect()
+}
+
+#[pyfunction]
+pub fn parse_bytes(text: &str) -> PyResult<u64> {
+    flashlane_workload::units::parse_bytes(text).map_err(input_error)
+}
