@@ -3,7 +3,7 @@
 use super::{FORMATS, Format, Shape, TableFormat, any_table};
 use crate::table::header::Header;
 use crate::table::{Disk, OpNames, Sample, Table};
-use crate::text::line::{Delimiter, excerpt};
+use crate::text::line::{Delimiter, excerpt, is_grouped};
 use crate::text::{Head, Line, Parser};
 use crate::trace::{Builder, Origin, Reading};
 use crate::{Error, Options};
@@ -83,9 +83,8 @@ fn open_table(
     let (sample, _) = sample.best_split(|row, _| row.len() >= 3);
     let matches: Vec<_> =
         formats.into_iter().filter_map(|format| Match::new(format, sample)).collect();
-    let is_named = options.format.is_some();
-    let likely =
-        matches.iter().find(|found| is_named || found.share > 0.5 && !found.is_contradicted);
+    let usual = matches.iter().find(|found| found.share > 0.5 && !found.is_contradicted);
+    let likely = usual.or(matches.first().filter(|_| options.format.is_some()));
     // So that a damaged file is refused for what is wrong with its first bad line.
     let possible = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);
     let table = match likely {
@@ -97,6 +96,12 @@ fn open_table(
             }
             (Err(why), None) if matches.is_empty() || !Header::find(sample).0.is_empty() => {
                 return Err(origin.error_at(lines[0].number, why));
+            }
+            (Err(_), None)
+                if sample.share(|row| row.iter().any(|field| is_grouped(field))) > 0.5 =>
+            {
+                let text = "the numbers have thousands separators; save the table without them";
+                return Err(origin.error_at(lines[0].number, text));
             }
             (Err(_), None) => return Err(unknown(&lines[0])),
         },

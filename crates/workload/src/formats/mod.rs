@@ -42,6 +42,7 @@ const FORMATS: &[Format] = &[
     systor::FORMAT,
     fiu::FORMAT,
     nexus5::FORMAT,
+    nexus5::WITH_EMPTY_CELLS,
     tencent::FORMAT,
     five_column::FORMAT,
     five_column::DISKSIM,
@@ -80,7 +81,8 @@ type Dialect = (Scales, fn(&str) -> Option<Meaning>);
 
 /// The values of `--format`.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FORMATS.iter().map(|format| format.name).chain([blktrace::NAME, parquet::NAME, any_table::NAME])
+    let text_names = FORMATS.chunk_by(|a, b| a.name == b.name).map(|same| same[0].name);
+    text_names.chain([blktrace::NAME, parquet::NAME, any_table::NAME])
 }
 
 /// A Linux device as one number, the way the kernel packs it.

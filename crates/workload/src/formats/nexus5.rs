@@ -8,20 +8,30 @@ use crate::table::{Columns, Disk, Meaning, SECOND, Scales};
 use crate::text::number::label;
 use crate::units::SECTOR_BYTES;
 
-pub const FORMAT: Format = Format {
-    name: "nexus5",
-    shape: Shape::Table(TableFormat {
-        field_count: 8..=8,
+pub const FORMAT: Format = format::<1>();
+/// The files have two tabs between fields, which a spreadsheet saves as empty cells.
+pub const WITH_EMPTY_CELLS: Format = format::<2>();
+
+const fn format<const STEP: usize>() -> Format {
+    let shape = Shape::Table(TableFormat {
+        field_count: 7 * STEP + 1..=7 * STEP + 1,
         recognises: |row, _| {
             // The driver may pad either size with a sector.
-            let sizes_agree = (label(row[1]).zip(label(row[2])))
+            let sizes_agree = (label(row[STEP]).zip(label(row[2 * STEP])))
                 .is_some_and(|(sectors, bytes)| sectors.abs_diff(bytes / SECTOR_BYTES as u32) <= 1);
-            sizes_agree && are_numbers(row, &[0, 3, 4, 5, 6, 7])
+            sizes_agree && are_numbers(row, &[0, 3, 4, 5, 6, 7].map(|column| column * STEP))
         },
-        columns: Columns { time: Some(4), op: 3, offset: 0, size: 2, disk: Disk::Absent },
+        columns: Columns {
+            time: Some(4 * STEP),
+            op: 3 * STEP,
+            offset: 0,
+            size: 2 * STEP,
+            disk: Disk::Absent,
+        },
         dialect: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_flags)),
-    }),
-};
+    });
+    Format { name: "nexus5", shape }
+}
 
 fn by_flags(field: &str) -> Option<Meaning> {
     Some(Meaning::Request(if label(field)? & 1 == 1 { Op::Write } else { Op::Read }))

@@ -1,6 +1,7 @@
 //! What the names in a header say about their columns.
 
-use super::{MICROSECOND, MILLISECOND, SECOND, Sample};
+use super::{Columns, MICROSECOND, MILLISECOND, SECOND, Sample};
+use crate::text::line::Delimiter;
 use crate::units::SECTOR_BYTES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -145,9 +146,11 @@ impl Header {
 
     /// The nearest line above the rows that is as wide as they are and has familiar names.
     pub fn find(sample: Sample) -> Self {
-        let width = sample.rows().take(8).map(|row| row.len()).max().unwrap_or(0);
-        let is_spaced = sample.delimiter == crate::text::line::Delimiter::BLANKS;
-        let fits = |names: usize| names == width || names > width && !is_spaced;
+        let widths: Vec<_> = sample.rows().take(8).map(|row| row.len()).collect();
+        // Rows may leave their last cells empty, but blanks in a name would shift the names after it.
+        let is_spaced = sample.delimiter == Delimiter::BLANKS;
+        let fits =
+            |names| widths.iter().any(|&width| names == width || names > width && !is_spaced);
         (sample.headers().filter(|names| fits(names.len())).map(|names| Self::new(&names)))
             .find(|header| header.0.iter().filter_map(Name::role).count() >= 2)
             .unwrap_or_default()
@@ -162,14 +165,14 @@ impl Header {
     }
 
     /// The units of time, offset and size, where the names of those columns state them.
-    pub fn units(&self, columns: &super::Columns) -> [Option<u64>; 3] {
+    pub fn units(&self, columns: &Columns) -> [Option<u64>; 3] {
         let bytes = |column: usize| self.0.get(column)?.byte_unit();
         let time = columns.time.and_then(|column| self.0.get(column)?.time_unit_ns());
         [time, bytes(columns.offset), bytes(columns.size)]
     }
 
     /// Whether some name shows that its column is not what `columns` takes it for.
-    pub fn contradicts(&self, columns: &super::Columns) -> bool {
+    pub fn contradicts(&self, columns: &Columns) -> bool {
         let differs = |column, role| self.role(column).is_some_and(|named| named != role);
         columns.time.is_some_and(|column| differs(column, Role::Time))
             || differs(columns.op, Role::Op)

@@ -10,6 +10,10 @@ pub const TOO_LONG: &str = "the line is longer than the limit of 64 KiB; is this
 const SUMMARY_WORDS: [&str; 9] =
     ["total", "totals", "sum", "summary", "mean", "average", "count", "grand", "end"];
 
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+const OP_WORDS: [&str; 6] = ["r", "w", "read", "write", "diskread", "diskwrite"];
+
 pub type Fields<'a> = SmallVec<[&'a str; 16]>;
 
 /// What separates fields. A space stands for any run of blanks.
@@ -38,7 +42,7 @@ impl Delimiter {
             let is_blank = byte == b' ' || byte == b'\t';
             if byte == b'"' {
                 is_quoted = !is_quoted;
-            } else if !is_quoted && byte == b'#' && follows_blank {
+            } else if !is_quoted && byte == b'#' && follows_blank && is_comment(&line[at..]) {
                 end = at;
                 break;
             } else if !is_quoted && (byte == self.0 || is_blank && self == Self::BLANKS) {
@@ -68,29 +72,72 @@ pub fn content(line: &str) -> Option<&str> {
     let cell = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let line = cell.filter(|cell| !cell.contains('"')).unwrap_or(line);
     let text = line.trim_start_matches(|c| is_separator(c) || c == '\0');
-    (!text.is_empty() && !text.starts_with('#') && !text.starts_with("//")).then_some(line)
+    (!text.is_empty() && !is_comment(text)).then_some(line)
+}
+
+fn is_comment(text: &str) -> bool {
+    let is_failed_cell = SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error));
+    text.starts_with('#') && !is_failed_cell || text.starts_with("//")
 }
 
 fn is_separator(c: char) -> bool {
     c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"')
 }
 
+/// Whether a field is a number with thousands separators, such as `1,234,567` or `1 234,5`.
+pub fn is_grouped(field: &str) -> bool {
+    let mut groups = field.split(|c: char| c.is_whitespace() || ".,'_".contains(c));
+    let is_digits = |group: &str| !group.is_empty() && group.bytes().all(|b| b.is_ascii_digit());
+    !is_number(field)
+        && groups.clone().all(is_digits)
+        && groups.nth(1).is_some_and(|g| g.len() == 3)
+}
+
 pub fn is_number(field: &str) -> bool {
     Decimal::parse(field).is_some() || field.starts_with("0x")
 }
 
-/// Whether a line reads as a title, a header or a summary, and not as a row or a damaged row.
+fn words(line: &str) -> Fields<'_> {
+    line.split(is_separator).filter(|word| !word.is_empty()).collect()
+}
+
+fn is_among(word: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+fn has_op(words: &[&str]) -> bool {
+    words.iter().any(|word| is_among(word, &OP_WORDS))
+}
+
+fn is_numeric(word: &str) -> bool {
+    is_number(word.trim_start_matches('-'))
+}
+
+/// Whether a line gives figures their names, as in `Reads: 40` or `Total,40,320`.
+fn is_labelled(line: &str, first_word: &str) -> bool {
+    is_among(first_word, &SUMMARY_WORDS) || line.contains(": ") || line.contains('=')
+}
+
+/// Whether a line reads as a title or a header, and not as a row or a damaged row.
 pub fn is_prose(line: &str) -> bool {
-    let words: Fields = line.split(is_separator).filter(|word| !word.is_empty()).collect();
-    let Some(&first) = words.first() else { return true };
-    let is_numeric = |word: &str| is_number(word.trim_start_matches('-'));
+    let words = words(line);
     let numbers = words.iter().filter(|word| is_numeric(word)).count();
-    if is_numeric(first) {
-        // "1000 requests in 12 s" has more words than any row has.
-        return words.len() > 1 && (numbers == 1 || numbers == 2 && words.len() > 4);
+    match words[..] {
+        [] => true,
+        [only] => !is_numeric(only),
+        // Such as "1000 requests in 12 s".
+        [first, ..] if is_numeric(first) => {
+            !has_op(&words) && (numbers == 1 || numbers == 2 && words.len() > 4)
+        }
+        [first, ..] => is_labelled(line, first) || numbers < 3,
     }
-    let is_summary = SUMMARY_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first));
-    is_summary || line.contains(": ") || line.contains('=') || numbers < 3
+}
+
+/// The same below the rows, where a line with an op and a number is more likely a damaged row.
+pub fn is_summary(line: &str) -> bool {
+    let words = words(line);
+    let is_rowlike = has_op(&words) && words.iter().any(|word| is_numeric(word));
+    is_prose(line) && (!is_rowlike || is_labelled(line, words[0]))
 }
 
 /// The start of a line or a field, safe to print.

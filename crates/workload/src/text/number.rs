@@ -1,6 +1,6 @@
 //! The numbers in a row, however they are spelt.
 
-use super::line::excerpt;
+use super::line::{excerpt, is_grouped, is_number};
 use crate::decimal::Decimal;
 use crate::trace::{Remark, Sink};
 use crate::units::SECTOR_BYTES;
@@ -54,11 +54,10 @@ fn parse(field: &str, what: &str, sink: &mut Sink) -> Result<Decimal, String> {
         Some(Decimal { digits: u64::from_str_radix(digits, 16).ok()?.into(), exponent: 0 })
     };
     let number = Decimal::parse(field).or_else(hexadecimal).ok_or_else(|| {
-        let is_digit_or_mark = |c: char| c.is_numeric() || c.is_whitespace() || ".,'_".contains(c);
         let flaw = match field {
             "" => return format!("the {what} is missing"),
-            _ if field.strip_prefix('-').is_some_and(super::line::is_number) => "is negative",
-            _ if field.chars().all(is_digit_or_mark) => "has thousands separators; remove them",
+            _ if field.strip_prefix('-').is_some_and(is_number) => "is negative",
+            _ if is_grouped(field) => "has thousands separators; remove them",
             _ => "is not a number",
         };
         format!("the {what} {} {flaw}", excerpt(field))

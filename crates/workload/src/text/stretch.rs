@@ -7,12 +7,11 @@ use super::head::Line;
 use super::line::{self, MAX_LINE_BYTES, TOO_LONG, excerpt};
 use super::{Fault, Parser};
 use crate::trace::{Part, Remark, Sink};
-use crate::units::SECTOR_BYTES;
 
 const REPEATED_HEADER: Remark = Remark::Note("the header is repeated, and was skipped");
 const CUT_OFF: Remark = Remark::Warning("the last line is cut off, and was left out");
 const MAYBE_CUT_OFF: Remark = Remark::Warning(
-    "the last line may be cut off: it has no line ending, and its size is not whole sectors",
+    "the last line may be cut off: it has no line ending, and its time or size is out of place",
 );
 /// After this many lines in a row that the fast path declined, it is not tried again in the chunk.
 const FAST_PATH_PATIENCE: u32 = 16;
@@ -82,8 +81,7 @@ impl Stretch {
         let Some(text) = line::content(&text) else { return };
         self.barren_bytes = 0;
         let Err(Fault { why, is_short }) = parser.parse_line(text, sink) else {
-            let is_row = sink.last_row_line == sink.line;
-            if !is_ended && is_row && !sink.last_size_bytes.is_multiple_of(SECTOR_BYTES) {
+            if !is_ended && sink.line_looks_cut() {
                 sink.remark(MAYBE_CUT_OFF);
             }
             return;
@@ -93,9 +91,9 @@ impl Stretch {
         let starts_as_row = text.trim_start().starts_with(|c: char| c.is_ascii_digit());
         if titles.iter().any(|title| title.text == text) {
             sink.remark(REPEATED_HEADER);
-        } else if !is_ended && is_short && (starts_as_row || !line::is_prose(text)) {
+        } else if !is_ended && is_short && (starts_as_row || !line::is_summary(text)) {
             sink.remark(CUT_OFF);
-        } else if line::is_prose(text) {
+        } else if line::is_summary(text) {
             self.prose.get_or_insert_with(|| Prose { first: bad_line(), lines: 0 }).lines += 1;
         } else {
             self.bad_line = Some(bad_line());

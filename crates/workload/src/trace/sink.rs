@@ -4,7 +4,7 @@ use super::batch::{Batch, Record};
 use super::block::Block;
 use super::survey::Survey;
 use crate::request::BATCH_REQUESTS;
-use crate::units::rough_bytes;
+use crate::units::{SECTOR_BYTES, rough_bytes};
 use crate::{MAX_REQUEST_BYTES, Op, Options};
 
 /// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
@@ -49,8 +49,6 @@ pub struct Sink {
     pub line: u64,
     /// The line of the last row, even if `--disk` left it out; 0 before the first.
     pub last_row_line: u64,
-    /// The size of the last row that came through [`Sink::push`].
-    pub last_size_bytes: u64,
     /// Whether a restart may yet replace the rows so far, so that reaching the limit ends nothing.
     pub is_provisional: bool,
     disk: Option<u32>,
@@ -69,7 +67,6 @@ impl Sink {
         Self {
             line: 0,
             last_row_line: 0,
-            last_size_bytes: 0,
             is_provisional: false,
             disk: options.disk,
             limit,
@@ -99,12 +96,12 @@ impl Sink {
             }
             return;
         }
+        self.flush_from(BATCH_REQUESTS);
         self.batch.append(batch);
         self.lines.extend(self.line + 1..self.line + 1 + count);
         self.line += count;
         self.last_row_line = self.line;
         self.room -= count;
-        self.flush_from(BATCH_REQUESTS);
     }
 
     fn push_record(&mut self, record: Record) {
@@ -113,9 +110,9 @@ impl Sink {
             self.part.survey.other_disk(record.disk);
         } else if self.room > 0 {
             self.room -= 1;
+            self.flush_from(BATCH_REQUESTS);
             self.batch.push(record);
             self.lines.push(self.line);
-            self.flush_from(BATCH_REQUESTS);
         }
     }
 
@@ -127,7 +124,6 @@ impl Sink {
             let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into()) as u32;
             Record { time_ns, offset_bytes, size_bytes, disk, op }
         };
-        self.last_size_bytes = size_bytes;
         if size_bytes <= MAX_REQUEST_BYTES.into() {
             self.push_record(piece_at(offset_bytes));
             return Ok(());
@@ -151,6 +147,14 @@ impl Sink {
             self.push_record(piece_at(offset_bytes));
         }
         Ok(())
+    }
+
+    /// Whether this line gave a request such as a number that lost its last digits would make.
+    pub fn line_looks_cut(&self) -> bool {
+        let is_early = matches!(self.batch.times_ns[..], [.., before, last] if last < before);
+        let is_ragged =
+            self.batch.sizes.last().is_some_and(|size| !size.is_multiple_of(SECTOR_BYTES));
+        self.lines.last() == Some(&self.line) && (is_early || is_ragged)
     }
 
     pub fn remark(&mut self, remark: Remark) {

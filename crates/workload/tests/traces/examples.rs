@@ -1,0 +1,224 @@
+//! Writes any requests in each format, from the format's description and not from its reader.
+
+use flashlane_workload::{Op, Request};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+const SECOND: u64 = 1_000_000_000;
+const UNIX_START: u64 = 1_577_808_000;
+
+pub struct Example {
+    pub format: &'static str,
+    /// The finest time that the format holds.
+    pub tick_ns: u64,
+    /// What separates the fields of a table; `None` for a log.
+    pub delimiter: Option<&'static str>,
+    header: &'static str,
+    row: fn(&Request) -> String,
+}
+
+impl Example {
+    pub fn write(&self, requests: &[Request]) -> String {
+        requests
+            .iter()
+            .fold(self.header.to_owned(), |text, request| text + &(self.row)(request) + "\n")
+    }
+}
+
+/// Reads and writes of whole sectors, the first at time 0.
+pub fn random_requests(seed: u64, count: usize, tick_ns: u64) -> Vec<Request> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut clock_ns = 0;
+    let mut draw = |_| {
+        let arrival_ns = clock_ns;
+        clock_ns += random.random_range(100_000..9_000_000u64).div_ceil(tick_ns) * tick_ns;
+        let sectors = random.random::<u64>() >> random.random_range(24..64);
+        let op = if random.random() { Op::Read } else { Op::Write };
+        Request {
+            arrival_ns,
+            offset_bytes: sectors * 512,
+            size_bytes: random.random_range(8..256) * 512,
+            op,
+        }
+    };
+    (0..count).map(&mut draw).collect()
+}
+
+fn pick(request: &Request, read: &'static str, write: &'static str) -> &'static str {
+    if request.op == Op::Read { read } else { write }
+}
+
+fn seconds(request: &Request, start_s: u64) -> String {
+    format!("{}.{:09}", start_s + request.arrival_ns / SECOND, request.arrival_ns % SECOND)
+}
+
+fn milliseconds(request: &Request) -> String {
+    format!("{}.{:06}", request.arrival_ns / 1_000_000, request.arrival_ns % 1_000_000)
+}
+
+fn sectors(request: &Request, between: &str) -> String {
+    format!("{}{between}{}", request.offset_bytes / 512, request.size_bytes / 512)
+}
+
+fn bytes(request: &Request, between: &str) -> String {
+    format!("{}{between}{}", request.offset_bytes, request.size_bytes)
+}
+
+fn filetime(request: &Request) -> u64 {
+    128_166_385_295_514_663 + request.arrival_ns / 100
+}
+
+const fn table(
+    format: &'static str,
+    tick_ns: u64,
+    delimiter: &'static str,
+    row: fn(&Request) -> String,
+) -> Example {
+    Example { format, tick_ns, delimiter: Some(delimiter), header: "", row }
+}
+
+pub const EXAMPLES: [Example; 15] = [
+    table("five-column", 1, " ", |r| {
+        format!("{} 3 {} {}", r.arrival_ns + 7, sectors(r, " "), pick(r, "1", "0"))
+    }),
+    table("five-column", 1, " ", |r| {
+        format!("{} 0 {} {}", milliseconds(r), sectors(r, " "), pick(r, "81", "100"))
+    }),
+    table("five-column", 1, " ", |r| {
+        format!("{} 0 {} {}", milliseconds(r), bytes(r, " "), pick(r, "1", "0"))
+    }),
+    table("msr", 100, ",", |r| {
+        format!("{},hm,1,{},{},2833", filetime(r), pick(r, "Read", "Write"), bytes(r, ","))
+    }),
+    table("msr-4col", 100, "\t", |r| {
+        format!("{}\t{}\t{}", filetime(r), pick(r, "Read", "Write"), bytes(r, "\t"))
+    }),
+    table("spc", 1, ",", |r| {
+        format!(
+            "2,{},{},{},{}",
+            r.offset_bytes / 512,
+            r.size_bytes,
+            pick(r, "r", "W"),
+            seconds(r, 0)
+        )
+    }),
+    table("alibaba", 1000, ",", |r| {
+        format!(
+            "419,{},{},{}",
+            pick(r, "R", "W"),
+            bytes(r, ","),
+            UNIX_START * 1_000_000 + r.arrival_ns / 1000
+        )
+    }),
+    table("tencent", SECOND, ",", |r| {
+        format!(
+            "{},{},{},1063",
+            UNIX_START + r.arrival_ns / SECOND,
+            sectors(r, ","),
+            pick(r, "0", "1")
+        )
+    }),
+    Example {
+        header: "Timestamp,Response,IOType,LUN,Offset,Size\n",
+        ..table("systor", 1000, ",", |r| {
+            format!(
+                "{},0.000806000,{},0,{}",
+                seconds(r, UNIX_START),
+                pick(r, "R", "W"),
+                bytes(r, ",")
+            )
+        })
+    },
+    table("fiu", 1, " ", |r| {
+        format!(
+            "{} 4253 nfsd {} {} 6 0 88b93b628d84",
+            r.arrival_ns,
+            sectors(r, " "),
+            pick(r, "R", "W")
+        )
+    }),
+    table("nexus5", 1, "\t\t", |r| {
+        let (extent, time) = (sectors(r, "\t\t"), seconds(r, UNIX_START));
+        format!(
+            "{extent}\t\t{}\t\t{}\t\t{time}\t\t9.1\t\t9.2\t\t9.3",
+            r.size_bytes,
+            pick(r, "4", "5")
+        )
+    }),
+    Example {
+        header: "size,host,op,time_ns,offset\n",
+        ..table("table", 1, ",", |r| {
+            format!("{},db1,{},{},{}", r.size_bytes, r.op.name(), r.arrival_ns, r.offset_bytes)
+        })
+    },
+    Example {
+        format: "etw",
+        tick_ns: 1000,
+        delimiter: None,
+        header: "BeginHeader\n  P-Start, TimeStamp, Process Name ( PID)\n\
+            DiskRead, TimeStamp, Process Name ( PID), ThreadID, CPU, IrpPtr, ByteOffset, IOSize, ElapsedTime, DiskNum\n\
+            EndHeader\nOS Version: 6.0.6001, Trace Size: 2KB\n",
+        row: |r| {
+            let (event, time) = (pick(r, "DiskRead", "DiskWrite"), r.arrival_ns / 1000);
+            let extent = format!("{:#012x}, {:#010x}", r.offset_bytes, r.size_bytes);
+            format!(
+                "{event}Init, {time}, System (4), 9\n {event}, {time}, System (   4), 9, 1, 0xfa80, {extent}, 51, 2"
+            )
+        },
+    },
+    Example {
+        format: "blkparse",
+        tick_ns: 1,
+        delimiter: None,
+        header: "",
+        row: |r| {
+            let (time, rwbs, extent) = (seconds(r, 0), pick(r, "RA", "FWS"), sectors(r, " + "));
+            let line = |action| format!("  8,16  1  5  {time} 77  {action} {rwbs} {extent} [java]");
+            [line("Q"), line("D"), line("C")].join("\n")
+        },
+    },
+    Example {
+        format: "fio",
+        tick_ns: 1000,
+        delimiter: None,
+        header: "fio version 3 iolog\n0 /dev/sdb add\n0 /dev/sdb open\n",
+        row: |r| format!("{} /dev/sdb {} {}", r.arrival_ns / 1000, r.op.name(), bytes(r, " ")),
+    },
+];
+
+pub const QUEUE: u32 = 1;
+pub const ISSUE: u32 = 7;
+pub const COMPLETE: u32 = 8;
+
+/// One binary blktrace event of device 8,16, with a payload.
+pub fn blktrace_event(request: &Request, action: u32, cpu: u32, big_endian: bool) -> Vec<u8> {
+    let category: u32 = match request.op {
+        Op::Read => 1 << 0,
+        Op::Write => 1 << 1,
+        Op::Trim => 1 << 1 | 1 << 13,
+    };
+    let fields: [(u64, usize); 11] = [
+        (0x6561_7407, 4),
+        (1, 4),
+        (request.arrival_ns + 5 * SECOND, 8),
+        (request.offset_bytes / 512, 8),
+        (request.size_bytes.into(), 4),
+        ((category << 16 | action).into(), 4),
+        (77, 4),
+        (8 << 20 | 16, 4),
+        (cpu.into(), 4),
+        (0, 2),
+        (3, 2),
+    ];
+    let encode = |(value, width): (u64, usize)| match big_endian {
+        true => value.to_be_bytes()[8 - width..].to_vec(),
+        false => value.to_le_bytes()[..width].to_vec(),
+    };
+    fields.into_iter().flat_map(encode).chain(*b"abc").collect()
+}
+
+pub fn blktrace(requests: &[Request], actions: &[u32], cpu: u32, big_endian: bool) -> Vec<u8> {
+    let events =
+        |request| actions.iter().flat_map(move |&a| blktrace_event(request, a, cpu, big_endian));
+    requests.iter().flat_map(events).collect()
+}
