@@ -72,3 +72,19 @@ def test_errors_cross_process_boundaries():
 def test_the_reference_page_is_current():
     page = Path(__file__).parents[1] / "docs" / "keys.md"
     assert page.read_text(encoding="utf-8") == _engine.keys_page(), "run `make docs`"
+
+
+def test_every_real_peer_configuration_loads_converts_and_runs(cli, samples, tmp_path):
+    files = sorted((samples / "peer-configs").glob("*/*"))
+    assert len(files) >= 7
+    for file in files:
+        shown = cli("device", "show", file)
+        assert "not modelled: " in shown.stderr
+        (tmp_path / "converted.toml").write_text(shown.stdout)
+        summaries = []
+        for device in (file, "converted.toml"):
+            done = cli("run", "synthetic:requests=2000,reads=30%", "--device", device, "--json")
+            assert "no effect" not in done.stderr
+            summaries.append(json.loads(done.stdout) | {"run": None})
+        assert summaries[0] == summaries[1]
+        assert summaries[0]["requests"]["total"] == 2000

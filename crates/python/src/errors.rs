@@ -28,9 +28,10 @@ pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
     ))
 }
 
-/// A panic reaches users as an exception. Developers who set RUST_BACKTRACE see it printed too.
-pub fn silence_panics() {
-    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+/// A panic reaches users as an exception. Python's development mode prints it too.
+pub fn silence_panics(py: Python<'_>) -> PyResult<()> {
+    if !py.import("sys")?.getattr("flags")?.getattr("dev_mode")?.is_truthy()? {
         std::panic::set_hook(Box::new(|_| {}));
     }
+    Ok(())
 }

@@ -29,7 +29,7 @@ mod _engine {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::errors::silence_panics();
+        crate::errors::silence_panics(module.py())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

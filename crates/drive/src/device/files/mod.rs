@@ -1,11 +1,19 @@
 //! Device files, in our format and in other simulators'. A reader turns text into settings.
 
+mod mqsim;
+mod peer;
+mod ssdsim;
+#[cfg(test)]
+mod tests;
 mod text;
 mod toml;
 
 use super::DeviceError;
 
 pub(super) use text::read;
+
+/// Far more than any format has. It bounds the work of comparing them and finding their lines.
+const MAX_SETTINGS: usize = 1000;
 
 /// What a file says, before it is checked against the schema.
 #[derive(Debug, Default)]
@@ -42,10 +50,21 @@ impl Source<'_> {
     fn error(&self, offset: usize, message: impl std::fmt::Display) -> DeviceError {
         DeviceError(format!("{}{message}", self.place(offset)))
     }
+
+    fn too_many_settings(&self) -> DeviceError {
+        DeviceError(format!("{} has far too many settings to be a device file", self.name))
+    }
 }
 
 /// Reads a device file of any format.
 pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Document, DeviceError> {
     let text = text::decode(name, bytes)?;
-    toml::parse(Source { name, text: &text })
+    let source = Source { name, text: &text };
+    if mqsim::detect(&text) {
+        mqsim::parse(source)
+    } else if ssdsim::detect(&text) {
+        ssdsim::parse(source)
+    } else {
+        toml::parse(source)
+    }
 }

@@ -2,21 +2,18 @@
 
 use toml::de::{DeTable, DeValue};
 
-use super::{Document, Setting, Source};
+use super::{Document, MAX_SETTINGS, Setting, Source};
 use crate::device::DeviceError;
 use crate::device::codec::excerpt;
 use crate::device::show::NO_EFFECT;
-
-/// Far more than there are keys. It bounds the work of finding each one's line.
-const MAX_SETTINGS: usize = 1000;
 
 pub fn parse(source: Source) -> Result<Document, DeviceError> {
     let root = DeTable::parse(source.text).map_err(|error| syntax_error(source, &error))?;
     let mut found = Vec::new();
     flatten(root.get_ref(), "", &mut found);
     found.sort_by_key(|&(offset, ..)| offset);
-    if let Some((offset, ..)) = found.get(MAX_SETTINGS) {
-        return Err(source.error(*offset, "far too many keys for a device file"));
+    if found.len() > MAX_SETTINGS {
+        return Err(source.too_many_settings());
     }
     let mut settings: Vec<Setting> = Vec::new();
     for (offset, key, value) in found {
