@@ -75,3 +75,29 @@ def map_sizes(device: Device) -> list[tuple[str, int, int]]:
     """Each strategy's name, bits in a map entry and bytes in the map, the static ones first."""
 
 def parse_bytes(text: str) -> int: ...
+
+@final
+class Outcome:
+    def summary(self) -> dict[str, Any]:
+        """The object that `run --json` prints, less its "run"."""
+
+    def detail(self) -> dict[str, Any]:
+        """Distributions for charts. `Detail` in the drive crate describes the fields."""
+
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+def run(
+    device: Device,
+    workload: Workload,
+    *,
+    saturated: bool,
+    seed: int,
+    check: bool,
+    steady_state: bool,
+    max_drive_writes: float,
+    requests_csv: str | None = None,
+    progress: _Progress | None = None,
+) -> Outcome: ...

@@ -7,7 +7,7 @@ from flashlane._device import load_device
 from flashlane.cli._options import json_option, set_option
 from flashlane.cli._output import format_bytes, print_json, print_remarks, table
 
-_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
+LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 
 
 @click.group()
@@ -52,4 +52,4 @@ def show(source: str, overrides: dict[str, str], as_json: bool) -> None:
 
 def shape(geometry: dict[str, object]) -> str:
     """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
-    return " x ".join(str(geometry[level]) for level in _LEVELS)
+    return " x ".join(str(geometry[level]) for level in LEVELS)

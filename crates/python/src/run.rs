@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use flashlane_drive::{Mode, Observer, Progress, RequestRecord, RunError, RunOptions};
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+
+use crate::device::Device;
+use crate::errors::{SimulationError, input_error};
+use crate::request_log::RequestLog;
+use crate::supervise::{Watch, supervise};
+use crate::to_python;
+use crate::workload::Workload;
+
+#[pyclass(frozen, module = "flashlane._engine")]
+pub struct Outcome(flashlane_drive::Outcome);
+
+#[pymethods]
+impl Outcome {
+    fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.0.summary))
+    }
+
+    fn detail<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.0.detail))
+    }
+
+    #[getter]
+    fn notes(&self) -> Vec<String> {
+        self.0.notes.clone()
+    }
+
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings.clone()
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (
+    device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
+    requests_csv=None, progress=None,
+))]
+#[allow(clippy::too_many_arguments)]
+pub fn run(
+    py: Python<'_>,
+    device: &Device,
+    workload: &Workload,
+    saturated: bool,
+    seed: u64,
+    check: bool,
+    steady_state: bool,
+    max_drive_writes: f64,
+    requests_csv: Option<PathBuf>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Outcome> {
+    let options = RunOptions {
+        mode: if saturated { Mode::Saturated } else { Mode::Timed },
+        seed,
+        check,
+        steady_state,
+        max_drive_writes,
+        log_requests: requests_csv.is_some(),
+        ..RunOptions::default()
+    };
+    let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));
+    let outcome = supervise(py, progress, move |watch| {
+        let log = requests_csv.as_deref().map(RequestLog::create).transpose();
+        let mut listener = Listener { watch, log: log.map_err(RunError::Failed)? };
+        let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener)?;
+        listener.log.map(RequestLog::finish).transpose().map_err(RunError::Failed)?;
+        Ok(outcome)
+    })?;
+    outcome.map(Outcome).map_err(|error| match error {
+        RunError::Input(message) => input_error(message),
+        RunError::Failed(message) => SimulationError::new_err(message),
+        RunError::Interrupted => PyKeyboardInterrupt::new_err(()),
+    })
+}
+
+struct Listener<'a> {
+    watch: &'a Watch,
+    log: Option<RequestLog>,
+}
+
+impl Observer for Listener<'_> {
+    fn progress(&mut self, progress: &Progress) -> bool {
+        self.watch.report(progress.phase.name(), progress.done, progress.total)
+    }
+
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), String> {
+        self.log.as_mut().map_or(Ok(()), |log| log.append(records))
+    }
+}

@@ -1,0 +1,157 @@
+"""The result of a run, for people to read."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from flashlane import Device
+from flashlane._run import RunSettings
+from flashlane.cli._output import format_bytes, table
+from flashlane.cli.device import LEVELS, shape
+
+Figures = dict[str, Any]
+Row = tuple[str, str]
+
+_PERCENTILES = {"mean": "mean", "p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
+_ABSENT = "-"
+
+
+def format_summary(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> str:
+    """Blocks of labelled lines: what ran, then what the host saw, then what the flash did."""
+    blocks = [_labelled(*_setup(summary, workload, drive, settings))]
+    if summary["steady_state"]:
+        blocks += [_labelled(*_convergence(summary)), _columns(_initial_and_steady(summary))]
+    blocks += [_columns(_latency(summary)), _labelled(*_host(summary)), _labelled(*_flash(summary))]
+    return "\n\n".join(blocks)
+
+
+def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> Iterator[Row]:
+    device = summary["device"]
+    kind = device["ftl"]["kind"]
+    mapping = f"{kind} FTL"
+    if kind in ("page", "dftl"):
+        mapping += f", allocation {device['allocation']['strategy']}"
+    size = format_bytes(drive.capacity_bytes)
+    yield "Workload", click.format_filename(workload)
+    yield "Drive", f"{drive.name}: {size}, {shape(device['geometry'])}, {mapping}"
+    checks = ", all checks passed" if settings.check else ""
+    yield "Run", f"{settings.mode}, initial state {device['initial']['state']}{checks}"
+
+
+def _convergence(summary: Figures) -> Iterator[Row]:
+    steady = summary["steady_state"]
+    effort = f"{_count(steady['rounds'], 'round')}, {_number(steady['drive_writes'])} drive-writes"
+    yield "Steady state", f"{'reached' if steady['converged'] else 'NOT reached'} after {effort}"
+
+
+def _initial_and_steady(summary: Figures) -> list[list[str]]:
+    steady = summary["steady_state"]
+    planes = _planes(summary)
+    rows: dict[str, Callable[[Figures], str]] = {
+        "mean latency, us": lambda it: _number(it["latency_us"]["all"]["mean"]),
+        "p99 latency, us": lambda it: _number(it["latency_us"]["all"]["p99"]),
+        "IOPS": lambda it: _number(it["iops"]),
+        "write amplification": lambda it: _number(it["write_amplification"]),
+        "planes collecting": lambda it: f"{it['gc']['planes_collecting']} of {planes}",
+    }
+    header = ["First round and last window", "initial", "steady" if steady["converged"] else "last"]
+    return [header] + [[name, cell(steady["initial"]), cell(summary)] for name, cell in rows.items()]
+
+
+def _latency(summary: Figures) -> list[list[str]]:
+    requests = summary["requests"]
+    counts = {"all": requests["total"], "read": requests["reads"], "write": requests["writes"]}
+    return [["Latency, us", "requests", *_PERCENTILES.values()]] + [
+        [op, f"{count:,}", *(_number(summary["latency_us"][op][name]) for name in _PERCENTILES)]
+        for op, count in counts.items()
+    ]
+
+
+def _host(summary: Figures) -> Iterator[Row]:
+    rates = summary["throughput_bytes_per_s"]
+    yield "IOPS", f"{_number(summary['iops'])} over {_duration(summary['duration_s'])}"
+    yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
+    if trims := summary["requests"]["trims"]:
+        yield "Trims", f"{trims:,}"
+    if buffer := summary["buffer"]:
+        hits = f"{_share(buffer['read_hit_rate'])} of reads, {_share(buffer['write_hit_rate'])}"
+        yield "Buffer", f"hit by {hits} of writes; {_count(buffer['dirty_pages'], 'page')} left in it"
+
+
+def _flash(summary: Figures) -> Iterator[Row]:
+    flash, wait, busy = summary["flash"], summary["wait_us"], summary["utilization"]
+    optional = {"copybacks": "copyback", "wasted_pages": "wasted page"}
+    nouns = {"reads": "read", "programs": "program", "erases": "erase"}
+    nouns |= {name: noun for name, noun in optional.items() if flash[name]}
+    yield "Flash", ", ".join(_count(flash[name], noun) for name, noun in nouns.items())
+    if summary["write_amplification"] is not None:
+        pages, size = summary["write_amplification"], summary["write_amplification_bytes"]
+        yield "Write amp.", f"{_number(pages)} in pages, {_number(size)} in bytes"
+    yield from _upkeep(summary)
+    yield "Mean wait", f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}"
+    yield "Utilisation", f"channels {_share(busy['channel'])}, dies {_share(busy['die'])}"
+    mapping = summary["mapping_table"]
+    yield "Mapping table", f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits an entry"
+    if cache := summary["map_cache"]:
+        yield "Map cache", f"{_share(cache['hit_rate'])} hits, {cache['misses']:,} missed"
+
+
+def _upkeep(summary: Figures) -> Iterator[Row]:
+    gc, merges, wear = summary["gc"], summary["merges"], summary["erase_counts"]
+    kinds = ("switch", "partial", "full")
+    has_merged = any(merges[kind] for kind in kinds)
+    if has_merged:
+        counts = ", ".join(f"{merges[kind]:,} {kind}" for kind in kinds)
+        yield "Merges", f"{counts}; {_count(merges['copied_pages'], 'page')} copied"
+    if gc["collections"]:
+        work = f"{_count(gc['collections'], 'collection')} moved {_count(gc['moved_pages'], 'page')}"
+        yield "Collection", f"{work}, on {gc['planes_collecting']} of {_planes(summary)} planes"
+    elif not has_merged:
+        yield "Collection", "never started"
+    if summary["flash"]["erases"]:
+        spread = f"standard deviation {_number(wear['std'])}, range {wear['range']:,}"
+        yield "Wear", f"{_number(wear['mean'])} erases a block, {spread}"
+    if (lifetime := summary["lifetime"]) and lifetime["worn_out"]:
+        yield "Lifetime", f"worn out after {format_bytes(lifetime['host_bytes_written'])} written"
+
+
+def _labelled(*rows: Row) -> str:
+    return "\n".join(f"{click.style(f'{label:<14}', bold=True)} {text}" for label, text in rows)
+
+
+def _columns(rows: list[list[str]]) -> str:
+    header, *body = rows
+    padded = [[f"{header[0]:<13}", *header[1:]]] + [[f"  {row[0]}", *row[1:]] for row in body]
+    first, *rest = table(padded, "<".ljust(len(header), ">"))
+    return "\n".join([click.style(first, bold=True), *rest])
+
+
+def _planes(summary: Figures) -> int:
+    return math.prod(int(summary["device"]["geometry"][level]) for level in LEVELS)
+
+
+def _number(value: float | None, unit: str = "") -> str:
+    """Some four digits, and never an exponent."""
+    if value is None:
+        return _ABSENT
+    decimals = 0 if value >= 1000 or value == 0 else 1 if value >= 10 else 3
+    return f"{value:,.{decimals}f}{unit}"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _share(share: float | None) -> str:
+    return _ABSENT if share is None else f"{share:.{2 if share < 0.01 else 1}%}"
+
+
+def _rate(bytes_per_s: float | None) -> str:
+    return _ABSENT if bytes_per_s is None else f"{format_bytes(bytes_per_s)}/s"
+
+
+def _duration(seconds: float) -> str:
+    units = [("h", 3600.0, 7200.0), ("s", 1.0, 1.0), ("ms", 1e-3, 1e-3), ("us", 1e-6, 0.0)]
+    return next(_number(seconds / size, f" {unit}") for unit, size, least in units if seconds >= least)
