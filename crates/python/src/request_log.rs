@@ -7,7 +7,7 @@ use std::path::Path;
 use flashlane_drive::RequestRecord;
 
 const HEADER: &str =
-    "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,collection_ns,wait_ns,transfer_ns,cell_ns\n";
+    "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,collection_ns,contention_ns,transfer_ns,cell_ns\n";
 
 pub struct RequestLog(BufWriter<File>);
 
@@ -38,7 +38,7 @@ impl RequestLog {
             record.queue_ns,
             record.link_ns,
             record.collection_ns,
-            record.wait_ns,
+            record.contention_ns,
             record.transfer_ns,
             record.cell_ns,
         ] {
