@@ -40,7 +40,9 @@ def test_the_request_frame_is_itself_a_workload():
 
 @pytest.mark.parametrize("library", [pl, pd])
 def test_a_frame_takes_the_trace_options(library):
-    frame = library.DataFrame({"when": [0.0, 1.5], "kind": ["put", "get"], "at": [4, 4], "n": [4, 4]})
+    frame = library.DataFrame(
+        {"when": [0.0, 1.5], "kind": ["put", "get"], "at": [4, 4], "n": [4, 4]}
+    )
     result = flashlane.run(
         frame,
         "hu2013",
@@ -61,7 +63,12 @@ def test_a_frame_takes_the_trace_options(library):
 @pytest.mark.parametrize("library", [pl, pd])
 @pytest.mark.parametrize("offset", [None, -512])
 def test_a_bad_row_of_a_frame_is_refused(library, offset):
-    rows = {"arrival_ns": [0, 1, 2], "op": ["read"] * 3, "offset": [0, offset, 0], "size": [512] * 3}
+    rows = {
+        "arrival_ns": [0, 1, 2],
+        "op": ["read"] * 3,
+        "offset": [0, offset, 0],
+        "size": [512] * 3,
+    }
     with pytest.raises(flashlane.InputError, match="row 2"):
         flashlane.run(library.DataFrame(rows))
 

@@ -29,7 +29,9 @@ def refuse_constant(name):
 @pytest.fixture
 def summary(cli):
     def run(*args, **popen):
-        return json.loads(cli("run", *args, "--json", **popen).stdout, parse_constant=refuse_constant)
+        return json.loads(
+            cli("run", *args, "--json", **popen).stdout, parse_constant=refuse_constant
+        )
 
     return run
 
@@ -57,7 +59,9 @@ def test_the_readable_summary_agrees_with_the_json(cli, summary):
     done, figures = cli("run", MIXED), summary(MIXED)
     row = next(line.split() for line in done.stdout.splitlines() if line.startswith("  all"))
     assert row[1] == "20,000"
-    assert float(row[2].replace(",", "")) == pytest.approx(figures["latency_us"]["all"]["mean"], 1e-3)
+    assert float(row[2].replace(",", "")) == pytest.approx(
+        figures["latency_us"]["all"]["mean"], 1e-3
+    )
     assert re.search(r"Collection +never started", done.stdout)
     assert "never started" in done.stderr and "\x1b" not in done.stdout + done.stderr
 
@@ -109,7 +113,12 @@ def test_the_same_seed_gives_the_same_bytes_and_another_does_not(cli):
 
 @pytest.mark.parametrize(
     ("op", "size", "absent"),
-    [("read", 4096, "write"), ("write", 4096, "read"), ("write", 0, "read"), ("trim", 8192, "read")],
+    [
+        ("read", 4096, "write"),
+        ("write", 4096, "read"),
+        ("write", 0, "read"),
+        ("trim", 8192, "read"),
+    ],
 )
 def test_one_request_gives_null_where_there_is_no_figure(cli, summary, trace, op, size, absent):
     name = trace((0, op, 0, size))

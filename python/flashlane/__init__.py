@@ -5,8 +5,9 @@ from importlib import import_module
 
 from flashlane._device import device
 from flashlane._engine import Device, InputError, SimulationError, __version__
+from flashlane._run import Result, run
 
-__all__ = ["Device", "InputError", "SimulationError", "__version__", "device"]
+__all__ = ["Device", "InputError", "Result", "SimulationError", "__version__", "device", "run"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, final
 
 __version__: str
@@ -29,7 +29,16 @@ class Device:
 @final
 class Workload:
     @staticmethod
-    def open(name: str, options: _Pairs, progress: _Progress | None = None) -> Workload: ...
+    def open(
+        name: str,
+        options: _Pairs,
+        decode_parquet: Callable[[str, str], Iterable[bytes]],
+        progress: _Progress | None,
+    ) -> Workload: ...
+    @staticmethod
+    def from_frame(
+        csv: Iterable[bytes], options: _Pairs, progress: _Progress | None
+    ) -> Workload: ...
     @property
     def request_count(self) -> int: ...
     @property

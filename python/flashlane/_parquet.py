@@ -1,4 +1,4 @@
-"""Parquet traces. Polars decodes and encodes them, a batch at a time.
+"""Parquet traces and data frames. Polars decodes and encodes them, a batch at a time.
 
 Rows cross to and from the engine as CSV, so that columns, units and op values follow the same
 rules, and get the same messages, as in any other table.
@@ -6,7 +6,7 @@ rules, and get the same messages, as in any other table.
 
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import InputError
 
@@ -36,17 +36,48 @@ def csv_batches(path: str, name: str) -> Iterator[bytes]:
         with open(path, "rb") as file:
             if pl.read_parquet_metadata(file).get(VERSION_KEY, VERSION) != VERSION:
                 raise InputError(f"{name}: a newer Flashlane wrote this file; upgrade to read it")
-            table = pl.scan_parquet(file)
-            columns = [_as_text(*column) for column in table.collect_schema().items()]
-            rows = table.select(pl.len()).collect().item()
-            for start in range(0, max(rows, 1), _BATCH_ROWS):
-                text = io.BytesIO()
-                batch = table.slice(start, _BATCH_ROWS).with_columns(columns).collect()
-                batch.write_csv(text, include_header=start == 0, float_scientific=False)
-                yield text.getvalue()
+            yield from _table_batches(pl.scan_parquet(file))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{name}: the Parquet file is damaged or cut short ({reason})") from None
+
+
+def frame_batches(frame: Any) -> Iterator[bytes]:
+    """A Polars or pandas data frame as CSV under one header."""
+    import polars as pl
+
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return _table_batches(frame.lazy().collect().lazy())
+    if not hasattr(frame, "iloc") or frame.ndim != 2:
+        raise InputError(
+            "a workload is a path, a generator's text, or a Polars or pandas data frame, "
+            f"not {type(frame).__name__}"
+        )
+    # Column by column, as Polars needs PyArrow to take a whole pandas frame.
+    columns = [_from_pandas(str(name), column) for name, column in frame.items()]
+    return _table_batches(pl.LazyFrame(columns))
+
+
+def _from_pandas(name: str, column: Any) -> "pl.Series":
+    import polars as pl
+
+    if column.dtype.kind in "mM":  # In nanoseconds, and without its time zone.
+        return pl.Series(name, column.dt.as_unit("ns").values)
+    if column.dtype.kind in "biuf" and not column.hasnans:
+        return pl.Series(name, column.to_numpy())
+    return pl.Series(name, column.astype(str).to_numpy(object, na_value="").tolist(), pl.String)
+
+
+def _table_batches(table: "pl.LazyFrame") -> Iterator[bytes]:
+    import polars as pl
+
+    columns = [_as_text(*column) for column in table.collect_schema().items()]
+    rows = table.select(pl.len()).collect().item()
+    for start in range(0, max(rows, 1), _BATCH_ROWS):
+        text = io.BytesIO()
+        batch = table.slice(start, _BATCH_ROWS).with_columns(columns).collect()
+        batch.write_csv(text, include_header=start == 0, float_scientific=False)
+        yield text.getvalue()
 
 
 def _as_text(name: str, kind: "pl.DataType") -> "pl.Expr":

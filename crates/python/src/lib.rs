@@ -1,8 +1,11 @@
 //! `flashlane._engine`: the Rust crates as Python sees them. `_engine.pyi` has the signatures.
 
+mod batches;
 mod design;
 mod device;
 mod errors;
+mod request_log;
+mod run;
 mod stand_ins;
 mod supervise;
 mod trace;
@@ -20,6 +23,8 @@ mod _engine {
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]
     use crate::errors::{InputError, SimulationError};
+    #[pymodule_export]
+    use crate::run::{Outcome, run};
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
     #[pymodule_export]

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use flashlane_drive::RequestRecord;
 
-const HEADER: &str =
-    "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,collection_ns,contention_ns,transfer_ns,cell_ns\n";
+const HEADER: &str = "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,collection_ns,contention_ns,transfer_ns,cell_ns\n";
 
 pub struct RequestLog(BufWriter<File>);
 

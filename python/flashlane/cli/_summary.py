@@ -57,7 +57,9 @@ def _initial_and_steady(summary: Figures) -> list[list[str]]:
         "planes collecting": lambda it: f"{it['gc']['planes_collecting']} of {planes}",
     }
     header = ["First round and last window", "initial", "steady" if steady["converged"] else "last"]
-    return [header] + [[name, cell(steady["initial"]), cell(summary)] for name, cell in rows.items()]
+    return [header] + [
+        [name, cell(steady["initial"]), cell(summary)] for name, cell in rows.items()
+    ]
 
 
 def _latency(summary: Figures) -> list[list[str]]:
@@ -77,7 +79,10 @@ def _host(summary: Figures) -> Iterator[Row]:
         yield "Trims", f"{trims:,}"
     if buffer := summary["buffer"]:
         hits = f"{_share(buffer['read_hit_rate'])} of reads, {_share(buffer['write_hit_rate'])}"
-        yield "Buffer", f"hit by {hits} of writes; {_count(buffer['dirty_pages'], 'page')} left in it"
+        yield (
+            "Buffer",
+            f"hit by {hits} of writes; {_count(buffer['dirty_pages'], 'page')} left in it",
+        )
 
 
 def _flash(summary: Figures) -> Iterator[Row]:
@@ -90,10 +95,16 @@ def _flash(summary: Figures) -> Iterator[Row]:
         pages, size = summary["write_amplification"], summary["write_amplification_bytes"]
         yield "Write amp.", f"{_number(pages)} in pages, {_number(size)} in bytes"
     yield from _upkeep(summary)
-    yield "Mean wait", f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}"
+    yield (
+        "Mean wait",
+        f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}",
+    )
     yield "Utilisation", f"channels {_share(busy['channel'])}, dies {_share(busy['die'])}"
     mapping = summary["mapping_table"]
-    yield "Mapping table", f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits an entry"
+    yield (
+        "Mapping table",
+        f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits an entry",
+    )
     if cache := summary["map_cache"]:
         yield "Map cache", f"{_share(cache['hit_rate'])} hits, {cache['misses']:,} missed"
 
@@ -106,7 +117,9 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
         counts = ", ".join(f"{merges[kind]:,} {kind}" for kind in kinds)
         yield "Merges", f"{counts}; {_count(merges['copied_pages'], 'page')} copied"
     if gc["collections"]:
-        work = f"{_count(gc['collections'], 'collection')} moved {_count(gc['moved_pages'], 'page')}"
+        work = (
+            f"{_count(gc['collections'], 'collection')} moved {_count(gc['moved_pages'], 'page')}"
+        )
         yield "Collection", f"{work}, on {gc['planes_collecting']} of {_planes(summary)} planes"
     elif not has_merged:
         yield "Collection", "never started"
@@ -154,4 +167,6 @@ def _rate(bytes_per_s: float | None) -> str:
 
 def _duration(seconds: float) -> str:
     units = [("h", 3600.0, 7200.0), ("s", 1.0, 1.0), ("ms", 1e-3, 1e-3), ("us", 1e-6, 0.0)]
-    return next(_number(seconds / size, f" {unit}") for unit, size, least in units if seconds >= least)
+    return next(
+        _number(seconds / size, f" {unit}") for unit, size, least in units if seconds >= least
+    )

@@ -29,6 +29,8 @@ pub fn parse(source: Source) -> Result<Document, DeviceError> {
         ("Page_Metadat_Capacity", "geometry.oob_size", ""),
         ("Overprovisioning_Ratio", "ftl.spare_factor", ""),
         ("Plane_Allocation_Scheme", "allocation.strategy", ""),
+        ("Data_Cache_Capacity", "buffer.size", ""),
+        ("CMT_Capacity", "ftl.dftl.cache_size", ""),
         ("GC_Exec_Threshold", "gc.threshold", ""),
         ("Preemptible_GC_Enabled", "gc.preemptible", ""),
         ("Block_PE_Cycles_Limit", "wear.erase_limit", ""),
@@ -42,9 +44,8 @@ pub fn parse(source: Source) -> Result<Document, DeviceError> {
     collection(&mut file)?;
     file.accept("Memory_Type", "FLASH");
     file.accept("CMD_Suspension_Support", "NONE");
-    file.accept("Data_Cache_Capacity", "0");
-    file.accept("Ideal_Mapping_Table", "true");
-    file.choose("Address_Mapping", "ftl.kind", &[("PAGE_LEVEL", "page")]);
+    file.accept("Address_Mapping", "PAGE_LEVEL");
+    file.choose("Ideal_Mapping_Table", "ftl.kind", &[("true", "page"), ("false", "dftl")]);
     file.choose(
         "Enabled_Preconditioning",
         "initial.state",

@@ -39,6 +39,7 @@ pub fn parse(source: Source) -> Result<Document, DeviceError> {
     file.copy(&[
         ("gc hard threshold", "gc.threshold", ""),
         ("erase limit", "wear.erase_limit", ""),
+        ("dram capacity", "buffer.size", ""),
     ]);
     chips(&mut file, &entries)?;
     page_size(&mut file)?;
@@ -46,7 +47,6 @@ pub fn parse(source: Source) -> Result<Document, DeviceError> {
     commands(&mut file)?;
     allocation(&mut file);
     file.choose("address mapping", "ftl.kind", &[("1", "page")]);
-    file.accept("dram capacity", "0");
     if file.take("aged").is_some_and(|aged| !aged.is("0")) {
         file.note("`aged` is not modelled; for a drive that collects, set initial.state=aged");
     }

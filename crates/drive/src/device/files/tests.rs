@@ -30,6 +30,7 @@ static_allocation=3;
 advanced command=14;
 greed MPW command=1
 greed CB command=0;
+dram capacity = 131074;
 ";
 
 const MQSIM: &str = r#"<?xml version="1.0" encoding="us-ascii"?>
@@ -57,6 +58,7 @@ const MQSIM: &str = r#"<?xml version="1.0" encoding="us-ascii"?>
       <Block_No_Per_Plane>1000</Block_No_Per_Plane><Page_No_Per_Block>384</Page_No_Per_Block>
       <Page_Capacity>16384</Page_Capacity>
     </Flash_Parameter_Set>
+    <Ideal_Mapping_Table>false</Ideal_Mapping_Table><CMT_Capacity>65536</CMT_Capacity>
   </Device_Parameter_Set>
 </Execution_Parameter_Set>"#;
 
@@ -72,6 +74,7 @@ fn ssdsim_settings_become_ours() {
     assert_eq!((device.geometry.page_bytes, device.timing.program_ns), (4096, 300_000));
     assert_eq!(device.timing.transfer_ns(&device.geometry), 4096 * 30);
     assert_eq!((device.ftl.spare_factor, device.gc_threshold()), (0.25, 0.10));
+    assert_eq!(device.buffer_pages(), 32);
     assert_eq!(shown["allocation"]["strategy"], "CDWP");
     let commands = ["copyback", "multiplane_write", "interleave", "multiplane_read"];
     let commands = commands.map(|key| shown["commands"][key].clone());
@@ -88,6 +91,7 @@ fn mqsim_settings_become_ours() {
     assert_eq!(device.timing.transfer_ns(&device.geometry), 10_240);
     assert_eq!((device.host.queue_depth, device.host.link_bytes_per_s), (128, Some(3_940_000_000)));
     assert_eq!((device.gc.policy.name, device.gc.choices), ("d-choices", 9));
+    assert_eq!((device.ftl.kind.name, device.ftl.dftl_cache_bytes), ("dftl", 65_536));
     assert_eq!(device.allocation.strategy.to_string(), "DPWC");
     assert_says(&notes.concat(), &["timing.read is the mean", "Scheduling_Policy=FLIN"]);
     assert!(warnings.is_empty());
