@@ -1,5 +1,6 @@
 """The design calculators, against the figures of Hu et al. (2013) and Tavakkol et al. (2016)."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -79,6 +80,57 @@ def test_hus_targets_against_a_budget(budget, fits):
     assert [(it["channels"], it["chips_per_channel"]) for it in rows] == [(8, 3), (4, 4)]
     assert [(it["pins"], it["cells"]) for it in rows] == [(8 * 19, 80_000), (4 * 29, 40_000)]
     assert [it["fits"] for it in rows] == fits
+
+
+def simulated_utilization(op, chips, dies, planes, keys):
+    """Of one saturated channel with just these chips, dies and planes; and the calculator's."""
+    drive = flashlane.device(
+        "hu2013",
+        {
+            **({"commands.interleave": "independent"} if dies > 1 else {}),
+            "allocation.strategy": "PDWC",
+            "geometry.channels": 1,
+            **keys,
+            "geometry.chips_per_channel": chips,
+            "geometry.dies_per_chip": dies,
+            "geometry.planes_per_die": planes,
+        },
+    )
+    reads = "100%" if op == "read" else "0%"
+    workload = f"synthetic:requests=20000,reads={reads},size={2 * planes}KiB,addresses=sequential"
+    summary = flashlane.run(workload, drive, mode="saturated").summary
+    return summary["utilization"]["channel"], channels(drive)["as_built"]["utilization"]["both"][op]
+
+
+@pytest.mark.parametrize(
+    ("op", "chips", "dies", "planes", "keys", "published"),
+    [
+        ("read", 1, 1, 1, {}, 0.725),
+        ("read", 2, 1, 1, {}, 1),
+        ("write", 1, 1, 1, {}, 0.209),
+        ("write", 5, 1, 1, {}, 1),
+        ("write", 1, 2, 2, {}, 0.691),
+        ("write", 2, 2, 1, EXAMPLE, 0.94),
+    ],
+)
+def test_the_simulator_reaches_each_of_hus_figures(op, chips, dies, planes, keys, published):
+    simulated, calculated = simulated_utilization(op, chips, dies, planes, keys)
+    assert calculated == pytest.approx(published, abs=5e-4)
+    assert simulated == pytest.approx(calculated, rel=0.01)
+
+
+@pytest.mark.parametrize("op", ["read", "write"])
+@pytest.mark.parametrize("bus_width", [8, 16])
+def test_the_simulator_agrees_on_every_small_channel(op, bus_width):
+    for shape in itertools.product((1, 2, 3), (1, 2), (1, 2)):
+        simulated, calculated = simulated_utilization(op, *shape, {"timing.bus_width": bus_width})
+        assert simulated == pytest.approx(calculated, rel=0.01), shape
+
+
+def test_batched_dies_fall_short_of_the_formula():
+    # Four transfers of 52.8 us, then one program of 200 us before the chip takes more.
+    simulated, _ = simulated_utilization("write", 1, 2, 2, {"commands.interleave": "batch"})
+    assert simulated == pytest.approx(211.2 / 411.2, rel=0.01)
 
 
 def test_a_target_that_is_met_exactly_needs_no_spare_channel():
