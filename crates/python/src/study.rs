@@ -1,0 +1,29 @@
+//! What a sweep must know before it starts a run.
+
+use flashlane_drive::RunOptions;
+use pyo3::prelude::*;
+
+use crate::device::Device;
+use crate::errors::workload_error;
+use crate::workload::Workload;
+
+#[pyfunction]
+pub fn source_hash() -> &'static str {
+    env!("FLASHLANE_SOURCE_HASH")
+}
+
+#[pyfunction]
+pub fn check_fits(device: &Device, workload: &Workload) -> PyResult<()> {
+    workload.0.check_fits(device.inner.capacity_bytes()).map_err(workload_error)
+}
+
+#[pyfunction]
+pub fn estimate_bytes(device: &Device, workload: &Workload, steady_state: bool) -> u64 {
+    let options = RunOptions { steady_state, ..RunOptions::default() };
+    flashlane_drive::estimate_bytes(&device.inner, &workload.0, &options)
+}
+
+#[pyfunction]
+pub fn available_bytes() -> Option<u64> {
+    flashlane_drive::available_bytes()
+}

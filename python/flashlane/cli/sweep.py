@@ -1,0 +1,47 @@
+"""`flashlane sweep`."""
+
+import click
+
+from flashlane import SimulationError
+from flashlane.cli._output import print_note, print_warning
+from flashlane.cli._progress import progress_bar
+
+
+@click.command()
+@click.argument("study", metavar="STUDY.toml")
+@click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Runs at once.  [default: every core, within memory]",
+)
+@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+@click.option("--no-report", is_flag=True, help="Skip report.html.")
+def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report: bool) -> None:
+    """Run every design of a study, and rank them.
+
+    Runs that DIR already holds are not repeated, so the same command resumes a sweep that was
+    stopped, and runs only what is new in a study that has grown.
+    """
+    from flashlane.study.sweeping import Sweep
+
+    job = Sweep(study, out, jobs, cluster, note=print_note, warn=print_warning)
+    with progress_bar() as progress:
+        job.open_workloads(progress)
+    job.tell_remarks()
+    results = job.run(report=not no_report, progress=True)
+
+    from flashlane.cli._ranking import format_ranking
+    from flashlane.study.analysis import analyse
+
+    analysis = analyse(results)
+    for note in analysis.notes:
+        print_note(note)
+    click.echo(format_ranking(analysis))
+    names = ["results.csv", "results.parquet", *([] if no_report else ["report.html"])]
+    click.echo(f"\nIn {click.format_filename(out)}: {', '.join(names)}", err=True)
+    if failed := results.table["error"].count():
+        raise SimulationError(
+            f"{failed:,} of {results.table.height:,} runs failed; the column `error` says why"
+        )

@@ -1,0 +1,191 @@
+"""The drives that a study compares: its variants, crossed with its grid."""
+
+import itertools
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flashlane import _engine
+from flashlane._device import DEFAULT_PRESET, load_device
+from flashlane._engine import Device, InputError
+from flashlane.study.document import Document
+from flashlane.study.values import STUDY_KEYS, TRACE_OPTIONS, checked_name, distinct, dotted, listed
+
+Value = str | int | float | bool
+_SELF_EXPLANATORY = ("allocation.strategy", "ftl.kind")
+
+
+@dataclass(frozen=True, slots=True)
+class Design:
+    label: str
+    variant: str | None
+    values: dict[str, Value]
+    """Of the varied keys, as the study spells them."""
+    device: Device
+
+
+@dataclass(frozen=True)
+class _Variant:
+    base: Device
+    keys: dict[str, Value]
+
+
+class Grid:
+    """The `device`, `set`, `vary`, `variants` and `baseline` of a study."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._base = self._device(document.values.get("device", DEFAULT_PRESET), "device")
+        self._set = self._settings(self._table("set"), "set")
+        self._vary = {key: self._values(key, given) for key, given in self._table("vary").items()}
+        self._variants = self._read_variants()
+        self.size = len(self._variants) * math.prod(map(len, self._vary.values()))
+        self.keys = [*([] if None in self._variants else ["variant"]), *self._vary]
+
+    @staticmethod
+    def device_tables() -> list[str]:
+        return list(load_device(DEFAULT_PRESET).to_dict())
+
+    def designs(self) -> list[Design]:
+        grid = itertools.product(self._variants, *self._vary.values())
+        return [self._design(name, dict(zip(self._vary, row, strict=True))) for name, *row in grid]
+
+    def remarks(self, designs: list[Design]) -> tuple[list[str], list[str]]:
+        """The notes and the warnings of all the drives, each once."""
+        bases = [variant.base for variant in self._variants.values()]
+        notes = [note for base in bases for note in base.notes]
+        counts = Counter(warning for design in designs for warning in design.device.warnings)
+        warnings = [warning for base in bases for warning in base.warnings if warning not in counts]
+        for warning, count in counts.items():
+            share = f"in {count:,} of {len(designs):,} designs, " if count < len(designs) else ""
+            warnings.append(share + warning)
+        for key in self._set.keys() & self._vary.keys():
+            place = self._document.place("set", key)
+            warnings.append(f"{place}: {key} has no effect under [set], because it is varied")
+        return list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
+
+    def baseline(self, designs: list[Design]) -> Design:
+        """Of the designs that fit `baseline`, the first that is nearest the unvaried drive."""
+        wanted = self._table("baseline")
+        if "variant" in wanted:
+            variant = wanted.pop("variant")
+            designs = [design for design in designs if design.variant == variant]
+            if not designs:
+                message = f"baseline: there is no variant {variant!r:.80}; add it, or name another"
+                raise self._document.error(message, "baseline", "variant")
+        for key, value in self._settings(wanted, "baseline").items():
+            designs = [design for design in designs if _has(design.device, key, value)]
+            if not designs:
+                message = f"baseline: no design has {key} = {value}; add that value under [vary]"
+                raise self._document.error(message, "baseline", key)
+        designs = [design for design in designs if design.variant == designs[0].variant]
+        unvaried = dotted(self._variants[designs[0].variant].base.to_dict()) | self._set
+        for key in self._vary:
+            designs = [it for it in designs if _has(it.device, key, unvaried[key])] or designs
+        return designs[0]
+
+    def _design(self, name: str | None, values: dict[str, Value]) -> Design:
+        variant = self._variants[name]
+        parts = [*filter(None, [name]), *(_label(*pair) for pair in values.items())]
+        label = ", ".join(parts) or os.path.basename(variant.base.name)
+        try:
+            return Design(label, name, values, load_device(variant.base, self._set | variant.keys | values))
+        except InputError as error:
+            place = ("vary",) if values else ("variants", name) if name else ("set",)
+            raise self._document.error(f"the design {label}: {error}", *place) from None
+
+    def _read_variants(self) -> dict[str | None, _Variant]:
+        tables = self._document.values.get("variants", {})
+        if not isinstance(tables, Mapping) or not all(isinstance(it, Mapping) for it in tables.values()):
+            raise self._document.error("write each variant as a table: [variants.NAME]", "variants")
+        variants: dict[str | None, _Variant] = {}
+        for name, table in tables.items():
+            with self._document.blame("variants", name):
+                checked_name("a variant's name", name)
+                keys = dotted(table)
+            base = self._base
+            if "device" in keys:
+                base = self._device(keys.pop("device"), "variants", name, "device")
+            for key in keys.keys() & self._vary.keys():
+                message = f"{key} is both varied and set by the variant {name}; keep one"
+                raise self._document.error(message, "variants", name, key)
+            variants[name] = _Variant(base, self._settings(keys, "variants", name))
+        return variants or {None: _Variant(self._base, {})}
+
+    def _device(self, source: object, *place: str) -> Device:
+        with self._document.blame(*place):
+            if isinstance(source, Device):
+                return source
+            if not isinstance(source, str | os.PathLike):
+                raise InputError("device is one preset or file; to compare several, give each [variants.NAME] its own")
+            path = self._document.folder / os.path.expanduser(source)
+            is_preset = str(source).lower() in dict(_engine.presets())
+            # A mistyped preset is passed on as it is, so that the nearest is suggested.
+            is_path = os.path.exists(path) or os.path.exists(source) or path.suffix or "/" in str(source)
+            return load_device(path if is_path and not is_preset else source)
+
+    def _table(self, name: str) -> dict[str, Any]:
+        table = self._document.values.get(name, {})
+        with self._document.blame(name):
+            if not isinstance(table, Mapping):
+                raise InputError(f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}')
+            return dotted(table)
+
+    def _settings(self, table: Mapping[str, Any], *place: str) -> dict[str, Value]:
+        for key, value in table.items():
+            with self._document.blame(*place, key):
+                _named_values(key)
+                self._check(key, value)
+        return dict(table)
+
+    def _values(self, key: str, given: object) -> list[Value]:
+        with self._document.blame("vary", key):
+            named = _named_values(key)
+            if isinstance(given, str) and given.lower() == "all":
+                if not named:
+                    raise InputError(f'{key} has no named values for "all"; list the values to try')
+                return list(named)
+            values = listed(given)
+            for value in values:
+                self._check(key, value)
+            distinct(key, [_text(value) for value in values])
+            return values
+
+    def _check(self, key: str, value: object) -> None:
+        if not isinstance(value, Value):
+            raise InputError(f"{key} takes a number, word or quantity; lists go under [vary]")
+        try:
+            load_device(self._base, {key: value})
+        except InputError as error:
+            # Other errors span several keys, and so are judged for each whole design.
+            if str(error).startswith(f"{key}: "):
+                raise
+
+
+def _named_values(key: str) -> list[str | int | bool]:
+    """Refuses a key that drives do not have."""
+    if key in STUDY_KEYS or key in TRACE_OPTIONS:
+        raise InputError(f"{key} is no device key; move it above the first [table]")
+    return _engine.key_values(key)
+
+
+def _has(device: Device, key: str, value: Value) -> bool:
+    """The engine judges, as `8KiB` is `8192` and `cwdp` is `CWDP`."""
+    try:
+        return load_device(device, {key: value}) == device
+    except InputError:
+        return False
+
+
+def _text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _label(key: str, value: Value) -> str:
+    if key in _SELF_EXPLANATORY:
+        return _text(value)
+    short = key.removeprefix("geometry.").removeprefix("commands.").removeprefix("host.")
+    return f"{short}={_text(value)}"

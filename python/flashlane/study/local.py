@@ -1,0 +1,104 @@
+"""Runs on this machine's threads. They share each decoded trace, and hold no GIL."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from flashlane import _engine
+from flashlane._engine import Device, InputError, SimulationError, Workload
+from flashlane._run import RunSettings, simulate
+from flashlane._workload import Progress
+from flashlane.study.runs import Run
+from flashlane.study.store import Record
+
+Outcome = Record | str
+"""A finished run, or the reason why it failed."""
+_MEMORY_SHARE = 0.9
+
+
+class MemoryGate:
+    """Lets runs in, in turn, while their estimates fit together. One alone always gets in."""
+
+    def __init__(self, available_bytes: int | None) -> None:
+        self._budget_bytes = math.inf if available_bytes is None else available_bytes * _MEMORY_SHARE
+        self._used_bytes = 0
+        self._waiting: deque[object] = deque()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def admit(self, needed_bytes: int) -> Iterator[None]:
+        ticket = object()
+
+        def may_enter() -> bool:
+            fits = self._used_bytes == 0 or self._used_bytes + needed_bytes <= self._budget_bytes
+            return fits and self._waiting[0] is ticket
+
+        with self._changed:
+            self._waiting.append(ticket)
+            self._changed.wait_for(may_enter)
+            self._waiting.popleft()
+            self._used_bytes += needed_bytes
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._used_bytes -= needed_bytes
+                self._changed.notify_all()
+
+
+def execute(
+    device: Device, workload: Workload, settings: RunSettings, gate: MemoryGate, progress: Progress
+) -> Outcome:
+    with gate.admit(_engine.estimate_bytes(device, workload, settings.steady_state)):
+        progress("preparing", 0, None)  # The sweep may have been stopped during the wait.
+        try:
+            result = simulate(device, workload, settings, progress=progress)
+        except (InputError, SimulationError) as error:
+            return str(error)
+        except MemoryError:
+            return "out of memory"
+    remarks = {"notes": result.notes, "warnings": result.warnings}
+    return {"summary": result.summary, "detail": result._detail} | remarks
+
+
+class LocalRunner:
+    def __init__(self, jobs: int | None, on_share: Callable[[Run, float], object]) -> None:
+        threads = jobs or usable_cores()
+        self.window = 4 * threads
+        self._pool = ThreadPoolExecutor(threads, "flashlane")
+        self._gate = MemoryGate(_engine.available_bytes())
+        self._on_share = on_share
+        self._is_closed = False
+
+    def submit(self, run: Run) -> Future[Outcome]:
+        def progress(phase: str, done: int, total: int | None) -> None:
+            if self._is_closed:
+                raise CancelledError
+            if total and phase in ("simulating", "replaying"):
+                self._on_share(run, min(done / total, 1.0))
+
+        inputs = run.design.device, run.workload.workload, run.settings
+        return self._pool.submit(execute, *inputs, self._gate, progress)
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        return future.result()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._pool.shutdown(cancel_futures=True)
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under `taskset`, Slurm or a container's quota."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores

@@ -1,0 +1,99 @@
+"""A study: what its file says, checked as a whole."""
+
+import difflib
+import math
+from dataclasses import dataclass
+
+from flashlane._run import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
+from flashlane.study.designs import Design, Grid
+from flashlane.study.document import Document, StudySource, read_document
+from flashlane.study.values import STUDY_KEYS, TRACE_OPTIONS, distinct, listed
+from flashlane.study.workloads import WorkloadEntry, read_workloads
+
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    workloads: list[WorkloadEntry]
+    settings: list[RunSettings]
+    """One for each mode and seed."""
+    designs: list[Design]
+    design_keys: list[str]
+    baseline: Design
+    notes: list[str]
+    warnings: list[str]
+
+
+def read_study(source: StudySource) -> Study:
+    """Checks all but the contents of the traces, which are not opened here."""
+    document = read_document(source)
+    _check_keys(document)
+    modes, seeds = _modes(document), _seeds(document)
+    workloads = read_workloads(document)
+    grid = Grid(document)
+    counts = {"designs": grid.size, "workloads": len(workloads), "modes": len(modes), "seeds": len(seeds)}
+    if math.prod(counts.values()) > MAX_RUNS:
+        factors = " x ".join(f"{count:,} {noun}" for noun, count in counts.items() if count > 1)
+        raise document.error(f"{factors} is over the limit of a million runs; split the study")
+    steady_state, max_drive_writes = _steady_state(document)
+    settings = [
+        RunSettings(mode, seed, steady_state=steady_state, max_drive_writes=max_drive_writes)
+        for mode in modes
+        for seed in seeds
+    ]
+
+    designs = grid.designs()
+    notes, warnings = grid.remarks(designs)
+    if "max_drive_writes" in document.values and not steady_state:
+        place = document.place("max_drive_writes")
+        warnings.append(f"{place}: max_drive_writes has no effect without steady_state = true")
+    name = document.path.stem if document.path else "study"
+    baseline = grid.baseline(designs)
+    return Study(name, workloads, settings, designs, grid.keys, baseline, notes, warnings)
+
+
+def _check_keys(document: Document) -> None:
+    known = [*STUDY_KEYS, *TRACE_OPTIONS]
+    for key in document.values:
+        if key in known:
+            continue
+        if "." in str(key) or key in Grid.device_tables():
+            remedy = "device keys go under [set] or [vary]"
+        elif near := difflib.get_close_matches(str(key).lower(), known, n=1):
+            remedy = f"did you mean {near[0]}?"
+        else:
+            remedy = f"a study has {', '.join(STUDY_KEYS)} and the trace options"
+        raise document.error(f"unknown key {key!r:.80}; {remedy}", key)
+
+
+def _modes(document: Document) -> list[str]:
+    given = document.values.get("modes", "timed")
+    with document.blame("modes"):
+        modes = ["timed", "saturated"] if given == "all" else listed(given)
+        return distinct("modes", [RunSettings(mode=str(it).strip().lower()).mode for it in modes])
+
+
+def _seeds(document: Document) -> list[int]:
+    given = document.values.get("seeds", [DEFAULT_SEED])
+    seeds = listed(given)
+    # `seeds = 3` might be three seeds or the third.
+    if isinstance(given, int) or any(isinstance(seed, bool) for seed in seeds):
+        raise document.error("seeds is a list of numbers, such as [1, 2, 3]", "seeds")
+    with document.blame("seeds"):
+        return distinct("seeds", [int(RunSettings(seed=seed).seed) for seed in seeds])
+
+
+def _steady_state(document: Document) -> tuple[bool, float]:
+    wanted = document.values.get("steady_state", False)
+    if not isinstance(wanted, bool):
+        raise document.error(
+            "steady_state is true or false; with true, the results hold the first round too",
+            "steady_state",
+        )
+    cap = document.values.get("max_drive_writes", DEFAULT_MAX_DRIVE_WRITES)
+    if isinstance(cap, bool) or not isinstance(cap, int | float):
+        raise document.error("max_drive_writes is a number, such as 20", "max_drive_writes")
+    with document.blame("max_drive_writes"):
+        return wanted, float(RunSettings(max_drive_writes=cap).max_drive_writes)

@@ -1,0 +1,106 @@
+"""The table of a sweep, built as runs finish, in any order."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from flashlane.study.local import Outcome
+from flashlane.study.runs import Run
+from flashlane.study.spec import Study
+
+_CHUNK_ROWS = 4096
+_NUMBER = "number"
+_OPTIONAL_GROUPS = ("arrivals", "buffer", "lifetime", "map_cache", "steady_state")
+# The wall time is left out, so that a study always gives the same table.
+_NO_FIGURES = ("schema", "device", "run")
+
+
+class TableBuilder:
+    def __init__(self, study: Study) -> None:
+        self._kinds: dict[str, Any] = {"workload": pl.String, "mode": pl.String, "seed": pl.Int64}
+        if any(settings.seed >= 2**63 for settings in study.settings):
+            self._kinds["seed"] = pl.UInt64
+        self._kinds["variant"] = pl.String
+        for key in study.designs[0].values:
+            self._kinds[key] = _kind({type(design.values[key]) for design in study.designs})
+        self._kinds |= dict.fromkeys(["design", "class", "error", "warnings"], pl.String)
+        self._rows: list[dict[str, Any]] = []
+        self._chunks: list[pl.DataFrame] = []
+        # For each set of columns, its first run. These fix the order of the columns.
+        self._layouts: dict[tuple[str, ...], int] = {}
+        self._remarks: dict[tuple[str, str], tuple[int, int, str]] = {}
+
+    def add(self, run: Run, outcome: Outcome) -> None:
+        row: dict[str, Any] = dict.fromkeys(self._kinds) | {
+            "workload": run.workload.entry.name,
+            "mode": run.settings.mode,
+            "seed": run.settings.seed,
+            "variant": run.design.variant,
+            "design": run.design.label,
+            "class": run.workload.workload_class,
+        }
+        for key, value in run.design.values.items():
+            row[key] = str(value) if self._kinds[key] == pl.String else value
+        if isinstance(outcome, str):
+            row["error"] = outcome
+            self._remark("warning", run, f"failed: {outcome}")
+        else:
+            summary = outcome["summary"]
+            row["warnings"] = "; ".join(outcome["warnings"]) or None
+            _add_figures(row, {name: it for name, it in summary.items() if name not in _NO_FIGURES})
+            row["run.version"] = summary["run"]["version"]
+            for kind in ("note", "warning"):
+                for text in outcome[f"{kind}s"]:
+                    self._remark(kind, run, text)
+        layout = tuple(row)
+        self._layouts[layout] = min(self._layouts.get(layout, run.number), run.number)
+        self._rows.append(row | {"run.key": run.key, _NUMBER: run.number})
+        if len(self._rows) == _CHUNK_ROWS:
+            self._flush()
+
+    def table(self) -> pl.DataFrame:
+        self._flush()
+        layouts = sorted(self._layouts, key=self._layouts.__getitem__)
+        columns = dict.fromkeys(column for layout in layouts for column in layout)
+        table = pl.concat(self._chunks, how="diagonal_relaxed").sort(_NUMBER)
+        table = table.select(*sorted(columns, key="run.version".__eq__), "run.key")
+        # A figure that no run has is still a number.
+        return table.with_columns(pl.col(pl.Null).cast(pl.Float64)).rechunk()
+
+    def remarks(self, kind: str) -> list[str]:
+        """One example of each sort of note or warning, with how many runs had it."""
+        found = sorted(remark for (its, _), remark in self._remarks.items() if its == kind)
+        return [
+            text if count == 1 else f"{count:,} runs, such as {text}" for _, count, text in found
+        ]
+
+    def _remark(self, kind: str, run: Run, text: str) -> None:
+        sort = kind, re.sub(r"[\d.,]+", "", text)
+        first, count, example = self._remarks.get(sort, (run.number, 0, ""))
+        if run.number <= first:
+            first, example = run.number, f"{run}: {text}"
+        self._remarks[sort] = first, count + 1, example
+
+    def _flush(self) -> None:
+        if self._rows:
+            chunk = pl.from_dicts(self._rows, schema_overrides=self._kinds, infer_schema_length=None)
+            self._chunks.append(chunk)
+            self._rows = []
+
+
+def _add_figures(row: dict[str, Any], figures: Mapping[str, Any], prefix: str = "") -> None:
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            _add_figures(row, value, f"{prefix}{name}.")
+        elif not isinstance(value, list) and not (value is None and name in _OPTIONAL_GROUPS):
+            row[prefix + name] = value
+
+
+def _kind(types: set[type]) -> Any:
+    if types == {bool}:
+        return pl.Boolean
+    if types == {int}:
+        return pl.Int64
+    return pl.Float64 if types <= {int, float} else pl.String

@@ -1,0 +1,74 @@
+"""The keys of a study, and the shapes that their values take."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from flashlane._engine import InputError
+
+STUDY_KEYS = (
+    "device",
+    "workloads",
+    "modes",
+    "seeds",
+    "steady_state",
+    "max_drive_writes",
+    "baseline",
+    "set",
+    "vary",
+    "variants",
+)
+TRACE_OPTIONS = (
+    "format",
+    "time_unit",
+    "offset_unit",
+    "size_unit",
+    "columns",
+    "read_op",
+    "write_op",
+    "disk",
+    "disks",
+    "out_of_range",
+    "limit",
+    "speed",
+)
+_MAX_NAME_CHARACTERS = 200
+
+Item = TypeVar("Item", bound=Hashable)
+
+
+def listed(value: object) -> list[Any]:
+    """A list as it is, and one value as a list of one. From Python, any iterable is a list."""
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+        return [value]
+    # NumPy's numbers become Python's.
+    return [item.item() if type(item).__module__ == "numpy" else item for item in value]
+
+
+def distinct(key: str, items: list[Item]) -> list[Item]:
+    if not items:
+        raise InputError(f"{key} is empty; list at least one value")
+    [(commonest, count)] = Counter(items).most_common(1)
+    if count > 1:
+        raise InputError(f"{key} lists {commonest} more than once; keep one")
+    return items
+
+
+def checked_name(what: str, name: object) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"{what} is some text in quotes, not {name!r:.80}")
+    if len(name) > _MAX_NAME_CHARACTERS or not name.replace("\xa0", " ").isprintable():
+        raise InputError(f"{what} is one line of at most {_MAX_NAME_CHARACTERS} characters")
+    return name
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as one, so that `gc.policy` means the same with and without quotes."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        key = f"{prefix}{name}"
+        inner = dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
+        if twice := flat.keys() & inner.keys():
+            raise InputError(f"{min(twice)} is set twice; keep one")
+        flat |= inner
+    return flat
