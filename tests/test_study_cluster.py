@@ -1,0 +1,96 @@
+"""A real scheduler and two worker processes, all on loopback."""
+
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import distributed
+import pytest
+from polars.testing import assert_frame_equal
+
+import flashlane
+from flashlane.study import cluster
+from tests.test_study_sweep import LONG_STUDY, start, stored_runs, study_of, sweep, wait_until, write_trace
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """A client, and the workers' processes. Their folder holds none of the tests' files."""
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(
+            distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+        )
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
+        command += ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
+        command += ["--nthreads=1", "--no-nanny"]
+        folder = tmp_path_factory.mktemp("workers")
+        workers = [stack.enter_context(subprocess.Popen(command, cwd=folder)) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.kill)
+        client = stack.enter_context(distributed.Client(scheduler, set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        yield client, workers
+
+
+def test_a_killed_worker_changes_nothing(dask, tmp_path):
+    client, workers = dask
+    study, out = tmp_path / "study.toml", tmp_path / "out"
+    study.write_text(LONG_STUDY)
+    with start(study, out, "--cluster", client.scheduler.address) as process:
+        wait_until(lambda: len(stored_runs(out)) >= 3 or process.poll() is not None)
+        workers[0].kill()
+        assert len(stored_runs(out)) < 32
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 0, errors
+    sweep(study, tmp_path / "local")
+    assert (out / "results.csv").read_text() == (tmp_path / "local/results.csv").read_text()
+
+
+def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_trace(tmp_path / "a.csv.gz", last_offset=2**30)
+    (tmp_path / "drive.toml").write_text('base = "ssd-slc"')
+    workloads = [
+        {"path": "a.csv.gz", "name": "fast", "speed": 3.7, "limit": 150},
+        {"path": "a.csv.gz", "name": "strict", "out_of_range": "error"},
+        {"path": "like:tavakkol2016/fin1", "limit": 500},
+    ]
+    variants = {"tiny": {"geometry.blocks_per_plane": 4}, "file": {"device": "drive.toml"}}
+    study = study_of(workloads=workloads, variants=variants, set={})
+    table = sweep(study, "remote", cluster=dask[0])
+    assert_frame_equal(table, sweep(study, "local"))
+    assert 0 < table["error"].count() < table["iops"].count()
+
+
+def test_workers_with_another_engine_are_refused(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "ENGINE", "next")
+    with pytest.raises(flashlane.SimulationError, match="a worker has Flashlane"):
+        sweep(study_of(), tmp_path, cluster=dask[0])
+    assert not stored_runs(tmp_path)
+
+
+def test_a_stopped_sweep_frees_the_workers(dask, tmp_path):
+    client, study = dask[0], tmp_path / "study.toml"
+    study.write_text('workloads = [{ path = "synthetic:requests=2000000000", class = "endless" }]')
+
+    def is_busy():
+        running = client.run(lambda dask_worker: list(map(str, dask_worker.active_keys)), on_error="ignore")
+        return any(key.startswith("flashlane") for keys in running.values() for key in keys)
+
+    with start(study, tmp_path / "out", "--cluster", client.scheduler.address) as process:
+        try:
+            wait_until(is_busy)
+        finally:
+            process.terminate()
+    wait_until(lambda: not is_busy())
+
+
+def test_an_address_without_a_scheduler_is_bad_input(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT_S", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(flashlane.InputError, match="no Dask scheduler"):
+            sweep(study_of(), tmp_path, cluster=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")

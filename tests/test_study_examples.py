@@ -1,0 +1,21 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from flashlane.study.spec import read_study
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
+def test_an_example_prints_its_table(script, tmp_path):
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "shape: (" in done.stdout and "null" not in done.stdout
+
+
+def test_the_demo_is_all_strategies_in_both_modes():
+    study = read_study(EXAMPLES / "strategies.toml")
+    assert (len(study.designs), len(study.settings), study.baseline.label) == (65, 2, "CWDP")
