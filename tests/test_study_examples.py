@@ -1,9 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from flashlane.study.local import usable_cores
 from flashlane.study.spec import read_study
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -19,3 +21,11 @@ def test_an_example_prints_its_table(script, tmp_path):
 def test_the_demo_is_all_strategies_in_both_modes():
     study = read_study(EXAMPLES / "strategies.toml")
     assert (len(study.designs), len(study.settings), study.baseline.label) == (65, 2, "CWDP")
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_the_benchmark_runs(samples, tmp_path):
+    command = [sys.executable, "-m", "benchmarks.sweep", "--json", "--repeats=1", "--scale=0.002"]
+    output = subprocess.check_output([*command, "--work-dir", tmp_path], cwd=EXAMPLES.parent)
+    figures = json.loads(output)
+    assert min(figures["simulation_s"], figures["one_core_s"], figures["two_cores_s"]) > 0
