@@ -49,7 +49,9 @@ def benchmark(arguments: argparse.Namespace) -> str:
         with TemporaryDirectory(dir=arguments.work_dir) as scratch:
             study = Path(scratch).resolve() / "study.toml"
             study.write_text(text)
-            times.append((_bare_s(study), _sweep_s(study, 1, arguments), _sweep_s(study, 2, arguments)))
+            times.append(
+                (_bare_s(study), _sweep_s(study, 1, arguments), _sweep_s(study, 2, arguments))
+            )
             if len({path.read_bytes() for path in study.parent.glob("*/results.csv")}) != 1:
                 raise BenchmarkError("one core and two gave different tables")
 

@@ -8,10 +8,18 @@ from contextlib import ExitStack
 import distributed
 import pytest
 from polars.testing import assert_frame_equal
+from tests.test_study_sweep import (
+    LONG_STUDY,
+    start,
+    stored_runs,
+    study_of,
+    sweep,
+    wait_until,
+    write_trace,
+)
 
 import flashlane
 from flashlane.study import cluster
-from tests.test_study_sweep import LONG_STUDY, start, stored_runs, study_of, sweep, wait_until, write_trace
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -51,14 +59,14 @@ def test_a_killed_worker_changes_nothing(dask, tmp_path):
 
 def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_trace(tmp_path / "a.csv.gz", last_offset=2**30)
+    write_trace(tmp_path / "a.csv.gz", last_offset=2**36)
     (tmp_path / "drive.toml").write_text('base = "ssd-slc"')
     workloads = [
         {"path": "a.csv.gz", "name": "fast", "speed": 3.7, "limit": 150},
         {"path": "a.csv.gz", "name": "strict", "out_of_range": "error"},
         {"path": "like:tavakkol2016/fin1", "limit": 500},
     ]
-    variants = {"tiny": {"geometry.blocks_per_plane": 4}, "file": {"device": "drive.toml"}}
+    variants = {"tiny": {"geometry.blocks_per_plane": 32}, "file": {"device": "drive.toml"}}
     study = study_of(workloads=workloads, variants=variants, set={})
     table = sweep(study, "remote", cluster=dask[0])
     assert_frame_equal(table, sweep(study, "local"))
@@ -77,7 +85,9 @@ def test_a_stopped_sweep_frees_the_workers(dask, tmp_path):
     study.write_text('workloads = [{ path = "synthetic:requests=2000000000", class = "endless" }]')
 
     def is_busy():
-        running = client.run(lambda dask_worker: list(map(str, dask_worker.active_keys)), on_error="ignore")
+        running = client.run(
+            lambda dask_worker: list(map(str, dask_worker.active_keys)), on_error="ignore"
+        )
         return any(key.startswith("flashlane") for keys in running.values() for key in keys)
 
     with start(study, tmp_path / "out", "--cluster", client.scheduler.address) as process:

@@ -49,13 +49,24 @@ def read(tmp_path):
 
 def test_variants_are_crossed_with_the_grid(read):
     study = read(FULL)
-    assert [entry.name for entry in study.workloads] == ["a", "b", "like:tavakkol2016/fin1", "bâtir"]
-    assert (study.workloads[3].options["time_unit"], study.workloads[3].options["limit"]) == ("us", 100)
+    assert [entry.name for entry in study.workloads] == [
+        "a",
+        "b",
+        "like:tavakkol2016/fin1",
+        "bâtir",
+    ]
+    assert (study.workloads[3].options["time_unit"], study.workloads[3].options["limit"]) == (
+        "us",
+        100,
+    )
     assert len({design.device for design in study.designs}) == 2 * 65 * 2
     assert study.design_keys == ["variant", "allocation.strategy", "geometry.channels"]
     drives = {design.label: design.device.to_dict() for design in study.designs}
     modern, slc = drives["modern, D, channels=8"], drives["slc, D, channels=8"]
-    assert (modern["commands"]["interleave"], slc["commands"]["interleave"]) == ("independent", "batch")
+    assert (modern["commands"]["interleave"], slc["commands"]["interleave"]) == (
+        "independent",
+        "batch",
+    )
     assert modern["timing"] != slc["timing"]
     assert (slc["host"]["queue_depth"], slc["geometry"]["channels"]) == (16, 8)
 
@@ -119,7 +130,11 @@ def test_a_device_file_is_relative_to_the_study(read, tmp_path):
         ("[set]\ntiming.read = 75us", 3, "in quotes"),
         ("[set]\ntiming.read = \u201c75us\u201d", 3, "plain quotes"),
         ("[set]\ngc.policy = 'greedy'\n'gc.policy' = 'fifo'", 2, "set twice"),
-        ("[vary]\n# geometry.chanels\ngeometry.chanels = [2]", 4, "did you mean geometry.channels?"),
+        (
+            "[vary]\n# geometry.chanels\ngeometry.chanels = [2]",
+            4,
+            "did you mean geometry.channels?",
+        ),
         ("[vary]\n'geometry.channels' = 'all'", 3, "list the values"),
         ("[vary]\n'geometry.channels' = [4, 0]", 3, "from 1 to 64"),
         ("[vary]\n'geometry.channels' = [4, 4]", 3, "more than once"),
@@ -161,7 +176,9 @@ def test_the_limits_are_named(read):
         read(WORKLOAD + "#" * 2**20)
     values = list(range(1, 65))
     grid = f"allocation.strategy = 'all'\ngc.choices = {values}\nhost.queue_depth = {values}"
-    with pytest.raises(InputError, match="266,240 designs x 4 seeds is over the limit of a million"):
+    with pytest.raises(
+        InputError, match="266,240 designs x 4 seeds is over the limit of a million"
+    ):
         read(f"{WORKLOAD}seeds = [1, 2, 3, 4]\n[vary]\n{grid}")
 
 

@@ -65,7 +65,9 @@ def simulated(monkeypatch):
     """The drives of the runs that were really simulated."""
     drives, real = [], local.simulate
     monkeypatch.setattr(
-        local, "simulate", lambda drive, *args, **named: drives.append(drive) or real(drive, *args, **named)
+        local,
+        "simulate",
+        lambda drive, *args, **named: drives.append(drive) or real(drive, *args, **named),
     )
     return drives
 
@@ -81,7 +83,9 @@ def unbroken(tmp_path_factory):
 
 def start(study, out, *options):
     command = [sys.executable, "-m", "flashlane", "sweep", study, "--out", out, "--no-report"]
-    return subprocess.Popen([*command, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [*command, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
 
 
 def test_each_row_is_what_the_single_run_gives(tmp_path):
@@ -119,7 +123,9 @@ def test_only_what_is_new_is_run(tmp_path, simulated):
 
 def test_steady_state_and_its_cap_are_part_of_the_key(tmp_path):
     sweep(study_of("F"), tmp_path)
-    tables = [sweep(study_of("F", steady_state=True, max_drive_writes=n), tmp_path) for n in (0.1, 0.2)]
+    tables = [
+        sweep(study_of("F", steady_state=True, max_drive_writes=n), tmp_path) for n in (0.1, 0.2)
+    ]
     assert tables[0]["steady_state.rounds"][0] < tables[1]["steady_state.rounds"][0]
 
 
@@ -135,7 +141,9 @@ def test_a_trace_is_decoded_once_and_no_port_is_opened(tmp_path, monkeypatch):
     from flashlane.study import workloads
 
     opened, real = [], workloads.open_workload
-    monkeypatch.setattr(workloads, "open_workload", lambda *args: opened.append(args) or real(*args))
+    monkeypatch.setattr(
+        workloads, "open_workload", lambda *args: opened.append(args) or real(*args)
+    )
     monkeypatch.setattr(socket, "socket", None)
     table = sweep(study_of(workloads=[write_trace(tmp_path / "a.csv")]), tmp_path / "out")
     assert (len(opened), table["iops"].count()) == (1, 2)
@@ -208,10 +216,10 @@ def test_a_bad_trace_is_found_before_any_run(tmp_path, simulated):
 
 
 def test_a_failed_run_is_a_row_and_names_stay_text(tmp_path, cli):
-    write_trace(tmp_path / "=1+1.csv", last_offset=2**30)
+    write_trace(tmp_path / "=1+1.csv", last_offset=2**36)
     (tmp_path / "study.toml").write_text(
         'workloads = ["=1+1.csv"]\nout_of_range = "error"\n'
-        '[variants."@tiny"]\ngeometry.blocks_per_plane = 4\n[variants.big]\n'
+        '[variants."@tiny"]\ngeometry.blocks_per_plane = 32\n[variants.big]\n'
     )
     done = cli("sweep", "study.toml", "--out", "out", "--no-report", status=1)
     assert "1 of 2 runs failed" in done.stderr and "big is the only one" in done.stdout

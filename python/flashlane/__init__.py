@@ -2,16 +2,31 @@
 
 # Every command starts here, so nothing that is slow to import may be imported from this module.
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from flashlane._device import device
 from flashlane._engine import Device, InputError, SimulationError, __version__
 from flashlane._run import Result, run
 
-__all__ = ["Device", "InputError", "Result", "SimulationError", "__version__", "device", "run"]
+if TYPE_CHECKING:
+    from flashlane.study.sweeping import sweep
+
+__all__ = [
+    "Device",
+    "InputError",
+    "Result",
+    "SimulationError",
+    "__version__",
+    "device",
+    "run",
+    "sweep",
+]
 
 
 def __getattr__(name: str) -> object:
-    """Makes `flashlane.design` work after a plain `import flashlane`, loaded on first use."""
+    """Makes `design` and `sweep` work after a plain `import flashlane`, loaded on first use."""
     if name == "design":
         return import_module(f"{__name__}.design")
+    if name == "sweep":
+        return import_module(f"{__name__}.study.sweeping").sweep
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

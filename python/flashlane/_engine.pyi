@@ -55,6 +55,18 @@ def presets() -> list[tuple[str, str]]:
 def key_values(key: str) -> list[str | int | bool]:
     """All values of a device key that takes named ones; for any other key, none."""
 
+def source_hash() -> str:
+    """A hash of the Rust sources that this engine was built from."""
+
+def check_fits(device: Device, workload: Workload) -> None:
+    """Raises `InputError` if the workload must not, or cannot, run on a drive of this size."""
+
+def estimate_bytes(device: Device, workload: Workload, steady_state: bool) -> int:
+    """A generous estimate of a run's memory, its workload aside."""
+
+def available_bytes() -> int | None:
+    """The memory that this process may still take, where the system says."""
+
 def keys_page() -> str:
     """The text of docs/keys.md."""
 

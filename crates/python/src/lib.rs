@@ -7,6 +7,7 @@ mod errors;
 mod request_log;
 mod run;
 mod stand_ins;
+mod study;
 mod supervise;
 mod trace;
 mod workload;
@@ -27,6 +28,8 @@ mod _engine {
     use crate::run::{Outcome, run};
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
+    #[pymodule_export]
+    use crate::study::{available_bytes, check_fits, estimate_bytes, source_hash};
     #[pymodule_export]
     use crate::trace::{trace_stats, write_trace};
     #[pymodule_export]

@@ -18,6 +18,7 @@ from flashlane import InputError, SimulationError, __version__
 # Each is the name of a module here, and of the command in it.
 COMMANDS = [
     "run",
+    "sweep",
     "trace",
     "device",
     "design",

@@ -50,8 +50,11 @@ class Grid:
         return list(load_device(DEFAULT_PRESET).to_dict())
 
     def designs(self) -> list[Design]:
-        grid = itertools.product(self._variants, *self._vary.values())
-        return [self._design(name, dict(zip(self._vary, row, strict=True))) for name, *row in grid]
+        return [
+            self._design(name, dict(zip(self._vary, row, strict=True)))
+            for name in self._variants
+            for row in itertools.product(*self._vary.values())
+        ]
 
     def remarks(self, designs: list[Design]) -> tuple[list[str], list[str]]:
         """The notes and the warnings of all the drives, each once."""
@@ -92,14 +95,18 @@ class Grid:
         parts = [*filter(None, [name]), *(_label(*pair) for pair in values.items())]
         label = ", ".join(parts) or os.path.basename(variant.base.name)
         try:
-            return Design(label, name, values, load_device(variant.base, self._set | variant.keys | values))
+            return Design(
+                label, name, values, load_device(variant.base, self._set | variant.keys | values)
+            )
         except InputError as error:
             place = ("vary",) if values else ("variants", name) if name else ("set",)
             raise self._document.error(f"the design {label}: {error}", *place) from None
 
     def _read_variants(self) -> dict[str | None, _Variant]:
         tables = self._document.values.get("variants", {})
-        if not isinstance(tables, Mapping) or not all(isinstance(it, Mapping) for it in tables.values()):
+        if not isinstance(tables, Mapping) or not all(
+            isinstance(it, Mapping) for it in tables.values()
+        ):
             raise self._document.error("write each variant as a table: [variants.NAME]", "variants")
         variants: dict[str | None, _Variant] = {}
         for name, table in tables.items():
@@ -120,18 +127,24 @@ class Grid:
             if isinstance(source, Device):
                 return source
             if not isinstance(source, str | os.PathLike):
-                raise InputError("device is one preset or file; to compare several, give each [variants.NAME] its own")
+                raise InputError(
+                    "device is one preset or file; each [variants.NAME] may name its own"
+                )
             path = self._document.folder / os.path.expanduser(source)
             is_preset = str(source).lower() in dict(_engine.presets())
             # A mistyped preset is passed on as it is, so that the nearest is suggested.
-            is_path = os.path.exists(path) or os.path.exists(source) or path.suffix or "/" in str(source)
+            is_path = (
+                os.path.exists(path) or os.path.exists(source) or path.suffix or "/" in str(source)
+            )
             return load_device(path if is_path and not is_preset else source)
 
     def _table(self, name: str) -> dict[str, Any]:
         table = self._document.values.get(name, {})
         with self._document.blame(name):
             if not isinstance(table, Mapping):
-                raise InputError(f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}')
+                raise InputError(
+                    f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}'
+                )
             return dotted(table)
 
     def _settings(self, table: Mapping[str, Any], *place: str) -> dict[str, Value]:

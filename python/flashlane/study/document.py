@@ -27,7 +27,7 @@ class Document:
         return self.path.parent if self.path else Path()
 
     def place(self, *words: object) -> str:
-        """The file, and the line that is reached by finding each of these keys or values in turn."""
+        """The file, and the line reached by finding each of these keys or values in turn."""
         if self.path is None:
             return "the study"
         # tomllib keeps no positions. Comments go, so that nothing is found in them.

@@ -25,7 +25,9 @@ class MemoryGate:
     """Lets runs in, in turn, while their estimates fit together. One alone always gets in."""
 
     def __init__(self, available_bytes: int | None) -> None:
-        self._budget_bytes = math.inf if available_bytes is None else available_bytes * _MEMORY_SHARE
+        self._budget_bytes = (
+            math.inf if available_bytes is None else available_bytes * _MEMORY_SHARE
+        )
         self._used_bytes = 0
         self._waiting: deque[object] = deque()
         self._changed = threading.Condition()

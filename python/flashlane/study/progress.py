@@ -45,7 +45,9 @@ class SweepProgress:
         now = time.monotonic()
         if not self._is_shown or now < self._due:
             return
-        share = (self._done_work + sum(self._partial_work.copy().values())) / max(self._total_work, 1)
+        share = (self._done_work + sum(self._partial_work.copy().values())) / max(
+            self._total_work, 1
+        )
         text = f"{self._done_runs:,} of {self._total_runs:,} runs"
         if self._failed_runs:
             text += f", {self._failed_runs:,} failed"

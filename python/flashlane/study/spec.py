@@ -33,7 +33,12 @@ def read_study(source: StudySource) -> Study:
     modes, seeds = _modes(document), _seeds(document)
     workloads = read_workloads(document)
     grid = Grid(document)
-    counts = {"designs": grid.size, "workloads": len(workloads), "modes": len(modes), "seeds": len(seeds)}
+    counts = {
+        "designs": grid.size,
+        "workloads": len(workloads),
+        "modes": len(modes),
+        "seeds": len(seeds),
+    }
     if math.prod(counts.values()) > MAX_RUNS:
         factors = " x ".join(f"{count:,} {noun}" for noun, count in counts.items() if count > 1)
         raise document.error(f"{factors} is over the limit of a million runs; split the study")

@@ -139,7 +139,10 @@ class Sweep:
         self, missing: dict[str, list[Run]], add: Callable[[Run, Outcome], object], is_shown: bool
     ) -> None:
         runs = [same[0] for same in missing.values()]
-        with closing(SweepProgress(runs, is_shown)) as progress, closing(self._runner(progress)) as runner:
+        with (
+            closing(SweepProgress(runs, is_shown)) as progress,
+            closing(self._runner(progress)) as runner,
+        ):
             for run, outcome in _completed(runner, runs, progress.show):
                 if not isinstance(outcome, str):  # A failed run is tried again by the next sweep.
                     self._store.save(run.key, outcome)

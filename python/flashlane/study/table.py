@@ -85,7 +85,9 @@ class TableBuilder:
 
     def _flush(self) -> None:
         if self._rows:
-            chunk = pl.from_dicts(self._rows, schema_overrides=self._kinds, infer_schema_length=None)
+            chunk = pl.from_dicts(
+                self._rows, schema_overrides=self._kinds, infer_schema_length=None
+            )
             self._chunks.append(chunk)
             self._rows = []
 

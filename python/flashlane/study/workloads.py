@@ -49,10 +49,13 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
     items = [given] if _is_frame(given) else listed(given)
     if not items:
         raise document.error(
-            'there are no workloads; above the first [table], add a line such as workloads = ["like:tavakkol2016/fin1"]',
+            "there are no workloads; above the first [table], add a line such as "
+            'workloads = ["like:tavakkol2016/fin1"]',
             "workloads",
         )
-    entries = [entry for number, item in enumerate(items, 1) for entry in _entries(document, item, number)]
+    entries = [
+        entry for number, item in enumerate(items, 1) for entry in _entries(document, item, number)
+    ]
     # Files of one name, in several folders or formats, go by their paths.
     counts = Counter(entry.name for entry in entries)
     entries = [
@@ -91,7 +94,9 @@ def _entries(document: Document, item: object, number: int) -> list[WorkloadEntr
             remedy = f"did you mean {near[0]}?" if near else f"it takes {', '.join(_ENTRY_KEYS)}"
             raise InputError(f"workload {number} has an unknown key {key!r:.80}; {remedy}")
         if not written and not _is_frame(source):
-            raise InputError(f'workload {number} names nothing; write "FILE" or {{ path = "FILE" }}')
+            raise InputError(
+                f'workload {number} names nothing; write "FILE" or {{ path = "FILE" }}'
+            )
         name, given_class = (
             checked_name(f"a workload's {key}", table[key]) if key in table else None
             for key in ("name", "class")
@@ -106,7 +111,9 @@ def _entries(document: Document, item: object, number: int) -> list[WorkloadEntr
             raise InputError(f"{written} matches {len(sources)} files, so it cannot have one name")
     options = {key: table.get(key, document.values.get(key)) for key in TRACE_OPTIONS}
     return [
-        WorkloadEntry(name or _name(text, found), found, options, given_class, document, written, bool(name))
+        WorkloadEntry(
+            name or _name(text, found), found, options, given_class, document, written, bool(name)
+        )
         for text, found in sources.items()
     ]
 
