@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -70,6 +71,7 @@ def test_the_readable_summary_agrees_with_the_json(cli, summary):
 def test_the_request_log_gives_the_summary_again(summary, tmp_path, log):
     figures = summary(MIXED, "--requests", log)
     assert os.listdir(tmp_path) == [log]
+    assert summary(log) | {"run": None} == figures | {"run": None}
     with open(tmp_path / log, "rb") as file:
         rows = pl.read_csv(file) if log.endswith("csv") else pl.read_parquet(file)
     assert rows["arrival_ns"].is_sorted() and rows.height == figures["requests"]["total"]
@@ -196,6 +198,24 @@ def test_a_stopped_run_leaves_the_old_log_and_nothing_else(tmp_path, workload, l
             process.kill()
         assert b"Traceback" not in process.stderr.read()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_terminal_gets_a_progress_bar_and_its_cursor_back():
+    terminal, stderr = os.openpty()
+    command = [sys.executable, "-m", "flashlane", "run", ENDLESS]
+    with subprocess.Popen(command, stderr=stderr, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(stderr)
+        shown = b""
+        try:
+            while b"%" not in shown:
+                shown += os.read(terminal, 4096)
+        finally:
+            process.terminate()
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while more := os.read(terminal, 4096):
+                shown += more
+    os.close(terminal)
+    assert b"\x1b[?25h" in shown
 
 
 def test_a_plain_run_imports_nothing_heavy(cli):
