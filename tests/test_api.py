@@ -110,3 +110,13 @@ for run in range(100):
     printed = subprocess.check_output([sys.executable, "-c", script])
     resident = list(map(int, printed.split()))
     assert max(resident[-10:]) < max(resident[:20]) + 8 * 2**20
+
+
+def test_a_parquet_trace_is_read_across_batches_and_a_damaged_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("flashlane._parquet._BATCH_ROWS", 700)
+    first, path = flashlane.run(MIXED, requests=True), tmp_path / "trace.parquet"
+    first.requests.write_parquet(path)
+    assert figures(flashlane.run(path)) == figures(first)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(flashlane.InputError, match="damaged or cut short"):
+        flashlane.run(path)

@@ -36,6 +36,7 @@ def csv_batches(path: str, name: str) -> Iterator[bytes]:
         with open(path, "rb") as file:
             if pl.read_parquet_metadata(file).get(VERSION_KEY, VERSION) != VERSION:
                 raise InputError(f"{name}: a newer Flashlane wrote this file; upgrade to read it")
+            file.seek(0)
             yield from _table_batches(pl.scan_parquet(file))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
