@@ -10,6 +10,8 @@ pub mod device;
 mod drive;
 mod error;
 mod events;
+#[cfg(test)]
+mod faults;
 pub mod ftl;
 pub mod gc;
 mod host;

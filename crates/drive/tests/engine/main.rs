@@ -1,7 +1,16 @@
 //! The engine from outside: devices and requests in, results out. One program, so it links once.
 
+mod advanced;
+mod allocation;
 mod amplification;
+mod buffer;
+mod collection;
 mod conformance;
+mod dftl;
 mod exact;
 mod independent;
+mod limits;
+mod settings;
+mod steady;
 mod support;
+mod wear;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use flashlane_drive::device::Device;
 use flashlane_drive::metrics::Figures;
-use flashlane_drive::{Mode, Outcome, RequestRecord, RunOptions};
+use flashlane_drive::{Mode, Outcome, RequestRecord, RunOptions, TimelineEntry};
 use flashlane_workload::{Op, Options, Request, Workload};
 
 /// The page size of `hu2013`.
@@ -86,12 +86,34 @@ pub fn figures(device: &Device, workload: &Workload, mode: Mode) -> Figures {
     outcome(device, workload, &RunOptions { mode, ..RunOptions::default() }).summary.figures
 }
 
+/// A checked, saturated run.
+pub fn saturated(device: &Device, workload: &Workload) -> Figures {
+    outcome(device, workload, &checked(Mode::Saturated)).summary.figures
+}
+
 /// A checked, timed run, with its log and its whole timeline.
 pub fn logged(device: &Device, requests: &[Request]) -> (Outcome, Vec<RequestRecord>) {
     let options =
         RunOptions { log_requests: true, timeline_ns: Some(0..u64::MAX), ..checked(Mode::Timed) };
     let mut log = Vec::new();
     (flashlane_drive::run(device, &listed(requests), &options, &mut log).unwrap(), log)
+}
+
+/// A checked run of `synthetic:` one-page writes, uniform unless `keys` say otherwise.
+pub fn random_writes(device: &Device, drive_writes: f64, keys: &str) -> Outcome {
+    let requests = (drive_writes * device.user_pages() as f64) as u64;
+    let workload = open(format!("synthetic:requests={requests},reads=0%,size=2KiB{keys}"));
+    outcome(device, &workload, &checked(Mode::Saturated))
+}
+
+/// The same requests, each a second after the one before: the drive is idle for each.
+pub fn one_by_one(requests: impl IntoIterator<Item = Request>) -> Vec<Request> {
+    (0..).zip(requests).map(|(second, request)| at(second * 1_000_000_000, request)).collect()
+}
+
+/// The commands of a [`logged`] run that have this name, in order of issue.
+pub fn commands<'a>(outcome: &'a Outcome, name: &str) -> Vec<&'a TimelineEntry> {
+    outcome.timeline.as_ref().unwrap().entries.iter().filter(|it| it.command == name).collect()
 }
 
 /// The latencies of some requests on `hu2013`, in nanoseconds.
