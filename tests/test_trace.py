@@ -13,6 +13,7 @@ import sys
 import polars as pl
 import pytest
 
+import flashlane
 from flashlane import _parquet
 from flashlane._workload import open_workload
 
@@ -47,7 +48,9 @@ def test_info_prints_statistics_and_says_what_it_assumed(cli):
         "class": "read-dominant small-sized",
     }
     assert json.loads(done.stdout).items() >= expected.items()
-    assert "read as msr: time in 100ns" in done.stderr and "2 disks (0 1) are overlaid" in done.stderr
+    assert (
+        "read as msr: time in 100ns" in done.stderr and "2 disks (0 1) are overlaid" in done.stderr
+    )
     text = cli("trace", "info", "hm.csv").stdout
     assert "66.7%" in text and "2 of 1.0 KiB on average" in text and "2 s" in text
 
@@ -87,7 +90,9 @@ def test_converting_and_reading_again_gives_the_same_requests(cli, name):
 
 def test_other_programs_read_what_convert_writes(cli, tmp_path):
     cli("trace", "convert", "hm.csv", "out.xz", "--disk", 0, "--speed", 2)
-    assert lzma.decompress((tmp_path / "out.xz").read_bytes()) == b"0 0 16 8 0\n1000000000 0 24 3 1\n"
+    assert (
+        lzma.decompress((tmp_path / "out.xz").read_bytes()) == b"0 0 16 8 0\n1000000000 0 24 3 1\n"
+    )
     cli("trace", "convert", "hm.csv", "out", "--to", "parquet")
     assert pl.read_parquet(tmp_path / "out").rows() == REQUESTS.rows()
     assert pl.read_parquet_metadata(tmp_path / "out")["flashlane.trace.version"] == "1"
@@ -162,3 +167,22 @@ def test_a_real_fio_log_agrees_with_fios_own_report(cli, tmp_path):
     if (tmp_path / "log").read_text().startswith("fio version 3"):
         # It thinks for 200 us after each request.
         assert 200e-6 * (stats["requests"] - 1) <= stats["duration_s"] < 30
+
+
+def test_the_drives_end_is_where_wrapping_and_refusing_begin(cli, tmp_path):
+    last = flashlane.device("hu2013").capacity_bytes // 512 - 1
+    run = ["run", "-", "--device", "hu2013", "--json"]
+    for sector, count, wrapped in [(last, 1, 0), (last + 1, 1, 1), (last, 2, 1)]:
+        trace = f"0 0 0 8 0\n1000000 0 {sector} {count} 0\n"
+        done = cli(*run, input=trace)
+        assert json.loads(done.stdout)["requests"]["wrapped"] == wrapped
+        assert ("wrap" in done.stderr) == bool(wrapped)
+        strict = cli(*run, "--out-of-range", "error", input=trace, status=2 * wrapped)
+        assert ("line 2: the request ends at byte" in strict.stderr) == bool(wrapped)
+
+
+@pytest.mark.parametrize("mode", ["timed", "saturated"])
+def test_zero_size_requests_and_a_missing_newline_run(cli, mode):
+    done = cli("run", "-", "--mode", mode, "--check", "--json", input="0 0 8 0 0\n0 0 8 0 1")
+    summary = json.loads(done.stdout, parse_constant=pytest.fail)
+    assert (summary["requests"]["total"], summary["flash"]["programs"]) == (2, 0)

@@ -9,7 +9,7 @@ use crate::monitor::{Progress, supervise};
 use crate::replay::{Feed, Replay};
 use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
-use crate::units::rough_duration;
+use crate::units::{rough_bytes, rough_duration};
 use crate::{Draw, Error, Options, Request, generator};
 
 /// A trace or a generator, ready to replay.
@@ -155,6 +155,16 @@ impl Workload {
                 trace.check_range(capacity_bytes)
             }
             Content::Trace(_) => Ok(()),
+            Content::Generated(spec)
+                if self.options.refuse_out_of_range
+                    && spec.span_bytes(capacity_bytes) > capacity_bytes =>
+            {
+                Err(Error::Input(format!(
+                    "the generator spans {}, past the drive's {}; lower its span or use --out-of-range wrap",
+                    rough_bytes(spec.span_bytes(capacity_bytes) as f64),
+                    rough_bytes(capacity_bytes as f64)
+                )))
+            }
             Content::Generated(spec) => spec.check_fits(capacity_bytes),
         }
     }

@@ -9,19 +9,25 @@ use crate::table::{
     by_word, zero_is_read, zero_is_write,
 };
 use crate::text::calendar_time_ns;
-use crate::text::line::{Delimiter, is_number};
+use crate::text::line::{Delimiter, is_grouped, is_number};
 use crate::trace::Reading;
 use crate::units::SECTOR_BYTES;
 
 pub const NAME: &str = "table";
 
 /// Whether a line with few numbers, which might pass for a title, has an op and so is a row.
-pub fn could_be_row(line: &str) -> bool {
+pub fn could_be_row(line: &str, options: &Options) -> bool {
+    let ops = OpNames::new(by_word, options);
     Delimiter::ALL.iter().any(|delimiter| {
         let fields = delimiter.split(line);
-        let numbers = fields.iter().filter(|field| is_number(field)).count();
-        numbers >= 2 && (fields.len() <= 4 || fields.iter().any(|field| by_word(field).is_some()))
+        has_extent(&fields) && fields.iter().any(|field| ops.meaning(field).is_ok())
     })
+}
+
+/// Whether these fields could be an offset, a size and more.
+pub fn has_extent(fields: &[&str]) -> bool {
+    fields.len() >= 3
+        && fields.iter().filter(|field| is_number(field) || is_grouped(field)).count() >= 2
 }
 
 pub fn open(sample: Sample, options: &Options, reading: &mut Reading) -> Result<Table, String> {

@@ -5,7 +5,7 @@ use crate::table::header::Header;
 use crate::table::{Disk, OpNames, Sample, Table};
 use crate::text::line::{Delimiter, excerpt, is_grouped};
 use crate::text::{Head, Line, Parser};
-use crate::trace::{Builder, Origin, Reading};
+use crate::trace::{Builder, Reading};
 use crate::{Error, Options};
 
 /// A log shows itself within this many lines, unless they are damaged.
@@ -30,7 +30,7 @@ pub fn parser(
             None => open_table(formats().collect(), head, options, builder)?,
         };
     if let Some(first) = head.lines[..title_count].first()
-        && builder.origin.item != Origin::ROW
+        && !builder.origin.is_decoded_table()
     {
         let text = match title_count - 1 {
             0 => format!("skipped the header or title {}", excerpt(&first.text)),
@@ -71,7 +71,14 @@ fn open_table(
         );
         origin.error_at(line.number, text)
     };
-    let title_count = head.title_count(any_table::could_be_row).ok_or_else(|| {
+    let title_count = match origin.is_decoded_table() {
+        true => head.lines.iter().position(|line| line.number > 1),
+        false => head.title_count(|line| any_table::could_be_row(line, options)),
+    };
+    let title_count = title_count.ok_or_else(|| {
+        if origin.is_decoded_table() {
+            return origin.error("holds no requests");
+        }
         let first = &head.lines[0];
         origin.error_at(
             first.number,
@@ -80,7 +87,10 @@ fn open_table(
     })?;
     let (titles, lines) = head.lines.split_at(title_count);
     let sample = Sample { delimiter: Delimiter::BLANKS, comments: &head.comments, titles, lines };
-    let (sample, _) = sample.best_split(|row, _| row.len() >= 3);
+    let sample = match origin.is_decoded_table() {
+        true => Sample { delimiter: Delimiter::COMMA, ..sample },
+        false => sample.best_split(|row, _| any_table::has_extent(row)).0,
+    };
     let matches: Vec<_> =
         formats.into_iter().filter_map(|format| Match::new(format, sample)).collect();
     let usual = matches.iter().find(|found| found.share > 0.5 && !found.is_contradicted);

@@ -186,7 +186,7 @@ impl Spec {
     }
 
     /// Where addresses end.
-    pub(super) fn span_bytes(&self, capacity_bytes: u64) -> u64 {
+    pub fn span_bytes(&self, capacity_bytes: u64) -> u64 {
         let limits = self.span_bytes.into_iter().chain(self.footprint.map(|it| it.bytes));
         limits.min().unwrap_or(capacity_bytes.min(MAX_SPAN_BYTES))
     }

@@ -187,7 +187,7 @@ impl<'a> Output<'a> {
             return Err(error);
         }
         let Some(Prose { first, lines }) = &self.summary else { return Ok(()) };
-        if self.builder.is_empty() {
+        if self.builder.is_empty() || self.builder.origin.is_decoded_table() {
             return Err(self.bad_line(first.number, &first.why));
         }
         let text = match lines {

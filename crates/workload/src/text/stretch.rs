@@ -56,9 +56,8 @@ impl Stretch {
             sink.line += 1;
             if end > at {
                 stretch.parse_line(&text[at..end], end < text.len(), parser, sink, titles);
-                declined += u32::from(sink.last_row_line == sink.line);
             }
-            at = end + 1;
+            (at, declined) = (end + 1, declined + 1);
         }
         stretch.last_row_line = Some(sink.last_row_line).filter(|&line| line >= chunk.first_line);
         stretch.part = sink.take_part();

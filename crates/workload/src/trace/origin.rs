@@ -13,8 +13,13 @@ impl Origin {
     /// The rows of a decoded table, which are counted from 1 below the line of its header.
     pub const ROW: &str = "row";
 
+    /// Such a table has one line of header, commas, and no titles or summary.
+    pub fn is_decoded_table(&self) -> bool {
+        self.item == Self::ROW
+    }
+
     pub fn place(&self, line: u64) -> String {
-        format!("{} {}", self.item, line - u64::from(self.item == Self::ROW))
+        format!("{} {}", self.item, line - u64::from(self.is_decoded_table()))
     }
 
     pub fn say(&self, text: impl AsRef<str>) -> String {

@@ -58,7 +58,8 @@ fn a_long_trim_is_split_and_an_absurd_one_refused() {
 
 #[test]
 fn endless_input_without_requests_is_refused() {
-    for (rest, limit) in [("\0", "64 KiB"), ("\n", "8 MiB"), ("# a\n", "8 MiB"), ("yes\n", "'yes'")]
+    for (rest, limit) in
+        [("\0", "64 KiB"), ("\n", "8 MiB"), ("# a\n", "8 MiB"), ("yes\n", "t, row ")]
     {
         for start in ["", START] {
             assert_says(&open_endless(start, rest, "").unwrap_err().to_string(), &[limit]);

@@ -57,6 +57,13 @@ fn out_of_range_error_names_the_first_request_past_the_end() {
 }
 
 #[test]
+fn out_of_range_error_refuses_a_generator_that_spans_more_than_the_drive() {
+    let workload = open_path(Path::new("synthetic:span=2GiB"), "out_of_range=error").unwrap();
+    assert_eq!(workload.check_fits(2 << 30), Ok(()));
+    assert_says(&workload.check_fits(1 << 30).unwrap_err().to_string(), &["spans 2 GiB"]);
+}
+
+#[test]
 fn the_fingerprint_follows_the_requests_and_not_the_file() {
     let print = |content: &[u8], settings| open(content, settings).unwrap().fingerprint();
     let plain = print(THREE_DISKS.as_bytes(), "");

@@ -87,8 +87,23 @@ fn wrong_columns_are_explained() {
 }
 
 #[test]
-fn a_decoded_table_counts_rows_not_lines() {
-    let csv = &b"time_ns,op,offset,size\n0,r,0,512\n1,x,0,512\n"[..];
-    let error = Workload::from_table("t.parquet", "parquet", csv, &options(""), &mut |_, _| true);
-    assert_says(&error.unwrap_err().to_string(), &["t.parquet, row 2: the op 'x'"]);
+fn text_in_other_columns_does_not_pass_for_delimiters_or_titles() {
+    let rows = "a|b|c,x=1,2024-03-01 00:00:00,GET,4096,8192\nd|e|f,x=2,2024-03-01 00:00:00.0015,PUT,512,1024\n";
+    assert_eq!(
+        read(rows, "columns=time=2,op=3,offset=4,size=5 read_op=get write_op=put"),
+        EXPECTED
+    );
+}
+
+#[test]
+fn a_decoded_table_counts_rows_and_has_no_titles_or_summary() {
+    for (rows, place) in [
+        (",0,r,0,512\n,1,x,0,512\n", "row 2: the op 'x'"),
+        ("a,,x,,9\n,0,r,0,512\n", "row 1:"),
+        (",0,r,0,512\ntotal,,,,9\n", "row 2:"),
+    ] {
+        let csv = std::io::Cursor::new(format!("note,time_ns,op,offset,size\n{rows}"));
+        let error = Workload::from_table("t", "parquet", csv, &options(""), &mut |_, _| true);
+        assert_says(&error.unwrap_err().to_string(), &[&format!("t, {place}")]);
+    }
 }
