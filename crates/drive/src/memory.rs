@@ -45,7 +45,8 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions
     let is_dftl = device.ftl.kind.name == dftl::KIND.name;
     let cached_entries = dftl::partial_cache_entries(device).filter(|_| is_dftl);
     let cached_pages = device.buffer_pages() + cached_entries.unwrap_or(0);
-    tables(MAP_ENTRY_BYTES)
+    let maps_pages = device.ftl.kind.places_at_dispatch;
+    u64::from(maps_pages) * tables(MAP_ENTRY_BYTES)
         + if options.check { tables(CHECK_ENTRY_BYTES) } else { 0 }
         + touched_pages / 4
         + cached_pages.min(touched_pages) * CACHED_PAGE_BYTES

@@ -11,6 +11,7 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "ssd-mlc", toml: include_str!("presets/ssd-mlc.toml") },
     Preset { name: "ssd-slc", toml: include_str!("presets/ssd-slc.toml") },
     Preset { name: "hu2013", toml: include_str!("presets/hu2013.toml") },
+    Preset { name: "vbp2014", toml: include_str!("presets/vbp2014.toml") },
 ];
 
 impl Preset {

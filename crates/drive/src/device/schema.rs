@@ -16,7 +16,7 @@ use crate::{ftl, gc};
 /// All keys, table by table.
 pub fn keys() -> &'static [Key] {
     static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
-        [geometry, timing, commands, host, mapping, collection, buffer, state]
+        [geometry, timing, commands, host, mapping, placement, collection, buffer, state]
             .iter()
             .flat_map(|tables| tables())
             .collect()
@@ -131,6 +131,45 @@ fn host() -> Vec<Key> {
 
 fn mapping() -> Vec<Key> {
     let kind = codec::registered(ftl::KINDS, |kind| (kind.name, kind.help));
+    let channels = count(1..=Geometry::MAX_FAN_OUT).or("auto");
+    vec![
+        key("ftl.kind", kind, |d| &mut d.ftl.kind)
+            .default("page")
+            .help("How logical pages are mapped to flash."),
+        key("ftl.spare_factor", share(0.99), |d| &mut d.ftl.spare_factor)
+            .default("0.07")
+            .help("The share of the flash that the host cannot address: 1 - user / raw."),
+        key("ftl.random_logs", count(1..=65_536), |d| &mut d.ftl.random_logs).default("24").help(
+            "Log blocks for random writes. BAST and KAST pool them with the sequential ones.",
+        ),
+        key("ftl.sequential_logs", count(0..=65_536), |d| &mut d.ftl.sequential_logs)
+            .default("4")
+            .help("Log blocks for writes that run on from the start of a logical block."),
+        key("ftl.concurrent_merges", count(1..=4096), |d| &mut d.ftl.concurrent_merges)
+            .default("1")
+            .help("The logical blocks that may be merged at once."),
+        key("ftl.dftl.cache_size", size(8..=1 << 40), |d| &mut d.ftl.dftl_cache_bytes)
+            .default("512KiB")
+            .help("DRAM for cached map entries, at 8 bytes each."),
+        key("ftl.kast.associativity", count(1..=16_384), |d| &mut d.ftl.kast.associativity)
+            .default("8")
+            .help("K: the most logical blocks that one random log serves."),
+        key("ftl.kast.max_gap", count(0..=16_384), |d| &mut d.ftl.kast.max_gap)
+            .default("4")
+            .help("The longest gap, in pages, that is padded to keep a log sequential."),
+        key("ftl.kast.nearly_full", share(1.0), |d| &mut d.ftl.kast.nearly_full)
+            .default("0.875")
+            .help("A sequential log that is this full is merged first, and never turns random."),
+        key("ftl.vbp-fast.channels", channels, |d| &mut d.ftl.vbp_fast.channels)
+            .default("auto")
+            .help("The channels that a VBlock spans. `auto` is as many as fit, up to 4."),
+        key("ftl.vbp-fast.virtual_share", share(1.0), |d| &mut d.ftl.vbp_fast.virtual_share)
+            .default("0.5")
+            .help("The share of the flash that is VBlocks. The rest is PBlocks."),
+    ]
+}
+
+fn placement() -> Vec<Key> {
     let strategy = codec::listed(
         "`F`, or one to four of the letters C, W, D and P in any order, or `S1` to `S6`",
         Strategy::all(),
@@ -147,15 +186,6 @@ fn mapping() -> Vec<Key> {
         ("fifo", SchedulerPolicy::Fifo, "in order of arrival"),
     ]);
     vec![
-        key("ftl.kind", kind, |d| &mut d.ftl.kind)
-            .default("page")
-            .help("How logical pages are mapped to flash."),
-        key("ftl.spare_factor", share(0.99), |d| &mut d.ftl.spare_factor)
-            .default("0.07")
-            .help("The share of the flash that the host cannot address: 1 - user / raw."),
-        key("ftl.dftl.cache_size", size(8..=1 << 40), |d| &mut d.ftl.dftl_cache_bytes)
-            .default("512KiB")
-            .help("DRAM for cached map entries, at 8 bytes each."),
         key("allocation.strategy", strategy, |d| &mut d.allocation.strategy).default("CWDP").help(
             "The levels (channel, way, die, plane) that the address fixes, in the order of \
              division. The others are chosen when a write is dispatched; `F` leaves all four free.",

@@ -71,7 +71,26 @@ pub enum WriteAck {
 pub struct FtlSettings {
     pub kind: &'static ftl::Kind,
     pub spare_factor: f64,
+    pub random_logs: u32,
+    pub sequential_logs: u32,
+    pub concurrent_merges: u32,
     pub dftl_cache_bytes: u64,
+    pub kast: KastSettings,
+    pub vbp_fast: VbpFastSettings,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct KastSettings {
+    pub associativity: u32,
+    pub max_gap: u32,
+    pub nearly_full: f64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct VbpFastSettings {
+    /// `None` is as many as fit the geometry, up to four.
+    pub channels: Option<u32>,
+    pub virtual_share: f64,
 }
 
 #[derive(Debug, Clone)]

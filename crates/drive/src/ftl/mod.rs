@@ -1,6 +1,7 @@
 //! Flash translation layers. A kind of FTL is one module, and one line in [`KINDS`].
 
 pub(crate) mod dftl;
+mod hybrid;
 mod page;
 
 use flashlane_nand::Array;
@@ -14,7 +15,15 @@ use crate::scheduler::{Placer, Port, Untimed};
 use crate::store::Touch;
 use crate::work::{Data, Lpa, PageWrite, Ticket};
 
-pub const KINDS: &[&Kind] = &[&page::KIND, &dftl::KIND];
+pub const KINDS: &[&Kind] = &[
+    &page::KIND,
+    &dftl::KIND,
+    &hybrid::block::KIND,
+    &hybrid::bast::KIND,
+    &hybrid::fast::KIND,
+    &hybrid::kast::KIND,
+    &hybrid::vbp_fast::KIND,
+];
 
 pub(crate) use page::PageFtl;
 
@@ -35,6 +44,24 @@ pub struct Kind {
 }
 
 type Build = fn(&Setup<'_>) -> Result<Box<dyn Ftl>, RunError>;
+
+/// The refusal of a drive that, because of `need`, can offer the host only `most_user_pages`.
+fn spare_too_small(device: &Device, need: &str, most_user_pages: u64) -> String {
+    let geometry = &device.geometry;
+    if most_user_pages == 0 {
+        return format!(
+            "geometry.blocks_per_plane = {} leaves no room for data: {need}. Raise it",
+            geometry.blocks_per_plane
+        );
+    }
+    let minimum =
+        (1e4 * (1.0 - most_user_pages as f64 / geometry.pages() as f64) - 1e-9).ceil() / 1e4;
+    format!(
+        "ftl.spare_factor = {} is too small: {need}. The minimum for this geometry is {minimum}; \
+         raise it to that, or raise geometry.blocks_per_plane",
+        device.ftl.spare_factor
+    )
+}
 
 /// What an FTL is built from.
 pub(crate) struct Setup<'a> {
@@ -110,6 +137,14 @@ pub(crate) struct FtlCounters {
     pub invalidated_pages: u64,
     pub merges: Merges,
     pub map_cache: Option<CacheCounters>,
+    pub fallbacks: Option<Fallbacks>,
+}
+
+/// How often VBP-FAST could not get the kind of block that its paper asks for.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Fallbacks {
+    pub merges_to_pblocks: u64,
+    pub pages_to_random_logs: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]

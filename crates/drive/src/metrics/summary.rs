@@ -8,7 +8,7 @@ use super::detail::erase_histogram;
 use super::{LatencyFigures, Period, ratio, spread};
 use crate::allocation::MapSize;
 use crate::device::Device;
-use crate::ftl::Merges;
+use crate::ftl::{Fallbacks, Merges};
 use crate::work::Cause;
 
 /// Declares plain groups of figures, each a JSON object.
@@ -50,6 +50,7 @@ groups! {
         mapping_table: MapSize,
         buffer: Option<BufferFigures>,
         map_cache: Option<MapCache>,
+        fallbacks: Option<Fallbacks>,
     }
     Requests {
         total: u64,
@@ -221,6 +222,7 @@ impl Figures {
                 hit_rate: ratio(cache.hits as f64, (cache.hits + cache.misses) as f64),
                 misses: cache.misses,
             }),
+            fallbacks: ftl.fallbacks,
         }
     }
 }

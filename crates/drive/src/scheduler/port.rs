@@ -18,13 +18,11 @@ pub struct Answer {
 pub struct Port<'a>(pub(crate) &'a mut Scheduler);
 
 impl Port<'_> {
-    #[expect(dead_code)]
     pub fn now_ns(&self) -> u64 {
         self.0.now_ns
     }
 
     /// Whether the host has been silent since the FTL was told so.
-    #[expect(dead_code)]
     pub fn host_is_idle(&self) -> bool {
         self.0.host_is_idle
     }
@@ -69,6 +67,11 @@ pub struct Untimed<'a> {
 impl<'a> Untimed<'a> {
     pub(crate) fn new(scheduler: &'a mut Scheduler) -> Untimed<'a> {
         Untimed { scheduler, programs: 0, erases: 0 }
+    }
+
+    /// Whether a checker follows what each page holds.
+    pub fn keeps_data(&self) -> bool {
+        self.scheduler.watch.as_ref().is_some_and(|watch| watch.contents.is_some())
     }
 
     /// Programs a page with the initial data of `lpa`.

@@ -11,7 +11,7 @@ use flashlane_nand::{CommandSet, Page};
 use map::PageMap;
 use space::{Space, Stream};
 
-use super::{Ftl, FtlCounters, Kind, Setup};
+use super::{Ftl, FtlCounters, Kind, Setup, spare_too_small};
 use crate::RunError;
 use crate::allocation::{Dealer, MapSize, map_size};
 use crate::device::{BufferPolicy, Device, GcSettings};
@@ -23,7 +23,7 @@ use crate::work::{Cause, Data, Lpa, PageWrite, Ticket, Work};
 pub const KIND: Kind = Kind {
     name: "page",
     help: "page mapping, with the whole map in DRAM",
-    ignores: &[],
+    ignores: &["ftl.random_logs", "ftl.sequential_logs", "ftl.concurrent_merges"],
     check: |device| check_spare(device, 0),
     places_at_dispatch: true,
     buffer_policy: BufferPolicy::Lru,
@@ -48,19 +48,7 @@ pub(super) fn check_spare(device: &Device, map_pages: u64) -> Result<(), String>
     }
     let bad = if bad > 0 { format!(", besides its {bad} bad") } else { String::new() };
     let need = format!("each plane needs {floor} spare blocks for garbage collection{bad}");
-    if most_user_pages == 0 {
-        return Err(format!(
-            "geometry.blocks_per_plane = {} leaves no room for data: {need}. Raise it",
-            geometry.blocks_per_plane
-        ));
-    }
-    let minimum =
-        (1e4 * (1.0 - most_user_pages as f64 / geometry.pages() as f64) - 1e-9).ceil() / 1e4;
-    Err(format!(
-        "ftl.spare_factor = {} is too small: {need}. The minimum for this geometry is {minimum}; \
-         raise it to that, or raise geometry.blocks_per_plane",
-        device.ftl.spare_factor
-    ))
+    Err(spare_too_small(device, &need, most_user_pages))
 }
 
 pub struct PageFtl {
