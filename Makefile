@@ -8,8 +8,8 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: demo install dev test lint format docs rust
 
-demo: install  ## Simulate a built-in workload
-	$(BIN)/flashlane run 'synthetic:requests=1000000,reads=30%,size=8KiB,gap=1ms,span=100GiB'
+demo: install  ## Rank all 65 allocation strategies on a built-in workload
+	$(BIN)/flashlane sweep examples/strategies.toml --out results/strategies
 
 install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
 	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --quiet --profile $(PROFILE)

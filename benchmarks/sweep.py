@@ -1,7 +1,8 @@
 """Time a sweep of all 65 strategies, in both modes, on the real Financial1 excerpt.
 
 The whole command runs on one core and on two, without its report. Its overhead is its time on one
-core, less that of the same 130 simulations in a bare loop. The fastest of the repeats counts.
+core, less that of reading the trace and running the same 130 simulations in a bare loop. The
+fastest of the repeats counts.
 """
 
 import argparse
@@ -78,9 +79,9 @@ def benchmark(arguments: argparse.Namespace) -> str:
 def _bare_s(path: Path) -> float:
     study = read_study(path)
     [entry] = study.workloads
-    workload = open_workload(entry.source, entry.options)
     with _pinned(1):
         started = time.perf_counter()
+        workload = open_workload(entry.source, entry.options)
         for settings in study.settings:
             for design in study.designs:
                 simulate(design.device, workload, settings)

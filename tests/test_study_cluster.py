@@ -104,3 +104,24 @@ def test_an_address_without_a_scheduler_is_bad_input(tmp_path, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(flashlane.InputError, match="no Dask scheduler"):
             sweep(study_of(), tmp_path, cluster=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+
+
+def test_a_lost_scheduler_ends_the_sweep_with_a_message(tmp_path):
+    study, address = tmp_path / "study.toml", tmp_path / "scheduler.json"
+    study.write_text(LONG_STUDY)
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--scheduler-file", address]
+    command += ["--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0"]
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(subprocess.Popen(command))
+        stack.callback(scheduler.kill)
+        with distributed.Client(scheduler_file=str(address), set_as_default=False) as client:
+            process = start(study, tmp_path / "out", "--cluster", client.scheduler.address)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            wait_until(
+                lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+            )
+        scheduler.kill()
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert "the same command resumes" in errors and "Traceback" not in errors

@@ -4,6 +4,7 @@ import pytest
 
 from flashlane import InputError
 from flashlane.study.spec import read_study
+from flashlane.study.values import in_study_words
 
 WORKLOAD = 'workloads = ["like:tavakkol2016/fin1"]\n'
 FULL = """\
@@ -185,3 +186,11 @@ def test_the_limits_are_named(read):
 def test_a_key_without_effect_is_warned_of_once(read):
     [warning] = read(f"{WORKLOAD}[set]\ngc.choices = 9\n[vary]\nhost.queue_depth = [1, 2]").warnings
     assert warning.startswith("gc.choices has no effect")
+
+
+def test_advice_is_spelt_as_a_study_has_it():
+    advice = "give --time-unit us or --disk; add --set initial.state=aged or --steady-state"
+    assert in_study_words(advice) == (
+        'give time_unit = "us" or disk; add initial.state = "aged" under [set] '
+        "or steady_state = true"
+    )

@@ -49,9 +49,9 @@ def _best(analysis: Analysis) -> str:
         }
         rows.append([*cells, ", ".join(mark for mark, holds in marks.items() if holds)])
     text = _headed(rows, "><".ljust(len(names), ">") + "<")
-    if hidden := overall.height - shown.height:
-        text += f"\n({hidden:,} more in the report)"
-    return text
+    return (
+        f"{text}\n{shown.height} of {overall.height:,} designs; ratios are to {analysis.baseline}."
+    )
 
 
 def _optimal_set(ranking: pl.DataFrame) -> str:

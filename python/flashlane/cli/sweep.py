@@ -26,6 +26,10 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     """
     from flashlane.study.sweeping import Sweep
 
+    if cluster is not None:
+        import logging
+
+        logging.disable(logging.ERROR)  # Dask logs a traceback for what the sweep reports itself.
     job = Sweep(study, out, jobs, cluster, note=print_note, warn=print_warning)
     with progress_bar() as progress:
         job.open_workloads(progress)

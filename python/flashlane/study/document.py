@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane._engine import InputError
+from flashlane.study.values import in_study_words
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
 MAX_BYTES = 1 << 20
@@ -50,7 +51,7 @@ class Document:
         try:
             yield
         except InputError as error:
-            raise self.error(str(error), *words) from None
+            raise self.error(in_study_words(str(error)), *words) from None
 
 
 def read_document(source: StudySource) -> Document:

@@ -103,6 +103,8 @@ def save_results(results: StudyResults) -> None:
     parquet, csv = io.BytesIO(), io.BytesIO()
     results.table.write_parquet(parquet, metadata={_ABOUT: json.dumps(about)})
     results.table.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'$1")).write_csv(csv)
+    if not store.table_path.exists() or store.table_path.read_bytes() != parquet.getvalue():
+        (store.folder / "report.html").unlink(missing_ok=True)  # It shows an earlier study.
     store.write(store.folder / "results.csv", csv.getvalue())
     store.write(store.folder / "results.parquet", parquet.getvalue())
     store.write(store.table_path, parquet.getvalue())

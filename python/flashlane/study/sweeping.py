@@ -15,6 +15,7 @@ from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run, plan
 from flashlane.study.spec import Study, read_study
 from flashlane.study.store import Store
+from flashlane.study.values import in_study_words
 from flashlane.study.workloads import OpenWorkload, open_entry
 
 if TYPE_CHECKING:
@@ -116,8 +117,6 @@ class Sweep:
                 store.folder, study.name, builder.table(), study.design_keys, study.baseline.label
             )
             self._tell(builder.remarks("note"), builder.remarks("warning"))
-            # An earlier study's report must not stand beside this one's tables.
-            (store.folder / "report.html").unlink(missing_ok=True)
             save_results(results)
         return results
 
@@ -159,9 +158,9 @@ class Sweep:
 
     def _tell(self, notes: Sequence[str], warnings: Sequence[str], prefix: str = "") -> None:
         for note in notes:
-            self._note(prefix + note)
+            self._note(prefix + in_study_words(note))
         for warning in warnings:
-            self._warn(prefix + warning)
+            self._warn(prefix + in_study_words(warning))
 
 
 def _completed(

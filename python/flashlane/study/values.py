@@ -1,5 +1,6 @@
 """The keys of a study, and the shapes that their values take."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -72,3 +73,16 @@ def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
             raise InputError(f"{min(twice)} is set twice; keep one")
         flat |= inner
     return flat
+
+
+def in_study_words(message: str) -> str:
+    """The engine's advice names flags, such as `--time-unit us`. A study has `time_unit = "us"`."""
+    message = re.sub(r"--set ([\w.-]+)=(\w+)", r'\1 = "\2" under [set]', message)
+    message = re.sub(r"--mode (\w+)", r'modes = ["\1"]', message)
+    message = message.replace("--steady-state", "steady_state = true")
+    message = re.sub(
+        r"(--[a-z-]+) (ns|us|ms|s|bytes|sectors|overlay|concat|wrap|error)\b", r'\1 = "\2"', message
+    )
+    for key in ("max_drive_writes", *TRACE_OPTIONS):
+        message = re.sub(rf"--{key.replace('_', '-')}\b", key, message)
+    return message

@@ -73,13 +73,11 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
 
 def open_entry(entry: WorkloadEntry, largest: Device, progress: Progress | None) -> OpenWorkload:
     """Refuses a workload that cannot be read, or that does not fit even the `largest` drive."""
-    try:
+    with entry.document.blame("workloads", entry.written):
         workload = open_workload(entry.source, entry.options, progress)
         _engine.check_fits(largest, workload)
         found = entry.given_class or _published_class(entry.source)
         found = found or _engine.trace_stats(workload, largest, DEFAULT_SEED, progress)["class"]
-    except InputError as error:
-        raise entry.document.error(_as_keys(str(error)), "workloads", entry.written) from None
     return OpenWorkload(entry, workload, workload.fingerprint(), found or "trims only")
 
 
@@ -155,10 +153,3 @@ def _published_class(source: object) -> str | None:
         return None
     classes = {row["name"]: row["class"] for row in _engine.stand_ins()}
     return classes.get(found[1].strip())
-
-
-def _as_keys(message: str) -> str:
-    """Trace options in a message, as a study spells them: `time_unit` for `--time-unit`."""
-    for option in TRACE_OPTIONS:
-        message = re.sub(rf"--{option.replace('_', '-')}\b", option, message)
-    return message
