@@ -19,3 +19,4 @@ study = {
 table = flashlane.sweep(study, out="results/strided")
 saturated = table.filter(mode="saturated")
 print(saturated.select("allocation.strategy", "iops", "fairness.program_std"))
+print(flashlane.ranking("results/strided").select("design", "iops", "response_time", "rank"))

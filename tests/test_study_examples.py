@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from tests.test_docs import blocks
 
 from flashlane.study.local import usable_cores
 from flashlane.study.spec import read_study
@@ -16,6 +17,16 @@ def test_an_example_prints_its_table(script, tmp_path):
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "shape: (" in done.stdout and "null" not in done.stdout
+
+
+def test_the_examples_in_the_docs_work(tmp_path):
+    script = blocks("docs/studies.md", "python")[0]
+    assert b"CWDP" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    (tmp_path / "traces").mkdir()
+    for name in ("traces/a.csv.gz", "dtrs.trace"):
+        (tmp_path / name).touch()
+    (tmp_path / "study.toml").write_text(blocks("docs/studies.md", "toml")[0])
+    assert read_study(tmp_path / "study.toml").baseline.label == "classic, CWDP, channels=4"
 
 
 def test_the_demo_is_all_strategies_in_both_modes():

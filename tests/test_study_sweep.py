@@ -241,6 +241,10 @@ def test_the_terminal_shows_the_ranking(tmp_path, cli):
         ["2", "queue_depth=1"],
     ]
     assert "1.000x" in lines[1] and lines[1].endswith("optimal, baseline")
+    ranking = flashlane.ranking(tmp_path / "out", "write-dominant small-sized")
+    assert ranking["host.queue_depth"].to_list() == [32, 2, 1]
+    with pytest.raises(flashlane.InputError, match="it has write-dominant small-sized"):
+        flashlane.ranking(tmp_path / "out", "reads")
 
 
 def test_a_subset_has_its_own_baseline(tmp_path):

@@ -9,6 +9,7 @@ from flashlane._engine import Device, InputError, SimulationError, __version__
 from flashlane._run import Result, run
 
 if TYPE_CHECKING:
+    from flashlane.study.analysis import ranking
     from flashlane.study.sweeping import sweep
 
 __all__ = [
@@ -18,15 +19,18 @@ __all__ = [
     "SimulationError",
     "__version__",
     "device",
+    "ranking",
     "run",
     "sweep",
 ]
 
 
 def __getattr__(name: str) -> object:
-    """Makes `design` and `sweep` work after a plain `import flashlane`, loaded on first use."""
+    """Loads `design`, `ranking` and `sweep` on first use."""
     if name == "design":
         return import_module(f"{__name__}.design")
+    if name == "ranking":
+        return import_module(f"{__name__}.study.analysis").ranking
     if name == "sweep":
         return import_module(f"{__name__}.study.sweeping").sweep
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,13 +5,15 @@ Allocation Strategies in SSDs", ACM TOMPECS 1(2), 2016: divide each workload's r
 baseline's, average those ratios over a class of workloads, and rank by Pareto fronts.
 """
 
+import os
 from dataclasses import dataclass
 
 import polars as pl
 
+from flashlane._engine import InputError
 from flashlane.study.pareto import pareto_ranks
 from flashlane.study.recommendation import recommend
-from flashlane.study.results import StudyResults
+from flashlane.study.results import StudyResults, load_results
 
 OPTIMAL_RANKS = 2
 """The optimal set is the fronts of rank 0 and rank 1."""
@@ -59,6 +61,20 @@ def analyse(results: StudyResults) -> Analysis:
     advice = recommend(overall, by_class, baseline)
     notes = _notes(results, baseline, criteria)
     return Analysis(baseline, criteria, overall, by_class, by_workload, advice, notes)
+
+
+def ranking(folder: str | os.PathLike[str], workload_class: str | None = None) -> pl.DataFrame:
+    """A row for each design of the sweep in `folder`, the best first, as `Analysis` describes.
+
+    It covers all workloads, or those of one class.
+    """
+    analysis = analyse(load_results(folder))
+    if workload_class is None:
+        return analysis.overall
+    if workload_class not in analysis.by_class:
+        classes = ", ".join(analysis.by_class)
+        raise InputError(f"the study has no class {workload_class!r}; it has {classes}")
+    return analysis.by_class[workload_class]
 
 
 def normalise(results: StudyResults, column: str, mode: str | None = None) -> pl.DataFrame:

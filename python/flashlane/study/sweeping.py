@@ -100,7 +100,7 @@ class Sweep:
     def tell_remarks(self) -> None:
         self._tell(self._study.notes, self._study.warnings)
         for opened in self._workloads:
-            self._tell(opened.workload.notes, opened.workload.warnings, f"{opened.entry.name}: ")
+            self._tell(opened.workload.notes, opened.workload.warnings, opened.entry.name)
 
     def run(self, report: bool, progress: bool) -> "StudyResults":
         from flashlane.study.results import StudyResults, save_results
@@ -156,11 +156,10 @@ class Sweep:
 
         return ClusterRunner(self._cluster, self._jobs)
 
-    def _tell(self, notes: Sequence[str], warnings: Sequence[str], prefix: str = "") -> None:
-        for note in notes:
-            self._note(prefix + in_study_words(note))
-        for warning in warnings:
-            self._warn(prefix + in_study_words(warning))
+    def _tell(self, notes: Sequence[str], warnings: Sequence[str], about: str = "") -> None:
+        for say, texts in [(self._note, notes), (self._warn, warnings)]:
+            for text in map(in_study_words, texts):
+                say(text if text.startswith(about) else f"{about}: {text}")
 
 
 def _completed(
