@@ -14,13 +14,26 @@ def test_a_misspelt_command_gets_a_suggestion(cli):
     assert "'device'" in cli("devcie", status=2).stderr
 
 
-def test_a_closed_pipe_is_quiet():
+@pytest.fixture
+def closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "flashlane", "device", "show", "hu2013"]
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    yield writer
     os.close(writer)
+
+
+@pytest.mark.parametrize(
+    "args", ["device show hu2013", "run synthetic:requests=9000 --requests /dev/stdout"]
+)
+def test_a_closed_pipe_is_quiet(closed_pipe, args):
+    command = [sys.executable, "-m", "flashlane", *args.split()]
+    done = subprocess.run(command, stdout=closed_pipe, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_run_goes_on_when_nobody_reads_its_remarks(closed_pipe):
+    command = [sys.executable, "-m", "flashlane", "run", "synthetic:requests=10"]
+    assert b"IOPS" in subprocess.check_output(command, stderr=closed_pipe)
 
 
 def test_a_fault_of_our_own_exits_1_without_a_traceback():

@@ -11,18 +11,18 @@ const HEADER: &str = "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,coll
 pub struct RequestLog(BufWriter<File>);
 
 impl RequestLog {
-    pub fn create(path: &Path) -> Result<Self, String> {
-        let mut out = BufWriter::with_capacity(1 << 16, File::create(path).map_err(describe)?);
-        out.write_all(HEADER.as_bytes()).map_err(describe)?;
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+        out.write_all(HEADER.as_bytes())?;
         Ok(Self(out))
     }
 
-    pub fn append(&mut self, records: &[RequestRecord]) -> Result<(), String> {
-        records.iter().try_for_each(|record| self.write_row(record)).map_err(describe)
+    pub fn append(&mut self, records: &[RequestRecord]) -> io::Result<()> {
+        records.iter().try_for_each(|record| self.write_row(record))
     }
 
-    pub fn finish(mut self) -> Result<(), String> {
-        self.0.flush().map_err(describe)
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
     }
 
     fn write_row(&mut self, record: &RequestRecord) -> io::Result<()> {
@@ -46,8 +46,4 @@ impl RequestLog {
         }
         self.0.write_all(b"\n")
     }
-}
-
-fn describe(error: io::Error) -> String {
-    format!("cannot write the request log: {error}")
 }

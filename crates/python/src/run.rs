@@ -1,3 +1,4 @@
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -64,23 +65,30 @@ pub fn run(
         ..RunOptions::default()
     };
     let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));
-    let outcome = supervise(py, progress, move |watch| {
-        let log = requests_csv.as_deref().map(RequestLog::create).transpose();
-        let mut listener = Listener { watch, log: log.map_err(RunError::Failed)? };
-        let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener)?;
-        listener.log.map(RequestLog::finish).transpose().map_err(RunError::Failed)?;
-        Ok(outcome)
-    })?;
-    outcome.map(Outcome).map_err(|error| match error {
+    supervise(py, progress, move |watch| {
+        let log = requests_csv.as_deref().map(RequestLog::create).transpose()?;
+        let mut listener = Listener { watch, log, log_error: None };
+        let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener);
+        // As an OSError, so that a closed pipe can be told from a full disk.
+        listener.log_error.map_or(Ok(()), Err)?;
+        let outcome = outcome.map_err(run_error)?;
+        listener.log.map(RequestLog::finish).transpose()?;
+        Ok(Outcome(outcome))
+    })?
+}
+
+fn run_error(error: RunError) -> PyErr {
+    match error {
         RunError::Input(message) => input_error(message),
         RunError::Failed(message) => SimulationError::new_err(message),
         RunError::Interrupted => PyKeyboardInterrupt::new_err(()),
-    })
+    }
 }
 
 struct Listener<'a> {
     watch: &'a Watch,
     log: Option<RequestLog>,
+    log_error: Option<io::Error>,
 }
 
 impl Observer for Listener<'_> {
@@ -89,6 +97,7 @@ impl Observer for Listener<'_> {
     }
 
     fn requests(&mut self, records: &[RequestRecord]) -> Result<(), String> {
-        self.log.as_mut().map_or(Ok(()), |log| log.append(records))
+        let appended = self.log.as_mut().map_or(Ok(()), |log| log.append(records));
+        appended.map_err(|error| self.log_error.insert(error).to_string())
     }
 }

@@ -1,6 +1,7 @@
 """What commands print: results on standard output, everything else on standard error."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -24,11 +25,18 @@ def print_remarks(source: Remarks) -> None:
 
 
 def print_note(text: str) -> None:
-    click.echo(f"{click.style('note:', fg='cyan')} {text}", err=True)
+    _remark(f"{click.style('note:', fg='cyan')} {text}")
 
 
 def print_warning(text: str) -> None:
-    click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {text}", err=True)
+    _remark(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
+
+
+def _remark(line: str) -> None:
+    try:
+        click.echo(line, err=True)
+    except BrokenPipeError:  # Nobody reads the remarks any more, but the work still matters.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def print_json(value: object) -> None:

@@ -10,6 +10,9 @@ use super::codec::excerpt;
 use super::files::{self, Document, Setting};
 use super::{Device, Key, PRESETS, Preset, keys};
 
+/// Far more than any real drive has. Setting up a run takes time for each.
+const MAX_PLANES: u32 = 1 << 16;
+
 /// Why a drive was refused: the place, the key and the remedy.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -97,6 +100,13 @@ impl Device {
             return Err(format!(
                 "the geometry has {pages} pages, and the limit is 2^32; lower \
                  geometry.blocks_per_plane, or raise geometry.page_size to keep the capacity"
+            ));
+        }
+        if self.geometry.planes() > MAX_PLANES {
+            return Err(format!(
+                "the geometry has {} planes, and the limit is {MAX_PLANES}; lower \
+                 geometry.channels, chips_per_channel, dies_per_chip or planes_per_die",
+                self.geometry.planes()
             ));
         }
         if self.user_pages() == 0 {

@@ -240,7 +240,8 @@ fn buffer() -> Vec<Key> {
     vec![
         key("buffer.size", size(0..=1 << 40), |d| &mut d.buffer.size_bytes)
             .default("0B")
-            .help("DRAM for written pages. A write completes once it is there."),
+            .help("DRAM for written pages. A write completes once it is there.")
+            .only_if(|d| d.buffer.size_bytes == 0 || d.buffer_pages() > 0, "it is under a page"),
         key("buffer.policy", policy.or("auto"), |d| &mut d.buffer.policy)
             .default("auto")
             .help("What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.")

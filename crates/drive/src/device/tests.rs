@@ -143,6 +143,10 @@ fn values_out_of_range_are_refused() {
     assert_says(&refusal("geometry.page_size", "8KB"), &["8000 bytes", "4KiB"]);
     assert_says(&refusal("geometry.page_size", "4GiB"), &["512B to 1MiB"]);
     assert_says(&refusal("geometry.blocks_per_plane", "16777216"), &["2^32"]);
+    let levels = ["channels", "chips_per_channel", "dies_per_chip"];
+    let wide = levels.map(|level| format!("geometry.{level} = 64\n")).concat();
+    let error = load(&format!("base = 'hu2013'\ngeometry.pages_per_block = 2\n{wide}")).unwrap_err();
+    assert_says(&error.to_string(), &["524288 planes"]);
     assert_says(&refusal("timing.bus_width", "32"), &["8 or 16"]);
     assert_says(&refusal("timing.erase", "2s"), &["1ns to 1s"]);
     assert_says(&refusal("host.link_rate", "6Gb/s"), &["in bytes", "unlimited"]);
@@ -159,5 +163,6 @@ fn a_key_without_effect_draws_a_warning() {
     assert!(warnings(&[("allocation.priority", "CDPW")]).is_empty());
     let one_plane = [("geometry.planes_per_die", "1"), ("commands.multiplane_read", "false")];
     assert_says(&warnings(&one_plane).concat(), &["multiplane_read has no effect"]);
+    assert_says(&warnings(&[("buffer.size", "256")]).concat(), &["under a page"]);
     assert_says(&warnings(&[("gc.threshold", "20%")]).concat(), &["at or above"]);
 }
