@@ -133,6 +133,7 @@ fn errors_in_a_file_name_the_line_and_the_remedy() {
     assert_says(&load("base = 'ssd-mcl'").unwrap_err().to_string(), &["line 1", "ssd-mlc?"]);
     assert_says(&load("").unwrap_err().to_string(), &["geometry.channels", "timing.bus_rate"]);
     assert_says(&load(&"#".repeat((1 << 20) + 1)).unwrap_err().to_string(), &["1 MiB"]);
+    assert_says(&load("\u{1B}[1m[gc]").unwrap_err().to_string(), &["colour codes"]);
     assert!(load(&format!("a = {}", "[".repeat(100_000))).is_err());
 }
 
@@ -145,7 +146,8 @@ fn values_out_of_range_are_refused() {
     assert_says(&refusal("geometry.blocks_per_plane", "16777216"), &["2^32"]);
     let levels = ["channels", "chips_per_channel", "dies_per_chip"];
     let wide = levels.map(|level| format!("geometry.{level} = 64\n")).concat();
-    let error = load(&format!("base = 'hu2013'\ngeometry.pages_per_block = 2\n{wide}")).unwrap_err();
+    let error =
+        load(&format!("base = 'hu2013'\ngeometry.pages_per_block = 2\n{wide}")).unwrap_err();
     assert_says(&error.to_string(), &["524288 planes"]);
     assert_says(&refusal("timing.bus_width", "32"), &["8 or 16"]);
     assert_says(&refusal("timing.erase", "2s"), &["1ns to 1s"]);

@@ -46,7 +46,7 @@ pub fn parse(source: Source) -> Result<Document, DeviceError> {
     bus(&mut file)?;
     commands(&mut file)?;
     allocation(&mut file);
-    file.choose("address mapping", "ftl.kind", &[("1", "page")]);
+    file.choose("address mapping", "ftl.kind", &[("1", "page"), ("2", "block"), ("3", "fast")]);
     if file.take("aged").is_some_and(|aged| !aged.is("0")) {
         file.note("`aged` is not modelled; for a drive that collects, set initial.state=aged");
     }

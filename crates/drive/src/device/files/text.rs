@@ -37,6 +37,9 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, DeviceError> {
              ssdconfig.xml, uncompressed"
         )));
     }
+    if text.contains("\u{1B}[") {
+        return Err(DeviceError(format!("{name} holds a terminal's colour codes; remove them")));
+    }
     let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}');
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{A0}', " "))
 }
