@@ -143,6 +143,7 @@ def test_a_workload_that_always_fails_is_left_out():
         ({"A": (1, 1), "B": FAILED}, "A is the only one"),
         ({"A": (1, 1), "B": (1, 1)}, "perform the same"),
         ({"A": (2, 1), "C": (1, 1)}, "The baseline, A, ranks first of 2 designs. Next comes C"),
+        ({"A": (1, 1), "x, y": (2, 1)}, '"x, y" ranks first'),
         ({"A": (1, 1), "B": (2, 1), "C": (2, 1)}, "It ties with B."),
         ({"A": (1, 1), "B": (3, 1), "C": (2, 1)}, "For a smaller mapping table there is C"),
     ],

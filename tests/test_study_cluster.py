@@ -102,8 +102,10 @@ def test_an_address_without_a_scheduler_is_bad_input(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_TIMEOUT_S", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        with pytest.raises(flashlane.InputError, match="no Dask scheduler"):
-            sweep(study_of(), tmp_path, cluster=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+        place = f"127.0.0.1:{reserved.getsockname()[1]}"
+        for address in (place, f"tls://{place}", f"foo://{place}"):
+            with pytest.raises(flashlane.InputError, match="no Dask scheduler"):
+                sweep(study_of(), tmp_path, cluster=address)
 
 
 def test_a_lost_scheduler_ends_the_sweep_with_a_message(tmp_path):

@@ -36,7 +36,7 @@ def test_the_demo_is_all_strategies_in_both_modes():
 
 @pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 def test_the_benchmark_runs(samples, tmp_path):
-    command = [sys.executable, "-m", "benchmarks.sweep", "--json", "--repeats=1", "--scale=0.002"]
+    command = [sys.executable, "-m", "benchmarks.sweep", "--json", "--repeats=1", "--scale=0.0002"]
     output = subprocess.check_output([*command, "--work-dir", tmp_path], cwd=EXAMPLES.parent)
     figures = json.loads(output)
     assert min(figures["simulation_s"], figures["one_core_s"], figures["two_cores_s"]) > 0

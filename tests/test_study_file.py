@@ -1,5 +1,6 @@
 import codecs
 
+import numpy as np
 import pytest
 
 from flashlane import InputError
@@ -181,6 +182,14 @@ def test_the_limits_are_named(read):
         InputError, match="266,240 designs x 4 seeds is over the limit of a million"
     ):
         read(f"{WORKLOAD}seeds = [1, 2, 3, 4]\n[vary]\n{grid}")
+
+
+def test_a_dict_may_hold_ranges_and_numpy_numbers():
+    study = {"workloads": "synthetic:requests=1", "set": {"host.queue_depth": np.int64(2)}}
+    designs = read_study(study | {"vary": {"geometry.channels": 2 ** np.arange(2)}}).designs
+    assert [design.label for design in designs] == ["channels=1", "channels=2"]
+    with pytest.raises(InputError, match="a million runs"):
+        read_study(study | {"seeds": range(10**12)})
 
 
 def test_a_key_without_effect_is_warned_of_once(read):

@@ -31,7 +31,9 @@ def format_ranking(analysis: Analysis) -> str:
         if len(analysis.by_class) > 1:
             rows = [(name, _optimal_set(frame)) for name, frame in analysis.by_class.items()]
             blocks.append(_headed([("workload class", "optimal set"), *rows], "<<"))
-    return "\n\n".join([*blocks, textwrap.fill(analysis.recommendation, _WIDTH)])
+    return "\n\n".join(
+        [*blocks, textwrap.fill(analysis.recommendation, _WIDTH, break_on_hyphens=False)]
+    )
 
 
 def _best(analysis: Analysis) -> str:

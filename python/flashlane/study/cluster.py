@@ -138,14 +138,23 @@ def _connect(cluster: Any) -> Any:
     # Given nothing, Dask would start a cluster of its own.
     if not (cluster.strip() if isinstance(cluster, str) else hasattr(cluster, "scheduler_address")):
         raise InputError(f"the cluster is a scheduler's address or a Dask client, not {cluster!r}")
-    connect: Any = distributed.Client
     try:
-        return connect(cluster, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        if isinstance(cluster, str):
+            _check_address(cluster)
+        return distributed.Client(cluster, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"found no Dask scheduler at {cluster} ({error}); give the address that "
             "`dask scheduler` prints, such as tcp://HOST:8786"
         ) from None
+
+
+def _check_address(address: str) -> None:
+    """A client that fails for one of these reasons would hang at exit."""
+    distributed.comm.get_address_host_port(address)
+    has_certificates = distributed.Security().get_connection_args("client")["ssl_context"]
+    if address.startswith(("tls:", "wss:")) and not has_certificates:
+        raise ValueError("Dask's configuration names no TLS certificates")
 
 
 def _lost() -> SimulationError:

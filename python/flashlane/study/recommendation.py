@@ -11,9 +11,10 @@ _MOST_NAMED = 4
 
 def recommend(overall: pl.DataFrame, by_class: Mapping[str, pl.DataFrame], baseline: str) -> str:
     """The frames are those of `Analysis`, whose first row is the best."""
-    ranked = overall.drop_nulls("rank").to_dicts()
+    ranked = [it | {"design": _name(it["design"])} for it in overall.drop_nulls("rank").to_dicts()]
+    baseline = _name(baseline)
     if not ranked:
-        return "No design finished its runs, so there is no ranking."
+        return "No design finished its runs with a read or a write, so there is no ranking."
     best, others = ranked[0], ranked[1:]
     if overall.height == 1:
         return f"The study has one design, {baseline}; add [vary] or [variants] to compare several."
@@ -35,19 +36,25 @@ def _alternative(
 ) -> str:
     """The strongest reason to choose another design."""
     for name, ranking in by_class.items():
-        if ranking.filter(design=best["design"])["rank"][0]:
-            return f"On {name} workloads, {ranking['design'][0]} does better."
+        ranks = {_name(label): rank for label, rank in ranking.select("design", "rank").rows()}
+        if ranks[best["design"]]:
+            return f"On {name} workloads, {next(iter(ranks))} does better."
     if ties := [other["design"] for other in others if _figures(other) == _figures(best)]:
         named = ties[:_MOST_NAMED]
         if len(ties) > len(named):
             named.append(f"{len(ties) - len(named):,} more")
-        return f"It ties with {_listed(named, '; ' if ',' in ''.join(named) else ', ')}."
+        return f"It ties with {_listed(named)}."
     smaller = [it for it in others if it["optimal"] and it["mapping_bytes"] < best["mapping_bytes"]]
     rival = (smaller or others)[0]
     role = "For a smaller mapping table there is" if smaller else "Next comes"
     if rival["design"] == baseline:
         return f"{role} the baseline."
     return f"{role} {rival['design']}, with {_gains(rival)}."
+
+
+def _name(label: str) -> str:
+    """In a sentence, a label of several parts needs quotes."""
+    return f'"{label}"' if "," in label else label
 
 
 def _figures(design: Design) -> tuple[float | None, float | None]:
@@ -63,7 +70,7 @@ def _gains(design: Design) -> str:
     parts.append(_change(design["mapping"], "mapping memory", "more", "less"))
     if design["wear"] is not None:
         parts.append(_change(design["wear"], "spread of wear", "wider", "narrower"))
-    return _listed(parts, ", ")
+    return _listed(parts)
 
 
 def _change(ratio: float, figure: str, up: str, down: str) -> str:
@@ -76,5 +83,5 @@ def _change(ratio: float, figure: str, up: str, down: str) -> str:
     return f"{change:.{decimals}%} {up if ratio > 1 else down} {figure}"
 
 
-def _listed(items: Sequence[str], separator: str) -> str:
-    return " and ".join(filter(None, [separator.join(items[:-1]), items[-1]]))
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

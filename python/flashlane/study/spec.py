@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from flashlane._run import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
-from flashlane.study.values import STUDY_KEYS, TRACE_OPTIONS, distinct, listed
+from flashlane.study.values import MAX_RUNS, STUDY_KEYS, TRACE_OPTIONS, distinct, listed
 from flashlane.study.workloads import WorkloadEntry, read_workloads
-
-MAX_RUNS = 1_000_000
 
 
 @dataclass(frozen=True)

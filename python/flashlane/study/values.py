@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 from flashlane._engine import InputError
 
+MAX_RUNS = 1_000_000
 STUDY_KEYS = (
     "device",
     "workloads",
@@ -42,8 +44,15 @@ def listed(value: object) -> list[Any]:
     """A list as it is, and one value as a list of one. From Python, any iterable is a list."""
     if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
         return [value]
-    # NumPy's numbers become Python's.
-    return [item.item() if type(item).__module__ == "numpy" else item for item in value]
+    items = list(islice(value, MAX_RUNS + 1))
+    if len(items) > MAX_RUNS:
+        raise InputError("this list is over the limit of a million runs; split the study")
+    return [_plain(item) for item in items]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers become Python's."""
+    return value.tolist() if type(value).__module__ == "numpy" else value
 
 
 def distinct(key: str, items: list[Item]) -> list[Item]:
@@ -68,7 +77,7 @@ def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in table.items():
         key = f"{prefix}{name}"
-        inner = dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
+        inner = dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: _plain(value)}
         if twice := flat.keys() & inner.keys():
             raise InputError(f"{min(twice)} is set twice; keep one")
         flat |= inner
