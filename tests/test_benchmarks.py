@@ -138,3 +138,12 @@ def test_a_run_that_loses_requests_is_an_error(tmp_path, capsys):
     options = ["--case", "small", "--scale", "0.001", "--work-dir", str(tmp_path)]
     assert main(["--flashlane", fake_flashlane(tmp_path, lost=1), *options]) == 1
     assert "Flashlane served 999 of 1,000 requests" in capsys.readouterr().err
+
+
+def test_the_installed_command_runs_the_cases(tmp_path, capsys):
+    options = ["--scale", "0.01", "--repeats", "1", "--work-dir", str(tmp_path), "--json"]
+    assert main(["--case", "small", "--case", "gc", *options]) == 0
+    small, gc = (it["programs"]["Flashlane"] for it in json.loads(capsys.readouterr().out)["cases"])
+    # MQSim gives 1,244 us on the whole of `small`. A lone 4 KiB write takes 20.5 + 1,600 us.
+    assert small["mean_latency_us"] == pytest.approx(1244, rel=0.03)
+    assert gc["mean_latency_us"] == pytest.approx(1620.5, abs=0.1)

@@ -1,8 +1,11 @@
 """The stand-ins as Python sees them, and the calibration behind their hot pages and bursts."""
 
+import json
+import re
 from pathlib import Path
 
 from benchmarks.calibrate import locality_rows
+from benchmarks.holdout import compare
 
 from flashlane import _engine
 
@@ -28,3 +31,15 @@ def test_the_binding_lists_each_row():
 
 def test_the_shipped_locality_is_what_the_excerpts_give(samples):
     assert LOCALITY.read_text().endswith(f"\n\n{locality_rows()}\n")
+
+
+def test_locality_brings_a_generated_workload_near_a_held_out_one(samples):
+    row = compare("Cambridge wdev_1")
+    errors = {key: int(re.search(r"\((.*)%", row[key])[1]) for key in row if "locality" in key}
+    assert abs(errors["own locality"]) <= 30 < abs(errors["no locality"])
+
+
+def test_the_commands_call_a_stand_in_synthetic(cli):
+    workload = "like:hu2013/msn,requests=1000"
+    assert "is synthetic" in cli("run", workload).stderr
+    assert json.loads(cli("trace", "info", workload, "--json").stdout)["format"] == "synthetic"

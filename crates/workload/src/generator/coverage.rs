@@ -23,15 +23,6 @@ pub struct Footprint {
     pub requests: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    None,
-    /// A request that follows no earlier one should break new ground.
-    Due,
-    /// Any request must.
-    Overdue,
-}
-
 pub struct Coverage {
     space: Space,
     /// Each lane ends where the next starts.
@@ -65,16 +56,11 @@ impl Coverage {
         }
     }
 
-    /// Asked once for each request.
-    pub fn need(&mut self) -> Need {
+    /// How far ahead of its pace it is: at 1 it needs nothing, under 0 it needs this request
+    /// whatever it is. Asked once for each request.
+    pub fn lead(&mut self) -> f64 {
         self.owed_bytes += self.bytes_per_request;
-        if self.owed_bytes > 0.0 {
-            Need::Overdue
-        } else if self.owed_bytes > -self.lead_bytes {
-            Need::Due
-        } else {
-            Need::None
-        }
+        -self.owed_bytes / self.lead_bytes
     }
 
     /// A lane, and the offset of a request that starts in its first untouched page.

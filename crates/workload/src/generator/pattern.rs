@@ -6,7 +6,7 @@ use rand_distr::Zipf;
 use super::{Random, unknown};
 use crate::units::parse_share;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Pattern {
     Uniform,
     Sequential,
@@ -111,29 +111,32 @@ impl Places {
         Self { space, samplers, place_bytes, places, layout_key, sequence_end_bytes }
     }
 
-    /// `kind` is 0 for a read and 1 for a write.
-    pub fn draw(&mut self, kind: usize, size_bytes: u64, random: &mut Random) -> u64 {
+    /// An offset, and how cold it is, from 0 for the most popular to 1. `kind` is 0 for a read
+    /// and 1 for a write.
+    pub fn draw(&mut self, kind: usize, size_bytes: u64, random: &mut Random) -> (u64, f64) {
         let space = self.space;
         let slots = || (space.span_bytes - size_bytes) / space.align_bytes + 1;
         match self.samplers[kind] {
-            Sampler::Uniform => random.random_range(0..slots()) * space.align_bytes,
+            Sampler::Uniform => (random.random_range(0..slots()) * space.align_bytes, 1.0),
             Sampler::Sequential => {
                 let offset_bytes = space.after(self.sequence_end_bytes, size_bytes);
                 self.sequence_end_bytes = offset_bytes + size_bytes;
-                offset_bytes
+                (offset_bytes, 1.0)
             }
             Sampler::Zipf(zipf) => {
                 let rank = (random.sample(zipf) as u64).clamp(1, self.places) - 1;
                 let place = shuffle(rank, self.places, self.layout_key);
                 // Or every offset would be a multiple of the place's size, not just of `align`.
                 let shift_bytes = scramble(place, 64, self.layout_key) % self.place_bytes;
-                space.fit(space.align_down(place * self.place_bytes + shift_bytes), size_bytes)
+                let offset_bytes = space.align_down(place * self.place_bytes + shift_bytes);
+                let coldness = (rank + 1).ilog2() as f64 / self.places.ilog2().max(1) as f64;
+                (space.fit(offset_bytes, size_bytes), coldness)
             }
             Sampler::HotCold { request_share, hot_slots } => {
                 let slots = slots();
                 let is_hot = random.random::<f64>() < request_share || hot_slots >= slots;
                 let range = if is_hot { 0..hot_slots.min(slots) } else { hot_slots..slots };
-                random.random_range(range) * space.align_bytes
+                (random.random_range(range) * space.align_bytes, f64::from(!is_hot))
             }
         }
     }

@@ -3,9 +3,9 @@
 use rand::{Rng, SeedableRng};
 
 use super::arrivals::Arrivals;
-use super::coverage::{Coverage, Need};
+use super::coverage::Coverage;
 use super::locality::{Choice, Locality, Run};
-use super::pattern::{Places, Space};
+use super::pattern::{Pattern, Places, Space};
 use super::size::SizeSampler;
 use super::{Random, Spec};
 use crate::{Draw, Op, Request};
@@ -65,6 +65,8 @@ impl Stream {
             address_random: next_random(),
             coverage: spec
                 .footprint
+                // One sequence touches every page by itself.
+                .filter(|_| patterns != [Pattern::Sequential; 2])
                 .map(|footprint| Coverage::new(footprint, space, mean_bytes, &mut next_random())),
         }
     }
@@ -89,18 +91,20 @@ impl Stream {
         let random = &mut self.address_random;
         let locality = &mut self.localities[kind];
         let choice = locality.as_mut().map_or(Choice::Elsewhere, |it| it.choose(random));
-        let need = self.coverage.as_mut().map_or(Need::None, Coverage::need);
-        let (lane, offset_bytes) = match (choice, need, &mut self.coverage) {
-            (_, Need::Overdue, Some(coverage)) | (Choice::Elsewhere, Need::Due, Some(coverage)) => {
-                let (lane, offset_bytes) = coverage.new_ground(size_bytes, random);
-                (Some(lane), offset_bytes)
+        let (mut lane, (mut offset_bytes, coldness)) = match choice {
+            Choice::Continue(run) => (run.lane, (self.space.after(run.end_bytes, size_bytes), 0.0)),
+            Choice::Repeat { offset_bytes } => {
+                (None, (self.space.fit(offset_bytes, size_bytes), 0.0))
             }
-            (Choice::Continue(run), ..) => (run.lane, self.space.after(run.end_bytes, size_bytes)),
-            (Choice::Repeat { offset_bytes }, ..) => {
-                (None, self.space.fit(offset_bytes, size_bytes))
-            }
-            (Choice::Elsewhere, ..) => (None, self.places.draw(kind, size_bytes, random)),
+            Choice::Elsewhere => (None, self.places.draw(kind, size_bytes, random)),
         };
+        // The coldest draws give way first, so that popular pages keep their share.
+        if let Some(coverage) = &mut self.coverage
+            && coverage.lead() < coldness
+        {
+            let ground = coverage.new_ground(size_bytes, random);
+            (lane, offset_bytes) = (Some(ground.0), ground.1);
+        }
         let end_bytes = offset_bytes + size_bytes;
         if let (Some(coverage), Some(lane)) = (&mut self.coverage, lane) {
             coverage.touch(lane, offset_bytes, end_bytes);

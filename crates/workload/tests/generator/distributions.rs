@@ -135,6 +135,18 @@ fn a_footprint_is_covered_whatever_the_locality() {
 }
 
 #[test]
+fn covering_a_footprint_spares_the_popular_pages_and_a_sequence() {
+    // Half of all requests must touch a new page. The top page's share is 1 / H(50,000).
+    let requests = synthetic("footprint=400000KiB,addresses=zipf:1");
+    assert_eq!(pages(&requests).len(), 50_000);
+    assert_near(ranking(&requests)[0].1 as f64, 1e5 / 11.397, 0.04);
+    assert_eq!(
+        synthetic("footprint=400MiB,addresses=sequential"),
+        synthetic("span=400MiB,addresses=sequential")
+    );
+}
+
+#[test]
 fn a_seed_repeats_and_a_round_is_fresh_but_keeps_its_hot_pages() {
     let text = "synthetic:addresses=zipf,requests=5000";
     let first = draw_with(text, DRAW);
