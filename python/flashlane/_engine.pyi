@@ -105,11 +105,18 @@ class Outcome:
     def detail(self) -> dict[str, Any]:
         """Distributions for charts. `Detail` in the drive crate describes the fields."""
 
+    def profile(self) -> Any:
+        """The drive crate's `Profile` as a dict, or None if the run was not asked for it."""
+
+    def timeline(self) -> Any:
+        """Likewise, its `Timeline`."""
+
     @property
     def notes(self) -> list[str]: ...
     @property
     def warnings(self) -> list[str]: ...
 
+def parse_duration_ns(text: str) -> int: ...
 def run(
     device: Device,
     workload: Workload,
@@ -120,5 +127,7 @@ def run(
     steady_state: bool,
     max_drive_writes: float,
     requests_csv: str | None = None,
+    profile: bool = False,
+    timeline_ns: tuple[int, int] | None = None,
     progress: _Progress | None = None,
 ) -> Outcome: ...

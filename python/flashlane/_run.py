@@ -4,13 +4,14 @@ import os
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 from flashlane import _engine
 from flashlane._device import DEFAULT_PRESET, DeviceSource, load_device
 from flashlane._engine import Device, InputError, Workload
 from flashlane._files import atomic_path
+from flashlane._pictures import Destination, Pictures, refuse_clashes
 from flashlane._workload import Progress, WorkloadSource, open_workload
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ class Result:
         self.notes = outcome.notes
         self.warnings = outcome.warnings
         self._detail = outcome.detail()
+        self._profile = outcome.profile()
+        self._timeline = outcome.timeline()
 
     def __repr__(self) -> str:
         return f"<flashlane.Result of {self.summary['requests']['total']:,} requests>"
@@ -80,6 +83,9 @@ def run(
     steady_state: bool = False,
     max_drive_writes: float = DEFAULT_MAX_DRIVE_WRITES,
     requests: bool = False,
+    report: Destination = None,
+    timeline: Destination = None,
+    timeline_window: str | None = None,
     **trace_options: object,
 ) -> Result:
     """Simulates a trace file, a generator or a data frame of requests on a drive.
@@ -89,13 +95,15 @@ def run(
     """
     settings = RunSettings(mode, seed, check, steady_state, max_drive_writes)
     drive = load_device(device)
-    opened = open_workload(workload, trace_options)
-    if requests:
-        with _scratch_csv() as csv:
-            result = simulate(drive, opened, settings, requests_csv=csv)
+    refuse_clashes([report, timeline], inputs=[workload, device])
+    with ExitStack() as outputs:
+        pictures = Pictures(outputs, report, timeline, timeline_window)
+        opened = open_workload(workload, trace_options)
+        csv = outputs.enter_context(_scratch_csv()) if requests else None
+        result = simulate(drive, opened, settings, requests_csv=csv, pictures=pictures)
+        if csv is not None:
             result.requests = _scan_requests(csv).collect()
-    else:
-        result = simulate(drive, opened, settings)
+        pictures.draw(result, workload, opened, drive)
     result.notes = [*drive.notes, *opened.notes, *result.notes]
     result.warnings = [*drive.warnings, *opened.warnings, *result.warnings]
     # `flashlane.device` has already raised the warnings of a drive that it made.
@@ -110,6 +118,7 @@ def simulate(
     settings: RunSettings,
     *,
     requests_csv: str | None = None,
+    pictures: Pictures | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Runs an opened workload, without the GIL. The result's remarks are of the run alone."""
@@ -123,6 +132,8 @@ def simulate(
         steady_state=settings.steady_state,
         max_drive_writes=settings.max_drive_writes,
         requests_csv=requests_csv,
+        profile=pictures is not None and pictures.has_report,
+        timeline_ns=pictures.timeline_ns if pictures else None,
         progress=progress,
     )
     return Result(outcome, time.perf_counter() - started)

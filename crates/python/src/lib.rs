@@ -25,7 +25,7 @@ mod _engine {
     #[pymodule_export]
     use crate::errors::{InputError, SimulationError};
     #[pymodule_export]
-    use crate::run::{Outcome, run};
+    use crate::run::{Outcome, parse_duration_ns, run};
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
     #[pymodule_export]

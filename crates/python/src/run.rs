@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use flashlane_drive::metrics::{Profile, Profiler};
 use flashlane_drive::{Mode, Observer, Progress, RequestRecord, RunError, RunOptions};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -14,7 +15,7 @@ use crate::to_python;
 use crate::workload::Workload;
 
 #[pyclass(frozen, module = "flashlane._engine")]
-pub struct Outcome(flashlane_drive::Outcome);
+pub struct Outcome(flashlane_drive::Outcome, Option<Profile>);
 
 #[pymethods]
 impl Outcome {
@@ -24,6 +25,14 @@ impl Outcome {
 
     fn detail<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &serde_json::json!(self.0.detail))
+    }
+
+    fn profile<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.1))
+    }
+
+    fn timeline<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.0.timeline))
     }
 
     #[getter]
@@ -38,9 +47,14 @@ impl Outcome {
 }
 
 #[pyfunction]
+pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
+    flashlane_workload::units::parse_duration_ns(text).map_err(input_error)
+}
+
+#[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    requests_csv=None, progress=None,
+    requests_csv=None, profile=false, timeline_ns=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -53,6 +67,8 @@ pub fn run(
     steady_state: bool,
     max_drive_writes: f64,
     requests_csv: Option<PathBuf>,
+    profile: bool,
+    timeline_ns: Option<(u64, u64)>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Outcome> {
     let options = RunOptions {
@@ -61,19 +77,20 @@ pub fn run(
         check,
         steady_state,
         max_drive_writes,
-        log_requests: requests_csv.is_some(),
-        ..RunOptions::default()
+        log_requests: requests_csv.is_some() || profile,
+        timeline_ns: timeline_ns.map(|(start, end)| start..end),
     };
     let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));
     supervise(py, progress, move |watch| {
         let log = requests_csv.as_deref().map(RequestLog::create).transpose()?;
-        let mut listener = Listener { watch, log, log_error: None };
+        let profiler = profile.then(Profiler::default);
+        let mut listener = Listener { watch, log, log_error: None, profiler };
         let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener);
         // As an OSError, so that a closed pipe can be told from a full disk.
         listener.log_error.map_or(Ok(()), Err)?;
         let outcome = outcome.map_err(run_error)?;
         listener.log.map(RequestLog::finish).transpose()?;
-        Ok(Outcome(outcome))
+        Ok(Outcome(outcome, listener.profiler.map(Profiler::finish)))
     })?
 }
 
@@ -89,6 +106,7 @@ struct Listener<'a> {
     watch: &'a Watch,
     log: Option<RequestLog>,
     log_error: Option<io::Error>,
+    profiler: Option<Profiler>,
 }
 
 impl Observer for Listener<'_> {
@@ -97,6 +115,9 @@ impl Observer for Listener<'_> {
     }
 
     fn requests(&mut self, records: &[RequestRecord]) -> Result<(), String> {
+        if let Some(profiler) = &mut self.profiler {
+            records.iter().for_each(|record| profiler.add(record));
+        }
         let appended = self.log.as_mut().map_or(Ok(()), |log| log.append(records));
         appended.map_err(|error| self.log_error.insert(error).to_string())
     }

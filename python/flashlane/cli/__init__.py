@@ -19,6 +19,7 @@ from flashlane import InputError, SimulationError, __version__
 COMMANDS = [
     "run",
     "sweep",
+    "report",
     "trace",
     "device",
     "design",

@@ -1,13 +1,12 @@
 """`flashlane run`."""
 
-import os
 from contextlib import ExitStack
 
 import click
 from click.core import ParameterSource
 
-from flashlane import InputError
 from flashlane._device import load_device
+from flashlane._pictures import Pictures, refuse_clashes
 from flashlane._run import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
@@ -52,6 +51,13 @@ from flashlane.cli._progress import progress_bar
 )
 @json_option
 @click.option("--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet.")
+@click.option("--report", metavar="FILE.html", help="Chart latency, its parts, load and wear.")
+@click.option("--timeline", metavar="FILE.json", help="Write the flash commands, for Perfetto.")
+@click.option(
+    "--timeline-window",
+    metavar="START..END",
+    help="The timeline's stretch of simulated time, such as 2s..2.5s. Either end may be left out.",
+)
 @trace_options
 def run(
     workload: str,
@@ -64,6 +70,9 @@ def run(
     seed: int,
     as_json: bool,
     requests: str | None,
+    report: str | None,
+    timeline: str | None,
+    timeline_window: str | None,
     **options: str | None,
 ) -> None:
     """Simulate a workload on a drive.
@@ -79,16 +88,25 @@ def run(
     drive = load_device(device_source, overrides)
     print_remarks(drive)
 
+    refuse_clashes([requests, report, timeline], inputs=[workload, device_source])
     with ExitStack() as outputs:
+        pictures = Pictures(outputs, report, timeline, timeline_window)
         requests_csv = None
         if requests is not None:
-            _refuse_to_overwrite(requests, inputs=[workload, device_source])
             requests_csv = outputs.enter_context(request_log(requests))
         with progress_bar() as progress:
             opened = open_workload(workload, options, progress)
         print_remarks(opened)
         with progress_bar() as progress:
-            result = simulate(drive, opened, settings, requests_csv=requests_csv, progress=progress)
+            result = simulate(
+                drive,
+                opened,
+                settings,
+                requests_csv=requests_csv,
+                pictures=pictures,
+                progress=progress,
+            )
+        pictures.draw(result, workload, opened, drive)
 
     print_remarks(result)
     if as_json:
@@ -97,9 +115,3 @@ def run(
         from flashlane.cli._summary import format_summary
 
         click.echo(format_summary(result.summary, workload, drive, settings))
-
-
-def _refuse_to_overwrite(output: str, inputs: list[str]) -> None:
-    for source in filter(os.path.isfile, inputs):
-        if os.path.exists(output) and os.path.samefile(source, output):
-            raise InputError(f"{output} is an input of this run; write to another name")

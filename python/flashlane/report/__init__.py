@@ -1,1 +1,24 @@
 """Reports: pages of tables and charts that work offline, and the same charts for a paper."""
+
+import os
+from pathlib import Path
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+
+def write_study_report(folder: str | os.PathLike[str], figures: str | None = None) -> Path:
+    """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well."""
+    from flashlane.study.results import load_results
+
+    results = load_results(folder)
+
+    # Importing the chart libraries takes half a second, which a wrong folder need not wait for.
+    from flashlane.report.kit import write_figures, write_page
+    from flashlane.report.study import study_page
+
+    page = study_page(results)
+    path = results.folder / "report.html"
+    write_page(page, path)
+    if figures is not None:
+        write_figures(page, results.folder / "figures", figures)
+    return path

@@ -25,12 +25,17 @@ pub struct LatencyFigures {
 
 impl Default for Latencies {
     fn default() -> Latencies {
-        let histogram = Histogram::new(3).expect("three digits are in range");
-        Latencies { histogram, sum_ns: 0, min_ns: u64::MAX, max_ns: 0 }
+        Latencies::with_digits(3)
     }
 }
 
 impl Latencies {
+    /// Each digit fewer takes about a tenth of the memory.
+    pub fn with_digits(digits: u8) -> Latencies {
+        let histogram = Histogram::new(digits).expect("up to five digits are in range");
+        Latencies { histogram, sum_ns: 0, min_ns: u64::MAX, max_ns: 0 }
+    }
+
     #[inline]
     pub fn record(&mut self, latency_ns: u64) {
         // It grows to fit any time that the clock can reach.

@@ -3,11 +3,13 @@
 mod detail;
 mod latency;
 mod period;
+mod profile;
 mod summary;
 
 pub use detail::Detail;
 pub use latency::LatencyFigures;
 pub(crate) use period::{HostCounters, Period};
+pub use profile::{Profile, Profiler};
 pub use summary::*;
 
 /// `None` where there is nothing to divide by.

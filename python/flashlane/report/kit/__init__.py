@@ -8,8 +8,8 @@
 All text is plain text: nothing that a caller passes is read as markup.
 """
 
-from flashlane.report.kit.charts import Axis, bars, lines
-from flashlane.report.kit.export import FIGURE_FORMATS, write_figures
+from flashlane.report.kit.charts import Axis, bar_panels, bars, lines
+from flashlane.report.kit.export import write_figures
 from flashlane.report.kit.html import write_page
 from flashlane.report.kit.page import (
     Block,
@@ -24,7 +24,6 @@ from flashlane.report.kit.page import (
 )
 
 __all__ = [
-    "FIGURE_FORMATS",
     "Axis",
     "Block",
     "Column",
@@ -35,6 +34,7 @@ __all__ = [
     "Page",
     "Section",
     "Table",
+    "bar_panels",
     "bars",
     "lines",
     "write_figures",

@@ -1,21 +1,26 @@
 """The common kinds of chart. They name columns of a figure's rows, so keep those free of dots."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import altair as alt
 import polars as pl
 
 from flashlane.report.kit.theme import HEIGHT, PALETTE, WIDTH
 
+Colours: TypeAlias = Sequence[str] | Mapping[str, str]
+
 ROWS = "rows"
 _LONGEST_UPRIGHT_LABEL = 12
 _LABEL_CHARACTER_PX = 7.5
+_LOG_ABOVE_RANGE = 12
+_PANEL_PX = 190
 _BAR_PX = 16
 _WIDEST_BAR_PX = 64
 _LEGEND_CHARACTERS = 120
 
+_ONLY_IF_LABELLED = {"condition": {"test": "datum.label", "value": 1}, "value": 0}
 # Thousands are grouped, and no tick shows an exponent or a run of zeros after the point.
 _PLAIN_TICKS = "datum.label == '' ? '' : format(datum.value, ',.8~r')"
 
@@ -31,6 +36,15 @@ class Axis:
     """For tooltips, in d3-format's notation. With a percentage, the ticks are percentages too."""
     log: bool = False
     zero: bool = True
+    origin: float | None = None
+    """Where bars start, such as 1 for ratios. Without it, a log scale has dots for bars."""
+
+    def fitted(self, rows: pl.DataFrame) -> "Axis":
+        """The same on a log scale, if a few large values would flatten the rest."""
+        low, high = rows.select(low=pl.min(self.field), high=pl.max(self.field)).row(0)
+        if low and high > low * _LOG_ABOVE_RANGE:
+            return replace(self, title=f"{self.title[:-1]}, log scale)", log=True)
+        return self
 
     def x(self, **scale: Any) -> alt.X:
         return alt.X(self.field, **self._position(scale))
@@ -43,7 +57,11 @@ class Axis:
 
     def _position(self, scale: dict[str, Any]) -> dict[str, Any]:
         kind = {"type": "log", "nice": False, "padding": 8} if self.log else {"zero": self.zero}
-        ticks = {"format": "~%"} if "%" in self.format else {"labelExpr": _PLAIN_TICKS}
+        ticks: dict[str, Any] = (
+            {"format": "~%"} if "%" in self.format else {"labelExpr": _PLAIN_TICKS}
+        )
+        if self.log:
+            ticks |= {"gridOpacity": _ONLY_IF_LABELLED}
         return {
             "type": "quantitative",
             "title": self.title,
@@ -61,16 +79,20 @@ def label_tooltip(field: str) -> alt.Tooltip:
     return alt.Tooltip(field, type="nominal", title=_title(field))
 
 
-def colour(rows: pl.DataFrame, field: str, colours: Sequence[str] = PALETTE) -> alt.Color:
-    """Colours for a column's values, in the order in which they first appear."""
+def colour(rows: pl.DataFrame, field: str, colours: Colours = PALETTE) -> alt.Color:
+    """Colours for a column's values: by name, or in the order in which they first appear."""
     values = _distinct(rows, field)
-    longest = max((len(str(value)) for value in values), default=0)
+    if isinstance(colours, Mapping):
+        values = [value for value in colours if value in values]
+        colours = [colours[value] for value in values]
+    widths = [len(str(value)) + 5 for value in values]
+    columns = 0 if sum(widths) <= _LEGEND_CHARACTERS else max(1, _LEGEND_CHARACTERS // max(widths))
     return alt.Color(
         field,
         type="nominal",
         title=None,
         scale=alt.Scale(domain=values, range=list(colours)),
-        legend=alt.Legend(columns=max(1, _LEGEND_CHARACTERS // (longest + 6))),
+        legend=alt.Legend(columns=columns),
     )
 
 
@@ -81,7 +103,7 @@ def bars(
     series: str | None = None,
     *,
     stacked: bool = False,
-    colours: Sequence[str] = PALETTE,
+    colours: Colours = PALETTE,
     tooltips: Sequence[alt.Tooltip] = (),
     width: int = WIDTH,
     height: int = HEIGHT,
@@ -101,18 +123,23 @@ def bars(
     sideways = sideways or (not level and longest > _LONGEST_UPRIGHT_LABEL)
 
     labels = [label_tooltip(field) for field in (category, series) if field]
-    chart = base().mark_bar().encode(tooltip=[*labels, value.tooltip(), *tooltips])
+    has_dots = value.log and value.origin is None
+    chart = base().mark_circle(size=80, opacity=1) if has_dots else base().mark_bar()
+    chart = chart.encode(tooltip=[*labels, value.tooltip(), *tooltips])
     band: dict[str, Any] = {"type": "nominal", "sort": None, "title": _title(category)}
     stack: Any = "zero" if stacked else None
     size: dict[str, Any] = {"width": width, "height": height}
     if sideways:
-        step = max(_BAR_PX, 8 * side_by_side + 4, 130 // max(len(names), 3))
+        step = max(_BAR_PX, 8 * side_by_side + 4, min(34, 180 // max(1, len(names))))
         size = {"width": WIDTH - min(420, int(longest * 6.5)), "height": {"step": step}}
         size["height"]["for"] = "position"
-        chart = chart.encode(value.x().stack(stack), alt.Y(category, **band).title(None))
+        axis = alt.Axis(title=None, grid=has_dots)
+        chart = chart.encode(value.x().stack(stack), alt.Y(category, axis=axis, **band))
     else:
-        axis = alt.Axis(labelAngle=0 if level else -90, labelOverlap=False)
+        axis = alt.Axis(labelAngle=0 if level else -90, labelOverlap=False, grid=has_dots)
         chart = chart.encode(alt.X(category, axis=axis, **band), value.y().stack(stack))
+    if value.origin is not None:
+        chart = chart.encode(**{"x2" if sideways else "y2": alt.datum(value.origin)})
     if series is not None:
         chart = chart.encode(colour(rows, series, colours))
         order = _distinct(rows, series)
@@ -125,6 +152,26 @@ def bars(
     return sized
 
 
+def bar_panels(
+    rows: pl.DataFrame, category: str, values: Sequence[Axis], series: str, **style: Any
+) -> alt.ConcatChart:
+    """`bars` for several values: one above the other, or two abreast if they lie sideways."""
+    panels = [bars(rows, category, value, series, height=_PANEL_PX, **style) for value in values]
+    width = panels[0].width
+    if panels[0].height == _PANEL_PX:
+        abreast = min(len(panels), max(1, WIDTH // width))
+        if abreast == 1:
+            for panel in panels[:-1]:
+                panel.encoding.x = panel.encoding.x.title(None)
+    else:
+        abreast = min(len(panels), 2)
+        for index, panel in enumerate(panels):
+            panel.width = width // abreast
+            if index % abreast:
+                panel.encoding.y = panel.encoding.y.axis(None)
+    return alt.ConcatChart(concat=panels, columns=abreast, spacing=24)
+
+
 def lines(
     rows: pl.DataFrame,
     x: Axis,
@@ -132,7 +179,7 @@ def lines(
     series: str | None = None,
     *,
     points: bool = False,
-    colours: Sequence[str] = PALETTE,
+    colours: Colours = PALETTE,
     width: int = WIDTH,
     height: int = HEIGHT,
 ) -> alt.LayerChart:

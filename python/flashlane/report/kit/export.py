@@ -14,7 +14,6 @@ from flashlane.report.kit.charts import ROWS
 from flashlane.report.kit.page import Figure, Page
 from flashlane.report.kit.theme import specification
 
-FIGURE_FORMATS = ("pdf", "svg", "png")
 _PNG_SCALE = 3
 
 

@@ -1,6 +1,7 @@
 // Draws each table and chart from the JSON beside it. Data reaches the page only as text nodes.
 
 const MOST_TABLE_ROWS = 2000;
+const LONGEST_UNBROKEN_TEXT = 28;
 const collator = new Intl.Collator("en", { numeric: true });
 // The bundle exposes Vega's number formats only through a view.
 const locale = (await vegaEmbed(document.createElement("div"), {}, { mode: "vega" })).view.locale();
@@ -56,10 +57,15 @@ function sorted(rows, { field, sign }) {
   });
 }
 
+function kindOf(values) {
+  if (values.some((value) => typeof value === "number")) return "number";
+  return values.every((value) => String(value).length <= LONGEST_UNBROKEN_TEXT) ? "short" : "long";
+}
+
 function drawTable(block, rows) {
   const columns = block.columns.map((column) => ({
     ...column,
-    className: block.rows.some((row) => typeof row[column.field] === "number") ? "number" : "",
+    className: kindOf(block.rows.map((row) => row[column.field])),
     formatNumber: locale.format(column.format),
   }));
   const cell = ({ field, tones, className, formatNumber }, row) => {

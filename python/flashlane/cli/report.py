@@ -1,0 +1,23 @@
+"""`flashlane report`."""
+
+import click
+
+from flashlane.report import FIGURE_FORMATS, write_study_report
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option(
+    "--figures",
+    type=click.Choice(FIGURE_FORMATS),
+    help="Also write each chart to DIR/figures, for a paper.",
+)
+def report(folder: str, figures: str | None) -> None:
+    """Redraw a sweep's report, without simulating.
+
+    DIR is the --out folder of `flashlane sweep`.
+    """
+    path = write_study_report(folder, figures)
+    click.echo(f"Report: {click.format_filename(path)}")
+    if figures:
+        click.echo(f"Figures: {click.format_filename(path.with_name('figures'))}")

@@ -1,0 +1,86 @@
+"""The report of one run."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from flashlane._engine import Device, Workload
+from flashlane.report import curves
+from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
+from flashlane.report.kit.theme import PALETTE
+from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
+from flashlane.report.run.planes import erase_blocks, plane_blocks
+from flashlane.report.wording import counted, device_details, duration, number, synthetic_notice
+
+if TYPE_CHECKING:
+    from flashlane._run import Result
+
+_STEADY_POINTS = 512
+_PHRASES = [
+    "waiting in the host's queue",
+    "on the host link",
+    "waiting behind collection or merges",
+    "waiting behind other requests",
+    "in transfer on the channel",
+    "in the flash cells",
+]
+
+
+def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> Page:
+    summary, detail, profile = result.summary, result._detail, result._profile
+    steady = summary["steady_state"]
+    sources: list[Device | Workload | Result] = [drive, workload, result]
+    notices = [Notice(f"Warning: {text}") for it in sources for text in it.warnings]
+    if workload.is_generated:
+        notices.append(synthetic_notice(1, 1))
+    if steady:
+        text = (
+            f"The workload was played {counted(steady['rounds'], 'time')}. The parts of the "
+            "latency and its course over time cover all rounds; other figures, the last window."
+        )
+        notices.append(Notice(text, "plain"))
+    geometry = summary["device"]["geometry"]
+    notes = [f"Note: {text}" for it in sources for text in it.notes]
+    sections = [
+        Section("Where the time went", [*breakdown_blocks(profile)]),
+        Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
+        Section("Load and wear", [*plane_blocks(detail, geometry), *erase_blocks(detail)]),
+        Section("Steady state", [*_steady_blocks(summary)]),
+        Section("What ran", [*notes, device_details("The drive", summary["device"])]),
+    ]
+    mode = "timed" if summary["arrivals"] else "saturated"
+    subtitle = f"{drive.name} · {mode} · {counted(summary['requests']['total'], 'request')}"
+    return Page(name, _lead(profile, bool(steady)), sections, subtitle, [*_facts(summary)], notices)
+
+
+def _lead(profile: Mapping[str, Any], is_replayed: bool) -> str:
+    whole = next(iter(profile["breakdowns"]), None)
+    if whole is None or not any(whole["mean_us"]):
+        return "No request took any time."
+    start = "Over all rounds, a" if is_replayed else "A"
+    mean, slowest = _account(whole["mean_us"]), _account(whole["slowest_us"])
+    return f"{start} request took, on average, {mean}. The slowest 1% took {slowest}."
+
+
+def _account(parts_us: list[float]) -> str:
+    time_us, phrase = max(zip(parts_us, _PHRASES, strict=True))
+    return f"{duration(sum(parts_us))}, {time_us / sum(parts_us):.0%} of it {phrase}"
+
+
+def _facts(summary: Mapping[str, Any]) -> Iterator[Fact]:
+    latency = summary["latency_us"]["all"]
+    for value, show, label in [
+        (summary["iops"], number, "IOPS"),
+        (latency["mean"], duration, "mean latency"),
+        (latency["p99"], duration, "99th percentile"),
+        (summary["write_amplification"], "{:,.2f}".format, "write amplification"),
+        (summary["utilization"]["die"], "{:.1%}".format, "of the time a die is busy"),
+    ]:
+        if value is not None:
+            yield Fact(show(value), label)
+
+
+def _steady_blocks(summary: Mapping[str, Any]) -> Iterator[Block]:
+    rows = curves.steady_rows(summary, _STEADY_POINTS)
+    if not rows.is_empty():
+        chart = curves.steady_chart(rows, None, PALETTE)
+        yield Figure("steady-state", "The way to steady state", chart, rows, curves.STEADY_CAPTION)

@@ -1,0 +1,123 @@
+"""The report of a study."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from flashlane.report.kit import Block, Column, Fact, Notice, Page, Section, Table
+from flashlane.report.study.causes import cause_blocks, upkeep_blocks
+from flashlane.report.study.distributions import Distributions
+from flashlane.report.study.ranking import ranking_blocks, trade_off_blocks
+from flashlane.report.study.scopes import MOST_CHARTED_DESIGNS, MOST_LISTED_DESIGNS, Scopes
+from flashlane.report.wording import TIMES, counted, device_details, synthetic_notice
+from flashlane.study.analysis import Analysis, analyse
+from flashlane.study.results import StudyResults
+
+_MOST_PROBLEMS = 500
+
+
+def study_page(results: StudyResults) -> Page:
+    if "synthetic" not in results.table.columns:
+        guess = pl.col("workload").str.contains("^(like|synthetic):")
+        results = replace(results, table=results.table.with_columns(synthetic=guess))
+    analysis = analyse(results)
+    sections = []
+    if results.table["error"].null_count():
+        scopes = Scopes(results, analysis)
+        distributions = Distributions(scopes)
+        sections = [
+            Section("Ranking", [*ranking_blocks(scopes)]),
+            Section("Trade-offs", [*trade_off_blocks(scopes)]),
+            Section("Inside the flash", [*cause_blocks(scopes)]),
+            Section("Latency", [*distributions.latency_blocks()]),
+            Section("Steady state", [*distributions.steady_blocks()]),
+            Section("Wear and merges", [*upkeep_blocks(scopes)]),
+        ]
+    sections += [
+        Section("Failed runs", [*_problems(results, "error", "Reason")]),
+        Section("Warnings", [*_problems(results, "warnings", "Warning")]),
+        Section("What ran", [*_setup(results, analysis)]),
+    ]
+    sizes = [
+        counted(len(results.designs), "design"),
+        counted(len(results.workload_classes), "workload"),
+        " and ".join(results.modes),
+        counted(results.table.height, "run"),
+    ]
+    facts, notices = [*_facts(analysis)], [*_notices(results, analysis)]
+    return Page(results.name, analysis.recommendation, sections, " · ".join(sizes), facts, notices)
+
+
+def _facts(analysis: Analysis) -> Iterator[Fact]:
+    best = analysis.overall.row(0, named=True)
+    if best["rank"] is None or best["design"] == analysis.baseline:
+        return
+    yield Fact(best["design"], "ranks first")
+    labels = {
+        "iops": "IOPS",
+        "response_time": "response time",
+        "mapping": "mapping table",
+        "wear": "spread of wear",
+    }
+    for name, label in labels.items():
+        if best[name] is not None:
+            yield Fact(f"{best[name]:,.2f}{TIMES}", f"the baseline's {label}")
+
+
+def _notices(results: StudyResults, analysis: Analysis) -> Iterator[Notice]:
+    table = results.table
+    yield from map(Notice, analysis.notes)
+    if warned := table.filter(pl.col("warnings") != "").height:
+        yield Notice(f"Warnings came with {counted(warned, 'run')}; they are listed near the end.")
+    if synthetic := table.filter("synthetic")["workload"].n_unique():
+        yield synthetic_notice(synthetic, len(results.workload_classes))
+    if (designs := len(results.designs)) > MOST_CHARTED_DESIGNS:
+        text = f"Bar charts show the baseline and the best designs, {MOST_CHARTED_DESIGNS} in all"
+        if designs > MOST_LISTED_DESIGNS:
+            text += f", and the table the best {MOST_LISTED_DESIGNS:,}"
+        yield Notice(f"{text}. Every run is in results.csv.", "plain")
+
+
+def _problems(results: StudyResults, column: str, title: str) -> Iterator[Block]:
+    """A row for each sort of message, whatever its numbers, with the first run that had it."""
+    runs = results.table.filter(pl.col(column) != "")
+    if runs.is_empty():
+        return
+    first = pl.format("{} on {}, {}", "design", "workload", "mode").first()
+    sort = pl.col(column).str.replace_all(r"[\d.,]+", "").alias("sort")
+    rows = runs.group_by(sort, maintain_order=True).agg(
+        pl.first(column), runs=pl.len(), first=first
+    )
+    columns = [
+        Column(column, title),
+        Column("runs", "Runs", ",d"),
+        Column("first", "The first of them"),
+    ]
+    caption = f"Each run's own is in the {column} column of results.csv."
+    if rows.height > _MOST_PROBLEMS:
+        caption = f"These are the first {_MOST_PROBLEMS} of {rows.height:,}. {caption}"
+    yield Table(rows.head(_MOST_PROBLEMS), columns, caption)
+
+
+def _setup(results: StudyResults, analysis: Analysis) -> Iterator[Block]:
+    table = results.table
+    if results.design_keys:
+        keys = ", ".join(results.design_keys)
+        yield f"The designs differ in {keys}. The baseline is {analysis.baseline}."
+    origin = pl.when(pl.first("synthetic")).then(pl.lit("synthetic")).otherwise(pl.lit("trace"))
+    rows = table.group_by("workload", maintain_order=True).agg(
+        pl.first("class"), origin=origin, runs=pl.len(), failed=pl.col("error").count()
+    )
+    columns = [
+        Column("workload", "Workload"),
+        Column("origin", "Origin", tones={"synthetic": "plain"}),
+        Column("class", "Class"),
+        Column("runs", "Runs", ",d"),
+        Column("failed", "Failed", ",d"),
+    ]
+    yield Table(rows.head(MOST_LISTED_DESIGNS), columns)
+    finished = table.filter(pl.col("error").is_null(), design=analysis.baseline)
+    if not finished.is_empty():
+        record = results.stored(finished.row(0, named=True))
+        yield device_details("The baseline's drive", record["summary"]["device"])

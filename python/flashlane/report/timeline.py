@@ -1,0 +1,73 @@
+"""The flash commands of a run, in the trace-event JSON that Perfetto opens."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Event = dict[str, Any]
+
+
+def write_timeline(timeline: Mapping[str, Any], geometry: Mapping[str, Any], path: str) -> None:
+    """`Timeline` in the drive crate describes the fields. A channel is a group of tracks."""
+    about = {"version": 1, "window_ns": timeline["window_ns"], "cut_at_ns": timeline["cut_at_ns"]}
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},"traceEvents":[')
+        encode = json.JSONEncoder(separators=(",", ":")).encode
+        for number, event in enumerate(_events(timeline, geometry)):
+            file.write(f"{',' if number else ''}\n{encode(event)}")
+        file.write("\n]}\n")
+
+
+def remarks(timeline: Mapping[str, Any]) -> list[str]:
+    """Warnings for a timeline that is not all that was asked for."""
+    if not timeline["entries"]:
+        return ["the timeline is empty: no flash command ran in its window"]
+    if (cut_ns := timeline["cut_at_ns"]) is not None:
+        return [
+            f"the timeline was cut at {cut_ns / 1e9:.6f}s, after {len(timeline['entries']):,} "
+            "commands; --timeline-window shows another stretch"
+        ]
+    return []
+
+
+def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterator[Event]:
+    dies_per_chip = geometry["dies_per_chip"]
+    dies_per_channel = geometry["chips_per_channel"] * dies_per_chip
+
+    # Viewers take an id of 0 for the idle thread, and a thread's id as unique across processes.
+    def bus(channel: int) -> Event:
+        track = 1 + channel * (dies_per_channel + 1)
+        return {"pid": track, "tid": track}
+
+    def die(channel: int, place: int) -> Event:
+        return bus(channel) | {"tid": bus(channel)["tid"] + 1 + place}
+
+    for channel in range(geometry["channels"]):
+        yield from _names("process", bus(channel), f"Channel {channel}")
+        yield from _names("thread", bus(channel), f"channel {channel} bus")
+        for place in range(dies_per_channel):
+            name = "chip {} die {}".format(*divmod(place, dies_per_chip))
+            yield from _names("thread", die(channel, place), name)
+
+    for entry in timeline["entries"]:
+        channel, place = divmod(entry["die"], dies_per_channel)
+        command, cause, start_ns = entry["command"], entry["cause"], entry["start_ns"]
+        name = command if cause == "host" else f"{command} ({cause})"
+        common = {"name": name, "cat": cause, "ph": "X", "ts": start_ns / 1e3}
+        address = {key: entry[key] for key in ("block", "page", "planes")}
+        target = dict(zip(("chip", "die"), divmod(place, dies_per_chip), strict=True))
+        for track, end_ns, details in [
+            (bus(channel), entry["channel_end_ns"], target),
+            (die(channel, place), entry["end_ns"], {} if command == "data out" else address),
+        ]:
+            if end_ns > start_ns:
+                yield common | {"dur": (end_ns - start_ns) / 1e3, **track, "args": details}
+
+    if timeline["cut_at_ns"] is not None:
+        mark = {"name": "timeline cut here", "ph": "i", "s": "g"}
+        yield mark | {"ts": timeline["cut_at_ns"] / 1e3} | bus(0)
+
+
+def _names(kind: str, track: Event, name: str) -> Iterator[Event]:
+    yield {"name": f"{kind}_name", "ph": "M", **track, "args": {"name": name}}
+    yield {"name": f"{kind}_sort_index", "ph": "M", **track, "args": {"sort_index": track["tid"]}}
