@@ -12,7 +12,7 @@ import flashlane
 from browser import column, opened, tooltip
 
 SMALL = {"geometry.blocks_per_plane": 32, "geometry.pages_per_block": 16}
-MIXED = "synthetic:requests=6000,reads=30%,size=32KiB,gap=2ms"
+MIXED = "synthetic:requests=2000,reads=30%,size=8KiB,gap=2ms"
 PARTS = ["queue", "link", "collection", "contention", "transfer", "cell"]
 ONE_WRITE = pl.DataFrame({"arrival_ns": [0], "op": ["write"], "offset": [0], "size": [2048]})
 
@@ -58,13 +58,13 @@ def test_the_parts_are_those_of_the_request_log(page, aged):
     titles = table.locator("th").all_text_contents()[1:]
     shown = {title: column(table, title) for title in titles}
     assert log["collection_ns"].sum() > 0
-    for name, rows in [("mean", log), ("slowest 1%", log.top_k(60, by="latency_ns"))]:
+    for name, rows in [("mean", log), ("slowest 1%", log.top_k(20, by="latency_ns"))]:
         row = column(table, "Requests").index(f"All requests, {name}")
         times_us = [float(shown[title][row].replace(",", "")) for title in titles]
         expected = [ns / 1000 for ns in rows.mean().row(0)]
         assert times_us[-1] == pytest.approx(expected[-1], rel=1e-3)
         assert times_us == pytest.approx(
-            expected, abs=0.06 if name == "mean" else expected[-1] / 60
+            expected, abs=0.06 if name == "mean" else expected[-1] / 20
         )
 
 

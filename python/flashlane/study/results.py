@@ -29,9 +29,9 @@ class StudyResults:
     """A row a run, as in results.parquet, in the study's order.
 
     The columns are `workload`, `mode`, `seed`, `variant` (null without variants), each varied key,
-    `design` (a label for the variant and those keys), `class`, `error` (null unless the run
-    failed), `warnings`, each result under its dotted name, and `run.key`. A result that no run has,
-    such as `steady_state.rounds` in a study without steady state, has no column.
+    `design` (a label for the variant and those keys), `class`, `synthetic`, `error` (null unless
+    the run failed), `warnings`, each result under its dotted name, and `run.key`. A result that no
+    run has, such as `steady_state.rounds` in a study without steady state, has no column.
     """
     design_keys: list[str]
     """The columns that tell designs apart: `variant` if there are any, then the varied keys."""

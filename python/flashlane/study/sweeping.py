@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from flashlane._engine import InputError
 from flashlane._workload import Progress
+from flashlane.report import write_study_report
 from flashlane.study.document import StudySource
 from flashlane.study.local import LocalRunner, Outcome
 from flashlane.study.progress import SweepProgress
@@ -118,6 +119,8 @@ class Sweep:
             )
             self._tell(builder.remarks("note"), builder.remarks("warning"))
             save_results(results)
+            if report:
+                write_study_report(store.folder)
         return results
 
     def _load_stored(self, add: Callable[[Run, Outcome], object]) -> dict[str, list[Run]]:

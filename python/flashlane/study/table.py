@@ -25,7 +25,8 @@ class TableBuilder:
         self._kinds["variant"] = pl.String
         for key in study.designs[0].values:
             self._kinds[key] = _kind({type(design.values[key]) for design in study.designs})
-        self._kinds |= dict.fromkeys(["design", "class", "error", "warnings"], pl.String)
+        self._kinds |= {"design": pl.String, "class": pl.String, "synthetic": pl.Boolean}
+        self._kinds |= dict.fromkeys(["error", "warnings"], pl.String)
         self._rows: list[dict[str, Any]] = []
         self._chunks: list[pl.DataFrame] = []
         # For each set of columns, its first run. These fix the order of the columns.
@@ -40,6 +41,7 @@ class TableBuilder:
             "variant": run.design.variant,
             "design": run.design.label,
             "class": run.workload.workload_class,
+            "synthetic": run.workload.workload.is_generated,
         }
         for key, value in run.design.values.items():
             row[key] = str(value) if self._kinds[key] == pl.String else value

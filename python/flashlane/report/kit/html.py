@@ -18,7 +18,7 @@ from flashlane._files import write_atomically
 from flashlane.report.kit.page import Column, Figure, Page, Table
 from flashlane.report.kit.theme import specification
 
-_SIGNIFICANT_DIGITS = 6
+_CHART_DIGITS, _TABLE_DIGITS = 5, 10
 _EXPOSE_VEGA = "window.vegaEmbed = vegaEmbed;"
 
 
@@ -60,16 +60,15 @@ def _payload(block: Figure | Table) -> dict[str, Any]:
         ]
         rows = rows[list(dict.fromkeys([*(column.field for column in columns), *block.views]))]
         own = {"columns": [asdict(column) for column in columns]}
-    return own | {"views": list(block.views), "data": [_pack(column) for column in rows]}
+    digits = _CHART_DIGITS if isinstance(block, Figure) else _TABLE_DIGITS
+    return own | {"views": list(block.views), "data": [_pack(column, digits) for column in rows]}
 
 
-def _pack(column: pl.Series) -> dict[str, Any]:
+def _pack(column: pl.Series, digits: int) -> dict[str, Any]:
     """A column in few bytes: floats are rounded, and each text is stored once."""
     if column.dtype.is_float():
         rounded = [
-            float(f"{value:.{_SIGNIFICANT_DIGITS}g}")
-            if value is not None and math.isfinite(value)
-            else None
+            float(f"{value:.{digits}g}") if value is not None and math.isfinite(value) else None
             for value in column
         ]
         return {"name": column.name, "values": rounded}

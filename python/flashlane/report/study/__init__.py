@@ -1,7 +1,6 @@
 """The report of a study."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -18,9 +17,6 @@ _MOST_PROBLEMS = 500
 
 
 def study_page(results: StudyResults) -> Page:
-    if "synthetic" not in results.table.columns:
-        guess = pl.col("workload").str.contains("^(like|synthetic):")
-        results = replace(results, table=results.table.with_columns(synthetic=guess))
     analysis = analyse(results)
     sections = []
     if results.table["error"].null_count():

@@ -141,7 +141,8 @@ def _scatter(
                 MENU, "panel", "design", "rank", "kind", "x", "y", "label", "across", "down"
             )
         )
-        chart = _points(parts[-1], replace(x, field="x"), replace(y, field="y"), fronts)
+        # The first panel has every design, so its rows make the legend.
+        chart = _points(parts[0], replace(x, field="x"), replace(y, field="y"), fronts)
         chart = chart.transform_filter(f"datum.panel == {index}")
         charts.append(chart.properties(width=size[0], height=size[1]))
         if heading and len(panels) > 1:
