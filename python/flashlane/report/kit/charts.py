@@ -12,6 +12,8 @@ from flashlane.report.kit.theme import HEIGHT, PALETTE, WIDTH
 Colours: TypeAlias = Sequence[str] | Mapping[str, str]
 
 ROWS = "rows"
+# Layers share their parent's transforms only if their data is one and the same object.
+_DATA = alt.NamedData(ROWS)
 _LONGEST_UPRIGHT_LABEL = 12
 _LABEL_CHARACTER_PX = 7.5
 _LOG_ABOVE_RANGE = 12
@@ -39,10 +41,12 @@ class Axis:
     origin: float | None = None
     """Where bars start, such as 1 for ratios. Without it, a log scale has dots for bars."""
 
-    def fitted(self, rows: pl.DataFrame) -> "Axis":
-        """The same on a log scale, if a few large values would flatten the rest."""
-        low, high = rows.select(low=pl.min(self.field), high=pl.max(self.field)).row(0)
-        if low and high > low * _LOG_ABOVE_RANGE:
+    def fitted(self, rows: pl.DataFrame, views: Sequence[str] = ()) -> "Axis":
+        """The same on a log scale, if in any view a few large values would flatten the rest."""
+        value = pl.col(self.field)
+        is_wide = value.max() > value.quantile(0.25, "lower") * _LOG_ABOVE_RANGE
+        is_wide = is_wide.over(views) if views else is_wide
+        if rows.select(is_wide.any() & (value.min() > 0)).item():
             return replace(self, title=f"{self.title[:-1]}, log scale)", log=True)
         return self
 
@@ -56,7 +60,11 @@ class Axis:
         return alt.Tooltip(self.field, type="quantitative", title=self.title, format=self.format)
 
     def _position(self, scale: dict[str, Any]) -> dict[str, Any]:
-        kind = {"type": "log", "nice": False, "padding": 8} if self.log else {"zero": self.zero}
+        kind: dict[str, Any] = {"zero": self.zero and self.origin is None}
+        if self.log:
+            kind = {"type": "log", "nice": False, "padding": 8}
+        elif "%" in self.format:
+            kind["nice"] = False  # Rounding must not carry the axis past 100%.
         ticks: dict[str, Any] = (
             {"format": "~%"} if "%" in self.format else {"labelExpr": _PLAIN_TICKS}
         )
@@ -72,7 +80,7 @@ class Axis:
 
 def base() -> alt.Chart:
     """A chart of its figure's rows."""
-    return alt.Chart(alt.NamedData(ROWS))
+    return alt.Chart(_DATA)
 
 
 def label_tooltip(field: str) -> alt.Tooltip:
@@ -142,6 +150,9 @@ def bars(
         chart = chart.encode(**{"x2" if sideways else "y2": alt.datum(value.origin)})
     if series is not None:
         chart = chart.encode(colour(rows, series, colours))
+        if value.origin is not None:  # An outline shows a bar that has no length.
+            scale = colour(rows, series, colours)["scale"]
+            chart = chart.encode(alt.Stroke(series, type="nominal", scale=scale, legend=None))
         order = _distinct(rows, series)
         if grouped:
             offset = alt.YOffset if sideways else alt.XOffset

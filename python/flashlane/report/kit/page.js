@@ -80,7 +80,10 @@ function drawTable(block, rows) {
       block.order = { field, sign: block.order?.field === field ? -block.order.sign : 1 };
       fill();
     };
-    return element("th", { className, onclick, scope: "col" }, element("button", { title: help }, title));
+    const [, name, unit = ""] = title.match(/^(.*?)( \([^()]*\))?$/s);
+    const parts = [element("span", {}, name), element("small", {}, unit)];
+    const button = element("button", { title: help }, ...parts);
+    return element("th", { className, onclick, scope: "col" }, button);
   });
   const fill = () => {
     headings.forEach((heading, index) => {

@@ -85,7 +85,7 @@ def over_time_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
     panels = []
     for op in sorted(set(rows["op"])):
         own = rows.filter(op=op)
-        latency = Axis("value", f"{op.title()} latency (µs)").fitted(rows)
+        latency = Axis("value", f"{op.title()} latency (µs, log scale)", log=True)
         is_sparse = own["time"].n_unique() < 30
         panel = lines(
             rows, time, latency, "statistic", colours=colours, points=is_sparse, height=200

@@ -42,7 +42,14 @@ def study_page(results: StudyResults) -> Page:
         counted(results.table.height, "run"),
     ]
     facts, notices = [*_facts(analysis)], [*_notices(results, analysis)]
-    return Page(results.name, analysis.recommendation, sections, " · ".join(sizes), facts, notices)
+    return Page(
+        f"Study: {results.name}",
+        analysis.recommendation,
+        sections,
+        " · ".join(sizes),
+        facts,
+        notices,
+    )
 
 
 def _facts(analysis: Analysis) -> Iterator[Fact]:

@@ -79,7 +79,7 @@ def _contrast(scopes: Scopes) -> Iterator[Table]:
         Column("variable", "Figure"),
         Column("baseline", f"{pair[0]} (baseline)", ",.3~r"),
         Column("rival", pair[1], ",.3~r"),
-        Column("ratio", f"Ratio ({TIMES} baseline)", ",.2f"),
+        Column("ratio", f"Ratio ({TIMES} baseline)", ",.3r"),
     ]
     if not rows.is_empty():
         caption = "The baseline beside the best of the other designs."
@@ -99,7 +99,7 @@ def _panels(
     rows = scopes.charted(scopes.means(fields))
     axes = [Axis(field, sources[source]) for field, source in fields.items() if rows[field].sum()]
     if axes:
-        axes = [axis.fitted(rows) if may_be_log else axis for axis in axes]
+        axes = [axis.fitted(rows, [MENU, "mode"]) if may_be_log else axis for axis in axes]
         chart = bar_panels(rows, "design", axes, "role", colours=ROLE_COLOURS)
         yield _figure(scopes, name, title, chart, rows, caption)
 

@@ -33,7 +33,7 @@ def ranking_blocks(scopes: Scopes) -> Iterator[Block]:
     ranked = scopes.rankings.drop_nulls("rank")
     if ranked["design"].n_unique() < 2:
         return
-    axes = [_CRITERIA[name].fitted(ranked) for name in scopes.analysis.criteria]
+    axes = [_CRITERIA[name].fitted(ranked, [MENU]) for name in scopes.analysis.criteria]
     if len(axes) == 2:
         yield _pareto(scopes, ranked, *axes)
     rows = scopes.charted(ranked).select(MENU, "design", "role", *scopes.analysis.criteria)
@@ -45,14 +45,14 @@ def ranking_blocks(scopes: Scopes) -> Iterator[Block]:
 
 def trade_off_blocks(scopes: Scopes) -> Iterator[Block]:
     ranked = scopes.rankings.drop_nulls("rank").with_columns(_MAPPING_MB)
-    gains = [_CRITERIA[name].fitted(ranked) for name in scopes.analysis.criteria]
+    gains = [_CRITERIA[name].fitted(ranked, [MENU]) for name in scopes.analysis.criteria]
     for name, title, cost in [
         ("mapping-table", "Performance against the size of the mapping table", _MAPPING),
         ("wear-trade-off", "Performance against the evenness of wear", _WEAR),
     ]:
         rows = ranked.drop_nulls(cost.field)
         if (rows.group_by(MENU).agg(pl.col(cost.field).n_unique())[cost.field] > 1).any():
-            panels = [(rows, cost.fitted(rows), gain, "") for gain in gains]
+            panels = [(rows, cost.fitted(rows, [MENU]), gain, "") for gain in gains]
             caption = "Further left costs less. A label's +N counts other designs on its point."
             yield _scatter(scopes, name, title, panels, caption)
 
@@ -104,7 +104,7 @@ def _pareto(scopes: Scopes, ranked: pl.DataFrame, iops: Axis, response_time: Axi
     leaders = ranked.filter(near)
     panels = [(ranked, iops, response_time, "All designs")]
     if ranked["design"].n_unique() > 2 * _CLOSE_UP_DESIGNS:
-        axes = (axis.fitted(leaders) for axis in _CRITERIA.values())
+        axes = (axis.fitted(leaders, [MENU]) for axis in _CRITERIA.values())
         panels.append((leaders, next(axes), next(axes), "The leaders, close up"))
     caption = (
         "Down and to the right is better. No design beats one of rank 0 on both counts; rank 1 is "
@@ -134,7 +134,10 @@ def _scatter(
         text = pl.when(is_baseline | (is_named & (pl.int_range(pl.len()) < 2 * _MOST_LABELS))).then(
             "design"
         )
-        views = [with_labels(view, text, x, y, size).reverse() for view in rows.partition_by(MENU)]
+        views = [
+            with_labels(view.sort(~is_baseline, maintain_order=True), text, x, y, size).reverse()
+            for view in rows.partition_by(MENU)
+        ]
         placed = pl.concat(views).with_columns(kind=kind, panel=index, x=x.field, y=y.field)
         parts.append(
             placed.select(
