@@ -151,8 +151,7 @@ def bars(
     if series is not None:
         chart = chart.encode(colour(rows, series, colours))
         if value.origin is not None:  # An outline shows a bar that has no length.
-            scale = colour(rows, series, colours)["scale"]
-            chart = chart.encode(alt.Stroke(series, type="nominal", scale=scale, legend=None))
+            chart = chart.encode(stroke=colour(rows, series, colours).to_dict(validate=False))
         order = _distinct(rows, series)
         if grouped:
             offset = alt.YOffset if sideways else alt.XOffset

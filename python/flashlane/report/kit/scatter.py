@@ -9,7 +9,7 @@ import polars as pl
 from flashlane.report.kit.charts import Axis, base
 
 PADDING_PX = 22
-_CHARACTER_PX, _LINE_PX, _GAP_PX, _DOT_PX = 8.0, 13.0, 8.0, 4.0
+_CHARACTER_PX, _LINE_PX, _GAP_PX, _DOT_PX = 8.0, 13.0, 8.0, 5.0
 # Where a label may stand: its direction from the point, across and down.
 _PLACES = [(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)]
 
@@ -36,7 +36,7 @@ def with_labels(
         if ties := points.count(point) - 1:
             label += f" +{ties}"
         for place in _PLACES:
-            box = _box(point, place, len(label) * _CHARACTER_PX)
+            box = _box(point, place, (len(label) + 0.7) * _CHARACTER_PX)
             is_inside = box[0] >= 0 and box[2] <= size[0]
             if is_inside and not any(_overlap(box, other) for other in taken):
                 taken.append(box)
