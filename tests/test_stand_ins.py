@@ -41,5 +41,6 @@ def test_locality_brings_a_generated_workload_near_a_held_out_one(samples):
 
 def test_the_commands_call_a_stand_in_synthetic(cli):
     workload = "like:hu2013/msn,requests=1000"
-    assert "is synthetic" in cli("run", workload).stderr
+    done = cli("run", workload)
+    assert f"{workload} (synthetic)" in done.stdout and "is synthetic" in done.stderr
     assert json.loads(cli("trace", "info", workload, "--json").stdout)["format"] == "synthetic"

@@ -34,7 +34,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     if kind in ("page", "dftl"):
         mapping += f", allocation {device['allocation']['strategy']}"
     size = format_bytes(drive.capacity_bytes)
-    yield "Workload", click.format_filename(workload)
+    stand_in = " (synthetic)" if workload.startswith("like:") else ""
+    yield "Workload", click.format_filename(workload) + stand_in
     yield "Drive", f"{drive.name}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
     yield "Run", f"{settings.mode}, initial state {device['initial']['state']}{checks}"
