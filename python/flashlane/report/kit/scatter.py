@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import altair as alt
 import polars as pl
@@ -49,8 +50,8 @@ def with_labels(
 
 def plane(x: Axis, y: Axis) -> alt.Chart:
     """A chart on the scales that `with_labels` assumes."""
-    fit = {"nice": False, "zero": False, "padding": PADDING_PX}
-    return base().encode(x.x(**fit), y.y(**fit))
+    fit = {"nice": False, "padding": PADDING_PX}
+    return base().encode(replace(x, zero=False).x(**fit), replace(y, zero=False).y(**fit))
 
 
 def labels(x: Axis, y: Axis) -> alt.Chart:

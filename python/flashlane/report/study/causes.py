@@ -53,7 +53,7 @@ def upkeep_blocks(scopes: Scopes) -> Iterator[Block]:
     caption = "Even wear, and so lower bars, makes a drive last longer."
     if figures := list(_panels(scopes, "wear", "Spread of erase counts", wear, caption)):
         yield from figures
-        amplification = {"write_amplification": "Pages programmed per page written"}
+        amplification = {"write_amplification": "Write amplification (pages/page)"}
         yield from _panels(scopes, "amplification", "Write amplification", amplification, "")
     yield from _merges(scopes)
 

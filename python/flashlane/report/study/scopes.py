@@ -60,7 +60,7 @@ class Scopes:
         is_baseline = pl.col("design") == self.analysis.baseline
         optimal, baseline, other = map(pl.lit, ROLE_COLOURS)
         role = pl.when(is_baseline).then(baseline).when(pl.col("rank") < OPTIMAL_RANKS)
-        rows = pl.concat(parts).filter(
+        rows = pl.concat(parts, how="vertical_relaxed").filter(
             is_baseline | (pl.int_range(pl.len()).over(MENU) < MOST_LISTED_DESIGNS)
         )
         return rows.with_columns(role=role.then(optimal).otherwise(other))
