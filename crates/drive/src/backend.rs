@@ -12,7 +12,7 @@ pub(crate) struct Backend<F: ?Sized> {
 }
 
 impl<F: Ftl + ?Sized> Backend<F> {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, lpa: Lpa, ticket: Ticket) {
         let (ftl, port) = (&mut *self.ftl, &mut Port(&mut self.scheduler));
         match &mut self.buffer {
@@ -21,7 +21,7 @@ impl<F: Ftl + ?Sized> Backend<F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, write: PageWrite) {
         let (ftl, port) = (&mut *self.ftl, &mut Port(&mut self.scheduler));
         match &mut self.buffer {
@@ -38,6 +38,7 @@ impl<F: Ftl + ?Sized> Backend<F> {
         }
     }
 
+    #[inline(never)]
     pub fn flushed(&mut self, lpa: Lpa) {
         let parts = self.scheduler.blame().map(|blame| blame.take(Ticket::Flush { lpa }));
         if let Some(buffer) = &mut self.buffer {

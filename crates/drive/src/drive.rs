@@ -12,7 +12,7 @@ use crate::events::{Event, NEVER};
 use crate::ftl::Ftl;
 use crate::host::Host;
 use crate::metrics::Period;
-use crate::scheduler::{Answer, Port, Scheduler};
+use crate::scheduler::{Answer, Ended, Port, Scheduler};
 use crate::watch::{Auditor, Blame, Contents, Ledger, Timeline, Watch};
 use crate::work::Ticket;
 use crate::{RunError, RunOptions};
@@ -82,10 +82,8 @@ impl<F: Ftl + ?Sized> Drive<F> {
     pub fn step(&mut self, arrival_ns: u64) -> Result<bool, Fault> {
         let Backend { scheduler, ftl, .. } = &mut self.below;
         scheduler.dispatch(&mut **ftl)?;
-        let mut next_ns = scheduler.events.next_ns();
-        if self.host.has_slot() {
-            next_ns = next_ns.min(arrival_ns);
-        }
+        let horizon_ns = if self.host.has_slot() { arrival_ns } else { NEVER };
+        let next_ns = scheduler.events.next_ns().min(horizon_ns);
         if let Some(after_ns) = self.idle_after_ns
             && self.host.outstanding() == 0
             && !scheduler.host_is_idle
@@ -101,51 +99,57 @@ impl<F: Ftl + ?Sized> Drive<F> {
             return Ok(false);
         }
         scheduler.now_ns = next_ns;
+        let mut is_first = true;
         while let Some(event) = self.below.scheduler.events.pop_due(next_ns) {
-            self.handle(event)?;
+            let alone = std::mem::take(&mut is_first);
+            let Backend { scheduler, ftl, .. } = &mut self.below;
+            match event {
+                Event::Wake { channel } => scheduler.wake(channel),
+                Event::CellsDone { die }
+                    if alone && scheduler.move_at_once(die, horizon_ns, &mut **ftl)? =>
+                {
+                    break;
+                }
+                Event::PageOut { die } | Event::CellsDone { die } => {
+                    while !self.finish_op(die)? && event == (Event::CellsDone { die }) {}
+                }
+                Event::PageIn { task } => self.host.acknowledge(task, &mut self.below),
+                Event::LinkDone { request } => self.host.link_done(request, &mut self.below)?,
+            }
         }
         self.pass_answers_up()?;
         Ok(true)
     }
 
-    #[inline]
-    fn handle(&mut self, event: Event) -> Result<(), Fault> {
-        match event {
-            Event::Wake { channel } => self.below.scheduler.wake(channel),
-            Event::PageOut { die } => _ = self.finish_op(die)?,
-            Event::CellsDone { die } => while !self.finish_op(die)? {},
-            Event::PageIn { task } => self.host.acknowledge(task, &mut self.below),
-            Event::LinkDone { request } => self.host.link_done(request, &mut self.below)?,
-        }
-        Ok(())
-    }
-
     /// Returns whether it was the last of its command.
-    #[inline]
+    #[inline(always)]
     fn finish_op(&mut self, die: u32) -> Result<bool, Fault> {
         let Backend { scheduler, ftl, .. } = &mut self.below;
-        let (work, last) = scheduler.finish_op(die, &mut **ftl);
-        if let Some(work) = work {
-            // The FTL first: what the answer sets off may ask it for the same page.
-            if let Some(token) = work.token {
-                ftl.work_ended(token, work.data, &mut Port(scheduler));
-            }
-            if let Some(ticket) = work.ticket {
-                self.pass_up(Answer { ticket, data: work.data, unwritten: false })?;
-            }
+        let Ended { token, ticket, data, was_last } = scheduler.finish_op(die, &mut **ftl);
+        // The FTL first: what the answer sets off may ask it for the same page.
+        if let Some(token) = token {
+            ftl.work_ended(token, data, &mut Port(scheduler));
         }
-        Ok(last)
+        if let Some(ticket) = ticket {
+            self.pass_up(Answer { ticket, data, unwritten: false })?;
+        }
+        Ok(was_last)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass_answers_up(&mut self) -> Result<(), Fault> {
+        if self.below.scheduler.answers.is_empty() { Ok(()) } else { self.pass_each_answer_up() }
+    }
+
+    #[inline(never)]
+    fn pass_each_answer_up(&mut self) -> Result<(), Fault> {
         while let Some(answer) = self.below.scheduler.answers.pop_front() {
             self.pass_up(answer)?;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass_up(&mut self, answer: Answer) -> Result<(), Fault> {
         match answer.ticket {
             Ticket::Host { task } => return self.host.answered(task, answer, &mut self.below),

@@ -4,6 +4,7 @@
 //! of a die are consecutive, as are the dies of a chip and the chips of a channel.
 
 use std::fmt;
+use std::ops::{Index, IndexMut};
 
 use crate::Geometry;
 
@@ -22,7 +23,7 @@ impl fmt::Display for Page {
 }
 
 /// Where a plane sits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Site {
     pub chip: u32,
     pub die: u32,
@@ -66,6 +67,38 @@ impl Layout {
     #[inline]
     pub fn of_die(&self, die: u32) -> Site {
         self.of_plane(die * self.planes_per_die)
+    }
+}
+
+/// A value for each channel that a drive could have. Its fixed size spares lookups a bounds check.
+#[derive(Debug, Clone)]
+pub struct PerChannel<T>([T; Geometry::MAX_FAN_OUT as usize]);
+
+impl<T: Default> Default for PerChannel<T> {
+    fn default() -> PerChannel<T> {
+        PerChannel(std::array::from_fn(|_| T::default()))
+    }
+}
+
+impl<T> PerChannel<T> {
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.0.iter()
+    }
+}
+
+impl<T> Index<u32> for PerChannel<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, channel: u32) -> &T {
+        &self.0[(channel % Geometry::MAX_FAN_OUT) as usize]
+    }
+}
+
+impl<T> IndexMut<u32> for PerChannel<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, channel: u32) -> &mut T {
+        &mut self.0[(channel % Geometry::MAX_FAN_OUT) as usize]
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::cells::Cells;
 use crate::{
-    BusyTime, Command, CommandSet, Counters, Geometry, Interleave, Layout, Operation, Page, Span,
-    Timing, Use, Violation,
+    BusyTime, Command, CommandSet, Counters, Geometry, Interleave, Layout, Operation, Page,
+    PerChannel, Span, Timing, Use, Violation,
 };
 
 /// The end of a die's work while it waits to move data out.
@@ -47,7 +47,7 @@ pub struct Array {
     erase_limit: Option<u32>,
     cells: Cells,
     wear: Vec<u32>,
-    channels: Vec<Channel>,
+    channels: PerChannel<Channel>,
     chips: Vec<Chip>,
     dies: Vec<Die>,
     counters: Counters,
@@ -71,7 +71,7 @@ impl Array {
             erase_limit,
             cells: Cells::new(geometry),
             wear: vec![0; geometry.blocks() as usize],
-            channels: vec![Channel::default(); geometry.channels as usize],
+            channels: PerChannel::default(),
             chips: vec![Chip::default(); geometry.chips() as usize],
             dies: vec![Die::default(); geometry.dies() as usize],
             counters: Counters::new(&geometry),
@@ -152,6 +152,17 @@ impl Array {
         &self.layout
     }
 
+    /// The time for which naming one page holds a channel.
+    #[inline]
+    pub fn command_ns(&self) -> u64 {
+        self.command_ns
+    }
+
+    #[inline]
+    pub fn timing(&self) -> &Timing {
+        &self.timing
+    }
+
     /// The time for which one page holds a channel.
     #[inline]
     pub fn transfer_ns(&self) -> u64 {
@@ -160,7 +171,7 @@ impl Array {
 
     #[inline]
     pub fn channel_free_ns(&self, channel: u32) -> u64 {
-        self.channels[channel as usize].free_ns
+        self.channels[channel].free_ns
     }
 
     /// The erases of each block in its whole life, by [`Geometry::block_index`].
@@ -256,7 +267,7 @@ impl Array {
         }
         self.counters.count_mix(operation, count, interleaved);
 
-        let channel = &mut self.channels[site.channel as usize];
+        let channel = &mut self.channels[site.channel.into()];
         let (start_ns, channel_end_ns) = channel.take(now_ns, u64::from(count) * each_ns);
         let end_ns = channel_end_ns + cell_ns;
         die.start_ns = start_ns;
@@ -277,7 +288,7 @@ impl Array {
         let die = die.ok_or(Violation::NothingSensed(die_number))?;
         let site = self.layout.of_die(die_number);
         let length_ns = u64::from(die.loaded_pages) * self.transfer_ns;
-        let (start_ns, end_ns) = self.channels[site.channel as usize].take(now_ns, length_ns);
+        let (start_ns, end_ns) = self.channels[site.channel.into()].take(now_ns, length_ns);
         die.finish_at(end_ns);
         let chip = &mut self.chips[site.chip as usize];
         chip.loaded_dies -= 1;
@@ -301,6 +312,7 @@ impl Array {
     fn erase(&mut self, block: Page) {
         let index = self.geometry.block_index(block.plane, block.block);
         self.counters.block_erases[index] += 1;
+        self.counters.plane_erases[block.plane as usize] += 1;
         self.wear[index] += 1;
         if Some(self.wear[index]) == self.erase_limit {
             self.cells.mark_bad(block);

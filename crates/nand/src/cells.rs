@@ -19,7 +19,8 @@ impl Cells {
 
     #[inline]
     fn index(&self, at: Page) -> usize {
-        self.geometry.block_index(at.plane, at.block)
+        // Planes work on like-numbered blocks, whose entries then share cache lines.
+        at.block as usize * self.planes as usize + at.plane as usize
     }
 
     /// Checks that a page exists and is not in a bad block; returns its block's next free page.

@@ -28,6 +28,7 @@ impl Mix {
 pub struct Counters {
     pub plane_reads: Vec<u64>,
     pub plane_programs: Vec<u64>,
+    pub plane_erases: Vec<u64>,
     /// By [`Geometry::block_index`].
     pub block_erases: Vec<u32>,
     pub copybacks: u64,
@@ -41,6 +42,7 @@ impl Counters {
         Counters {
             plane_reads: vec![0; geometry.planes() as usize],
             plane_programs: vec![0; geometry.planes() as usize],
+            plane_erases: vec![0; geometry.planes() as usize],
             block_erases: vec![0; geometry.blocks() as usize],
             copybacks: 0,
             wasted_pages: 0,

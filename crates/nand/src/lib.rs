@@ -7,7 +7,7 @@ mod command;
 mod counters;
 mod spec;
 
-pub use address::{Layout, Page, Site};
+pub use address::{Layout, Page, PerChannel, Site};
 pub use array::Array;
 pub use command::{Command, Operation, Span, Violation};
 pub use counters::{BusyTime, Counters, Mix};

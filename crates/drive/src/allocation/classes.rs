@@ -15,6 +15,7 @@ pub struct Classes {
     allowed: Vec<[u64; 4]>,
     /// For each level, its size if static and 1 if dynamic.
     pub sizes: [u32; 4],
+    are_planes: bool,
 }
 
 impl Classes {
@@ -37,12 +38,18 @@ impl Classes {
             class
         };
         let of_remainder = (0..count).map(class_of).collect();
-        Classes { of_remainder, allowed, sizes }
+        Classes { of_remainder, allowed, sizes, are_planes: count == geometry.planes() }
     }
 
     #[inline]
     pub fn count(&self) -> u32 {
         self.of_remainder.len() as u32
+    }
+
+    /// Whether every class is one plane, which then has its number.
+    #[inline]
+    pub fn are_planes(&self) -> bool {
+        self.are_planes
     }
 
     #[inline]

@@ -71,6 +71,7 @@ impl Buffer {
         self.order.len()
     }
 
+    #[inline(never)]
     pub fn read<F: Ftl + ?Sized>(
         &mut self,
         lpa: Lpa,
@@ -88,6 +89,7 @@ impl Buffer {
         }
     }
 
+    #[inline(never)]
     pub fn write<F: Ftl + ?Sized>(&mut self, write: PageWrite, ftl: &mut F, port: &mut Port<'_>) {
         let page = self.pages.entry(write.lpa).or_default();
         page.data = write.data;

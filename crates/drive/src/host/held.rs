@@ -3,8 +3,6 @@
 //! From a write's admission until its program ends the controller holds the page, so later reads and
 //! partial writes of it need no flash read. Whatever cannot go yet holds up what follows it there.
 
-use std::collections::hash_map::Entry;
-
 use flashlane_workload::Op;
 
 use super::Host;
@@ -34,6 +32,8 @@ enum Stage {
 pub struct Task {
     request: u32,
     lpa: Lpa,
+    /// The record of its page; a read that has gone down has none.
+    held: u32,
     stage: Stage,
     /// Under `--check`: what the page held before this task, and what a write puts there.
     old_data: Data,
@@ -50,13 +50,14 @@ pub struct Held {
 }
 
 impl Host {
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit_page<F: Ftl + ?Sized>(
         &mut self,
         request: u32,
         op: Op,
         lpa: Lpa,
         partial: bool,
+        awaits_data: bool,
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
         let stage = match op {
@@ -74,40 +75,45 @@ impl Host {
                 Op::Trim => ledger.set(lpa, Data::NONE),
             }
         }
-        let task = self.tasks.insert(Task { request, lpa, stage, old_data, new_data });
-        let ticket = Ticket::Host { task };
+        let task = Task { request, lpa, held: 0, stage, old_data, new_data };
         // The two common cases skip the queue: nothing else is happening on the page.
-        if stage == Stage::Read && !self.held.contains_key(&lpa) {
-            below.read(lpa, ticket);
-            return Ok(());
+        match (stage, self.held.find(lpa)) {
+            (Stage::Read, None) => below.read(lpa, Ticket::Host { task: self.tasks.insert(task) }),
+            (Stage::Write, None) if !awaits_data => {
+                let state = Held { writes: 1, waiting: List::default(), data: Some(new_data) };
+                let task = self.tasks.insert(Task { held: self.held.insert(lpa, state), ..task });
+                below.write(PageWrite { lpa, data: new_data, ticket: Ticket::Host { task } });
+            }
+            (_, held) => {
+                let held = held.unwrap_or_else(|| self.held.insert(lpa, Held::default()));
+                let task = self.tasks.insert(Task { held, ..task });
+                self.tasks.push(&mut self.held[held].waiting, task);
+                if !awaits_data {
+                    self.advance_page(held, below)?;
+                }
+            }
         }
-        let awaits_data = self.requests[request].awaits_data;
-        let held = self.held.entry(lpa).or_default();
-        if stage == Stage::Write && held.waiting.is_empty() && !awaits_data {
-            (held.writes, held.data) = (held.writes + 1, Some(new_data));
-            below.write(PageWrite { lpa, data: new_data, ticket });
-            return Ok(());
-        }
-        self.tasks.push(&mut held.waiting, task);
-        if awaits_data { Ok(()) } else { self.advance_page(lpa, below) }
+        Ok(())
     }
 
     /// Starts what waits on a logical page, as far as it can go.
     pub(super) fn advance_page<F: Ftl + ?Sized>(
         &mut self,
-        lpa: Lpa,
+        page: u32,
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
-        while let Some(held) = self.held.get_mut(&lpa) {
+        loop {
+            let held = &mut self.held[page];
             let Some(id) = held.waiting.front() else {
                 if held.writes == 0 {
-                    self.held.remove(&lpa);
+                    self.held.remove(page);
                 }
-                break;
+                return Ok(());
             };
             let (task, ticket) = (&mut self.tasks[id], Ticket::Host { task: id });
+            let lpa = task.lpa;
             match (task.stage, held.data) {
-                _ if self.requests[task.request].awaits_data => break,
+                _ if self.requests[task.request].awaits_data => return Ok(()),
                 (Stage::Read, None) => {
                     self.tasks.pop(&mut held.waiting);
                     below.read(lpa, ticket);
@@ -120,6 +126,7 @@ impl Host {
                 (Stage::NeedsOldPage, None) => {
                     task.stage = Stage::FetchingOldPage;
                     below.read(lpa, ticket);
+                    return Ok(());
                 }
                 (Stage::NeedsOldPage, Some(data)) => {
                     task.stage = Stage::Write;
@@ -130,89 +137,90 @@ impl Host {
                     (held.writes, held.data) = (held.writes + 1, Some(data));
                     self.tasks.pop(&mut held.waiting);
                     below.write(PageWrite { lpa, data, ticket });
-                    if held.waiting.is_empty() {
-                        break;
-                    }
                 }
                 (Stage::Trim, _) if held.writes == 0 => {
                     (task.stage, held.data) = (Stage::Trimming, None);
                     below.trim(lpa, ticket);
                 }
-                _ => break,
+                _ => return Ok(()),
             }
         }
-        Ok(())
     }
 
     /// Takes the answer to a task's ticket.
-    #[inline]
+    #[inline(always)]
     pub fn answered<F: Ftl + ?Sized>(
         &mut self,
         id: u32,
         answer: Answer,
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
-        let Task { lpa, stage, .. } = self.tasks[id];
+        let Task { held: page, stage, .. } = self.tasks[id];
         match stage {
             Stage::Read => {
                 self.counters.unwritten_pages += u64::from(answer.unwritten);
                 self.verify(id, answer.data)?;
-                self.finish_task(id, below);
-                return Ok(());
             }
             Stage::Write | Stage::Acknowledged => {
-                self.finish_task(id, below);
-                if let Entry::Occupied(mut entry) = self.held.entry(lpa) {
-                    let held = entry.get_mut();
-                    held.writes -= 1;
-                    if held.writes == 0 && held.waiting.is_empty() {
-                        entry.remove();
-                        return Ok(());
-                    }
+                let held = &mut self.held[page];
+                held.writes -= 1;
+                if !held.waiting.is_empty() {
+                    self.finish_task(id, below);
+                    return self.advance_page(page, below);
+                } else if held.writes == 0 {
+                    self.held.remove(page);
                 }
             }
             Stage::NeedsOldPage | Stage::FetchingOldPage => {
                 self.verify(id, answer.data)?;
                 self.tasks[id].stage = Stage::Write;
+                return self.advance_page(page, below);
             }
             Stage::Trim | Stage::Trimming => {
-                self.held.entry(lpa).and_modify(|held| _ = self.tasks.pop(&mut held.waiting));
+                self.tasks.pop(&mut self.held[page].waiting);
                 self.finish_task(id, below);
+                return self.advance_page(page, below);
             }
         }
-        self.advance_page(lpa, below)
+        self.finish_task(id, below);
+        Ok(())
     }
 
     /// Tells a write's request that the page is done, now that its data has reached the die.
     pub fn acknowledge<F: ?Sized>(&mut self, id: u32, below: &mut Backend<F>) {
-        self.report_page(id, true, below);
+        self.log_page(id, true, below);
+        self.finish_part(self.tasks[id].request, below);
         self.tasks[id].stage = Stage::Acknowledged;
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_task<F: ?Sized>(&mut self, id: u32, below: &mut Backend<F>) {
-        if self.tasks[id].stage != Stage::Acknowledged {
-            self.report_page(id, false, below);
-        }
+        let Task { request, stage, .. } = self.tasks[id];
         self.tasks.release(id);
+        if stage != Stage::Acknowledged {
+            if self.log.is_some() {
+                self.log_page(id, false, below);
+            }
+            self.finish_part(request, below);
+        }
     }
 
-    #[inline]
-    fn report_page<F: ?Sized>(&mut self, id: u32, before_program: bool, below: &mut Backend<F>) {
-        let request = self.tasks[id].request;
+    #[cold]
+    fn log_page<F: ?Sized>(&mut self, id: u32, before_program: bool, below: &mut Backend<F>) {
         if let Some(log) = &mut self.log
             && let Some(blame) = below.scheduler.blame()
         {
             let mut parts = blame.take(Ticket::Host { task: id });
             parts.cell_ns -= if before_program { blame.program_ns } else { 0 };
-            log.page_finished(self.requests[request].log_row, parts);
+            log.page_finished(self.requests[self.tasks[id].request].log_row, parts);
         }
-        self.finish_part(request, below);
     }
 
-    #[inline]
+    #[inline(always)]
     fn verify(&self, id: u32, found: Data) -> Result<(), Fault> {
-        let Task { lpa, old_data, .. } = self.tasks[id];
-        if self.ledger.is_some() { Ledger::verify(lpa, old_data, found) } else { Ok(()) }
+        match self.ledger {
+            Some(_) => Ledger::verify(self.tasks[id].lpa, self.tasks[id].old_data, found),
+            None => Ok(()),
+        }
     }
 }

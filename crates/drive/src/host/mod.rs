@@ -10,7 +10,6 @@ use held::{Held, Task};
 use link::Link;
 pub(crate) use log::RequestLog;
 pub use log::RequestRecord;
-use rustc_hash::FxHashMap;
 pub(crate) use split::{AddressSpace, PageRun};
 
 use crate::backend::Backend;
@@ -19,9 +18,8 @@ use crate::error::Fault;
 use crate::events::Event;
 use crate::ftl::Ftl;
 use crate::metrics::HostCounters;
-use crate::store::Slab;
+use crate::store::{PageSet, Slab};
 use crate::watch::Ledger;
-use crate::work::Lpa;
 
 /// While this many pages are in flight no request enters, which bounds the simulator's memory.
 const MAX_PAGES_IN_FLIGHT: u32 = 1 << 20;
@@ -50,7 +48,7 @@ pub(crate) struct Host {
     link: Option<Link>,
     requests: Slab<Admitted>,
     tasks: Slab<Task>,
-    held: FxHashMap<Lpa, Held>,
+    held: PageSet<Held>,
 }
 
 impl Host {
@@ -65,7 +63,7 @@ impl Host {
             link: device.host.link_bytes_per_s.map(Link::new),
             requests: Slab::default(),
             tasks: Slab::default(),
-            held: FxHashMap::default(),
+            held: PageSet::default(),
         }
     }
 
@@ -102,7 +100,7 @@ impl Host {
         for (index, lpa) in (1..).zip(self.addresses.lpas(run)) {
             let partial =
                 index == 1 && run.first_is_partial || index == run.pages && run.last_is_partial;
-            self.admit_page(id, op, lpa, partial, below)?;
+            self.admit_page(id, op, lpa, partial, awaits_data, below)?;
         }
         if awaits_data {
             self.cross_link(id, below);
@@ -138,13 +136,15 @@ impl Host {
         }
         request.awaits_data = false;
         for lpa in self.addresses.lpas(request.run) {
-            self.advance_page(lpa, below)?;
+            if let Some(held) = self.held.find(lpa) {
+                self.advance_page(held, below)?;
+            }
         }
         self.finish_part(id, below);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_part<F: ?Sized>(&mut self, id: u32, below: &mut Backend<F>) {
         let request = &mut self.requests[id];
         request.unfinished -= 1;

@@ -32,7 +32,7 @@ impl Detail {
         Detail {
             plane_reads: period.flash.plane_reads.clone(),
             plane_programs: period.flash.plane_programs.clone(),
-            plane_erases: period.plane_erases(),
+            plane_erases: period.flash.plane_erases.clone(),
             erase_histogram: erase_histogram(&period.flash.block_erases, bad_blocks),
             latency_cdf: LatencyCdf {
                 all_us: period.host.all_latencies().quantiles_us(&shares),
@@ -46,8 +46,18 @@ impl Detail {
 
 /// Factory bad blocks, which are never erased, are left out.
 pub(super) fn erase_histogram(block_erases: &[u32], bad_blocks: u64) -> Vec<u64> {
-    let mut histogram = vec![0; block_erases.iter().max().map_or(0, |&most| most as usize) + 1];
-    block_erases.iter().for_each(|&erases| histogram[erases as usize] += 1);
+    let mut histogram = vec![0];
+    for blocks in block_erases.chunks(1024) {
+        // A young drive is a million zeros, which this passes over at the speed of memory.
+        if blocks.iter().fold(0, |any, erases| any | erases) == 0 {
+            histogram[0] += blocks.len() as u64;
+            continue;
+        }
+        for &erases in blocks {
+            histogram.resize(histogram.len().max(erases as usize + 1), 0);
+            histogram[erases as usize] += 1;
+        }
+    }
     histogram[0] -= bad_blocks;
     histogram
 }

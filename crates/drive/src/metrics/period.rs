@@ -58,13 +58,7 @@ impl Period {
         ratio(self.programs() as f64, self.host.of(Op::Write).pages as f64)
     }
 
-    pub fn plane_erases(&self) -> Vec<u64> {
-        let blocks_per_plane = self.flash.block_erases.len() / self.flash.plane_reads.len();
-        let sum = |blocks: &[u32]| blocks.iter().map(|&erases| u64::from(erases)).sum();
-        self.flash.block_erases.chunks(blocks_per_plane).map(sum).collect()
-    }
-
     pub fn planes_collecting(&self) -> u64 {
-        self.plane_erases().iter().filter(|&&erases| erases > 0).count() as u64
+        self.flash.plane_erases.iter().filter(|&&erases| erases > 0).count() as u64
     }
 }

@@ -169,7 +169,7 @@ impl Figures {
             flash: Flash {
                 reads: flash.plane_reads.iter().sum(),
                 programs: period.programs(),
-                erases: period.plane_erases().iter().sum(),
+                erases: flash.plane_erases.iter().sum(),
                 copybacks: flash.copybacks,
                 wasted_pages: flash.wasted_pages,
                 invalidated_pages: ftl.invalidated_pages,

@@ -1,85 +1,92 @@
 //! Starting the commands that have been put together, and ending them.
 
-use flashlane_nand::{Command, Interleave, Operation, Site, Span};
+use flashlane_nand::{Command, Operation, Page, Span};
 
-use super::state::Sensing;
+use super::state::Op;
 use super::{Placer, Scheduler};
 use crate::error::Fault;
-use crate::events::Event;
-use crate::store::ones;
+use crate::events::{Event, NEVER};
 use crate::watch::{Blame, Logged};
-use crate::work::{Cause, Ticket, Work};
+use crate::work::{Cause, Data, Ticket, Work};
+
+/// Who is to hear that an operation has ended.
+pub struct Ended {
+    pub token: Option<u32>,
+    pub ticket: Option<Ticket>,
+    pub data: Data,
+    /// Of its command.
+    pub was_last: bool,
+}
+
+#[inline(always)]
+fn command<'a>(operation: Operation, pages: &'a [Page], sources: &'a [Page]) -> Command<'a> {
+    match operation {
+        Operation::Read => Command::Read(pages),
+        Operation::Program => Command::Program(pages),
+        Operation::Erase => Command::Erase(pages),
+        Operation::Copyback => Command::Copyback { from: sources, to: pages },
+    }
+}
 
 impl Scheduler {
-    /// Starts the commands of some dies of one chip, in rising order. `chip.die` is its first die.
-    #[inline]
-    pub(super) fn launch(&mut self, chip: Site, dies: u64) -> Result<(), Fault> {
-        for die in ones(dies) {
-            let Some(done_ns) = self.launch_die(chip.die + die)? else { continue };
-            let sensing = &mut self.channels[chip.channel as usize].sensing;
-            let batched =
-                self.commands.interleave == Interleave::Batch && die != dies.trailing_zeros();
-            match sensing.back_mut().filter(|_| batched) {
-                Some(batch) => (batch.done_ns, batch.dies) = (done_ns, batch.dies | 1 << die),
-                None => sensing.push_back(Sensing { done_ns, chip, dies: 1 << die }),
+    /// Starts the command that has been put together for a die.
+    #[inline(never)]
+    pub(super) fn launch(&mut self, die: u32) -> Result<(), Fault> {
+        let state = &self.dies[die as usize];
+        let (site, now_ns) = (state.site, self.now_ns);
+        // Spelt out, the two commonest commands compile to far less than the general one.
+        let (operation, span) = match state.command.only().map(|id| &self.ops[id]) {
+            Some(op) if op.work.operation == Operation::Program => {
+                let span = self.array.execute(now_ns, Command::Program(&[op.work.at]))?;
+                self.counters.count_start(op, Operation::Program, span);
+                (Operation::Program, span)
             }
-        }
-        self.chips[chip.chip as usize].busy |= dies;
-        self.refresh(chip);
-        Ok(())
-    }
-
-    /// For a read, returns when sensing ends.
-    fn launch_die(&mut self, die: u32) -> Result<Option<u64>, Fault> {
-        let command = self.dies[die as usize].command;
-        let (mut rest, mut operation) = (command, Operation::Read);
-        let (mut host_pages, mut queued_sum_ns) = (0, 0);
-        self.pages.clear();
-        self.sources.clear();
-        while let Some(id) = self.ops.pop(&mut rest) {
-            let op = &self.ops[id];
-            operation = op.work.operation;
-            self.pages.push(op.work.at);
-            if operation == Operation::Copyback {
-                self.sources.push(op.work.from);
+            Some(op) if op.work.operation == Operation::Read => {
+                let span = self.array.execute(now_ns, Command::Read(&[op.work.at]))?;
+                self.counters.count_start(op, Operation::Read, span);
+                (Operation::Read, span)
             }
-            if matches!(operation, Operation::Program | Operation::Copyback) {
-                self.counters.programs[op.work.cause as usize] += 1;
-            }
-            if op.work.cause == Cause::Host {
-                host_pages += 1;
-                queued_sum_ns += u128::from(op.queued_ns);
-            }
-        }
-        let (now_ns, pages) = (self.now_ns, &self.pages[..]);
-        let span = match operation {
-            Operation::Read => self.array.execute(now_ns, Command::Read(pages)),
-            Operation::Program => self.array.execute(now_ns, Command::Program(pages)),
-            Operation::Erase => self.array.execute(now_ns, Command::Erase(pages)),
-            Operation::Copyback => {
-                self.array.execute(now_ns, Command::Copyback { from: &self.sources, to: pages })
-            }
-        }?;
+            _ => self.execute_any(die)?,
+        };
         if self.watch.is_some() {
             self.log(die, Some(operation), span)?;
         }
-        let wait_ns = u128::from(host_pages) * u128::from(span.start_ns) - queued_sum_ns;
         if operation == Operation::Read {
-            self.counters.reads += host_pages;
-            self.counters.read_wait_ns += wait_ns;
             self.dies[die as usize].sensed_ns = span.end_ns;
-            return Ok(Some(span.end_ns));
+            self.await_sensing(site, span.end_ns);
+        } else {
+            if self.ack_at_transfer && operation == Operation::Program {
+                self.announce_transfers(die, span);
+            }
+            self.events.post(span.end_ns, Event::CellsDone { die });
         }
-        self.counters.program_wait_ns += wait_ns;
-        if self.ack_at_transfer && operation == Operation::Program {
-            self.announce_transfers(die, span);
-        }
-        self.events.post(span.end_ns, Event::CellsDone { die });
-        Ok(None)
+        self.update_chip(site, |chip| chip.busy |= 1 << site.die_in_chip);
+        Ok(())
     }
 
+    #[inline(never)]
+    fn execute_any(&mut self, die: u32) -> Result<(Operation, Span), Fault> {
+        let (mut rest, mut operation) = (self.dies[die as usize].command, Operation::Read);
+        self.pages.clear();
+        self.sources.clear();
+        while let Some(id) = self.ops.pop(&mut rest) {
+            let work = &self.ops[id].work;
+            operation = work.operation;
+            self.pages.push(work.at);
+            self.sources.push(work.from);
+        }
+        let span =
+            self.array.execute(self.now_ns, command(operation, &self.pages, &self.sources))?;
+        rest = self.dies[die as usize].command;
+        while let Some(id) = self.ops.pop(&mut rest) {
+            self.counters.count_start(&self.ops[id], operation, span);
+        }
+        Ok((operation, span))
+    }
+
+    #[inline(never)]
     fn announce_transfers(&mut self, die: u32, span: Span) {
-        let each_ns = (span.channel_end_ns - span.start_ns) / self.pages.len() as u64;
+        let each_ns = self.array.command_ns() + self.array.transfer_ns();
         let (mut rest, mut in_ns) = (self.dies[die as usize].command, span.start_ns);
         while let Some(id) = self.ops.pop(&mut rest) {
             in_ns += each_ns;
@@ -89,29 +96,26 @@ impl Scheduler {
         }
     }
 
-    /// Ends the next operation of a die's command. Returns it, unless it is the placer's own, and
-    /// whether it was the last.
-    #[inline]
-    pub fn finish_op<P: Placer + ?Sized>(
-        &mut self,
-        die: u32,
-        placer: &mut P,
-    ) -> (Option<Work>, bool) {
-        let command = &mut self.dies[die as usize].command;
-        let Some(id) = self.ops.pop(command) else { return (None, true) };
-        let (last, is_step) = (command.is_empty(), self.ops[id].is_step);
-        let site = self.array.layout().of_die(die);
+    /// Ends the next operation of a die's command.
+    #[inline(always)]
+    pub fn finish_op<P: Placer + ?Sized>(&mut self, die: u32, placer: &mut P) -> Ended {
+        let state = &mut self.dies[die as usize];
+        let id = self.ops.pop(&mut state.command).expect("an event ends a command that is running");
+        let (site, was_last) = (state.site, state.command.is_empty());
+        let Op { work: Work { token, ticket, data, .. }, is_step, .. } = self.ops[id];
         if is_step {
-            self.finish_step(id, site, last, placer);
+            self.finish_step(id, site, was_last, placer);
         } else {
             self.ops.release(id);
         }
-        if last {
-            self.chips[site.chip as usize].busy &= !(1 << site.die_in_chip);
-            self.refresh(site);
-            self.dirty |= 1 << site.channel;
+        if was_last {
+            self.update_chip(site, |chip| chip.busy &= !(1 << site.die_in_chip));
+            let channel = site.channel.into();
+            if self.is_in_demand(channel) || self.channels[channel].sensed_ns != NEVER {
+                self.dirty |= 1 << channel;
+            }
         }
-        ((!is_step).then(|| self.ops[id].work), last)
+        Ended { token, ticket, data, was_last }
     }
 
     pub fn blame(&mut self) -> Option<&mut Blame> {
@@ -150,5 +154,24 @@ impl Scheduler {
             timeline.record(line);
         }
         watch.auditor.as_mut().map_or(Ok(()), |auditor| auditor.audit(line))
+    }
+}
+
+impl super::SchedulerCounters {
+    #[inline(always)]
+    fn count_start(&mut self, op: &Op, operation: Operation, span: Span) {
+        let is_host = op.work.cause == Cause::Host;
+        let wait_ns = u128::from(if is_host { span.start_ns - op.queued_ns } else { 0 });
+        match operation {
+            Operation::Read => {
+                self.reads += u64::from(is_host);
+                self.read_wait_ns += wait_ns;
+            }
+            Operation::Program | Operation::Copyback => {
+                self.programs[op.work.cause as usize] += 1;
+                self.program_wait_ns += wait_ns;
+            }
+            Operation::Erase => {}
+        }
     }
 }

@@ -14,7 +14,8 @@ mod write_queues;
 
 use std::collections::VecDeque;
 
-use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Operation, Page, Site};
+use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Operation, Page, PerChannel, Site};
+pub use launch::Ended;
 pub use placer::{Placer, Step, Urgency};
 pub use port::{Answer, Port, Untimed};
 use state::{Channel, Chip, Die, Op};
@@ -24,7 +25,7 @@ use crate::RunError;
 use crate::allocation::{Cursors, Strategy};
 use crate::device::{Device, SchedulerPolicy, WriteAck};
 use crate::error::Fault;
-use crate::events::{Event, Events};
+use crate::events::{Event, Events, NEVER};
 use crate::store::{List, Slab, low_bits, ones, set_bit};
 use crate::watch::Watch;
 use crate::work::{Cause, Work};
@@ -53,7 +54,7 @@ pub struct Scheduler {
     ack_at_transfer: bool,
     ops: Slab<Op>,
     submitted: u64,
-    channels: Vec<Channel>,
+    channels: PerChannel<Channel>,
     chips: Vec<Chip>,
     dies: Vec<Die>,
     writes: WriteQueues,
@@ -61,19 +62,21 @@ pub struct Scheduler {
     cursors: Cursors,
     /// Under `fifo`, the one queue of all work.
     in_order: Option<List>,
+    /// Writes of this instant, with their classes. Most start at once, and never see a queue.
+    fresh: Vec<(u32, u32)>,
 
-    /// Sets of channels: those to look at in the next dispatch; those known to be idle; and those
-    /// that were busy when last seen and will fall idle without an event.
+    /// Sets of channels: those to look at in the next dispatch; those that new work may use; and
+    /// those known to be idle. A channel that nothing waits for falls idle unnoticed.
     dirty: u64,
+    sought: u64,
     idle: u64,
-    unwatched: u64,
-    /// New work may go to any channel.
-    roaming: bool,
+    /// The dies of a chip that one occupied die takes with it: all, unless they are independent.
+    tied_dies: u64,
 
     /// Scratch space, kept to save allocations.
     heads: Vec<(u64, u32)>,
     claims: Vec<(u32, u32)>,
-    claimed_chips: Vec<Site>,
+    claimed_chips: Vec<u32>,
     pages: Vec<Page>,
     sources: Vec<Page>,
 }
@@ -88,10 +91,16 @@ impl Scheduler {
         watch: Option<Box<Watch>>,
     ) -> Result<Scheduler, RunError> {
         let geometry = device.geometry;
-        let channel = Channel::new(low_bits(geometry.chips_per_channel));
+        let mut channels = PerChannel::<Channel>::default();
+        for channel in 0..geometry.channels {
+            channels[channel].free_chips = low_bits(geometry.chips_per_channel);
+        }
+        let die = |number| Die { site: array.layout().of_die(number), ..Die::default() };
+        let independent = device.commands.interleave == Interleave::Independent;
         Ok(Scheduler {
             now_ns: 0,
             events: Events::default(),
+            dies: (0..geometry.dies()).map(die).collect(),
             array,
             watch,
             counters: SchedulerCounters::default(),
@@ -102,17 +111,21 @@ impl Scheduler {
             ack_at_transfer: device.host.write_ack == WriteAck::Transfer,
             ops: Slab::default(),
             submitted: 0,
-            channels: vec![channel; geometry.channels as usize],
+            channels,
             chips: vec![Chip::new(low_bits(geometry.dies_per_chip)); geometry.chips() as usize],
-            dies: vec![Die::default(); geometry.dies() as usize],
-            writes: WriteQueues::new(&geometry, strategy)?,
+            writes: WriteQueues::new(
+                &geometry,
+                strategy,
+                device.scheduler == SchedulerPolicy::Fifo,
+            )?,
             read_rows: reads::RowFilter::new(device),
             cursors: Cursors::new(&geometry, strategy, &device.allocation.priority),
             in_order: (device.scheduler == SchedulerPolicy::Fifo).then(List::default),
             dirty: 0,
             idle: low_bits(geometry.channels),
-            unwatched: 0,
-            roaming: false,
+            sought: 0,
+            tied_dies: if independent { 0 } else { u64::MAX },
+            fresh: Vec::new(),
             heads: Vec::new(),
             claims: Vec::new(),
             claimed_chips: Vec::new(),
@@ -131,25 +144,26 @@ impl Scheduler {
         let id = self.new_op(work, false);
         if let Some(queue) = &mut self.in_order {
             self.ops.push(queue, id);
-            self.roaming = true;
+            self.sought = low_bits(self.geometry.channels);
         } else if work.operation == Operation::Read {
             self.queue_read(id, work.at);
         } else {
             let class = work.unplaced.map_or(work.at.plane, |lpa| self.writes.classes.of(lpa));
-            self.writes.push(class, id, &mut self.ops);
-            let &[channels, ways, ..] = self.writes.classes.allowed(class);
-            if !channels.is_power_of_two() {
-                self.roaming = true;
-            } else if self.channels[channels.trailing_zeros() as usize].free_chips & ways != 0 {
-                self.dirty |= channels;
-            }
+            self.fresh.push((id, class));
+            self.sought |= self.writes.classes.allowed(class)[0];
         }
     }
 
     #[inline(always)]
     fn new_op(&mut self, work: Work, is_step: bool) -> u32 {
         self.submitted += 1;
-        self.ops.insert(Op { work, order: self.submitted, queued_ns: self.now_ns, is_step })
+        self.ops.insert(Op {
+            work,
+            order: self.submitted,
+            queued_ns: self.now_ns,
+            is_step,
+            is_filtered: false,
+        })
     }
 
     #[inline]
@@ -158,96 +172,109 @@ impl Scheduler {
     }
 
     /// Starts all that can start, once everything else of this instant has happened.
-    #[inline]
+    #[inline(always)]
     pub fn dispatch<P: Placer + ?Sized>(&mut self, placer: &mut P) -> Result<(), Fault> {
         loop {
             while let Some((die, urgency)) = placer.pop_wish() {
                 self.set_urgency(die, urgency);
             }
-            if self.dirty == 0 && !self.roaming {
+            if self.dirty | self.sought == 0 {
                 return Ok(());
             }
             self.serve_channels(placer)?;
         }
     }
 
+    #[inline(always)]
     fn serve_channels<P: Placer + ?Sized>(&mut self, placer: &mut P) -> Result<(), Fault> {
-        let roams = self.in_order.map_or(self.writes.roams(), |queue| !queue.is_empty());
-        let changed = std::mem::take(&mut self.dirty) | if roams { self.unwatched } else { 0 };
-        self.roaming = false;
-        self.unwatched &= !changed;
-        self.idle &= !changed;
-
-        let mut writable = 0;
-        for channel in ones(changed) {
-            if self.is_idle(channel) {
-                self.start_steps(channel, Urgency::Urgent, placer)?;
-                self.start_reads(channel)?;
-                self.move_data_out(channel)?;
-                writable |= u64::from(self.is_idle(channel)) << channel;
+        let mut touched = std::mem::take(&mut self.dirty);
+        let (mut wanted, mut collecting) = (0, 0);
+        self.idle &= !touched;
+        for number in ones(touched) {
+            if !self.is_idle(number) {
+                continue;
+            }
+            if self.channels[number].step_chips != 0 {
+                self.start_steps(number, Urgency::Urgent, placer)?;
+            }
+            if self.channels[number].read_chips & self.channels[number].free_chips != 0 {
+                self.start_reads(number)?;
+            }
+            if self.channels[number].sensed_ns <= self.now_ns {
+                self.move_data_out(number)?;
+            }
+            if self.is_idle(number) {
+                let channel = &self.channels[number];
+                self.idle |= 1 << number;
+                wanted |=
+                    u64::from(self.writes.ways_wanted(number) & channel.free_chips != 0) << number;
+                collecting |= u64::from(channel.step_chips != 0) << number;
             }
         }
-        self.idle |= writable;
-        for channel in ones(writable) {
-            self.program_moved_pages(channel, placer)?;
+        if wanted | collecting | self.sought != 0 {
+            touched |= self.write_pass(wanted, collecting, placer)?;
         }
-        let written = self.write_pass(if roams { self.idle } else { writable }, placer)?;
-        for channel in ones(writable) {
-            self.start_steps(channel, Urgency::Yielding, placer)?;
+        for number in ones(touched) {
+            self.plan_wake(number);
         }
-        ones(changed | written).for_each(|channel| self.plan_wake(channel));
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_idle(&self, channel: u32) -> bool {
         self.array.channel_free_ns(channel) <= self.now_ns
     }
 
+    /// Whether a channel has work that might start, if it were idle.
+    #[inline(always)]
+    fn is_in_demand(&self, number: u32) -> bool {
+        let channel = &self.channels[number];
+        let chips = channel.read_chips | self.writes.ways_wanted(number);
+        chips & channel.free_chips | channel.step_chips != 0
+    }
+
     /// Makes sure that a channel is looked at again when it can next start something.
-    #[inline]
+    #[inline(always)]
     fn plan_wake(&mut self, number: u32) {
         let (now_ns, free_ns) = (self.now_ns, self.array.channel_free_ns(number));
-        let channel = &mut self.channels[number as usize];
-        let mut wanted_ns = channel.sensing.front().map(|sensing| sensing.done_ns.max(free_ns));
-        if free_ns > now_ns {
-            self.idle &= !(1 << number);
-            let ways = match self.in_order {
-                Some(queue) if !queue.is_empty() => u64::MAX,
-                _ => self.writes.ways_wanted(number),
-            };
-            if channel.read_chips | channel.step_chips | (ways & channel.free_chips) != 0 {
-                wanted_ns = Some(free_ns);
-            } else if channel.free_chips != 0 {
-                self.unwatched |= 1 << number;
-            }
-        }
-        if let Some(wanted_ns) = wanted_ns
-            && (channel.wake_ns <= now_ns || wanted_ns < channel.wake_ns)
-        {
+        let held_up = free_ns > now_ns && self.is_in_demand(number);
+        let channel = &mut self.channels[number];
+        let wanted_ns = if held_up { free_ns } else { channel.sensed_ns.max(free_ns) };
+        if wanted_ns != NEVER && (channel.wake_ns <= now_ns || wanted_ns < channel.wake_ns) {
             channel.wake_ns = wanted_ns;
             self.events.post(wanted_ns, Event::Wake { channel: number });
         }
     }
 
-    /// Works out again what a chip can take, after any change to it.
-    #[inline]
-    fn refresh(&mut self, site: Site) {
-        let chip = &mut self.chips[site.chip as usize];
-        let independent = self.commands.interleave == Interleave::Independent;
-        let spread = |dies: u64| if independent || dies == 0 { dies } else { u64::MAX };
-        let occupied = spread(chip.busy | chip.stepping);
-        chip.free = chip.all & !occupied & !spread(chip.urgent);
-        chip.steppable = (chip.urgent | chip.yielding) & !occupied;
-        let channel = &mut self.channels[site.channel as usize];
+    /// Changes a chip, and works out again what it can take.
+    #[inline(always)]
+    fn update_chip(&mut self, site: Site, change: impl FnOnce(&mut Chip)) {
+        let (chip, tied_dies) = (&mut self.chips[site.chip as usize], self.tied_dies);
+        change(chip);
+        let with_tied = |dies: u64| if dies == 0 { 0 } else { dies | tied_dies };
+        let occupied = chip.busy | chip.stepping;
+        chip.free = chip.all & !with_tied(occupied | chip.urgent);
+        let channel = &mut self.channels[site.channel.into()];
         set_bit(&mut channel.free_chips, site.chip_in_channel, chip.free != 0);
-        set_bit(&mut channel.read_chips, site.chip_in_channel, chip.free & chip.reading != 0);
-        set_bit(&mut channel.step_chips, site.chip_in_channel, chip.steppable | chip.loaded != 0);
+        let wishing = chip.urgent | chip.yielding;
+        if wishing | chip.loaded | chip.steppable | channel.step_chips != 0 {
+            chip.steppable = wishing & !with_tied(occupied);
+            set_bit(
+                &mut channel.step_chips,
+                site.chip_in_channel,
+                chip.steppable | chip.loaded != 0,
+            );
+        }
     }
 
-    /// The site of a chip's first plane.
-    #[inline]
-    fn chip_site(&self, channel: u32, way: u32) -> Site {
-        self.array.layout().of_plane(self.geometry.plane_at(channel, way, 0, 0))
+    /// The number of a chip's first die.
+    #[inline(always)]
+    fn first_die(&self, chip: u32) -> u32 {
+        chip * self.geometry.dies_per_chip
+    }
+
+    #[inline(always)]
+    fn chip_at(&self, channel: u32, way: u32) -> u32 {
+        channel * self.geometry.chips_per_channel + way
     }
 }

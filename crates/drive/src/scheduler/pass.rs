@@ -4,66 +4,102 @@
 
 use flashlane_nand::{Interleave, Operation, Site, Use};
 
-use super::{Placer, Scheduler};
+use super::{Placer, Scheduler, Urgency};
 use crate::allocation::Level;
 use crate::error::Fault;
 use crate::store::{low_bits, ones, ones_from};
 use crate::work::{Cause, Lpa, Work};
 
 impl Scheduler {
-    /// Returns the channels that it used, out of the idle ones that it was given.
-    #[inline]
+    /// Runs on the idle channels. Of those that have just changed, queued writes may fit the `wanted`
+    /// ones, and collection goes on in the `collecting` ones. Returns the channels that may now need
+    /// a wake-up.
+    #[inline(never)]
     pub(super) fn write_pass<P: Placer + ?Sized>(
         &mut self,
-        channels: u64,
+        wanted: u64,
+        collecting: u64,
         placer: &mut P,
     ) -> Result<u64, Fault> {
-        if self.in_order.is_some() {
-            self.claim_in_order(channels, placer);
-        } else if self.writes.roams() {
-            self.claim_by_class(channels, placer);
-        } else {
-            ones(channels).for_each(|channel| self.claim_by_class(1 << channel, placer));
+        for channel in ones(std::mem::take(&mut self.sought) & !self.idle) {
+            self.idle |= u64::from(self.is_idle(channel)) << channel;
         }
-        if self.claims.is_empty() { Ok(0) } else { self.launch_claims(placer) }
+        let mut open = self.idle;
+        let mut touched = 0;
+        if self.in_order.is_some() {
+            touched = self.claim_in_order(open, placer);
+        } else if wanted != 0 && self.writes.roams() {
+            self.claim_queued(open, &mut open, placer);
+        } else {
+            ones(wanted).for_each(|channel| self.claim_queued(1 << channel, &mut open, placer));
+        }
+        for index in 0..self.fresh.len() {
+            let (id, class) = self.fresh[index];
+            let is_first = self.writes.front(class).is_none();
+            match is_first.then(|| self.find_plane(id, class, open, placer)).flatten() {
+                Some(plane) => self.claim(id, plane, &mut open),
+                None => touched |= self.writes.push(class, id, &mut self.ops),
+            }
+        }
+        self.fresh.clear();
+
+        for channel in ones(collecting) {
+            self.program_moved_pages(channel, placer)?;
+        }
+        let used = self.launch_claims(placer)?;
+        for channel in ones(collecting) {
+            self.start_steps(channel, Urgency::Yielding, placer)?;
+        }
+        self.idle &= !(used | collecting);
+        for channel in ones(collecting) {
+            self.idle |= u64::from(self.is_idle(channel)) << channel;
+        }
+        Ok(touched | used)
     }
 
-    fn claim_in_order<P: Placer + ?Sized>(&mut self, mut open: u64, placer: &P) {
+    /// Returns the channels that what is left may be waiting for.
+    #[inline(never)]
+    fn claim_in_order<P: Placer + ?Sized>(&mut self, mut open: u64, placer: &P) -> u64 {
         while let Some(id) = self.in_order.and_then(|queue| queue.front()) {
-            let Some(plane) = self.find_plane(id, open, placer) else { return };
+            let class = self.ops[id].work.unplaced.map_or(0, |lpa| self.writes.classes.of(lpa));
+            let Some(plane) = self.find_plane(id, class, open, placer) else {
+                self.writes.want_every_way(true);
+                return low_bits(self.geometry.channels);
+            };
             self.in_order.as_mut().and_then(|queue| self.ops.pop(queue));
             self.claim(id, plane, &mut open);
         }
+        self.writes.want_every_way(false);
+        0
     }
 
     /// Once the oldest of a class fits nowhere, nor does the rest of it, which has the same choices.
-    #[inline]
-    fn claim_by_class<P: Placer + ?Sized>(&mut self, channels: u64, placer: &P) {
-        let (mut open, mut ways) = (0, 0);
+    #[inline(never)]
+    fn claim_queued<P: Placer + ?Sized>(&mut self, channels: u64, open: &mut u64, placer: &P) {
+        let mut ways = 0;
         for channel in ones(channels) {
-            let free_chips = self.channels[channel as usize].free_chips;
-            open |= u64::from(free_chips != 0) << channel;
+            let free_chips = self.channels[channel].free_chips;
+            *open &= !(u64::from(free_chips == 0) << channel);
             ways |= free_chips;
-        }
-        if open == 0 {
-            return;
         }
         let Scheduler { writes, ops, heads, .. } = self;
         heads.clear();
-        writes.for_each_waiting(open.trailing_zeros(), ways, |class| {
+        writes.for_each_waiting(channels.trailing_zeros(), ways, |class| {
             heads.extend(writes.front(class).map(|id| (ops[id].order, class)));
         });
         if heads.len() > 1 {
             heads.sort_unstable_by_key(|&(order, _)| std::cmp::Reverse(order));
         }
-        while open != 0
+        while *open & channels != 0
             && let Some((_, class)) = self.heads.pop()
             && let Some(id) = self.writes.front(class)
         {
-            let Some(plane) = self.find_plane(id, open, placer) else { continue };
+            let Some(plane) = self.find_plane(id, class, *open, placer) else { continue };
             self.writes.pop(class, &self.ops);
-            self.claim(id, plane, &mut open);
-            if let Some(next) = self.writes.front(class) {
+            self.claim(id, plane, open);
+            if let Some(next) =
+                self.writes.front(class).filter(|_| !self.writes.classes.are_planes())
+            {
                 let order = self.ops[next].order;
                 let place = self.heads.partition_point(|&(other, _)| other > order);
                 self.heads.insert(place, (order, class));
@@ -71,34 +107,48 @@ impl Scheduler {
         }
     }
 
-    #[inline]
-    fn find_plane<P: Placer + ?Sized>(&self, id: u32, open: u64, placer: &P) -> Option<u32> {
+    #[inline(always)]
+    fn find_plane<P: Placer + ?Sized>(
+        &self,
+        id: u32,
+        class: u32,
+        open: u64,
+        placer: &P,
+    ) -> Option<u32> {
         let work = &self.ops[id].work;
-        match work.unplaced {
-            Some(lpa) => self.choose_plane(work, lpa, open, placer),
-            None => self.fixed_page_fits(work, open).then_some(work.at.plane),
-        }
+        let plane = match work.unplaced {
+            Some(lpa) if !self.writes.classes.are_planes() => {
+                return self.choose_plane(work, lpa, class, open, placer);
+            }
+            Some(lpa) => placer.has_room(class, lpa).then_some(class)?,
+            None => work.at.plane,
+        };
+        let site = self.array.layout().of_plane(plane);
+        let chip = &self.chips[site.chip as usize];
+        let is_free = (open >> site.channel) & (chip.free >> site.die_in_chip) & 1 != 0;
+        (is_free && (chip.claimed == 0 || self.fits_claimed_chip(work, site, placer)))
+            .then_some(plane)
     }
 
     /// Searches from the outside in, each level from its cursor.
-    #[inline]
+    #[inline(never)]
     fn choose_plane<P: Placer + ?Sized>(
         &self,
         work: &Work,
         lpa: Lpa,
+        class: u32,
         open: u64,
         placer: &P,
     ) -> Option<u32> {
-        let classes = &self.writes.classes;
-        let &[channels, ways, dies, planes] = classes.allowed(classes.of(lpa));
+        let &[channels, ways, dies, planes] = self.writes.classes.allowed(class);
         let from = |set, level, parent| ones_from(set, self.cursors.at(level, parent));
         for channel in from(channels & open, Level::Channel, 0) {
-            let state = &self.channels[channel as usize];
+            let state = &self.channels[channel];
             for way in from(ways & state.free_chips & !state.closed_chips, Level::Way, channel) {
-                let chip = channel * self.geometry.chips_per_channel + way;
+                let chip = self.chip_at(channel, way);
                 let open_dies = self.open_dies(chip, Operation::Program);
                 for die in from(dies & open_dies, Level::Die, chip) {
-                    let die = chip * self.geometry.dies_per_chip + die;
+                    let die = self.first_die(chip) + die;
                     let first = die * self.geometry.planes_per_die;
                     let claimed = self.dies[die as usize].claimed_planes;
                     if claimed != 0 && !self.may_join(die, work) {
@@ -117,21 +167,25 @@ impl Scheduler {
         None
     }
 
-    fn fixed_page_fits(&self, work: &Work, open: u64) -> bool {
-        let site = self.array.layout().of_plane(work.at.plane);
-        let die = &self.dies[site.die as usize];
-        if open >> site.channel & 1 == 0
-            || self.open_dies(site.chip, work.operation) >> site.die_in_chip & 1 == 0
-            || die.claimed_planes >> site.plane_in_die & 1 != 0
+    /// Whether work for one plane can join what its chip has taken in this pass.
+    #[inline(never)]
+    fn fits_claimed_chip<P: Placer + ?Sized>(&self, work: &Work, site: Site, placer: &P) -> bool {
+        let (die, plane) = (&self.dies[site.die as usize], 1 << site.plane_in_die);
+        if self.open_dies(site.chip, work.operation) >> site.die_in_chip & 1 == 0
+            || die.claimed_planes & plane != 0
         {
             return false;
         }
-        die.command.front().is_none_or(|first| {
-            let first = &self.ops[first].work;
-            self.may_join(site.die, work)
-                && self.commands.same_row(first.at, work.at)
-                && self.commands.same_row(first.from, work.from)
-        })
+        let Some(first) = die.command.front().map(|id| &self.ops[id].work) else { return true };
+        self.may_join(site.die, work)
+            && match work.unplaced {
+                Some(_) => placer
+                    .can_share(site.die * self.geometry.planes_per_die, die.claimed_planes | plane),
+                None => {
+                    self.commands.same_row(first.at, work.at)
+                        && self.commands.same_row(first.from, work.from)
+                }
+            }
     }
 
     /// The dies of a chip that can still take an operation in this pass.
@@ -157,65 +211,77 @@ impl Scheduler {
         })
     }
 
-    /// Gives a plane to an operation, and closes whatever that fills.
-    #[inline]
+    #[inline(always)]
     fn claim(&mut self, id: u32, plane: u32, open: &mut u64) {
         let site = self.array.layout().of_plane(plane);
         let Work { operation, unplaced, .. } = self.ops[id].work;
-        self.claims.push((id, plane));
         if unplaced.is_some() {
-            self.cursors.advance(site);
+            self.claims.push((id, plane));
+            if !self.writes.classes.are_planes() {
+                self.cursors.advance(site);
+            }
         }
         let die = &mut self.dies[site.die as usize];
         self.ops.push(&mut die.command, id);
         die.claimed_planes |= 1 << site.plane_in_die;
+        let is_full = die.claimed_planes == low_bits(self.geometry.planes_per_die)
+            || !self.commands.has_multiplane(operation);
 
-        let (chip, die_bit) = (&mut self.chips[site.chip as usize], 1 << site.die_in_chip);
+        let chip = &mut self.chips[site.chip as usize];
         if chip.claimed == 0 {
             chip.batch = operation;
-            self.claimed_chips.push(Site { die: site.die - u32::from(site.die_in_chip), ..site });
+            self.claimed_chips.push(site.chip);
         }
-        chip.claimed |= die_bit;
-        if self.commands.interleave == Interleave::Off {
-            chip.closed |= !die_bit;
+        chip.claimed |= 1 << site.die_in_chip;
+        if is_full || self.commands.interleave == Interleave::Off {
+            self.close(site, is_full, open);
         }
-        let all_planes = low_bits(self.geometry.planes_per_die);
-        if die.claimed_planes == all_planes || !self.commands.has_multiplane(operation) {
-            chip.closed |= die_bit;
-            if chip.free & !chip.closed == 0 {
-                let channel = &mut self.channels[site.channel as usize];
-                channel.closed_chips |= 1 << site.chip_in_channel;
-                if channel.free_chips & !channel.closed_chips == 0 {
-                    *open &= !(1 << site.channel);
-                }
+    }
+
+    /// Closes whatever a claim has filled, so that the rest of the pass need not try it.
+    #[inline(never)]
+    fn close(&mut self, site: Site, die_is_full: bool, open: &mut u64) {
+        let (chip, die) = (&mut self.chips[site.chip as usize], 1 << site.die_in_chip);
+        chip.closed |= if self.commands.interleave == Interleave::Off { !die } else { 0 };
+        chip.closed |= if die_is_full { die } else { 0 };
+        if chip.free & !chip.closed == 0 {
+            let channel = &mut self.channels[site.channel.into()];
+            channel.closed_chips |= 1 << site.chip_in_channel;
+            if channel.free_chips & !channel.closed_chips == 0 {
+                *open &= !(1 << site.channel);
             }
         }
     }
 
+    /// Returns the channels used.
+    #[inline(always)]
     fn launch_claims<P: Placer + ?Sized>(&mut self, placer: &mut P) -> Result<u64, Fault> {
-        let blind = self.commands.multiplane_write == Use::Blind;
         // In the order of claiming, so that of two writes to one page the later wins.
-        for index in 0..self.claims.len() {
-            let (id, plane) = self.claims[index];
-            let site = self.array.layout().of_plane(plane);
-            let planes = std::mem::take(&mut self.dies[site.die as usize].claimed_planes);
-            if let Some(lpa) = self.ops[id].work.unplaced {
-                if blind && planes & planes.wrapping_sub(1) != 0 {
+        for &(id, plane) in &self.claims {
+            if self.commands.multiplane_write == Use::Blind {
+                let site = self.array.layout().of_plane(plane);
+                let planes = std::mem::take(&mut self.dies[site.die as usize].claimed_planes);
+                if planes.count_ones() > 1 {
                     placer.align(plane - u32::from(site.plane_in_die), planes);
                 }
-                self.ops[id].work.at = placer.place(plane, lpa);
             }
+            let work = &mut self.ops[id].work;
+            work.at = placer.place(plane, work.unplaced.unwrap_or_default());
         }
         self.claims.clear();
         let mut used = 0;
         for index in 0..self.claimed_chips.len() {
-            let site = self.claimed_chips[index];
-            let chip = &mut self.chips[site.chip as usize];
-            let dies = std::mem::take(&mut chip.claimed);
+            let number = self.claimed_chips[index];
+            let chip = &mut self.chips[number as usize];
             chip.closed = 0;
-            self.channels[site.channel as usize].closed_chips = 0;
-            self.launch(site, dies)?;
-            used |= 1 << site.channel;
+            for die in ones(std::mem::take(&mut chip.claimed)) {
+                let die = self.first_die(number) + die;
+                let state = &mut self.dies[die as usize];
+                state.claimed_planes = 0;
+                self.channels[state.site.channel.into()].closed_chips = 0;
+                used |= 1 << state.site.channel;
+                self.launch(die)?;
+            }
         }
         self.claimed_chips.clear();
         Ok(used)

@@ -66,6 +66,12 @@ pub trait Placer {
         None
     }
 
+    /// If the next step of a victim under way is sure to be a [`Step::Move`]: its source, with the page
+    /// already placed, and its target.
+    fn next_plain_move(&mut self, die: u32) -> Option<(Page, Page, Cause)> {
+        None
+    }
+
     /// A die's [`Step::Erase`] has ended.
     fn erased(&mut self, die: u32) {}
 }

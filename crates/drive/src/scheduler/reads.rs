@@ -1,15 +1,16 @@
 //! Reads: their queues, their commands, and moving their data out.
 
-use flashlane_nand::{Command, Interleave, Operation, Page, Site};
+use flashlane_nand::{Command, Interleave, Page, Site};
 
 use super::Scheduler;
+use super::state::{Die, Sensing};
 use crate::device::Device;
 use crate::error::Fault;
-use crate::events::Event;
-use crate::store::ones;
+use crate::events::{Event, NEVER};
+use crate::store::{low_bits, ones};
 use crate::work::Cause;
 
-/// Counts queued reads by a hash of their die and row, so that a die's queue is searched for
+/// Counts the reads that queued behind another, by a hash of their die and row, so that a die's queue is searched for
 /// multi-plane partners only when there may be one.
 pub struct RowFilter {
     counts: Vec<u32>,
@@ -33,67 +34,77 @@ impl RowFilter {
 }
 
 impl Scheduler {
-    #[inline]
+    #[inline(always)]
     pub(super) fn queue_read(&mut self, id: u32, at: Page) {
         let site = self.array.layout().of_plane(at.plane);
-        self.ops.push(&mut self.dies[site.die as usize].reads, id);
-        *self.read_rows.count(site.die, at) += 1;
+        let reads = &mut self.dies[site.die as usize].reads;
+        if !reads.is_empty() {
+            *self.read_rows.count(site.die, at) += 1;
+            self.ops[id].is_filtered = true;
+        }
+        self.ops.push(reads, id);
         let chip = &mut self.chips[site.chip as usize];
         chip.reading |= 1 << site.die_in_chip;
-        if chip.free & chip.reading != 0 {
-            self.channels[site.channel as usize].read_chips |= 1 << site.chip_in_channel;
-            self.dirty |= 1 << site.channel;
-        }
+        self.channels[site.channel.into()].read_chips |= 1 << site.chip_in_channel;
+        self.dirty |= u64::from(chip.free & chip.reading != 0) << site.channel;
     }
 
     /// Takes the oldest queued read that matches into its die's command.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_read(&mut self, die: u32, matches: impl Fn(Page) -> bool) -> Option<Page> {
         let state = &mut self.dies[die as usize];
         let id = self.ops.extract(&mut state.reads, |op| matches(op.work.at))?;
         self.ops.push(&mut state.command, id);
-        let at = self.ops[id].work.at;
-        *self.read_rows.count(die, at) -= 1;
-        if state.reads.is_empty() {
-            let site = self.array.layout().of_plane(at.plane);
-            self.chips[site.chip as usize].reading &= !(1 << site.die_in_chip);
+        let op = &self.ops[id];
+        if op.is_filtered {
+            *self.read_rows.count(die, op.work.at) -= 1;
         }
-        Some(at)
+        if state.reads.is_empty() {
+            let (site, reading) = (state.site, &mut self.chips[state.site.chip as usize].reading);
+            *reading &= !(1 << site.die_in_chip);
+            self.channels[site.channel.into()].read_chips &=
+                !(u64::from(*reading == 0) << site.chip_in_channel);
+        }
+        Some(op.work.at)
     }
 
     /// Gives a read command to every idle chip of a channel that has reads waiting.
-    #[inline]
+    #[inline(never)]
     pub(super) fn start_reads(&mut self, channel: u32) -> Result<(), Fault> {
-        for way in ones(self.channels[channel as usize].read_chips) {
-            let site = self.chip_site(channel, way);
-            let chip = &self.chips[site.chip as usize];
-            let mut dies = chip.free & chip.reading;
+        for way in ones(self.channels[channel].read_chips & self.channels[channel].free_chips) {
+            let chip = self.chip_at(channel, way);
+            let first_die = self.first_die(chip);
+            let mut dies = self.chips[chip as usize].free & self.chips[chip as usize].reading;
             if self.commands.interleave == Interleave::Off {
-                dies = self.die_with_oldest_read(site, dies);
+                dies = self.die_with_oldest_read(first_die, dies);
             }
-            ones(dies).for_each(|die| self.gather_reads(site.die + die));
-            self.launch(site, dies)?;
+            for die in ones(dies).map(|die| first_die + die) {
+                let Some(oldest) = self.take_read(die, |_| true) else { continue };
+                if self.commands.multiplane_read && !self.dies[die as usize].reads.is_empty() {
+                    self.add_partners(die, oldest);
+                }
+                self.launch(die)?;
+            }
         }
         Ok(())
     }
 
-    fn die_with_oldest_read(&self, chip: Site, dies: u64) -> u64 {
-        let oldest = |die: &u32| self.dies[(chip.die + die) as usize].reads.front();
+    #[inline(never)]
+    fn die_with_oldest_read(&self, first_die: u32, dies: u64) -> u64 {
+        let oldest = |die: &u32| self.dies[(first_die + die) as usize].reads.front();
         let die = ones(dies).min_by_key(|die| oldest(die).map(|id| self.ops[id].order));
         die.map_or(0, |die| 1 << die)
     }
 
-    /// A die's oldest read, and the oldest that fits it on each other plane.
-    #[inline]
-    fn gather_reads(&mut self, die: u32) {
-        let Some(first) = self.take_read(die, |_| true) else { return };
+    /// Adds to a die's read the oldest that fits it on each other plane.
+    #[inline(never)]
+    fn add_partners(&mut self, die: u32, first: Page) {
         let commands = self.commands;
         let first_plane = die * self.geometry.planes_per_die;
         let bit = |at: Page| 1_u64 << (at.plane - first_plane);
         let mut planes = bit(first);
-        while commands.multiplane_read
-            && *self.read_rows.count(die, first) > 0
-            && planes.count_ones() < self.geometry.planes_per_die
+        while *self.read_rows.count(die, first) > 0
+            && planes != low_bits(self.geometry.planes_per_die)
         {
             match self.take_read(die, |at| planes & bit(at) == 0 && commands.same_row(first, at)) {
                 Some(partner) => planes |= bit(partner),
@@ -102,28 +113,43 @@ impl Scheduler {
         }
     }
 
+    /// Puts a die whose read has been issued in line for the channel, with the rest of its batch.
+    #[inline(always)]
+    pub(super) fn await_sensing(&mut self, site: Site, done_ns: u64) {
+        let channel = &mut self.channels[site.channel.into()];
+        let (first_die, bit) = (site.die - u32::from(site.die_in_chip), 1 << site.die_in_chip);
+        match channel
+            .sensing
+            .back_mut()
+            .filter(|it| it.first_die == first_die && self.tied_dies != 0)
+        {
+            Some(batch) => (batch.done_ns, batch.dies) = (done_ns, batch.dies | bit),
+            None => channel.sensing.push_back(Sensing { done_ns, first_die, dies: bit }),
+        }
+        if channel.sensing.len() == 1 {
+            channel.sensed_ns = done_ns;
+        }
+    }
+
     /// Lets the chip that finished sensing first move its data out.
-    #[inline]
+    #[inline(never)]
     pub(super) fn move_data_out(&mut self, number: u32) -> Result<(), Fault> {
-        let queue = &mut self.channels[number as usize].sensing;
-        let Some(&sensed) = queue.front().filter(|it| it.done_ns <= self.now_ns) else {
-            return Ok(());
-        };
-        queue.pop_front();
-        for die in ones(sensed.dies).map(|die| sensed.chip.die + die) {
+        let channel = &mut self.channels[number];
+        let Some(sensed) = channel.sensing.pop_front() else { return Ok(()) };
+        channel.sensed_ns = channel.sensing.front().map_or(NEVER, |next| next.done_ns);
+        for die in ones(sensed.dies).map(|die| sensed.first_die + die) {
             let span = self.array.execute(self.now_ns, Command::DataOut { die })?;
-            let state = self.dies[die as usize];
-            let (mut pages, mut start_ns) = (state.command, span.start_ns);
+            let Die { command: mut pages, sensed_ns, .. } = self.dies[die as usize];
+            let mut start_ns = span.start_ns;
             while let Some(id) = self.ops.pop(&mut pages) {
-                debug_assert_eq!(self.ops[id].work.operation, Operation::Read);
                 if self.ops[id].work.cause == Cause::Host {
-                    self.counters.read_wait_ns += u128::from(start_ns - state.sensed_ns);
+                    self.counters.read_wait_ns += u128::from(start_ns - sensed_ns);
                 }
                 start_ns += self.array.transfer_ns();
                 self.events.post(start_ns, Event::PageOut { die });
             }
             // The last page's event comes just as the channel falls idle.
-            self.channels[number as usize].wake_ns = span.end_ns;
+            self.channels[number].wake_ns = span.end_ns;
             if self.watch.is_some() {
                 self.log(die, None, span)?;
             }

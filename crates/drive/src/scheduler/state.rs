@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use flashlane_nand::{Operation, Site};
 
+use crate::events::NEVER;
 use crate::store::List;
 use crate::work::Work;
 
@@ -16,10 +17,13 @@ pub struct Op {
     pub queued_ns: u64,
     /// Part of a collection that the scheduler drew from the [`super::Placer`].
     pub is_step: bool,
+    /// A read that the row filter has counted.
+    pub is_filtered: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Die {
+    pub site: Site,
     pub reads: List,
     /// The operations of the command that is being put together, or is running.
     pub command: List,
@@ -59,26 +63,28 @@ impl Chip {
 #[derive(Clone, Copy)]
 pub struct Sensing {
     pub done_ns: u64,
-    pub chip: Site,
+    pub first_die: u32,
     pub dies: u64,
 }
 
-#[derive(Clone, Default)]
 pub struct Channel {
-    /// Derived: chips that can take queued work, can start a read, or can go on collecting.
+    /// Chips that can take queued work, that have reads queued, and that can go on collecting.
     pub free_chips: u64,
     pub read_chips: u64,
     pub step_chips: u64,
     /// During a pass: chips that can take no more.
     pub closed_chips: u64,
-    /// In order of finishing.
+    /// In order of finishing, and when the first of them does.
     pub sensing: VecDeque<Sensing>,
+    pub sensed_ns: u64,
     /// The earliest event that is sure to bring the scheduler back here; stale once it has passed.
     pub wake_ns: u64,
 }
 
-impl Channel {
-    pub fn new(all: u64) -> Channel {
-        Channel { free_chips: all, ..Channel::default() }
+impl Default for Channel {
+    fn default() -> Channel {
+        let [free_chips, read_chips, step_chips, closed_chips, wake_ns] = [0; 5];
+        let (sensing, sensed_ns) = (VecDeque::new(), NEVER);
+        Channel { free_chips, read_chips, step_chips, closed_chips, sensing, sensed_ns, wake_ns }
     }
 }

@@ -1,54 +1,50 @@
 //! Collection, drawn from the placer a command at a time, whenever its die can take one.
 
-use flashlane_nand::{Interleave, Operation, Page, Site};
+use flashlane_nand::{Command, Operation, Page, Site};
 
 use super::{Placer, Scheduler, Step, Urgency};
 use crate::error::Fault;
-use crate::store::{ones, set_bit};
+use crate::events::Event;
+use crate::store::{low_bits, ones, set_bit};
 use crate::work::{Cause, Work};
 
 impl Scheduler {
+    #[inline(never)]
     pub(super) fn set_urgency(&mut self, die: u32, urgency: Urgency) {
-        let site = self.array.layout().of_die(die);
-        let chip = &mut self.chips[site.chip as usize];
-        set_bit(&mut chip.urgent, site.die_in_chip, urgency == Urgency::Urgent);
-        set_bit(&mut chip.yielding, site.die_in_chip, urgency == Urgency::Yielding);
-        self.refresh(site);
+        let site = self.dies[die as usize].site;
+        self.update_chip(site, |chip| {
+            set_bit(&mut chip.urgent, site.die_in_chip, urgency == Urgency::Urgent);
+            set_bit(&mut chip.yielding, site.die_in_chip, urgency == Urgency::Yielding);
+        });
         self.dirty |= 1 << site.channel;
     }
 
     /// Starts the next step of each idle die of a channel that has this urgency.
-    #[inline]
+    #[inline(never)]
     pub(super) fn start_steps<P: Placer + ?Sized>(
         &mut self,
         channel: u32,
         urgency: Urgency,
         placer: &mut P,
     ) -> Result<(), Fault> {
-        for way in ones(self.channels[channel as usize].step_chips) {
-            let site = self.chip_site(channel, way);
-            let chip = &self.chips[site.chip as usize];
+        for way in ones(self.channels[channel].step_chips) {
+            let number = self.chip_at(channel, way);
+            let chip = &self.chips[number as usize];
             let mut dies = chip.steppable;
             dies &= if urgency == Urgency::Urgent { chip.urgent } else { chip.free };
-            if self.commands.interleave != Interleave::Independent {
+            if self.tied_dies != 0 {
                 // A victim has the whole chip, so the one under way is finished first.
                 let begun = dies & chip.collecting;
                 dies = if begun != 0 { begun } else { dies & dies.wrapping_neg() };
             }
             for die in ones(dies) {
-                self.start_step(site, die, placer)?;
+                self.start_step(self.first_die(number) + die, placer)?;
             }
         }
         Ok(())
     }
 
-    fn start_step<P: Placer + ?Sized>(
-        &mut self,
-        chip: Site,
-        die_in_chip: u32,
-        placer: &mut P,
-    ) -> Result<(), Fault> {
-        let (die, bit) = (chip.die + die_in_chip, 1 << die_in_chip);
+    fn start_step<P: Placer + ?Sized>(&mut self, die: u32, placer: &mut P) -> Result<(), Fault> {
         let Some((step, cause)) = placer.next_step(die) else {
             self.set_urgency(die, Urgency::None);
             return Ok(());
@@ -56,16 +52,16 @@ impl Scheduler {
         match step {
             Step::Move { from } => self.add_step(die, Work::read(from, cause)),
             Step::Copyback { from, to } => self.add_step(die, Work::copyback(from, to, cause)),
-            Step::Erase(blocks) if self.rescue_read(die, blocks) => return self.launch(chip, bit),
+            Step::Erase(blocks) if self.rescue_read(die, blocks) => return self.launch(die),
             Step::Erase(blocks) => self.add_erases(die, blocks, cause),
         }
-        let state = &mut self.chips[chip.chip as usize];
-        state.stepping |= bit;
-        state.collecting = bit;
-        self.launch(chip, bit)
+        let site = self.dies[die as usize].site;
+        let chip = &mut self.chips[site.chip as usize];
+        chip.collecting = 1 << site.die_in_chip;
+        chip.stepping |= chip.collecting;
+        self.launch(die)
     }
 
-    #[inline]
     fn add_step(&mut self, die: u32, work: Work) {
         let id = self.new_op(work, true);
         self.ops.push(&mut self.dies[die as usize].command, id);
@@ -82,11 +78,11 @@ impl Scheduler {
         let is_doomed = |work: &Work| work.operation == Operation::Read && doomed(work.at);
         let Some(id) = self.ops.extract(queue, |op| is_doomed(&op.work)) else { return false };
         self.ops.push(&mut self.dies[die as usize].command, id);
-        self.roaming = true;
+        self.sought = low_bits(self.geometry.channels);
         true
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn finish_step<P: Placer + ?Sized>(
         &mut self,
         id: u32,
@@ -110,30 +106,75 @@ impl Scheduler {
     }
 
     /// Programs the pages that a channel's moves have read.
-    #[inline]
+    #[inline(never)]
     pub(super) fn program_moved_pages<P: Placer + ?Sized>(
         &mut self,
         channel: u32,
         placer: &mut P,
     ) -> Result<(), Fault> {
-        for way in ones(self.channels[channel as usize].step_chips) {
-            let site = self.chip_site(channel, way);
-            for die in ones(std::mem::take(&mut self.chips[site.chip as usize].loaded)) {
-                let command = &mut self.dies[(site.die + die) as usize].command;
-                let Some(id) = command.front() else { continue };
+        for way in ones(self.channels[channel].step_chips) {
+            let chip = self.chip_at(channel, way);
+            for die_in_chip in ones(std::mem::take(&mut self.chips[chip as usize].loaded)) {
+                let die = self.first_die(chip) + die_in_chip;
+                let state = &mut self.dies[die as usize];
+                let (site, Some(id)) = (state.site, state.command.front()) else { continue };
                 let work = &mut self.ops[id].work;
                 if let Some(to) = placer.place_moved(work.at) {
                     (work.operation, work.at) = (Operation::Program, to);
-                    self.launch(site, 1 << die)?;
+                    self.launch(die)?;
                 } else {
-                    self.ops.pop(command);
+                    self.ops.pop(&mut state.command);
                     self.ops.release(id);
-                    self.chips[site.chip as usize].stepping &= !(1 << die);
-                    self.refresh(site);
+                    self.update_chip(site, |chip| chip.stepping &= !(1 << die_in_chip));
                     self.dirty |= 1 << channel;
                 }
             }
         }
         Ok(())
+    }
+
+    /// A short cut with the same outcome as the long way. When a move of a victim that holds its die
+    /// ends, and nothing else can happen before the next move's program starts, that move's three
+    /// commands are issued here, without the events between them. Returns false if that is not so.
+    #[inline(always)]
+    pub fn move_at_once<P: Placer + ?Sized>(
+        &mut self,
+        die: u32,
+        arrival_ns: u64,
+        placer: &mut P,
+    ) -> Result<bool, Fault> {
+        let site = self.dies[die as usize].site;
+        let chip = &self.chips[site.chip as usize];
+        if (chip.stepping & chip.urgent) >> site.die_in_chip & 1 == 0 {
+            return Ok(false);
+        }
+        self.try_move_at_once(site, arrival_ns, placer)
+    }
+
+    #[inline(never)]
+    fn try_move_at_once<P: Placer + ?Sized>(
+        &mut self,
+        site: Site,
+        arrival_ns: u64,
+        placer: &mut P,
+    ) -> Result<bool, Fault> {
+        let (die, channel) = (site.die, site.channel.into());
+        let read_ns =
+            self.array.command_ns() + self.array.timing().read_ns + self.array.transfer_ns();
+        if self.now_ns + read_ns >= self.events.next_ns().min(arrival_ns)
+            || !self.is_idle(channel)
+            || self.watch.is_some()
+        {
+            return Ok(false);
+        }
+        let Some((from, to, cause)) = placer.next_plain_move(die) else { return Ok(false) };
+        let sensed = self.array.execute(self.now_ns, Command::Read(&[from]))?;
+        self.now_ns = self.array.execute(sensed.end_ns, Command::DataOut { die })?.end_ns;
+        let programmed = self.array.execute(self.now_ns, Command::Program(&[to]))?;
+        self.counters.programs[cause as usize] += 1;
+        self.events.post(programmed.end_ns, Event::CellsDone { die });
+        self.idle &= !(1 << channel);
+        self.plan_wake(channel);
+        Ok(true)
     }
 }

@@ -1,6 +1,6 @@
 //! Waiting programs, erases and copybacks: one queue for each class of the strategy.
 
-use flashlane_nand::Geometry;
+use flashlane_nand::{Geometry, PerChannel};
 
 use super::state::Op;
 use crate::RunError;
@@ -24,12 +24,17 @@ pub struct WriteQueues {
     groups: Vec<Group>,
     classes_per_group: u32,
     /// For each static channel, the ways that waiting work may use.
-    ways_wanted: Vec<u64>,
-    any_channel: bool,
+    ways_wanted: PerChannel<u64>,
+    /// All ones, or 0 if any channel will do and the first entry stands for them all.
+    channel_mask: u32,
 }
 
 impl WriteQueues {
-    pub fn new(geometry: &Geometry, strategy: &Strategy) -> Result<WriteQueues, RunError> {
+    pub fn new(
+        geometry: &Geometry,
+        strategy: &Strategy,
+        in_order: bool,
+    ) -> Result<WriteQueues, RunError> {
         let classes = Classes::new(geometry, strategy);
         let [channels, ways, dies, planes] = classes.sizes;
         let classes_per_group = dies * planes;
@@ -45,21 +50,26 @@ impl WriteQueues {
             waiting: Bits::new(classes.count().into(), Touch::Sparse)?,
             groups: (0..channels * ways).map(group).collect(),
             classes_per_group,
-            ways_wanted: vec![0; channels as usize],
-            any_channel: channels < geometry.channels,
+            ways_wanted: PerChannel::default(),
+            channel_mask: if channels < geometry.channels || in_order { 0 } else { u32::MAX },
             classes,
         })
     }
 
-    /// Whether work waits that any channel could take.
+    /// Whether waiting work can use any channel.
     #[inline]
     pub fn roams(&self) -> bool {
-        self.any_channel && self.ways_wanted[0] != 0
+        self.channel_mask == 0
     }
 
     #[inline]
     pub fn ways_wanted(&self, channel: u32) -> u64 {
-        self.ways_wanted[if self.any_channel { 0 } else { channel as usize }]
+        self.ways_wanted[channel & self.channel_mask]
+    }
+
+    /// For `fifo`, whose own queue may hold work for any chip.
+    pub fn want_every_way(&mut self, wanted: bool) {
+        self.ways_wanted[0] = if wanted { u64::MAX } else { 0 };
     }
 
     #[inline]
@@ -67,16 +77,20 @@ impl WriteQueues {
         self.queues[class as usize].0.front()
     }
 
+    /// Returns the channels on which more ways are wanted than before.
     #[inline]
-    pub fn push(&mut self, class: u32, id: u32, ops: &mut Slab<Op>) {
+    pub fn push(&mut self, class: u32, id: u32, ops: &mut Slab<Op>) -> u64 {
         let (queue, group) = &mut self.queues[class as usize];
-        if queue.is_empty() {
-            self.waiting.insert(class as usize);
-            let group = &mut self.groups[*group as usize];
-            group.waiting_classes += 1;
-            self.ways_wanted[group.channel as usize] |= group.ways;
-        }
+        let was_empty = queue.is_empty();
         ops.push(queue, id);
+        if !was_empty {
+            return 0;
+        }
+        self.waiting.insert(class as usize);
+        let group = &mut self.groups[*group as usize];
+        group.waiting_classes += 1;
+        self.ways_wanted[group.channel.into()] |= group.ways;
+        if group.waiting_classes == 1 { self.classes.allowed(class)[0] } else { 0 }
     }
 
     #[inline]
@@ -88,7 +102,7 @@ impl WriteQueues {
             let group = &mut self.groups[*group as usize];
             group.waiting_classes -= 1;
             if group.waiting_classes == 0 {
-                self.ways_wanted[group.channel as usize] &= !group.ways;
+                self.ways_wanted[group.channel.into()] &= !group.ways;
             }
         }
     }
@@ -99,7 +113,7 @@ impl WriteQueues {
         let static_ways = self.classes.sizes[1];
         let ways = ways & self.ways_wanted(channel);
         let groups = if static_ways == 1 { ways.min(1) } else { ways };
-        let first_group = if self.any_channel { 0 } else { channel * static_ways };
+        let first_group = (channel & self.channel_mask) * static_ways;
         for way in ones(groups) {
             let first = ((first_group + way) * self.classes_per_group) as usize;
             let classes = first..first + self.classes_per_group as usize;

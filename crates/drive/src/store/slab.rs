@@ -23,6 +23,12 @@ impl List {
         self.head == END
     }
 
+    /// The record of a list that has just one.
+    #[inline]
+    pub fn only(&self) -> Option<u32> {
+        self.front().filter(|&head| head == self.tail)
+    }
+
     #[inline]
     pub fn front(&self) -> Option<u32> {
         (self.head != END).then_some(self.head)
@@ -59,22 +65,16 @@ impl<T> Slab<T> {
 
     #[inline(always)]
     pub fn insert(&mut self, value: T) -> u32 {
-        if self.free == END {
-            return self.grow(value);
-        }
         let id = self.free;
-        let node = &mut self.nodes[id as usize];
-        self.free = node.next;
-        node.value = value;
         self.length += 1;
+        match self.nodes.get_mut(id as usize) {
+            Some(node) => (self.free, node.value) = (node.next, value),
+            None => {
+                self.nodes.push(Node { value, next: END });
+                return self.length - 1;
+            }
+        }
         id
-    }
-
-    #[cold]
-    fn grow(&mut self, value: T) -> u32 {
-        self.nodes.push(Node { value, next: END });
-        self.length += 1;
-        self.nodes.len() as u32 - 1
     }
 
     /// Frees a record that is in no list. It stays readable until the next `insert`.

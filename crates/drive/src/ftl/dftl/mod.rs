@@ -206,6 +206,7 @@ impl Placer for Dftl {
             fn pop_wish(&mut self) -> Option<(u32, Urgency)>;
             fn next_step(&mut self, die: u32) -> Option<(Step<'_>, Cause)>;
             fn place_moved(&mut self, from: Page) -> Option<Page>;
+            fn next_plain_move(&mut self, die: u32) -> Option<(Page, Page, Cause)>;
             fn erased(&mut self, die: u32);
         }
     }

@@ -21,25 +21,35 @@ pub struct Collection {
     cold_planes: Vec<u32>,
 }
 
+impl Collection {
+    pub fn cause(&self) -> Cause {
+        if self.levelling { Cause::Wear } else { Cause::Collection }
+    }
+}
+
 impl PageFtl {
     #[inline]
     pub(super) fn step(&mut self, die: u32) -> Option<(Step<'_>, Cause)> {
         if self.collections[die as usize].victims.is_empty() {
             self.begin_collection(die)?;
         }
-        let collection = &self.collections[die as usize];
-        let cause = if collection.levelling { Cause::Wear } else { Cause::Collection };
-        let next = collection.victims.iter().enumerate().find_map(|(index, &victim)| {
-            let pages = self.space.pages_of(victim);
-            let page = (self.space.valid_pages().first_in(pages.clone())? - pages.start) as u32;
-            Some((index, Page { page, ..victim }))
-        });
-        let step = match next {
-            Some((_, from)) if self.commands.copyback == Use::Off => Step::Move { from },
-            Some((index, from)) => self.copyback_or_move(die, index, from),
+        let cause = self.collections[die as usize].cause();
+        let step = match self.next_valid_page(die) {
+            Some((_, from, _)) if self.commands.copyback == Use::Off => Step::Move { from },
+            Some((victim, from, _)) => self.copyback_or_move(die, victim, from),
             None => Step::Erase(&self.collections[die as usize].victims),
         };
         Some((step, cause))
+    }
+
+    /// Which of a die's victims it is in, the page, and its number.
+    #[inline(always)]
+    pub(super) fn next_valid_page(&self, die: u32) -> Option<(usize, Page, u32)> {
+        self.collections[die as usize].victims.iter().enumerate().find_map(|(index, &victim)| {
+            let pages = self.space.pages_of(victim);
+            let number = self.space.valid_pages().first_in(pages.clone())?;
+            Some((index, Page { page: (number - pages.start) as u32, ..victim }, number as u32))
+        })
     }
 
     /// Hu et al. (IEEE Transactions on Computers, 2013), section 4.1.1.
@@ -60,7 +70,7 @@ impl PageFtl {
     }
 
     /// Maps a victim's valid page to a new page of its plane.
-    #[inline]
+    #[inline(always)]
     pub(super) fn relocate(&mut self, plane: u32, number: u32) -> (Page, Lpa) {
         let lpa = self.map.owner(number);
         let (to, new_number) = self.space.take(plane, self.stream_of(lpa, true), true);

@@ -7,7 +7,7 @@ mod space;
 mod untimed;
 
 use collect::Collection;
-use flashlane_nand::{CommandSet, Page};
+use flashlane_nand::{CommandSet, Page, Use};
 use map::PageMap;
 use space::{Space, Stream};
 
@@ -117,7 +117,7 @@ impl PageFtl {
 }
 
 impl Ftl for PageFtl {
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, lpa: Lpa, ticket: Ticket, port: &mut Port<'_>) {
         match self.locate(lpa) {
             Some(at) => port.submit(Work::read(at, Cause::Host).answering(ticket)),
@@ -125,7 +125,7 @@ impl Ftl for PageFtl {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, writes: &[PageWrite], port: &mut Port<'_>) {
         for &PageWrite { lpa, data, ticket } in writes {
             port.submit(Work::program_anywhere(lpa, data, Cause::Host).answering(ticket));
@@ -166,7 +166,7 @@ impl Ftl for PageFtl {
 }
 
 impl Placer for PageFtl {
-    #[inline]
+    #[inline(always)]
     fn has_room(&self, plane: u32, lpa: Lpa) -> bool {
         self.space.has_room(plane, self.stream_of(lpa, false))
     }
@@ -180,7 +180,7 @@ impl Placer for PageFtl {
         self.space.align(&self.commands, first_plane, planes);
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, plane: u32, lpa: Lpa) -> Page {
         let (at, number) = self.space.take(plane, self.stream_of(lpa, false), false);
         let old = self.map.replace(lpa, number);
@@ -188,7 +188,7 @@ impl Placer for PageFtl {
         at
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         self.space.pop_wish()
     }
@@ -202,6 +202,13 @@ impl Placer for PageFtl {
     fn place_moved(&mut self, from: Page) -> Option<Page> {
         let number = self.space.geometry.page_number(from);
         self.space.is_valid(number).then(|| self.relocate(from.plane, number).0)
+    }
+
+    #[inline(always)]
+    fn next_plain_move(&mut self, die: u32) -> Option<(Page, Page, Cause)> {
+        let (_, from, number) =
+            self.next_valid_page(die).filter(|_| self.commands.copyback == Use::Off)?;
+        Some((from, self.relocate(from.plane, number).0, self.collections[die as usize].cause()))
     }
 
     fn erased(&mut self, die: u32) {

@@ -177,7 +177,7 @@ impl Space {
     }
 
     /// Takes a stream's next page, as valid; also returns its number.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, plane: u32, stream: Stream, moved: bool) -> (Page, u32) {
         let (stream, Frontier { block, page }) = self.ready(plane, stream, moved);
         let at = Page { plane, block, page };
@@ -203,6 +203,7 @@ impl Space {
         }
     }
 
+    #[inline(never)]
     fn close(&mut self, plane: u32, stream: Stream, block: u32) {
         let valid = self.valid.count_in(self.pages_of(Page { plane, block, page: 0 }));
         let invalid = self.geometry.pages_per_block - valid;
@@ -295,6 +296,7 @@ impl Space {
             && it.reclaimable_pages > 0
     }
 
+    #[inline(never)]
     pub fn review(&mut self, plane: u32) {
         let needed = self.needs_collection(plane);
         let state = &mut self.planes[plane as usize];
@@ -310,7 +312,7 @@ impl Space {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         let die = self.wishes.pop()? / self.geometry.planes_per_die;
         let urgencies = self.planes_of(die).map(|plane| self.planes[plane as usize].urgency);

@@ -1,0 +1,126 @@
+//! Records of the few logical pages that are in flight, found by address.
+//!
+//! Every written page passes through one of these. Records keep their numbers, so the common life of
+//! one is a single hashed insertion and a removal: under half the work of a general hash map.
+
+use std::ops::{Index, IndexMut};
+
+use super::Slab;
+use crate::work::Lpa;
+
+const END: u32 = u32::MAX;
+/// Buckets are kept this much more numerous than records, so that chains are rare.
+const BUCKETS_PER_RECORD: usize = 16;
+
+struct Record<T> {
+    lpa: Lpa,
+    /// The next in its bucket.
+    next: u32,
+    value: T,
+}
+
+pub struct PageSet<T> {
+    buckets: Vec<u32>,
+    shift: u32,
+    records: Slab<Record<T>>,
+}
+
+impl<T> Default for PageSet<T> {
+    fn default() -> PageSet<T> {
+        PageSet { buckets: vec![END; 1 << 10], shift: 32 - 10, records: Slab::default() }
+    }
+}
+
+impl<T> PageSet<T> {
+    #[inline(always)]
+    fn bucket(&self, lpa: Lpa) -> usize {
+        (lpa.wrapping_mul(0x9e37_79b1) >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    pub fn find(&self, lpa: Lpa) -> Option<u32> {
+        let mut id = self.buckets[self.bucket(lpa)];
+        while id != END && self.records[id].lpa != lpa {
+            id = self.records[id].next;
+        }
+        (id != END).then_some(id)
+    }
+
+    /// Adds a record for a page that has none.
+    #[inline(always)]
+    pub fn insert(&mut self, lpa: Lpa, value: T) -> u32 {
+        if self.records.len() as usize * BUCKETS_PER_RECORD > self.buckets.len() {
+            self.grow();
+        }
+        let bucket = self.bucket(lpa);
+        let head = &mut self.buckets[bucket];
+        *head = self.records.insert(Record { lpa, next: *head, value });
+        *head
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, id: u32) {
+        let Record { lpa, next, .. } = self.records[id];
+        let bucket = self.bucket(lpa);
+        let mut link = &mut self.buckets[bucket];
+        while *link != id {
+            let other = *link;
+            link = &mut self.records[other].next;
+        }
+        *link = next;
+        self.records.release(id);
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let doubled = vec![END; 2 * self.buckets.len()];
+        self.shift -= 1;
+        for mut id in std::mem::replace(&mut self.buckets, doubled) {
+            while id != END {
+                let bucket = self.bucket(self.records[id].lpa);
+                let head = std::mem::replace(&mut self.buckets[bucket], id);
+                id = std::mem::replace(&mut self.records[id].next, head);
+            }
+        }
+    }
+}
+
+impl<T> Index<u32> for PageSet<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, id: u32) -> &T {
+        &self.records[id].value
+    }
+}
+
+impl<T> IndexMut<u32> for PageSet<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, id: u32) -> &mut T {
+        &mut self.records[id].value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use rand::Rng;
+
+    use super::*;
+    use crate::random::{Purpose, stream};
+
+    #[test]
+    fn it_agrees_with_a_hash_map() {
+        let (mut set, mut model) = (PageSet::default(), HashMap::new());
+        let mut rng = stream(1, Purpose::Ageing);
+        for step in 0..50_000_u32 {
+            let lpa = rng.random_range(0..3000_u32).wrapping_pow(3);
+            assert_eq!(set.find(lpa).map(|id| set[id]), model.get(&lpa).copied());
+            match set.find(lpa) {
+                Some(id) => _ = (set.remove(id), model.remove(&lpa)),
+                None => _ = (set.insert(lpa, step), model.insert(lpa, step)),
+            }
+        }
+    }
+}
