@@ -69,7 +69,7 @@ impl<F: Ftl + ?Sized> Drive<F> {
         self.now_ns() >= arrival_ns && self.host.has_slot()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, request: &Request) -> Result<(), Fault> {
         self.below.scheduler.host_is_idle = false;
         self.host.admit(request, &mut self.below)?;
@@ -78,7 +78,7 @@ impl<F: Ftl + ?Sized> Drive<F> {
 
     /// Ends this instant, and goes on to the next at which anything happens, or at which a request
     /// that arrives at `arrival_ns` could enter. Returns false if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, arrival_ns: u64) -> Result<bool, Fault> {
         let Backend { scheduler, ftl, .. } = &mut self.below;
         scheduler.dispatch(&mut **ftl)?;

@@ -45,31 +45,109 @@ impl Event {
     }
 }
 
-#[derive(Default)]
+/// Time, posting order and event in one number, so that one comparison orders them.
+type Key = u128;
+
+const NOTHING: Key = Key::MAX;
+
+/// Cells take so long, and so nearly the same time, that their ends are posted almost in order: a
+/// sorted queue holds those. The few other events that are pending at once go in a heap.
 pub struct Events {
-    /// Time, posting order and event in one number, so that one comparison orders them.
-    heap: BinaryHeap<Reverse<u128>>,
+    /// Sorted from `first_cell` on, and closed by `NOTHING`.
+    cells: Vec<Key>,
+    first_cell: usize,
+    others: BinaryHeap<Reverse<Key>>,
+    next_ns: u64,
     posted: u32,
 }
 
+impl Default for Events {
+    fn default() -> Events {
+        Events {
+            cells: vec![NOTHING],
+            first_cell: 0,
+            others: BinaryHeap::new(),
+            next_ns: NEVER,
+            posted: 0,
+        }
+    }
+}
+
 impl Events {
-    #[inline]
+    #[inline(always)]
     pub fn post(&mut self, time_ns: u64, event: Event) {
         self.posted = self.posted.wrapping_add(1);
-        let key = u128::from(time_ns) << 64 | u128::from(self.posted) << 32;
-        self.heap.push(Reverse(key | u128::from(event.pack())));
+        let key = Key::from(time_ns) << 64 | Key::from(self.posted) << 32 | Key::from(event.pack());
+        self.next_ns = self.next_ns.min(time_ns);
+        if !matches!(event, Event::CellsDone { .. }) {
+            return self.others.push(Reverse(key));
+        }
+        self.cells.push(NOTHING);
+        let pending = &mut self.cells[self.first_cell..];
+        let mut place = pending.len() - 2;
+        while place > 0 && pending[place - 1] > key {
+            pending[place] = pending[place - 1];
+            place -= 1;
+        }
+        pending[place] = key;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_ns(&self) -> u64 {
-        self.heap.peek().map_or(NEVER, |key| (key.0 >> 64) as u64)
+        self.next_ns
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_due(&mut self, now_ns: u64) -> Option<Event> {
-        if self.next_ns() > now_ns {
+        if self.next_ns > now_ns {
             return None;
         }
-        self.heap.pop().map(|key| Event::unpack(key.0 as u32))
+        let first_other =
+            |others: &BinaryHeap<Reverse<Key>>| others.peek().map_or(NOTHING, |it| it.0);
+        let (cell, other) = (self.cells[self.first_cell], first_other(&self.others));
+        let next = if cell < other {
+            self.first_cell += 1;
+            if self.first_cell >= 256 {
+                self.drop_past_cells();
+            }
+            self.cells[self.first_cell].min(other)
+        } else {
+            self.others.pop();
+            first_other(&self.others).min(cell)
+        };
+        self.next_ns = (next >> 64) as u64;
+        Some(Event::unpack(cell.min(other) as u32))
+    }
+
+    #[cold]
+    fn drop_past_cells(&mut self) {
+        self.cells.drain(..std::mem::take(&mut self.first_cell));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::random::{Purpose, stream};
+
+    #[test]
+    fn events_come_in_order_of_time_and_then_of_posting() {
+        let (mut events, mut model) = (Events::default(), Vec::new());
+        let mut rng = stream(1, Purpose::Ageing);
+        for now_ns in 0..5000 {
+            let event = if rng.random() {
+                Event::CellsDone { die: now_ns }
+            } else {
+                Event::PageOut { die: now_ns }
+            };
+            let (now_ns, delay_ns) = (u64::from(now_ns), rng.random_range(0..40));
+            events.post(now_ns + delay_ns, event);
+            model.push((now_ns + delay_ns, event));
+            let due: Vec<_> = model.extract_if(.., |it| it.0 == now_ns).map(|it| it.1).collect();
+            assert_eq!(std::iter::from_fn(|| events.pop_due(now_ns)).collect::<Vec<_>>(), due);
+            assert_eq!(events.next_ns(), model.iter().map(|it| it.0).min().unwrap_or(NEVER));
+        }
     }
 }

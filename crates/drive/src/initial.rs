@@ -79,12 +79,12 @@ struct Preparation<'a, F: ?Sized> {
 }
 
 impl<F: Ftl + ?Sized> Preparation<'_, F> {
-    fn preload(&mut self, done: u64, total: u64) -> Result<(), RunError> {
-        self.ftl.preload(&self.lpas, &mut self.flash)?;
+    /// Puts the first `pages` of `lpas` on flash.
+    fn preload(&mut self, pages: usize, done: u64, total: u64) -> Result<(), RunError> {
+        self.ftl.preload(&self.lpas[..pages], &mut self.flash)?;
         if let Some(ledger) = &mut self.ledger {
-            self.lpas.iter().for_each(|&lpa| ledger.set(lpa, Data::initial(lpa)));
+            self.lpas[..pages].iter().for_each(|&lpa| ledger.set(lpa, Data::initial(lpa)));
         }
-        self.lpas.clear();
         report(self.observer, Phase::Preparing, done, Some(total))
     }
 
@@ -95,31 +95,40 @@ impl<F: Ftl + ?Sized> Preparation<'_, F> {
         draw: Draw,
         addresses: AddressSpace,
     ) -> Result<(), RunError> {
-        let mut touched = Bits::new(self.user_pages, Touch::Sparse)?;
-        let (mut replay, mut done, mut pages) = (workload.replay(draw), 0, 0);
+        let touch = if self.user_pages < 1 << 27 { Touch::Dense } else { Touch::Sparse };
+        let mut touched = Bits::new(self.user_pages, touch)?;
+        let (mut replay, mut done) = (workload.replay(draw), 0);
         while let Some(batch) = replay.next_batch()? {
+            batch
+                .iter()
+                .for_each(|request| touched.prefetch(addresses.first_page(request) as usize));
+            let mut kept = 0;
             for request in batch {
                 let run = addresses.split(request);
-                for lpa in addresses.lpas(run) {
-                    if touched.insert(lpa as usize) & (request.op == Op::Read) {
-                        self.lpas.push(lpa);
-                    }
+                if self.lpas.len() < kept + run.pages as usize {
+                    self.lpas.resize(kept + run.pages as usize, 0);
                 }
-                (done, pages) = (done + 1, pages + 1 + u64::from(run.pages));
-                if pages >= 16 * BATCH_PAGES {
-                    self.preload(done, workload.request_count())?;
-                    pages = 0;
+                // Every page is noted and only some are kept, as a branch on that could not be foreseen.
+                for lpa in addresses.lpas(run) {
+                    self.lpas[kept] = lpa;
+                    kept += usize::from(touched.insert(lpa as usize) & (request.op == Op::Read));
+                }
+                if run.pages as u64 > BATCH_PAGES {
+                    self.preload(std::mem::take(&mut kept), done, workload.request_count())?;
                 }
             }
+            done += batch.len() as u64;
+            self.preload(kept, done, workload.request_count())?;
         }
-        self.preload(done, done)
+        Ok(())
     }
 
     fn fill(&mut self) -> Result<(), RunError> {
         for first in (0..self.user_pages).step_by(BATCH_PAGES as usize) {
             let end = self.user_pages.min(first + BATCH_PAGES);
+            self.lpas.clear();
             self.lpas.extend((first..end).map(|lpa| lpa as Lpa));
-            self.preload(end, self.user_pages)?;
+            self.preload(self.lpas.len(), end, self.user_pages)?;
         }
         Ok(())
     }

@@ -36,8 +36,9 @@ pub struct PageWrite {
 }
 
 /// Why the flash is being used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Cause {
+    #[default]
     Host,
     Collection,
     Merge,
@@ -60,7 +61,7 @@ impl Cause {
 }
 
 /// One page operation, or one block erase, for the scheduler.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Work {
     pub operation: Operation,
     pub cause: Cause,

@@ -4,9 +4,8 @@
 //! of a die are consecutive, as are the dies of a chip and the chips of a channel.
 
 use std::fmt;
-use std::ops::{Index, IndexMut};
 
-use crate::Geometry;
+use crate::{Geometry, Units};
 
 /// A physical page. Where a block is meant, `page` is 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -36,7 +35,7 @@ pub struct Site {
 /// The site of every plane, worked out once.
 #[derive(Debug, Clone)]
 pub struct Layout {
-    sites: Vec<Site>,
+    sites: Units<Site>,
     planes_per_die: u32,
 }
 
@@ -60,45 +59,13 @@ impl Layout {
 
     #[inline]
     pub fn of_plane(&self, plane: u32) -> Site {
-        self.sites[plane as usize]
+        self.sites[plane]
     }
 
     /// The site of a die's first plane.
     #[inline]
     pub fn of_die(&self, die: u32) -> Site {
         self.of_plane(die * self.planes_per_die)
-    }
-}
-
-/// A value for each channel that a drive could have. Its fixed size spares lookups a bounds check.
-#[derive(Debug, Clone)]
-pub struct PerChannel<T>([T; Geometry::MAX_FAN_OUT as usize]);
-
-impl<T: Default> Default for PerChannel<T> {
-    fn default() -> PerChannel<T> {
-        PerChannel(std::array::from_fn(|_| T::default()))
-    }
-}
-
-impl<T> PerChannel<T> {
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.0.iter()
-    }
-}
-
-impl<T> Index<u32> for PerChannel<T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, channel: u32) -> &T {
-        &self.0[(channel % Geometry::MAX_FAN_OUT) as usize]
-    }
-}
-
-impl<T> IndexMut<u32> for PerChannel<T> {
-    #[inline(always)]
-    fn index_mut(&mut self, channel: u32) -> &mut T {
-        &mut self.0[(channel % Geometry::MAX_FAN_OUT) as usize]
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::cells::Cells;
 use crate::{
     BusyTime, Command, CommandSet, Counters, Geometry, Interleave, Layout, Operation, Page,
-    PerChannel, Span, Timing, Use, Violation,
+    PerChannel, Span, Timing, Units, Use, Violation,
 };
 
 /// The end of a die's work while it waits to move data out.
@@ -48,8 +48,8 @@ pub struct Array {
     cells: Cells,
     wear: Vec<u32>,
     channels: PerChannel<Channel>,
-    chips: Vec<Chip>,
-    dies: Vec<Die>,
+    chips: Units<Chip>,
+    dies: Units<Die>,
     counters: Counters,
 }
 
@@ -72,8 +72,8 @@ impl Array {
             cells: Cells::new(geometry),
             wear: vec![0; geometry.blocks() as usize],
             channels: PerChannel::default(),
-            chips: vec![Chip::default(); geometry.chips() as usize],
-            dies: vec![Die::default(); geometry.dies() as usize],
+            chips: Units::with_length(geometry.chips()),
+            dies: Units::with_length(geometry.dies()),
             counters: Counters::new(&geometry),
         }
     }
@@ -181,7 +181,7 @@ impl Array {
 
     /// Hands over what has been counted, and counts from zero again.
     pub fn take_counters(&mut self) -> Counters {
-        self.chips.iter_mut().for_each(|chip| chip.lone_pages = 0);
+        (0..self.geometry.chips()).for_each(|chip| self.chips[chip].lone_pages = 0);
         std::mem::replace(&mut self.counters, Counters::new(&self.geometry))
     }
 
@@ -246,8 +246,8 @@ impl Array {
     ) -> Result<Span, Violation> {
         let site = self.layout.of_plane(pages[0].plane);
         let count = pages.len() as u32;
-        let die = &mut self.dies[site.die as usize];
-        let chip = &mut self.chips[site.chip as usize];
+        let die = &mut self.dies[site.die];
+        let chip = &mut self.chips[site.chip];
         if die.free_ns > now_ns {
             return Err(Violation::DieBusy(site.die));
         }
@@ -283,14 +283,16 @@ impl Array {
 
     #[inline(always)]
     fn move_data_out(&mut self, now_ns: u64, die_number: u32) -> Result<Span, Violation> {
-        let sensed = |die: &&mut Die| die.free_ns == OPEN_ENDED && die.sensed_ns <= now_ns;
-        let die = self.dies.get_mut(die_number as usize).filter(sensed);
-        let die = die.ok_or(Violation::NothingSensed(die_number))?;
+        let sensed = |die: &Die| die.free_ns == OPEN_ENDED && die.sensed_ns <= now_ns;
+        if !self.dies.get(die_number as usize).is_some_and(sensed) {
+            return Err(Violation::NothingSensed(die_number));
+        }
+        let die = &mut self.dies[die_number];
         let site = self.layout.of_die(die_number);
         let length_ns = u64::from(die.loaded_pages) * self.transfer_ns;
         let (start_ns, end_ns) = self.channels[site.channel.into()].take(now_ns, length_ns);
         die.finish_at(end_ns);
-        let chip = &mut self.chips[site.chip as usize];
+        let chip = &mut self.chips[site.chip];
         chip.loaded_dies -= 1;
         chip.free_ns = chip.free_ns.max(end_ns);
         Ok(Span { start_ns, channel_end_ns: end_ns, end_ns })

@@ -6,9 +6,11 @@ mod cells;
 mod command;
 mod counters;
 mod spec;
+mod units;
 
-pub use address::{Layout, Page, PerChannel, Site};
+pub use address::{Layout, Page, Site};
 pub use array::Array;
 pub use command::{Command, Operation, Span, Violation};
 pub use counters::{BusyTime, Counters, Mix};
 pub use spec::{CommandSet, Geometry, Interleave, Timing, Use};
+pub use units::{PerChannel, Units};

@@ -7,8 +7,9 @@ pub(crate) const BATCH_REQUESTS: usize = 2048;
 /// The latest arrival: 146 years, which leaves the simulated clock room to run on.
 pub(crate) const MAX_ARRIVAL_NS: u64 = 1 << 62;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Op {
+    #[default]
     Read,
     Write,
     Trim,

@@ -1,6 +1,6 @@
 //! The static half of a strategy: the coordinates that a logical address fixes.
 
-use flashlane_nand::Geometry;
+use flashlane_nand::{Geometry, Units};
 
 use super::{Level, Strategy};
 use crate::store::low_bits;
@@ -10,11 +10,12 @@ use crate::work::Lpa;
 /// with each dynamic level shrunk to one; under a static strategy a class is a plane.
 pub struct Classes {
     /// By `lpa % count`.
-    of_remainder: Vec<u32>,
+    of_remainder: Units<u32>,
     /// For each class and level, the set of coordinates that it may use.
-    allowed: Vec<[u64; 4]>,
+    allowed: Units<[u64; 4]>,
     /// For each level, its size if static and 1 if dynamic.
     pub sizes: [u32; 4],
+    count: u32,
     are_planes: bool,
 }
 
@@ -24,7 +25,7 @@ impl Classes {
         let sizes = Level::ALL.map(size);
         let count: u32 = sizes.iter().product();
         let anywhere = Level::ALL.map(|level| low_bits(level.size(geometry)));
-        let mut allowed = vec![anywhere; count as usize];
+        let mut allowed: Units<_> = (0..count).map(|_| anywhere).collect();
         let class_of = |mut quotient: u32| {
             let mut at = [0; 4];
             for &level in strategy.static_levels() {
@@ -33,17 +34,17 @@ impl Classes {
             }
             let class = at.iter().zip(sizes).fold(0, |class, (at, size)| class * size + at);
             for &level in strategy.static_levels() {
-                allowed[class as usize][level as usize] = 1 << at[level as usize];
+                allowed[class][level as usize] = 1 << at[level as usize];
             }
             class
         };
         let of_remainder = (0..count).map(class_of).collect();
-        Classes { of_remainder, allowed, sizes, are_planes: count == geometry.planes() }
+        Classes { of_remainder, allowed, sizes, count, are_planes: count == geometry.planes() }
     }
 
     #[inline]
     pub fn count(&self) -> u32 {
-        self.of_remainder.len() as u32
+        self.count
     }
 
     /// Whether every class is one plane, which then has its number.
@@ -54,11 +55,11 @@ impl Classes {
 
     #[inline]
     pub fn of(&self, lpa: Lpa) -> u32 {
-        self.of_remainder[(lpa % self.count()) as usize]
+        self.of_remainder[lpa % self.count()]
     }
 
     #[inline]
     pub fn allowed(&self, class: u32) -> &[u64; 4] {
-        &self.allowed[class as usize]
+        &self.allowed[class]
     }
 }

@@ -14,8 +14,9 @@ use crate::store::List;
 use crate::watch::Ledger;
 use crate::work::{Data, Lpa, PageWrite, Ticket};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
+    #[default]
     Read,
     /// A partial write: before it has asked for the old page, and while it waits for it.
     NeedsOldPage,
@@ -28,7 +29,7 @@ enum Stage {
 }
 
 /// One page of one request.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Task {
     request: u32,
     lpa: Lpa,

@@ -25,7 +25,7 @@ use crate::watch::Ledger;
 const MAX_PAGES_IN_FLIGHT: u32 = 1 << 20;
 
 /// A request that holds a slot.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Admitted {
     arrival_ns: u64,
     log_row: u64,

@@ -32,7 +32,7 @@ impl Scheduler {
     /// Starts the command that has been put together for a die.
     #[inline(never)]
     pub(super) fn launch(&mut self, die: u32) -> Result<(), Fault> {
-        let state = &self.dies[die as usize];
+        let state = &self.dies[die];
         let (site, now_ns) = (state.site, self.now_ns);
         // Spelt out, the two commonest commands compile to far less than the general one.
         let (operation, span) = match state.command.only().map(|id| &self.ops[id]) {
@@ -52,7 +52,7 @@ impl Scheduler {
             self.log(die, Some(operation), span)?;
         }
         if operation == Operation::Read {
-            self.dies[die as usize].sensed_ns = span.end_ns;
+            self.dies[die].sensed_ns = span.end_ns;
             self.await_sensing(site, span.end_ns);
         } else {
             if self.ack_at_transfer && operation == Operation::Program {
@@ -66,7 +66,7 @@ impl Scheduler {
 
     #[inline(never)]
     fn execute_any(&mut self, die: u32) -> Result<(Operation, Span), Fault> {
-        let (mut rest, mut operation) = (self.dies[die as usize].command, Operation::Read);
+        let (mut rest, mut operation) = (self.dies[die].command, Operation::Read);
         self.pages.clear();
         self.sources.clear();
         while let Some(id) = self.ops.pop(&mut rest) {
@@ -77,7 +77,7 @@ impl Scheduler {
         }
         let span =
             self.array.execute(self.now_ns, command(operation, &self.pages, &self.sources))?;
-        rest = self.dies[die as usize].command;
+        rest = self.dies[die].command;
         while let Some(id) = self.ops.pop(&mut rest) {
             self.counters.count_start(&self.ops[id], operation, span);
         }
@@ -87,7 +87,7 @@ impl Scheduler {
     #[inline(never)]
     fn announce_transfers(&mut self, die: u32, span: Span) {
         let each_ns = self.array.command_ns() + self.array.transfer_ns();
-        let (mut rest, mut in_ns) = (self.dies[die as usize].command, span.start_ns);
+        let (mut rest, mut in_ns) = (self.dies[die].command, span.start_ns);
         while let Some(id) = self.ops.pop(&mut rest) {
             in_ns += each_ns;
             if let Some(Ticket::Host { task }) = self.ops[id].work.ticket {
@@ -99,7 +99,7 @@ impl Scheduler {
     /// Ends the next operation of a die's command.
     #[inline(always)]
     pub fn finish_op<P: Placer + ?Sized>(&mut self, die: u32, placer: &mut P) -> Ended {
-        let state = &mut self.dies[die as usize];
+        let state = &mut self.dies[die];
         let id = self.ops.pop(&mut state.command).expect("an event ends a command that is running");
         let (site, was_last) = (state.site, state.command.is_empty());
         let Op { work: Work { token, ticket, data, .. }, is_step, .. } = self.ops[id];
@@ -131,7 +131,7 @@ impl Scheduler {
         span: Span,
     ) -> Result<(), Fault> {
         let Some(watch) = &mut self.watch else { return Ok(()) };
-        let (mut rest, issued_ns) = (self.dies[die as usize].command, self.now_ns);
+        let (mut rest, issued_ns) = (self.dies[die].command, self.now_ns);
         let Some(Work { cause, at: first, .. }) = rest.front().map(|id| self.ops[id].work) else {
             return Ok(());
         };

@@ -14,7 +14,9 @@ mod write_queues;
 
 use std::collections::VecDeque;
 
-use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Operation, Page, PerChannel, Site};
+use flashlane_nand::{
+    Array, CommandSet, Geometry, Interleave, Operation, Page, PerChannel, Site, Units,
+};
 pub use launch::Ended;
 pub use placer::{Placer, Step, Urgency};
 pub use port::{Answer, Port, Untimed};
@@ -55,8 +57,8 @@ pub struct Scheduler {
     ops: Slab<Op>,
     submitted: u64,
     channels: PerChannel<Channel>,
-    chips: Vec<Chip>,
-    dies: Vec<Die>,
+    chips: Units<Chip>,
+    dies: Units<Die>,
     writes: WriteQueues,
     read_rows: reads::RowFilter,
     cursors: Cursors,
@@ -112,7 +114,9 @@ impl Scheduler {
             ops: Slab::default(),
             submitted: 0,
             channels,
-            chips: vec![Chip::new(low_bits(geometry.dies_per_chip)); geometry.chips() as usize],
+            chips: (0..geometry.chips())
+                .map(|_| Chip::new(low_bits(geometry.dies_per_chip)))
+                .collect(),
             writes: WriteQueues::new(
                 &geometry,
                 strategy,
@@ -249,7 +253,7 @@ impl Scheduler {
     /// Changes a chip, and works out again what it can take.
     #[inline(always)]
     fn update_chip(&mut self, site: Site, change: impl FnOnce(&mut Chip)) {
-        let (chip, tied_dies) = (&mut self.chips[site.chip as usize], self.tied_dies);
+        let (chip, tied_dies) = (&mut self.chips[site.chip], self.tied_dies);
         change(chip);
         let with_tied = |dies: u64| if dies == 0 { 0 } else { dies | tied_dies };
         let occupied = chip.busy | chip.stepping;

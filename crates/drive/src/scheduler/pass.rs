@@ -33,28 +33,77 @@ impl Scheduler {
         } else {
             ones(wanted).for_each(|channel| self.claim_queued(1 << channel, &mut open, placer));
         }
+        // When no two writes can share a chip, there is nothing to put together first.
+        let apart =
+            self.claimed_chips.is_empty() && collecting == 0 && self.fresh_writes_are_apart();
+        let mut used = 0;
         for index in 0..self.fresh.len() {
             let (id, class) = self.fresh[index];
             let is_first = self.writes.front(class).is_none();
             match is_first.then(|| self.find_plane(id, class, open, placer)).flatten() {
+                Some(plane) if apart => used |= self.launch_alone(id, plane, placer)?,
                 Some(plane) => self.claim(id, plane, &mut open),
                 None => touched |= self.writes.push(class, id, &mut self.ops),
             }
         }
         self.fresh.clear();
 
+        if !self.claimed_chips.is_empty() || collecting != 0 {
+            used = self.launch_pass(collecting, placer)?;
+        }
+        self.idle &= !used;
+        Ok(touched | used)
+    }
+
+    #[inline(always)]
+    fn fresh_writes_are_apart(&self) -> bool {
+        let mut chips = 0_u64;
+        let mut is_first_on_chip = |plane| {
+            let chip = 1 << (self.array.layout().of_plane(plane).chip % 64);
+            chips ^= chip;
+            chips & chip != 0
+        };
+        self.fresh.len() == 1
+            || self.writes.classes.are_planes()
+                && self.fresh.iter().all(|&(_, plane)| is_first_on_chip(plane))
+    }
+
+    /// Returns the channel used.
+    #[inline(always)]
+    fn launch_alone<P: Placer + ?Sized>(
+        &mut self,
+        id: u32,
+        plane: u32,
+        placer: &mut P,
+    ) -> Result<u64, Fault> {
+        let (site, work) = (self.array.layout().of_plane(plane), &mut self.ops[id].work);
+        if let Some(lpa) = work.unplaced {
+            work.at = placer.place(plane, lpa);
+            if !self.writes.classes.are_planes() {
+                self.cursors.advance(site);
+            }
+        }
+        self.ops.push(&mut self.dies[site.die].command, id);
+        self.launch(site.die)?;
+        Ok(1 << site.channel)
+    }
+
+    /// Moved pages first, then the claims, then collection that gives way. Returns the channels used.
+    #[inline(never)]
+    fn launch_pass<P: Placer + ?Sized>(
+        &mut self,
+        collecting: u64,
+        placer: &mut P,
+    ) -> Result<u64, Fault> {
         for channel in ones(collecting) {
             self.program_moved_pages(channel, placer)?;
         }
-        let used = self.launch_claims(placer)?;
+        let mut used = self.launch_claims(placer)?;
         for channel in ones(collecting) {
             self.start_steps(channel, Urgency::Yielding, placer)?;
+            used |= u64::from(!self.is_idle(channel)) << channel;
         }
-        self.idle &= !(used | collecting);
-        for channel in ones(collecting) {
-            self.idle |= u64::from(self.is_idle(channel)) << channel;
-        }
-        Ok(touched | used)
+        Ok(used)
     }
 
     /// Returns the channels that what is left may be waiting for.
@@ -124,7 +173,7 @@ impl Scheduler {
             None => work.at.plane,
         };
         let site = self.array.layout().of_plane(plane);
-        let chip = &self.chips[site.chip as usize];
+        let chip = &self.chips[site.chip];
         let is_free = (open >> site.channel) & (chip.free >> site.die_in_chip) & 1 != 0;
         (is_free && (chip.claimed == 0 || self.fits_claimed_chip(work, site, placer)))
             .then_some(plane)
@@ -150,7 +199,7 @@ impl Scheduler {
                 for die in from(dies & open_dies, Level::Die, chip) {
                     let die = self.first_die(chip) + die;
                     let first = die * self.geometry.planes_per_die;
-                    let claimed = self.dies[die as usize].claimed_planes;
+                    let claimed = self.dies[die].claimed_planes;
                     if claimed != 0 && !self.may_join(die, work) {
                         continue;
                     }
@@ -170,7 +219,7 @@ impl Scheduler {
     /// Whether work for one plane can join what its chip has taken in this pass.
     #[inline(never)]
     fn fits_claimed_chip<P: Placer + ?Sized>(&self, work: &Work, site: Site, placer: &P) -> bool {
-        let (die, plane) = (&self.dies[site.die as usize], 1 << site.plane_in_die);
+        let (die, plane) = (&self.dies[site.die], 1 << site.plane_in_die);
         if self.open_dies(site.chip, work.operation) >> site.die_in_chip & 1 == 0
             || die.claimed_planes & plane != 0
         {
@@ -191,7 +240,7 @@ impl Scheduler {
     /// The dies of a chip that can still take an operation in this pass.
     #[inline]
     fn open_dies(&self, chip: u32, operation: Operation) -> u64 {
-        let chip = &self.chips[chip as usize];
+        let chip = &self.chips[chip];
         let mixes = self.commands.interleave == Interleave::Independent;
         if chip.claimed == 0 || chip.batch == operation || mixes {
             chip.free & !chip.closed
@@ -204,7 +253,7 @@ impl Scheduler {
     /// so they go alone.
     #[inline]
     fn may_join(&self, die: u32, work: &Work) -> bool {
-        self.dies[die as usize].command.front().is_some_and(|first| {
+        self.dies[die].command.front().is_some_and(|first| {
             let first = &self.ops[first].work;
             let is_map = |work: &Work| work.unplaced.is_some() && work.cause == Cause::Map;
             first.operation == work.operation && !is_map(first) && !is_map(work)
@@ -221,13 +270,13 @@ impl Scheduler {
                 self.cursors.advance(site);
             }
         }
-        let die = &mut self.dies[site.die as usize];
+        let die = &mut self.dies[site.die];
         self.ops.push(&mut die.command, id);
         die.claimed_planes |= 1 << site.plane_in_die;
         let is_full = die.claimed_planes == low_bits(self.geometry.planes_per_die)
             || !self.commands.has_multiplane(operation);
 
-        let chip = &mut self.chips[site.chip as usize];
+        let chip = &mut self.chips[site.chip];
         if chip.claimed == 0 {
             chip.batch = operation;
             self.claimed_chips.push(site.chip);
@@ -241,7 +290,7 @@ impl Scheduler {
     /// Closes whatever a claim has filled, so that the rest of the pass need not try it.
     #[inline(never)]
     fn close(&mut self, site: Site, die_is_full: bool, open: &mut u64) {
-        let (chip, die) = (&mut self.chips[site.chip as usize], 1 << site.die_in_chip);
+        let (chip, die) = (&mut self.chips[site.chip], 1 << site.die_in_chip);
         chip.closed |= if self.commands.interleave == Interleave::Off { !die } else { 0 };
         chip.closed |= if die_is_full { die } else { 0 };
         if chip.free & !chip.closed == 0 {
@@ -260,7 +309,7 @@ impl Scheduler {
         for &(id, plane) in &self.claims {
             if self.commands.multiplane_write == Use::Blind {
                 let site = self.array.layout().of_plane(plane);
-                let planes = std::mem::take(&mut self.dies[site.die as usize].claimed_planes);
+                let planes = std::mem::take(&mut self.dies[site.die].claimed_planes);
                 if planes.count_ones() > 1 {
                     placer.align(plane - u32::from(site.plane_in_die), planes);
                 }
@@ -272,11 +321,11 @@ impl Scheduler {
         let mut used = 0;
         for index in 0..self.claimed_chips.len() {
             let number = self.claimed_chips[index];
-            let chip = &mut self.chips[number as usize];
+            let chip = &mut self.chips[number];
             chip.closed = 0;
             for die in ones(std::mem::take(&mut chip.claimed)) {
                 let die = self.first_die(number) + die;
-                let state = &mut self.dies[die as usize];
+                let state = &mut self.dies[die];
                 state.claimed_planes = 0;
                 self.channels[state.site.channel.into()].closed_chips = 0;
                 used |= 1 << state.site.channel;

@@ -37,13 +37,13 @@ impl Scheduler {
     #[inline(always)]
     pub(super) fn queue_read(&mut self, id: u32, at: Page) {
         let site = self.array.layout().of_plane(at.plane);
-        let reads = &mut self.dies[site.die as usize].reads;
+        let reads = &mut self.dies[site.die].reads;
         if !reads.is_empty() {
             *self.read_rows.count(site.die, at) += 1;
             self.ops[id].is_filtered = true;
         }
         self.ops.push(reads, id);
-        let chip = &mut self.chips[site.chip as usize];
+        let chip = &mut self.chips[site.chip];
         chip.reading |= 1 << site.die_in_chip;
         self.channels[site.channel.into()].read_chips |= 1 << site.chip_in_channel;
         self.dirty |= u64::from(chip.free & chip.reading != 0) << site.channel;
@@ -52,7 +52,7 @@ impl Scheduler {
     /// Takes the oldest queued read that matches into its die's command.
     #[inline(always)]
     pub(super) fn take_read(&mut self, die: u32, matches: impl Fn(Page) -> bool) -> Option<Page> {
-        let state = &mut self.dies[die as usize];
+        let state = &mut self.dies[die];
         let id = self.ops.extract(&mut state.reads, |op| matches(op.work.at))?;
         self.ops.push(&mut state.command, id);
         let op = &self.ops[id];
@@ -60,7 +60,7 @@ impl Scheduler {
             *self.read_rows.count(die, op.work.at) -= 1;
         }
         if state.reads.is_empty() {
-            let (site, reading) = (state.site, &mut self.chips[state.site.chip as usize].reading);
+            let (site, reading) = (state.site, &mut self.chips[state.site.chip].reading);
             *reading &= !(1 << site.die_in_chip);
             self.channels[site.channel.into()].read_chips &=
                 !(u64::from(*reading == 0) << site.chip_in_channel);
@@ -74,13 +74,13 @@ impl Scheduler {
         for way in ones(self.channels[channel].read_chips & self.channels[channel].free_chips) {
             let chip = self.chip_at(channel, way);
             let first_die = self.first_die(chip);
-            let mut dies = self.chips[chip as usize].free & self.chips[chip as usize].reading;
+            let mut dies = self.chips[chip].free & self.chips[chip].reading;
             if self.commands.interleave == Interleave::Off {
                 dies = self.die_with_oldest_read(first_die, dies);
             }
             for die in ones(dies).map(|die| first_die + die) {
                 let Some(oldest) = self.take_read(die, |_| true) else { continue };
-                if self.commands.multiplane_read && !self.dies[die as usize].reads.is_empty() {
+                if self.commands.multiplane_read && !self.dies[die].reads.is_empty() {
                     self.add_partners(die, oldest);
                 }
                 self.launch(die)?;
@@ -91,7 +91,7 @@ impl Scheduler {
 
     #[inline(never)]
     fn die_with_oldest_read(&self, first_die: u32, dies: u64) -> u64 {
-        let oldest = |die: &u32| self.dies[(first_die + die) as usize].reads.front();
+        let oldest = |die: &u32| self.dies[first_die + die].reads.front();
         let die = ones(dies).min_by_key(|die| oldest(die).map(|id| self.ops[id].order));
         die.map_or(0, |die| 1 << die)
     }
@@ -139,7 +139,7 @@ impl Scheduler {
         channel.sensed_ns = channel.sensing.front().map_or(NEVER, |next| next.done_ns);
         for die in ones(sensed.dies).map(|die| sensed.first_die + die) {
             let span = self.array.execute(self.now_ns, Command::DataOut { die })?;
-            let Die { command: mut pages, sensed_ns, .. } = self.dies[die as usize];
+            let Die { command: mut pages, sensed_ns, .. } = self.dies[die];
             let mut start_ns = span.start_ns;
             while let Some(id) = self.ops.pop(&mut pages) {
                 if self.ops[id].work.cause == Cause::Host {

@@ -9,7 +9,7 @@ use crate::events::NEVER;
 use crate::store::List;
 use crate::work::Work;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Op {
     pub work: Work,
     /// Its place among all submissions.

@@ -11,7 +11,7 @@ use crate::work::{Cause, Work};
 impl Scheduler {
     #[inline(never)]
     pub(super) fn set_urgency(&mut self, die: u32, urgency: Urgency) {
-        let site = self.dies[die as usize].site;
+        let site = self.dies[die].site;
         self.update_chip(site, |chip| {
             set_bit(&mut chip.urgent, site.die_in_chip, urgency == Urgency::Urgent);
             set_bit(&mut chip.yielding, site.die_in_chip, urgency == Urgency::Yielding);
@@ -29,7 +29,7 @@ impl Scheduler {
     ) -> Result<(), Fault> {
         for way in ones(self.channels[channel].step_chips) {
             let number = self.chip_at(channel, way);
-            let chip = &self.chips[number as usize];
+            let chip = &self.chips[number];
             let mut dies = chip.steppable;
             dies &= if urgency == Urgency::Urgent { chip.urgent } else { chip.free };
             if self.tied_dies != 0 {
@@ -55,8 +55,8 @@ impl Scheduler {
             Step::Erase(blocks) if self.rescue_read(die, blocks) => return self.launch(die),
             Step::Erase(blocks) => self.add_erases(die, blocks, cause),
         }
-        let site = self.dies[die as usize].site;
-        let chip = &mut self.chips[site.chip as usize];
+        let site = self.dies[die].site;
+        let chip = &mut self.chips[site.chip];
         chip.collecting = 1 << site.die_in_chip;
         chip.stepping |= chip.collecting;
         self.launch(die)
@@ -64,7 +64,7 @@ impl Scheduler {
 
     fn add_step(&mut self, die: u32, work: Work) {
         let id = self.new_op(work, true);
-        self.ops.push(&mut self.dies[die as usize].command, id);
+        self.ops.push(&mut self.dies[die].command, id);
     }
 
     fn add_erases(&mut self, die: u32, blocks: &[Page], cause: Cause) {
@@ -77,7 +77,7 @@ impl Scheduler {
         let Some(queue) = &mut self.in_order else { return self.take_read(die, doomed).is_some() };
         let is_doomed = |work: &Work| work.operation == Operation::Read && doomed(work.at);
         let Some(id) = self.ops.extract(queue, |op| is_doomed(&op.work)) else { return false };
-        self.ops.push(&mut self.dies[die as usize].command, id);
+        self.ops.push(&mut self.dies[die].command, id);
         self.sought = low_bits(self.geometry.channels);
         true
     }
@@ -90,11 +90,11 @@ impl Scheduler {
         last: bool,
         placer: &mut P,
     ) {
-        let (chip, bit) = (&mut self.chips[site.chip as usize], 1 << site.die_in_chip);
+        let (chip, bit) = (&mut self.chips[site.chip], 1 << site.die_in_chip);
         let operation = self.ops[id].work.operation;
         if operation == Operation::Read {
             chip.loaded |= bit;
-            self.ops.push(&mut self.dies[site.die as usize].command, id);
+            self.ops.push(&mut self.dies[site.die].command, id);
             return;
         }
         self.ops.release(id);
@@ -114,9 +114,9 @@ impl Scheduler {
     ) -> Result<(), Fault> {
         for way in ones(self.channels[channel].step_chips) {
             let chip = self.chip_at(channel, way);
-            for die_in_chip in ones(std::mem::take(&mut self.chips[chip as usize].loaded)) {
+            for die_in_chip in ones(std::mem::take(&mut self.chips[chip].loaded)) {
                 let die = self.first_die(chip) + die_in_chip;
-                let state = &mut self.dies[die as usize];
+                let state = &mut self.dies[die];
                 let (site, Some(id)) = (state.site, state.command.front()) else { continue };
                 let work = &mut self.ops[id].work;
                 if let Some(to) = placer.place_moved(work.at) {
@@ -143,8 +143,8 @@ impl Scheduler {
         arrival_ns: u64,
         placer: &mut P,
     ) -> Result<bool, Fault> {
-        let site = self.dies[die as usize].site;
-        let chip = &self.chips[site.chip as usize];
+        let site = self.dies[die].site;
+        let chip = &self.chips[site.chip];
         if (chip.stepping & chip.urgent) >> site.die_in_chip & 1 == 0 {
             return Ok(false);
         }

@@ -1,6 +1,6 @@
 //! Waiting programs, erases and copybacks: one queue for each class of the strategy.
 
-use flashlane_nand::{Geometry, PerChannel};
+use flashlane_nand::{Geometry, PerChannel, Units};
 
 use super::state::Op;
 use crate::RunError;
@@ -19,9 +19,9 @@ struct Group {
 pub struct WriteQueues {
     pub classes: Classes,
     /// For each class, its queue and its group.
-    queues: Vec<(List, u32)>,
+    queues: Units<(List, u32)>,
     waiting: Bits,
-    groups: Vec<Group>,
+    groups: Units<Group>,
     classes_per_group: u32,
     /// For each static channel, the ways that waiting work may use.
     ways_wanted: PerChannel<u64>,
@@ -74,20 +74,20 @@ impl WriteQueues {
 
     #[inline]
     pub fn front(&self, class: u32) -> Option<u32> {
-        self.queues[class as usize].0.front()
+        self.queues[class].0.front()
     }
 
     /// Returns the channels on which more ways are wanted than before.
     #[inline]
     pub fn push(&mut self, class: u32, id: u32, ops: &mut Slab<Op>) -> u64 {
-        let (queue, group) = &mut self.queues[class as usize];
+        let (queue, group) = &mut self.queues[class];
         let was_empty = queue.is_empty();
         ops.push(queue, id);
         if !was_empty {
             return 0;
         }
         self.waiting.insert(class as usize);
-        let group = &mut self.groups[*group as usize];
+        let group = &mut self.groups[*group];
         group.waiting_classes += 1;
         self.ways_wanted[group.channel.into()] |= group.ways;
         if group.waiting_classes == 1 { self.classes.allowed(class)[0] } else { 0 }
@@ -95,11 +95,11 @@ impl WriteQueues {
 
     #[inline]
     pub fn pop(&mut self, class: u32, ops: &Slab<Op>) {
-        let (queue, group) = &mut self.queues[class as usize];
+        let (queue, group) = &mut self.queues[class];
         ops.pop(queue);
         if queue.is_empty() {
             self.waiting.remove(class as usize);
-            let group = &mut self.groups[*group as usize];
+            let group = &mut self.groups[*group];
             group.waiting_classes -= 1;
             if group.waiting_classes == 0 {
                 self.ways_wanted[group.channel.into()] &= !group.ways;

@@ -3,15 +3,19 @@
 //! Every written page passes through one of these. Records keep their numbers, so the common life of
 //! one is a single hashed insertion and a removal: under half the work of a general hash map.
 
+use std::iter::repeat_n;
 use std::ops::{Index, IndexMut};
+
+use flashlane_nand::Units;
 
 use super::Slab;
 use crate::work::Lpa;
 
 const END: u32 = u32::MAX;
 /// Buckets are kept this much more numerous than records, so that chains are rare.
-const BUCKETS_PER_RECORD: usize = 16;
+const BUCKETS_PER_RECORD: u32 = 16;
 
+#[derive(Default)]
 struct Record<T> {
     lpa: Lpa,
     /// The next in its bucket.
@@ -20,21 +24,25 @@ struct Record<T> {
 }
 
 pub struct PageSet<T> {
-    buckets: Vec<u32>,
+    buckets: Units<u32>,
     shift: u32,
     records: Slab<Record<T>>,
 }
 
-impl<T> Default for PageSet<T> {
+impl<T: Default> Default for PageSet<T> {
     fn default() -> PageSet<T> {
-        PageSet { buckets: vec![END; 1 << 10], shift: 32 - 10, records: Slab::default() }
+        PageSet {
+            buckets: repeat_n(END, 1 << 10).collect(),
+            shift: 32 - 10,
+            records: Slab::default(),
+        }
     }
 }
 
-impl<T> PageSet<T> {
+impl<T: Default> PageSet<T> {
     #[inline(always)]
-    fn bucket(&self, lpa: Lpa) -> usize {
-        (lpa.wrapping_mul(0x9e37_79b1) >> self.shift) as usize
+    fn bucket(&self, lpa: Lpa) -> u32 {
+        lpa.wrapping_mul(0x9e37_79b1) >> self.shift
     }
 
     #[inline(always)]
@@ -49,7 +57,7 @@ impl<T> PageSet<T> {
     /// Adds a record for a page that has none.
     #[inline(always)]
     pub fn insert(&mut self, lpa: Lpa, value: T) -> u32 {
-        if self.records.len() as usize * BUCKETS_PER_RECORD > self.buckets.len() {
+        if self.records.len() * BUCKETS_PER_RECORD > u32::MAX >> self.shift {
             self.grow();
         }
         let bucket = self.bucket(lpa);
@@ -73,9 +81,9 @@ impl<T> PageSet<T> {
 
     #[cold]
     fn grow(&mut self) {
-        let doubled = vec![END; 2 * self.buckets.len()];
+        let doubled = repeat_n(END, 2 * self.buckets.len()).collect();
         self.shift -= 1;
-        for mut id in std::mem::replace(&mut self.buckets, doubled) {
+        for mut id in std::mem::replace(&mut self.buckets, doubled).iter().copied() {
             while id != END {
                 let bucket = self.bucket(self.records[id].lpa);
                 let head = std::mem::replace(&mut self.buckets[bucket], id);

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use flashlane_nand::Units;
+
 const END: u32 = u32::MAX;
 
 /// A queue of a [`Slab`]'s records. A record is in at most one list at a time.
@@ -35,20 +37,43 @@ impl List {
     }
 }
 
+#[derive(Default)]
 struct Node<T> {
     value: T,
     next: u32,
 }
 
 pub struct Slab<T> {
-    nodes: Vec<Node<T>>,
+    nodes: Units<Node<T>>,
     free: u32,
     length: u32,
 }
 
-impl<T> Default for Slab<T> {
+impl<T: Default> Default for Slab<T> {
     fn default() -> Slab<T> {
-        Slab { nodes: Vec::new(), free: END, length: 0 }
+        Slab { nodes: Units::with_length(0), free: END, length: 0 }
+    }
+}
+
+impl<T: Default> Slab<T> {
+    #[inline(always)]
+    pub fn insert(&mut self, value: T) -> u32 {
+        if self.free == END {
+            self.grow();
+        }
+        let id = self.free;
+        let node = &mut self.nodes[id];
+        (self.free, node.value) = (node.next, value);
+        self.length += 1;
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.nodes.double();
+        for id in (self.length..self.nodes.len() as u32).rev() {
+            self.nodes[id].next = std::mem::replace(&mut self.free, id);
+        }
     }
 }
 
@@ -63,33 +88,19 @@ impl<T> Slab<T> {
         self.length == 0
     }
 
-    #[inline(always)]
-    pub fn insert(&mut self, value: T) -> u32 {
-        let id = self.free;
-        self.length += 1;
-        match self.nodes.get_mut(id as usize) {
-            Some(node) => (self.free, node.value) = (node.next, value),
-            None => {
-                self.nodes.push(Node { value, next: END });
-                return self.length - 1;
-            }
-        }
-        id
-    }
-
     /// Frees a record that is in no list. It stays readable until the next `insert`.
     #[inline]
     pub fn release(&mut self, id: u32) {
-        self.nodes[id as usize].next = std::mem::replace(&mut self.free, id);
+        self.nodes[id].next = std::mem::replace(&mut self.free, id);
         self.length -= 1;
     }
 
     #[inline]
     pub fn push(&mut self, list: &mut List, id: u32) {
-        self.nodes[id as usize].next = END;
+        self.nodes[id].next = END;
         match list.head {
             END => list.head = id,
-            _ => self.nodes[list.tail as usize].next = id,
+            _ => self.nodes[list.tail].next = id,
         }
         list.tail = id;
     }
@@ -97,7 +108,7 @@ impl<T> Slab<T> {
     #[inline]
     pub fn pop(&self, list: &mut List) -> Option<u32> {
         let id = list.front()?;
-        list.head = self.nodes[id as usize].next;
+        list.head = self.nodes[id].next;
         Some(id)
     }
 
@@ -106,12 +117,12 @@ impl<T> Slab<T> {
     pub fn extract(&mut self, list: &mut List, matches: impl Fn(&T) -> bool) -> Option<u32> {
         let (mut before, mut id) = (END, list.head);
         while id != END && !matches(&self[id]) {
-            (before, id) = (id, self.nodes[id as usize].next);
+            (before, id) = (id, self.nodes[id].next);
         }
-        let after = self.nodes.get(id as usize)?.next;
+        let after = (id != END).then(|| self.nodes[id].next)?;
         match before {
             END => list.head = after,
-            _ => self.nodes[before as usize].next = after,
+            _ => self.nodes[before].next = after,
         }
         if after == END {
             list.tail = before;
@@ -125,13 +136,13 @@ impl<T> Index<u32> for Slab<T> {
 
     #[inline]
     fn index(&self, id: u32) -> &T {
-        &self.nodes[id as usize].value
+        &self.nodes[id].value
     }
 }
 
 impl<T> IndexMut<u32> for Slab<T> {
     #[inline]
     fn index_mut(&mut self, id: u32) -> &mut T {
-        &mut self.nodes[id as usize].value
+        &mut self.nodes[id].value
     }
 }

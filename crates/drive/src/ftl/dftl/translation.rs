@@ -28,7 +28,7 @@ impl Default for TranslationPage {
 }
 
 /// Flash work on one translation page.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Job {
     page: u32,
     stage: Stage,
@@ -36,8 +36,9 @@ pub struct Job {
     miss: Option<Lpa>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Stage {
+    #[default]
     Fetching,
     ReadingToRewrite,
     Programming,

@@ -20,10 +20,10 @@ impl Space {
     pub fn common_row(&self, commands: &CommandSet, first_plane: u32, planes: u64) -> Option<Row> {
         let planes = || ones(planes).map(|plane| first_plane + plane);
         let lead = planes().next()?;
-        let start = self.planes[lead as usize].open[HOST]?;
+        let start = self.planes[lead].open[HOST]?;
         let (mut one_block, mut one_page) = (true, true);
         for plane in planes() {
-            let next = self.planes[plane as usize].open[HOST]?;
+            let next = self.planes[plane].open[HOST]?;
             one_block &= next.block == start.block || !commands.multiplane_same_block;
             one_page &= next.page == start.page;
         }
@@ -38,7 +38,7 @@ impl Space {
             return row_in(None);
         }
         let distance = |block: u32| block.wrapping_sub(start.block);
-        let begun = self.planes[lead as usize].parked.iter().chain([&start]);
+        let begun = self.planes[lead].parked.iter().chain([&start]);
         let begun = begun.filter_map(|frontier| row_in(Some(frontier.block)));
         let erased = self.erased_from(lead, start.block).find_map(|block| row_in(Some(block)));
         begun.chain(erased).min_by_key(|row| row.block.map(distance))
@@ -48,7 +48,7 @@ impl Space {
     fn row_in(&self, block: Option<u32>, planes: impl Iterator<Item = u32>) -> Option<Row> {
         let (mut highest, mut lowest_of_tight) = (0, u32::MAX);
         for plane in planes {
-            let state = &self.planes[plane as usize];
+            let state = &self.planes[plane];
             let mut begun = state.open[HOST].iter().chain(&state.parked);
             let page = match (begun.find(|it| block.is_none_or(|block| it.block == block)), block) {
                 (Some(frontier), _) => frontier.page,
@@ -79,7 +79,7 @@ impl Space {
 
     /// Parks the host's open block, and goes on in a parked or an erased one.
     fn switch_to(&mut self, plane: u32, block: u32) {
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         state.parked.extend(state.open[HOST].take());
         match state.parked.iter().position(|it: &Frontier| it.block == block) {
             Some(index) => state.open[HOST] = Some(state.parked.remove(index)),

@@ -91,8 +91,7 @@ impl PageFtl {
     fn begin_collection(&mut self, die: u32) -> Option<()> {
         let planes = self.space.planes_of(die);
         let needy = planes.clone().filter(|&plane| self.space.needs_collection(plane));
-        let Some(first) = needy.min_by_key(|&it| self.space.planes[it as usize].erased_blocks)
-        else {
+        let Some(first) = needy.min_by_key(|&it| self.space.planes[it].erased_blocks) else {
             return self.begin_levelling(die);
         };
         // Only retired blocks can leave a plane without room for a victim's pages.
@@ -122,7 +121,7 @@ impl PageFtl {
                 self.collections[die as usize].levelling = true;
                 return Some(());
             }
-            self.space.planes[plane as usize].collecting = false;
+            self.space.planes[plane].collecting = false;
             self.space.review(plane);
         }
         None
@@ -131,13 +130,14 @@ impl PageFtl {
     /// Makes a block a victim, if its valid pages fit the plane's free ones.
     fn adopt(&mut self, die: u32, victim: Page) -> bool {
         let valid = self.space.valid_pages().count_in(self.space.pages_of(victim));
-        let free_pages = self.space.planes[victim.plane as usize].free_pages;
+        let free_pages = self.space.planes[victim.plane].free_pages;
         let Some(room) = free_pages.checked_sub(valid.into()) else { return false };
         let gain = self.space.geometry.pages_per_block - valid;
         let collection = &mut self.collections[die as usize];
         collection.victims.push(victim);
         collection.skips.push(room.min(gain.saturating_sub(1).into()) as u32);
         self.space.condemn(victim);
+        self.map.prefetch_owners(self.space.pages_of(victim));
         true
     }
 
@@ -156,7 +156,7 @@ impl PageFtl {
             {
                 collection.cold_planes.push(plane);
             }
-            self.space.planes[plane as usize].collecting = collection.cold_planes.contains(&plane);
+            self.space.planes[plane].collecting = collection.cold_planes.contains(&plane);
             self.space.review(plane);
         }
     }

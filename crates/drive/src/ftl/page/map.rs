@@ -28,6 +28,10 @@ impl PageMap {
         self.forward.prefetch(lpa as usize);
     }
 
+    pub fn prefetch_owners(&self, numbers: std::ops::Range<usize>) {
+        numbers.step_by(16).for_each(|number| self.reverse.prefetch(number));
+    }
+
     #[inline]
     pub fn get(&self, lpa: Lpa) -> Option<u32> {
         let entry = self.forward[lpa as usize];

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use flashlane_nand::{Geometry, Page};
+use flashlane_nand::{Geometry, Page, Units};
 
 use crate::RunError;
 use crate::device::{BlockChoice, GcSettings};
@@ -52,7 +52,7 @@ pub struct Plane {
 
 pub struct Space {
     pub geometry: Geometry,
-    pub planes: Vec<Plane>,
+    pub planes: Units<Plane>,
     /// By page number.
     valid: Bits,
     /// The rest are by block index. Blocks in use or bad:
@@ -85,7 +85,7 @@ impl Space {
         let share_pages = logical_pages.div_ceil(geometry.planes().into());
         let mut space = Space {
             geometry,
-            planes: vec![Plane::default(); geometry.planes() as usize],
+            planes: Units::with_length(geometry.planes()),
             valid: Bits::new(geometry.pages(), setup.touch)?,
             taken: Bits::new(geometry.blocks(), Touch::Sparse)?,
             ranks: Table::zeroed(geometry.blocks(), Touch::Sparse)?,
@@ -110,7 +110,7 @@ impl Space {
                     good_blocks -= 1;
                 }
             }
-            space.planes[plane as usize] = Plane {
+            space.planes[plane] = Plane {
                 erased_blocks: good_blocks,
                 good_blocks,
                 floor_blocks: space.floor_after(0),
@@ -150,7 +150,7 @@ impl Space {
     /// Whether a new write, as opposed to a move, may go to this plane.
     #[inline]
     pub fn has_room(&self, plane: u32, stream: Stream) -> bool {
-        let Plane { open, erased_blocks, .. } = &self.planes[plane as usize];
+        let Plane { open, erased_blocks, .. } = &self.planes[plane];
         *erased_blocks > 1
             || *erased_blocks == 1
                 && (open[Stream::Host as usize].is_some() || open[stream as usize].is_some())
@@ -159,7 +159,7 @@ impl Space {
     /// The stream whose open block takes the next page: this one, unless no block can be spared for it.
     #[inline]
     pub fn ready(&mut self, plane: u32, stream: Stream, moved: bool) -> (Stream, Frontier) {
-        match self.planes[plane as usize].open[stream as usize] {
+        match self.planes[plane].open[stream as usize] {
             Some(frontier) => (stream, frontier),
             None => self.open_or_borrow(plane, stream, moved),
         }
@@ -167,10 +167,10 @@ impl Space {
 
     #[cold]
     fn open_or_borrow(&mut self, plane: u32, stream: Stream, moved: bool) -> (Stream, Frontier) {
-        if self.planes[plane as usize].erased_blocks > u32::from(!moved) {
+        if self.planes[plane].erased_blocks > u32::from(!moved) {
             self.open_erased(plane, stream);
         }
-        let open = &self.planes[plane as usize].open;
+        let open = &self.planes[plane].open;
         let mut streams = [stream, Stream::Host, Stream::Moved, Stream::Map].into_iter();
         let found = streams.find_map(|stream| Some((stream, open[stream as usize]?)));
         found.expect("a write has been given room, and a victim's moves fit the free pages")
@@ -183,7 +183,7 @@ impl Space {
         let at = Page { plane, block, page };
         let number = self.geometry.page_number(at);
         self.valid.insert(number as usize);
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         state.open[stream as usize] = Some(Frontier { block, page: page + 1 });
         state.free_pages -= 1;
         state.used_pages += 1;
@@ -197,7 +197,7 @@ impl Space {
 
     /// Leaves a stream's pages unused up to this one, which is inside its open block.
     pub fn skip_to(&mut self, plane: u32, stream: Stream, page: u32) {
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         if let Some(frontier) = &mut state.open[stream as usize] {
             state.free_pages -= u64::from(page - std::mem::replace(&mut frontier.page, page));
         }
@@ -207,8 +207,7 @@ impl Space {
     fn close(&mut self, plane: u32, stream: Stream, block: u32) {
         let valid = self.valid.count_in(self.pages_of(Page { plane, block, page: 0 }));
         let invalid = self.geometry.pages_per_block - valid;
-        let (state, index) =
-            (&mut self.planes[plane as usize], self.geometry.block_index(plane, block));
+        let (state, index) = (&mut self.planes[plane], self.geometry.block_index(plane, block));
         state.open[stream as usize] = None;
         state.reclaimable_pages += u64::from(invalid);
         self.ranks[index] = invalid as u16 + 1;
@@ -218,7 +217,7 @@ impl Space {
     }
 
     fn open_for_host(&mut self, plane: u32) {
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         if state.open[Stream::Host as usize].is_none() {
             state.open[Stream::Host as usize] = state.parked.pop();
             if state.open[Stream::Host as usize].is_none() && state.erased_blocks > 1 {
@@ -228,7 +227,7 @@ impl Space {
     }
 
     fn open_erased(&mut self, plane: u32, stream: Stream) {
-        let mut erased = self.erased_from(plane, self.planes[plane as usize].search_from);
+        let mut erased = self.erased_from(plane, self.planes[plane].search_from);
         let block = match self.choice {
             BlockChoice::FirstFit => erased.next(),
             BlockChoice::WearAware => {
@@ -246,7 +245,7 @@ impl Space {
 
     pub fn open_block(&mut self, plane: u32, stream: Stream, block: u32) {
         self.taken.insert(self.geometry.block_index(plane, block));
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         state.open[stream as usize] = Some(Frontier { block, page: 0 });
         state.erased_blocks -= 1;
         state.search_from = block + 1;
@@ -275,7 +274,7 @@ impl Space {
         let rank = &mut self.ranks[self.geometry.block_index(plane, block)];
         if *rank != 0 {
             *rank += 1;
-            let reclaimable_pages = &mut self.planes[plane as usize].reclaimable_pages;
+            let reclaimable_pages = &mut self.planes[plane].reclaimable_pages;
             *reclaimable_pages += 1;
             if *reclaimable_pages == 1 {
                 self.review(plane);
@@ -291,7 +290,7 @@ impl Space {
 
     #[inline]
     pub fn needs_collection(&self, plane: u32) -> bool {
-        let it = &self.planes[plane as usize];
+        let it = &self.planes[plane];
         (it.free_pages < self.threshold_pages || it.erased_blocks < it.floor_blocks)
             && it.reclaimable_pages > 0
     }
@@ -299,7 +298,7 @@ impl Space {
     #[inline(never)]
     pub fn review(&mut self, plane: u32) {
         let needed = self.needs_collection(plane);
-        let state = &mut self.planes[plane as usize];
+        let state = &mut self.planes[plane];
         let urgency = match needed || state.collecting {
             false => Urgency::None,
             true if self.preemptible && state.erased_blocks >= state.floor_blocks => {
@@ -315,13 +314,13 @@ impl Space {
     #[inline(always)]
     pub fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         let die = self.wishes.pop()? / self.geometry.planes_per_die;
-        let urgencies = self.planes_of(die).map(|plane| self.planes[plane as usize].urgency);
+        let urgencies = self.planes_of(die).map(|plane| self.planes[plane].urgency);
         Some((die, urgencies.max()?))
     }
 
     /// Leaves one wish for each plane that has one, as nobody listens while the drive is prepared.
     pub fn condense_wishes(&mut self) {
-        self.wishes.retain(|&plane| self.planes[plane as usize].urgency != Urgency::None);
+        self.wishes.retain(|&plane| self.planes[plane].urgency != Urgency::None);
         self.wishes.sort_unstable();
         self.wishes.dedup();
     }
@@ -341,7 +340,7 @@ impl Space {
             pages_per_block: self.geometry.pages_per_block,
             ranks: &self.ranks[self.blocks_of(plane)],
             filled_at: &self.filled_at[self.blocks_of(plane)],
-            now: self.planes[plane as usize].used_pages,
+            now: self.planes[plane].used_pages,
             rng,
         }
     }
@@ -360,7 +359,7 @@ impl Space {
     pub fn condemn(&mut self, block: Page) {
         let rank =
             std::mem::take(&mut self.ranks[self.geometry.block_index(block.plane, block.block)]);
-        let state = &mut self.planes[block.plane as usize];
+        let state = &mut self.planes[block.plane];
         state.reclaimable_pages -= u64::from(rank - 1);
         state.collecting = true;
     }
@@ -372,7 +371,7 @@ impl Space {
         *erases += 1;
         let (retired, erases) = (Some(*erases) == self.erase_limit, *erases);
         let floor_blocks = self.floor_after(erases);
-        let state = &mut self.planes[block.plane as usize];
+        let state = &mut self.planes[block.plane];
         state.floor_blocks = state.floor_blocks.max(floor_blocks);
         state.good_blocks -= u32::from(retired);
         let viable = state.good_blocks >= self.needed_blocks;
@@ -384,7 +383,7 @@ impl Space {
 
     pub fn release(&mut self, block: Page) {
         self.taken.remove(self.geometry.block_index(block.plane, block.block));
-        let state = &mut self.planes[block.plane as usize];
+        let state = &mut self.planes[block.plane];
         state.erased_blocks += 1;
         state.free_pages += u64::from(self.geometry.pages_per_block);
         self.open_for_host(block.plane);

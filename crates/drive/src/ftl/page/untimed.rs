@@ -60,6 +60,7 @@ impl PageFtl {
         while self.space.needs_collection(plane) {
             let victim = self.choose_victim(plane, self.gc.policy);
             self.space.condemn(victim);
+            self.map.prefetch_owners(self.space.pages_of(victim));
             numbers.clear();
             self.space.valid_pages().for_each_in(self.space.pages_of(victim), |number| {
                 self.map.prefetch(self.map.owner(number as u32));
@@ -71,7 +72,7 @@ impl PageFtl {
             }
             flash.erase(victim)?;
             self.space.release(victim);
-            self.space.planes[plane as usize].collecting = false;
+            self.space.planes[plane].collecting = false;
             self.space.review(plane);
         }
         Ok(())

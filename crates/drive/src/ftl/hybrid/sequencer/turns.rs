@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::store::Slab;
 
+#[derive(Default)]
 pub struct Turn {
     block: u32,
     holders: u32,
