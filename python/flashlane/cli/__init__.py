@@ -4,6 +4,7 @@ Start-up is a large share of a short run. So a subcommand's module is imported o
 used, and imports heavy libraries inside its functions.
 """
 
+import gc
 import io
 import os
 import signal
@@ -59,7 +60,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(_exit_status())
+    status = _exit_status()
+    gc.freeze()  # Spares Python its collections at exit, a tenth of a short run.
+    sys.exit(status)
 
 
 def _exit_status() -> int:
