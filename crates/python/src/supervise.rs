@@ -48,13 +48,15 @@ pub fn supervise<T: Send + 'static>(
     let watch = Arc::new(Watch::default());
     let (sender, results) = mpsc::channel();
     let workers_watch = Arc::clone(&watch);
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         // Nobody listens if the caller has left.
         let _ = sender.send(catch_unwind(AssertUnwindSafe(|| work(&workers_watch))));
     })?;
     py.detach(move || {
         loop {
             if let Ok(result) = results.recv_timeout(POLL) {
+                // A thread that starts before this one has ended gets a heap of its own to hoard.
+                let _ = worker.join();
                 return result.map_err(|payload| panic_error(&*payload));
             }
             let polled = Python::attach(|py| {
