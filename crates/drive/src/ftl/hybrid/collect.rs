@@ -20,10 +20,11 @@ impl Sets {
         is_short.then(|| self.victim(self.width - 1)).flatten()
     }
 
-    /// So much is valid that no collection could free a fifth. Each further VBlock makes victims
-    /// fuller, until a whole set is moved to gain one.
+    /// The sets keep the drive's share of spare, up to the fifth that collection wants free. If merges
+    /// could fill them, a whole set would in the end be moved to gain each VBlock.
     fn is_crowded(&self) -> bool {
-        (self.total - self.in_use) * PASSIVE_ONE_IN <= self.total
+        let spare = self.spare_factor.min(1.0 / PASSIVE_ONE_IN as f64);
+        (self.total - self.in_use) as f64 <= spare * self.total as f64
     }
 }
 

@@ -52,6 +52,7 @@ pub struct Sets {
     pub garbage: u64,
     /// The PBlocks that are kept back for sequential logs.
     pub reserved_pblocks: u64,
+    pub spare_factor: f64,
 }
 
 impl Sets {
@@ -85,6 +86,7 @@ impl Sets {
             free: 0,
             garbage: 0,
             reserved_pblocks: setup.device.ftl.sequential_logs.into(),
+            spare_factor: setup.device.ftl.spare_factor,
         };
         let all_good = setup.device.bad_blocks() == 0;
         for set in (0..count).map(|set| set as u32) {
