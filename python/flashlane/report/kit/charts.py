@@ -111,6 +111,7 @@ def bars(
     series: str | None = None,
     *,
     stacked: bool = False,
+    grouped: bool = True,
     colours: Colours = PALETTE,
     tooltips: Sequence[alt.Tooltip] = (),
     width: int = WIDTH,
@@ -120,10 +121,11 @@ def bars(
     """A bar, a group or a stack for each category, in the rows' order.
 
     The category's axis is titled after its column. Bars lie sideways if their labels are long.
+    With neither `stacked` nor `grouped`, the series only colours them.
     """
     names = _distinct(rows, category)
     longest = max((len(str(name)) for name in names), default=0)
-    grouped = series is not None and not stacked and rows[series].n_unique() > 1
+    grouped = grouped and series is not None and not stacked
     grouped = grouped and rows.select(category, series).n_unique() > len(names)
     side_by_side = rows[series].n_unique() if series and grouped else 1
     width = min(width, max(240, len(names) * (side_by_side + 1) * _WIDEST_BAR_PX))

@@ -100,7 +100,7 @@ def _panels(
     axes = [Axis(field, sources[source]) for field, source in fields.items() if rows[field].sum()]
     if axes:
         axes = [axis.fitted(rows, [MENU, "mode"]) if may_be_log else axis for axis in axes]
-        chart = bar_panels(rows, "design", axes, "role", colours=ROLE_COLOURS)
+        chart = bar_panels(rows, "design", axes, "role", grouped=False, colours=ROLE_COLOURS)
         yield _figure(scopes, name, title, chart, rows, caption)
 
 

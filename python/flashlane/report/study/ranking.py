@@ -37,7 +37,7 @@ def ranking_blocks(scopes: Scopes) -> Iterator[Block]:
     if len(axes) == 2:
         yield _pareto(scopes, ranked, *axes)
     rows = scopes.charted(ranked).select(MENU, "design", "role", *scopes.analysis.criteria)
-    chart = bar_panels(rows, "design", axes, "role", colours=ROLE_COLOURS)
+    chart = bar_panels(rows, "design", axes, "role", grouped=False, colours=ROLE_COLOURS)
     caption = "Bars start at the baseline. More IOPS and a shorter response time are better."
     title = "Each design against the baseline"
     yield Figure("performance", title, chart, rows, caption, [MENU], scopes.exported)
