@@ -247,6 +247,14 @@ def test_the_terminal_shows_the_ranking(tmp_path, cli):
         flashlane.ranking(tmp_path / "out", "reads")
 
 
+def test_a_report_stays_only_while_it_matches_the_table(tmp_path):
+    flashlane.sweep(study_of(), tmp_path)
+    sweep(study_of(), tmp_path)
+    assert "F ranks first of 2 designs" in (tmp_path / "report.html").read_text()
+    sweep(study_of("D"), tmp_path)
+    assert not (tmp_path / "report.html").exists()
+
+
 def test_a_subset_has_its_own_baseline(tmp_path):
     sweep(study_of("F", "CWDP", variants={"mlc": {}, "slc": {"device": "ssd-slc"}}), tmp_path)
     slc = load_results(tmp_path).subset({"variant": "slc"})
