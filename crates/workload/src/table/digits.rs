@@ -24,23 +24,18 @@ impl Digits<'_> {
     #[inline(never)]
     pub fn integers(
         self,
-        fields: impl ExactSizeIterator<Item = Field> + Clone,
+        fields: impl Iterator<Item = Field>,
         unit: u64,
         max: u64,
         values: &mut Vec<u64>,
     ) -> Option<()> {
         let (mut flaws, mut all_bits) = (u8x16::default(), 0);
-        // A column of disks or sizes is often one number all the way down.
-        let count = fields.len();
-        let mut words = fields.clone().map(|(end, length)| self.word(end, length));
-        let is_constant = words.next()?.is_some_and(|first| words.all(|word| word == Some(first)));
         values.clear();
-        values.extend(fields.take(if is_constant { 1 } else { count }).map(|(end, length)| {
+        values.extend(fields.map(|(end, length)| {
             let value = self.number(end, length, &mut flaws);
             all_bits |= value;
             value.wrapping_mul(unit)
         }));
-        values.resize(count, values[0]);
         (flaws == u8x16::default() && all_bits.checked_mul(unit)? <= max).then_some(())
     }
 
