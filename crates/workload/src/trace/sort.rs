@@ -12,17 +12,20 @@ use crate::monitor::Monitor;
 use crate::request::BATCH_REQUESTS;
 
 pub fn by_time(store: Store, budget_bytes: usize, monitor: &Monitor) -> Result<Store, Error> {
-    let (sorted, runs) = sort_runs(store, budget_bytes, monitor)?;
+    let run_records = budget_bytes / 4 / size_of::<Record>();
+    // A trace that already fills the budget is sorted on disk, leaving the memory to the drive.
+    let budget_bytes = if store.has_spilled() { 0 } else { budget_bytes };
+    let (sorted, runs) = sort_runs(store, run_records, budget_bytes, monitor)?;
     if runs.len() == 1 { Ok(sorted) } else { merge(&sorted, runs, budget_bytes, monitor) }
 }
 
 /// Returns the runs, and the blocks that each one takes.
 fn sort_runs(
     store: Store,
+    run_records: usize,
     budget_bytes: usize,
     monitor: &Monitor,
 ) -> Result<(Store, Vec<Range<usize>>), Error> {
-    let run_records = budget_bytes / 4 / size_of::<Record>();
     let (mut sorted, mut runs) = (Store::new(budget_bytes), Vec::new());
     let (mut run, mut buffers) = (Vec::new(), Buffers::default());
     for index in 0..store.block_count() {

@@ -28,6 +28,10 @@ impl Store {
         self.in_memory.len() + self.spilled.len()
     }
 
+    pub fn has_spilled(&self) -> bool {
+        self.file.is_some()
+    }
+
     pub fn push(&mut self, block: Block) -> Result<(), Error> {
         if self.file.is_none() && block.bytes.len() <= self.room_bytes {
             self.room_bytes -= block.bytes.len();
