@@ -21,6 +21,7 @@ COMMANDS = [
     "run",
     "sweep",
     "report",
+    "reproduce",
     "trace",
     "device",
     "design",

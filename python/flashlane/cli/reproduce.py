@@ -1,0 +1,60 @@
+"""`flashlane reproduce`."""
+
+from pathlib import Path
+
+import click
+
+from flashlane import InputError
+from flashlane.cli._output import print_note, print_warning, table
+from flashlane.papers import NAMES
+
+
+@click.command()
+@click.argument("paper", type=click.Choice([*NAMES, "all"], case_sensitive=False))
+@click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
+@click.option(
+    "--scale",
+    type=click.Choice(["quick", "full"]),
+    default="quick",
+    show_default=True,
+    help="Short workloads on shrunk drives, or the papers' sizes.",
+)
+@click.option("--traces", metavar="DIR", help="Real traces, to run in place of the stand-ins.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Runs at once.  [default: every core, within memory]",
+)
+@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+def reproduce(
+    paper: str, out: str, scale: str, traces: str | None, jobs: int | None, cluster: str | None
+) -> None:
+    """Rerun a paper's experiments, and judge each of its claims.
+
+    DIR gets claims.json, a report for each paper, and every study file as it was run. The same
+    command resumes after a stop.
+    """
+    from flashlane.papers import reproducing
+    from flashlane.papers.findings import count_verdicts
+    from flashlane.papers.studies import SCALES
+    from flashlane.papers.traces import find_traces
+
+    if not out or traces == "":
+        raise InputError(f"{'--traces' if out else '--out'} names no folder; give one")
+    reproducing.check_folder(Path(out))
+    found = find_traces(traces, print_warning) if traces else []
+    if not found:
+        print_note(
+            "the papers' traces are replaced by synthetic stand-ins; --traces runs real ones"
+        )
+    names = NAMES if paper == "all" else [paper]
+    findings = reproducing.reproduce(
+        names, Path(out), SCALES[scale], found, jobs=jobs, cluster=cluster, note=print_note
+    )
+
+    rows = [(it.claim.id, it.judgement.verdict, it.claim.text) for it in findings]
+    click.echo("\n".join(table(rows, "<<<")))
+    click.echo("\n" + ", ".join(f"{n} {it}" for it, n in count_verdicts(findings).items()))
+    written = ["claims.json", "report.html", *(f"{name}/report.html" for name in names)]
+    click.echo(f"\nIn {click.format_filename(out)}: {', '.join(written)}", err=True)

@@ -1,0 +1,84 @@
+"""The claims of He et al., each with its measure."""
+
+from flashlane.papers import verdict as rule
+from flashlane.papers.paper import Claim
+from flashlane.papers.runs import ERASES, RESPONSE, WRITE_THROUGHPUT, Runs, divided
+from flashlane.papers.verdict import CUT, MAJORITY, RATIO, Part
+
+VBP = "VBP-FAST"
+FTLS = ["BAST", "FAST", "KAST", VBP]
+MERGES = ["full", "partial", "switch"]
+
+
+def by_pattern(runs: Runs) -> tuple[Runs, Runs]:
+    """The random workloads and the sequential ones, which the paper tells apart by request size."""
+    large = [name for name in runs.distinct("class") if name.endswith("large-sized")]
+    return runs.without("class", *large), runs.where("class", *large)
+
+
+def merge_shares(runs: Runs, kind: str, ftl: str) -> dict[str, float]:
+    total = "+".join(f"merges.{it}" for it in MERGES)
+    return divided(runs.values(f"merges.{kind}", ftl), runs.values(total, ftl))
+
+
+def _merges(runs: Runs) -> list[Part]:
+    random, sequential = by_pattern(runs)
+    full = rule.labelled({ftl: merge_shares(random, "full", ftl) for ftl in FTLS})
+    switches = rule.labelled({ftl: merge_shares(sequential, "switch", ftl) for ftl in FTLS})
+    return [
+        rule.sized("Random, full merges", full, MAJORITY, 0.9),
+        rule.holds("Sequential, switches", switches, CUT, "above 50%", lambda it: it > 0.5),
+    ]
+
+
+def _random_response(runs: Runs) -> list[Part]:
+    random, _ = by_pattern(runs)
+    return [
+        rule.sized("FAST over VBP-FAST", random.ratios(RESPONSE, "FAST", VBP), RATIO, 5.5, 7.8),
+        rule.sized("KAST over VBP-FAST", random.ratios(RESPONSE, "KAST", VBP), RATIO, 4.9, 7.2),
+    ]
+
+
+def _sequential_response(runs: Runs) -> list[Part]:
+    _, sequential = by_pattern(runs)
+    return [rule.sized("FAST over VBP-FAST", sequential.ratios(RESPONSE, "FAST", VBP), RATIO, 1.67)]
+
+
+def _throughput(runs: Runs) -> list[Part]:
+    random, sequential = (it.ratios(WRITE_THROUGHPUT, VBP, "FAST") for it in by_pattern(runs))
+    rates = {
+        ftl: {name: rate / 1e6 for name, rate in runs.values(WRITE_THROUGHPUT, ftl).items()}
+        for ftl in FTLS
+    }
+    own = {VBP: rates.pop(VBP)}
+    return [
+        rule.sized("Random, VBP-FAST over FAST", random, RATIO, 2, 4),
+        rule.sized("Sequential, VBP-FAST over FAST", sequential, RATIO, 1.25),
+        rule.lead("VBP-FAST's highest, in MB/s", own, ["fin1"], lowest=False),
+        rule.lead("The others' lowest, in MB/s", rates, ["fin1"], lowest=True),
+    ]
+
+
+def _costs(runs: Runs) -> list[Part]:
+    def extra(runs: Runs, figure: str) -> dict[str, float]:
+        return rule.labelled(
+            {f"over {it}": runs.ratios(figure, VBP, it) for it in ("FAST", "KAST")}
+        )
+
+    random, sequential = by_pattern(runs)
+    return [
+        rule.sized("Random, page reads", extra(random, "flash.reads"), RATIO, 1.03, 1.08),
+        rule.sized("Random, page writes", extra(random, "flash.programs"), RATIO, 1.03, 1.08),
+        rule.sized("Random, erases", extra(random, ERASES), RATIO, 1.02, 1.07),
+        rule.below("Sequential, reads and writes", extra(sequential, "flash.reads+flash.programs")),
+        rule.below("Sequential, erases", extra(sequential, ERASES)),
+    ]
+
+
+CLAIMS = [
+    Claim("V1", "Merges are full when random, switches when sequential", "ftls", _merges, ()),
+    Claim("V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, ()),
+    Claim("V3", "Sequential: it responds 1.67 times faster", "ftls", _sequential_response, ()),
+    Claim("V4", "It writes 2 to 4 times faster, and fastest under Fin1", "ftls", _throughput, ()),
+    Claim("V5", "It costs under 8% more flash operations", "ftls", _costs, ()),
+]

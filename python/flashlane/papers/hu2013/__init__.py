@@ -1,0 +1,30 @@
+"""Hu et al., 2013: advanced commands, allocation, and the order of the levels of parallelism."""
+
+from flashlane.papers.hu2013.claims import CLAIMS, COUNTED
+from flashlane.papers.hu2013.exhibits import EXHIBITS
+from flashlane.papers.paper import Experiment, Paper, Reduction
+
+PAPER = Paper(
+    "hu2013",
+    "Exploring and Exploiting the Multilevel Parallelism Inside SSDs for Improved Performance and "
+    "Endurance",
+    "Hu et al., IEEE Transactions on Computers 62(6), 2013",
+    [
+        Experiment(
+            "commands",
+            Reduction(20_000, 256, {"hu2013": {"blocks_per_plane": 256}}),
+            needs=COUNTED,
+            operations_per_page=5,
+        ),
+        Experiment("reads", Reduction(20_000, 256)),
+        Experiment(
+            "allocation",
+            Reduction(40_000, 512, {"hu2013": {"blocks_per_plane": 128}}),
+            operations_per_page=4,
+        ),
+        Experiment("orders", Reduction(10_000, 256)),
+        Experiment("channel", Reduction()),
+    ],
+    CLAIMS,
+    EXHIBITS,
+)

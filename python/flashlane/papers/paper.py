@@ -1,0 +1,102 @@
+"""What describes a paper: its experiments, its claims, and the exhibits of its report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TypeAlias
+
+from flashlane.papers.runs import Runs
+from flashlane.papers.verdict import Part
+from flashlane.report.kit import Block
+
+Data: TypeAlias = Mapping[str, Runs]
+"""The runs of each experiment, by its name."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """How a scale makes an experiment smaller than its study file. By default, not at all."""
+
+    requests: int | None = None
+    volume_mib: int | None = None
+    """Shortens workloads of large requests further, to about this much data."""
+    geometry: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """Keys of the geometry table, for each preset."""
+    span_mib: int | None = None
+    """Confines the stand-ins, so that they leave a shrunk drive mostly empty, as a whole one."""
+    workloads: Sequence[str] = ()
+    """The only ones to run, by name."""
+    max_drive_writes: float | None = None
+    skips_replay: bool = False
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A change to the paper's set-up, under which its claims are judged again."""
+
+    name: str
+    title: str
+    keys: Mapping[str, str | bool]
+    replaces: str | None = None
+    """The one design that it changes. Without one, it changes all."""
+
+
+TODAY = Alternative(
+    "today",
+    "today's chips",
+    {"commands.interleave": "independent", "commands.multiplane_same_block": False},
+)
+SINGLE_PLANE = Alternative(
+    "single-plane", "F without multi-plane programs", {"commands.multiplane_write": "off"}, "F"
+)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    """Its study file is NAME.toml, in the paper's package."""
+    quick: Reduction
+    needs: Sequence[str] = ()
+    """Workloads that claims or figures name. Only a trace of that name displaces the stand-in."""
+    today_designs: Sequence[str] = ()
+    """The only designs that run on today's chips, below full scale."""
+    operations_per_page: float = 1.5
+    """Flash operations for each page that the host touches, roughly: for the estimate of time."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    text: str
+    experiment: str | None
+    """None if it needs only the design calculators."""
+    measure: Callable[[Runs], list[Part]]
+    alternatives: Sequence[Alternative] = (TODAY,)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """The counterpart of some of the paper's figures or tables, and the claims that rest on it."""
+
+    title: str
+    claims: Sequence[str]
+    draw: Callable[[Data], Sequence[Block]]
+
+
+@dataclass(frozen=True)
+class Paper:
+    name: str
+    title: str
+    citation: str
+    experiments: Sequence[Experiment]
+    claims: Sequence[Claim]
+    exhibits: Sequence[Exhibit]
+
+    def alternatives(self, experiment: Experiment) -> list[Alternative]:
+        claims = [claim for claim in self.claims if claim.experiment == experiment.name]
+        return list({it.name: it for claim in claims for it in claim.alternatives}.values())
+
+
+def load_paper(name: str) -> Paper:
+    paper: Paper = import_module(f"flashlane.papers.{name}").PAPER
+    return paper

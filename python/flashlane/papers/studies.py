@@ -1,0 +1,136 @@
+"""A shipped study file, made into the study that is run: at a scale, on the traces at hand."""
+
+import itertools
+import json
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+from flashlane import _engine
+from flashlane.papers.paper import TODAY, Alternative, Experiment, Paper, Reduction
+from flashlane.papers.traces import Trace
+from flashlane.papers.workloads import Workload, choose_workloads
+
+_STRATEGY = "allocation.strategy"
+_INTERLEAVE = "commands.interleave"
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    reduction: Callable[[Experiment], Reduction]
+
+
+FULL = Scale("full", lambda _: Reduction())
+QUICK = Scale("quick", lambda experiment: experiment.quick)
+SCALES = {scale.name: scale for scale in (QUICK, FULL)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One sweep."""
+
+    experiment: Experiment
+    alternative: Alternative | None
+    purpose: str
+    """The comment that heads the shipped file."""
+    study: dict[str, Any]
+    workloads: list[Workload]
+    reductions: list[str]
+    """How it is smaller than the paper's, in words. Empty at the paper's size."""
+
+    @property
+    def name(self) -> str:
+        return "-".join(it.name for it in (self.experiment, self.alternative) if it)
+
+    def to_toml(self) -> str:
+        changes = [f"Changed: {self.alternative.title}."] if self.alternative else []
+        changes += [f"Reduced: {it}." for it in self.reductions]
+        changes += ["`flashlane reproduce` writes this file anew each time, so change a copy."]
+        lines = [*(f"# {line}" for line in [*self.purpose.splitlines(), "", *changes]), ""]
+        for key, value in sorted(self.study.items(), key=lambda it: isinstance(it[1], dict)):
+            if isinstance(value, dict):
+                lines += ["", f"[{key}]", *(f"{_toml(k)} = {_toml(v)}" for k, v in value.items())]
+            elif key == "workloads":
+                lines += ["workloads = [", *(f"  {_toml(it)}," for it in value), "]"]
+            else:
+                lines.append(f"{key} = {_toml(value)}")
+        return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def plans(paper: Paper, scale: Scale, traces: Sequence[Trace]) -> Iterator[Plan]:
+    for experiment in paper.experiments:
+        package = files(f"flashlane.papers.{paper.name}")
+        text = package.joinpath(f"{experiment.name}.toml").read_text(encoding="utf-8")
+        heading = itertools.takewhile(lambda line: line.startswith("#"), text.splitlines())
+        purpose = "\n".join(line.lstrip("# ") for line in heading)
+        reduction = scale.reduction(experiment)
+        for alternative in [None, *paper.alternatives(experiment)]:
+            study = tomllib.loads(text)
+            workloads = choose_workloads(study["workloads"], experiment, reduction, traces)
+            reductions = _reduce(study, workloads, reduction)
+            if alternative:
+                _alter(study, alternative)
+            if alternative is TODAY and experiment.today_designs and scale is not FULL:
+                _keep_designs(study, experiment.today_designs)
+                reductions.append(f"only the designs {', '.join(experiment.today_designs)}")
+            yield Plan(experiment, alternative, purpose, study, workloads, reductions)
+
+
+def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reduction) -> list[str]:
+    said = []
+    if reduction.workloads:
+        said.append(f"{len(workloads)} workloads in place of {len(study['workloads'])}")
+    study["workloads"] = [it.entry for it in workloads]
+    if limits := [it.requests for it in workloads if "limit" in it.entry]:
+        counts = " to ".join(f"{it:,}" for it in sorted({min(limits), max(limits)}))
+        said.append(f"the first {counts} requests")
+    for preset, geometry in reduction.geometry.items():
+        tables = [it for it in study.get("variants", {}).values() if it.get("device") == preset]
+        if study.get("device") == preset:
+            tables.append(study.setdefault("set", {}))
+        for table in tables:
+            table |= {f"geometry.{key}": count for key, count in geometry.items()}
+        sizes = " and ".join(f"{count} {key.replace('_', ' ')}" for key, count in geometry.items())
+        said += [f"{preset} with {sizes}"] if tables else []
+    if reduction.span_mib and any(it.stands_in for it in workloads):
+        said.append(f"stand-ins confined to {reduction.span_mib} MiB")
+    if study.get("steady_state") and reduction.skips_replay:
+        del study["steady_state"]
+        said.append("one round on the aged drive, without replay")
+    if study.get("steady_state") and reduction.max_drive_writes:
+        study["max_drive_writes"] = reduction.max_drive_writes
+        said.append(f"replay stopped at {reduction.max_drive_writes:g} drive-writes")
+    return said
+
+
+def _alter(study: dict[str, Any], alternative: Alternative) -> None:
+    """A design that does without interleaving still does; any other takes the new keys."""
+    common = study.setdefault("set", {})
+    for table in [common, *study.get("variants", {}).values()]:
+        for key, value in alternative.keys.items():
+            is_off = key == _INTERLEAVE and table.get(key) == "off"
+            if (table is common or key in table) and not is_off:
+                table[key] = value
+    if alternative.replaces:
+        _keep_designs(study, [alternative.replaces])
+
+
+def _keep_designs(study: dict[str, Any], designs: Sequence[str]) -> None:
+    if varied := study.get("vary", {}).get(_STRATEGY):
+        listed = _engine.key_values(_STRATEGY) if varied == "all" else varied
+        study["vary"][_STRATEGY] = [it for it in listed if it in designs]
+    else:
+        variants = study["variants"].items()
+        study["variants"] = {name: it for name, it in variants if name.split(", ")[-1] in designs}
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{k if k.isidentifier() else _toml(k)} = {_toml(v)}" for k, v in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -1,0 +1,259 @@
+"""The claims of the 2016 paper, each with its measure. Gains are over CWDP."""
+
+from functools import partial
+from statistics import fmean, median
+
+from flashlane import design
+from flashlane.papers import verdict as rule
+from flashlane.papers.paper import SINGLE_PLANE, TODAY, Claim
+from flashlane.papers.runs import IOPS, RESPONSE, Runs, divided, only
+from flashlane.papers.tavakkol2016.measures import (
+    BASELINE,
+    CLASSES,
+    INITIAL,
+    OPERATIONS,
+    PRESETS,
+    READ_CLASSES,
+    WRITE_CLASSES,
+    by_class,
+    by_drive_and_class,
+    degree,
+    dynamic,
+    gains,
+    mean_by,
+    ranks,
+    share,
+    sustainable,
+    swings_us,
+)
+from flashlane.papers.verdict import CUT, FAR, LITTLE, NUMBER, RATIO, Part
+
+
+def _map_sizes(_: Runs) -> list[Part]:
+    # Table V prints 258 and 344 MB for SLC, which would be a drive of 704 GB and not its 700.
+    published = {
+        "MLC": ("176, 234", "F, P", "5% to 37%"),
+        "SLC": ("256, 342", "D, F, P", "6% to 50%"),
+    }
+    parts = []
+    for drive, (sizes, larger, bits) in published.items():
+        tables = design.map_size(PRESETS[drive])["tables"]
+        megabytes = ", ".join(f"{it / 1e6:.0f}" for it in sorted({it["bytes"] for it in tables}))
+        grown = sorted(name for it in tables if it["byte_increase"] for name in it["strategies"])
+        more = [it["bit_increase"] for it in tables[1:]]
+        parts += [
+            rule.exact(f"{drive}, table sizes in MB", megabytes, sizes),
+            rule.exact(f"{drive}, strategies that need a fourth byte", ", ".join(grown), larger),
+            rule.exact(f"{drive}, more bits an entry", f"{min(more):.0%} to {max(more):.0%}", bits),
+        ]
+    return parts
+
+
+def _fairness(runs: Runs) -> list[Part]:
+    scores = {
+        (drive, op): group.means(f"fairness.{op}_std", BASELINE)
+        for drive, group in runs.by("drive").items()
+        for op in OPERATIONS
+    }
+    spread, by_degree = {}, {}
+    for (drive, op), score in scores.items():
+        static = [value for name, value in score.items() if not degree(name)]
+        spread[f"{drive} {op}s"] = max(static) / min(static)
+        # The paper grants that degrees 1 and 2 may spread reads worse than no freedom does.
+        degrees = {it: degree(it) for it in score if op == "program" or degree(it) not in (1, 2)}
+        by_degree[f"{drive} {op}s"] = mean_by(score, degrees)
+    leaders = {"MLC": ["F", "C", "P"], "SLC": ["F", "C", "P", "D"]}
+    return [
+        rule.unchanged("Least fair static strategy over the fairest", spread),
+        rule.falls("Deviation at degrees 0 to 4 (reads: 0, 3, 4)", by_degree, RATIO),
+        *(
+            rule.lead(
+                f"{drive}, lowest deviation",
+                {f"{op}s": scores[drive, op] for op in OPERATIONS},
+                names,
+                lowest=True,
+            )
+            for drive, names in leaders.items()
+        ),
+    ]
+
+
+def _static_order(runs: Runs) -> list[Part]:
+    parts = []
+    for letter, level, kind in [("D", "die", "interleaved"), ("P", "plane", "multiplane")]:
+        series = {}
+        for drive, group in runs.by("drive").items():
+            for op in OPERATIONS:
+                score = group.means(share(op, kind))
+                places = {it: it.index(letter) for it in score if not degree(it)}
+                series[f"{drive} {op}s"] = mean_by(score, places)
+        parts.append(rule.falls(f"Share {kind}, with the {level} 1st to 4th", series, CUT))
+    return parts
+
+
+def _multiplane(runs: Runs) -> list[Part]:
+    figure = share("program", "multiplane")
+    scores = {drive: dynamic(it.means(figure)) for drive, it in runs.by("drive").items()}
+    of_f, of_d = ({drive: it[name] for drive, it in scores.items()} for name in "FD")
+    return [
+        rule.lead("Highest multi-plane share of programs", scores, ["D"], lowest=False),
+        rule.below("F's share over D's", divided(of_f, of_d), 0.5),
+    ]
+
+
+def _waits(runs: Runs) -> list[Part]:
+    def typical(runs: Runs, op: str) -> dict[str, float]:
+        groups = runs.by("drive").items()
+        scores = {drive: dynamic(it.means(f"wait_us.{op}", BASELINE)) for drive, it in groups}
+        return {drive: median(it.values()) for drive, it in scores.items() if it}
+
+    late = {
+        f"{drive} {op}s": only(group.means(f"wait_us.{op}", BASELINE), ["DPWC", "PDWC"])
+        for drive, group in runs.by("drive").items()
+        for op in OPERATIONS
+    }
+    reads = typical(runs.where("class", *READ_CLASSES), "read")
+    return [
+        rule.above("Wait with the channel last", rule.labelled(late), FAR),
+        rule.below("Program wait, median dynamic strategy", typical(runs, "program"), 1 - LITTLE),
+        rule.above("Read wait of the same, read-dominant workloads", reads, 1 - LITTLE),
+    ]
+
+
+def _best(drive: str, figure: str, published: list[float], runs: Runs) -> list[Part]:
+    groups = by_class(runs.where("drive", drive))
+    parts = []
+    for name, value in zip(CLASSES.values(), published, strict=True):
+        scores = dynamic(groups[name].means(figure, BASELINE))
+        if figure == IOPS:
+            parts.append(rule.up_to(f"IOPS, {name}", scores, RATIO, value))
+        else:
+            parts.append(rule.up_to(f"Cut in response time, {name}", rule.cuts(scores), CUT, value))
+    return parts
+
+
+def _pareto(runs: Runs) -> list[Part]:
+    parts = []
+    for drive, leader in [("MLC", "D"), ("SLC", "P")]:
+        groups = by_class(runs.where("drive", drive))
+        cases = {name: ranks(gains(group))[leader] for name, group in groups.items()}
+        parts.append(
+            rule.holds(f"{drive}, rank of {leader}", cases, NUMBER, "0", lambda it: it == 0)
+        )
+    behind = {}
+    for case, group in by_drive_and_class(runs).items():
+        points = gains(group)
+        third = [name for name in points if degree(name) == 3]
+        best = max(third, key=lambda name: points[name][0] / points[name][1])
+        behind[f"{case} {best}"] = ranks({name: points[name] for name in (best, "F")})[best]
+    what = "Rank of the best of degree 3 against F alone"
+    return [*parts, rule.holds(what, behind, NUMBER, "0", lambda it: it == 0)]
+
+
+def _class_means(runs: Runs, figure: str) -> dict[str, float]:
+    """For each drive, class and dynamic strategy."""
+    groups = by_drive_and_class(runs).items()
+    return rule.labelled({case: dynamic(it.means(figure, BASELINE)) for case, it in groups})
+
+
+def _steady(runs: Runs) -> list[Part]:
+    def change(runs: Runs, figure: str) -> dict[str, float]:
+        return divided(_class_means(runs, figure), _class_means(runs, INITIAL + figure))
+
+    parts = []
+    for drive, iops, cut in [("MLC", 3.3, 0.56), ("SLC", 9.6, 0.32)]:
+        own = runs.where("drive", drive)
+        response_cuts = rule.cuts(_class_means(own, RESPONSE))
+        parts += [
+            rule.up_to(f"{drive}, IOPS", _class_means(own, IOPS), RATIO, iops),
+            rule.up_to(f"{drive}, cut in response time", response_cuts, CUT, cut),
+        ]
+    reading, writing = (runs.where("class", *it) for it in (READ_CLASSES, WRITE_CLASSES))
+    read_changes = {"IOPS": change(reading, IOPS), "response time": change(reading, RESPONSE)}
+    return [
+        *parts,
+        rule.below("Write-dominant response ratio, steady over initial", change(writing, RESPONSE)),
+        rule.unchanged("Read-dominant ratios, steady over initial", rule.labelled(read_changes)),
+    ]
+
+
+def _swing(runs: Runs) -> list[Part]:
+    swings = swings_us(runs.where("drive", "MLC").where("workload", "exch"))
+    ratio = divided({"exch": swings[BASELINE]}, {"exch": fmean(swings[it] for it in "DPF")})
+    return [rule.sized("Range of RT-REP, CWDP over the mean of D, P and F", ratio, RATIO, 6)]
+
+
+def _wear(runs: Runs) -> list[Part]:
+    published = {"MLC": {"std": 0.88, "range": 0.87}, "SLC": {"std": 0.96, "range": 0.96}}
+    return [
+        rule.up_to(
+            f"{drive}, cut in the {name} of erase counts",
+            rule.cuts(
+                _class_means(runs.where("drive", drive), f"steady_state.erase_counts.{name}")
+            ),
+            CUT,
+            cut,
+        )
+        for drive, figures in published.items()
+        for name, cut in figures.items()
+    ]
+
+
+def _micro(runs: Runs) -> list[Part]:
+    groups = runs.by("drive", "class")
+
+    def lead(figure: str, leaders: list[str], *cases: str) -> Part:
+        is_time = figure == RESPONSE
+        chosen = {it: sustainable(groups[it]) if is_time else groups[it] for it in cases}
+        scores = {case: it.means(figure, BASELINE) for case, it in chosen.items()}
+        what = "Lowest response time" if is_time else "Highest IOPS"
+        return rule.lead(f"{what}, {' and '.join(cases)}", scores, leaders, lowest=is_time)
+
+    return [
+        lead(IOPS, ["D"], "MLC 30% reads", "MLC 70% reads"),
+        lead(IOPS, ["P"], "SLC 30% reads"),
+        lead(RESPONSE, ["P"], "MLC 30% reads", "SLC 30% reads"),
+        lead(RESPONSE, ["D"], "MLC 70% reads"),
+        lead(RESPONSE, ["C", "CP"], "SLC 70% reads"),
+    ]
+
+
+_BOTH = (TODAY, SINGLE_PLANE)
+CLAIMS = [
+    Claim("T1", "Only P and F, and D on SLC, enlarge the mapping table", None, _map_sizes, ()),
+    Claim(
+        "T2", "Fairness is equal when static, and grows with freedom", "strategies", _fairness, ()
+    ),
+    Claim("T3", "Dividing by die or plane earlier uses it more", "strategies", _static_order, ()),
+    Claim("T4", "D uses multi-plane programs most, and F little", "strategies", _multiplane, _BOTH),
+    Claim("T5", "A late channel waits long; dynamism helps programs only", "strategies", _waits),
+    Claim(
+        "T6",
+        "On MLC, dynamism raises IOPS by up to 3.2x",
+        "strategies",
+        partial(_best, "MLC", IOPS, [2.0, 1.3, 3.2, 2.8]),
+    ),
+    Claim(
+        "T7",
+        "On MLC, dynamism cuts response time by up to 44%",
+        "strategies",
+        partial(_best, "MLC", RESPONSE, [0.17, 0.18, 0.44, 0.44]),
+    ),
+    Claim(
+        "T8",
+        "On SLC, dynamism raises IOPS by up to 9.6x",
+        "strategies",
+        partial(_best, "SLC", IOPS, [1.3, 1.2, 9.6, 3.4]),
+    ),
+    Claim(
+        "T9",
+        "On SLC, dynamism cuts response time by up to 25%",
+        "strategies",
+        partial(_best, "SLC", RESPONSE, [0.03, 0.05, 0.25, 0.20]),
+    ),
+    Claim("T10", "D is always Pareto-optimal on MLC, and P on SLC", "strategies", _pareto, _BOTH),
+    Claim("T11", "The gains last in steady state, and those in time grow", "steady", _steady),
+    Claim("T12", "CWDP's response time swings six times as widely", "steady", _swing),
+    Claim("T13", "Dynamism evens out erase counts by up to 96%", "steady", _wear),
+    Claim("T14", "Strategies of degree 3 lead the micro-benchmarks", "micro", _micro, _BOTH),
+]
