@@ -10,6 +10,7 @@ from flashlane.papers.studies import Plan
 from flashlane.papers.verdict import VERDICTS, Part, Verdict, weakest
 
 _MOST_NAMED = 12
+_STAND_INS = "synthetic stand-ins"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Judgement:
     @property
     def verdict(self) -> Verdict:
         return weakest(part.verdict for part in self.parts)
+
+    @property
+    def uses_stand_ins(self) -> bool:
+        return _STAND_INS in self.inputs
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -91,7 +96,7 @@ def _inputs(swept: Swept) -> str:
     for workload in swept.plan.workloads:
         kind = "real traces"
         if workload.entry["path"].startswith(("like:", "synthetic:")):
-            kind = "synthetic stand-ins" if workload.stands_in else "generated, as in the paper"
+            kind = _STAND_INS if workload.stands_in else "generated, as in the paper"
         groups.setdefault(kind, []).append(workload.name)
     said = [
         f"{kind} ({', '.join(names) if len(names) <= _MOST_NAMED else len(names)})"

@@ -93,7 +93,7 @@ def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reducti
             tables.append(study.setdefault("set", {}))
         for table in tables:
             table |= {f"geometry.{key}": count for key, count in geometry.items()}
-        sizes = " and ".join(f"{count} {key.replace('_', ' ')}" for key, count in geometry.items())
+        sizes = ", ".join(f"{key} = {count}" for key, count in geometry.items())
         said += [f"{preset} with {sizes}"] if tables else []
     if reduction.span_mib and any(it.stands_in for it in workloads):
         said.append(f"stand-ins confined to {reduction.span_mib} MiB")

@@ -4,6 +4,8 @@ from flashlane.papers.paper import Experiment, Paper, Reduction
 from flashlane.papers.tavakkol2016.claims import CLAIMS
 from flashlane.papers.tavakkol2016.exhibits import EXHIBITS
 
+_OPTIMAL = ["CD", "DC", "DW", "CP", "PD", "C", "D", "P", "F"]
+
 
 def _drives(mlc: tuple[int, int], slc: tuple[int, int]) -> dict[str, dict[str, int]]:
     keys = ("blocks_per_plane", "pages_per_block")
@@ -21,7 +23,22 @@ PAPER = Paper(
         Experiment(
             "strategies",
             Reduction(requests=5000, volume_mib=256, geometry=_drives((32, 256), (16, 128))),
-            today_designs="CWDP DPWC PDWC CWD CD DC DW CP PD C W D P F".split(),
+            today_designs=[
+                "CWDP",
+                "DPWC",
+                "PDWC",
+                "CWD",
+                "CD",
+                "DC",
+                "DW",
+                "CP",
+                "PD",
+                "C",
+                "W",
+                "D",
+                "P",
+                "F",
+            ],
         ),
         Experiment(
             "steady",

@@ -1,0 +1,139 @@
+"""The report of each paper, and the overview of all claims."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from flashlane.papers.findings import Finding, Judgement, Swept, count_verdicts
+from flashlane.papers.paper import TODAY, Paper
+from flashlane.papers.verdict import FAR, LITTLE, SIZE_TOLERANCE
+from flashlane.report.kit import Block, Column, Details, Fact, Notice, Page, Section, Table
+from flashlane.report.kit.page import Tone
+
+_TONES: dict[str, Tone] = {"reproduced": "good", "direction": "fair", "not-reproduced": "bad"}
+_VERDICT = Column("verdict", "Verdict", tones=_TONES)
+_RULE = (
+    "A part of a claim is reproduced if its direction holds in every case, and each effect is "
+    f"within {SIZE_TOLERANCE:.0%} of the published one. It is direction if the direction holds in "
+    "more than half of the cases, and otherwise not-reproduced. A claim takes the verdict of its "
+    f'weakest part. "Little" is within {LITTLE:.0%}, and "far" is over {FAR:g} times.'
+)
+
+
+def overview_page(findings: Sequence[Finding]) -> Page:
+    sections = []
+    for paper in dict.fromkeys(finding.paper for finding in findings):
+        table = _verdicts([finding for finding in findings if finding.paper == paper])
+        sections.append(Section(paper, [table, f"Its figures are in {paper}/report.html."]))
+    return _page("The papers' claims", "", findings, [*sections, Section("The rule", [_RULE])])
+
+
+def paper_page(paper: Paper, swept: Mapping[str, Swept], findings: Sequence[Finding]) -> Page:
+    data = {name: it.runs for name, it in swept.items()}
+    by_id = {finding.claim.id: finding for finding in findings}
+    sections = [Section("Verdicts", [_verdicts(findings), _RULE])]
+    for exhibit in paper.exhibits:
+        claims = [block for it in exhibit.claims for block in _claim(by_id[it])]
+        sections.append(Section(exhibit.title, [*exhibit.draw(data), *claims]))
+    studies: list[Block] = [
+        "Each study file lies beside this report, with its runs in a folder of the same name.",
+        *(Details(f"{name}.toml", it.plan.to_toml()) for name, it in swept.items()),
+    ]
+    sections += [Section("On today's chips", _today(findings)), Section("Studies", studies)]
+    return _page(paper.title, paper.citation, findings, sections)
+
+
+def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list[Section]) -> Page:
+    counts = count_verdicts(findings)
+    lead = "Of {} claims: {} reproduced, {} right in direction only, {} not reproduced.".format(
+        len(findings), *counts.values()
+    )
+    notices = []
+    if any(finding.judgement.uses_stand_ins for finding in findings):
+        notices.append(
+            "Synthetic stand-ins take the place of traces here. They match the published "
+            "statistics, but a result on one is not a result on the trace."
+        )
+    if reduced := {finding.scale for finding in findings} - {"full"}:
+        notices.append(
+            f"The scale is {reduced.pop()}: workloads are shortened and drives shrunk, as the "
+            "inputs of each claim say. --scale full runs the papers' sizes."
+        )
+    facts = [Fact(str(count), verdict) for verdict, count in counts.items()]
+    return Page(title, lead, sections, subtitle, facts, [Notice(text) for text in notices])
+
+
+def _verdicts(findings: Sequence[Finding]) -> Table:
+    rows = [(it.claim.id, it.claim.text, it.scale, it.judgement.verdict) for it in findings]
+    columns = [
+        Column("id", "Claim"),
+        Column("text", "In short"),
+        Column("scale", "Scale"),
+        _VERDICT,
+    ]
+    return _table(rows, columns)
+
+
+def _claim(finding: Finding) -> list[Block]:
+    claim, own = finding.claim, finding.judgement
+    blocks: list[Block] = [
+        Notice(f"{claim.id}. {claim.text}: {own.verdict}.", _TONES[own.verdict]),
+        _parts(own),
+    ]
+    for alternative in claim.alternatives:
+        if alternative is not TODAY:
+            other = finding.alternatives[alternative.name]
+            blocks += [f"For comparison, {claim.id} with {alternative.title}: {other.verdict}."]
+            blocks += [_parts(other)]
+    return blocks
+
+
+def _parts(judgement: Judgement) -> Table:
+    rows = [(it.what, it.published, it.measured, it.verdict) for it in judgement.parts]
+    columns = [Column("what", "Measure"), Column("published", "Published"), Column("ours", "Ours")]
+    return _table(rows, [*columns, _VERDICT], f"Inputs: {judgement.inputs}.")
+
+
+def _today(findings: Sequence[Finding]) -> list[Block]:
+    pairs = {
+        it.claim.id: (it.judgement, it.alternatives[TODAY.name])
+        for it in findings
+        if TODAY.name in it.alternatives
+    }
+    if not pairs:
+        return []
+    outcomes = {
+        (True, True): "Hold, at least in direction, on both",
+        (True, False): "Lost on today's chips",
+        (False, True): "Hold only on today's chips",
+        (False, False): "Hold on neither",
+    }
+    groups: dict[str, list[str]] = {text: [] for text in outcomes.values()}
+    for claim, (then, now) in pairs.items():
+        stands = then.verdict != "not-reproduced", now.verdict != "not-reproduced"
+        groups[outcomes[stands]].append(claim)
+    rows = [
+        (claim, old.what, old.verdict, new.verdict, new.measured)
+        for claim, (then, now) in pairs.items()
+        for old, new in zip(then.parts, now.parts, strict=True)
+    ]
+    columns = [
+        Column("id", "Claim"),
+        Column("what", "Measure"),
+        Column("then", "Paper's chips", tones=_TONES),
+        Column("now", "Today's chips", tones=_TONES),
+        Column("ours", "Ours, on today's"),
+    ]
+    return [
+        "Which conclusions survive when dies work independently, and a multi-plane command needs "
+        "no common block? The experiments ran again on such chips, as the studies named -today, "
+        "and were judged by the same rule.",
+        Notice(
+            " ".join(f"{it}: {', '.join(ids) or 'none'}." for it, ids in groups.items()), "plain"
+        ),
+        _table(rows, columns),
+    ]
+
+
+def _table(rows: Sequence[Sequence[str]], columns: list[Column], caption: str = "") -> Table:
+    return Table(pl.DataFrame(rows, [it.field for it in columns], orient="row"), columns, caption)
