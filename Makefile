@@ -4,9 +4,10 @@ PYTHON ?= python3
 # `make test PROFILE=dev` tests the quicker build.
 PROFILE ?= release
 BIN := .venv/bin
+ENGINE_TESTS := cargo test --package flashlane-drive --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo install dev test lint format docs rust
+.PHONY: demo install dev test validate soak lint format docs rust
 
 demo: install  ## Rank all 65 allocation strategies on a built-in workload
 	$(BIN)/flashlane sweep examples/strategies.toml --out results/strategies
@@ -20,6 +21,12 @@ dev:  ## The same, built quickly and with overflow checks
 test: lint install  ## Run every check and test
 	cargo test --workspace --exclude flashlane-python
 	$(BIN)/pytest
+
+validate: rust  ## Print the comparisons with theory and with an independent implementation
+	$(ENGINE_TESTS) amplification::the_whole_table independent:: --include-ignored --nocapture
+
+soak: rust  ## Check COUNT random configurations, from seed FIRST
+	$(ENGINE_TESTS) conformance::soak --ignored --nocapture
 
 lint: .venv/ready rust
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

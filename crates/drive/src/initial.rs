@@ -9,6 +9,7 @@ use crate::device::{Device, InitialState};
 use crate::drive::Drive;
 use crate::ftl::Ftl;
 use crate::host::AddressSpace;
+use crate::metrics::Ageing;
 use crate::random::{self, Purpose};
 use crate::run::report;
 use crate::scheduler::Untimed;
@@ -47,7 +48,7 @@ pub fn prepare<F: Ftl + ?Sized>(
     workload: &Workload,
     draw: Draw,
     observer: &mut dyn Observer,
-) -> Result<(), RunError> {
+) -> Result<Option<Ageing>, RunError> {
     let mut preparation = Preparation {
         ftl: &mut *drive.below.ftl,
         flash: Untimed::new(&mut drive.below.scheduler),
@@ -62,11 +63,10 @@ pub fn prepare<F: Ftl + ?Sized>(
         InitialState::Full | InitialState::Aged => preparation.fill()?,
     }
     preparation.ftl.end_preload(&mut preparation.flash)?;
-    if device.initial_state == InitialState::Aged {
-        preparation.age(draw.seed)?;
-    }
+    let is_aged = device.initial_state == InitialState::Aged;
+    let ageing = is_aged.then(|| preparation.age(draw.seed)).transpose()?;
     std::mem::take(drive.below.ftl.counters());
-    Ok(())
+    Ok(ageing)
 }
 
 struct Preparation<'a, F: ?Sized> {
@@ -134,26 +134,33 @@ impl<F: Ftl + ?Sized> Preparation<'_, F> {
     }
 
     /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
-    fn age(&mut self, seed: u64) -> Result<(), RunError> {
+    fn age(&mut self, seed: u64) -> Result<Ageing, RunError> {
         let mut rng = random::stream(seed, Purpose::Ageing);
         let (half_drive, last_lpa) = (self.user_pages.div_ceil(2), (self.user_pages - 1) as Lpa);
-        let mut previous_programs = 0;
-        for half in 0..MAX_AGEING_HALF_DRIVES {
-            let before = self.flash.programs;
-            for first in (0..half_drive).step_by(BATCH_PAGES as usize) {
+        let (programs_when_full, mut written) = (self.flash.programs, 0);
+        let mut previous_programs = None;
+        loop {
+            let (before, end) = (self.flash.programs, written + half_drive);
+            while written < end {
+                let pages = BATCH_PAGES.min(end - written);
                 self.lpas.clear();
-                let pages = BATCH_PAGES.min(half_drive - first);
                 self.lpas.extend((0..pages).map(|_| rng.random_range(0..=last_lpa)));
                 self.ftl.overwrite(&self.lpas, &mut self.flash)?;
-                report(self.observer, Phase::Ageing, half * half_drive + first + pages, None)?;
+                written += pages;
+                report(self.observer, Phase::Ageing, written, None)?;
+            }
+            let programs = self.flash.programs - before;
+            if previous_programs.is_some_and(|it| programs.abs_diff(it) * 100 < programs)
+                || written >= MAX_AGEING_HALF_DRIVES * half_drive
+            {
+                return Ok(Ageing {
+                    drive_writes: written as f64 / self.user_pages as f64,
+                    moved_pages: (self.flash.programs - programs_when_full).saturating_sub(written),
+                    write_amplification: programs as f64 / half_drive as f64,
+                });
             }
             // With a large spare area, amplification is steady at 1 until collection begins.
-            let programs = if self.flash.erases > 0 { self.flash.programs - before } else { 0 };
-            if programs.abs_diff(previous_programs) * 100 < programs {
-                break;
-            }
-            previous_programs = programs;
+            previous_programs = (self.flash.erases > 0).then_some(programs);
         }
-        Ok(())
     }
 }

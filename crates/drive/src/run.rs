@@ -147,7 +147,7 @@ pub(crate) fn simulate<F: Ftl + ?Sized>(
     let (capacity_bytes, page_bytes) = (device.capacity_bytes(), device.geometry.page_bytes);
     let draw = Draw { capacity_bytes, page_bytes, seed: options.seed, round: 0 };
     let mut drive = Drive::new(device, options, array, ftl)?;
-    initial::prepare(&mut drive, device, workload, draw, observer)?;
+    let ageing = initial::prepare(&mut drive, device, workload, draw, observer)?;
 
     let mut replayer = Replayer::new(drive, workload, draw, options.mode, observer);
     let (period, steady_state, arrivals);
@@ -175,6 +175,7 @@ pub(crate) fn simulate<F: Ftl + ?Sized>(
         device: device.to_json(),
         figures: Figures::new(&period, device),
         arrivals: (options.mode == Mode::Timed).then_some(arrivals),
+        ageing,
         lifetime,
         steady_state,
     };

@@ -27,6 +27,7 @@ groups! {
         #[serde(flatten)]
         figures: Figures,
         arrivals: Option<Arrivals>,
+        ageing: Option<Ageing>,
         lifetime: Option<Lifetime>,
         steady_state: Option<SteadyState>,
     }
@@ -96,6 +97,8 @@ groups! {
     MapCache { hit_rate: Option<f64>, misses: u64, }
     /// In timed mode.
     Arrivals { offered_iops: Option<f64>, outran_drive: bool, }
+    /// What it took to reach `initial.state = "aged"`; the amplification is its last half drive-write's.
+    Ageing { drive_writes: f64, moved_pages: u64, write_amplification: f64, }
     /// With `wear.erase_limit`.
     Lifetime { worn_out: bool, host_bytes_written: u64, retired_blocks: u64, }
     SteadyState {

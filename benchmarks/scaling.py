@@ -1,0 +1,83 @@
+"""What a page operation costs in each kind of run, and what starting and very large drives cost.
+
+Each run changes one thing in timed CWDP on ssd-mlc. The engine's time is divided by its page
+operations, and the fastest of the repeats counts.
+"""
+
+import json
+import sys
+from argparse import Namespace
+
+from benchmarks.hardware import describe_hardware
+from benchmarks.measure import MIB
+from benchmarks.options import benchmark_parser, log, print_report
+from benchmarks.simulation import SMALL, generated, run_command, simulate
+from benchmarks.table import markdown_table
+
+REQUESTS = 1_000_000
+SATURATED = "--mode=saturated"
+# The same capacity on eight times the channels, and a queue as deep for each.
+WIDE = ["--set=geometry.channels=32", "--set=geometry.blocks_per_plane=256"]
+RUNS = {
+    "timed `CWDP` on `ssd-mlc`": (1, []),
+    "`D`": (1, ["--set=allocation.strategy=D"]),
+    "`F`": (1, ["--set=allocation.strategy=F"]),
+    "`ssd-slc`": (1, ["--device=ssd-slc"]),
+    "32 channels": (1, WIDE),
+    "ten times the requests": (10, []),
+    "saturated": (1, [SATURATED]),
+    "saturated `F`": (1, [SATURATED, "--set=allocation.strategy=F"]),
+    "saturated `ssd-slc`": (1, [SATURATED, "--device=ssd-slc"]),
+    "saturated, queue depth 4,096": (1, [SATURATED, "--set=host.queue_depth=4096"]),
+    "saturated, 32 channels, depth 256": (1, [SATURATED, *WIDE, "--set=host.queue_depth=256"]),
+    "with `--check`": (1, ["--check"]),
+}
+SIXTEEN_TB = ["--set=geometry.page_size=16KiB", "--set=geometry.blocks_per_plane=34200"]
+SHORT_TRACE_REQUESTS = 100_000
+
+
+def operation_costs_ns(options: Namespace) -> dict[str, float]:
+    costs: dict[str, list[float]] = {name: [] for name in RUNS}
+    # In rounds, so that a slow spell of the machine falls on every run alike.
+    for number in range(options.repeats):
+        log(f"round {number + 1} of {options.repeats}")
+        for name, (length, arguments) in RUNS.items():
+            workload = generated(options, length * REQUESTS, SMALL)
+            run = simulate(options, workload, "--set=host.link_rate=unlimited", *arguments)
+            costs[name].append(run.engine_s * 1e9 / run.page_operations)
+    return {name: min(found) for name, found in costs.items()}
+
+
+def benchmark(options: Namespace) -> str:
+    costs_ns = operation_costs_ns(options)
+    trace = options.work_dir.resolve() / "one-request.trace"
+    trace.write_text("0 0 0 16 0\n")
+    launches = range(5 * options.repeats)
+    launch_s = min(simulate(options, str(trace)).cost.wall_s for _ in launches)
+    python_s = min(run_command(options, [sys.executable, "-c", "pass"])[1].wall_s for _ in launches)
+    short = generated(options, SHORT_TRACE_REQUESTS, "reads=30%,size=16KiB")
+    peak_bytes = simulate(options, short, *SIXTEEN_TB).cost.peak_bytes
+    if options.json:
+        figures = {"launch_s": launch_s, "python_s": python_s, "sixteen_tb_bytes": peak_bytes}
+        return json.dumps({"operation_ns": costs_ns} | figures, indent=2)
+
+    base_ns = next(iter(costs_ns.values()))
+    rows = [
+        {"run": name, "ns a page operation": f"{ns:.0f}", "ratio": f"{ns / base_ns:.2f}"}
+        for name, ns in costs_ns.items()
+    ]
+    return (
+        f"{markdown_table(rows)}\n\n"
+        f"From launch to result on one request: {launch_s:.3f} s; `python -c pass`: "
+        f"{python_s:.3f} s. A 16 TB drive, with requests all over it: {peak_bytes / MIB:.0f} MiB. "
+        f"{describe_hardware()}."
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = benchmark_parser("scaling", __doc__).parse_args(arguments)
+    return print_report(lambda: benchmark(options))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,40 @@
+"""The benchmarks that drive the real command still run, at a scale too small to time."""
+
+import json
+import shutil
+
+import pytest
+from benchmarks import aged, instructions, scaling
+
+
+@pytest.fixture
+def small(tmp_path, capsys, monkeypatch):
+    monkeypatch.delenv("FLASHLANE_TEST_DATA", raising=False)
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+
+    def run(benchmark, *arguments):
+        common = ["--scale=0.005", "--repeats=1", "--json", f"--work-dir={tmp_path}"]
+        assert benchmark.main([*common, *arguments]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_scaling_gives_a_cost_for_each_run_and_a_16_tb_drive_runs(small):
+    figures = small(scaling)
+    assert list(figures["operation_ns"]) == list(scaling.RUNS)
+    assert all(cost > 0 for cost in figures["operation_ns"].values())
+
+
+def test_only_blind_commands_waste_pages(small):
+    tables = small(aged, "--part=speed", "--part=commands")
+    assert tables["speed"][1]["pages moved"] != "0"
+    wasteful = {row["commands"] for row in tables["commands"] if row["wasted pages"] != "0"}
+    assert wasteful == {"blind copyback", "blind multi-plane"}
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs Valgrind")
+def test_more_requests_take_more_instructions(small):
+    rows = small(instructions, "--case=one request", "--case=small", "--scale=0.1")
+    one, many = (float(row["installed"].replace(",", "")) for row in rows)
+    assert many > one + 5
