@@ -1,7 +1,11 @@
 //! The drive before the first request: its bad blocks and its data, outside time and every counter.
 
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+
 use flashlane_nand::{Array, Page};
-use flashlane_workload::{Draw, Op, Workload};
+use flashlane_workload::{Draw, Op, Replay, Workload};
 use rand::Rng as _;
 use rand::seq::index::sample;
 
@@ -55,7 +59,6 @@ pub fn prepare<F: Ftl + ?Sized>(
         ledger: drive.host.ledger.as_deref_mut(),
         observer,
         user_pages: device.user_pages(),
-        lpas: Vec::new(),
     };
     match device.initial_state {
         InitialState::Empty => {}
@@ -75,20 +78,18 @@ struct Preparation<'a, F: ?Sized> {
     ledger: Option<&'a mut Ledger>,
     observer: &'a mut dyn Observer,
     user_pages: u64,
-    lpas: Vec<Lpa>,
 }
 
 impl<F: Ftl + ?Sized> Preparation<'_, F> {
-    /// Puts the first `pages` of `lpas` on flash.
-    fn preload(&mut self, pages: usize, done: u64, total: u64) -> Result<(), RunError> {
-        self.ftl.preload(&self.lpas[..pages], &mut self.flash)?;
+    fn preload(&mut self, lpas: &[Lpa], done: u64, total: u64) -> Result<(), RunError> {
+        self.ftl.preload(lpas, &mut self.flash)?;
         if let Some(ledger) = &mut self.ledger {
-            self.lpas[..pages].iter().for_each(|&lpa| ledger.set(lpa, Data::initial(lpa)));
+            lpas.iter().for_each(|&lpa| ledger.set(lpa, Data::initial(lpa)));
         }
         report(self.observer, Phase::Preparing, done, Some(total))
     }
 
-    /// Each page that the workload reads before it writes or trims it.
+    /// Each page that the workload reads before it writes or trims it. A second thread finds them.
     fn load_reads(
         &mut self,
         workload: &Workload,
@@ -96,39 +97,28 @@ impl<F: Ftl + ?Sized> Preparation<'_, F> {
         addresses: AddressSpace,
     ) -> Result<(), RunError> {
         let touch = if self.user_pages < 1 << 27 { Touch::Dense } else { Touch::Sparse };
-        let mut touched = Bits::new(self.user_pages, touch)?;
-        let (mut replay, mut done) = (workload.replay(draw), 0);
-        while let Some(batch) = replay.next_batch()? {
-            batch
-                .iter()
-                .for_each(|request| touched.prefetch(addresses.first_page(request) as usize));
-            let mut kept = 0;
-            for request in batch {
-                let run = addresses.split(request);
-                if self.lpas.len() < kept + run.pages as usize {
-                    self.lpas.resize(kept + run.pages as usize, 0);
-                }
-                // Every page is noted and only some are kept, as a branch on that could not be foreseen.
-                for lpa in addresses.lpas(run) {
-                    self.lpas[kept] = lpa;
-                    kept += usize::from(touched.insert(lpa as usize) & (request.op == Op::Read));
-                }
-                if run.pages as u64 > BATCH_PAGES {
-                    self.preload(std::mem::take(&mut kept), done, workload.request_count())?;
-                }
+        let touched = Bits::new(self.user_pages, touch)?;
+        let (sender, found) = mpsc::sync_channel(16);
+        thread::scope(|scope| {
+            let find = move || find_first_reads(workload.replay(draw), addresses, touched, &sender);
+            let finder = thread::Builder::new().spawn_scoped(scope, find).map_err(|error| {
+                RunError::Failed(format!("the system refused a thread: {error}"))
+            })?;
+            for (lpas, done) in found {
+                self.preload(&lpas, done, workload.request_count())?;
             }
-            done += batch.len() as u64;
-            self.preload(kept, done, workload.request_count())?;
-        }
-        Ok(())
+            finder.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })
     }
 
     fn fill(&mut self) -> Result<(), RunError> {
         for first in (0..self.user_pages).step_by(BATCH_PAGES as usize) {
             let end = self.user_pages.min(first + BATCH_PAGES);
-            self.lpas.clear();
-            self.lpas.extend((first..end).map(|lpa| lpa as Lpa));
-            self.preload(self.lpas.len(), end, self.user_pages)?;
+            self.preload(
+                &(first..end).map(|lpa| lpa as Lpa).collect::<Vec<_>>(),
+                end,
+                self.user_pages,
+            )?;
         }
         Ok(())
     }
@@ -143,9 +133,8 @@ impl<F: Ftl + ?Sized> Preparation<'_, F> {
             let (before, end) = (self.flash.programs, written + half_drive);
             while written < end {
                 let pages = BATCH_PAGES.min(end - written);
-                self.lpas.clear();
-                self.lpas.extend((0..pages).map(|_| rng.random_range(0..=last_lpa)));
-                self.ftl.overwrite(&self.lpas, &mut self.flash)?;
+                let lpas: Vec<_> = (0..pages).map(|_| rng.random_range(0..=last_lpa)).collect();
+                self.ftl.overwrite(&lpas, &mut self.flash)?;
                 written += pages;
                 report(self.observer, Phase::Ageing, written, None)?;
             }
@@ -163,4 +152,38 @@ impl<F: Ftl + ?Sized> Preparation<'_, F> {
             previous_programs = (self.flash.erases > 0).then_some(programs);
         }
     }
+}
+
+/// Sends the pages in batches, each with the requests seen so far, until nobody listens.
+fn find_first_reads(
+    mut replay: Replay<'_>,
+    addresses: AddressSpace,
+    mut touched: Bits,
+    sender: &SyncSender<(Vec<Lpa>, u64)>,
+) -> Result<(), RunError> {
+    let (mut lpas, mut kept, mut done, mut unsent_work) = (Vec::new(), 0, 0, 0);
+    while let Some(batch) = replay.next_batch()? {
+        batch.iter().for_each(|request| touched.prefetch(addresses.first_page(request) as usize));
+        for request in batch {
+            let run = addresses.split(request);
+            if lpas.len() < kept + run.pages as usize {
+                lpas.resize(kept + run.pages as usize, 0);
+            }
+            // Every page is noted and only some are kept, as a branch on that could not be foreseen.
+            for lpa in addresses.lpas(run) {
+                lpas[kept] = lpa;
+                kept += usize::from(touched.insert(lpa as usize) & (request.op == Op::Read));
+            }
+            (done, unsent_work) = (done + 1, unsent_work + 1 + u64::from(run.pages));
+            if unsent_work > 16 * BATCH_PAGES {
+                if sender.send((lpas[..kept].to_vec(), done)).is_err() {
+                    return Ok(());
+                }
+                (kept, unsent_work) = (0, 0);
+            }
+        }
+    }
+    lpas.truncate(kept);
+    _ = sender.send((lpas, done));
+    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::run::report;
 use crate::{Mode, Observer, Phase, RequestRecord, RunError};
 
 /// How many requests ahead the map is fetched from memory.
-const LOOKAHEAD: usize = 6;
+const LOOKAHEAD: usize = 4;
 /// The observer hears from a run after about this many events and pages: some milliseconds.
 const WORK_PER_REPORT: i64 = 1 << 16;
 

@@ -120,7 +120,7 @@ impl Array {
     }
 
     /// Programs a page of the initial state: under the rules, but outside time and every counter.
-    #[inline]
+    #[inline(always)]
     pub fn program_untimed(&mut self, at: Page) -> Result<(), Violation> {
         self.cells.programmable(at)?;
         self.cells.program(at);

@@ -153,7 +153,7 @@ impl Host {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(&mut self, id: u32, now_ns: u64) {
         let request = &self.requests[id];
         let counters = &mut self.counters.by_op[request.op as usize];

@@ -1,6 +1,6 @@
 //! Starting the commands that have been put together, and ending them.
 
-use flashlane_nand::{Command, Operation, Page, Span};
+use flashlane_nand::{Command, Operation, Page, Site, Span};
 
 use super::state::Op;
 use super::{Placer, Scheduler};
@@ -60,8 +60,22 @@ impl Scheduler {
             }
             self.events.post(span.end_ns, Event::CellsDone { die });
         }
-        self.update_chip(site, |chip| chip.busy |= 1 << site.die_in_chip);
+        self.occupy(site);
         Ok(())
+    }
+
+    /// As [`Scheduler::update_chip`] would, with less work: starting a command frees nothing.
+    #[inline(always)]
+    fn occupy(&mut self, site: Site) {
+        let (chip, die) = (&mut self.chips[site.chip], 1 << site.die_in_chip);
+        chip.busy |= die;
+        chip.free &= !(die | self.tied_dies);
+        let channel = &mut self.channels[site.channel.into()];
+        if chip.steppable | channel.step_chips != 0 {
+            self.update_chip(site, |_| {});
+        } else if chip.free == 0 {
+            channel.free_chips &= !(1 << site.chip_in_channel);
+        }
     }
 
     #[inline(never)]

@@ -179,7 +179,9 @@ impl Scheduler {
     #[inline(always)]
     pub fn dispatch<P: Placer + ?Sized>(&mut self, placer: &mut P) -> Result<(), Fault> {
         loop {
-            while let Some((die, urgency)) = placer.pop_wish() {
+            while placer.has_wishes()
+                && let Some((die, urgency)) = placer.pop_wish()
+            {
                 self.set_urgency(die, urgency);
             }
             if self.dirty | self.sought == 0 {

@@ -14,7 +14,7 @@ impl Scheduler {
     /// Runs on the idle channels. Of those that have just changed, queued writes may fit the `wanted`
     /// ones, and collection goes on in the `collecting` ones. Returns the channels that may now need
     /// a wake-up.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn write_pass<P: Placer + ?Sized>(
         &mut self,
         wanted: u64,

@@ -51,6 +51,10 @@ pub trait Placer {
         unreachable!("no plane has room")
     }
 
+    fn has_wishes(&self) -> bool {
+        false
+    }
+
     /// A die whose urgency has changed.
     fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         None

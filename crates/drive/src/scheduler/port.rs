@@ -75,7 +75,7 @@ impl<'a> Untimed<'a> {
     }
 
     /// Programs a page with the initial data of `lpa`.
-    #[inline]
+    #[inline(always)]
     pub fn program(&mut self, at: Page, lpa: Lpa) -> Result<(), Fault> {
         self.scheduler.array.program_untimed(at)?;
         self.programs += 1;

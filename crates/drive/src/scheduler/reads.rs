@@ -69,7 +69,7 @@ impl Scheduler {
     }
 
     /// Gives a read command to every idle chip of a channel that has reads waiting.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn start_reads(&mut self, channel: u32) -> Result<(), Fault> {
         for way in ones(self.channels[channel].read_chips & self.channels[channel].free_chips) {
             let chip = self.chip_at(channel, way);
@@ -132,7 +132,7 @@ impl Scheduler {
     }
 
     /// Lets the chip that finished sensing first move its data out.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn move_data_out(&mut self, number: u32) -> Result<(), Fault> {
         let channel = &mut self.channels[number];
         let Some(sensed) = channel.sensing.pop_front() else { return Ok(()) };

@@ -135,7 +135,7 @@ impl Scheduler {
 
     /// A short cut with the same outcome as the long way. When a move of a victim that holds its die
     /// ends, and nothing else can happen before the next move's program starts, that move's three
-    /// commands are issued here, without the events between them. Returns false if that is not so.
+    /// commands are issued here, without the events between them; and so on. Returns whether any was.
     #[inline(always)]
     pub fn move_at_once<P: Placer + ?Sized>(
         &mut self,
@@ -161,20 +161,29 @@ impl Scheduler {
         let (die, channel) = (site.die, site.channel.into());
         let read_ns =
             self.array.command_ns() + self.array.timing().read_ns + self.array.transfer_ns();
-        if self.now_ns + read_ns >= self.events.next_ns().min(arrival_ns)
-            || !self.is_idle(channel)
-            || self.watch.is_some()
-        {
+        let undisturbed_until_ns = self.events.next_ns().min(arrival_ns);
+        if !self.is_idle(channel) || self.watch.is_some() {
             return Ok(false);
         }
-        let Some((from, to, cause)) = placer.next_plain_move(die) else { return Ok(false) };
-        let sensed = self.array.execute(self.now_ns, Command::Read(&[from]))?;
-        self.now_ns = self.array.execute(sensed.end_ns, Command::DataOut { die })?.end_ns;
-        let programmed = self.array.execute(self.now_ns, Command::Program(&[to]))?;
-        self.counters.programs[cause as usize] += 1;
-        self.events.post(programmed.end_ns, Event::CellsDone { die });
-        self.idle &= !(1 << channel);
-        self.plan_wake(channel);
-        Ok(true)
+        let (mut start_ns, mut moved) = (self.now_ns, false);
+        while start_ns + read_ns < undisturbed_until_ns
+            && let Some((from, to, cause)) = placer.next_plain_move(die)
+        {
+            let sensed = self.array.execute(start_ns, Command::Read(&[from]))?;
+            self.now_ns = self.array.execute(sensed.end_ns, Command::DataOut { die })?.end_ns;
+            start_ns = self.array.execute(self.now_ns, Command::Program(&[to]))?.end_ns;
+            self.counters.programs[cause as usize] += 1;
+            moved = true;
+            // A plane that wants to collect, or work that waits for the channel, needs a dispatch.
+            if placer.has_wishes() || self.is_in_demand(channel) {
+                break;
+            }
+        }
+        if moved {
+            self.events.post(start_ns, Event::CellsDone { die });
+            self.idle &= !(1 << channel);
+            self.plan_wake(channel);
+        }
+        Ok(moved)
     }
 }

@@ -203,6 +203,7 @@ impl Placer for Dftl {
             fn can_share(&self, first_plane: u32, planes: u64) -> bool;
             fn align(&mut self, first_plane: u32, planes: u64);
             fn place(&mut self, plane: u32, lpa: Lpa) -> Page;
+            fn has_wishes(&self) -> bool;
             fn pop_wish(&mut self) -> Option<(u32, Urgency)>;
             fn next_step(&mut self, die: u32) -> Option<(Step<'_>, Cause)>;
             fn place_moved(&mut self, from: Page) -> Option<Page>;

@@ -189,6 +189,11 @@ impl Placer for PageFtl {
     }
 
     #[inline(always)]
+    fn has_wishes(&self) -> bool {
+        self.space.has_wishes()
+    }
+
+    #[inline(always)]
     fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         self.space.pop_wish()
     }

@@ -312,6 +312,11 @@ impl Space {
     }
 
     #[inline(always)]
+    pub fn has_wishes(&self) -> bool {
+        !self.wishes.is_empty()
+    }
+
+    #[inline(never)]
     pub fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
         let die = self.wishes.pop()? / self.geometry.planes_per_die;
         let urgencies = self.planes_of(die).map(|plane| self.planes[plane].urgency);

@@ -24,7 +24,9 @@ impl PageFtl {
             }
             let plane = self.plane_for(lpa, &mut numbers, flash)?;
             flash.program(self.place(plane, lpa), lpa)?;
-            self.collect_untimed(plane, &mut numbers, flash)?;
+            if self.space.needs_collection(plane) {
+                self.collect_untimed(plane, &mut numbers, flash)?;
+            }
         }
         self.space.condense_wishes();
         Ok(())
@@ -50,7 +52,7 @@ impl PageFtl {
         Err(Fault::new(format!("the initial state has no room for logical page {lpa}")))
     }
 
-    #[inline]
+    #[inline(never)]
     fn collect_untimed(
         &mut self,
         plane: u32,
