@@ -5,7 +5,7 @@ use std::fs::read_to_string;
 use flashlane_workload::Workload;
 
 use crate::device::{Device, InitialState};
-use crate::ftl::dftl;
+use crate::ftl::{dftl, hybrid};
 use crate::store::Touch;
 use crate::{RunError, RunOptions};
 
@@ -45,8 +45,11 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions
     let is_dftl = device.ftl.kind.name == dftl::KIND.name;
     let cached_entries = dftl::partial_cache_entries(device).filter(|_| is_dftl);
     let cached_pages = device.buffer_pages() + cached_entries.unwrap_or(0);
-    let maps_pages = device.ftl.kind.places_at_dispatch;
-    u64::from(maps_pages) * tables(MAP_ENTRY_BYTES)
+    let ftl_bytes = match device.ftl.kind.places_at_dispatch {
+        true => tables(MAP_ENTRY_BYTES),
+        false => hybrid::merge_bytes(device, touched_pages),
+    };
+    ftl_bytes
         + if options.check { tables(CHECK_ENTRY_BYTES) } else { 0 }
         + touched_pages / 4
         + cached_pages.min(touched_pages) * CACHED_PAGE_BYTES

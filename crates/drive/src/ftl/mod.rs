@@ -1,7 +1,7 @@
 //! Flash translation layers. A kind of FTL is one module, and one line in [`KINDS`].
 
 pub(crate) mod dftl;
-mod hybrid;
+pub(crate) mod hybrid;
 mod page;
 
 use flashlane_nand::Array;

@@ -109,6 +109,12 @@ fn a_page_whose_merge_is_queued_is_read_where_it_still_is() {
 }
 
 #[test]
+fn a_write_to_a_log_does_not_overtake_one_of_the_same_page_in_a_merge() {
+    let log = logged(&drive(4, "fast", ""), &[0, 5, 5].map(write)).1;
+    assert_eq!(log[2].latency_ns, log[1].latency_ns + PROGRAM_NS);
+}
+
+#[test]
 fn fast_keeps_a_sequential_log_until_it_is_broken_or_needed() {
     let upkeep_of = |lpas: &[u64]| upkeep(&after_writing("fast", "", lpas.iter().copied()));
     assert_eq!(upkeep_of(&[0, 1, 2, 11]), [0; 5]);

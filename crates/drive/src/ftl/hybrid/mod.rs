@@ -59,6 +59,19 @@ fn all_logs(device: &Device) -> u32 {
     device.ftl.random_logs + device.ftl.sequential_logs
 }
 
+/// The memory for the longest merge, which is planned whole, in a run that writes so many pages.
+pub(crate) fn merge_bytes(device: &Device, written_pages: u64) -> u64 {
+    let pages = u64::from(device.geometry.pages_per_block);
+    let blocks = match device.ftl.kind.name {
+        name if [fast::KIND.name, vbp_fast::KIND.name].contains(&name) => pages,
+        name if name == kast::KIND.name => pages.min(device.ftl.kast.associativity.into()),
+        _ => 1,
+    };
+    let has_merges = written_pages >= pages * u64::from(device.ftl.random_logs);
+    let blocks = if has_merges { blocks.min(logical_blocks(device)) } else { 1 };
+    blocks * pages * Sequencer::OPERATION_BYTES
+}
+
 /// The whole bytes that tell `count` things apart.
 fn bytes_to_name(count: u64) -> u64 {
     bits_to_name(count).div_ceil(8).into()

@@ -12,13 +12,11 @@ impl Sequencer {
     /// Takes the steps for writes that reached the FTL at `since_ns`. Jobs start in [`Sequencer::run`].
     pub fn accept(&mut self, plan: &mut Plan, since_ns: u64, port: &mut Port<'_>) {
         let mut job = 0;
-        let action = |write: PageWrite| Action::Write { ticket: write.ticket, since_ns };
         for step in plan.steps.drain(..) {
             match step {
                 Step::Write { write, to, after } => {
                     let owner = Owner::Turn(self.logical.hold(write.lpa / self.pages_per_block));
-                    let number =
-                        self.add_program(action(write), to, write.data, Cause::Host, owner);
+                    let number = self.add_write(write, to, since_ns, owner);
                     match after.filter(|&it| self.chores.get(it).is_some_and(|it| !it.ended)) {
                         Some(merge) => self.chores[merge].waiting.push(number),
                         None => self.unblock(number, port),
@@ -34,7 +32,7 @@ impl Sequencer {
                 }
                 Step::Copy(run) => self.add_copies(job, run, &plan.shape),
                 Step::Carry(write, to) => {
-                    self.add_program(action(write), to, write.data, Cause::Host, Owner::Job(job));
+                    self.add_write(write, to, since_ns, Owner::Job(job));
                     self.jobs[job].program_count += 1;
                 }
                 Step::Erase(block) => self.add_erase(job, block),
@@ -90,6 +88,19 @@ impl Sequencer {
         }
         let waits = 1 + u8::from(before.is_some());
         self.operations.push(Operation { action, to, data, cause, owner, turn, waits, next: None });
+        number
+    }
+
+    fn add_write(&mut self, write: PageWrite, to: Page, since_ns: u64, owner: Owner) -> u32 {
+        let PageWrite { lpa, data, ticket } = write;
+        let action = Action::Write { lpa, ticket, since_ns, later: None };
+        let number = self.add_program(action, to, data, Cause::Host, owner);
+        if let Some(earlier) = self.writing.insert(lpa, number)
+            && let Action::Write { later, .. } = &mut self.operations[earlier].action
+        {
+            *later = Some(number);
+            self.operations[number].waits += 1;
+        }
         number
     }
 

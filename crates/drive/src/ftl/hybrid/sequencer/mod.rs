@@ -5,7 +5,8 @@
 //! - A merge's jobs also need one of `ftl.concurrent_merges` places, which go in order of planning.
 //! - A block's programs are submitted in order, after its erase. The erase waits for the block's
 //!   programs, its reads, and the copies out of it.
-//! - A write to a log waits for the merge that made room for that log.
+//! - A write to a log waits for the merge that made room for that log, and any write for the
+//!   earlier ones of its page.
 //!
 //! Everything waits only for what was planned before it, so nothing can deadlock.
 
@@ -19,11 +20,12 @@ use std::collections::VecDeque;
 use flashlane_nand::{Page, Use};
 use jobs::{Chore, Job};
 use ring::{NUMBER_BITS, NUMBER_MASK, Ring};
+use rustc_hash::FxHashMap;
 use turns::Turns;
 
 use crate::device::Device;
 use crate::scheduler::Port;
-use crate::work::{Cause, Data, Ticket, Work};
+use crate::work::{Cause, Data, Lpa, Ticket, Work};
 
 /// New writes wait while this many operations are planned, or four blocks for each concurrent merge
 /// if that is more. It bounds memory: a single write may call for thousands.
@@ -36,9 +38,12 @@ const HOST_READ: u32 = 2 << NUMBER_BITS;
 
 #[derive(Clone, Copy)]
 enum Action {
+    /// `later` is the page's next write, which waits for this one.
     Write {
+        lpa: Lpa,
         ticket: Ticket,
         since_ns: u64,
+        later: Option<u32>,
     },
     /// `source` is the turn that keeps `from` unerased.
     Copy {
@@ -79,6 +84,8 @@ pub struct Sequencer {
     physical: Turns,
     /// Held by writes; a job starts the next.
     logical: Turns,
+    /// The newest write of each page that has one outstanding.
+    writing: FxHashMap<Lpa, u32>,
     /// The chores of a plan that are not closed yet, innermost last.
     open_chores: Vec<u32>,
     /// Jobs that need a place among the running merges, and the places left.
@@ -93,6 +100,9 @@ pub struct Sequencer {
 }
 
 impl Sequencer {
+    /// For each operation that is planned, counting the slack of the ring that holds it.
+    pub const OPERATION_BYTES: u64 = 2 * size_of::<Operation>() as u64;
+
     pub fn new(device: &Device) -> Sequencer {
         let (geometry, places) = (&device.geometry, device.ftl.concurrent_merges);
         Sequencer {
@@ -101,6 +111,7 @@ impl Sequencer {
             chores: Ring::default(),
             physical: Turns::default(),
             logical: Turns::default(),
+            writing: FxHashMap::default(),
             open_chores: Vec::new(),
             queued: VecDeque::new(),
             places,
@@ -120,7 +131,7 @@ impl Sequencer {
     /// Whether every program and erase has ended.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.operations.len() == 0
+        self.operations.is_empty()
     }
 
     #[inline]
@@ -161,8 +172,11 @@ impl Sequencer {
             operation.action = Action::Ended;
             self.operations.drop_front_while(|it| matches!(it.action, Action::Ended));
             self.release_block(turn, port);
-            if let Action::Copy { source, .. } = action {
-                self.release_block(source, port);
+            match action {
+                Action::Copy { source, .. } => self.release_block(source, port),
+                Action::Write { later: Some(later), .. } => self.unblock(later, port),
+                Action::Write { lpa, .. } => _ = self.writing.remove(&lpa),
+                Action::Erase | Action::Ended => {}
             }
         }
         match owner {
@@ -195,8 +209,9 @@ impl Sequencer {
                 return;
             };
             let work = match action {
-                Action::Write { ticket, since_ns } => {
-                    if port.now_ns() > since_ns {
+                Action::Write { ticket, since_ns, .. } => {
+                    // With no chore under way, it can only have waited for other writes.
+                    if port.now_ns() > since_ns && !self.chores.is_empty() {
                         port.blame_upkeep(ticket, port.now_ns() - since_ns);
                     }
                     Work::program(to, data, cause).answering(ticket)

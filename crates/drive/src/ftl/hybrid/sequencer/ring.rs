@@ -25,6 +25,11 @@ impl<T> Ring<T> {
     }
 
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    #[inline]
     pub fn next_number(&self) -> u32 {
         self.first.wrapping_add(self.records.len() as u32) & NUMBER_MASK
     }
