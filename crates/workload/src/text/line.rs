@@ -124,6 +124,8 @@ pub fn is_prose(line: &str) -> bool {
     let numbers = words.iter().filter(|word| is_numeric(word)).count();
     match words[..] {
         [] => true,
+        // Half of a row that has a line break inside quotes.
+        _ if numbers > 0 && line.matches('"').count() % 2 == 1 => false,
         [only] => !is_numeric(only),
         // Such as "1000 requests in 12 s".
         [first, ..] if is_numeric(first) => {

@@ -82,6 +82,7 @@ fn wrong_columns_are_explained() {
     assert_refused(text, "columns=time=0,size=0", &["time and size one column"]);
     assert_refused(text, "columns=time=0 format=msr", &["only one"]);
     assert_refused("0,r,0,512\n", "columns=time=0,op=1,size=3", &["which column holds the offset"]);
+    assert_refused("time,note,op,offset,size\n0,\"a\nb\",r,0,512\n1,c,r,0,512\n", "", &["line 2"]);
     assert_refused("0,r,0,512\n", "columns=time=t", &["no header"]);
     assert_refused("time,op,offset,size\n0,r,0,512\n1,5,r,0,512\n", "", &["line 3", "5 fields"]);
 }
