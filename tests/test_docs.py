@@ -18,7 +18,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/devices.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/commands.md", "docs/devices.md", "docs/reports.md"]
+)
 def test_commands_run(tmp_path, page):
     script = "".join(block for block in blocks(page, "sh") if block.startswith("flashlane "))
     assert script

@@ -1,5 +1,6 @@
 """The common kinds of chart. They name columns of a figure's rows, so keep those free of dots."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -22,6 +23,8 @@ _BAR_PX = 16
 _WIDEST_BAR_PX = 64
 _LEGEND_CHARACTERS = 120
 
+# Vega stacks bars in a plain object, where these names are taken. A space after them frees them.
+_INHERITED_NAME = re.compile(r"__\w+__|constructor|to\w*String|valueOf|\w*[pP]ro(perty|totype)\w*")
 _ONLY_IF_LABELLED = {"condition": {"test": "datum.label", "value": 1}, "value": 0}
 # Thousands are grouped, and no tick shows an exponent or a run of zeros after the point.
 _PLAIN_TICKS = "datum.label == '' ? '' : format(datum.value, ',.8~r')"
@@ -136,6 +139,8 @@ def bars(
     has_dots = value.log and value.origin is None
     chart = base().mark_circle(size=80, opacity=1) if has_dots else base().mark_bar()
     chart = chart.encode(tooltip=[*labels, value.tooltip(), *tooltips])
+    if any(_INHERITED_NAME.fullmatch(str(name)) for name in names):
+        chart = chart.transform_calculate(as_=category, calculate=f"datum['{category}'] + ' '")
     band: dict[str, Any] = {"type": "nominal", "sort": None, "title": _title(category)}
     stack: Any = "zero" if stacked else None
     size: dict[str, Any] = {"width": width, "height": height}

@@ -15,6 +15,7 @@ from flashlane.report.kit.page import Figure, Page
 from flashlane.report.kit.theme import specification
 
 _PNG_SCALE = 3
+_LONGEST_CHOICE = 48
 
 
 def write_figures(page: Page, folder: str | os.PathLike[str], file_format: str) -> list[Path]:
@@ -23,7 +24,7 @@ def write_figures(page: Page, folder: str | os.PathLike[str], file_format: str) 
     written: list[Path] = []
     for figure in page.figures():
         for name, spec in _views(figure):
-            stem = re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60]
+            stem = re.sub(r"[\W_]+", "-", name.lower()).strip("-")
             path = Path(folder, f"{stem}.{file_format}")
             if path in written:
                 path = path.with_stem(f"{stem}-{len(written)}")
@@ -46,7 +47,10 @@ def _views(figure: Figure) -> Iterator[tuple[str, dict[str, Any]]]:
     )
     for choice, part in parts.items():
         datasets = spec.get("datasets", {}) | {ROWS: part.to_dicts()}
-        yield "-".join(map(str, [figure.name, *choice])), spec | {"datasets": datasets}
+        yield (
+            "-".join([figure.name, *(str(it)[:_LONGEST_CHOICE] for it in choice)]),
+            spec | {"datasets": datasets},
+        )
 
 
 def _draw(spec: dict[str, Any], file_format: str) -> str | bytes:

@@ -41,9 +41,10 @@ def study_page(results: StudyResults) -> Page:
         " and ".join(results.modes),
         counted(results.table.height, "run"),
     ]
+    title = "Study" if results.name == "study" else f"Study: {results.name}"
     facts, notices = [*_facts(analysis)], [*_notices(results, analysis)]
     return Page(
-        f"Study: {results.name}",
+        title,
         analysis.recommendation,
         sections,
         " · ".join(sizes),

@@ -6,7 +6,7 @@ import polars as pl
 
 from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels, bars
 from flashlane.report.kit.page import Chart
-from flashlane.report.kit.theme import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION
+from flashlane.report.kit.theme import BLUE, GREY, ORANGE, SKY, VERMILION
 from flashlane.report.study.scopes import MENU, ROLE_COLOURS, Scopes
 from flashlane.report.wording import TIMES
 
@@ -50,7 +50,7 @@ def cause_blocks(scopes: Scopes) -> Iterator[Block]:
 def upkeep_blocks(scopes: Scopes) -> Iterator[Block]:
     prefix = "steady_state." if "steady_state.rounds" in scopes.results.table.columns else ""
     wear = {prefix + source: title for source, title in _WEAR.items()}
-    caption = "Even wear, and so lower bars, makes a drive last longer."
+    caption = "Less is better: even wear makes a drive last longer."
     if figures := list(_panels(scopes, "wear", "Spread of erase counts", wear, caption)):
         yield from figures
         amplification = {"write_amplification": "Write amplification (pages/page)"}
@@ -114,7 +114,7 @@ def _operation_mix(scopes: Scopes) -> Iterator[Figure]:
         Axis(op, f"Share of {op}s (%)", ".1%") for op in ("read", "program") if rows[op].count()
     ]
     if axes:
-        colours = [GREY, SKY, GREEN, BLUE]
+        colours = [GREY, SKY, ORANGE, BLUE]
         chart = bar_panels(rows, "design", axes, "command", stacked=True, colours=colours)
         caption = "The share of pages that moved in each kind of command. Plain ones work alone."
         yield _figure(scopes, "operation-mix", "Operation mix", chart, rows, caption)
@@ -124,8 +124,8 @@ def _merges(scopes: Scopes) -> Iterator[Figure]:
     means = scopes.means({label: f"merges.{kind}" for kind, label in _MERGES.items()})
     index = [MENU, "mode", "design"]
     rows = means.unpivot(list(_MERGES.values()), index=index, variable_name="merge")
-    if rows["value"].sum():
-        rows = scopes.charted(rows)
+    rows = scopes.charted(rows.filter(pl.col("value").sum().over("design") > 0))
+    if not rows.is_empty():
         count, colours = Axis("value", "Merges (count)"), [BLUE, ORANGE, VERMILION]
         chart = bars(rows, "design", count, "merge", stacked=True, colours=colours)
         caption = (

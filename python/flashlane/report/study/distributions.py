@@ -70,6 +70,8 @@ class Distributions:
         results = self._scopes.results
         if len(results.designs) > len(self._colours):
             caption += f" Shown: the baseline and the best {len(self._colours) - 1} other designs."
+        if len(self._colours) > 1:
+            caption += " Equal curves hide each other."
         if results.table["seed"].n_unique() > 1:
             caption += " Each curve is of the first seed."
         exported = pl.col(MENU).is_in(

@@ -9,7 +9,7 @@ import polars as pl
 from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels
 from flashlane.report.kit.charts import colour, label_tooltip
 from flashlane.report.kit.scatter import labels, plane, with_labels
-from flashlane.report.kit.theme import BLUE, GREY, HALF_WIDTH, ORANGE, SKY
+from flashlane.report.kit.theme import BLUE, GREY, HALF_WIDTH, ORANGE, SKY, WIDTH
 from flashlane.report.study.scopes import MENU, ROLE_COLOURS, Scopes
 from flashlane.report.wording import TIMES
 from flashlane.study.analysis import OPTIMAL_RANKS
@@ -90,8 +90,8 @@ def _table(scopes: Scopes) -> Table:
         Column("wear", f"Wear ({TIMES} baseline)", ",.2f", "Standard deviation of erase counts"),
     ]
     caption = (
-        f"Ratios are to {scopes.analysis.baseline}, workload by workload, and then averaged. "
-        "The other figures are plain means. Click a heading to sort."
+        f"Ratios are to the baseline ({scopes.analysis.baseline}), workload by workload, and then "
+        "averaged. The other figures are plain means. Click a heading to sort."
     )
     columns = [column for column in columns if column.field == "rank" or rows[column.field].count()]
     return Table(rows, columns, caption, [MENU])
@@ -126,7 +126,7 @@ def _scatter(
     is_baseline = pl.col("role") == "Baseline"
     front = pl.when(pl.col("rank") < OPTIMAL_RANKS).then(pl.format("Rank {}", "rank"))
     kind = pl.when(is_baseline).then("role").otherwise(front.fill_null(pl.col("role")))
-    size = _SIZE if len(panels) > 1 else (640, _SIZE[1])
+    size = _SIZE if len(panels) > 1 else (WIDTH, _SIZE[1])
     parts, charts = [], []
     for index, (rows, x, y, heading) in enumerate(panels):
         is_named = pl.col("role") != "Other designs"
