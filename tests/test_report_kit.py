@@ -11,6 +11,7 @@ from flashlane.report.kit import (
     Page,
     Section,
     Table,
+    bar_panels,
     bars,
     lines,
     write_figures,
@@ -26,18 +27,20 @@ ROWS = pl.DataFrame(
         "time": [1000.0, 9.5, float("nan"), 20.0, 1.0, 2.0],
     }
 )
-TIME = Axis("time", "Time (µs)")
+SIZE, TIME = Axis("size", "Size (KiB)"), Axis("time", "Time (µs)")
 
 
 @pytest.fixture(scope="module")
 def page():
-    curve = lines(ROWS, Axis("size", "Size (KiB)"), TIME, "mode")
+    curve = lines(ROWS, SIZE, TIME, "mode")
+    panels = bar_panels(ROWS, "name", [SIZE, TIME], "mode")
     blocks = [
         MARKUP,
         Details(MARKUP, MARKUP),
         Table(ROWS, caption=MARKUP, views=["mode"]),
         Figure("bars", MARKUP, bars(ROWS, "name", TIME), ROWS, MARKUP, views=["mode"]),
         Figure("lines", "Lines", curve, ROWS),
+        Figure("panels", "Panels", panels, ROWS),
     ]
     sections = [Section(MARKUP, blocks), Section("Empty", [])]
     return Page(MARKUP, MARKUP, sections, MARKUP, [Fact(MARKUP, MARKUP)], [Notice(MARKUP)])
@@ -70,6 +73,12 @@ def test_tables_sort_by_value_with_gaps_last(shown):
     assert column(table, "name")[2:] == ["disk 9", "disk 10"]
 
 
+def test_panels_stay_in_line_past_a_missing_value(shown):
+    marks = shown.locator("#panels .role-mark").all()
+    sizes, times = ([bar.bounding_box()["y"] for bar in it.locator("path").all()] for it in marks)
+    assert times == sizes[:2] + sizes[3:]
+
+
 def test_menus_of_one_name_move_together(shown):
     choose(shown, "mode", "../saturated")
     assert column(shown.locator("table").first, "name") == ["a", "b"]
@@ -82,6 +91,6 @@ def test_menus_of_one_name_move_together(shown):
 )
 def test_each_view_is_exported_inside_the_folder(page, tmp_path, suffix, start):
     written = write_figures(page, tmp_path / "figures", suffix)
-    assert [path.stem for path in written] == ["bars-timed", "bars-saturated", "lines"]
+    assert [path.stem for path in written] == ["bars-timed", "bars-saturated", "lines", "panels"]
     assert sorted(written) == sorted((tmp_path / "figures").iterdir())
     assert all(path.read_bytes().startswith(start) for path in written)

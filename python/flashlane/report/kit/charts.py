@@ -142,6 +142,7 @@ def bars(
     if any(_INHERITED_NAME.fullmatch(str(name)) for name in names):
         chart = chart.transform_calculate(as_=category, calculate=f"datum['{category}'] + ' '")
     band: dict[str, Any] = {"type": "nominal", "sort": None, "title": _title(category)}
+    band["scale"] = {"type": "band", "paddingInner": 0.2}
     stack: Any = "zero" if stacked else None
     size: dict[str, Any] = {"width": width, "height": height}
     if sideways:
@@ -175,7 +176,8 @@ def bar_panels(
     """`bars` for several values: one above the other, or two abreast if they lie sideways."""
     panels = [bars(rows, category, value, series, height=_PANEL_PX, **style) for value in values]
     width = panels[0].width
-    if panels[0].height == _PANEL_PX:
+    is_upright = panels[0].height == _PANEL_PX
+    if is_upright:
         abreast = min(len(panels), max(1, WIDTH // width))
         if abreast == 1:
             for panel in panels[:-1]:
@@ -185,8 +187,10 @@ def bar_panels(
         for index, panel in enumerate(panels):
             panel.width = width // abreast
             if index % abreast:
-                panel.encoding.y = panel.encoding.y.axis(None)
-    return alt.ConcatChart(concat=panels, columns=abreast, spacing=24)
+                panel.encoding.y["axis"]["labels"] = False
+    # One scale of categories keeps the panels in line where a value is missing.
+    shared: dict[str, Any] = {"scale": {"x" if is_upright else "y": "shared"}}
+    return alt.ConcatChart(concat=panels, columns=abreast, spacing=24, resolve=shared)
 
 
 def lines(

@@ -49,7 +49,6 @@ _CONFIG = {
     },
     "header": _TEXT | {"labelFontSize": 13, "labelFontWeight": "bold", "labelLimit": HALF_WIDTH},
     "title": {"color": INK, "fontSize": 13, "anchor": "start", "frame": "group"},
-    "scale": {"barBandPaddingInner": 0.2},
     "mark": {"color": BLUE},
     "text": {"color": INK, "fontSize": 12},
     "line": {"strokeWidth": 1.8, "strokeJoin": "round"},
