@@ -25,7 +25,7 @@ table = results.select(
     "workload",
     ftl="ftl.kind",
     merges_at_once="ftl.concurrent_merges",
-    mean_us=latency.round(),
+    mean_us=latency.round().cast(int),
     over_vbp_fast=(latency / latency.filter(is_papers_design).first().over("workload")).round(2),
     full_merges="merges.full",
     outran="arrivals.outran_drive",
