@@ -172,7 +172,7 @@ pub(crate) fn simulate<F: Ftl + ?Sized>(
     });
     let summary = Summary {
         schema: Summary::SCHEMA,
-        device: device.to_json(),
+        device: device.resolved().to_json(),
         figures: Figures::new(&period, device),
         arrivals: (options.mode == Mode::Timed).then_some(arrivals),
         ageing,

@@ -63,16 +63,18 @@ impl Device {
 
     /// Every key, in nested tables, as `device show --json` prints them.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &self.inner.to_json())
+        to_python(py, &self.inner.resolved().to_json())
     }
 
     /// A device file that loads to this drive.
     fn to_toml(&self) -> String {
-        self.inner.to_toml()
+        self.inner.resolved().to_toml()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
-        let state = (self.name.clone(), self.to_toml(), self.warnings.clone(), self.notes.clone());
+        // Not resolved, so that `auto` goes on following later overrides.
+        let state =
+            (self.name.clone(), self.inner.to_toml(), self.warnings.clone(), self.notes.clone());
         Ok((py.get_type::<Self>().getattr("_unpickle")?, state))
     }
 

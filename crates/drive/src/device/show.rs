@@ -5,11 +5,21 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use super::{Device, keys};
+use crate::ftl;
 
 /// Starts the comment on a key that has no effect. A line that says so draws no warning.
 pub(super) const NO_EFFECT: &str = "# no effect";
 
 impl Device {
+    /// The same drive, with the value in force in place of each `auto`.
+    pub fn resolved(&self) -> Device {
+        let mut device = self.clone();
+        device.gc.threshold = Some(self.gc_threshold());
+        device.buffer.policy = Some(self.buffer_policy());
+        device.ftl.vbp_fast.channels = Some(ftl::hybrid::group_channels(self));
+        device
+    }
+
     /// Every key, in nested tables.
     pub fn to_json(&self) -> Value {
         let mut root = Value::Object(Map::new());

@@ -78,10 +78,19 @@ fn registries_name_only_real_keys() {
 }
 
 #[test]
-fn the_default_threshold_follows_the_spare_factor_through_a_file() {
-    let shown = Device::preset("hu2013", &[]).unwrap().to_toml();
-    let loaded = Device::parse("x", shown.as_bytes(), &[("ftl.spare_factor", "6%")]).unwrap();
-    assert_eq!(loaded.device.gc_threshold(), 0.03);
+fn a_shown_drive_has_the_values_in_force_and_loads_without_a_warning() {
+    for (preset, spare, threshold, policy) in
+        [("hu2013", "6%", 0.03, "lru"), ("vbp2014", "20%", 0.05, "block-lru")]
+    {
+        let shown = Device::preset(preset, &[("ftl.spare_factor", spare)]).unwrap().resolved();
+        let loaded = load(&shown.to_toml()).unwrap();
+        let json = loaded.device.to_json();
+        assert_eq!(
+            (&json["gc"]["threshold"], &json["buffer"]["policy"]),
+            (&json!(threshold), &json!(policy))
+        );
+        assert_eq!(loaded.warnings, [""; 0]);
+    }
 }
 
 #[test]

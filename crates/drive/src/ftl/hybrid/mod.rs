@@ -18,6 +18,8 @@ mod sequencer;
 mod sets;
 pub(super) mod vbp_fast;
 
+pub(crate) use vbp_fast::group_channels;
+
 use std::collections::VecDeque;
 
 use mapping::Mapping;

@@ -40,7 +40,7 @@ fn fitting_channels(device: &Device) -> impl Iterator<Item = u32> {
     })
 }
 
-fn group_channels(device: &Device) -> u32 {
+pub fn group_channels(device: &Device) -> u32 {
     let auto = || fitting_channels(device).take_while(|&it| it <= USUAL_CHANNELS).last();
     device.ftl.vbp_fast.channels.or_else(auto).unwrap_or(1)
 }
