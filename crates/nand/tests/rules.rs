@@ -176,6 +176,7 @@ fn a_die_is_busy_until_its_data_is_out() {
 fn bad_worn_and_missing_blocks_are_never_used() {
     let mut flash = Array::new(GEOMETRY, TIMING, ALL, Some(2));
     flash.mark_bad(at(0, 0, 0));
+    assert!(flash.is_bad(at(0, 0, 0)));
     flash.execute(0, Erase(&[at(0, 1, 0)])).unwrap();
     assert!(!flash.is_bad(at(0, 1, 0)));
     flash.execute(LATER, Erase(&[at(0, 1, 0)])).unwrap();
@@ -219,4 +220,30 @@ fn page_numbers_cover_the_drive_once() {
         assert!(page.plane < 24 && page.block < 20 && page.page < 64);
         assert_eq!(GEOMETRY.page_number(page), number);
     }
+}
+
+#[test]
+fn erases_are_counted_by_block_and_plane_and_wear_outlasts_the_counters() {
+    let mut flash = array(ALL);
+    flash.execute(0, Erase(&[at(1, 3, 0), at(2, 3, 0)])).unwrap();
+    let counted = flash.take_counters();
+    assert_eq!(
+        (&counted.plane_erases[..4], &counted.block_erases[22..25]),
+        (&[0, 1, 1, 0][..], &[0, 1, 0][..])
+    );
+    flash.execute(LATER, Erase(&[at(1, 3, 0)])).unwrap();
+    assert_eq!(
+        (flash.take_counters().block_erases[23], flash.wear()[23], flash.wear()[43]),
+        (1, 2, 1)
+    );
+    assert_eq!(flash.busy_time(2 * LATER).dies_ns, u128::from(3 * C + 3_000_000));
+}
+
+#[test]
+fn a_single_page_needs_no_advanced_command() {
+    let basic = CommandSet { multiplane_write: Use::Off, multiplane_read: false, ..ALL };
+    let mut flash = array(basic);
+    assert!(flash.execute(0, Program(&[at(0, 0, 0)])).is_ok());
+    assert_eq!(flash.channel_free_ns(0), flash.command_ns() + flash.transfer_ns());
+    assert_eq!((flash.command_ns(), flash.transfer_ns()), (C, X));
 }

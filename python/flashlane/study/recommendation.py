@@ -14,12 +14,12 @@ def recommend(overall: pl.DataFrame, by_class: Mapping[str, pl.DataFrame], basel
     ranked = [it | {"design": _name(it["design"])} for it in overall.drop_nulls("rank").to_dicts()]
     baseline = _name(baseline)
     if not ranked:
-        return "No design finished its runs with a read or a write, so there is no ranking."
+        return "No design finished its runs with a request that took time, so there is no ranking."
     best, others = ranked[0], ranked[1:]
     if overall.height == 1:
         return f"The study has one design, {baseline}; add [vary] or [variants] to compare several."
     if not others:
-        return f"{best['design']} is the only one of {overall.height:,} designs that finished."
+        return f"{best['design']} is the only one of {overall.height:,} designs with a result."
     if all(_figures(other) == _figures(best) for other in others):
         return f"All {len(ranked):,} ranked designs perform the same on these workloads."
 

@@ -1,8 +1,13 @@
 //! Large tables that start as zeros and take memory only where they are written.
+//!
+//! They come straight from the system. The allocator would hand a later run the memory of an earlier
+//! one, clearing and so keeping all of it.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
+use memmap2::{MmapMut, MmapOptions};
 
 use crate::RunError;
 
@@ -15,26 +20,39 @@ pub enum Touch {
     Dense,
 }
 
-pub struct Table<T>(Vec<T>);
+pub struct Table<T> {
+    memory: MmapMut,
+    length: usize,
+    entry: PhantomData<T>,
+}
 
 impl<T: Pod> Table<T> {
     pub fn zeroed(length: u64, touch: Touch) -> Result<Table<T>, RunError> {
-        let entries = bytemuck::try_zeroed_vec(length as usize).map_err(|()| {
-            let mib = (length * size_of::<T>() as u64) >> 20;
-            RunError::Input(format!(
-                "the system refused {mib} MiB of address space for this drive's tables. \
-                 Lower geometry.blocks_per_plane, or raise the limit on memory"
-            ))
-        })?;
-        advise(bytemuck::cast_slice(&entries), touch);
-        Ok(Table(entries))
+        let bytes = length as usize * size_of::<T>();
+        let memory =
+            MmapOptions::new().len(bytes.max(1)).no_reserve_swap().map_anon().map_err(|_| {
+                RunError::Input(format!(
+                    "the system refused {} MiB of address space for this drive's tables. \
+                 Lower geometry.blocks_per_plane, or raise the limit on memory",
+                    bytes >> 20
+                ))
+            })?;
+        // Only advice: a system without huge pages refuses it.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(match touch {
+            Touch::Sparse => memmap2::Advice::NoHugePage,
+            Touch::Dense => memmap2::Advice::HugePage,
+        });
+        #[cfg(not(target_os = "linux"))]
+        let _ = touch;
+        Ok(Table { memory, length: length as usize, entry: PhantomData })
     }
 
     /// Starts fetching an entry that will soon be needed.
     #[inline]
     #[allow(unsafe_code)]
     pub fn prefetch(&self, index: usize) {
-        let entry = self.0.as_ptr().wrapping_add(index);
+        let entry = self.as_ptr().wrapping_add(index);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch is a hint that accepts any address, and every x86-64 has it.
         unsafe {
@@ -45,37 +63,22 @@ impl<T: Pod> Table<T> {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn advise(bytes: &[u8], touch: Touch) {
-    const HUGE_PAGE_BYTES: usize = 2 << 20;
-    let aligned = bytes.get(bytes.as_ptr().align_offset(HUGE_PAGE_BYTES)..).unwrap_or_default();
-    let length = aligned.len() / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    let advice = match touch {
-        Touch::Sparse => libc::MADV_NOHUGEPAGE,
-        Touch::Dense => libc::MADV_HUGEPAGE,
-    };
-    if length > 0 {
-        // SAFETY: the range lies inside `bytes`, and neither advice changes what it holds.
-        unsafe { libc::madvise(aligned.as_ptr().cast_mut().cast(), length, advice) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn advise(_: &[u8], _: Touch) {}
-
-impl<T> Deref for Table<T> {
+impl<T: Pod> Deref for Table<T> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.0
+        // SAFETY: the mapping is page-aligned and holds `length` entries, and any bits are a `Pod`.
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), self.length) }
     }
 }
 
-impl<T> DerefMut for Table<T> {
+#[allow(unsafe_code)]
+impl<T: Pod> DerefMut for Table<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.0
+        // SAFETY: as for `deref`, and the table is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().cast(), self.length) }
     }
 }

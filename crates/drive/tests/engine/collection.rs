@@ -1,7 +1,7 @@
 //! Garbage collection, and the ways in which it goes wrong in simulators.
 
 use flashlane_drive::allocation::Strategy;
-use flashlane_drive::{Outcome, ftl, gc};
+use flashlane_drive::{Mode, Outcome, RunOptions, ftl, gc};
 use flashlane_workload::{Op, Request};
 
 use crate::support::*;
@@ -223,10 +223,22 @@ fn a_run_in_which_collection_never_started_says_so() {
 }
 
 #[test]
-fn the_initial_state_is_outside_every_counter() {
-    let device = shaped([2, 1, 1, 1, 32, 8], "initial.state=aged");
-    let (outcome, log) = logged(&device, &[read(5)]);
-    let flash = outcome.summary.figures.flash;
-    assert_eq!((flash.reads, flash.programs, flash.erases, flash.invalidated_pages), (1, 0, 0, 0));
-    assert_eq!(log[0].latency_ns, READ);
+fn the_initial_state_is_outside_every_counter_and_leaves_no_work_behind() {
+    for (strategy, seed) in
+        ["CWDP", "F"].into_iter().flat_map(|it| (0..40).map(move |seed| (it, seed)))
+    {
+        let settings =
+            format!("initial.state=aged ftl.spare_factor=0.25 allocation.strategy={strategy}");
+        let options = RunOptions { seed, ..checked(Mode::Timed) };
+        let figures =
+            outcome(&shaped([4, 2, 1, 1, 8, 4], &settings), &listed(&[read(5)]), &options)
+                .summary
+                .figures;
+        let flash = figures.flash;
+        assert_eq!(
+            (flash.reads, flash.programs, flash.erases, flash.invalidated_pages),
+            (1, 0, 0, 0)
+        );
+        assert_eq!(figures.latency_us.all.max, Some(READ as f64 / 1e3));
+    }
 }

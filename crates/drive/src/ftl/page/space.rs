@@ -318,16 +318,13 @@ impl Space {
 
     #[inline(never)]
     pub fn pop_wish(&mut self) -> Option<(u32, Urgency)> {
-        let die = self.wishes.pop()? / self.geometry.planes_per_die;
+        let die = self.pop_wishing_plane()? / self.geometry.planes_per_die;
         let urgencies = self.planes_of(die).map(|plane| self.planes[plane].urgency);
         Some((die, urgencies.max()?))
     }
 
-    /// Leaves one wish for each plane that has one, as nobody listens while the drive is prepared.
-    pub fn condense_wishes(&mut self) {
-        self.wishes.retain(|&plane| self.planes[plane].urgency != Urgency::None);
-        self.wishes.sort_unstable();
-        self.wishes.dedup();
+    pub fn pop_wishing_plane(&mut self) -> Option<u32> {
+        self.wishes.pop()
     }
 
     pub fn planes_of(&self, die: u32) -> Range<u32> {

@@ -28,7 +28,10 @@ impl PageFtl {
                 self.collect_untimed(plane, &mut numbers, flash)?;
             }
         }
-        self.space.condense_wishes();
+        // A page that moved to another plane may have given its old one something to collect.
+        while let Some(plane) = self.space.pop_wishing_plane() {
+            self.collect_untimed(plane, &mut numbers, flash)?;
+        }
         Ok(())
     }
 
