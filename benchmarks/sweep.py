@@ -19,7 +19,7 @@ from benchmarks.hardware import describe_hardware
 from benchmarks.measure import BenchmarkError, Command, measure
 from benchmarks.options import benchmark_parser, log, print_report, sample_folder
 from benchmarks.table import markdown_table
-from flashlane._run import simulate
+from flashlane._simulation import simulate
 from flashlane._workload import open_workload
 from flashlane.study.spec import read_study
 

@@ -37,3 +37,11 @@ def cli(tmp_path):
 def browser():
     with chromium() as launched:
         yield launched
+
+
+@pytest.fixture
+def closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import flashlane
-from flashlane._run import RunSettings, simulate
+from flashlane._simulation import RunSettings, simulate
 from flashlane._workload import open_workload
 
 MIXED = "synthetic:requests=5000,reads=40%,size=8KiB,gap=1ms,span=1GiB"

@@ -14,14 +14,6 @@ def test_a_misspelt_command_gets_a_suggestion(cli):
     assert "'device'" in cli("devcie", status=2).stderr
 
 
-@pytest.fixture
-def closed_pipe():
-    reader, writer = os.pipe()
-    os.close(reader)
-    yield writer
-    os.close(writer)
-
-
 @pytest.mark.parametrize(
     "args", ["device show hu2013", "run synthetic:requests=9000 --requests /dev/stdout"]
 )

@@ -167,16 +167,16 @@ def test_a_stopped_sweep_resumes_to_the_same_table(tmp_path, unbroken, cli, stop
 
 
 def test_a_full_disk_or_a_damaged_run_loses_nothing_else(tmp_path, monkeypatch, simulated):
-    study, real = study_of("CWDP", "D", "P", "F"), store.write_atomically
+    study, real = study_of("CWDP", "D", "P", "F"), store.write_together
     expected = sweep(study, tmp_path / "unbroken")
 
-    def fill_up(path, content):
+    def fill_up(files):
         if len(stored_runs(tmp_path / "out")) == 3:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        real(path, content)
+        real(files)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*resumes"):
-        patch.setattr(store, "write_atomically", fill_up)
+        patch.setattr(store, "write_together", fill_up)
         sweep(study, tmp_path / "out")
     os.truncate(stored_runs(tmp_path / "out")[0], 100)
     simulated.clear()
@@ -255,13 +255,6 @@ def test_a_report_stays_only_while_it_matches_the_table(tmp_path):
     assert not (tmp_path / "report.html").exists()
 
 
-def test_a_subset_has_its_own_baseline(tmp_path):
-    sweep(study_of("F", "CWDP", variants={"mlc": {}, "slc": {"device": "ssd-slc"}}), tmp_path)
-    slc = load_results(tmp_path).subset({"variant": "slc"})
-    assert (slc.designs, slc.baseline) == (["slc, F", "slc, CWDP"], "slc, CWDP")
-
-
-@pytest.mark.parametrize(("needed_bytes", "at_once"), [(10, 4), (40, 2), (500, 1)])
 def test_runs_at_once_stay_within_memory(needed_bytes, at_once):
     gate, inside, leave = local.MemoryGate(100), [], threading.Event()
 

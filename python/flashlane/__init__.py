@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from flashlane._device import device
 from flashlane._engine import Device, InputError, SimulationError, __version__
-from flashlane._run import Result, run
+from flashlane._run import run
+from flashlane._simulation import Result
 
 if TYPE_CHECKING:
+    from flashlane import design
+    from flashlane._sweep import sweep
     from flashlane.study.analysis import ranking
-    from flashlane.study.sweeping import sweep
 
 __all__ = [
     "Device",
@@ -18,11 +20,16 @@ __all__ = [
     "Result",
     "SimulationError",
     "__version__",
+    "design",
     "device",
     "ranking",
     "run",
     "sweep",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:
@@ -32,5 +39,5 @@ def __getattr__(name: str) -> object:
     if name == "ranking":
         return import_module(f"{__name__}.study.analysis").ranking
     if name == "sweep":
-        return import_module(f"{__name__}.study.sweeping").sweep
+        return import_module(f"{__name__}._sweep").sweep
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

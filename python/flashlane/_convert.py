@@ -1,14 +1,14 @@
 """Writes a workload to a file, whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from flashlane import _parquet
 from flashlane._engine import Device, InputError, Workload, write_trace
-from flashlane._files import atomic_path
+from flashlane._files import atomic_path, naming_failures, scratch_csv
+from flashlane._memory_cap import require_room_for_tables
 from flashlane._workload import Progress
 
 TARGETS = ("five-column", "ssdsim", "mqsim", "disksim", "csv", "parquet")
@@ -33,8 +33,11 @@ def destination(out: str, target: str | None) -> Iterator[Destination]:
         target = "five-column"
     if target == "parquet" and (compression or out == "-"):
         raise InputError("Parquet compresses itself and needs a file; name one such as out.parquet")
+    if target == "parquet":
+        require_room_for_tables("Parquet")
     if out == "-":
-        yield Destination(None, target, compression)
+        with naming_failures("standard output"):
+            yield Destination(None, target, compression)
     else:
         with atomic_path(out) as draft:
             yield Destination(draft, target, compression)
@@ -47,8 +50,7 @@ def convert_workload(
     path, target, compression = place
     if path is None or target != "parquet":
         return write_trace(workload, device, seed, path, target, compression, progress)
-    with tempfile.TemporaryDirectory(prefix="flashlane-") as folder:
-        rows = os.path.join(folder, "requests.csv")
+    with scratch_csv(beside=path) as rows:
         write_trace(workload, device, seed, rows, "csv", "", progress)
         _parquet.write_from_csv(rows, path)
     return None

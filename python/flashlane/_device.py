@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from flashlane._engine import Device, InputError
+from flashlane._nested import flatten
 
 DEFAULT_PRESET = "ssd-mlc"
 
@@ -26,18 +27,10 @@ def device(
 
 def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = None) -> Device:
     """The same as `device`, leaving it to the caller to show the warnings."""
-    pairs = list(_flatten(overrides or {}, ""))
+    pairs = [(key, str(value)) for key, value in flatten(overrides or {})]
     if isinstance(source, Device):
         return source._with(pairs) if pairs else source
     try:
         return Device._load(os.fspath(source), pairs)
     except UnicodeEncodeError as error:
         raise InputError(f"{error.object!a} is not valid UTF-8; rename or retype it") from None
-
-
-def _flatten(table: Mapping[str, object], prefix: str) -> Iterator[tuple[str, str]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", str(value)

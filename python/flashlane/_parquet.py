@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import InputError
+from flashlane._memory_cap import require_room_for_tables
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,13 +23,18 @@ def write_from_csv(csv_path: str, parquet_path: str) -> None:
     import polars as pl
 
     schema = {"arrival_ns": pl.UInt64, "op": pl.String, "offset": pl.UInt64, "size": pl.UInt32}
-    with open(parquet_path, "wb") as file:
-        rows = pl.scan_csv(csv_path, schema=schema, glob=False)
+    write_requests(pl.scan_csv(csv_path, schema=schema, glob=False), parquet_path)
+
+
+def write_requests(rows: "pl.LazyFrame", path: str) -> None:
+    """A converted trace or a request log, with its version."""
+    with open(path, "wb") as file:
         rows.sink_parquet(file, metadata={VERSION_KEY: VERSION})
 
 
 def csv_batches(path: str, name: str) -> Iterator[bytes]:
     """The table in a Parquet file as CSV under one header. `name` is what errors call the file."""
+    require_room_for_tables("Parquet")
     import polars as pl
 
     try:

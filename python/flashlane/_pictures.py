@@ -1,16 +1,13 @@
 """A run's report and timeline: claimed before the run, and drawn after it."""
 
 import os
-from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, Workload
-from flashlane._files import atomic_path
-
-if TYPE_CHECKING:
-    from flashlane._run import Result
+from flashlane._files import atomic_path, naming_failures
+from flashlane._memory_cap import require_room_for_tables
+from flashlane._simulation import Result
 
 Destination = str | os.PathLike[str] | None
 
@@ -28,35 +25,28 @@ class Pictures:
         self.timeline_ns = None if timeline is None else _parse_window(window or "..")
         self._report = _claim(outputs, "--report", report, (".html", ".htm"))
         self._timeline = _claim(outputs, "--timeline", timeline, (".json",))
+        self._names = report, timeline
         self.has_report = report is not None
+        if self.has_report:
+            require_room_for_tables("--report")
 
-    def draw(self, result: "Result", source: object, workload: Workload, drive: Device) -> None:
+    def draw(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
         """`source` is what the workload was opened from. The result gains any warnings."""
         if self._report is not None:
             from flashlane.report.kit.html import render
             from flashlane.report.run import run_page
 
             page = run_page(result, _title(source, workload), workload, drive)
-            with open(self._report, "wb") as file:
+            with naming_failures(self._names[0]), open(self._report, "wb") as file:
                 file.write(render(page))
         if self._timeline is not None:
             from flashlane.report.timeline import remarks, write_timeline
 
-            write_timeline(result._timeline, result.summary["device"]["geometry"], self._timeline)
+            geometry = result.summary["device"]["geometry"]
+            with naming_failures(self._names[1]):
+                write_timeline(result._timeline, geometry, self._timeline)
             result.warnings += remarks(result._timeline)
             result._timeline = None
-
-
-def refuse_clashes(outputs: Iterable[Destination], inputs: Iterable[object]) -> None:
-    """No output may replace an input, or another output."""
-    files = [it for it in inputs if isinstance(it, str | os.PathLike) and os.path.isfile(it)]
-    seen = set()
-    for output in (it for it in outputs if isinstance(it, str | os.PathLike)):
-        if os.path.exists(output) and any(os.path.samefile(it, output) for it in files):
-            raise InputError(f"{output} is an input of this run; write to another name")
-        if (path := os.path.realpath(output)) in seen:
-            raise InputError(f"{output} is named for two outputs; give each its own file")
-        seen.add(path)
 
 
 def _claim(
@@ -92,10 +82,6 @@ def _title(source: object, workload: Workload) -> str:
     if not isinstance(source, str | os.PathLike):
         return "A data frame"
     name = os.fsdecode(source)
-    return (
-        name
-        if workload.is_generated
-        else "Standard input"
-        if name == "-"
-        else os.path.basename(name)
-    )
+    if name == "-":
+        return "Standard input"
+    return name if workload.is_generated else os.path.basename(name)

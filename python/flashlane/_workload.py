@@ -20,6 +20,23 @@ WorkloadSource = str | os.PathLike[str] | Frame
 Progress = Callable[[str, int, int | None], object]
 """Hears (phase, done, total) ten times a second. An exception from it stops the work."""
 
+# Each with the shape of its value and its help. The engine checks the values, so that the command
+# line, Python and study files get the same messages.
+TRACE_OPTIONS = {
+    "format": ("NAME", "The trace's format, if it is not detected."),
+    "time_unit": ("ns|us|ms|s", "The unit of the trace's times."),
+    "offset_unit": ("UNIT", "The unit of its offsets: bytes, sectors or a size."),
+    "size_unit": ("UNIT", "The unit of its sizes: bytes, sectors or a size."),
+    "columns": ("MAP", "Any other table: time=1,op=2,size=3,offset=4, from 0 or by name."),
+    "read_op": ("TEXT", "What marks a read in that table."),
+    "write_op": ("TEXT", "What marks a write in that table."),
+    "disk": ("N", "Keep only this disk's requests."),
+    "disks": ("overlay|concat", "Several disks share addresses (default), or lie end to end."),
+    "out_of_range": ("wrap|error", "Addresses past the drive's end wrap (default), or fail."),
+    "limit": ("N", "Keep only the first N requests."),
+    "speed": ("FACTOR", "Make requests arrive this many times faster."),
+}
+
 
 def open_workload(
     source: WorkloadSource,

@@ -6,7 +6,6 @@ used, and imports heavy libraries inside its functions.
 
 import gc
 import io
-import os
 import signal
 import sys
 from importlib import import_module
@@ -15,6 +14,9 @@ from typing import NoReturn
 import click
 
 from flashlane import InputError, SimulationError, __version__
+from flashlane._files import discard_output
+from flashlane._memory_cap import spare_address_space
+from flashlane.cli._output import print_error
 
 # Each is the name of a module here, and of the command in it.
 COMMANDS = [
@@ -61,6 +63,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    spare_address_space()
     status = _exit_status()
     gc.freeze()  # Spares Python its collections at exit, a tenth of a short run.
     sys.exit(status)
@@ -94,11 +97,11 @@ def _exit_status() -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+    print_error(message)
     return status
 
 
 def _drop_output(status: int) -> int:
     """Keeps Python from failing again when it flushes standard output at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    discard_output(1)
     return status

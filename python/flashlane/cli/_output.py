@@ -1,11 +1,14 @@
 """What commands print: results on standard output, everything else on standard error."""
 
 import json
-import os
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import click
+
+from flashlane._files import discard_output
+
+_TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
 
 
 class Remarks(Protocol):
@@ -32,11 +35,15 @@ def print_warning(text: str) -> None:
     _remark(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
 
 
+def print_error(text: str) -> None:
+    _remark(f"{click.style('error:', fg='red', bold=True)} {text}")
+
+
 def _remark(line: str) -> None:
     try:
         click.echo(line, err=True)
     except BrokenPipeError:  # Nobody reads the remarks any more, but the work still matters.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        discard_output(2)
 
 
 def print_json(value: object) -> None:
@@ -62,3 +69,14 @@ def format_bytes(count: float) -> str:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:,.2f} PB"
+
+
+def headed_table(rows: Iterable[Sequence[str]], align: str) -> str:
+    """A table whose first row is bold."""
+    header, *lines = table(rows, align)
+    return "\n".join([click.style(header, bold=True), *lines])
+
+
+def format_duration(seconds: float) -> str:
+    unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
+    return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"

@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-import click
 import polars as pl
 
-from flashlane.cli._output import format_bytes, table
+from flashlane.cli._output import format_bytes, headed_table
 from flashlane.study.analysis import Analysis
 
 _MOST_ROWS = 15
@@ -30,7 +29,7 @@ def format_ranking(analysis: Analysis) -> str:
         blocks.append(_best(analysis))
         if len(analysis.by_class) > 1:
             rows = [(name, _optimal_set(frame)) for name, frame in analysis.by_class.items()]
-            blocks.append(_headed([("workload class", "optimal set"), *rows], "<<"))
+            blocks.append(headed_table([("workload class", "optimal set"), *rows], "<<"))
     return "\n\n".join(
         [*blocks, textwrap.fill(analysis.recommendation, _WIDTH, break_on_hyphens=False)]
     )
@@ -50,7 +49,7 @@ def _best(analysis: Analysis) -> str:
             "failed": design["rank"] is None,
         }
         rows.append([*cells, ", ".join(mark for mark, holds in marks.items() if holds)])
-    text = _headed(rows, "><".ljust(len(names), ">") + "<")
+    text = headed_table(rows, "><".ljust(len(names), ">") + "<")
     return (
         f"{text}\n{shown.height} of {overall.height:,} designs; ratios are to {analysis.baseline}."
     )
@@ -61,8 +60,3 @@ def _optimal_set(ranking: pl.DataFrame) -> str:
     separator = "; " if any("," in label for label in labels) else ", "
     more = f" and {len(labels) - _MOST_NAMED:,} more" if len(labels) > _MOST_NAMED else ""
     return separator.join(labels[:_MOST_NAMED]) + more or "-"
-
-
-def _headed(rows: list[Any], align: str) -> str:
-    header, *lines = table(rows, align)
-    return "\n".join([click.style(header, bold=True), *lines])

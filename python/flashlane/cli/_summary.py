@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from flashlane import Device
-from flashlane._run import RunSettings
-from flashlane.cli._output import format_bytes, table
+from flashlane._simulation import RunSettings
+from flashlane.cli._output import format_bytes, format_duration, headed_table
 from flashlane.cli.device import LEVELS, shape
 
 Figures = dict[str, Any]
@@ -74,7 +74,7 @@ def _latency(summary: Figures) -> list[list[str]]:
 
 def _host(summary: Figures) -> Iterator[Row]:
     rates = summary["throughput_bytes_per_s"]
-    yield "IOPS", f"{_number(summary['iops'])} over {_duration(summary['duration_s'])}"
+    yield "IOPS", f"{_number(summary['iops'])} over {format_duration(summary['duration_s'])}"
     yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
     if trims := summary["requests"]["trims"]:
         yield "Trims", f"{trims:,}"
@@ -138,8 +138,7 @@ def _labelled(*rows: Row) -> str:
 def _columns(rows: list[list[str]]) -> str:
     header, *body = rows
     padded = [[f"{header[0]:<13}", *header[1:]]] + [[f"  {row[0]}", *row[1:]] for row in body]
-    first, *rest = table(padded, "<".ljust(len(header), ">"))
-    return "\n".join([click.style(first, bold=True), *rest])
+    return headed_table(padded, "<".ljust(len(header), ">"))
 
 
 def _planes(summary: Figures) -> int:
@@ -164,10 +163,3 @@ def _share(share: float | None) -> str:
 
 def _rate(bytes_per_s: float | None) -> str:
     return _ABSENT if bytes_per_s is None else f"{format_bytes(bytes_per_s)}/s"
-
-
-def _duration(seconds: float) -> str:
-    units = [("h", 3600.0, 7200.0), ("s", 1.0, 1.0), ("ms", 1e-3, 1e-3), ("us", 1e-6, 0.0)]
-    return next(
-        _number(seconds / size, f" {unit}") for unit, size, least in units if seconds >= least
-    )

@@ -9,7 +9,7 @@ import flashlane.design as calculators
 from flashlane import Device
 from flashlane._device import load_device
 from flashlane.cli._options import device_option, json_option, set_option
-from flashlane.cli._output import format_bytes, print_json, print_remarks, table
+from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
 
 
 @click.group()
@@ -106,5 +106,4 @@ def _print_table(rows: Sequence[dict[str, str]], text_columns: int) -> None:
     """Columns that are empty throughout are left out."""
     columns = [name for name in rows[0] if any(row[name] for row in rows)]
     cells = [[row[name] for name in columns] for row in rows]
-    header, *lines = table([columns, *cells], ("<" * text_columns).ljust(len(columns), ">"))
-    click.echo("\n".join([click.style(header, bold=True), *lines]))
+    click.echo(headed_table([columns, *cells], ("<" * text_columns).ljust(len(columns), ">")))

@@ -5,7 +5,7 @@ import click
 from flashlane import _engine
 from flashlane._device import load_device
 from flashlane.cli._options import json_option, set_option
-from flashlane.cli._output import format_bytes, print_json, print_remarks, table
+from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
 
 LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 
@@ -32,8 +32,7 @@ def list_presets(as_json: bool) -> None:
     for drive, description in drives:
         levels = shape(drive.to_dict()["geometry"])
         rows.append((drive.name, format_bytes(drive.capacity_bytes), levels, description))
-    header, *lines = table(rows, "<><<")
-    click.echo("\n".join([click.style(header, bold=True), *lines]))
+    click.echo(headed_table(rows, "<><<"))
 
 
 @device.command()

@@ -6,13 +6,14 @@ import click
 from click.core import ParameterSource
 
 from flashlane._device import load_device
-from flashlane._pictures import Pictures, refuse_clashes
-from flashlane._run import (
+from flashlane._files import refuse_clashes
+from flashlane._pictures import Pictures
+from flashlane._request_log import request_log
+from flashlane._simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
     MODES,
     RunSettings,
-    request_log,
     simulate,
 )
 from flashlane._workload import open_workload
@@ -103,7 +104,8 @@ def run(
                 opened,
                 settings,
                 requests_csv=requests_csv,
-                pictures=pictures,
+                profile=pictures.has_report,
+                timeline_ns=pictures.timeline_ns,
                 progress=progress,
             )
         pictures.draw(result, workload, opened, drive)

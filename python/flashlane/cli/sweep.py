@@ -24,7 +24,7 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     Runs that DIR already holds are not repeated, so the same command resumes a sweep that was
     stopped, and runs only what is new in a study that has grown.
     """
-    from flashlane.study.sweeping import Sweep
+    from flashlane._sweep import Sweep
 
     if cluster is not None:
         import logging

@@ -9,18 +9,30 @@ import click
 from flashlane import InputError, _engine
 from flashlane._convert import TARGETS, convert_workload, destination
 from flashlane._device import DEFAULT_PRESET, load_device
+from flashlane._simulation import DEFAULT_SEED
 from flashlane._workload import open_workload
-from flashlane.cli._options import Command, json_option, trace_options
-from flashlane.cli._output import format_bytes, print_json, print_remarks, print_warning, table
+from flashlane.cli._options import Command, json_option, set_option, trace_options
+from flashlane.cli._output import (
+    format_bytes,
+    format_duration,
+    print_json,
+    print_remarks,
+    print_warning,
+    table,
+)
 from flashlane.cli._progress import progress_bar
 
 _PAGE_BYTES = 8192
-_TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
 
 
 def _draw_options(command: Command) -> Command:
     seed = click.option(
-        "--seed", type=click.IntRange(0, 2**64 - 1), default=1, metavar="N", help="For a generator."
+        "--seed",
+        type=click.IntRange(0, 2**64 - 1),
+        default=DEFAULT_SEED,
+        show_default=True,
+        metavar="N",
+        help="Seeds a generated workload.",
     )
     device = click.option(
         "--device",
@@ -30,7 +42,7 @@ def _draw_options(command: Command) -> Command:
         metavar="PRESET|FILE",
         help="The drive that a generator spans, and that --out-of-range error checks against.",
     )
-    return device(seed(command))
+    return device(set_option(seed(command)))
 
 
 @click.group()
@@ -43,9 +55,16 @@ def trace() -> None:
 @json_option
 @_draw_options
 @trace_options
-def info(source: str, as_json: bool, device_source: str, seed: int, **options: str | None) -> None:
+def info(
+    source: str,
+    as_json: bool,
+    device_source: str,
+    overrides: dict[str, str],
+    seed: int,
+    **options: str | None,
+) -> None:
     """Print the statistics of a trace file, of - (standard input) or of a generator."""
-    drive = load_device(device_source)
+    drive = load_device(device_source, overrides)
     with progress_bar() as progress:
         workload = open_workload(source, options, progress)
     print_remarks(workload)
@@ -69,7 +88,13 @@ def info(source: str, as_json: bool, device_source: str, seed: int, **options: s
 @_draw_options
 @trace_options
 def convert(
-    source: str, out: str, target: str | None, device_source: str, seed: int, **options: str | None
+    source: str,
+    out: str,
+    target: str | None,
+    device_source: str,
+    overrides: dict[str, str],
+    seed: int,
+    **options: str | None,
 ) -> None:
     """Write a workload's requests to OUT, or to standard output for -.
 
@@ -78,7 +103,7 @@ def convert(
     """
     if os.path.isfile(source) and os.path.isfile(out) and os.path.samefile(source, out):
         raise InputError(f"{out} is the trace being read; give the copy another name")
-    drive = load_device(device_source)
+    drive = load_device(device_source, overrides)
     with destination(out, target) as place:
         with progress_bar() as progress:
             workload = open_workload(source, options, progress)
@@ -109,16 +134,11 @@ def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
         ("reads", traffic("read")),
         ("writes", traffic("write")),
         ("trims", f"{stats['trims']:,}"),
-        ("duration", _duration(stats["duration_s"])),
-        ("mean gap", shown("mean_gap_s", _duration)),
+        ("duration", format_duration(stats["duration_s"])),
+        ("mean gap", shown("mean_gap_s", format_duration)),
         ("disks", f"{stats['disks']:,}"),
         ("highest byte", f"{stats['highest_byte']:,} ({format_bytes(stats['highest_byte'])})"),
         ("footprint", f"{about}{pages:,} pages of 8 KiB ({format_bytes(pages * _PAGE_BYTES)})"),
         ("skew", shown("skew", "{:.1%} of accesses go to the hottest 20% of those pages".format)),
         ("sequential", shown("sequentiality", "{:.1%} of requests continue a recent one".format)),
     ]
-
-
-def _duration(seconds: float) -> str:
-    unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
-    return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"

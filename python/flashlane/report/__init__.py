@@ -3,11 +3,17 @@
 import os
 from pathlib import Path
 
+from flashlane._memory_cap import require_room_for_figures, require_room_for_tables
+
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
 def write_study_report(folder: str | os.PathLike[str], figures: str | None = None) -> Path:
     """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well."""
+    require_room_for_tables("a report")
+    if figures is not None:
+        require_room_for_figures()
+
     from flashlane.study.results import load_results
 
     results = load_results(folder)

@@ -1,9 +1,10 @@
 """Numbers and settings as a report's text gives them."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from flashlane._nested import flatten
 from flashlane.report.kit import Details, Notice
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -37,12 +38,5 @@ def synthetic_notice(count: int, workloads: int) -> Notice:
 
 def device_details(summary: str, device: Mapping[str, Any]) -> Details:
     """Every key of a drive, as TOML."""
-    return Details(summary, "\n".join(_keys(device, "")))
-
-
-def _keys(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _keys(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield f"{prefix}{name} = {json.dumps(value)}"
+    lines = [f"{key} = {json.dumps(value)}" for key, value in flatten(device) if value is not None]
+    return Details(summary, "\n".join(lines))

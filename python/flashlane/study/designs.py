@@ -11,8 +11,9 @@ from typing import Any
 from flashlane import _engine
 from flashlane._device import DEFAULT_PRESET, load_device
 from flashlane._engine import Device, InputError
+from flashlane._workload import TRACE_OPTIONS
 from flashlane.study.document import Document
-from flashlane.study.values import STUDY_KEYS, TRACE_OPTIONS, checked_name, distinct, dotted, listed
+from flashlane.study.values import STUDY_KEYS, checked_name, distinct, dotted, listed
 
 Value = str | int | float | bool
 _SELF_EXPLANATORY = ("allocation.strategy", "ftl.kind")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from flashlane._files import discard_output
 from flashlane.study.runs import Run
 
 if TYPE_CHECKING:
@@ -56,7 +57,10 @@ class SweepProgress:
         if self._on_terminal:
             self._draw(text, share)
         else:
-            print(text, file=sys.stderr, flush=True)
+            try:
+                print(text, file=sys.stderr, flush=True)
+            except BrokenPipeError:  # Nobody reads the log any more, but the runs still matter.
+                discard_output(sys.stderr.fileno())
         self._due = now + (_BAR_PERIOD_S if self._on_terminal else _LOG_PERIOD_S)
 
     def close(self) -> None:

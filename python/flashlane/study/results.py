@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -65,19 +65,6 @@ class StudyResults:
             raise InputError(f"a run stored in {self.folder} is lost; run the sweep again")
         return record
 
-    def subset(self, values: Mapping[str, object]) -> "StudyResults":
-        """The runs with these values in these columns, such as `{"variant": "slc"}`.
-
-        The baseline becomes the remaining design that has most keys in common with the old one.
-        """
-        table = self.table.filter(*(pl.col(key) == value for key, value in values.items()), True)
-        if table.is_empty():
-            raise InputError(f"no run has {dict(values)}")
-        old = self.table.filter(design=self.baseline).row(0, named=True)
-        designs = table.unique("design", maintain_order=True).iter_rows(named=True)
-        nearest = max(designs, key=lambda new: sum(new[k] == old[k] for k in self.design_keys))
-        return replace(self, table=table, baseline=nearest["design"])
-
 
 def load_results(folder: str | os.PathLike[str]) -> StudyResults:
     """The results of the last sweep that ended in `folder`, whichever engine ran it."""
@@ -105,6 +92,10 @@ def save_results(results: StudyResults) -> None:
     results.table.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'$1")).write_csv(csv)
     if not store.table_path.exists() or store.table_path.read_bytes() != parquet.getvalue():
         (store.folder / "report.html").unlink(missing_ok=True)  # It shows an earlier study.
-    store.write(store.folder / "results.csv", csv.getvalue())
-    store.write(store.folder / "results.parquet", parquet.getvalue())
-    store.write(store.table_path, parquet.getvalue())
+    store.write(
+        {
+            store.table_path: parquet.getvalue(),
+            store.folder / "results.parquet": parquet.getvalue(),
+            store.folder / "results.csv": csv.getvalue(),
+        }
+    )

@@ -4,11 +4,15 @@ import difflib
 import math
 from dataclasses import dataclass
 
-from flashlane._run import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
+from flashlane._simulation import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
+from flashlane._workload import TRACE_OPTIONS
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
-from flashlane.study.values import MAX_RUNS, STUDY_KEYS, TRACE_OPTIONS, distinct, listed
+from flashlane.study.values import MAX_RUNS, STUDY_KEYS, distinct, listed
 from flashlane.study.workloads import WorkloadEntry, read_workloads
+
+SCHEMA = 1
+"""The version of the study file. One that names none is of version 1."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Study:
 def read_study(source: StudySource) -> Study:
     """Checks all but the contents of the traces, which are not opened here."""
     document = read_document(source)
+    _check_schema(document)
     _check_keys(document)
     modes, seeds = _modes(document), _seeds(document)
     workloads = read_workloads(document)
@@ -55,6 +60,12 @@ def read_study(source: StudySource) -> Study:
     name = document.path.stem if document.path else "study"
     baseline = grid.baseline(designs)
     return Study(name, workloads, settings, designs, grid.keys, baseline, notes, warnings)
+
+
+def _check_schema(document: Document) -> None:
+    if str(document.values.get("schema", SCHEMA)) != str(SCHEMA):
+        message = f"this Flashlane reads schema = {SCHEMA}; upgrade for a later one"
+        raise document.error(message, "schema")
 
 
 def _check_keys(document: Document) -> None:

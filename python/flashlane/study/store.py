@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from flashlane._engine import InputError
-from flashlane._files import write_atomically
+from flashlane._files import Place, write_together
 
 VERSION = 1
 STORE = "flashlane-store"
@@ -85,17 +85,14 @@ class Store:
         return record if is_whole else None
 
     def save(self, key: str, record: Record) -> None:
-        self.write(self._path(key), json.dumps({"key": key} | record, separators=(",", ":")))
+        self.write({self._path(key): json.dumps({"key": key} | record, separators=(",", ":"))})
 
-    def write(self, path: Path, content: str | bytes) -> None:
+    def write(self, files: Mapping[Place, str | bytes]) -> None:
         try:
-            write_atomically(path, content)
+            write_together(files)
         except (OSError, InputError) as error:
-            reason = (
-                f"cannot write {path}: {error.strerror}" if isinstance(error, OSError) else error
-            )
             raise OSError(
-                f"{reason}. Finished runs are kept, and the same command resumes"
+                f"{error}. Finished runs are kept, and the same command resumes"
             ) from None
 
     def _path(self, key: str) -> Path:

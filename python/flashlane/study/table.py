@@ -6,15 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from flashlane._nested import flatten
 from flashlane.study.local import Outcome
 from flashlane.study.runs import Run
 from flashlane.study.spec import Study
 
 _CHUNK_ROWS = 4096
 _NUMBER = "number"
-_OPTIONAL_GROUPS = ("arrivals", "buffer", "lifetime", "map_cache", "steady_state")
+_OPTIONAL_GROUPS = ("arrivals", "buffer", "fallbacks", "lifetime", "map_cache", "steady_state")
 # The wall time is left out, so that a study always gives the same table.
 _NO_FIGURES = ("schema", "device", "run")
+_VERSIONS = ("schema", "run.version")
 
 
 class TableBuilder:
@@ -51,8 +53,8 @@ class TableBuilder:
         else:
             summary = outcome["summary"]
             row["warnings"] = "; ".join(outcome["warnings"]) or None
-            _add_figures(row, {name: it for name, it in summary.items() if name not in _NO_FIGURES})
-            row["run.version"] = summary["run"]["version"]
+            row |= _figures(summary)
+            row |= {"schema": summary["schema"], "run.version": summary["run"]["version"]}
             for kind in ("note", "warning"):
                 for text in outcome[f"{kind}s"]:
                     self._remark(kind, run, text)
@@ -67,7 +69,7 @@ class TableBuilder:
         layouts = sorted(self._layouts, key=self._layouts.__getitem__)
         columns = dict.fromkeys(column for layout in layouts for column in layout)
         table = pl.concat(self._chunks, how="diagonal_relaxed").sort(_NUMBER)
-        table = table.select(*sorted(columns, key="run.version".__eq__), "run.key")
+        table = table.select(*sorted(columns, key=_VERSIONS.__contains__), "run.key")
         # A figure that no run has is still a number.
         return table.with_columns(pl.col(pl.Null).cast(pl.Float64)).rechunk()
 
@@ -94,12 +96,14 @@ class TableBuilder:
             self._rows = []
 
 
-def _add_figures(row: dict[str, Any], figures: Mapping[str, Any], prefix: str = "") -> None:
-    for name, value in figures.items():
-        if isinstance(value, dict):
-            _add_figures(row, value, f"{prefix}{name}.")
-        elif not isinstance(value, list) and not (value is None and name in _OPTIONAL_GROUPS):
-            row[prefix + name] = value
+def _figures(summary: Mapping[str, Any]) -> dict[str, Any]:
+    figures = flatten({name: it for name, it in summary.items() if name not in _NO_FIGURES})
+    return {
+        name: value
+        for name, value in figures
+        if not isinstance(value, list)
+        and not (value is None and name.rpartition(".")[2] in _OPTIONAL_GROUPS)
+    }
 
 
 def _kind(types: set[type]) -> Any:

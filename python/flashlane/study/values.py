@@ -7,9 +7,12 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from flashlane._engine import InputError
+from flashlane._nested import flatten
+from flashlane._workload import TRACE_OPTIONS
 
 MAX_RUNS = 1_000_000
 STUDY_KEYS = (
+    "schema",
     "device",
     "workloads",
     "modes",
@@ -20,20 +23,6 @@ STUDY_KEYS = (
     "set",
     "vary",
     "variants",
-)
-TRACE_OPTIONS = (
-    "format",
-    "time_unit",
-    "offset_unit",
-    "size_unit",
-    "columns",
-    "read_op",
-    "write_op",
-    "disk",
-    "disks",
-    "out_of_range",
-    "limit",
-    "speed",
 )
 _MAX_NAME_CHARACTERS = 200
 
@@ -72,15 +61,13 @@ def checked_name(what: str, name: object) -> str:
     return name
 
 
-def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """Nested tables as one, so that `gc.policy` means the same with and without quotes."""
     flat: dict[str, Any] = {}
-    for name, value in table.items():
-        key = f"{prefix}{name}"
-        inner = dotted(value, f"{key}.") if isinstance(value, Mapping) else {key: _plain(value)}
-        if twice := flat.keys() & inner.keys():
-            raise InputError(f"{min(twice)} is set twice; keep one")
-        flat |= inner
+    for key, value in flatten(table):
+        if key in flat:
+            raise InputError(f"{key} is set twice; keep one")
+        flat[key] = _plain(value)
     return flat
 
 

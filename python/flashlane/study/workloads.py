@@ -11,10 +11,10 @@ from typing import Any
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, Workload
-from flashlane._run import DEFAULT_SEED
-from flashlane._workload import Progress, open_workload
+from flashlane._simulation import DEFAULT_SEED
+from flashlane._workload import TRACE_OPTIONS, Progress, open_workload
 from flashlane.study.document import Document
-from flashlane.study.values import TRACE_OPTIONS, checked_name, listed
+from flashlane.study.values import checked_name, listed
 
 _GENERATORS = ("synthetic:", "like:")
 _ENTRY_KEYS = ("path", "name", "class", *TRACE_OPTIONS)

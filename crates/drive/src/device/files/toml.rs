@@ -7,11 +7,22 @@ use crate::device::DeviceError;
 use crate::device::codec::excerpt;
 use crate::device::show::NO_EFFECT;
 
+/// The version of this format. A file that names none is of version 1.
+const SCHEMA: u32 = 1;
+
 pub fn parse(source: Source) -> Result<Document, DeviceError> {
     let root = DeTable::parse(source.text).map_err(|error| syntax_error(source, &error))?;
     let mut found = Vec::new();
     flatten(root.get_ref(), "", &mut found);
     found.sort_by_key(|&(offset, ..)| offset);
+    if let Some(index) = found.iter().position(|(_, key, _)| key == "schema") {
+        let (offset, _, version) = found.remove(index);
+        if scalar(version) != Some(SCHEMA.to_string()) {
+            let problem =
+                format!("this Flashlane reads schema = {SCHEMA}; upgrade for a later one");
+            return Err(source.error(offset, problem));
+        }
+    }
     if found.len() > MAX_SETTINGS {
         return Err(source.too_many_settings());
     }

@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
 from flashlane._engine import InputError
+from flashlane._memory_cap import require_room_for_tables
 from flashlane._workload import Progress
 from flashlane.report import write_study_report
 from flashlane.study.document import StudySource
@@ -87,6 +88,7 @@ class Sweep:
             raise InputError(f"jobs is a whole number above 0, not {jobs!r}")
         if not os.fspath(out):
             raise InputError("the folder of results has no name; give one")
+        require_room_for_tables("a sweep")
         self._study: Study = read_study(study)
         self._store = Store(out)
         self._store.check_ours()
@@ -101,7 +103,11 @@ class Sweep:
     def tell_remarks(self) -> None:
         self._tell(self._study.notes, self._study.warnings)
         for opened in self._workloads:
-            self._tell(opened.workload.notes, opened.workload.warnings, opened.entry.name)
+            entry, workload = opened.entry, opened.workload
+            # A file's remarks start with its path, which says enough unless the study named it.
+            is_file = isinstance(entry.source, str) and not workload.is_generated
+            about = "" if is_file and not entry.is_named else entry.name
+            self._tell(workload.notes, workload.warnings, about)
 
     def run(self, report: bool, progress: bool) -> "StudyResults":
         from flashlane.study.results import StudyResults, save_results
