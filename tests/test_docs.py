@@ -1,37 +1,196 @@
-"""The examples on the pages about everyday use run as printed."""
+"""Every page's code runs as printed, and its links lead somewhere.
 
+A page's `sh` and `python` blocks run in order, in one folder. A `toml` block that starts with
+`# NAME.toml` is saved there, and a `text` block straight after commands is what they print.
+What takes minutes or needs a cluster is only checked against its program's options, as are the
+commands that the prose mentions.
+"""
+
+import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
+from functools import cache
+from itertools import dropwhile, pairwise
 from pathlib import Path
 
+import click
+import polars as pl
 import pytest
 
 import flashlane
+from flashlane.cli import cli
+from pages import PAGES, ROOT, blocks, fenced, prose, text_of
 
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/devices.md", "docs/reports.md"]
-)
-def test_commands_run(tmp_path, page):
-    script = "".join(block for block in blocks(page, "sh") if block.startswith("flashlane "))
-    assert script
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+TOO_SLOW = re.compile(r"^(make|cargo|pip|dask|python -m|\w+=|flashlane reproduce)|--cluster ")
+MENTION = re.compile(r"(\w+=\S+ )*(flashlane|make|cargo|pip|python -m) ")
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_python_examples_run(tmp_path, page):
-    script = "".join(blocks(page, "python"))
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+def commands(script):
+    lines = script.replace("\\\n", " ").splitlines()
+    return [line for line in lines if line.strip() and not line.startswith("#")]
+
+
+def output_of(command, folder):
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def follow(tmp_path_factory):
+    """Follows a page, once. Gives its folder, and all that was printed."""
+
+    @cache
+    def follow(page):
+        folder = tmp_path_factory.mktemp("page")
+        shutil.copytree(ROOT / "examples", folder / "examples")
+        shutil.copy(ROOT / "examples/ssdconfig.xml", folder)
+        for study in folder.glob("examples/*.toml"):
+            study.write_text(re.sub(r"limit = [\d_]+", "limit = 200", study.read_text()))
+        printed = []
+        for language, code in fenced(page):
+            if language == "sh":
+                quick = [line for line in commands(code) if not TOO_SLOW.search(line)]
+                printed.append(output_of(["sh", "-ec", "\n".join(quick)], folder))
+            elif language == "python" and "SLURMCluster" in code:
+                compile(code, page, "exec")
+            elif language == "python":
+                printed.append(output_of([sys.executable, "-c", code], folder))
+            elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", code)):
+                (folder / name[1]).write_text(code)
+            elif language == "text" and f"```\n\n```text\n{code}" in text_of(page):
+                assert not printed[-1] or code in printed[-1]
+        return folder, printed
+
+    return follow
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if fenced(page)])
+def test_a_page_can_be_followed(follow, page):
+    follow(page)
+
+
+def test_the_tutorials_find_what_they_say(follow):
+    folder, printed = follow("docs/tutorials.md")
+    assert flashlane.ranking(folder / "strategy")["design"][0] != "CWDP"
+    assert pl.read_csv(folder / "strategy/results.csv")["gc.collections"].min() > 0
+    assert pl.read_csv(folder / "channels/results.csv")["iops"].is_sorted()
+
+    worst = pl.read_csv(folder / "log.csv").sort("latency_ns").row(-1, named=True)
+    assert worst["collection_ns"] > worst["latency_ns"] / 2
+    events = json.loads((folder / "worst.json").read_text())["traceEvents"]
+    assert any(event.get("cat") == "collection" for event in events)
+    rows = re.findall(r"^  all .*", "".join(printed), re.MULTILINE)
+    before, after = (float(row.split()[4].replace(",", "")) for row in rows)
+    assert after < before / 2
+
+
+def check_click(group, words):
+    """The subcommands and options exist. Capitals stand for any."""
+    context = click.Context(group)
+    while isinstance(group, click.Group) and words and words[0].islower() and words[0][0] != "-":
+        group = group.get_command(context, words.pop(0))
+        assert group is not None
+    known = {flag for option in group.params for flag in option.opts} | {"--help"}
+    assert flags(words) <= known
+
+
+def check_dask(words):
+    from distributed.cli import dask_scheduler, dask_worker
+
+    programs = {"scheduler": dask_scheduler.main, "worker": dask_worker.main}
+    check_click(click.Group(commands=programs), words)
+
+
+def check_make(words):
+    makefile = text_of("Makefile")
+    for word in words:
+        name, is_variable, _ = word.partition("=")
+        assert re.search(rf"\$\({name}\)" if is_variable else rf"^{name}:", makefile, re.MULTILINE)
+
+
+def check_cargo(words):
+    assert words[0] in ("build", "test", "run", "bench")
+    values = dict(pairwise(words))
+    crate = ROOT / "crates" / values.get("-p", "").removeprefix("flashlane-")
+    assert crate.is_dir()
+    if "--test" in values:
+        assert list(crate.glob(f"tests/{values['--test']}*"))
+    if "--profile" in values:
+        assert values["--profile"] in tomllib.loads(text_of("Cargo.toml"))["profile"]
+
+
+def check_pip(words):
+    extras = tomllib.loads(text_of("pyproject.toml"))["project"]["optional-dependencies"]
+    assert words[0] == "install" and words[1] in [".", *(f".[{name}]" for name in extras)]
+
+
+def check_module(words):
+    assert words[0] == "-m"
+    assert flags(words) <= flags(re.findall(r"--[\w-]+", help_of(words[1])))
+
+
+@cache
+def help_of(module):
+    """A benchmark without options would run in full, so it is only imported."""
+    path = ROOT / module.replace(".", "/")
+    source = (path / "__main__.py" if path.is_dir() else path.with_suffix(".py")).read_text()
+    arguments = ["-m", module, "--help"] if "parse_args" in source else ["-c", f"import {module}"]
+    return output_of([sys.executable, *arguments], ROOT)
+
+
+def flags(words):
+    return {word.partition("=")[0] for word in words if word.startswith("--")}
+
+
+CHECKS = {
+    "flashlane": lambda words: check_click(cli, words),
+    "dask": check_dask,
+    "make": check_make,
+    "cargo": check_cargo,
+    "pip": check_pip,
+    "python": check_module,
+}
+
+
+def commands_not_run():
+    for page in PAGES:
+        lines = [line for script in blocks(page, "sh") for line in commands(script)]
+        yield from filter(TOO_SLOW.search, lines)
+        yield from filter(MENTION.match, re.findall(r"`([^`]+)`", prose(page)))
+
+
+@pytest.mark.parametrize("command", sorted(set(commands_not_run())))
+def test_a_command_that_is_not_run_exists_with_its_options(command):
+    words = shlex.split(command, comments=True)
+    program, *arguments = dropwhile(lambda word: "=" in word, words)
+    CHECKS[program](arguments)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    def is_broken(link):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+    assert list(filter(is_broken, links)) == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
 
 
 def test_the_example_device_file_loads(tmp_path):
@@ -54,6 +213,6 @@ def test_every_field_of_the_result_is_explained():
             steady_state=True,
             requests=True,
         )
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    page = text_of("docs/results.md")
     fields = {*names(result.summary), *result.requests.columns}
     assert {name for name in fields if not re.search(rf"[`.]{name}`", page)} == set()

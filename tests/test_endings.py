@@ -203,7 +203,7 @@ def test_an_unwritable_folder_is_refused(fails, swept, tmp_path, command):
         (f"{ENDLESS_RUN} --timeline run.json --requests log.csv", "log.csv"),
         (f"{ENDLESS_RUN} --requests log.parquet", "log.parquet"),
         ("run synthetic:requests=20 --timeline run.json --requests log.csv", "run.json"),
-        (f"trace convert {ENDLESS} copy.gz", "copy.gz"),
+        (f"trace convert {ENDLESS} copy.csv.gz", "copy.csv.gz"),
         (f"trace convert {ENDLESS} copy.parquet", "copy.parquet"),
         ("report out", "report.html"),
     ],
@@ -234,7 +234,7 @@ def start(command, folder, **popen):
 
 @pytest.mark.parametrize(
     "command",
-    [f"trace convert {ENDLESS} -", "sweep study.toml --out out --no-report", "report out"],
+    [f"trace convert {ENDLESS} - --to csv", "sweep study.toml --out out --no-report", "report out"],
 )
 def test_a_closed_pipe_is_quiet(swept, tmp_path, closed_pipe, command):
     with start(command, tmp_path, stdout=closed_pipe) as process:
@@ -262,7 +262,7 @@ def interrupt(process):
     assert process.returncode == 130 and "interrupted" in errors and "Traceback" not in errors
 
 
-@pytest.mark.parametrize("name", ["copy.xz", "copy.parquet"])
+@pytest.mark.parametrize("name", ["copy.csv.gz", "copy.parquet"])
 def test_ctrl_c_stops_a_conversion(tmp_path, name):
     (tmp_path / name).write_text("old")
     with start(f"trace convert {ENDLESS} {name}", tmp_path) as process:

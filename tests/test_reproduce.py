@@ -70,6 +70,11 @@ def test_every_claim_is_measured_and_judged(out):
     assert beside == ["T4", "T10", "T14", "S2"]
 
 
+def test_no_field_of_a_claim_is_lost(out):
+    fields = "schema id paper claim scale published measured inputs verdict parts alternatives"
+    assert set(fields.split()) <= claims(out)["H1"].keys()
+
+
 def test_figures_that_no_scale_changes_are_reproduced(out):
     for name in ("T1", "H11"):
         assert (claims(out)[name]["verdict"], claims(out)[name]["scale"]) == ("reproduced", "full")

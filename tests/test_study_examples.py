@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.test_docs import blocks
 
 from flashlane.study.local import usable_cores
 from flashlane.study.spec import read_study
+from pages import blocks
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -19,9 +19,7 @@ def test_an_example_prints_its_table(script, tmp_path):
     assert "shape: (" in done.stdout and "null" not in done.stdout
 
 
-def test_the_examples_in_the_docs_work(tmp_path):
-    script = blocks("docs/studies.md", "python")[0]
-    assert b"CWDP" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+def test_the_study_in_the_docs_loads(tmp_path):
     (tmp_path / "traces").mkdir()
     for name in ("traces/a.csv.gz", "dtrs.trace"):
         (tmp_path / name).touch()

@@ -1,0 +1,63 @@
+"""Files that an earlier release wrote still open. Never change stored/; add a folder beside v1."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import flashlane
+
+V1 = Path(__file__).parent / "stored/v1"
+THREE = [(0, "write", 0, 4096), (1_500_000, "write", 8192, 2048), (4_000_000, "read", 0, 4096)]
+TRACES = dict.fromkeys(["trace.txt", "trace.csv", "trace.parquet", "log.csv", "log.parquet"], THREE)
+TRACES["bytes.txt"] = [(0, "write", 100, 1000), (1_500_000, "trim", 0, 4096)]
+
+
+def test_a_device_file():
+    drive = flashlane.device(V1 / "device.toml")
+    # 64 planes of 64 blocks of 64 pages of 2 KiB, less a fifth.
+    assert drive.capacity_bytes == int(64 * 64 * 64 * 0.8) * 2048
+    assert drive.to_dict()["timing"]["program"] == "200us"
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_converted_traces_and_request_logs(name):
+    log = flashlane.run(V1 / name, V1 / "device.toml", requests=True).requests
+    assert log.select("arrival_ns", "op", "offset", "size").rows() == TRACES[name]
+
+
+def test_a_study_file(tmp_path):
+    table = flashlane.sweep(V1 / "study.toml", tmp_path, report=False)
+    assert table.select("workload", "variant", "latency_us.write.mean").rows() == [
+        ("three", "slow", 452.975),
+        ("three", "fast", 252.975),
+    ]
+
+
+def test_a_folder_of_results(cli, tmp_path):
+    shutil.copytree(V1 / "swept", tmp_path / "swept")
+    assert flashlane.ranking(tmp_path / "swept")["variant"].to_list() == ["fast", "slow"]
+    cli("report", "swept")
+    assert "fast, CWDP" in (tmp_path / "swept/report.html").read_text(encoding="utf-8")
+
+
+def test_what_is_written_today_says_its_version(tmp_path):
+    flashlane.run(V1 / "trace.csv", V1 / "device.toml", requests=tmp_path / "log.parquet")
+    assert pl.read_parquet_metadata(tmp_path / "log.parquet")["flashlane.trace.version"] == "1"
+    flashlane.sweep(V1 / "study.toml", tmp_path / "out", report=False)
+    assert pl.read_csv(tmp_path / "out/results.csv")["schema"].to_list() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "use"),
+    [
+        ("device.toml", "schema = ", flashlane.device),
+        ("study.toml", "schema = ", lambda path: flashlane.sweep(path, path.with_name("out"))),
+        ("bytes.txt", "five-column ", flashlane.run),
+    ],
+)
+def test_a_later_version_is_refused(tmp_path, name, version, use):
+    (tmp_path / name).write_text((V1 / name).read_text().replace(f"{version}1", f"{version}2"))
+    with pytest.raises(flashlane.InputError, match="upgrade"):
+        use(tmp_path / name)
