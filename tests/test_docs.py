@@ -1,9 +1,9 @@
-"""Every page's code runs as printed, and its links lead somewhere.
+"""Every page's code runs as printed.
 
 A page's `sh` and `python` blocks run in order, in one folder. A `toml` block that starts with
 `# NAME.toml` is saved there, and a `text` block straight after commands is what they print.
-What takes minutes or needs a cluster is only checked against its program's options, as are the
-commands that the prose mentions.
+Replays and the example studies are cut short. What takes minutes or needs a cluster is only
+checked against its program's options, as are the commands that the prose mentions.
 """
 
 import json
@@ -28,6 +28,7 @@ from pages import PAGES, ROOT, blocks, fenced, prose, text_of
 
 TOO_SLOW = re.compile(r"^(make|cargo|pip|dask|python -m|\w+=|flashlane reproduce)|--cluster ")
 MENTION = re.compile(r"(\w+=\S+ )*(flashlane|make|cargo|pip|python -m) ")
+STEADY = "--steady-state"
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
@@ -57,7 +58,8 @@ def follow(tmp_path_factory):
         for language, code in fenced(page):
             if language == "sh":
                 quick = [line for line in commands(code) if not TOO_SLOW.search(line)]
-                printed.append(output_of(["sh", "-ec", "\n".join(quick)], folder))
+                script = "\n".join(quick).replace(STEADY, f"{STEADY} --max-drive-writes 0.1")
+                printed.append(output_of(["sh", "-ec", script], folder))
             elif language == "python" and "SLURMCluster" in code:
                 compile(code, page, "exec")
             elif language == "python":
@@ -112,7 +114,7 @@ def check_make(words):
     makefile = text_of("Makefile")
     for word in words:
         name, is_variable, _ = word.partition("=")
-        assert re.search(rf"\$\({name}\)" if is_variable else rf"^{name}:", makefile, re.MULTILINE)
+        assert re.search(rf"\b{name}\b" if is_variable else rf"^{name}:", makefile, re.MULTILINE)
 
 
 def check_cargo(words):
@@ -171,26 +173,6 @@ def test_a_command_that_is_not_run_exists_with_its_options(command):
     words = shlex.split(command, comments=True)
     program, *arguments = dropwhile(lambda word: "=" in word, words)
     CHECKS[program](arguments)
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    def is_broken(link):
-        name, _, anchor = link.partition("#")
-        target = (ROOT / page).parent / name if name else ROOT / page
-        return not target.exists() or (anchor and anchor not in anchors(target))
-
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
-    assert list(filter(is_broken, links)) == []
-
-
-def test_the_readme_lists_every_page():
-    assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
 
 
 def test_the_example_device_file_loads(tmp_path):

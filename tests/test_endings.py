@@ -167,6 +167,7 @@ def test_libraries_that_would_abort_under_a_cap_are_not_started(fails, swept):
         "trace info out/results.parquet",
         "sweep study.toml --out out",
         "report out",
+        "reproduce all --out papers",
     ]:
         fails(command, "ulimit -v", "768 MiB", memory_mib=400)
     fails("report out --figures pdf", "ulimit -v", memory_mib=8192)

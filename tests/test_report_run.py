@@ -163,3 +163,22 @@ def test_a_plain_run_imports_no_chart_library():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "flashlane._run" in imports
     assert not any(name in imports for name in ("altair", "polars", "jinja2", "flashlane.report"))
+
+
+@pytest.mark.parametrize("preemptible", [False, True])
+def test_every_collection_that_starts_is_finished(tmp_path, preemptible):
+    shape = {"channels": 2, "planes_per_die": 1, "blocks_per_plane": 16, "pages_per_block": 16}
+    keys = {"geometry": shape, "initial.state": "aged", "gc.preemptible": preemptible}
+    path = tmp_path / "run.json"
+    writes = "synthetic:requests=1000,reads=0%,size=2KiB"
+    drive = flashlane.device("hu2013", keys)
+    result = flashlane.run(writes, drive, mode="saturated", timeline=path)
+    started, finished = set(), 0
+    for event in json.loads(path.read_text())["traceEvents"]:
+        block = event["tid"], event["args"].get("block")
+        if block[1] is not None and event["name"] == "read (collection)":
+            started.add(block)
+        elif block[1] is not None and event["name"] == "erase (collection)":
+            started.discard(block)
+            finished += 1
+    assert not started and finished == result.summary["gc"]["collections"] > 100

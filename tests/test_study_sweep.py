@@ -255,6 +255,7 @@ def test_a_report_stays_only_while_it_matches_the_table(tmp_path):
     assert not (tmp_path / "report.html").exists()
 
 
+@pytest.mark.parametrize(("needed_bytes", "at_once"), [(10, 4), (40, 2), (500, 1)])
 def test_runs_at_once_stay_within_memory(needed_bytes, at_once):
     gate, inside, leave = local.MemoryGate(100), [], threading.Event()
 

@@ -60,7 +60,7 @@ def scratch_csv(beside: str | None = None) -> Iterator[str]:
     folder = os.path.dirname(beside) if beside and os.path.isfile(beside) else None
     with TemporaryDirectory(prefix=".flashlane-", dir=folder) as scratch:
         path = os.path.join(scratch, "requests.csv")
-        with nullcontext() if folder else naming_failures(path):
+        with nullcontext() if beside else naming_failures(path):
             yield path
 
 

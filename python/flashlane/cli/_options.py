@@ -18,6 +18,14 @@ def _key_values(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+def _quiet_dask(_: click.Context, __: click.Parameter, address: str | None) -> str | None:
+    if address is not None:
+        import logging
+
+        logging.disable(logging.ERROR)  # Dask logs a traceback for what the sweep reports itself.
+    return address
+
+
 device_option = click.option(
     "--device",
     "device_source",
@@ -37,6 +45,22 @@ set_option = click.option(
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+out_option = click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
+
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Runs at once.  [default: every core, within memory]",
+)
+
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    callback=_quiet_dask,
+    help="Run on the Dask scheduler at this address.",
+)
 
 
 def trace_options(command: Command) -> Command:

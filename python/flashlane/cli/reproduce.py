@@ -5,13 +5,15 @@ from pathlib import Path
 import click
 
 from flashlane import InputError
+from flashlane._memory_cap import require_room_for_tables
+from flashlane.cli._options import cluster_option, jobs_option, out_option
 from flashlane.cli._output import print_note, print_warning, table
 from flashlane.papers import NAMES
 
 
 @click.command()
 @click.argument("paper", type=click.Choice([*NAMES, "all"], case_sensitive=False))
-@click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
+@out_option
 @click.option(
     "--scale",
     type=click.Choice(["quick", "full"]),
@@ -20,13 +22,8 @@ from flashlane.papers import NAMES
     help="Short workloads on shrunk drives, or the papers' sizes.",
 )
 @click.option("--traces", metavar="DIR", help="Real traces, to run in place of the stand-ins.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Runs at once.  [default: every core, within memory]",
-)
-@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+@jobs_option
+@cluster_option
 def reproduce(
     paper: str, out: str, scale: str, traces: str | None, jobs: int | None, cluster: str | None
 ) -> None:
@@ -35,6 +32,8 @@ def reproduce(
     DIR gets claims.json, a report for each paper, and every study file as it was run. The same
     command resumes after a stop.
     """
+    require_room_for_tables("a reproduction")
+
     from flashlane.papers import reproducing
     from flashlane.papers.findings import count_verdicts
     from flashlane.papers.studies import SCALES

@@ -3,20 +3,16 @@
 import click
 
 from flashlane import SimulationError
+from flashlane.cli._options import cluster_option, jobs_option, out_option
 from flashlane.cli._output import print_note, print_warning
 from flashlane.cli._progress import progress_bar
 
 
 @click.command()
 @click.argument("study", metavar="STUDY.toml")
-@click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Runs at once.  [default: every core, within memory]",
-)
-@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+@out_option
+@jobs_option
+@cluster_option
 @click.option("--no-report", is_flag=True, help="Skip report.html.")
 def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report: bool) -> None:
     """Run every design of a study, and rank them.
@@ -26,10 +22,6 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     """
     from flashlane._sweep import Sweep
 
-    if cluster is not None:
-        import logging
-
-        logging.disable(logging.ERROR)  # Dask logs a traceback for what the sweep reports itself.
     job = Sweep(study, out, jobs, cluster, note=print_note, warn=print_warning)
     with progress_bar() as progress:
         job.open_workloads(progress)

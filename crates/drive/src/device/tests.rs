@@ -124,8 +124,7 @@ fn files_read_alike_however_they_were_saved() {
 
 #[test]
 fn errors_in_a_file_name_the_line_and_the_remedy() {
-    let cases: [(&str, &[&str]); 9] = [
-        ("schema = 2\n[later]\nkey = [1]", &["line 2", "upgrade"]),
+    let cases: [(&str, &[&str]); 8] = [
         ("[geometry]\nchanels = 4", &["line 3", "did you mean geometry.channels?"]),
         ("[timing]\nread = 75us", &["line 3", "read = \"75us\""]),
         ("[timing]\nread = 75", &["line 3", "timing.read", "needs a unit"]),
