@@ -109,4 +109,6 @@ def _inputs(swept: Swept) -> str:
         said.append(f"arrivals outran the drive in {count:,} of {timed:,} timed runs")
     if count := sum(row.get("steady_state.converged") is False for row in rows):
         said.append(f"{count:,} of {len(rows):,} replays stopped before they settled")
+    if count := sum(bool(row.get("fallbacks.merges_to_pblocks")) for row in rows):
+        said.append(f"VBP-FAST ran out of VBlocks in {count:,} runs")
     return "; ".join(said)

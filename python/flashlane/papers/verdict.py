@@ -37,10 +37,17 @@ class Unit:
     """The direction holds above this."""
 
 
-RATIO = Unit(lambda it: f"{it:,.0f}x" if it >= 100 else f"{it:.3g}x", lambda it: it - 1)
+def _number(value: float) -> str:
+    """Three digits, and more for a ratio that would otherwise read as 1."""
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.{5 if abs(value - 1) < 0.005 else 3}g}"
+
+
+RATIO = Unit(lambda it: f"{_number(it)}x", lambda it: it - 1)
 CUT = Unit(lambda it: f"{it:.1%}" if abs(it) < 0.1 else f"{it:.0%}")
 MAJORITY = Unit(CUT.show, least_effect=0.5)
-NUMBER = Unit(lambda it: f"{it:.3g}")
+NUMBER = Unit(_number)
 
 
 def weakest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -111,10 +118,10 @@ def lead(what: str, scores: Mapping[str, Cases], leaders: Sequence[str], *, lowe
             for leader in leaders
         }
         outcomes += [place <= len(leaders) for place in places.values()]
-        text = ", ".join(f"{it} is {_nth(n)} ({score[it]:.3g})" for it, n in places.items())
+        text = ", ".join(f"{it} is {_nth(n)} ({score[it]:.4g})" for it, n in places.items())
         best = min(score, key=lambda name: sign * score[name])
         if min(places.values()) > 1:
-            text += f", {best} first ({score[best]:.3g})"
+            text += f", {best} first ({score[best]:.4g})"
         shown.append(f"{case}: {text}")
     published = f"{', '.join(leaders)} first"
     return Part(what, published, "; ".join(shown) or _NO_CASE, _by_count(outcomes))

@@ -11,7 +11,12 @@ PAPER = Paper(
     [
         Experiment(
             "ftls",
-            Reduction(50_000, 1024, {"vbp2014": {"chips_per_channel": 8, "blocks_per_plane": 128}}),
+            Reduction(
+                50_000,
+                1024,
+                {"vbp2014": {"chips_per_channel": 8, "blocks_per_plane": 128}},
+                span_mib=512,
+            ),
             needs=["fin1"],
             operations_per_page=10,
         )
