@@ -102,6 +102,9 @@ def _inputs(swept: Swept) -> str:
         f"{kind} ({', '.join(names) if len(names) <= _MOST_NAMED else len(names)})"
         for kind, names in groups.items()
     ]
+    study = swept.plan.study
+    replay = ", then replay" if study.get("steady_state") else ""
+    said.append(f"initial state {study['set']['initial.state']}{replay}")
     said += swept.plan.reductions or ["at the paper's size"]
     rows = swept.runs.rows
     if count := sum(bool(row.get(OVERLOADED)) for row in rows):

@@ -80,5 +80,5 @@ CLAIMS = [
     Claim("V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, ()),
     Claim("V3", "Sequential: it responds 1.67 times faster", "ftls", _sequential_response, ()),
     Claim("V4", "It writes 2 to 4 times faster, and fastest under Fin1", "ftls", _throughput, ()),
-    Claim("V5", "It costs under 8% more flash operations", "ftls", _costs, ()),
+    Claim("V5", "It costs 2% to 8% more flash operations", "ftls", _costs, ()),
 ]

@@ -35,13 +35,12 @@ def _throughput(data: Data) -> Sequence[Block]:
     return [workload_bars("figure-12", "Write throughput, saturated", data["ftls"], figures, FTLS)]
 
 
-def _pages(data: Data) -> Sequence[Block]:
-    figures = {"Reads (pages)": "flash.reads", "Writes (pages)": "flash.programs"}
-    return [workload_bars("figure-13", "Flash reads and writes", data["ftls"], figures, FTLS)]
-
-
-def _erases(data: Data) -> Sequence[Block]:
-    return [workload_bars("figure-14", "Erases", data["ftls"], {"Erases (blocks)": ERASES}, FTLS)]
+def _costs(data: Data) -> Sequence[Block]:
+    pages = {"Reads (pages)": "flash.reads", "Writes (pages)": "flash.programs"}
+    return [
+        workload_bars("figure-13", "Flash reads and writes", data["ftls"], pages, FTLS),
+        workload_bars("figure-14", "Erases", data["ftls"], {"Erases (blocks)": ERASES}, FTLS),
+    ]
 
 
 def _lead(data: Data) -> Sequence[Block]:
@@ -72,7 +71,7 @@ def _lead(data: Data) -> Sequence[Block]:
         "How much of VBP-FAST's lead is left? The paper's baselines merge one block at a time. "
         "Here FAST also runs 16 merges at once, as many as a VBlock has planes. Page mapping and "
         "DFTL run on the same drive and buffer, aged.",
-        Notice(" ".join(answers), "plain"),
+        *(Notice(answer, "plain") for answer in answers),
         Table(frame(rows), columns, "Above 1, VBP-FAST is ahead by that factor."),
     ]
 
@@ -81,7 +80,6 @@ EXHIBITS = [
     Exhibit("Figure 10: merges", ["V1"], _merges),
     Exhibit("Figure 11: response time", ["V2", "V3"], _response),
     Exhibit("Figure 12: write throughput", ["V4"], _throughput),
-    Exhibit("Figure 13: reads and writes", [], _pages),
-    Exhibit("Figure 14: erases", ["V5"], _erases),
+    Exhibit("Figures 13 and 14: flash operations", ["V5"], _costs),
     Exhibit("Against stronger rivals", [], _lead),
 ]

@@ -10,7 +10,7 @@ from flashlane.papers.runs import ERASES, RESPONSE, Runs, divided, only
 from flashlane.papers.verdict import CUT, LITTLE, NUMBER, RATIO, Part
 
 BASIC = "basic"
-LOST_PAGES = "flash.invalidated_pages+flash.wasted_pages"
+_LOST_PAGES = "flash.invalidated_pages+flash.wasted_pages"
 PLANE_WEAR = "erase_counts.plane_std"
 COUNTED = ["dev", "msn", "ex"]
 """The workloads for which the paper counts lost pages."""
@@ -22,7 +22,7 @@ _LARGE_READ_BYTES = 6 * 1024
 
 
 def _more_lost(runs: Runs, name: str) -> dict[str, float]:
-    ratios = only(runs.ratios(LOST_PAGES, name, BASIC), COUNTED)
+    ratios = only(runs.ratios(_LOST_PAGES, name, BASIC), COUNTED)
     return {workload: ratio - 1 for workload, ratio in ratios.items()}
 
 

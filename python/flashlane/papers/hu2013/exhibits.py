@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from flashlane.papers.charts import frame, workload_bars
-from flashlane.papers.hu2013.claims import BASIC, LOST_PAGES, PLANE_WEAR, STATIC_ORDERS, SYNTHETIC
+from flashlane.papers.hu2013.claims import BASIC, PLANE_WEAR, STATIC_ORDERS, SYNTHETIC
 from flashlane.papers.paper import Data, Exhibit
 from flashlane.papers.runs import ERASES, RESPONSE, stored
 from flashlane.report.curves import CDF_CAPTION, cdf_chart, cdf_rows
@@ -14,6 +14,7 @@ from flashlane.report.kit import Axis, Block, Column, Figure, Table, bars
 from flashlane.report.kit.theme import PALETTE
 
 _TIME = {"Response time": RESPONSE}
+_TIME_AND_WEAR = _TIME | {"Erases": ERASES}
 _ALLOCATIONS = ["static basic", "static advanced", "dynamic basic", "dynamic advanced"]
 _TABLE_5 = {
     "dev": (7.5, 7.5, 3.0, 3.9),
@@ -27,15 +28,15 @@ _TABLE_5 = {
 
 def _blind_and_wise(number: int, command: str, data: Data) -> Sequence[Block]:
     runs, designs = data["commands"], [command.format(it) for it in ("blind", "wise")]
-    figures = _TIME | {"Erases": ERASES, "Pages lost": LOST_PAGES}
-    lost = "Pages lost are those invalidated and those skipped."
+    msn = runs.where("workload", "msn")
     cdfs = pl.concat(
         cdf_rows(stored(row)["detail"], "all").with_columns(design=pl.lit(row["design"]))
-        for row in runs.where("workload", "msn").where("design", BASIC, *designs).rows
+        for design in [*designs, BASIC]
+        for row in msn.where("design", design).rows
     )
     chart = cdf_chart(cdfs, "design", PALETTE)
     return [
-        workload_bars(f"figure-{number}a", "Time and wear", runs, figures, designs, BASIC, lost),
+        workload_bars(f"figure-{number}a", "Time and wear", runs, _TIME_AND_WEAR, designs, BASIC),
         Figure(f"figure-{number}b", "Response times under msn", chart, cdfs, CDF_CAPTION),
     ]
 
@@ -50,11 +51,9 @@ def _multiplane_reads(data: Data) -> Sequence[Block]:
 
 
 def _interleave(data: Data) -> Sequence[Block]:
-    figures = _TIME | {"Erases": ERASES}
+    runs = data["commands"]
     return [
-        workload_bars(
-            "figure-12", "Time and wear", data["commands"], figures, ["interleave"], BASIC
-        )
+        workload_bars("figure-12", "Time and wear", runs, _TIME_AND_WEAR, ["interleave"], BASIC)
     ]
 
 
@@ -85,19 +84,17 @@ def _plane_wear(data: Data) -> Sequence[Block]:
     return [Table(rows, columns, caption)]
 
 
-def _dynamic_orders(data: Data) -> Sequence[Block]:
-    runs = data["orders"].without("workload", *SYNTHETIC)
+def _orders(data: Data) -> Sequence[Block]:
+    runs = data["orders"]
+    traced = runs.without("workload", *SYNTHETIC)
     orders = "SSD1 to SSD6 have the orders WDPC, CWDP, CWDP, CDWP, CPDW and CDPW."
-    one_channel = ["SSD4", "SSD5", "SSD6"]
-    return [
-        workload_bars("figure-17a", "Eight channels", runs, _TIME, ["SSD2"], "SSD1"),
-        workload_bars("figure-17b", "One channel", runs, _TIME, one_channel, "SSD3", orders),
-    ]
-
-
-def _static_orders(data: Data) -> Sequence[Block]:
+    narrow = ["SSD4", "SSD5", "SSD6"]
     first, *others = STATIC_ORDERS
-    return [workload_bars("figure-18", "Static allocation", data["orders"], _TIME, others, first)]
+    return [
+        workload_bars("figure-17a", "Dynamic, eight channels", traced, _TIME, ["SSD2"], "SSD1"),
+        workload_bars("figure-17b", "Dynamic, one channel", traced, _TIME, narrow, "SSD3", orders),
+        workload_bars("figure-18", "Static, eight channels", runs, _TIME, others, first),
+    ]
 
 
 def _utilization(data: Data) -> Sequence[Block]:
@@ -122,7 +119,6 @@ EXHIBITS = [
     ),
     Exhibit("Figure 15: allocation", ["H5", "H6", "H7"], _allocation),
     Exhibit("Table 5: wear", ["H8"], _plane_wear),
-    Exhibit("Figure 17: dynamic orders", [], _dynamic_orders),
-    Exhibit("Figure 18: static orders", ["H9"], _static_orders),
+    Exhibit("Figures 17 and 18: orders", ["H9"], _orders),
     Exhibit("Figure 19: channel utilisation", ["H11"], _utilization),
 ]
