@@ -180,8 +180,8 @@ def write_trace(path, op, size):
     path.write_text("".join(rows))
 
 
-def workloads(paper, experiment, traces):
-    [plan] = [it for it in plans(load_paper(paper), FULL, traces) if it.name == experiment]
+def workloads(paper, experiment, traces, scale=FULL):
+    [plan] = [it for it in plans(load_paper(paper), scale, traces) if it.name == experiment]
     return {it["name"]: it for it in plan.study["workloads"]}
 
 
@@ -199,6 +199,21 @@ def test_traces_take_the_place_of_stand_ins(tmp_path):
     assert found['my "disk"']["class"] == "read-dominant large-sized"
     assert "postm" not in found and "hm-0" not in found  # Their classes have real traces.
     assert all(found[it]["path"].startswith("like:") for it in ("exch", "tpcc", "iozn"))
+
+
+def test_a_quick_replay_leaves_out_a_trace_that_would_never_fill_the_drive(tmp_path):
+    write_trace(tmp_path / "Financial2.csv", "Read", 4096)
+    write_trace(tmp_path / "Financial1.csv", "Write", 4096)
+    traces = find_traces(tmp_path, pytest.fail)
+    assert {"fin1", "fin2"} <= workloads("tavakkol2016", "strategies", traces, QUICK).keys()
+    replayed = workloads("tavakkol2016", "steady", traces, QUICK)
+    assert "fin2" not in replayed and {"fin1", "msn-b"} <= replayed.keys()
+
+
+def test_vbp_fast_has_its_virtual_blocks(out):
+    runs = Runs.load(out / "he2014/ftls")
+    assert min(runs.values("merges.full", "VBP-FAST").values()) > 0
+    assert set(runs.values("fallbacks.merges_to_pblocks", "VBP-FAST").values()) == {0}
 
 
 def test_a_list_names_traces_and_gives_their_options(tmp_path):

@@ -96,7 +96,7 @@ def _inputs(swept: Swept) -> str:
     for workload in swept.plan.workloads:
         kind = "real traces"
         if workload.entry["path"].startswith(("like:", "synthetic:")):
-            kind = _STAND_INS if workload.stands_in else "generated, as in the paper"
+            kind = _STAND_INS if workload.stands_in else "generated workloads"
         groups.setdefault(kind, []).append(workload.name)
     said = [
         f"{kind} ({', '.join(names) if len(names) <= _MOST_NAMED else len(names)})"

@@ -127,7 +127,8 @@ def _today(findings: Sequence[Finding]) -> list[Block]:
     return [
         "Which conclusions survive when dies work independently, and a multi-plane command needs "
         "no common block? The experiments ran again on such chips, as the studies named -today, "
-        "and were judged by the same rule.",
+        "and were judged by the same rule. Below full scale, the largest keep only the designs "
+        "that matter most, as their study files say.",
         Notice(
             " ".join(f"{it}: {', '.join(ids) or 'none'}." for it, ids in groups.items()), "plain"
         ),

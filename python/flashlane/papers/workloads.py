@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flashlane import _engine
+from flashlane import _engine, device
+from flashlane._run import DEFAULT_SEED
+from flashlane._workload import open_workload
 from flashlane.papers.paper import Experiment, Reduction
 from flashlane.papers.traces import Trace
+from flashlane.study.values import TRACE_OPTIONS
 
 _MIB = 1 << 20
+_MOST_READ_PER_WRITTEN = 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ def choose_workloads(
     chosen = [it for it in published if not reduction.workloads or it.name in reduction.workloads]
     if traces and any(it.stands_in for it in published):
         real = _real(traces, published)
+        if reduction.max_drive_writes:
+            real = [it for it in real if _is_quick_to_replay(_reduced(it, reduction))]
         if reduction.workloads:
             real = _as_many(real, chosen, experiment.needs)
         names, kinds = {it.name for it in real}, {it.kind for it in real}
@@ -92,6 +98,14 @@ def _as_many(real: list[Workload], chosen: list[Workload], needs: Sequence[str])
             room[it.kind] -= 1
             kept.append(it)
     return kept
+
+
+def _is_quick_to_replay(workload: Workload) -> bool:
+    """Judged on the part that runs, as a trace may begin with little but reads."""
+    options = {key: workload.entry.get(key) for key in TRACE_OPTIONS}
+    opened = open_workload(workload.entry["path"], options)
+    stats = _engine.trace_stats(opened, device(), DEFAULT_SEED, None)
+    return bool(stats["read_bytes"] <= _MOST_READ_PER_WRITTEN * stats["write_bytes"])
 
 
 def _read_share(workload: Workload) -> float:

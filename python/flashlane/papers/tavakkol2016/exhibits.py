@@ -184,7 +184,6 @@ def _fronts(data: Data) -> Sequence[Block]:
             | {"variant": _gain("", variant)}
         )
     columns = [
-        Column("drive", "Drive"),
         Column("workloads", "Class"),
         Column("published", "Published rank 0 / 1"),
         Column("first", "Our rank 0"),
@@ -192,7 +191,7 @@ def _fronts(data: Data) -> Sequence[Block]:
         Column("variant", SINGLE_PLANE_F),
     ]
     caption = f"In brackets: IOPS over {BASELINE}'s, and the cut in response time."
-    return [Table(frame(rows), columns, caption)]
+    return [Table(frame(rows), columns, caption, ["drive"])]
 
 
 def _gain(strategy: str, point: tuple[float, float]) -> str:

@@ -37,7 +37,7 @@ def _first_rounds(data: Data) -> Sequence[Block]:
     )
     y = Axis("response", "Mean response time (µs)", zero=False)
     chart = lines(rows, Axis("time", "Simulated time (s)"), y, "curve", points=True)
-    caption = "A long replay keeps fewer points a round, and then more than four rounds are shown."
+    caption = "RT-REP starts anew with each round. A very long replay shows more than four."
     return [Figure("figure-9", f"prn-0 on MLC under {BASELINE}", chart, rows, caption)]
 
 
