@@ -2,15 +2,14 @@
 
 import json
 import sys
-import tempfile
 from argparse import Namespace
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from statistics import median
 
 from benchmarks.hardware import describe_hardware
-from benchmarks.measure import MIB, Command, Finished, measure
-from benchmarks.options import benchmark_parser, log, print_report, sample_folder
+from benchmarks.measure import MIB
+from benchmarks.options import benchmark_parser, log, print_report
+from benchmarks.simulation import financial1, generated, simulate
 from benchmarks.table import markdown_table
 
 # Merges multiply the work, so these give each FTL some millions of page operations.
@@ -23,7 +22,6 @@ REQUESTS = {
     "kast": 80_000,
     "vbp-fast": 80_000,
 }
-FINANCIAL1 = "ssdsim-ascii/example.ascii"
 
 
 @dataclass(frozen=True)
@@ -34,30 +32,20 @@ class Row:
     vbp2014_peak_bytes: int
 
 
-def run(options: Namespace, workload: str, device: str, *arguments: str) -> Finished:
-    argv = [str(options.flashlane), "run", workload, "--device", device, "--json", *arguments]
-    options.work_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=options.work_dir) as folder:
-        return measure(Command(argv), Path(folder), options.time_limit)
-
-
 def speed(options: Namespace, ftl: str) -> tuple[int, float]:
     """The page operations of one run, and their rate."""
-    requests = max(1, round(REQUESTS[ftl] * options.scale))
     arguments = ["--mode=saturated", f"--set=ftl.kind={ftl}", "--set=initial.state=full"]
     if ftl == "vbp-fast":
         arguments.append("--set=buffer.size=256KiB")
-    workload = f"synthetic:requests={requests},reads=30%,size=8KiB"
-    summary = json.loads(run(options, workload, "hu2013", *arguments).stdout)
-    operations = sum(summary["flash"][name] for name in ("reads", "programs", "erases"))
-    return operations, operations / summary["run"]["wall_seconds"]
+    workload = generated(options, REQUESTS[ftl], "reads=30%,size=8KiB")
+    run = simulate(options, workload, "--device=hu2013", *arguments)
+    return run.page_operations, run.page_operations / run.engine_s
 
 
 def memory_workload() -> tuple[str, str]:
     """The real excerpt if it is there, else its stand-in; and what to call it."""
-    folder = sample_folder()
-    if folder and (folder / FINANCIAL1).exists():
-        return str((folder / FINANCIAL1).resolve()), "the Financial1 excerpt"
+    if excerpt := financial1():
+        return excerpt, "the Financial1 excerpt"
     return "like:hu2013/fin1,requests=10000", "a stand-in for Financial1"
 
 
@@ -73,7 +61,9 @@ def benchmark(options: Namespace) -> str:
             ftl,
             rounds[0][ftl][0],
             median(speeds[ftl][1] for speeds in rounds),
-            run(options, workload, "vbp2014", f"--set=ftl.kind={ftl}").cost.peak_bytes,
+            simulate(
+                options, workload, "--device=vbp2014", f"--set=ftl.kind={ftl}"
+            ).cost.peak_bytes,
         )
         for ftl in REQUESTS
     ]

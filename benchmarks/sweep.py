@@ -17,13 +17,13 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.hardware import describe_hardware
 from benchmarks.measure import BenchmarkError, Command, measure
-from benchmarks.options import benchmark_parser, log, print_report, sample_folder
+from benchmarks.options import benchmark_parser, log, print_report
+from benchmarks.simulation import FINANCIAL1, financial1
 from benchmarks.table import markdown_table
 from flashlane._simulation import simulate
 from flashlane._workload import open_workload
 from flashlane.study.spec import read_study
 
-TRACE = "disksim-ascii/financial1-asu9.test.file.xz"
 REQUESTS = 322_875
 STUDY = """
 workloads = [{{ path = {path}, limit = {limit} }}]
@@ -38,11 +38,11 @@ def main() -> int:
 
 
 def benchmark(arguments: argparse.Namespace) -> str:
-    samples = sample_folder()
-    if samples is None or not (samples / TRACE).exists():
-        raise BenchmarkError(f"FLASHLANE_TEST_DATA does not name a folder with traces/{TRACE}")
+    excerpt = financial1()
+    if excerpt is None:
+        raise BenchmarkError(f"FLASHLANE_TEST_DATA does not name a folder with traces/{FINANCIAL1}")
     limit = max(1, round(REQUESTS * arguments.scale))
-    text = STUDY.format(path=json.dumps(str((samples / TRACE).resolve())), limit=limit)
+    text = STUDY.format(path=json.dumps(excerpt), limit=limit)
     arguments.work_dir.mkdir(parents=True, exist_ok=True)
     times: list[tuple[float, float, float]] = []
     for repeat in range(arguments.repeats):

@@ -46,7 +46,8 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions
     let cached_entries = dftl::partial_cache_entries(device).filter(|_| is_dftl);
     let cached_pages = device.buffer_pages() + cached_entries.unwrap_or(0);
     let ftl_bytes = match device.ftl.kind.places_at_dispatch {
-        true => tables(MAP_ENTRY_BYTES),
+        // DFTL finds its cached entries through a second table.
+        true => tables(MAP_ENTRY_BYTES) * (1 + u64::from(cached_entries.is_some())),
         false => hybrid::merge_bytes(device, touched_pages),
     };
     ftl_bytes

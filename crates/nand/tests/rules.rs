@@ -104,6 +104,8 @@ fn multiplane_commands_need_one_die_distinct_planes_and_one_row() {
             assert_eq!(array(ALL).execute(0, command), Err(Violation::MultiplaneMismatch(other)));
         }
     }
+    let twice = [at(4, 1, 2), at(5, 1, 2), at(4, 1, 2)];
+    assert!(array(ALL).execute(0, Read(&twice)).is_err());
     let modern = CommandSet { multiplane_same_block: false, ..ALL };
     assert!(array(modern).execute(0, Program(&[at(0, 1, 2), at(2, 7, 2)])).is_ok());
     assert!(array(modern).execute(0, Program(&[at(0, 1, 2), at(2, 7, 3)])).is_err());

@@ -8,7 +8,6 @@ mod translation;
 
 use cache::Cache;
 use flashlane_nand::Page;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use translation::{Job, TranslationPage};
 
@@ -19,7 +18,7 @@ use crate::allocation::MapSize;
 use crate::device::{BufferPolicy, Device};
 use crate::error::Fault;
 use crate::scheduler::{Placer, Port, Step, Untimed, Urgency};
-use crate::store::Slab;
+use crate::store::{PageSet, Slab};
 use crate::work::{Cause, Data, Lpa, PageWrite, Ticket};
 
 /// An entry on flash is a physical address; in the cache it has its logical address too.
@@ -63,7 +62,7 @@ pub struct Dftl {
     pages: PageFtl,
     cache: Option<Cache>,
     /// Accesses that wait for their entry, in order.
-    misses: FxHashMap<Lpa, SmallVec<[Access; 1]>>,
+    misses: PageSet<SmallVec<[Access; 1]>>,
     translation: Vec<TranslationPage>,
     /// Translation pages that are out of date on flash, and whose changes are not in the cache.
     stale: Vec<u32>,
@@ -82,8 +81,10 @@ impl Dftl {
         let cache_bytes = entries.unwrap_or(device.user_pages()) * CACHED_ENTRY_BYTES;
         Ok(Dftl {
             pages,
-            cache: entries.map(Cache::new),
-            misses: FxHashMap::default(),
+            cache: entries
+                .map(|it| Cache::new(it, device.user_pages(), setup.touch))
+                .transpose()?,
+            misses: PageSet::default(),
             translation: vec![TranslationPage::default(); map_pages as usize],
             stale: Vec::new(),
             jobs: Slab::default(),
@@ -99,14 +100,14 @@ impl Dftl {
 
     fn access(&mut self, lpa: Lpa, access: Access, port: &mut Port<'_>) {
         self.note_moves();
-        let waiting = self.misses.get_mut(&lpa);
-        let hit = waiting.is_none() && self.cache.as_mut().is_none_or(|it| it.touch(lpa).is_some());
+        let waiting = self.misses.find(lpa);
+        let hit = waiting.is_none() && self.cache.as_mut().is_none_or(|it| it.touch(lpa));
         let counters = self.pages.counters().map_cache.get_or_insert_default();
         *if hit { &mut counters.hits } else { &mut counters.misses } += 1;
         if hit {
             self.perform(lpa, access, port);
         } else if let Some(waiting) = waiting {
-            waiting.push(access);
+            self.misses[waiting].push(access);
         } else {
             self.misses.insert(lpa, SmallVec::from_buf([access]));
             self.fetch_entry(lpa, port);
@@ -115,7 +116,10 @@ impl Dftl {
 
     /// Runs the accesses that waited for an entry.
     fn resume(&mut self, lpa: Lpa, port: &mut Port<'_>) {
-        for access in self.misses.remove(&lpa).unwrap_or_default() {
+        let Some(waiting) = self.misses.find(lpa) else { return };
+        let accesses = std::mem::take(&mut self.misses[waiting]);
+        self.misses.remove(waiting);
+        for access in accesses {
             self.perform(lpa, access, port);
         }
     }
@@ -157,6 +161,7 @@ impl Ftl for Dftl {
 
     fn prefetch(&self, lpa: Lpa) {
         self.pages.prefetch(lpa);
+        self.cache.as_ref().inspect(|cache| cache.prefetch(lpa));
     }
 
     fn preload(&mut self, lpas: &[Lpa], flash: &mut Untimed<'_>) -> Result<(), Fault> {

@@ -11,7 +11,7 @@ pub struct TranslationPage {
     /// Goes up at each rewrite, which thereby cleans all of the page's cached entries at once.
     version: u64,
     /// The logical pages whose entries the read in flight will bring.
-    awaited: SmallVec<[Lpa; 2]>,
+    awaited: SmallVec<[Lpa; 4]>,
     pub is_stale: bool,
     is_refreshing: bool,
 }
