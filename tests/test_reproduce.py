@@ -32,6 +32,7 @@ def small(blocks, pages):
 
 SIZES = ["r30-512B", "r30-64KiB", "r70-512B", "r70-64KiB"]
 HU = {"hu2013": {"blocks_per_plane": 32, "pages_per_block": 16}}
+HE = {"vbp2014": {"chips_per_channel": 1, "blocks_per_plane": 128, "pages_per_block": 16}}
 TINY = {
     "strategies": Reduction(200, 8, small(32, 16), workloads=["msn-b", "postm", "fin1", "web-0"]),
     "steady": Reduction(1000, 16, small(32, 4), 16, ["msn-b", "exch", "prn-0"], 2),
@@ -42,7 +43,7 @@ TINY = {
     "allocation": Reduction(500, None, HU, workloads=["ex", "fin1"]),
     "orders": Reduction(300, None, HU, workloads=["msn", "syn1"]),
     "channel": Reduction(),
-    "ftls": Reduction(1000, 16, {"vbp2014": {"chips_per_channel": 1, "blocks_per_plane": 64}}),
+    "ftls": Reduction(1000, 16, HE),
 }
 SCALE = Scale("tiny", lambda experiment: TINY[experiment.name])
 
