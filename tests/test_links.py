@@ -1,0 +1,31 @@
+"""The manual hangs together."""
+
+import re
+
+import pytest
+
+from pages import PAGES, ROOT, prose, text_of
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    def is_broken(link):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+    broken = list(filter(is_broken, links))
+    unwritten = tuple(it for it in ("claims.md", "performance.md") if f"docs/{it}" not in PAGES)
+    if broken and all(link.startswith(unwritten) for link in broken):
+        pytest.xfail(f"not yet written: {broken}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
