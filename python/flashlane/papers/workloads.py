@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flashlane import _engine, device
-from flashlane._run import DEFAULT_SEED
-from flashlane._workload import open_workload
+from flashlane._simulation import DEFAULT_SEED
+from flashlane._workload import TRACE_OPTIONS, open_workload
 from flashlane.papers.paper import Experiment, Reduction
 from flashlane.papers.traces import Trace
-from flashlane.study.values import TRACE_OPTIONS
 
 _MIB = 1 << 20
 _MOST_READ_PER_WRITTEN = 10
