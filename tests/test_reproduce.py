@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -74,6 +75,16 @@ def test_every_claim_is_measured_and_judged(out):
 def test_no_field_of_a_claim_is_lost(out):
     fields = "schema id paper claim scale published measured inputs verdict parts alternatives"
     assert set(fields.split()) <= claims(out)["H1"].keys()
+
+
+def test_the_readme_counts_the_verdicts_in_the_docs():
+    root = Path(__file__).parents[1]
+    table = (root / "docs/claims.md").read_text().partition("## Likeliest causes")[0]
+    verdicts = dict(re.findall(r"^\| ([TSHV]\d+) \|.*?\|.*?\| (\S+) \|", table, re.MULTILINE))
+    assert list(verdicts) == IDS
+    good, fair, bad = map([*verdicts.values()].count, VERDICTS)
+    readme = " ".join((root / "README.md").read_text().split())
+    assert re.search(rf"\b{good} of their 32 .*? {fair} hold in direction only, and {bad} ", readme)
 
 
 def test_figures_that_no_scale_changes_are_reproduced(out):
