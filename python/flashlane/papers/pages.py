@@ -11,6 +11,7 @@ from flashlane.report.kit import Block, Column, Details, Fact, Notice, Page, Sec
 from flashlane.report.kit.page import Tone
 
 _TONES: dict[str, Tone] = {"reproduced": "good", "direction": "fair", "not-reproduced": "bad"}
+_ROWS_IN_SIGHT = 11
 _VERDICT = Column("verdict", "Verdict", tones=_TONES)
 _RULE = (
     "A part of a claim is reproduced if its direction holds in every case, and each effect is "
@@ -23,15 +24,15 @@ _RULE = (
 def overview_page(findings: Sequence[Finding]) -> Page:
     sections = []
     for paper in dict.fromkeys(finding.paper for finding in findings):
-        table = _verdicts([finding for finding in findings if finding.paper == paper])
-        sections.append(Section(paper, [table, f"Its figures are in {paper}/report.html."]))
+        tables = _verdicts([finding for finding in findings if finding.paper == paper])
+        sections.append(Section(paper, [*tables, f"Its figures are in {paper}/report.html."]))
     return _page("The papers' claims", "", findings, [*sections, Section("The rule", [_RULE])])
 
 
 def paper_page(paper: Paper, swept: Mapping[str, Swept], findings: Sequence[Finding]) -> Page:
     data = {name: it.runs for name, it in swept.items()}
     by_id = {finding.claim.id: finding for finding in findings}
-    sections = [Section("Verdicts", [_verdicts(findings), _RULE])]
+    sections = [Section("Verdicts", [*_verdicts(findings), _RULE])]
     for exhibit in paper.exhibits:
         claims = [block for it in exhibit.claims for block in _claim(by_id[it])]
         sections.append(Section(exhibit.title, [*exhibit.draw(data), *claims]))
@@ -63,7 +64,8 @@ def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list
     return Page(title, lead, sections, subtitle, facts, [Notice(text) for text in notices])
 
 
-def _verdicts(findings: Sequence[Finding]) -> Table:
+def _verdicts(findings: Sequence[Finding]) -> list[Table]:
+    """A long table scrolls, and no verdict should be out of sight."""
     rows = [(it.claim.id, it.claim.text, it.scale, it.judgement.verdict) for it in findings]
     columns = [
         Column("id", "Claim"),
@@ -71,7 +73,8 @@ def _verdicts(findings: Sequence[Finding]) -> Table:
         Column("scale", "Scale"),
         _VERDICT,
     ]
-    return _table(rows, columns)
+    starts = range(0, len(rows), _ROWS_IN_SIGHT)
+    return [_table(rows[start : start + _ROWS_IN_SIGHT], columns) for start in starts]
 
 
 def _claim(finding: Finding) -> list[Block]:
