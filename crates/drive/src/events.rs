@@ -32,7 +32,7 @@ impl Event {
         id << 3 | kind
     }
 
-    #[inline]
+    #[inline(always)]
     fn unpack(bits: u32) -> Event {
         let id = bits >> 3;
         match bits & 7 {
@@ -57,6 +57,7 @@ pub struct Events {
     cells: Vec<Key>,
     first_cell: usize,
     others: BinaryHeap<Reverse<Key>>,
+    first_other: Key,
     next_ns: u64,
     posted: u32,
 }
@@ -67,6 +68,7 @@ impl Default for Events {
             cells: vec![NOTHING],
             first_cell: 0,
             others: BinaryHeap::new(),
+            first_other: NOTHING,
             next_ns: NEVER,
             posted: 0,
         }
@@ -80,12 +82,13 @@ impl Events {
         let key = Key::from(time_ns) << 64 | Key::from(self.posted) << 32 | Key::from(event.pack());
         self.next_ns = self.next_ns.min(time_ns);
         if !matches!(event, Event::CellsDone { .. }) {
+            self.first_other = self.first_other.min(key);
             return self.others.push(Reverse(key));
         }
         self.cells.push(NOTHING);
         let pending = &mut self.cells[self.first_cell..];
         let mut place = pending.len() - 2;
-        while place > 0 && pending[place - 1] > key {
+        while place > 0 && (pending[place - 1] >> 64) as u64 > time_ns {
             pending[place] = pending[place - 1];
             place -= 1;
         }
@@ -102,21 +105,20 @@ impl Events {
         if self.next_ns > now_ns {
             return None;
         }
-        let first_other =
-            |others: &BinaryHeap<Reverse<Key>>| others.peek().map_or(NOTHING, |it| it.0);
-        let (cell, other) = (self.cells[self.first_cell], first_other(&self.others));
-        let next = if cell < other {
+        let (cell, other) = (self.cells[self.first_cell], self.first_other);
+        let (due, next) = if cell < other {
             self.first_cell += 1;
             if self.first_cell >= 256 {
                 self.drop_past_cells();
             }
-            self.cells[self.first_cell].min(other)
+            (cell, self.cells[self.first_cell].min(other))
         } else {
             self.others.pop();
-            first_other(&self.others).min(cell)
+            self.first_other = self.others.peek().map_or(NOTHING, |it| it.0);
+            (other, self.first_other.min(cell))
         };
         self.next_ns = (next >> 64) as u64;
-        Some(Event::unpack(cell.min(other) as u32))
+        Some(Event::unpack(due as u32))
     }
 
     #[cold]

@@ -157,34 +157,41 @@ impl Host {
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
         let Task { held: page, stage, .. } = self.tasks[id];
-        match stage {
-            Stage::Read => {
-                self.counters.unwritten_pages += u64::from(answer.unwritten);
-                self.verify(id, answer.data)?;
-            }
-            Stage::Write | Stage::Acknowledged => {
-                let held = &mut self.held[page];
-                held.writes -= 1;
-                if !held.waiting.is_empty() {
-                    self.finish_task(id, below);
-                    return self.advance_page(page, below);
-                } else if held.writes == 0 {
-                    self.held.remove(page);
-                }
-            }
-            Stage::NeedsOldPage | Stage::FetchingOldPage => {
-                self.verify(id, answer.data)?;
-                self.tasks[id].stage = Stage::Write;
-                return self.advance_page(page, below);
-            }
-            Stage::Trim | Stage::Trimming => {
-                self.tasks.pop(&mut self.held[page].waiting);
-                self.finish_task(id, below);
-                return self.advance_page(page, below);
-            }
+        if stage == Stage::Read {
+            self.counters.unwritten_pages += u64::from(answer.unwritten);
+            self.verify(id, answer.data)?;
+        } else if stage == Stage::Write
+            && self.held[page].writes == 1
+            && self.held[page].waiting.is_empty()
+        {
+            self.held.remove(page);
+        } else {
+            return self.answered_among_others(id, answer.data, below);
         }
         self.finish_task(id, below);
         Ok(())
+    }
+
+    /// The same for all but a read and a lone write, after which more may start on the page.
+    #[inline(never)]
+    fn answered_among_others<F: Ftl + ?Sized>(
+        &mut self,
+        id: u32,
+        data: Data,
+        below: &mut Backend<F>,
+    ) -> Result<(), Fault> {
+        let Task { held: page, stage, .. } = self.tasks[id];
+        match stage {
+            Stage::FetchingOldPage => {
+                self.verify(id, data)?;
+                self.tasks[id].stage = Stage::Write;
+                return self.advance_page(page, below);
+            }
+            Stage::Trimming => _ = self.tasks.pop(&mut self.held[page].waiting),
+            _ => self.held[page].writes -= 1,
+        }
+        self.finish_task(id, below);
+        self.advance_page(page, below)
     }
 
     /// Tells a write's request that the page is done, now that its data has reached the die.

@@ -2,7 +2,7 @@
 
 use flashlane_nand::{Command, Operation, Page, Site, Span};
 
-use super::state::Op;
+use super::state::{Die, Op};
 use super::{Placer, Scheduler};
 use crate::error::Fault;
 use crate::events::{Event, NEVER};
@@ -32,22 +32,34 @@ impl Scheduler {
     /// Starts the command that has been put together for a die.
     #[inline(never)]
     pub(super) fn launch(&mut self, die: u32) -> Result<(), Fault> {
-        let state = &self.dies[die];
-        let (site, now_ns) = (state.site, self.now_ns);
-        // Spelt out, the two commonest commands compile to far less than the general one.
-        let (operation, span) = match state.command.only().map(|id| &self.ops[id]) {
-            Some(op) if op.work.operation == Operation::Program => {
-                let span = self.array.execute(now_ns, Command::Program(&[op.work.at]))?;
-                self.counters.count_start(op, Operation::Program, span);
-                (Operation::Program, span)
+        let Die { site, command, .. } = self.dies[die];
+        match command.only().map(|id| (id, self.ops[id].work.operation)) {
+            Some((id, Operation::Program)) => self.launch_page(id, site, Operation::Program),
+            Some((id, Operation::Read)) => self.launch_page(id, site, Operation::Read),
+            _ => {
+                let (operation, span) = self.execute_any(die)?;
+                self.note_start(site, operation, span)
             }
-            Some(op) if op.work.operation == Operation::Read => {
-                let span = self.array.execute(now_ns, Command::Read(&[op.work.at]))?;
-                self.counters.count_start(op, Operation::Read, span);
-                (Operation::Read, span)
-            }
-            _ => self.execute_any(die)?,
-        };
+        }
+    }
+
+    /// The same for a command of one page. With its operation known, it compiles to far less.
+    #[inline(always)]
+    pub(super) fn launch_page(
+        &mut self,
+        id: u32,
+        site: Site,
+        operation: Operation,
+    ) -> Result<(), Fault> {
+        let op = &self.ops[id];
+        let span = self.array.execute(self.now_ns, command(operation, &[op.work.at], &[]))?;
+        self.counters.count_start(op, operation, span);
+        self.note_start(site, operation, span)
+    }
+
+    #[inline(always)]
+    fn note_start(&mut self, site: Site, operation: Operation, span: Span) -> Result<(), Fault> {
+        let die = site.die;
         if self.watch.is_some() {
             self.log(die, Some(operation), span)?;
         }
@@ -64,6 +76,18 @@ impl Scheduler {
         Ok(())
     }
 
+    /// As [`Scheduler::update_chip`] would, with less work when that leaves the whole chip idle.
+    #[inline(always)]
+    fn vacate(&mut self, site: Site, was_step: bool) {
+        let chip = &mut self.chips[site.chip];
+        chip.busy &= !(1 << site.die_in_chip);
+        if was_step || chip.busy | chip.stepping | chip.urgent | chip.yielding != 0 {
+            return self.update_chip(site.die, |_| {});
+        }
+        chip.free = chip.all;
+        self.channels[site.channel.into()].free_chips |= 1 << site.chip_in_channel;
+    }
+
     /// As [`Scheduler::update_chip`] would, with less work: starting a command frees nothing.
     #[inline(always)]
     fn occupy(&mut self, site: Site) {
@@ -72,7 +96,7 @@ impl Scheduler {
         chip.free &= !(die | self.tied_dies);
         let channel = &mut self.channels[site.channel.into()];
         if chip.steppable | channel.step_chips != 0 {
-            self.update_chip(site, |_| {});
+            self.update_chip(site.die, |_| {});
         } else if chip.free == 0 {
             channel.free_chips &= !(1 << site.chip_in_channel);
         }
@@ -118,12 +142,12 @@ impl Scheduler {
         let (site, was_last) = (state.site, state.command.is_empty());
         let Op { work: Work { token, ticket, data, .. }, is_step, .. } = self.ops[id];
         if is_step {
-            self.finish_step(id, site, was_last, placer);
+            self.finish_step(id, die, was_last, placer);
         } else {
             self.ops.release(id);
         }
         if was_last {
-            self.update_chip(site, |chip| chip.busy &= !(1 << site.die_in_chip));
+            self.vacate(site, is_step);
             let channel = site.channel.into();
             if self.is_in_demand(channel) || self.channels[channel].sensed_ns != NEVER {
                 self.dirty |= 1 << channel;

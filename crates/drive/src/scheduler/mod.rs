@@ -14,9 +14,7 @@ mod write_queues;
 
 use std::collections::VecDeque;
 
-use flashlane_nand::{
-    Array, CommandSet, Geometry, Interleave, Operation, Page, PerChannel, Site, Units,
-};
+use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Operation, Page, PerChannel, Units};
 pub use launch::Ended;
 pub use placer::{Placer, Step, Urgency};
 pub use port::{Answer, Port, Untimed};
@@ -252,9 +250,10 @@ impl Scheduler {
         }
     }
 
-    /// Changes a chip, and works out again what it can take.
-    #[inline(always)]
-    fn update_chip(&mut self, site: Site, change: impl FnOnce(&mut Chip)) {
+    /// Changes a die's chip, and works out again what it can take.
+    #[inline(never)]
+    fn update_chip(&mut self, die: u32, change: impl FnOnce(&mut Chip)) {
+        let site = self.dies[die].site;
         let (chip, tied_dies) = (&mut self.chips[site.chip], self.tied_dies);
         change(chip);
         let with_tied = |dies: u64| if dies == 0 { 0 } else { dies | tied_dies };

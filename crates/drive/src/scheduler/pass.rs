@@ -77,14 +77,16 @@ impl Scheduler {
         placer: &mut P,
     ) -> Result<u64, Fault> {
         let (site, work) = (self.array.layout().of_plane(plane), &mut self.ops[id].work);
-        if let Some(lpa) = work.unplaced {
-            work.at = placer.place(plane, lpa);
-            if !self.writes.classes.are_planes() {
-                self.cursors.advance(site);
-            }
+        let Some(lpa) = work.unplaced else {
+            self.ops.push(&mut self.dies[site.die].command, id);
+            return self.launch(site.die).map(|()| 1 << site.channel);
+        };
+        work.at = placer.place(plane, lpa);
+        if !self.writes.classes.are_planes() {
+            self.cursors.advance(site);
         }
         self.ops.push(&mut self.dies[site.die].command, id);
-        self.launch(site.die)?;
+        self.launch_page(id, site, Operation::Program)?;
         Ok(1 << site.channel)
     }
 

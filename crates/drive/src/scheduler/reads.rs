@@ -1,6 +1,6 @@
 //! Reads: their queues, their commands, and moving their data out.
 
-use flashlane_nand::{Command, Interleave, Page, Site};
+use flashlane_nand::{Command, Interleave, Operation, Page, Site};
 
 use super::Scheduler;
 use super::state::{Die, Sensing};
@@ -83,7 +83,11 @@ impl Scheduler {
                 if self.commands.multiplane_read && !self.dies[die].reads.is_empty() {
                     self.add_partners(die, oldest);
                 }
-                self.launch(die)?;
+                let Die { site, command, .. } = self.dies[die];
+                match command.only() {
+                    Some(id) => self.launch_page(id, site, Operation::Read)?,
+                    None => self.launch(die)?,
+                }
             }
         }
         Ok(())

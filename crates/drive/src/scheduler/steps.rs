@@ -1,6 +1,6 @@
 //! Collection, drawn from the placer a command at a time, whenever its die can take one.
 
-use flashlane_nand::{Command, Operation, Page, Site};
+use flashlane_nand::{Command, Operation, Page};
 
 use super::{Placer, Scheduler, Step, Urgency};
 use crate::error::Fault;
@@ -12,7 +12,7 @@ impl Scheduler {
     #[inline(never)]
     pub(super) fn set_urgency(&mut self, die: u32, urgency: Urgency) {
         let site = self.dies[die].site;
-        self.update_chip(site, |chip| {
+        self.update_chip(site.die, |chip| {
             set_bit(&mut chip.urgent, site.die_in_chip, urgency == Urgency::Urgent);
             set_bit(&mut chip.yielding, site.die_in_chip, urgency == Urgency::Yielding);
         });
@@ -86,10 +86,11 @@ impl Scheduler {
     pub(super) fn finish_step<P: Placer + ?Sized>(
         &mut self,
         id: u32,
-        site: Site,
+        die: u32,
         last: bool,
         placer: &mut P,
     ) {
+        let site = self.dies[die].site;
         let (chip, bit) = (&mut self.chips[site.chip], 1 << site.die_in_chip);
         let operation = self.ops[id].work.operation;
         if operation == Operation::Read {
@@ -125,7 +126,7 @@ impl Scheduler {
                 } else {
                     self.ops.pop(&mut state.command);
                     self.ops.release(id);
-                    self.update_chip(site, |chip| chip.stepping &= !(1 << die_in_chip));
+                    self.update_chip(site.die, |chip| chip.stepping &= !(1 << die_in_chip));
                     self.dirty |= 1 << channel;
                 }
             }
@@ -143,22 +144,22 @@ impl Scheduler {
         arrival_ns: u64,
         placer: &mut P,
     ) -> Result<bool, Fault> {
-        let site = self.dies[die].site;
+        let site = &self.dies[die].site;
         let chip = &self.chips[site.chip];
         if (chip.stepping & chip.urgent) >> site.die_in_chip & 1 == 0 {
             return Ok(false);
         }
-        self.try_move_at_once(site, arrival_ns, placer)
+        self.try_move_at_once(die, arrival_ns, placer)
     }
 
     #[inline(never)]
     fn try_move_at_once<P: Placer + ?Sized>(
         &mut self,
-        site: Site,
+        die: u32,
         arrival_ns: u64,
         placer: &mut P,
     ) -> Result<bool, Fault> {
-        let (die, channel) = (site.die, site.channel.into());
+        let channel = self.dies[die].site.channel.into();
         let read_ns =
             self.array.command_ns() + self.array.timing().read_ns + self.array.transfer_ns();
         let undisturbed_until_ns = self.events.next_ns().min(arrival_ns);
