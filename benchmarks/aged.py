@@ -89,7 +89,7 @@ def steady(options: Namespace) -> Rows:
                 "write amplification": _course([it["write_amplification"] for it in periods], 3),
                 "mean latency, us": _course([it["latency_us"]["all"]["mean"] for it in periods]),
                 "planes collecting": _course([it["gc"]["planes_collecting"] for it in periods]),
-                "time": f"{run.cost.wall_s:.0f} s",
+                "CPU time": f"{run.cost.cpu_s:.0f} s",
             }
         )
     return rows

@@ -20,11 +20,7 @@ def test_links_lead_somewhere(page):
         return not target.exists() or (anchor and anchor not in anchors(target))
 
     links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
-    broken = list(filter(is_broken, links))
-    unwritten = tuple(it for it in ("claims.md", "performance.md") if f"docs/{it}" not in PAGES)
-    if broken and all(link.startswith(unwritten) for link in broken):
-        pytest.xfail(f"not yet written: {broken}")
-    assert broken == []
+    assert list(filter(is_broken, links)) == []
 
 
 def test_the_readme_lists_every_page():

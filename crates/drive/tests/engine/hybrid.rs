@@ -136,6 +136,14 @@ fn fast_merges_the_blocks_that_are_still_valid_in_its_oldest_log() {
 }
 
 #[test]
+fn fast_merges_a_block_fully_even_if_it_has_a_sequential_log() {
+    // Page 5 is all that is still valid in the oldest random log when the last write needs it.
+    let figures = after_writing("fast", "", [5, 0].into_iter().chain([9; 24]));
+    assert_eq!(upkeep(&figures), [0, 0, 1, BLOCK, 3]);
+    assert_eq!(figures.flash.invalidated_pages, 26 + BLOCK);
+}
+
+#[test]
 fn a_kast_merge_never_exceeds_k_blocks_of_copies() {
     let mut rng = Rng::seed_from_u64(1);
     let writes = one_by_one((0..1500).map(|_| write(rng.random_range(0..24 * BLOCK))));
