@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use flashlane_nand::Ring;
+
 pub const NEVER: u64 = u64::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,31 +53,32 @@ type Key = u128;
 const NOTHING: Key = Key::MAX;
 
 /// Cells take so long, and so nearly the same time, that their ends are posted almost in order: a
-/// sorted queue holds those. The few other events that are pending at once go in a heap.
+/// sorted ring holds those. The few other events that are pending at once go in a heap.
 pub struct Events {
-    /// Sorted from `first_cell` on, and closed by `NOTHING`.
-    cells: Vec<Key>,
-    first_cell: usize,
+    /// Sorted from `first_cell` to `cells_end`, which holds `NOTHING`.
+    cells: Ring<Key>,
+    first_cell: u32,
+    cells_end: u32,
     others: BinaryHeap<Reverse<Key>>,
     first_other: Key,
     next_ns: u64,
     posted: u32,
 }
 
-impl Default for Events {
-    fn default() -> Events {
+impl Events {
+    pub fn new(dies: u32) -> Events {
         Events {
-            cells: vec![NOTHING],
+            // A die runs one command at a time.
+            cells: Ring::filled(dies + 1, NOTHING),
             first_cell: 0,
+            cells_end: 0,
             others: BinaryHeap::new(),
             first_other: NOTHING,
             next_ns: NEVER,
             posted: 0,
         }
     }
-}
 
-impl Events {
     #[inline(always)]
     pub fn post(&mut self, time_ns: u64, event: Event) {
         self.posted = self.posted.wrapping_add(1);
@@ -85,14 +88,17 @@ impl Events {
             self.first_other = self.first_other.min(key);
             return self.others.push(Reverse(key));
         }
-        self.cells.push(NOTHING);
-        let pending = &mut self.cells[self.first_cell..];
-        let mut place = pending.len() - 2;
-        while place > 0 && (pending[place - 1] >> 64) as u64 > time_ns {
-            pending[place] = pending[place - 1];
-            place -= 1;
+        let mut place = self.cells_end;
+        self.cells_end = place.wrapping_add(1);
+        self.cells[self.cells_end] = NOTHING;
+        while place != self.first_cell
+            && let before = self.cells[place.wrapping_sub(1)]
+            && due_ns(before) > time_ns
+        {
+            self.cells[place] = before;
+            place = place.wrapping_sub(1);
         }
-        pending[place] = key;
+        self.cells[place] = key;
     }
 
     #[inline(always)]
@@ -106,25 +112,21 @@ impl Events {
             return None;
         }
         let (cell, other) = (self.cells[self.first_cell], self.first_other);
-        let (due, next) = if cell < other {
-            self.first_cell += 1;
-            if self.first_cell >= 256 {
-                self.drop_past_cells();
-            }
-            (cell, self.cells[self.first_cell].min(other))
-        } else {
-            self.others.pop();
-            self.first_other = self.others.peek().map_or(NOTHING, |it| it.0);
-            (other, self.first_other.min(cell))
-        };
-        self.next_ns = (next >> 64) as u64;
-        Some(Event::unpack(due as u32))
+        if cell < other {
+            self.first_cell = self.first_cell.wrapping_add(1);
+            self.next_ns = due_ns(self.cells[self.first_cell]).min(due_ns(other));
+            return Some(Event::CellsDone { die: cell as u32 >> 3 });
+        }
+        self.others.pop();
+        self.first_other = self.others.peek().map_or(NOTHING, |it| it.0);
+        self.next_ns = due_ns(self.first_other).min(due_ns(cell));
+        Some(Event::unpack(other as u32))
     }
+}
 
-    #[cold]
-    fn drop_past_cells(&mut self) {
-        self.cells.drain(..std::mem::take(&mut self.first_cell));
-    }
+#[inline(always)]
+fn due_ns(key: Key) -> u64 {
+    (key >> 64) as u64
 }
 
 #[cfg(test)]
@@ -136,7 +138,7 @@ mod tests {
 
     #[test]
     fn events_come_in_order_of_time_and_then_of_posting() {
-        let (mut events, mut model) = (Events::default(), Vec::new());
+        let (mut events, mut model) = (Events::new(40), Vec::new());
         let mut rng = stream(1, Purpose::Ageing);
         for now_ns in 0..5000 {
             let event = if rng.random() {

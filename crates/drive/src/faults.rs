@@ -119,12 +119,7 @@ fn the_auditor_catches_an_array_that_lets_dies_overlap() {
     let lax = Device::preset("hu2013", &[("commands.interleave", "independent")]).unwrap();
     let options = RunOptions { check: true, ..RunOptions::default() };
     let array = initial::new_array(&lax, 1);
-    let setup = crate::ftl::Setup {
-        device: &lax,
-        array: &array,
-        seed: 1,
-        touch: crate::store::Touch::Sparse,
-    };
+    let setup = crate::ftl::Setup { device: &lax, array: &array, seed: 1, requests: 0 };
     let ftl = (lax.ftl.kind.build)(&setup).unwrap();
     let mut drive = crate::drive::Drive::new(&lax, &options, array, ftl).unwrap();
     let auditor =

@@ -6,10 +6,9 @@ use flashlane_workload::Workload;
 
 use crate::device::{Device, InitialState};
 use crate::ftl::{dftl, hybrid};
-use crate::store::Touch;
+use crate::store::MEMORY_PAGE_BYTES;
 use crate::{RunError, RunOptions};
 
-const MEMORY_PAGE_BYTES: u64 = 4096;
 const MAP_ENTRY_BYTES: u64 = 4;
 const CHECK_ENTRY_BYTES: u64 = 8;
 /// The state, queues and counters that the engine keeps for each of these.
@@ -19,23 +18,16 @@ const CACHED_PAGE_BYTES: u64 = 160;
 /// Before the workload is read, each of its requests is taken to touch this many pages.
 const PAGES_PER_REQUEST: u64 = 16;
 
-/// Whether the run is sure to use most of the drive.
-fn fills_drive(device: &Device, options: &RunOptions) -> bool {
-    options.steady_state || matches!(device.initial_state, InitialState::Full | InitialState::Aged)
-}
-
-/// Huge pages pay once there are requests enough to touch half of the map's small ones.
-pub(crate) fn expected_touch(device: &Device, workload: &Workload, options: &RunOptions) -> Touch {
-    let reach_bytes = workload.request_count().saturating_mul(MEMORY_PAGE_BYTES / 2);
-    let dense =
-        fills_drive(device, options) || reach_bytes >= device.user_pages() * MAP_ENTRY_BYTES;
-    if dense { Touch::Dense } else { Touch::Sparse }
+/// The requests that a run will serve; no end of them, if it is sure to use most of the drive.
+pub(crate) fn most_requests(device: &Device, workload: &Workload, options: &RunOptions) -> u64 {
+    let starts_full = matches!(device.initial_state, InitialState::Full | InitialState::Aged);
+    if options.steady_state || starts_full { u64::MAX } else { workload.request_count() }
 }
 
 /// A generous estimate of a run's memory, its workload aside.
 pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions) -> u64 {
     let geometry = &device.geometry;
-    let requests = if fills_drive(device, options) { u64::MAX } else { workload.request_count() };
+    let requests = most_requests(device, workload, options);
     let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
     let tables = |entry_bytes: u64| {
         let forward =

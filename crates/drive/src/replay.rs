@@ -8,10 +8,11 @@ use crate::events::NEVER;
 use crate::ftl::Ftl;
 use crate::metrics::Period;
 use crate::run::report;
+use crate::store::Lead;
 use crate::{Mode, Observer, Phase, RequestRecord, RunError};
 
-/// How many requests ahead the map is fetched from memory.
-const LOOKAHEAD: usize = 4;
+/// The map entries of this many coming requests are fetched together, so that their waits overlap.
+const LOOKAHEAD: usize = 16;
 /// The observer hears from a run after about this many events and pages: some milliseconds.
 const WORK_PER_REPORT: i64 = 1 << 16;
 
@@ -75,6 +76,7 @@ impl<'a, F: Ftl + ?Sized> Replayer<'a, F> {
 
     /// Admits one round of the workload, whose first request arrives at `start_ns`, and calls `sample`
     /// after every `stride` requests. It stops early if the drive wears out.
+    #[inline(never)]
     pub fn play(
         &mut self,
         round: u32,
@@ -87,8 +89,8 @@ impl<'a, F: Ftl + ?Sized> Replayer<'a, F> {
         let mut until_sample = stride;
         while let Some(batch) = replay.next_batch()? {
             for (index, request) in batch.iter().enumerate() {
-                if let Some(coming) = batch.get(index + LOOKAHEAD) {
-                    self.drive.below.ftl.prefetch(self.drive.host.addresses.first_page(coming));
+                if index % LOOKAHEAD == 0 {
+                    self.prefetch(&batch[index..]);
                 }
                 if !self.admit(request, start_ns)? {
                     return Ok(());
@@ -103,7 +105,15 @@ impl<'a, F: Ftl + ?Sized> Replayer<'a, F> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
+    fn prefetch(&self, coming: &[Request]) {
+        let Drive { host, below, .. } = &self.drive;
+        for (group, lead) in coming.chunks(LOOKAHEAD).skip(1).zip([Lead::Near, Lead::Far]) {
+            group.iter().for_each(|it| below.ftl.prefetch(host.addresses.first_page(it), lead));
+        }
+    }
+
+    #[inline(always)]
     fn admit(&mut self, request: &Request, start_ns: u64) -> Result<bool, RunError> {
         let timed = self.mode == Mode::Timed;
         let mut arrival_ns = if timed { start_ns.saturating_add(request.arrival_ns) } else { 0 };

@@ -127,8 +127,9 @@ pub fn run(
     workload.check_fits(device.capacity_bytes())?;
     memory::refuse_if_too_large(device, workload, options)?;
     let array = initial::new_array(device, options.seed);
-    let touch = memory::expected_touch(device, workload, options);
-    let ftl = (device.ftl.kind.build)(&Setup { device, array: &array, seed: options.seed, touch })?;
+    let requests = memory::most_requests(device, workload, options);
+    let ftl =
+        (device.ftl.kind.build)(&Setup { device, array: &array, seed: options.seed, requests })?;
     if !(&*ftl as &dyn Any).is::<PageFtl>() {
         return simulate(device, workload, options, observer, array, ftl);
     }

@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use strength_reduce::StrengthReducedU32;
+
 use crate::{Geometry, Units};
 
 /// A physical page. Where a block is meant, `page` is 0.
@@ -82,18 +84,33 @@ impl Geometry {
     pub fn block_index(&self, plane: u32, block: u32) -> usize {
         plane as usize * self.blocks_per_plane as usize + block as usize
     }
+}
 
-    /// A page as one number. Blocks of equal number lie together, so a young drive, which has used
-    /// the first few blocks of every plane, touches only the start of a table of pages.
-    #[inline]
-    pub fn page_number(&self, at: Page) -> u32 {
-        (at.block * self.planes() + at.plane) * self.pages_per_block + at.page
+/// Each page as one number. Blocks of equal number lie together, so a young drive, which has used
+/// the first few blocks of every plane, touches only the start of a table of pages.
+#[derive(Debug, Clone, Copy)]
+pub struct PageNumbers {
+    planes: StrengthReducedU32,
+    pages_per_block: StrengthReducedU32,
+}
+
+impl PageNumbers {
+    pub fn new(geometry: &Geometry) -> PageNumbers {
+        PageNumbers {
+            planes: StrengthReducedU32::new(geometry.planes()),
+            pages_per_block: StrengthReducedU32::new(geometry.pages_per_block),
+        }
     }
 
-    /// The inverse of [`Geometry::page_number`].
     #[inline]
-    pub fn page_numbered(&self, number: u32) -> Page {
-        let (row, planes) = (number / self.pages_per_block, self.planes());
-        Page { plane: row % planes, block: row / planes, page: number % self.pages_per_block }
+    pub fn of(&self, at: Page) -> u32 {
+        (at.block * self.planes.get() + at.plane) * self.pages_per_block.get() + at.page
+    }
+
+    #[inline]
+    pub fn page(&self, number: u32) -> Page {
+        let (row, page) = StrengthReducedU32::div_rem(number, self.pages_per_block);
+        let (block, plane) = StrengthReducedU32::div_rem(row, self.planes);
+        Page { plane, block, page }
     }
 }

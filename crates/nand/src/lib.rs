@@ -8,9 +8,9 @@ mod counters;
 mod spec;
 mod units;
 
-pub use address::{Layout, Page, Site};
+pub use address::{Layout, Page, PageNumbers, Site};
 pub use array::Array;
 pub use command::{Command, Operation, Span, Violation};
 pub use counters::{BusyTime, Counters, Mix};
 pub use spec::{CommandSet, Geometry, Interleave, Timing, Use};
-pub use units::{PerChannel, Units};
+pub use units::{PerChannel, Ring, Units};

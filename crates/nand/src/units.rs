@@ -3,6 +3,7 @@
 //! Bounds checks were a fifth of the engine's instructions. These tables mask the index instead, so a
 //! wrong one still cannot leave the table; builds with debug assertions, as in the tests, refuse it.
 
+use std::iter::repeat_n;
 use std::ops::{Deref, Index, IndexMut};
 
 use crate::Geometry;
@@ -98,5 +99,32 @@ impl<T> IndexMut<u32> for Units<T> {
         debug_assert!(number < self.length);
         // SAFETY: `values` always has `mask + 1` elements.
         unsafe { self.values.get_unchecked_mut((number & self.mask) as usize) }
+    }
+}
+
+/// A table whose indexes go round and round: any number names an entry.
+pub struct Ring<T>(Units<T>);
+
+impl<T: Default + Clone> Ring<T> {
+    /// With room for at least `length` entries.
+    pub fn filled(length: u32, value: T) -> Ring<T> {
+        Ring(repeat_n(value, length.next_power_of_two() as usize).collect())
+    }
+}
+
+impl<T> Index<u32> for Ring<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, number: u32) -> &T {
+        &self.0[number & self.0.mask]
+    }
+}
+
+impl<T> IndexMut<u32> for Ring<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, number: u32) -> &mut T {
+        let index = number & self.0.mask;
+        &mut self.0[index]
     }
 }

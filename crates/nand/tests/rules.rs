@@ -2,7 +2,8 @@
 
 use flashlane_nand::Command::{Copyback, DataOut, Erase, Program, Read};
 use flashlane_nand::{
-    Array, BusyTime, CommandSet, Geometry, Interleave, Mix, Page, Span, Timing, Use, Violation,
+    Array, BusyTime, CommandSet, Geometry, Interleave, Mix, Page, PageNumbers, Span, Timing, Use,
+    Violation,
 };
 
 const X: u64 = 52_800;
@@ -217,10 +218,11 @@ fn busy_time_stops_at_the_moment_asked_for() {
 
 #[test]
 fn page_numbers_cover_the_drive_once() {
+    let numbers = PageNumbers::new(&GEOMETRY);
     for number in 0..GEOMETRY.pages() as u32 {
-        let page = GEOMETRY.page_numbered(number);
+        let page = numbers.page(number);
         assert!(page.plane < 24 && page.block < 20 && page.page < 64);
-        assert_eq!(GEOMETRY.page_number(page), number);
+        assert_eq!(numbers.of(page), number);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The static half of a strategy: the coordinates that a logical address fixes.
 
 use flashlane_nand::{Geometry, Units};
+use strength_reduce::StrengthReducedU32;
 
 use super::{Level, Strategy};
 use crate::store::low_bits;
@@ -15,7 +16,7 @@ pub struct Classes {
     allowed: Units<[u64; 4]>,
     /// For each level, its size if static and 1 if dynamic.
     pub sizes: [u32; 4],
-    count: u32,
+    count: StrengthReducedU32,
     are_planes: bool,
 }
 
@@ -39,12 +40,18 @@ impl Classes {
             class
         };
         let of_remainder = (0..count).map(class_of).collect();
-        Classes { of_remainder, allowed, sizes, count, are_planes: count == geometry.planes() }
+        Classes {
+            of_remainder,
+            allowed,
+            sizes,
+            count: StrengthReducedU32::new(count),
+            are_planes: count == geometry.planes(),
+        }
     }
 
     #[inline]
     pub fn count(&self) -> u32 {
-        self.count
+        self.count.get()
     }
 
     /// Whether every class is one plane, which then has its number.
@@ -55,7 +62,7 @@ impl Classes {
 
     #[inline]
     pub fn of(&self, lpa: Lpa) -> u32 {
-        self.of_remainder[lpa % self.count()]
+        self.of_remainder[lpa % self.count]
     }
 
     #[inline]

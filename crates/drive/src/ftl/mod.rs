@@ -12,7 +12,7 @@ use crate::allocation::MapSize;
 use crate::device::{BufferPolicy, Device};
 use crate::error::Fault;
 use crate::scheduler::{Placer, Port, Untimed};
-use crate::store::Touch;
+use crate::store::{Lead, Touch};
 use crate::work::{Data, Lpa, PageWrite, Ticket};
 
 pub const KINDS: &[&Kind] = &[
@@ -69,8 +69,15 @@ pub(crate) struct Setup<'a> {
     /// Erased, with its factory bad blocks marked: each plane has its share, give or take one.
     pub array: &'a Array,
     pub seed: u64,
-    /// How much of the logical address space the run is likely to touch.
-    pub touch: Touch,
+    /// The most that the run will serve, which says how much of its tables it may touch.
+    pub requests: u64,
+}
+
+impl Setup<'_> {
+    /// For a table of blocks or of physical pages, which a long run uses in long stretches.
+    pub fn touch(&self) -> Touch {
+        Touch::of_scattered(self.requests, self.device.user_pages() * size_of::<Lpa>() as u64)
+    }
 }
 
 /// Turns logical pages into flash work.
@@ -104,8 +111,8 @@ pub(crate) trait Ftl: Placer + std::any::Any {
 
     fn host_fell_idle(&mut self, port: &mut Port<'_>) {}
 
-    /// A hint that this page is about to be asked for.
-    fn prefetch(&self, lpa: Lpa) {}
+    /// A hint that this page is about to be asked for: once from far, then from near.
+    fn prefetch(&self, lpa: Lpa, lead: Lead) {}
 
     /// Puts pages of the initial state on flash: each at most once, in any order.
     fn preload(&mut self, lpas: &[Lpa], flash: &mut Untimed<'_>) -> Result<(), Fault>;

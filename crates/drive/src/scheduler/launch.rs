@@ -33,9 +33,13 @@ impl Scheduler {
     #[inline(never)]
     pub(super) fn launch(&mut self, die: u32) -> Result<(), Fault> {
         let Die { site, command, .. } = self.dies[die];
-        match command.only().map(|id| (id, self.ops[id].work.operation)) {
-            Some((id, Operation::Program)) => self.launch_page(id, site, Operation::Program),
-            Some((id, Operation::Read)) => self.launch_page(id, site, Operation::Read),
+        match command.only().map(|id| (id, self.ops[id].work)) {
+            Some((id, Work { operation: Operation::Program, at, .. })) => {
+                self.launch_page(id, at, site, Operation::Program)
+            }
+            Some((id, Work { operation: Operation::Read, at, .. })) => {
+                self.launch_page(id, at, site, Operation::Read)
+            }
             _ => {
                 let (operation, span) = self.execute_any(die)?;
                 self.note_start(site, operation, span)
@@ -48,12 +52,12 @@ impl Scheduler {
     pub(super) fn launch_page(
         &mut self,
         id: u32,
+        at: Page,
         site: Site,
         operation: Operation,
     ) -> Result<(), Fault> {
-        let op = &self.ops[id];
-        let span = self.array.execute(self.now_ns, command(operation, &[op.work.at], &[]))?;
-        self.counters.count_start(op, operation, span);
+        let span = self.array.execute(self.now_ns, command(operation, &[at], &[]))?;
+        self.counters.count_start(&self.ops[id], operation, span);
         self.note_start(site, operation, span)
     }
 

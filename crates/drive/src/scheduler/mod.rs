@@ -99,7 +99,7 @@ impl Scheduler {
         let independent = device.commands.interleave == Interleave::Independent;
         Ok(Scheduler {
             now_ns: 0,
-            events: Events::default(),
+            events: Events::new(geometry.dies()),
             dies: (0..geometry.dies()).map(die).collect(),
             array,
             watch,

@@ -81,12 +81,13 @@ impl Scheduler {
             self.ops.push(&mut self.dies[site.die].command, id);
             return self.launch(site.die).map(|()| 1 << site.channel);
         };
-        work.at = placer.place(plane, lpa);
+        let at = placer.place(plane, lpa);
+        work.at = at;
         if !self.writes.classes.are_planes() {
             self.cursors.advance(site);
         }
-        self.ops.push(&mut self.dies[site.die].command, id);
-        self.launch_page(id, site, Operation::Program)?;
+        self.dies[site.die].command = self.ops.list_of(id);
+        self.launch_page(id, at, site, Operation::Program)?;
         Ok(1 << site.channel)
     }
 

@@ -85,7 +85,7 @@ impl Scheduler {
                 }
                 let Die { site, command, .. } = self.dies[die];
                 match command.only() {
-                    Some(id) => self.launch_page(id, site, Operation::Read)?,
+                    Some(id) => self.launch_page(id, oldest, site, Operation::Read)?,
                     None => self.launch(die)?,
                 }
             }

@@ -105,6 +105,13 @@ impl<T> Slab<T> {
         list.tail = id;
     }
 
+    /// A new list of just this record.
+    #[inline]
+    pub fn list_of(&mut self, id: u32) -> List {
+        self.nodes[id].next = END;
+        List { head: id, tail: id }
+    }
+
     #[inline]
     pub fn pop(&self, list: &mut List) -> Option<u32> {
         let id = list.front()?;

@@ -20,6 +20,16 @@ pub enum Touch {
     Dense,
 }
 
+pub const MEMORY_PAGE_BYTES: u64 = 4096;
+
+impl Touch {
+    /// Huge pages pay once there are entries enough to touch half of a table's small ones.
+    pub fn of_scattered(entries: u64, table_bytes: u64) -> Touch {
+        let reach_bytes = entries.saturating_mul(MEMORY_PAGE_BYTES / 2);
+        if reach_bytes >= table_bytes { Touch::Dense } else { Touch::Sparse }
+    }
+}
+
 pub struct Table<T> {
     memory: MmapMut,
     length: usize,

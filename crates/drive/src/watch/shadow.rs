@@ -2,7 +2,7 @@
 //!
 //! It knows nothing of any FTL. [`Contents`] follows the flash commands, [`Ledger`] follows the host.
 
-use flashlane_nand::{Geometry, Operation, Page};
+use flashlane_nand::{Geometry, Operation, Page, PageNumbers};
 
 use crate::RunError;
 use crate::error::Fault;
@@ -11,18 +11,23 @@ use crate::work::{Data, Lpa, Work};
 
 /// What each physical page holds.
 pub struct Contents {
-    geometry: Geometry,
+    numbers: PageNumbers,
+    pages_per_block: usize,
     pages: Table<u64>,
 }
 
 impl Contents {
     pub fn new(geometry: Geometry) -> Result<Contents, RunError> {
-        Ok(Contents { geometry, pages: Table::zeroed(geometry.pages(), Touch::Sparse)? })
+        Ok(Contents {
+            numbers: PageNumbers::new(&geometry),
+            pages_per_block: geometry.pages_per_block as usize,
+            pages: Table::zeroed(geometry.pages(), Touch::Sparse)?,
+        })
     }
 
     /// Carries out work on the data; a read gets its page's.
     pub fn apply(&mut self, work: &mut Work) {
-        let number = |at| self.geometry.page_number(at) as usize;
+        let number = |at| self.numbers.of(at) as usize;
         match work.operation {
             Operation::Read => work.data = Data(self.pages[number(work.at)]),
             Operation::Program => self.put(work.at, work.data),
@@ -32,12 +37,12 @@ impl Contents {
     }
 
     pub fn put(&mut self, at: Page, data: Data) {
-        self.pages[self.geometry.page_number(at) as usize] = data.0;
+        self.pages[self.numbers.of(at) as usize] = data.0;
     }
 
     pub fn erase(&mut self, block: Page) {
-        let first = self.geometry.page_number(block) as usize;
-        self.pages[first..][..self.geometry.pages_per_block as usize].fill(Data::NONE.0);
+        let first = self.numbers.of(block) as usize;
+        self.pages[first..][..self.pages_per_block].fill(Data::NONE.0);
     }
 }
 

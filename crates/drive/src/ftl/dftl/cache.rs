@@ -1,7 +1,7 @@
 //! The map entries that DFTL keeps in DRAM, as a segmented LRU list.
 
 use crate::RunError;
-use crate::store::{Table, Touch};
+use crate::store::{Lead, PageTable};
 use crate::work::Lpa;
 
 /// The version of its translation page that an entry has changed since; 0 if it never has.
@@ -28,27 +28,27 @@ pub struct Cache {
     protected: usize,
     /// For each logical page, its place in `entries`, or 0. Unlike a hash map's, these can be
     /// prefetched, and those of one request are neighbours.
-    places: Table<u32>,
+    places: PageTable,
 }
 
 impl Cache {
-    pub fn new(capacity: u64, user_pages: u64, touch: Touch) -> Result<Cache, RunError> {
+    pub fn new(capacity: u64, user_pages: u64, requests: u64) -> Result<Cache, RunError> {
         let ring = |it| Entry { older: it, newer: it, ..Entry::default() };
         Ok(Cache {
             capacity: capacity as usize,
             entries: vec![ring(PROBATION), ring(PROTECTED)],
             protected: 0,
-            places: Table::zeroed(user_pages, touch)?,
+            places: PageTable::new(user_pages, requests)?,
         })
     }
 
-    pub fn prefetch(&self, lpa: Lpa) {
-        self.places.prefetch(lpa as usize);
+    pub fn prefetch(&self, lpa: Lpa, lead: Lead) {
+        self.places.prefetch(lpa, lead);
     }
 
     /// Looks an entry up for the host, which counts as a use.
     pub fn touch(&mut self, lpa: Lpa) -> bool {
-        let place = self.places[lpa as usize];
+        let place = self.places.get(lpa);
         if place == 0 {
             return false;
         }
@@ -65,7 +65,7 @@ impl Cache {
     }
 
     pub fn peek(&mut self, lpa: Lpa) -> Option<&mut Changed> {
-        let place = self.places[lpa as usize];
+        let place = self.places.get(lpa);
         (place != 0).then(|| &mut self.entries[place as usize].changed)
     }
 
@@ -77,11 +77,11 @@ impl Cache {
         } else {
             place = self.entries[PROBATION as usize].newer;
             let old = self.unlink(place);
-            self.places[old.lpa as usize] = 0;
+            *self.places.entry(old.lpa) = 0;
             evicted = Some((old.lpa, old.changed));
         }
         self.entries[place as usize] = Entry { lpa, ..Entry::default() };
-        self.places[lpa as usize] = place;
+        *self.places.entry(lpa) = place;
         self.append(PROBATION, place);
         evicted
     }
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_scan_does_not_evict_an_entry_that_was_used_twice() {
-        let mut cache = Cache::new(5, 101, Touch::Sparse).unwrap();
+        let mut cache = Cache::new(5, 101, 0).unwrap();
         cache.insert(100);
         cache.touch(100);
         let evicted: Vec<_> = (0..7).filter_map(|lpa| cache.insert(lpa)).map(|it| it.0).collect();
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_of_too_many_protected_entries_goes_back_on_probation() {
-        let mut cache = Cache::new(5, 10, Touch::Sparse).unwrap();
+        let mut cache = Cache::new(5, 10, 0).unwrap();
         (0..5).for_each(|lpa| _ = cache.insert(lpa));
         [0, 1, 2, 3, 0, 4].into_iter().for_each(|lpa| assert!(cache.touch(lpa)));
         assert_eq!([cache.insert(5), cache.insert(6)], [Some((1, 0)), Some((5, 0))]);

@@ -18,6 +18,7 @@ use crate::allocation::MapSize;
 use crate::device::{BufferPolicy, Device};
 use crate::error::Fault;
 use crate::scheduler::{Placer, Port, Step, Untimed, Urgency};
+use crate::store::Lead;
 use crate::store::{PageSet, Slab};
 use crate::work::{Cause, Data, Lpa, PageWrite, Ticket};
 
@@ -82,7 +83,7 @@ impl Dftl {
         Ok(Dftl {
             pages,
             cache: entries
-                .map(|it| Cache::new(it, device.user_pages(), setup.touch))
+                .map(|it| Cache::new(it, device.user_pages(), setup.requests))
                 .transpose()?,
             misses: PageSet::default(),
             translation: vec![TranslationPage::default(); map_pages as usize],
@@ -159,9 +160,9 @@ impl Ftl for Dftl {
         self.job_ended(token, port);
     }
 
-    fn prefetch(&self, lpa: Lpa) {
-        self.pages.prefetch(lpa);
-        self.cache.as_ref().inspect(|cache| cache.prefetch(lpa));
+    fn prefetch(&self, lpa: Lpa, lead: Lead) {
+        self.pages.prefetch(lpa, lead);
+        self.cache.as_ref().inspect(|cache| cache.prefetch(lpa, lead));
     }
 
     fn preload(&mut self, lpas: &[Lpa], flash: &mut Untimed<'_>) -> Result<(), Fault> {

@@ -52,8 +52,8 @@ impl Mapping {
         let pages = blocks * u64::from(pages_per_block);
         Ok(Mapping {
             pages_per_block,
-            data: Table::zeroed(blocks, setup.touch)?,
-            in_data: Bits::new(pages, setup.touch)?,
+            data: Table::zeroed(blocks, setup.touch())?,
+            in_data: Bits::new(pages, setup.touch())?,
             logs: Logs::new(logs, pages_per_block, pages)?,
             pool,
             sets: None,

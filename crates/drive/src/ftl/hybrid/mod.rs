@@ -31,6 +31,7 @@ use crate::allocation::{MapSize, bits_to_name};
 use crate::device::Device;
 use crate::error::Fault;
 use crate::scheduler::{Placer, Port, Untimed};
+use crate::store::Lead;
 use crate::work::{Data, Lpa, PageWrite, Ticket};
 
 /// The keys that only page mapping reads.
@@ -204,8 +205,10 @@ impl Ftl for Hybrid {
         self.advance(port);
     }
 
-    fn prefetch(&self, lpa: Lpa) {
-        self.map.prefetch(lpa);
+    fn prefetch(&self, lpa: Lpa, lead: Lead) {
+        if lead == Lead::Far {
+            self.map.prefetch(lpa);
+        }
     }
 
     /// Pages of a block must be programmed in order, so a block waits until it has all of its own.

@@ -79,7 +79,7 @@ impl Sets {
             data_cursor: 0,
             log_cursor: 0,
             valid: Table::zeroed(count, Touch::Sparse)?,
-            owners: Table::zeroed(count * u64::from(width), setup.touch)?,
+            owners: Table::zeroed(count * u64::from(width), setup.touch())?,
             closed: BTreeSet::new(),
             total: 0,
             in_use: 0,

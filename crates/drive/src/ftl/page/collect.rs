@@ -7,6 +7,7 @@ use flashlane_nand::{Page, Use};
 use super::PageFtl;
 use crate::gc::{GREEDY, Policy};
 use crate::scheduler::Step;
+use crate::store::Lead;
 use crate::work::{Cause, Lpa};
 
 /// What one die is collecting.
@@ -54,7 +55,7 @@ impl PageFtl {
 
     /// Hu et al. (IEEE Transactions on Computers, 2013), section 4.1.1.
     fn copyback_or_move(&mut self, die: u32, victim: usize, from: Page) -> Step<'static> {
-        let number = self.space.geometry.page_number(from);
+        let number = self.space.numbers.of(from);
         let stream = self.stream_of(self.map.owner(number), true);
         let (stream, next) = self.space.ready(from.plane, stream, true);
         if !from.can_copy_back_to(Page { page: next.page, ..from }) {
@@ -137,8 +138,16 @@ impl PageFtl {
         collection.victims.push(victim);
         collection.skips.push(room.min(gain.saturating_sub(1).into()) as u32);
         self.space.condemn(victim);
-        self.map.prefetch_owners(self.space.pages_of(victim));
+        self.prefetch_entries(victim);
         true
+    }
+
+    /// Starts fetching the map entries that a victim's moves will change.
+    pub(super) fn prefetch_entries(&self, victim: Page) {
+        self.map.prefetch_owners(self.space.pages_of(victim));
+        self.space.valid_pages().for_each_in(self.space.pages_of(victim), |number| {
+            self.map.prefetch(self.map.owner(number as u32), Lead::Near);
+        });
     }
 
     pub(super) fn end_collection(&mut self, die: u32) {

@@ -18,6 +18,7 @@ use crate::device::{BufferPolicy, Device, GcSettings};
 use crate::error::Fault;
 use crate::random::{self, Purpose, Rng};
 use crate::scheduler::{Placer, Port, Step, Untimed, Urgency};
+use crate::store::Lead;
 use crate::work::{Cause, Data, Lpa, PageWrite, Ticket, Work};
 
 pub const KIND: Kind = Kind {
@@ -77,7 +78,7 @@ impl PageFtl {
         let (geometry, allocation) = (device.geometry, &device.allocation);
         let logical_pages = device.user_pages() + map_pages;
         Ok(PageFtl {
-            map: PageMap::new(geometry, logical_pages, setup.touch)?,
+            map: PageMap::new(geometry, logical_pages, setup.requests, setup.touch())?,
             space: Space::new(setup, floor_blocks(device, map_pages), logical_pages)?,
             collections: vec![Collection::default(); geometry.dies() as usize],
             gc: device.gc.clone(),
@@ -95,7 +96,7 @@ impl PageFtl {
 
     #[inline]
     pub(super) fn locate(&self, lpa: Lpa) -> Option<Page> {
-        self.map.get(lpa).map(|number| self.space.geometry.page_numbered(number))
+        self.map.get(lpa).map(|number| self.space.numbers.page(number))
     }
 
     #[inline]
@@ -139,8 +140,8 @@ impl Ftl for PageFtl {
     }
 
     #[inline]
-    fn prefetch(&self, lpa: Lpa) {
-        self.map.prefetch(lpa);
+    fn prefetch(&self, lpa: Lpa, lead: Lead) {
+        self.map.prefetch(lpa, lead);
     }
 
     fn preload(&mut self, lpas: &[Lpa], flash: &mut Untimed<'_>) -> Result<(), Fault> {
@@ -205,7 +206,7 @@ impl Placer for PageFtl {
 
     #[inline]
     fn place_moved(&mut self, from: Page) -> Option<Page> {
-        let number = self.space.geometry.page_number(from);
+        let number = self.space.numbers.of(from);
         self.space.is_valid(number).then(|| self.relocate(from.plane, number).0)
     }
 

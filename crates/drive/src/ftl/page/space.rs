@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use flashlane_nand::{Geometry, Page, Units};
+use flashlane_nand::{Geometry, Page, PageNumbers, Units};
 
 use crate::RunError;
 use crate::device::{BlockChoice, GcSettings};
@@ -52,6 +52,7 @@ pub struct Plane {
 
 pub struct Space {
     pub geometry: Geometry,
+    pub numbers: PageNumbers,
     pub planes: Units<Plane>,
     /// By page number.
     valid: Bits,
@@ -85,8 +86,9 @@ impl Space {
         let share_pages = logical_pages.div_ceil(geometry.planes().into());
         let mut space = Space {
             geometry,
+            numbers: PageNumbers::new(&geometry),
             planes: Units::with_length(geometry.planes()),
-            valid: Bits::new(geometry.pages(), setup.touch)?,
+            valid: Bits::new(geometry.pages(), setup.touch())?,
             taken: Bits::new(geometry.blocks(), Touch::Sparse)?,
             ranks: Table::zeroed(geometry.blocks(), Touch::Sparse)?,
             filled_at: Table::zeroed(geometry.blocks(), Touch::Sparse)?,
@@ -133,7 +135,7 @@ impl Space {
 
     #[inline]
     pub fn pages_of(&self, block: Page) -> Range<usize> {
-        let first = self.geometry.page_number(block) as usize;
+        let first = self.numbers.of(block) as usize;
         first..first + self.geometry.pages_per_block as usize
     }
 
@@ -181,7 +183,7 @@ impl Space {
     pub fn take(&mut self, plane: u32, stream: Stream, moved: bool) -> (Page, u32) {
         let (stream, Frontier { block, page }) = self.ready(plane, stream, moved);
         let at = Page { plane, block, page };
-        let number = self.geometry.page_number(at);
+        let number = self.numbers.of(at);
         self.valid.insert(number as usize);
         let state = &mut self.planes[plane];
         state.open[stream as usize] = Some(Frontier { block, page: page + 1 });
@@ -270,7 +272,7 @@ impl Space {
     #[inline]
     pub fn invalidate(&mut self, number: u32) {
         self.valid.remove(number as usize);
-        let Page { plane, block, .. } = self.geometry.page_numbered(number);
+        let Page { plane, block, .. } = self.numbers.page(number);
         let rank = &mut self.ranks[self.geometry.block_index(plane, block)];
         if *rank != 0 {
             *rank += 1;

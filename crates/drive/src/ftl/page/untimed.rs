@@ -3,6 +3,7 @@
 use super::PageFtl;
 use crate::error::Fault;
 use crate::scheduler::{Placer, Untimed};
+use crate::store::Lead;
 use crate::work::Lpa;
 
 /// How many writes ahead a map entry is fetched. Half way there, it says what else to fetch.
@@ -17,7 +18,7 @@ impl PageFtl {
         let mut numbers = Vec::new();
         for (index, &lpa) in lpas.iter().enumerate() {
             if let Some(&coming) = lpas.get(index + LOOKAHEAD) {
-                self.map.prefetch(coming);
+                self.map.prefetch(coming, Lead::Far);
                 if let Some(number) = self.map.get(lpas[index + LOOKAHEAD / 2]) {
                     self.space.valid_pages().prefetch(number as usize);
                 }
@@ -65,12 +66,10 @@ impl PageFtl {
         while self.space.needs_collection(plane) {
             let victim = self.choose_victim(plane, self.gc.policy);
             self.space.condemn(victim);
-            self.map.prefetch_owners(self.space.pages_of(victim));
+            self.prefetch_entries(victim);
             numbers.clear();
-            self.space.valid_pages().for_each_in(self.space.pages_of(victim), |number| {
-                self.map.prefetch(self.map.owner(number as u32));
-                numbers.push(number as u32);
-            });
+            let pages = self.space.pages_of(victim);
+            self.space.valid_pages().for_each_in(pages, |number| numbers.push(number as u32));
             for &number in numbers.iter() {
                 let (to, lpa) = self.relocate(plane, number);
                 flash.program(to, lpa)?;
