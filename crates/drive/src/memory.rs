@@ -6,7 +6,7 @@ use flashlane_workload::Workload;
 
 use crate::device::{Device, InitialState};
 use crate::ftl::{dftl, hybrid};
-use crate::store::MEMORY_PAGE_BYTES;
+use crate::store::{PageTable, touched_bytes};
 use crate::{RunError, RunOptions};
 
 const MAP_ENTRY_BYTES: u64 = 4;
@@ -29,21 +29,20 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions
     let geometry = &device.geometry;
     let requests = most_requests(device, workload, options);
     let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
-    let tables = |entry_bytes: u64| {
-        let forward =
-            requests.saturating_mul(MEMORY_PAGE_BYTES).min(device.user_pages() * entry_bytes);
-        forward + touched_pages * entry_bytes
-    };
+    let map_bytes =
+        PageTable::bytes(device.user_pages(), requests) + touched_pages * MAP_ENTRY_BYTES;
+    let check_bytes = touched_bytes(requests, device.user_pages() * CHECK_ENTRY_BYTES)
+        + touched_pages * CHECK_ENTRY_BYTES;
     let is_dftl = device.ftl.kind.name == dftl::KIND.name;
     let cached_entries = dftl::partial_cache_entries(device).filter(|_| is_dftl);
     let cached_pages = device.buffer_pages() + cached_entries.unwrap_or(0);
     let ftl_bytes = match device.ftl.kind.places_at_dispatch {
         // DFTL finds its cached entries through a second table.
-        true => tables(MAP_ENTRY_BYTES) * (1 + u64::from(cached_entries.is_some())),
+        true => map_bytes * (1 + u64::from(cached_entries.is_some())),
         false => hybrid::merge_bytes(device, touched_pages),
     };
     ftl_bytes
-        + if options.check { tables(CHECK_ENTRY_BYTES) } else { 0 }
+        + if options.check { check_bytes } else { 0 }
         + touched_pages / 4
         + cached_pages.min(touched_pages) * CACHED_PAGE_BYTES
         + geometry.blocks() * BLOCK_BYTES

@@ -10,4 +10,4 @@ pub use bits::{Bits, low_bits, ones, ones_from, set_bit};
 pub use page_set::PageSet;
 pub use page_table::{Lead, PageTable};
 pub use slab::{List, Slab};
-pub use table::{MEMORY_PAGE_BYTES, Table, Touch};
+pub use table::{Table, Touch, touched_bytes};

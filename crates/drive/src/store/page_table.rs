@@ -3,10 +3,11 @@
 //! A run that touches a large drive here and there would spend most of its time in the system, which
 //! clears kilobytes of a flat table for each entry. Such a run packs what it touches into chunks.
 
-use super::{Table, Touch};
+use super::{Table, Touch, touched_bytes};
 use crate::RunError;
 use crate::work::Lpa;
 
+const ENTRY_BYTES: u64 = size_of::<u32>() as u64;
 /// One cache line.
 const CHUNK_ENTRIES: usize = 16;
 /// Unused chunks that are fetched before they are needed.
@@ -30,12 +31,19 @@ impl PageTable {
     /// For a run of this many requests at most; that decides only its speed and memory.
     pub fn new(pages: u64, requests: u64) -> Result<PageTable, RunError> {
         let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
-        let touch = Touch::of_scattered(requests, chunks * size_of::<u32>() as u64);
+        let touch = Touch::of_scattered(requests, chunks * ENTRY_BYTES);
         Ok(PageTable {
             entries: Table::zeroed((chunks + 1) * CHUNK_ENTRIES as u64, touch)?,
             directory: (requests < chunks / 2).then(|| Table::zeroed(chunks, touch)).transpose()?,
             last_chunk: 0,
         })
+    }
+
+    /// The memory that such a run takes, if a request touches two chunks.
+    pub fn bytes(pages: u64, requests: u64) -> u64 {
+        let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
+        touched_bytes(requests, chunks * ENTRY_BYTES)
+            + requests.saturating_mul(2).min(chunks) * CHUNK_ENTRIES as u64 * ENTRY_BYTES
     }
 
     #[inline(always)]

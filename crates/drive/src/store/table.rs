@@ -20,7 +20,15 @@ pub enum Touch {
     Dense,
 }
 
-pub const MEMORY_PAGE_BYTES: u64 = 4096;
+const MEMORY_PAGE_BYTES: u64 = 4096;
+
+/// The most memory that a table takes for so many scattered entries.
+pub fn touched_bytes(entries: u64, table_bytes: u64) -> u64 {
+    match Touch::of_scattered(entries, table_bytes) {
+        Touch::Sparse => entries * MEMORY_PAGE_BYTES,
+        Touch::Dense => table_bytes,
+    }
+}
 
 impl Touch {
     /// Huge pages pay once there are entries enough to touch half of a table's small ones.

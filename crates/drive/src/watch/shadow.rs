@@ -48,6 +48,7 @@ impl Contents {
 
 /// What each logical page should hold.
 pub struct Ledger {
+    /// Flat, though slower for a short run, so that it shares no code with the map that it checks.
     latest: Table<u64>,
     writes: u64,
 }
