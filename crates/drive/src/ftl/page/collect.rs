@@ -57,7 +57,7 @@ impl PageFtl {
     fn copyback_or_move(&mut self, die: u32, victim: usize, from: Page) -> Step<'static> {
         let number = self.space.numbers.of(from);
         let stream = self.stream_of(self.map.owner(number), true);
-        let (stream, next) = self.space.ready(from.plane, stream, true);
+        let (stream, &mut next) = self.space.ready(from.plane, stream, true);
         if !from.can_copy_back_to(Page { page: next.page, ..from }) {
             let skips = &mut self.collections[die as usize].skips[victim];
             let fits_block = next.page + 1 < self.space.geometry.pages_per_block;

@@ -23,10 +23,13 @@ pub enum Stream {
 }
 
 /// The next free page of a block that is being filled.
+///
+/// In the order of [`Page`], the fields are loaded as one word, which stalls behind the store to `page`.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
 pub struct Frontier {
-    pub block: u32,
     pub page: u32,
+    pub block: u32,
 }
 
 #[derive(Clone, Default)]
@@ -159,34 +162,40 @@ impl Space {
     }
 
     /// The stream whose open block takes the next page: this one, unless no block can be spared for it.
-    #[inline]
-    pub fn ready(&mut self, plane: u32, stream: Stream, moved: bool) -> (Stream, Frontier) {
-        match self.planes[plane].open[stream as usize] {
-            Some(frontier) => (stream, frontier),
-            None => self.open_or_borrow(plane, stream, moved),
+    #[inline(always)]
+    pub fn ready(
+        &mut self,
+        plane: u32,
+        mut stream: Stream,
+        moved: bool,
+    ) -> (Stream, &mut Frontier) {
+        if self.planes[plane].open[stream as usize].is_none() {
+            stream = self.open_or_borrow(plane, stream, moved);
         }
+        let frontier = self.planes[plane].open[stream as usize].as_mut();
+        (stream, frontier.expect("a write has been given room, and a victim's moves fit"))
     }
 
     #[cold]
-    fn open_or_borrow(&mut self, plane: u32, stream: Stream, moved: bool) -> (Stream, Frontier) {
+    fn open_or_borrow(&mut self, plane: u32, stream: Stream, moved: bool) -> Stream {
         if self.planes[plane].erased_blocks > u32::from(!moved) {
             self.open_erased(plane, stream);
         }
         let open = &self.planes[plane].open;
         let mut streams = [stream, Stream::Host, Stream::Moved, Stream::Map].into_iter();
-        let found = streams.find_map(|stream| Some((stream, open[stream as usize]?)));
-        found.expect("a write has been given room, and a victim's moves fit the free pages")
+        streams.find(|&it| open[it as usize].is_some()).unwrap_or(stream)
     }
 
     /// Takes a stream's next page, as valid; also returns its number.
     #[inline(always)]
     pub fn take(&mut self, plane: u32, stream: Stream, moved: bool) -> (Page, u32) {
-        let (stream, Frontier { block, page }) = self.ready(plane, stream, moved);
+        let (stream, frontier) = self.ready(plane, stream, moved);
+        let (block, page) = (frontier.block, frontier.page);
+        frontier.page += 1;
         let at = Page { plane, block, page };
         let number = self.numbers.of(at);
         self.valid.insert(number as usize);
         let state = &mut self.planes[plane];
-        state.open[stream as usize] = Some(Frontier { block, page: page + 1 });
         state.free_pages -= 1;
         state.used_pages += 1;
         if page + 1 == self.geometry.pages_per_block {
