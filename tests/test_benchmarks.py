@@ -119,9 +119,10 @@ def test_ratios_are_against_the_best_peer_by_each_measure(tmp_path):
 
     comparisons = [comparison("small", 1), comparison("gc", 0.25)]
     mean = json.loads(as_json(comparisons, "an abacus"))["geometric_mean"]
-    assert mean == pytest.approx({"wall_speedup": 16, "cpu_speedup": 6, "memory_share": 0.25})
+    speedups = {"wall_speedup": 16, "cpu_speedup": 6, "fastest_speedup": 8000}
+    assert mean == pytest.approx(speedups | {"memory_share": 0.25})
     table = as_markdown(comparisons, "an abacus")
-    assert "| gc | Flashlane | 0.250 s | 1.000 s | 1 MiB | 32.00x | 6.00x | 0.25x |" in table
+    assert "| Flashlane | 0.250 s | 1.000 s | 1 MiB | 32.00x | 6.00x | 8000.00x | 0.25x |" in table
     assert "| geometric mean | Flashlane |  |  |  | 16.00x |" in table
 
 

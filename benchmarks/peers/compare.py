@@ -28,6 +28,10 @@ class Result:
         return combine(self.costs, statistics.median)
 
     @property
+    def fastest_s(self) -> float:
+        return min(cost.wall_s for cost in self.costs)
+
+    @property
     def page_operations_per_s(self) -> float | None:
         operations = self.outcome.page_operations
         return None if operations is None else operations / self.median.wall_s
@@ -39,6 +43,8 @@ class Ratios:
 
     wall_speedup: float
     cpu_speedup: float
+    # Each program's fastest run, in place of its median: the least disturbed by other work.
+    fastest_speedup: float
     memory_share: float
 
 
@@ -50,13 +56,14 @@ class Comparison:
 
     def ratios(self, result: Result) -> Ratios | None:
         """None if no peer ran."""
-        peers = [other.median for other in self.results if other.program.is_peer]
+        peers = [other for other in self.results if other.program.is_peer]
         if not peers:
             return None
-        best, own = combine(peers, min), result.median
+        best, own = combine([peer.median for peer in peers], min), result.median
         return Ratios(
             wall_speedup=best.wall_s / own.wall_s,
             cpu_speedup=best.cpu_s / own.cpu_s,
+            fastest_speedup=min(peer.fastest_s for peer in peers) / result.fastest_s,
             memory_share=own.peak_bytes / best.peak_bytes,
         )
 

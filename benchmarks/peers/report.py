@@ -54,6 +54,7 @@ def _ratio_cells(ratios: Ratios | None) -> dict[str, str]:
     return {
         "speed, wall": f"{ratios.wall_speedup:.2f}x" if ratios else "",
         "speed, CPU": f"{ratios.cpu_speedup:.2f}x" if ratios else "",
+        "speed, fastest runs": f"{ratios.fastest_speedup:.2f}x" if ratios else "",
         "memory": f"{ratios.memory_share:.2f}x" if ratios else "",
     }
 
