@@ -125,6 +125,29 @@ fn a_dynamic_write_is_placed_when_it_is_dispatched() {
 }
 
 #[test]
+fn a_dynamic_write_passes_over_a_busy_channel_that_has_an_idle_chip() {
+    // The first write moves the cursor to channel 1, where the read's data is then moving out.
+    let device = shaped([2, 2, 1, 1, 16, 4], "allocation.strategy=F initial.state=full");
+    let (_, log) = logged(&device, &[write(0), at(1_000_000, read(1)), at(1_030_000, write(2))]);
+    assert_eq!(log[2].latency_ns, 252_975);
+}
+
+#[test]
+fn waiting_writes_get_the_channel_oldest_first_whatever_their_queues() {
+    for (strategy, lpas) in [("CWDP", [0, 1, 2, 3]), ("CWDP", [0, 3, 2, 1]), ("D", [0, 2, 1, 4])] {
+        let settings = format!("allocation.strategy={strategy} commands.interleave=off");
+        let writes: Vec<_> = (0..).zip(lpas).map(|(ns, lpa)| at(ns, write(lpa))).collect();
+        let (_, log) = logged(&shaped([1, 4, 2, 1, 16, 4], &settings), &writes);
+        let ends_ns: Vec<_> = (0..).zip(log).map(|(ns, it)| ns + it.latency_ns).collect();
+        assert_eq!(
+            ends_ns,
+            [0, 1, 2, 3].map(|turn| turn * 52_975 + 252_975),
+            "{strategy} {lpas:?}"
+        );
+    }
+}
+
+#[test]
 fn initial_pages_are_dealt_round_in_priority_order() {
     let device = shaped(EXAMPLE_DRIVE, "allocation.strategy=C");
     let reads = one_by_one([4, 8, 1, 12, 16, 20].map(read));
