@@ -7,8 +7,6 @@ from flashlane.study.spec import read_study
 _OPERATIONS_PER_S = 5e6
 _SET_UP_PAGES_PER_S = {"aged": 3e6, "full": 30e6}
 _RUN_OVERHEAD_S = 0.005
-# The maps get their memory as they are first touched, a few hundred entries at a time.
-_FIRST_TOUCH_S, _PAGES_PER_TOUCH = 4e-6, 512
 _TYPICAL_DRIVE_WRITES = 8
 # The engine does not replay a workload that touches more pages than this for each one written.
 _MOST_PAGES_PER_WRITE = 200
@@ -31,6 +29,5 @@ def core_seconds(plan: Plan) -> float:
                 drive_writes = min(settings.max_drive_writes, _TYPICAL_DRIVE_WRITES)
                 pages = max(pages, drive_writes * drive_pages / write_share)
             total_s += pages * plan.experiment.operations_per_page / _OPERATIONS_PER_S
-            total_s += min(pages, drive_pages / _PAGES_PER_TOUCH) * _FIRST_TOUCH_S
             total_s += _RUN_OVERHEAD_S + (drive_pages / set_up_rate if set_up_rate else 0)
     return total_s * len(study.settings)
