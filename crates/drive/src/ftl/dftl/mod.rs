@@ -18,8 +18,7 @@ use crate::allocation::MapSize;
 use crate::device::{BufferPolicy, Device};
 use crate::error::Fault;
 use crate::scheduler::{Placer, Port, Step, Untimed, Urgency};
-use crate::store::Lead;
-use crate::store::{PageSet, Slab};
+use crate::store::{Lead, PageSet, Slab};
 use crate::work::{Cause, Data, Lpa, PageWrite, Ticket};
 
 /// An entry on flash is a physical address; in the cache it has its logical address too.
