@@ -7,7 +7,7 @@ BIN := .venv/bin
 ENGINE_TESTS := cargo test --package flashlane-drive --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo install dev test validate soak lint format docs rust
+.PHONY: demo install dev test validate soak digests lint format docs rust
 
 demo: install  ## Rank all 65 allocation strategies on a built-in workload
 	$(BIN)/flashlane sweep examples/strategies.toml --out results/strategies
@@ -27,6 +27,9 @@ validate: rust  ## Print the comparisons with theory and with an independent imp
 
 soak: rust  ## Check COUNT random configurations, from seed FIRST
 	$(ENGINE_TESTS) conformance::soak --ignored --nocapture
+
+digests: rust  ## Rewrite the pinned digests, after a result has been corrected
+	$(ENGINE_TESTS) digests::rewrite --ignored
 
 lint: .venv/ready rust
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

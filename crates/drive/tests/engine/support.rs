@@ -34,9 +34,13 @@ pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> Str
     )
 }
 
+pub fn request(op: Op, arrival_ns: u64, offset_bytes: u64, size_bytes: u64) -> Request {
+    Request { arrival_ns, offset_bytes, size_bytes: size_bytes as u32, op }
+}
+
 /// One page of `hu2013`, at time 0.
 pub fn page(op: Op, lpa: u64) -> Request {
-    Request { arrival_ns: 0, offset_bytes: lpa * PAGE, size_bytes: PAGE as u32, op }
+    request(op, 0, lpa * PAGE, PAGE)
 }
 
 pub fn read(lpa: u64) -> Request {
