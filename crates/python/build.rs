@@ -7,9 +7,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 fn main() -> io::Result<()> {
     let mut hash = Xxh3::new();
-    for source in ["../../Cargo.lock", "../drive/src", "../nand/src", "../workload/src", "src"] {
-        println!("cargo::rerun-if-changed={source}");
-        add(Path::new(source), &mut hash)?;
+    let crates = entries(Path::new(".."))?.into_iter().map(|folder| folder.join("src"));
+    for source in crates.chain(["../../Cargo.lock".into()]) {
+        println!("cargo::rerun-if-changed={}", source.display());
+        add(&source, &mut hash)?;
     }
     println!("cargo::rustc-env=FLASHLANE_SOURCE_HASH={:016x}", hash.digest());
     Ok(())
@@ -20,10 +21,14 @@ fn add(path: &Path, hash: &mut Xxh3) -> io::Result<()> {
         hash.update(&fs::read(path)?);
         return Ok(());
     }
-    let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
+    entries(path)?.iter().try_for_each(|path| add(path, hash))
+}
+
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<io::Result<Vec<PathBuf>>>()?;
     // Editors and file managers leave hidden files.
     paths.retain(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] != b'.'));
     paths.sort();
-    paths.iter().try_for_each(|path| add(path, hash))
+    Ok(paths)
 }

@@ -32,5 +32,5 @@ pub fn map_sizes(device: &Device) -> Vec<(String, u32, u64)> {
 
 #[pyfunction]
 pub fn parse_bytes(text: &str) -> PyResult<u64> {
-    flashlane_workload::units::parse_bytes(text).map_err(input_error)
+    flashlane_base::units::parse_bytes(text).map_err(input_error)
 }

@@ -48,7 +48,7 @@ impl Outcome {
 
 #[pyfunction]
 pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
-    flashlane_workload::units::parse_duration_ns(text).map_err(input_error)
+    flashlane_base::units::parse_duration_ns(text).map_err(input_error)
 }
 
 #[pyfunction]

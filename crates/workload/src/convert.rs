@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use crate::formats::five_column::{OUR_HEADER, looks_like_bytes};
 use crate::text::SAMPLE_LINES;
-use crate::units::SECTOR_BYTES;
 use crate::{Draw, Error, Op, Progress, Request, Workload};
 
 const MILLISECOND_NS: u64 = 1_000_000;

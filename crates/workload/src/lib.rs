@@ -3,7 +3,6 @@
 //! A [`Workload`] is decoded once and replayed any number of times, from any thread.
 
 pub mod convert;
-mod decimal;
 mod error;
 mod formats;
 mod generator;
@@ -13,11 +12,9 @@ mod replay;
 mod request;
 mod source;
 pub mod stats;
-mod suggest;
 mod table;
 mod text;
 mod trace;
-pub mod units;
 mod workload;
 
 pub use error::Error;
@@ -27,5 +24,4 @@ pub use monitor::Progress;
 pub use options::Options;
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
-pub use suggest::nearest;
 pub use workload::{Opened, Workload};

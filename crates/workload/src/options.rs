@@ -1,9 +1,11 @@
 //! The trace options, as the command line, Python and study files name them.
 
-use crate::decimal::Decimal;
+use flashlane_base::decimal::Decimal;
+use flashlane_base::nearest;
+use flashlane_base::units::{SECTOR_BYTES, parse_bytes, parse_duration_ns};
+
 use crate::table::ColumnChoice;
-use crate::units::{SECTOR_BYTES, parse_bytes, parse_duration_ns};
-use crate::{Error, MAX_REQUEST_BYTES, formats, nearest};
+use crate::{Error, MAX_REQUEST_BYTES, formats};
 
 /// How to read and replay a workload. What is left unset is detected.
 #[derive(Debug, Clone, Default, PartialEq)]

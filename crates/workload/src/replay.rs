@@ -1,6 +1,7 @@
+use flashlane_base::units::rough_duration;
+
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
 use crate::trace::{Buffers, Trace};
-use crate::units::rough_duration;
 use crate::{Error, Request, generator};
 
 /// One pass over a workload.

@@ -2,6 +2,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
 
+use flashlane_base::units::{rough_bytes, rough_duration};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::formats::{self, Decoded, ParquetFile};
@@ -9,7 +10,6 @@ use crate::monitor::{Progress, supervise};
 use crate::replay::{Feed, Replay};
 use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
-use crate::units::{rough_bytes, rough_duration};
 use crate::{Draw, Error, Options, Request, generator};
 
 /// A trace or a generator, ready to replay.

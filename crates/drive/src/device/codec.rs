@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use flashlane_workload::{nearest, units};
+use flashlane_base::{nearest, units};
 use serde_json::Value;
 
 type Parser<T> = dyn Fn(&str) -> Result<T, String> + Send + Sync;

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
+use flashlane_base::nearest;
 use flashlane_nand::Geometry;
-use flashlane_workload::nearest;
 
 use super::blank::blank;
 use super::codec::excerpt;

@@ -1,5 +1,7 @@
 //! Any other table, whose columns are named by `--columns` or by its header.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::UNIX_SECONDS;
 use super::msr::FILETIMES;
 use crate::Options;
@@ -11,7 +13,6 @@ use crate::table::{
 use crate::text::calendar_time_ns;
 use crate::text::line::{Delimiter, is_grouped, is_number};
 use crate::trace::Reading;
-use crate::units::SECTOR_BYTES;
 
 pub const NAME: &str = "table";
 

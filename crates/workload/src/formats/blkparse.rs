@@ -1,12 +1,13 @@
 //! blkparse's text: `major,minor cpu sequence seconds pid action rwbs sector + sectors [process]`.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::blktrace::{Event, Selection, Stage};
 use super::{Format, Shape, linux_device};
 use crate::table::{SECOND, Scales};
 use crate::text::line::{Delimiter, excerpt, is_number};
 use crate::text::{Fault, Line, Parser, number};
 use crate::trace::{Reading, Row, Sink};
-use crate::units::SECTOR_BYTES;
 use crate::{Op, Options};
 
 pub const FORMAT: Format = Format { name: "blkparse", shape: Shape::Log { recognises, open } };

@@ -6,10 +6,11 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use crate::monitor::Monitor;
 use crate::source::{Bytes, Source, fill, read_error};
 use crate::trace::{Builder, Origin, Reading, Remark, Row, Sink};
-use crate::units::SECTOR_BYTES;
 use crate::{Error, Op, Options};
 
 pub const NAME: &str = "blktrace";

@@ -1,8 +1,9 @@
 //! FIU: `time pid process sector sectors op major minor hash`, in nanoseconds.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Format, Shape, TableFormat, are_numbers, is_r_or_w};
 use crate::table::{Columns, Disk, Scales, by_word};
-use crate::units::SECTOR_BYTES;
 
 pub const FORMAT: Format = Format {
     name: "fiu",

@@ -2,12 +2,13 @@
 //!
 //! They agree that an odd flag is a read, and differ in their units.
 
+use flashlane_base::decimal::Decimal;
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Dialect, Format, Shape, TableFormat, are_numbers};
-use crate::decimal::Decimal;
 use crate::table::{Columns, Disk, MILLISECOND, Meaning, Sample, Scale, Scales, by_word};
 use crate::text::number;
 use crate::trace::Reading;
-use crate::units::SECTOR_BYTES;
 use crate::{Op, Options};
 
 /// Opens a file of ours that needs more than the family can say: bytes, and the flag 2 for a trim.

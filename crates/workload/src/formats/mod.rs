@@ -20,7 +20,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::decimal::Decimal;
+use flashlane_base::decimal::Decimal;
+
 use crate::monitor::Monitor;
 use crate::source::{Source, read_error};
 use crate::table::{Columns, Meaning, Sample, Scales};

@@ -2,11 +2,12 @@
 //!
 //! The first time, at which the request was made, is its arrival. An odd flag is a write.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Format, Shape, TableFormat, are_numbers};
 use crate::Op;
 use crate::table::{Columns, Disk, Meaning, SECOND, Scales};
 use crate::text::number::label;
-use crate::units::SECTOR_BYTES;
 
 pub const FORMAT: Format = format::<1>();
 /// The files have two tabs between fields, which a spreadsheet saves as empty cells.

@@ -1,8 +1,9 @@
 //! SPC, as the UMass repository has it: `asu,sector,bytes,op,seconds`, then any other fields.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Format, Shape, TableFormat, are_numbers, is_r_or_w};
 use crate::table::{Columns, Disk, SECOND, Scales, by_word};
-use crate::units::SECTOR_BYTES;
 
 pub const FORMAT: Format = Format {
     name: "spc",

@@ -2,10 +2,11 @@
 //!
 //! A read is 0, the reverse of the five-column family, whose rows it resembles.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Format, Shape, TableFormat, UNIX_SECONDS, are_numbers, is_within};
 use crate::table::{Columns, Disk, SECOND, Scales, zero_is_read};
 use crate::text::line::Delimiter;
-use crate::units::SECTOR_BYTES;
 
 pub const FORMAT: Format = Format {
     name: "tencent",

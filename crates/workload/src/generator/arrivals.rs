@@ -1,10 +1,10 @@
 //! When requests arrive.
 
+use flashlane_base::units::{format_duration_ns, parse_duration_ns, parse_share};
 use rand::Rng;
 use rand_distr::Exp1;
 
 use super::{Random, unknown};
-use crate::units::{format_duration_ns, parse_duration_ns, parse_share};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Arrivals {

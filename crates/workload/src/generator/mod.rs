@@ -36,7 +36,7 @@ fn refusal(why: String) -> Error {
 
 /// Refuses `word`, with the nearest of the `known` words or else all of them.
 fn unknown(what: &str, word: &str, known: &[&str]) -> String {
-    match crate::nearest(word, known.iter().copied()).filter(|&near| near != word) {
+    match flashlane_base::nearest(word, known.iter().copied()).filter(|&near| near != word) {
         Some(near) => format!("unknown {what} '{word}'; did you mean '{near}'?"),
         None => format!("unknown {what} '{word}'; choose from {}", known.join(", ")),
     }

@@ -1,10 +1,10 @@
 //! Where a request goes when it follows no earlier one.
 
+use flashlane_base::units::parse_share;
 use rand::Rng;
 use rand_distr::Zipf;
 
 use super::{Random, unknown};
-use crate::units::parse_share;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Pattern {

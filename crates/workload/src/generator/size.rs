@@ -1,12 +1,12 @@
 //! How long requests are.
 
+use flashlane_base::units::{SECTOR_BYTES, format_bytes, parse_bytes, parse_share};
 use rand::Rng;
 use rand_distr::Exp1;
 
 use super::Random;
 use super::spec::bytes_up_to;
 use crate::MAX_REQUEST_BYTES;
-use crate::units::{SECTOR_BYTES, format_bytes, parse_bytes, parse_share};
 
 const MAX_BYTES: u64 = MAX_REQUEST_BYTES as u64;
 

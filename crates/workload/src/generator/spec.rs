@@ -1,12 +1,13 @@
 //! The keys of a generated workload.
 
+use flashlane_base::units::{format_bytes, parse_bytes, parse_duration_ns, parse_share};
+
 use super::arrivals::Arrivals;
 use super::coverage::Footprint;
 use super::pattern::Pattern;
 use super::size::Sizes;
 use super::{Stream, refusal, unknown};
 use crate::stats::PAGE_BYTES;
-use crate::units::{format_bytes, parse_bytes, parse_duration_ns, parse_share};
 use crate::{Draw, Error, MAX_REQUEST_BYTES};
 
 const KEYS: [&str; 13] = [

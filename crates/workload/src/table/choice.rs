@@ -1,8 +1,9 @@
 //! `--columns`: which columns of a table hold the parts of a request.
 
+use flashlane_base::nearest;
+
 use super::header::{Header, Name, Role};
 use super::{Columns, Disk, Sample};
-use crate::nearest;
 use crate::options::choose;
 use crate::text::line::excerpt;
 use crate::text::number;

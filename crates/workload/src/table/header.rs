@@ -1,8 +1,9 @@
 //! What the names in a header say about their columns.
 
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::{Columns, MICROSECOND, MILLISECOND, SECOND, Sample};
 use crate::text::line::Delimiter;
-use crate::units::SECTOR_BYTES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -1,6 +1,7 @@
 //! The first rows of a table, split by one delimiter.
 
-use crate::decimal::Decimal;
+use flashlane_base::decimal::Decimal;
+
 use crate::text::Line;
 use crate::text::line::{Delimiter, Fields};
 

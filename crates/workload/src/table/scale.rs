@@ -1,8 +1,9 @@
 //! The units of a trace's numbers, and how sure they are.
 
+use flashlane_base::units::{SECTOR_BYTES, format_bytes, format_duration_ns};
+
 use crate::Options;
 use crate::trace::Reading;
-use crate::units::{SECTOR_BYTES, format_bytes, format_duration_ns};
 
 /// The unit of a Windows FILETIME.
 pub const TICK: u64 = 100;

@@ -1,6 +1,6 @@
 //! Times written as ISO 8601 dates, such as `2024-03-01 12:00:00.25` or `2024-03-01T12:00:00+01:00`.
 
-use crate::decimal::Decimal;
+use flashlane_base::decimal::Decimal;
 
 const SECOND_NS: u64 = 1_000_000_000;
 

@@ -1,8 +1,7 @@
 //! One line of text: whether it holds anything, whether it is prose, and its fields.
 
+use flashlane_base::decimal::Decimal;
 use smallvec::SmallVec;
-
-use crate::decimal::Decimal;
 
 pub const MAX_LINE_BYTES: usize = 64 << 10;
 pub const TOO_LONG: &str = "the line is longer than the limit of 64 KiB; is this a text trace?";

@@ -1,9 +1,10 @@
 //! The numbers in a row, however they are spelt.
 
+use flashlane_base::decimal::Decimal;
+use flashlane_base::units::SECTOR_BYTES;
+
 use super::line::{excerpt, is_grouped, is_number};
-use crate::decimal::Decimal;
 use crate::trace::{Remark, Sink};
-use crate::units::SECTOR_BYTES;
 
 const LOST_DIGITS: Remark = Remark::Warning(
     "a number in exponent form, like 1.82083E+11, has probably lost digits in a spreadsheet. It \

@@ -1,8 +1,9 @@
 //! Warnings about a trace as a whole: a clock that jumps, units that look wrong.
 
+use flashlane_base::units::{SECTOR_BYTES, rough_bytes, rough_duration};
+
 use super::origin::{Origin, Reading};
 use super::survey::{Moment, Survey};
-use crate::units::{SECTOR_BYTES, rough_bytes, rough_duration};
 
 /// A step of the clock is a jump if it is this many times all the shorter steps together.
 const JUMP_FACTOR: u128 = 10;

@@ -1,5 +1,6 @@
 //! Joins the parts of a file into a trace: sorted, its disks laid out, its remarks worded.
 
+use flashlane_base::units::{rough_bytes, rough_duration};
 use rustc_hash::FxHashMap;
 
 use super::origin::{Origin, Reading};
@@ -9,7 +10,6 @@ use super::survey::{Mark, Survey};
 use super::{Trace, advice, sort};
 use crate::monitor::Monitor;
 use crate::request::MAX_ARRIVAL_NS;
-use crate::units::{rough_bytes, rough_duration};
 use crate::{Error, Options};
 
 const MAX_DISKS: usize = 1 << 20;

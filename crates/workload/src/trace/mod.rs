@@ -10,10 +10,10 @@ mod sort;
 mod store;
 mod survey;
 
+use flashlane_base::units::rough_bytes;
 use rustc_hash::FxHashMap;
 
 use crate::monitor::Monitor;
-use crate::units::rough_bytes;
 use crate::{Error, Options, Request};
 pub use batch::Batch;
 pub use builder::Builder;

@@ -1,10 +1,11 @@
 //! Where a parser puts the rows of one stretch of a file.
 
+use flashlane_base::units::{SECTOR_BYTES, rough_bytes};
+
 use super::batch::{Batch, Record};
 use super::block::Block;
 use super::survey::Survey;
 use crate::request::BATCH_REQUESTS;
-use crate::units::{SECTOR_BYTES, rough_bytes};
 use crate::{MAX_REQUEST_BYTES, Op, Options};
 
 /// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.

@@ -2,7 +2,7 @@
 
 use crate::decimal::Decimal;
 
-pub(crate) const SECTOR_BYTES: u64 = 512;
+pub const SECTOR_BYTES: u64 = 512;
 
 const BYTE_UNITS: [(&str, u64); 11] = [
     ("PiB", 1 << 50),
@@ -110,14 +110,14 @@ fn exactly(number: Decimal, scale: u64, text: &str, base_unit: &str) -> Result<u
 }
 
 /// A size for a message, to three or four digits.
-pub(crate) fn rough_bytes(bytes: f64) -> String {
+pub fn rough_bytes(bytes: f64) -> String {
     let mut binary = BYTE_UNITS.into_iter().step_by(2);
     let (name, scale) = binary.find(|&(_, scale)| bytes >= scale as f64).unwrap_or(("B", 1));
     format!("{:.1} {name}", bytes / scale as f64).replace(".0 ", " ")
 }
 
 /// A duration for a message, to three or four digits.
-pub(crate) fn rough_duration(ns: f64) -> String {
+pub fn rough_duration(ns: f64) -> String {
     const DAY_NS: u64 = 86_400_000_000_000;
     let mut units = [("years", 365 * DAY_NS), ("days", DAY_NS)].into_iter().chain(TIME_UNITS);
     let (name, scale) = units.find(|&(_, scale)| ns >= 2.0 * scale as f64).unwrap_or(("ns", 1));
