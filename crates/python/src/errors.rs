@@ -16,6 +16,7 @@ pub fn input_error(error: impl ToString) -> PyErr {
 pub fn workload_error(error: flashlane_workload::Error) -> PyErr {
     match error {
         flashlane_workload::Error::Input(message) => input_error(message),
+        flashlane_workload::Error::Failed(why) => SimulationError::new_err(why.to_string()),
         flashlane_workload::Error::Interrupted => PyKeyboardInterrupt::new_err(()),
     }
 }

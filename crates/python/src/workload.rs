@@ -57,12 +57,12 @@ impl Workload {
 
     #[getter]
     fn notes(&self) -> Vec<String> {
-        self.0.notes().to_vec()
+        self.0.notes().iter().map(ToString::to_string).collect()
     }
 
     #[getter]
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings().to_vec()
+        self.0.warnings().iter().map(ToString::to_string).collect()
     }
 
     fn fingerprint(&self, py: Python<'_>) -> String {

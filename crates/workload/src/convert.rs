@@ -103,7 +103,9 @@ fn choose_layout(
     Ok(match (obstacle, target) {
         (Some(obstacle), Target::DiskSim) => {
             let remedy = "convert to five-column, csv or parquet";
-            return Err(Error::Input(format!("DiskSim's format cannot hold {obstacle}; {remedy}")));
+            return Err(crate::bad_input(format!(
+                "DiskSim's format cannot hold {obstacle}; {remedy}"
+            )));
         }
         (Some(obstacle), _) => {
             let warning = format!(

@@ -3,7 +3,6 @@
 //! A [`Workload`] is decoded once and replayed any number of times, from any thread.
 
 pub mod convert;
-mod error;
 mod formats;
 mod generator;
 mod monitor;
@@ -17,7 +16,7 @@ mod text;
 mod trace;
 mod workload;
 
-pub use error::Error;
+pub use flashlane_base::Error;
 pub use formats::ParquetFile;
 pub use generator::{StandIn, stand_ins};
 pub use monitor::Progress;
@@ -25,3 +24,7 @@ pub use options::Options;
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
 pub use workload::{Opened, Workload};
+
+fn bad_input(text: String) -> Error {
+    flashlane_base::Diagnostic::new("bad-workload", text).into()
+}

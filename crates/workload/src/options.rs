@@ -43,9 +43,9 @@ impl Options {
     /// Sets one option from its text, such as `("time_unit", "us")`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), Error> {
         let name = choose(name, Self::NAMES)
-            .map_err(|why| Error::Input(format!("unknown trace option: {why}")))?;
+            .map_err(|why| crate::bad_input(format!("unknown trace option: {why}")))?;
         self.set_known(name, value.trim())
-            .map_err(|why| Error::Input(format!("--{}: {why}", name.replace('_', "-"))))
+            .map_err(|why| crate::bad_input(format!("--{}: {why}", name.replace('_', "-"))))
     }
 
     fn set_known(&mut self, name: &str, value: &str) -> Result<(), String> {

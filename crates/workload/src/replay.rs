@@ -48,7 +48,7 @@ impl<'a> Replay<'a> {
         }
         match self.batch.last() {
             None => Ok(None),
-            Some(last) if last.arrival_ns > MAX_ARRIVAL_NS => Err(Error::Input(format!(
+            Some(last) if last.arrival_ns > MAX_ARRIVAL_NS => Err(crate::bad_input(format!(
                 "arrivals pass the limit of {}; shorten the gaps or raise --speed",
                 rough_duration(MAX_ARRIVAL_NS as f64)
             ))),

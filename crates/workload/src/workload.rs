@@ -2,6 +2,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
 
+use flashlane_base::Diagnostic;
 use flashlane_base::units::{rough_bytes, rough_duration};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -17,8 +18,8 @@ use crate::{Draw, Error, Options, Request, generator};
 pub struct Workload {
     content: Content,
     options: Options,
-    notes: Vec<String>,
-    warnings: Vec<String>,
+    notes: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -38,9 +39,10 @@ impl Workload {
     pub fn open(name: &OsStr, options: &Options, progress: Progress) -> Result<Self, Error> {
         match Self::open_or_defer(name, options, progress)? {
             Opened::Workload(workload) => Ok(*workload),
-            Opened::Parquet(file) => {
-                Err(Error::Input(format!("{}: only the Python package reads Parquet", file.name)))
-            }
+            Opened::Parquet(file) => Err(crate::bad_input(format!(
+                "{}: only the Python package reads Parquet",
+                file.name
+            ))),
         }
     }
 
@@ -82,8 +84,9 @@ impl Workload {
     }
 
     fn generated(spec: generator::Spec, options: &Options) -> Self {
-        let warnings = options.unused_warning(&Options::NAMES, "a generator").into_iter().collect();
-        let notes = spec.notes();
+        let warnings = options.unused_warning(&Options::NAMES, "a generator");
+        let warnings = diagnostics(warnings);
+        let notes = diagnostics(spec.notes());
         Self {
             content: Content::Generated(Box::new(spec)),
             options: options.clone(),
@@ -99,8 +102,8 @@ impl Workload {
                 .origin
                 .error(format!("--speed stretches it past the limit of {limit}")));
         }
-        let notes = std::mem::take(&mut trace.reading.notes);
-        let warnings = std::mem::take(&mut trace.reading.warnings);
+        let notes = diagnostics(std::mem::take(&mut trace.reading.notes));
+        let warnings = diagnostics(std::mem::take(&mut trace.reading.warnings));
         Ok(Self {
             content: Content::Trace(Box::new(trace)),
             options: options.clone(),
@@ -129,11 +132,11 @@ impl Workload {
     }
 
     /// What was assumed in reading it.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Diagnostic] {
         &self.notes
     }
 
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
 
@@ -159,7 +162,7 @@ impl Workload {
                 if self.options.refuse_out_of_range
                     && spec.span_bytes(capacity_bytes) > capacity_bytes =>
             {
-                Err(Error::Input(format!(
+                Err(crate::bad_input(format!(
                     "the generator spans {}, past the drive's {}; lower its span or use --out-of-range wrap",
                     rough_bytes(spec.span_bytes(capacity_bytes) as f64),
                     rough_bytes(capacity_bytes as f64)
@@ -222,4 +225,8 @@ impl Workload {
         }
         Ok(())
     }
+}
+
+fn diagnostics(texts: impl IntoIterator<Item = String>) -> Vec<Diagnostic> {
+    texts.into_iter().map(|text| Diagnostic::new("workload", text)).collect()
 }

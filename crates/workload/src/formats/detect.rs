@@ -20,7 +20,9 @@ pub fn parser(
     if let (Some(format), Some(_)) = (options.format, &options.columns)
         && format != any_table::NAME
     {
-        return Err(Error::Input(format!("--columns replaces --format {format}; give only one")));
+        return Err(crate::bad_input(format!(
+            "--columns replaces --format {format}; give only one"
+        )));
     }
     let wanted = options.columns.as_ref().map_or(options.format, |_| Some(any_table::NAME));
     let formats = || FORMATS.iter().filter(|format| wanted.is_none_or(|name| name == format.name));

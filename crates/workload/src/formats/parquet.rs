@@ -30,7 +30,9 @@ impl ParquetFile {
     /// Parquet is read from its end, so a pipe or a compressed file is copied first.
     pub(super) fn new(name: String, path: &Path, source: Source) -> Result<Self, Error> {
         if !recognises(&source.start) {
-            return Err(Error::Input(format!("{name}: not a Parquet file; leave out --format")));
+            return Err(crate::bad_input(format!(
+                "{name}: not a Parquet file; leave out --format"
+            )));
         } else if source.is_plain_file {
             return Ok(Self { name, path: path.into(), _copy: None });
         }

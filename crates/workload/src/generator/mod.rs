@@ -31,7 +31,7 @@ pub fn parse(text: &str) -> Option<Result<Spec, Error>> {
 }
 
 fn refusal(why: String) -> Error {
-    Error::Input(format!("synthetic workload: {why}"))
+    crate::bad_input(format!("synthetic workload: {why}"))
 }
 
 /// Refuses `word`, with the nearest of the `known` words or else all of them.

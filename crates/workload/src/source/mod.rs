@@ -100,7 +100,7 @@ impl Source {
 
 /// A failure to read the input called `name`.
 pub fn read_error(name: &str, error: &io::Error) -> Error {
-    Error::Input(match error.kind() {
+    crate::bad_input(match error.kind() {
         io::ErrorKind::NotFound => format!(
             "{name}: no such file. A workload is a trace file, - for standard input, \
              synthetic:KEY=VALUE,... or like:PAPER/NAME"

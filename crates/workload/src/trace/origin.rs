@@ -31,11 +31,11 @@ impl Origin {
     }
 
     pub fn error(&self, text: impl AsRef<str>) -> Error {
-        Error::Input(self.say(text))
+        crate::bad_input(self.say(text))
     }
 
     pub fn error_at(&self, line: u64, text: impl AsRef<str>) -> Error {
-        Error::Input(self.say_at(line, text))
+        crate::bad_input(self.say_at(line, text))
     }
 }
 

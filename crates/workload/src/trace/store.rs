@@ -78,7 +78,7 @@ pub struct Buffers {
 }
 
 pub fn temporary_file_error(error: io::Error) -> Error {
-    Error::Input(format!(
+    crate::bad_input(format!(
         "this trace needs a temporary file in {}: {error}. Make room, set TMPDIR to another \
          folder, or use --limit",
         std::env::temp_dir().display()

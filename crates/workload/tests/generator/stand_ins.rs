@@ -62,7 +62,7 @@ fn every_stand_in_opens_and_says_that_it_is_synthetic() {
     for row in stand_ins() {
         let workload = open(&format!("like:{}", row.name)).unwrap();
         assert!(workload.is_generated());
-        assert!(workload.notes()[0].contains(&format!("{} is synthetic", row.name)));
+        assert!(workload.notes()[0].to_string().contains(&format!("{} is synthetic", row.name)));
     }
 }
 

@@ -16,7 +16,7 @@ fn any_requests_written_in_any_format_read_back() {
             let workload = open(example.write(&requests), "").unwrap();
             assert_eq!(workload.format(), example.format);
             assert!(replayed(&workload) == requests, "{}, seed {seed}", example.format);
-            assert_eq!(workload.warnings(), [""; 0], "{}, seed {seed}", example.format);
+            assert_eq!(workload.warnings(), [], "{}, seed {seed}", example.format);
         }
     }
 }
@@ -110,8 +110,8 @@ fn blkparse_takes_discards_and_passes_over_what_moves_no_data() {
         replayed(&workload),
         [request(0, Trim, 1 << 20, 8192), request(5, Write, 4096, 4096)]
     );
-    assert_says(&workload.notes().join("\n"), &["line 2: a flush or a command", "(3 in all)"]);
-    assert_eq!(workload.warnings(), [""; 0]);
+    assert_says(&said(workload.notes()), &["line 2: a flush or a command", "(3 in all)"]);
+    assert_eq!(workload.warnings(), []);
 }
 
 #[test]

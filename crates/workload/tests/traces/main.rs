@@ -14,6 +14,7 @@ mod tables;
 
 use std::path::Path;
 
+use flashlane_base::Diagnostic;
 use flashlane_workload::stats::Stats;
 use flashlane_workload::{Draw, Error, Op, Options, Request, Workload};
 
@@ -80,7 +81,7 @@ fn assert_refused(content: impl AsRef<[u8]>, settings: &str, phrases: &[&str]) {
 #[track_caller]
 fn assert_warned(content: impl AsRef<[u8]>, settings: &str, phrases: &[&str]) -> Vec<Request> {
     let workload = open(content, settings).unwrap();
-    assert_says(&workload.warnings().join("\n"), phrases);
+    assert_says(&said(workload.warnings()), phrases);
     replayed(&workload)
 }
 
@@ -99,4 +100,9 @@ fn rows(count: u64) -> Vec<String> {
     (0..count)
         .map(|row| format!("{} 0 {} 8 {}\n", row * 100_000, row * 7919 % 10_007, row % 2))
         .collect()
+}
+
+/// Notes or warnings as the command line words them, one to a line.
+fn said(diagnostics: &[Diagnostic]) -> String {
+    diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n")
 }

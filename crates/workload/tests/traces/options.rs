@@ -12,7 +12,7 @@ fn offsets(requests: &[Request]) -> Vec<u64> {
 fn disks_are_overlaid_chosen_or_laid_end_to_end() {
     let overlaid = open(THREE_DISKS, "").unwrap();
     assert_eq!(offsets(&replayed(&overlaid)), [0, 2 << 20, 4096, 8192]);
-    assert_says(&overlaid.notes().join("\n"), &["3 disks (2 4 7) are overlaid", "time in ns"]);
+    assert_says(&said(overlaid.notes()), &["3 disks (2 4 7) are overlaid", "time in ns"]);
     assert_eq!(offsets(&read(THREE_DISKS, "disk=7")), [0, 4096]);
     // Disk 2 ends just past 2 MiB, so disk 4 starts at 3 MiB and disk 7 at 4 MiB.
     let laid_out = [4 << 20, 2 << 20, (4 << 20) + 4096, (3 << 20) + 8192];
@@ -90,7 +90,7 @@ fn several_threads_replay_one_workload() {
 fn an_option_without_effect_is_reported() {
     let generated =
         open_path(Path::new("synthetic:requests=9"), "disk=1 time_unit=us limit=3").unwrap();
-    assert_eq!(generated.warnings(), ["--time-unit, --disk: no effect on a generator"]);
+    assert_eq!(said(generated.warnings()), "--time-unit, --disk: no effect on a generator");
     assert_eq!(replayed(&generated).len(), 3);
 }
 

@@ -112,7 +112,7 @@ fn an_implausible_guess_names_its_option_and_a_stated_unit_is_trusted() {
         ("0 0 1024 2048 1\n", "--offset-unit bytes", "format=mqsim"),
     ] {
         assert_warned(text, "", &[flag]);
-        assert_eq!(open(text, settings).unwrap().warnings(), [""; 0]);
+        assert_eq!(open(text, settings).unwrap().warnings(), []);
     }
     let late_sectors = "0 0 4096 4096 1\n".repeat(5000) + "0 0 8 8 1\n";
     assert_warned(late_sectors, "", &["not multiples of 512", "--size-unit"]);

@@ -62,7 +62,7 @@ fn every_sample_gives_its_statistics() {
         let workload = open_path(&path, unguessable.map_or("", |sample| sample.1)).unwrap();
         assert_matches(&workload, &row);
 
-        let warnings = workload.warnings().join("\n");
+        let warnings = said(workload.warnings());
         let has_quirk = |quirk| row["quirks"].contains(quirk);
         assert_eq!(warnings.contains("out of time order"), has_quirk("backwards"), "{warnings}");
         assert_eq!(warnings.contains("clock jumps"), has_quirk("corrupt timestamp"), "{warnings}");
@@ -75,7 +75,7 @@ fn every_sample_gives_its_statistics() {
 fn a_wrong_guess_is_doubted() {
     let Some(folder) = folder() else { return };
     for (file, _, flag) in UNGUESSABLE {
-        let warnings = open_path(&folder.join(file), "").unwrap().warnings().join("\n");
+        let warnings = said(open_path(&folder.join(file), "").unwrap().warnings());
         assert!(warnings.contains("implausible") && warnings.contains(flag), "{file}: {warnings}");
     }
 }
@@ -86,7 +86,7 @@ fn the_files_of_two_cpus_are_merged_whichever_is_named() {
     let [first, second, stem] = ["sda.blktrace.0", "sda.blktrace.1", "sda"]
         .map(|name| open_path(&folder.join("blktrace-bin").join(name), "").unwrap());
     assert_eq!((stats(&first).writes, stats(&first).highest_byte), (109, 40_183_369_728));
-    assert_eq!(first.warnings(), [""; 0]);
+    assert_eq!(first.warnings(), []);
     assert_eq!(
         [second.fingerprint(), stem.fingerprint()],
         [first.fingerprint(), first.fingerprint()]
