@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flashlane_workload::Workload;
 
-use crate::{open_path, stats};
+use crate::{open_path, said, stats};
 
 /// The two samples whose units nothing in the file gives away, and the flag that must be suggested.
 const UNGUESSABLE: [(&str, &str, &str); 2] = [
