@@ -20,8 +20,8 @@ from benchmarks.measure import BenchmarkError, Command, measure
 from benchmarks.options import benchmark_parser, log, print_report
 from benchmarks.simulation import FINANCIAL1, financial1
 from benchmarks.table import markdown_table
-from flashlane._simulation import simulate
-from flashlane._workload import open_workload
+from flashlane.core.simulation import simulate
+from flashlane.io.workload import open_workload
 from flashlane.study.spec import read_study
 
 REQUESTS = 322_875

@@ -127,7 +127,7 @@ def _as_msr(requests_csv: Path) -> Path:
 
 
 def _flashlane(path: Path, separator: str) -> Callable[[], int]:
-    from flashlane._workload import open_workload
+    from flashlane.io.workload import open_workload
 
     return lambda: open_workload(path, {}).request_count
 

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 import flashlane
-from flashlane._simulation import RunSettings, simulate
-from flashlane._workload import open_workload
+from flashlane.core.simulation import RunSettings, simulate
+from flashlane.io.workload import open_workload
 
 MIXED = "synthetic:requests=5000,reads=40%,size=8KiB,gap=1ms,span=1GiB"
 
@@ -113,7 +113,7 @@ for run in range(100):
 
 
 def test_a_parquet_trace_is_read_across_batches_and_a_damaged_one_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("flashlane._parquet._BATCH_ROWS", 700)
+    monkeypatch.setattr("flashlane.io.parquet._BATCH_ROWS", 700)
     first, path = flashlane.run(MIXED, requests=True), tmp_path / "trace.parquet"
     first.requests.write_parquet(path)
     assert figures(flashlane.run(path)) == figures(first)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from flashlane import InputError
-from flashlane._files import atomic_path, write_atomically
+from flashlane.io.files import atomic_path, write_atomically
 
 
 def test_a_misspelt_command_gets_a_suggestion(cli):

@@ -276,7 +276,8 @@ def test_ctrl_c_stops_a_conversion(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("command", "module"), [("report out", "altair"), ("sweep endless.toml --out out", "_sweep")]
+    ("command", "module"),
+    [("report out", "altair"), ("sweep endless.toml --out out", "study.sweep")],
 )
 def test_ctrl_c_keeps_the_last_results(swept, tmp_path, command, module):
     (tmp_path / "endless.toml").write_text(study(ENDLESS))

@@ -10,9 +10,9 @@ import pytest
 
 import flashlane
 from flashlane import _engine
-from flashlane._nested import flatten
-from flashlane._workload import TRACE_OPTIONS
 from flashlane.cli import cli as program
+from flashlane.core.nested import flatten
+from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.values import STUDY_KEYS
 
 PINNED = tomllib.loads(Path(__file__).with_name("public_names.toml").read_text())

@@ -22,4 +22,4 @@ def test_no_module_or_subpackage_imports_one_that_imports_it():
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         needs.setdefault(part, set()).update(set(imported(path)) - {part})
     order = list(TopologicalSorter(needs).static_order())
-    assert order.index("study") < order.index("report") < order.index("cli")
+    assert order.index("report") < order.index("study") < order.index("cli")

@@ -161,7 +161,7 @@ def test_a_refusal_comes_before_the_run_and_leaves_nothing(cli, tmp_path, option
 def test_a_plain_run_imports_no_chart_library():
     command = [sys.executable, "-X", "importtime", "-m", "flashlane", "run", MIXED]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "flashlane._run" in imports
+    assert "flashlane.sim.run" in imports
     assert not any(name in imports for name in ("altair", "polars", "jinja2", "flashlane.report"))
 
 

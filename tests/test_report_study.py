@@ -9,7 +9,7 @@ import pytest
 import flashlane
 from browser import choose, column, opened, tooltip
 from flashlane.report.kit.theme import specification
-from flashlane.report.study import study_page
+from flashlane.study.report.page import study_page
 from flashlane.study.results import load_results
 
 TINY = {"geometry.blocks_per_plane": 16, "geometry.pages_per_block": 4, "ftl.spare_factor": 0.35}

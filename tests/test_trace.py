@@ -14,8 +14,8 @@ import polars as pl
 import pytest
 
 import flashlane
-from flashlane import _parquet
-from flashlane._workload import open_workload
+from flashlane.io import parquet
+from flashlane.io.workload import open_workload
 
 MSR = (
     "128166385295514663,hm,0,Write,8192,4096,1\n"
@@ -122,7 +122,7 @@ def test_parquet_columns_may_have_any_names_and_types(cli, tmp_path):
 
 
 def test_parquet_is_read_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(_parquet, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 2)
     REQUESTS.write_parquet(tmp_path / "t")
     stored = open_workload(tmp_path / "t", {})
     assert stored.fingerprint() == open_workload(tmp_path / "hm.csv", {}).fingerprint()

@@ -1,18 +1,19 @@
 """Flashlane, a trace-driven SSD simulator."""
 
 # Every command starts here, so nothing that is slow to import may be imported from this module.
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from flashlane._device import device
 from flashlane._engine import Device, InputError, SimulationError, __version__
-from flashlane._run import run
-from flashlane._simulation import Result
+from flashlane.core.device import device
+from flashlane.core.simulation import Result
+from flashlane.sim.run import run
 
 if TYPE_CHECKING:
     from flashlane import design
-    from flashlane._sweep import sweep
     from flashlane.study.analysis import ranking
+    from flashlane.study.sweep import sweep
 
 __all__ = [
     "Device",
@@ -27,6 +28,9 @@ __all__ = [
     "sweep",
 ]
 
+# Stored pickles of a `Result` may name this module.
+sys.modules["flashlane._simulation"] = sys.modules["flashlane.core.simulation"]
+
 
 def __dir__() -> list[str]:
     return __all__
@@ -39,5 +43,5 @@ def __getattr__(name: str) -> object:
     if name == "ranking":
         return import_module(f"{__name__}.study.analysis").ranking
     if name == "sweep":
-        return import_module(f"{__name__}._sweep").sweep
+        return import_module(f"{__name__}.study.sweep").sweep
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

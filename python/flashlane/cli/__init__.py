@@ -14,9 +14,9 @@ from typing import NoReturn
 import click
 
 from flashlane import InputError, SimulationError, __version__
-from flashlane._files import discard_output
-from flashlane._memory_cap import spare_address_space
 from flashlane.cli._output import print_error
+from flashlane.core.memory_cap import spare_address_space
+from flashlane.io.files import discard_output
 
 # Each is the name of a module here, and of the command in it.
 COMMANDS = [

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from flashlane._device import DEFAULT_PRESET
-from flashlane._workload import TRACE_OPTIONS
+from flashlane.core.device import DEFAULT_PRESET
+from flashlane.io.workload import TRACE_OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import click
 
-from flashlane._files import discard_output
+from flashlane.io.files import discard_output
 
 _TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from flashlane._workload import Progress
+from flashlane.core.simulation import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from flashlane import Device
-from flashlane._simulation import RunSettings
 from flashlane.cli._output import format_bytes, format_duration, headed_table
 from flashlane.cli.device import LEVELS, shape
+from flashlane.core.simulation import RunSettings
 
 Figures = dict[str, Any]
 Row = tuple[str, str]

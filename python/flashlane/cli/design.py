@@ -7,9 +7,9 @@ import click
 
 import flashlane.design as calculators
 from flashlane import Device
-from flashlane._device import load_device
 from flashlane.cli._options import device_option, json_option, set_option
 from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
+from flashlane.core.device import load_device
 
 
 @click.group()

@@ -3,9 +3,9 @@
 import click
 
 from flashlane import _engine
-from flashlane._device import load_device
 from flashlane.cli._options import json_option, set_option
 from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
+from flashlane.core.device import load_device
 
 LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 

@@ -2,7 +2,7 @@
 
 import click
 
-from flashlane.report import FIGURE_FORMATS, write_study_report
+from flashlane.study.report import FIGURE_FORMATS, write_study_report
 
 
 @click.command()

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from flashlane import InputError
-from flashlane._memory_cap import require_room_for_tables
 from flashlane.cli._options import cluster_option, jobs_option, out_option
 from flashlane.cli._output import print_note, print_warning, table
+from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.papers import NAMES
 
 

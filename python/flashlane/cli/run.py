@@ -5,21 +5,21 @@ from contextlib import ExitStack
 import click
 from click.core import ParameterSource
 
-from flashlane._device import load_device
-from flashlane._files import refuse_clashes
-from flashlane._pictures import Pictures
-from flashlane._request_log import request_log
-from flashlane._simulation import (
+from flashlane.cli._options import device_option, json_option, set_option, trace_options
+from flashlane.cli._output import print_json, print_remarks, print_warning
+from flashlane.cli._progress import progress_bar
+from flashlane.core.device import load_device
+from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
     MODES,
     RunSettings,
     simulate,
 )
-from flashlane._workload import open_workload
-from flashlane.cli._options import device_option, json_option, set_option, trace_options
-from flashlane.cli._output import print_json, print_remarks, print_warning
-from flashlane.cli._progress import progress_bar
+from flashlane.io.files import refuse_clashes
+from flashlane.io.request_log import request_log
+from flashlane.io.workload import open_workload
+from flashlane.sim.outputs import Pictures
 
 
 @click.command()

@@ -20,7 +20,7 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     Runs that DIR already holds are not repeated, so the same command resumes a sweep that was
     stopped, and runs only what is new in a study that has grown.
     """
-    from flashlane._sweep import Sweep
+    from flashlane.study.sweep import Sweep
 
     job = Sweep(study, out, jobs, cluster, note=print_note, warn=print_warning)
     with progress_bar() as progress:

@@ -7,10 +7,6 @@ from typing import Any
 import click
 
 from flashlane import InputError, _engine
-from flashlane._convert import TARGETS, convert_workload, destination
-from flashlane._device import DEFAULT_PRESET, load_device
-from flashlane._simulation import DEFAULT_SEED
-from flashlane._workload import open_workload
 from flashlane.cli._options import Command, json_option, set_option, trace_options
 from flashlane.cli._output import (
     format_bytes,
@@ -21,6 +17,10 @@ from flashlane.cli._output import (
     table,
 )
 from flashlane.cli._progress import progress_bar
+from flashlane.core.device import DEFAULT_PRESET, load_device
+from flashlane.core.simulation import DEFAULT_SEED
+from flashlane.io.convert import TARGETS, convert_workload, destination
+from flashlane.io.workload import open_workload
 
 _PAGE_BYTES = 8192
 

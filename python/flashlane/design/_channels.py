@@ -10,8 +10,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from flashlane import _engine
-from flashlane._device import DEFAULT_PRESET, DeviceSource, load_device
 from flashlane._engine import InputError
+from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
 
 SCHEMA = 1
 BUS_WIDTHS_BITS = (8, 16)

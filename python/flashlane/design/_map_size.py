@@ -6,7 +6,7 @@ Tavakkol et al., ACM TOMPECS 1(2), 2016, Table V.
 from typing import Any
 
 from flashlane import _engine
-from flashlane._device import DEFAULT_PRESET, DeviceSource, load_device
+from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
 
 SCHEMA = 1
 LEVELS = {"C": "channel", "W": "chip", "D": "die", "P": "plane"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import flashlane
 from flashlane import InputError, SimulationError
-from flashlane._files import write_atomically
+from flashlane.io.files import write_atomically
 from flashlane.papers.cost import core_seconds
 from flashlane.papers.findings import Finding, Swept, judge
 from flashlane.papers.pages import overview_page, paper_page

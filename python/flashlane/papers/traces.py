@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane import InputError, _engine, device
-from flashlane._simulation import DEFAULT_SEED
+from flashlane.core.simulation import DEFAULT_SEED
 from flashlane.study.document import Document, read_document
 from flashlane.study.workloads import WorkloadEntry, open_entry, read_workloads
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flashlane import _engine, device
-from flashlane._simulation import DEFAULT_SEED
-from flashlane._workload import TRACE_OPTIONS, open_workload
+from flashlane.core.simulation import DEFAULT_SEED
+from flashlane.io.workload import TRACE_OPTIONS, open_workload
 from flashlane.papers.paper import Experiment, Reduction
 from flashlane.papers.traces import Trace
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from flashlane._nested import flatten
+from flashlane.core.nested import flatten
 from flashlane.report.kit import Details, Notice
 
 TIMES = "\N{MULTIPLICATION SIGN}"

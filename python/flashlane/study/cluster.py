@@ -12,8 +12,8 @@ from typing import Any
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, SimulationError, Workload
-from flashlane._simulation import DEFAULT_SEED, RunSettings
-from flashlane._workload import open_workload
+from flashlane.core.simulation import DEFAULT_SEED, RunSettings
+from flashlane.io.workload import open_workload
 from flashlane.study.local import MemoryGate, Outcome, execute
 from flashlane.study.runs import ENGINE, Run
 from flashlane.study.workloads import OpenWorkload

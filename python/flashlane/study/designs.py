@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from flashlane import _engine
-from flashlane._device import DEFAULT_PRESET, load_device
 from flashlane._engine import Device, InputError
-from flashlane._workload import TRACE_OPTIONS
+from flashlane.core.device import DEFAULT_PRESET, load_device
+from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.document import Document
 from flashlane.study.values import STUDY_KEYS, checked_name, distinct, dotted, listed
 

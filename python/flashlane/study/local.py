@@ -11,8 +11,7 @@ from pathlib import Path
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, SimulationError, Workload
-from flashlane._simulation import RunSettings, simulate
-from flashlane._workload import Progress
+from flashlane.core.simulation import Progress, RunSettings, simulate
 from flashlane.study.runs import Run
 from flashlane.study.store import Record
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from flashlane._files import discard_output
+from flashlane.io.files import discard_output
 from flashlane.study.runs import Run
 
 if TYPE_CHECKING:

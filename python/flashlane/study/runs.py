@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flashlane import _engine
-from flashlane._simulation import RunSettings
+from flashlane.core.simulation import RunSettings
 from flashlane.study.designs import Design
 from flashlane.study.spec import Study
 from flashlane.study.workloads import OpenWorkload

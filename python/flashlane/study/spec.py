@@ -4,8 +4,8 @@ import difflib
 import math
 from dataclasses import dataclass
 
-from flashlane._simulation import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
-from flashlane._workload import TRACE_OPTIONS
+from flashlane.core.simulation import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
+from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
 from flashlane.study.values import MAX_RUNS, STUDY_KEYS, distinct, listed

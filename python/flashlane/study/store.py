@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane._engine import InputError
-from flashlane._files import Place, write_together
+from flashlane.io.files import Place, write_together
 
 VERSION = 1
 STORE = "flashlane-store"

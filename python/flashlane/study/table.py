@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from flashlane._nested import flatten
+from flashlane.core.nested import flatten
 from flashlane.study.local import Outcome
 from flashlane.study.runs import Run
 from flashlane.study.spec import Study

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from flashlane._engine import InputError
-from flashlane._nested import flatten
-from flashlane._workload import TRACE_OPTIONS
+from flashlane.core.nested import flatten
+from flashlane.io.workload import TRACE_OPTIONS
 
 MAX_RUNS = 1_000_000
 STUDY_KEYS = (

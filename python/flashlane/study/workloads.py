@@ -11,8 +11,8 @@ from typing import Any
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, Workload
-from flashlane._simulation import DEFAULT_SEED
-from flashlane._workload import TRACE_OPTIONS, Progress, open_workload
+from flashlane.core.simulation import DEFAULT_SEED, Progress
+from flashlane.io.workload import TRACE_OPTIONS, open_workload
 from flashlane.study.document import Document
 from flashlane.study.values import checked_name, listed
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 import vl_convert
 
-from flashlane._files import write_atomically
+from flashlane.io.files import write_atomically
 from flashlane.report.kit.charts import ROWS
 from flashlane.report.kit.page import Figure, Page
 from flashlane.report.kit.theme import specification

@@ -12,7 +12,7 @@ from flashlane.report.run.planes import erase_blocks, plane_blocks
 from flashlane.report.wording import counted, device_details, duration, number, synthetic_notice
 
 if TYPE_CHECKING:
-    from flashlane._simulation import Result
+    from flashlane.core.simulation import Result
 
 _STEADY_POINTS = 512
 _PHRASES = [

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, Workload
-from flashlane._files import atomic_path, naming_failures
-from flashlane._memory_cap import require_room_for_tables
-from flashlane._simulation import Result
+from flashlane.core.memory_cap import require_room_for_tables
+from flashlane.core.simulation import Result
+from flashlane.io.files import atomic_path, naming_failures
 
 Destination = str | os.PathLike[str] | None
 

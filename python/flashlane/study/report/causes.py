@@ -7,8 +7,8 @@ import polars as pl
 from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels, bars
 from flashlane.report.kit.page import Chart
 from flashlane.report.kit.theme import BLUE, GREY, ORANGE, SKY, VERMILION
-from flashlane.report.study.scopes import MENU, ROLE_COLOURS, Scopes
 from flashlane.report.wording import TIMES
+from flashlane.study.report.scopes import MENU, ROLE_COLOURS, Scopes
 
 # Each maps results to the titles of their axes.
 _WAITS = {"wait_us.read": "Read wait (µs)", "wait_us.program": "Program wait (µs)"}

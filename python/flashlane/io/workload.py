@@ -1,11 +1,12 @@
 """Workloads, from files, generators and data frames."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from flashlane._engine import Workload
-from flashlane._parquet import csv_batches, frame_batches
+from flashlane.core.simulation import Progress
+from flashlane.io.parquet import csv_batches, frame_batches
 
 
 class Frame(Protocol):
@@ -16,9 +17,6 @@ class Frame(Protocol):
 
 
 WorkloadSource = str | os.PathLike[str] | Frame
-
-Progress = Callable[[str, int, int | None], object]
-"""Hears (phase, done, total) ten times a second. An exception from it stops the work."""
 
 # Each with the shape of its value and its help. The engine checks the values, so that the command
 # line, Python and study files get the same messages.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import InputError
-from flashlane._memory_cap import require_room_for_tables
+from flashlane.core.memory_cap import require_room_for_tables
 
 if TYPE_CHECKING:
     import polars as pl

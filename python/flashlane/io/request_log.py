@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flashlane._engine import InputError
-from flashlane._files import atomic_path, scratch_csv
-from flashlane._memory_cap import require_room_for_tables
-from flashlane._parquet import write_requests
+from flashlane.core.memory_cap import require_room_for_tables
+from flashlane.io.files import atomic_path, scratch_csv
+from flashlane.io.parquet import write_requests
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,12 +8,12 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
 from flashlane._engine import InputError
-from flashlane._memory_cap import require_room_for_tables
-from flashlane._workload import Progress
-from flashlane.report import write_study_report
+from flashlane.core.memory_cap import require_room_for_tables
+from flashlane.core.simulation import Progress
 from flashlane.study.document import StudySource
 from flashlane.study.local import LocalRunner, Outcome
 from flashlane.study.progress import SweepProgress
+from flashlane.study.report import write_study_report
 from flashlane.study.runs import Run, plan
 from flashlane.study.spec import Study, read_study
 from flashlane.study.store import Store

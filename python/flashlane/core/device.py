@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 
 from flashlane._engine import Device, InputError
-from flashlane._nested import flatten
+from flashlane.core.nested import flatten
 
 DEFAULT_PRESET = "ssd-mlc"
 

@@ -9,7 +9,7 @@ from flashlane.report import curves
 from flashlane.report.kit import Block, Figure
 from flashlane.report.kit.page import Chart
 from flashlane.report.kit.theme import BLUE, GREEN, INK, ORANGE, PURPLE, SKY
-from flashlane.report.study.scopes import MENU, MOST_EXPORTED_WORKLOADS, Scopes
+from flashlane.study.report.scopes import MENU, MOST_EXPORTED_WORKLOADS, Scopes
 from flashlane.study.store import Record
 
 # The baseline's comes first.

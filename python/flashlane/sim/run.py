@@ -5,18 +5,18 @@ import warnings
 from contextlib import ExitStack
 from typing import Literal
 
-from flashlane._device import DEFAULT_PRESET, DeviceSource, load_device
-from flashlane._files import refuse_clashes, scratch_csv
-from flashlane._pictures import Destination, Pictures
-from flashlane._request_log import read_log, request_log
-from flashlane._simulation import (
+from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
+from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
     Result,
     RunSettings,
     simulate,
 )
-from flashlane._workload import WorkloadSource, open_workload
+from flashlane.io.files import refuse_clashes, scratch_csv
+from flashlane.io.request_log import read_log, request_log
+from flashlane.io.workload import WorkloadSource, open_workload
+from flashlane.sim.outputs import Destination, Pictures
 
 
 def run(

@@ -10,9 +10,9 @@ from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels
 from flashlane.report.kit.charts import colour, label_tooltip
 from flashlane.report.kit.scatter import labels, plane, with_labels
 from flashlane.report.kit.theme import BLUE, GREY, HALF_WIDTH, ORANGE, SKY, WIDTH
-from flashlane.report.study.scopes import MENU, ROLE_COLOURS, Scopes
 from flashlane.report.wording import TIMES
 from flashlane.study.analysis import OPTIMAL_RANKS
+from flashlane.study.report.scopes import MENU, ROLE_COLOURS, Scopes
 
 _CRITERIA = {
     "iops": Axis("iops", f"IOPS ({TIMES} baseline)", ".3f", origin=1),

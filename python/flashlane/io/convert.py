@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from flashlane import _parquet
 from flashlane._engine import Device, InputError, Workload, write_trace
-from flashlane._files import atomic_path, naming_failures, scratch_csv
-from flashlane._memory_cap import require_room_for_tables
-from flashlane._workload import Progress
+from flashlane.core.memory_cap import require_room_for_tables
+from flashlane.core.simulation import Progress
+from flashlane.io import parquet
+from flashlane.io.files import atomic_path, naming_failures, scratch_csv
 
 TARGETS = ("five-column", "ssdsim", "mqsim", "disksim", "csv", "parquet")
 _COMPRESSIONS = ("gz", "bz2", "xz", "zst")
@@ -52,5 +52,5 @@ def convert_workload(
         return write_trace(workload, device, seed, path, target, compression, progress)
     with scratch_csv(beside=path) as rows:
         write_trace(workload, device, seed, rows, "csv", "", progress)
-        _parquet.write_from_csv(rows, path)
+        parquet.write_from_csv(rows, path)
     return None

@@ -1,11 +1,11 @@
 """One simulation of an opened workload: its settings and its result."""
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from flashlane import _engine
 from flashlane._engine import Device, InputError, Workload
-from flashlane._workload import Progress
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,9 +14,14 @@ MODES = ("timed", "saturated")
 DEFAULT_SEED = 1
 DEFAULT_MAX_DRIVE_WRITES = 20.0
 
+Progress = Callable[[str, int, int | None], object]
+"""Hears (phase, done, total) ten times a second. An exception from it stops the work."""
+
 
 class Result:
     """What a run found."""
+
+    __module__ = "flashlane"  # So that its pickles do not depend on where it is defined.
 
     summary: dict[str, Any]
     """The object that `flashlane run --json` prints."""

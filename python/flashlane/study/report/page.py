@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from flashlane.report.kit import Block, Column, Fact, Notice, Page, Section, Table
-from flashlane.report.study.causes import cause_blocks, upkeep_blocks
-from flashlane.report.study.distributions import Distributions
-from flashlane.report.study.ranking import ranking_blocks, trade_off_blocks
-from flashlane.report.study.scopes import MOST_CHARTED_DESIGNS, MOST_LISTED_DESIGNS, Scopes
 from flashlane.report.wording import TIMES, counted, device_details, synthetic_notice
 from flashlane.study.analysis import Analysis, analyse
+from flashlane.study.report.causes import cause_blocks, upkeep_blocks
+from flashlane.study.report.distributions import Distributions
+from flashlane.study.report.ranking import ranking_blocks, trade_off_blocks
+from flashlane.study.report.scopes import MOST_CHARTED_DESIGNS, MOST_LISTED_DESIGNS, Scopes
 from flashlane.study.results import StudyResults
 
 _MOST_PROBLEMS = 500

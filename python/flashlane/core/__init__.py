@@ -1,0 +1,1 @@
+"""What every layer shares: drives, the settings and result of a run, and diagnostics."""

@@ -1,0 +1,1 @@
+"""The path of one run, from its inputs to its result and its files."""

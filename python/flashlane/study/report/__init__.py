@@ -1,0 +1,30 @@
+"""The report of a study, and the same charts as figures for a paper."""
+
+import os
+from pathlib import Path
+
+from flashlane.core.memory_cap import require_room_for_figures, require_room_for_tables
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+
+def write_study_report(folder: str | os.PathLike[str], figures: str | None = None) -> Path:
+    """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well."""
+    require_room_for_tables("a report")
+    if figures is not None:
+        require_room_for_figures()
+
+    from flashlane.study.results import load_results
+
+    results = load_results(folder)
+
+    # Importing the chart libraries takes half a second, which a wrong folder need not wait for.
+    from flashlane.report.kit import write_figures, write_page
+    from flashlane.study.report.page import study_page
+
+    page = study_page(results)
+    path = results.folder / "report.html"
+    write_page(page, path)
+    if figures is not None:
+        write_figures(page, results.folder / "figures", figures)
+    return path
