@@ -27,6 +27,12 @@ class Device:
     def to_toml(self) -> str: ...
 
 @final
+class ArrowTable:
+    """Rows from the engine, which `polars.DataFrame(table)` takes without a copy."""
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+
+@final
 class Workload:
     @staticmethod
     def open(

@@ -1,5 +1,6 @@
 //! `flashlane._engine`: the Rust crates as Python sees them. `_engine.pyi` has the signatures.
 
+mod arrow;
 mod batches;
 mod design;
 mod device;
@@ -18,6 +19,8 @@ use pyo3::prelude::*;
 mod _engine {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::arrow::ArrowTable;
     #[pymodule_export]
     use crate::design::{bus_timing, map_sizes, parse_bytes};
     #[pymodule_export]
