@@ -5,6 +5,7 @@ mod batches;
 mod design;
 mod device;
 mod errors;
+mod json;
 mod request_log;
 mod run;
 mod stand_ins;
@@ -13,6 +14,7 @@ mod supervise;
 mod trace;
 mod workload;
 
+pub(crate) use json::to_python;
 use pyo3::prelude::*;
 
 #[pymodule]
@@ -43,9 +45,4 @@ mod _engine {
         crate::errors::silence_panics(module.py())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
-}
-
-/// JSON as Python's dicts and lists.
-fn to_python<'py>(py: Python<'py>, value: &serde_json::Value) -> PyResult<Bound<'py, PyAny>> {
-    py.import("json")?.call_method1("loads", (value.to_string(),))
 }
