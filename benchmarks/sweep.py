@@ -20,8 +20,8 @@ from benchmarks.measure import BenchmarkError, Command, measure
 from benchmarks.options import benchmark_parser, log, print_report
 from benchmarks.simulation import FINANCIAL1, financial1
 from benchmarks.table import markdown_table
-from flashlane.core.simulation import simulate
 from flashlane.io.workload import open_workload
+from flashlane.sim.run import run_workload
 from flashlane.study.spec import read_study
 
 REQUESTS = 322_875
@@ -84,7 +84,7 @@ def _bare_s(path: Path) -> float:
         workload = open_workload(entry.source, entry.options)
         for settings in study.settings:
             for design in study.designs:
-                simulate(design.device, workload, settings)
+                run_workload(design.device, workload, settings)
         return time.perf_counter() - started
 
 

@@ -11,8 +11,9 @@ import polars as pl
 import pytest
 
 import flashlane
-from flashlane.core.simulation import RunSettings, simulate
+from flashlane.core.simulation import RunSettings
 from flashlane.io.workload import open_workload
+from flashlane.sim.run import run_workload
 
 MIXED = "synthetic:requests=5000,reads=40%,size=8KiB,gap=1ms,span=1GiB"
 
@@ -93,7 +94,7 @@ def test_threads_share_one_opened_workload():
     drives = [flashlane.device("ssd-mlc", {"geometry.channels": n}) for n in (1, 2, 4, 8)]
 
     def run(drive):
-        return figures(simulate(drive, workload, RunSettings()))
+        return figures(run_workload(drive, workload, RunSettings()))
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run, drives)) == list(map(run, drives))
@@ -120,3 +121,18 @@ def test_a_parquet_trace_is_read_across_batches_and_a_damaged_one_is_refused(tmp
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(flashlane.InputError, match="damaged or cut short"):
         flashlane.run(path)
+
+
+def test_a_log_of_several_batches_is_the_same_as_a_frame_as_parquet_and_as_csv(tmp_path):
+    def run(requests):
+        workload = "synthetic:requests=280000,reads=90%,size=2KiB,span=1MiB,gap=1ms"
+        return flashlane.run(workload, "hu2013", requests=requests).requests
+
+    frame = run(True)
+    run(tmp_path / "log.parquet")
+    run(tmp_path / "log.csv")
+    assert frame.height == 280_000
+    assert frame.schema == dict.fromkeys(frame.columns, pl.Int64) | {"op": pl.String}
+    for stored in pl.read_parquet(tmp_path / "log.parquet"), pl.read_csv(tmp_path / "log.csv"):
+        assert stored.schema == frame.schema and stored.equals(frame)
+    assert {path.name for path in tmp_path.iterdir()} == {"log.csv", "log.parquet"}

@@ -23,7 +23,7 @@ def test_a_closed_pipe_is_quiet(closed_pipe, args):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_a_run_goes_on_when_nobody_reads_its_remarks(closed_pipe):
+def test_a_run_goes_on_when_nobody_reads_its_warnings(closed_pipe):
     command = [sys.executable, "-m", "flashlane", "run", "synthetic:requests=10"]
     assert b"IOPS" in subprocess.check_output(command, stderr=closed_pipe)
 

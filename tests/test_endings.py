@@ -239,8 +239,8 @@ def start(command, folder, **popen):
 )
 def test_a_closed_pipe_is_quiet(swept, tmp_path, closed_pipe, command):
     with start(command, tmp_path, stdout=closed_pipe) as process:
-        remarks = process.communicate()[1].splitlines()
-    assert process.returncode == 0 and all(line.startswith("note:") for line in remarks), remarks
+        lines = process.communicate()[1].splitlines()
+    assert process.returncode == 0 and all(line.startswith("note:") for line in lines), lines
 
 
 def test_a_sweep_goes_on_when_nobody_reads_its_progress(tmp_path, closed_pipe):

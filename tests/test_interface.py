@@ -56,6 +56,8 @@ def python_names():
                 yield f"{module.__name__}.{name}", list(inspect.signature(thing).parameters)
     for kind in (flashlane.Device, flashlane.Result):
         yield f"flashlane.{kind.__name__}", members(kind)
+    for kind in (flashlane.InputError, flashlane.SimulationError):
+        yield f"flashlane.{kind.__name__}", members(kind("example", "it is wrong"))
 
 
 def inputs():

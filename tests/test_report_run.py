@@ -92,7 +92,7 @@ def test_a_trace_named_as_markup_stays_text_at_steady_state(browser, cli, tmp_pa
         assert "synthetic" not in drawn.locator("header").text_content()
 
 
-def test_pictures_leave_the_result_alone(aged):
+def test_a_report_and_a_timeline_leave_the_result_alone(aged):
     drive = flashlane.device("ssd-mlc", SMALL | {"initial.state": "aged"})
     assert flashlane.run(MIXED, drive).summary | {"run": 0} == aged[1].summary | {"run": 0}
 

@@ -1,5 +1,6 @@
 """Files that an earlier release wrote still open. Never change stored/; add a folder beside v1."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -61,3 +62,9 @@ def test_a_later_version_is_refused(tmp_path, name, version, use):
     (tmp_path / name).write_text((V1 / name).read_text().replace(f"{version}1", f"{version}2"))
     with pytest.raises(flashlane.InputError, match="upgrade"):
         use(tmp_path / name)
+
+
+def test_a_pickled_result():
+    stored = b"cflashlane._simulation\nResult\n)\x81(dVnotes\n(lVa note\nasb."
+    result = pickle.loads(stored)
+    assert type(result) is flashlane.Result and result.notes == ["a note"]

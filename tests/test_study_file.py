@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from flashlane import InputError
+from flashlane.diagnostics import Diagnostic, Setting
 from flashlane.study.spec import read_study
 from flashlane.study.values import in_study_words
 
@@ -198,8 +199,13 @@ def test_a_key_without_effect_is_warned_of_once(read):
 
 
 def test_advice_is_spelt_as_a_study_has_it():
-    advice = "give --time-unit us or --disk; add --set initial.state=aged or --steady-state"
+    advice = Diagnostic(
+        "example",
+        "it is odd",
+        *("give ", Setting("time_unit", "us"), " or ", Setting("disk")),
+        *("; add ", Setting("initial.state", "aged"), " or ", Setting("steady_state")),
+    )
     assert in_study_words(advice) == (
-        'give time_unit = "us" or disk; add initial.state = "aged" under [set] '
+        'it is odd; give time_unit = "us" or disk; add initial.state = "aged" under [set] '
         "or steady_state = true"
     )

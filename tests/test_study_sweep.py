@@ -63,10 +63,10 @@ def write_trace(path, last_offset=0):
 @pytest.fixture
 def simulated(monkeypatch):
     """The drives of the runs that were really simulated."""
-    drives, real = [], local.simulate
+    drives, real = [], local.run_workload
     monkeypatch.setattr(
         local,
-        "simulate",
+        "run_workload",
         lambda drive, *args, **named: drives.append(drive) or real(drive, *args, **named),
     )
     return drives

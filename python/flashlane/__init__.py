@@ -5,9 +5,10 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from flashlane._engine import Device, InputError, SimulationError, __version__
+from flashlane._engine import Device, __version__
 from flashlane.core.device import device
 from flashlane.core.simulation import Result
+from flashlane.diagnostics import InputError, SimulationError
 from flashlane.sim.run import run
 
 if TYPE_CHECKING:

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use flashlane_base::Diagnostic;
 use flashlane_drive::allocation::{Strategy, map_size};
 use pyo3::prelude::*;
 
 use crate::device::Device;
-use crate::errors::input_error;
+use crate::errors::exception;
 
 #[pyfunction]
 pub fn bus_timing(device: &Device) -> BTreeMap<&'static str, u64> {
@@ -32,5 +33,6 @@ pub fn map_sizes(device: &Device) -> Vec<(String, u32, u64)> {
 
 #[pyfunction]
 pub fn parse_bytes(text: &str) -> PyResult<u64> {
-    flashlane_base::units::parse_bytes(text).map_err(input_error)
+    flashlane_base::units::parse_bytes(text)
+        .map_err(|why| exception(Diagnostic::new("bad-size", why)))
 }

@@ -3,9 +3,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use flashlane_drive::device::{self, Key, Loaded, PRESETS};
 use pyo3::prelude::*;
 
-use crate::errors::input_error;
+use crate::errors::{diagnostics, input_error, uncoded};
+use crate::json::to_python;
 use crate::supervise::supervise;
-use crate::to_python;
 
 type Overrides = Vec<(String, String)>;
 
@@ -18,15 +18,17 @@ pub struct Device {
     name: String,
     /// Settings that are probably not what was meant.
     #[pyo3(get)]
-    warnings: Vec<String>,
+    warnings: Vec<Py<PyAny>>,
     /// What was assumed or left out in reading another simulator's file.
     #[pyo3(get)]
-    notes: Vec<String>,
+    notes: Vec<Py<PyAny>>,
 }
 
 impl Device {
-    fn new(name: String, Loaded { device, warnings, notes }: Loaded) -> Self {
-        Device { inner: device, name, warnings, notes }
+    fn new(py: Python<'_>, name: String, loaded: Loaded) -> PyResult<Self> {
+        let warnings = diagnostics(py, &Vec::from_iter(loaded.warnings.iter().map(uncoded)))?;
+        let notes = diagnostics(py, &Vec::from_iter(loaded.notes.iter().map(uncoded)))?;
+        Ok(Device { inner: loaded.device, name, warnings, notes })
     }
 }
 
@@ -36,20 +38,20 @@ impl Device {
     fn _load(py: Python<'_>, source: String, overrides: Overrides) -> PyResult<Self> {
         let name = source.clone();
         let load = move |_: &_| device::Device::load(&source, &borrowed(&overrides));
-        Ok(Device::new(name, supervise(py, None, load)?.map_err(input_error)?))
+        Device::new(py, name, supervise(py, None, load)?.map_err(input_error)?)
     }
 
-    fn _with(&self, overrides: Overrides) -> PyResult<Self> {
+    fn _with(&self, py: Python<'_>, overrides: Overrides) -> PyResult<Self> {
         let loaded = self.inner.with(&borrowed(&overrides)).map_err(input_error)?;
-        Ok(Device::new(self.name.clone(), Loaded { notes: self.notes.clone(), ..loaded }))
+        Ok(Device { notes: shared(py, &self.notes), ..Device::new(py, self.name.clone(), loaded)? })
     }
 
     #[staticmethod]
     fn _unpickle(
         name: String,
         toml: &str,
-        warnings: Vec<String>,
-        notes: Vec<String>,
+        warnings: Vec<Py<PyAny>>,
+        notes: Vec<Py<PyAny>>,
     ) -> PyResult<Self> {
         let loaded = device::Device::parse(&name, toml.as_bytes(), &[]).map_err(input_error)?;
         Ok(Device { inner: loaded.device, name, warnings, notes })
@@ -73,8 +75,8 @@ impl Device {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
         // Not resolved, so that `auto` goes on following later overrides.
-        let state =
-            (self.name.clone(), self.inner.to_toml(), self.warnings.clone(), self.notes.clone());
+        let (warnings, notes) = (shared(py, &self.warnings), shared(py, &self.notes));
+        let state = (self.name.clone(), self.inner.to_toml(), warnings, notes);
         Ok((py.get_type::<Self>().getattr("_unpickle")?, state))
     }
 
@@ -91,6 +93,10 @@ impl Device {
     fn __repr__(&self) -> String {
         format!("<flashlane.Device from {}>", self.name)
     }
+}
+
+fn shared(py: Python<'_>, objects: &[Py<PyAny>]) -> Vec<Py<PyAny>> {
+    objects.iter().map(|it| it.clone_ref(py)).collect()
 }
 
 fn borrowed(overrides: &Overrides) -> Vec<(&str, &str)> {

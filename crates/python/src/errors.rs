@@ -1,32 +1,85 @@
-//! The two ways in which Flashlane fails.
+//! The engine's errors, warnings and notes, as the classes of `flashlane.diagnostics`.
 
 use std::any::Any;
+use std::io;
+use std::path::Path;
 
-use pyo3::create_exception;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use flashlane_base::{Diagnostic, Error, RemedyPart};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyTuple};
 
-create_exception!(flashlane, InputError, PyValueError, "A device, workload or option is wrong.");
-create_exception!(flashlane, SimulationError, PyRuntimeError, "A simulation could not finish.");
-
-pub fn input_error(error: impl ToString) -> PyErr {
-    InputError::new_err(error.to_string())
+fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import("flashlane.diagnostics")?.getattr(name)
 }
 
-pub fn workload_error(error: flashlane_workload::Error) -> PyErr {
-    match error {
-        flashlane_workload::Error::Input(message) => input_error(message),
-        flashlane_workload::Error::Failed(why) => SimulationError::new_err(why.to_string()),
-        flashlane_workload::Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+fn to_python<'py>(py: Python<'py>, diagnostic: &Diagnostic) -> PyResult<Bound<'py, PyAny>> {
+    let Diagnostic { code, place, problem, remedy } = diagnostic;
+    let text = |words: &str| pyo3::types::PyString::new(py, words).into_any();
+    let mut arguments = vec![text(code), text(problem)];
+    for part in remedy {
+        arguments.push(match part {
+            RemedyPart::Words(words) => text(words),
+            RemedyPart::Setting(it) => class(py, "Setting")?.call1((it.key, &it.value))?,
+        });
     }
+    let place = place.as_ref().map(|place| {
+        let (unit, number) = place.position.unzip();
+        class(py, "Place")?.call1((&place.file, unit, number))
+    });
+    let named = [("place", place.transpose()?)].into_py_dict(py)?;
+    class(py, "Diagnostic")?.call(PyTuple::new(py, arguments)?, Some(&named))
 }
+
+/// Warnings or notes, as strings that keep their code, place and remedy.
+pub fn diagnostics(py: Python<'_>, diagnostics: &[Diagnostic]) -> PyResult<Vec<Py<PyAny>>> {
+    diagnostics.iter().map(|it| Ok(to_python(py, it)?.unbind())).collect()
+}
+
+/// The exception for an error. It needs the interpreter, so supervised work returns the error.
+pub fn exception(error: impl Into<Error>) -> PyErr {
+    let (name, diagnostic) = match error.into() {
+        Error::Input(diagnostic) => ("InputError", diagnostic),
+        Error::Failed(diagnostic) => ("SimulationError", diagnostic),
+        Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
+    };
+    Python::attach(|py| {
+        let made = to_python(py, &diagnostic).and_then(|it| class(py, name)?.call1((it,)));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}
+
+/// An `OSError` with its `errno` and `filename`, which PyO3's own conversion leaves out.
+pub fn os_error(error: io::Error, path: Option<&Path>) -> PyErr {
+    let Some(number) = error.raw_os_error() else { return error.into() };
+    Python::attach(|py| {
+        match py.import("os").and_then(|os| os.call_method1("strerror", (number,))) {
+            Ok(reason) => {
+                let path = path.map(|path| path.as_os_str().to_owned());
+                PyOSError::new_err((number, reason.unbind(), path))
+            }
+            Err(failure) => failure,
+        }
+    })
+}
+
+/// A message that the engine still hands over as plain text.
+pub fn uncoded(message: impl ToString) -> Diagnostic {
+    Diagnostic::new("unknown", message.to_string())
+}
+
+pub fn input_error(message: impl ToString) -> PyErr {
+    exception(uncoded(message))
+}
+
+pub use exception as workload_error;
 
 pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
     let detail = payload.downcast_ref::<String>().map(String::as_str);
     let detail = detail.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no detail");
-    SimulationError::new_err(format!(
-        "the simulator stopped on a fault of its own ({detail}); please report it with the input"
-    ))
+    let problem = format!("the simulator stopped on a fault of its own ({detail})");
+    let diagnostic = Diagnostic::new("panic", problem).remedy("please report it with the input");
+    exception(Error::failed(diagnostic))
 }
 
 /// A panic reaches users as an exception. Python's development mode prints it too.

@@ -28,8 +28,6 @@ mod _engine {
     #[pymodule_export]
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]
-    use crate::errors::{InputError, SimulationError};
-    #[pymodule_export]
     use crate::run::{Outcome, parse_duration_ns, run};
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
@@ -43,6 +41,8 @@ mod _engine {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::errors::silence_panics(module.py())?;
+        let diagnostics = module.py().import("flashlane.diagnostics")?;
+        module.add("InputError", diagnostics.getattr("InputError")?)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -1,49 +1,109 @@
-//! The request log, streamed as CSV. Python makes Parquet and data frames from it.
+//! The request log: written straight to a CSV file, or handed to Python in Arrow batches.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
 use flashlane_drive::RequestRecord;
+use pyo3::prelude::*;
 
-const HEADER: &str = "arrival_ns,op,offset,size,latency_ns,queue_ns,link_ns,collection_ns,contention_ns,transfer_ns,cell_ns\n";
+use crate::arrow::ArrowTable;
 
-pub struct RequestLog(BufWriter<File>);
+/// About 11 MB of records. No more than this is held, however long the run.
+const BATCH_ROWS: usize = 1 << 17;
 
+enum Column {
+    Number(fn(&RequestRecord) -> u64),
+    Op,
+}
+
+const COLUMNS: [(&str, Column); 11] = [
+    ("arrival_ns", Column::Number(|it| it.arrival_ns)),
+    ("op", Column::Op),
+    ("offset", Column::Number(|it| it.offset_bytes)),
+    ("size", Column::Number(|it| it.size_bytes.into())),
+    ("latency_ns", Column::Number(|it| it.latency_ns)),
+    ("queue_ns", Column::Number(|it| it.queue_ns)),
+    ("link_ns", Column::Number(|it| it.link_ns)),
+    ("collection_ns", Column::Number(|it| it.collection_ns)),
+    ("contention_ns", Column::Number(|it| it.contention_ns)),
+    ("transfer_ns", Column::Number(|it| it.transfer_ns)),
+    ("cell_ns", Column::Number(|it| it.cell_ns)),
+];
+
+#[derive(FromPyObject)]
+pub enum Destination {
+    Csv(PathBuf),
+    /// Called with each `ArrowTable`, on the engine's thread, and at least once.
+    Batches(Py<PyAny>),
+}
+
+pub enum RequestLog {
+    Csv(BufWriter<File>),
+    Batches { receiver: Py<PyAny>, waiting: Vec<RequestRecord> },
+}
+
+/// An exception from Python travels inside the `io::Error`, and comes out of it unchanged.
 impl RequestLog {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
-        out.write_all(HEADER.as_bytes())?;
-        Ok(Self(out))
+    pub fn create(destination: Destination) -> io::Result<Self> {
+        match destination {
+            Destination::Csv(path) => {
+                let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+                writeln!(out, "{}", COLUMNS.map(|(name, _)| name).join(","))?;
+                Ok(Self::Csv(out))
+            }
+            Destination::Batches(receiver) => Ok(Self::Batches { receiver, waiting: Vec::new() }),
+        }
     }
 
     pub fn append(&mut self, records: &[RequestRecord]) -> io::Result<()> {
-        records.iter().try_for_each(|record| self.write_row(record))
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-
-    fn write_row(&mut self, record: &RequestRecord) -> io::Result<()> {
-        let mut digits = itoa::Buffer::new();
-        self.0.write_all(digits.format(record.arrival_ns).as_bytes())?;
-        self.0.write_all(b",")?;
-        self.0.write_all(record.op.name().as_bytes())?;
-        for number in [
-            record.offset_bytes,
-            record.size_bytes.into(),
-            record.latency_ns,
-            record.queue_ns,
-            record.link_ns,
-            record.collection_ns,
-            record.contention_ns,
-            record.transfer_ns,
-            record.cell_ns,
-        ] {
-            self.0.write_all(b",")?;
-            self.0.write_all(digits.format(number).as_bytes())?;
+        match self {
+            Self::Csv(out) => records.iter().try_for_each(|record| write_row(out, record)),
+            Self::Batches { receiver, waiting } => {
+                if waiting.len() >= BATCH_ROWS {
+                    hand_over(receiver, waiting)?;
+                    waiting.clear();
+                }
+                waiting.extend_from_slice(records);
+                Ok(())
+            }
         }
-        self.0.write_all(b"\n")
     }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Csv(mut out) => out.flush(),
+            Self::Batches { receiver, waiting } => hand_over(&receiver, &waiting),
+        }
+    }
+}
+
+fn write_row(out: &mut impl Write, record: &RequestRecord) -> io::Result<()> {
+    let mut digits = itoa::Buffer::new();
+    for (index, (_, column)) in COLUMNS.iter().enumerate() {
+        let text = match column {
+            Column::Number(get) => digits.format(get(record)),
+            Column::Op => record.op.name(),
+        };
+        out.write_all(text.as_bytes())?;
+        out.write_all(if index + 1 == COLUMNS.len() { b"\n" } else { b"," })?;
+    }
+    Ok(())
+}
+
+fn hand_over(receiver: &Py<PyAny>, records: &[RequestRecord]) -> io::Result<()> {
+    let columns = COLUMNS.map(|(name, column)| {
+        let rows = records.iter();
+        let values: ArrayRef = match column {
+            Column::Number(get) => Arc::new(UInt64Array::from_iter_values(rows.map(get))),
+            Column::Op => Arc::new(StringArray::from_iter_values(rows.map(|it| it.op.name()))),
+        };
+        (name, values)
+    });
+    let table = ArrowTable::from(RecordBatch::try_from_iter(columns).map_err(io::Error::other)?);
+    // A run that was left behind may still be here when Python exits.
+    let called = Python::try_attach(|py| receiver.call1(py, (table,)).map(drop));
+    called.unwrap_or(Ok(())).map_err(io::Error::other)
 }

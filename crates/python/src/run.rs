@@ -1,17 +1,16 @@
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use flashlane_base::{Diagnostic, Error};
 use flashlane_drive::metrics::{Profile, Profiler};
 use flashlane_drive::{Mode, Observer, Progress, RequestRecord, RunError, RunOptions};
-use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::device::Device;
-use crate::errors::{SimulationError, input_error};
-use crate::request_log::RequestLog;
+use crate::errors::{diagnostics, exception, os_error, uncoded};
+use crate::json::to_python;
+use crate::request_log::{Destination, RequestLog};
 use crate::supervise::{Watch, supervise};
-use crate::to_python;
 use crate::workload::Workload;
 
 #[pyclass(frozen, module = "flashlane._engine")]
@@ -36,25 +35,26 @@ impl Outcome {
     }
 
     #[getter]
-    fn notes(&self) -> Vec<String> {
-        self.0.notes.clone()
+    fn notes(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        diagnostics(py, &Vec::from_iter(self.0.notes.iter().map(uncoded)))
     }
 
     #[getter]
-    fn warnings(&self) -> Vec<String> {
-        self.0.warnings.clone()
+    fn warnings(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        diagnostics(py, &Vec::from_iter(self.0.warnings.iter().map(uncoded)))
     }
 }
 
 #[pyfunction]
 pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
-    flashlane_base::units::parse_duration_ns(text).map_err(input_error)
+    flashlane_base::units::parse_duration_ns(text)
+        .map_err(|why| exception(Diagnostic::new("bad-duration", why)))
 }
 
 #[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    requests_csv=None, profile=false, timeline_ns=None, progress=None,
+    requests=None, profile=false, timeline_ns=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -66,7 +66,7 @@ pub fn run(
     check: bool,
     steady_state: bool,
     max_drive_writes: f64,
-    requests_csv: Option<PathBuf>,
+    requests: Option<Destination>,
     profile: bool,
     timeline_ns: Option<(u64, u64)>,
     progress: Option<Py<PyAny>>,
@@ -77,29 +77,35 @@ pub fn run(
         check,
         steady_state,
         max_drive_writes,
-        log_requests: requests_csv.is_some() || profile,
+        log_requests: requests.is_some() || profile,
         timeline_ns: timeline_ns.map(|(start, end)| start..end),
     };
     let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));
-    supervise(py, progress, move |watch| {
-        let log = requests_csv.as_deref().map(RequestLog::create).transpose()?;
+    let csv_path = match &requests {
+        Some(Destination::Csv(path)) => Some(path.clone()),
+        _ => None,
+    };
+    let ended = supervise(py, progress, move |watch| {
+        let log = requests.map(RequestLog::create).transpose()?;
         let profiler = profile.then(Profiler::default);
         let mut listener = Listener { watch, log, log_error: None, profiler };
         let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener);
-        // As an OSError, so that a closed pipe can be told from a full disk.
         listener.log_error.map_or(Ok(()), Err)?;
-        let outcome = outcome.map_err(run_error)?;
-        listener.log.map(RequestLog::finish).transpose()?;
-        Ok(Outcome(outcome, listener.profiler.map(Profiler::finish)))
-    })?
+        if outcome.is_ok() {
+            listener.log.map(RequestLog::finish).transpose()?;
+        }
+        Ok(outcome.map(|outcome| Outcome(outcome, listener.profiler.map(Profiler::finish))))
+    })?;
+    // As an OSError, so that a closed pipe can be told from a full disk.
+    ended.map_err(|error| os_error(error, csv_path.as_deref()))?.map_err(run_error)
 }
 
 fn run_error(error: RunError) -> PyErr {
-    match error {
-        RunError::Input(message) => input_error(message),
-        RunError::Failed(message) => SimulationError::new_err(message),
-        RunError::Interrupted => PyKeyboardInterrupt::new_err(()),
-    }
+    exception(match error {
+        RunError::Input(message) => uncoded(message).into(),
+        RunError::Failed(message) => Error::failed(uncoded(message)),
+        RunError::Interrupted => Error::Interrupted,
+    })
 }
 
 struct Listener<'a> {
@@ -119,6 +125,9 @@ impl Observer for Listener<'_> {
             records.iter().for_each(|record| profiler.add(record));
         }
         let appended = self.log.as_mut().map_or(Ok(()), |log| log.append(records));
-        appended.map_err(|error| self.log_error.insert(error).to_string())
+        appended.map_err(|error| {
+            self.log_error = Some(error);
+            "the request log could not be written".into()
+        })
     }
 }

@@ -1,7 +1,7 @@
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::to_python;
+use crate::json::to_python;
 
 #[pyfunction]
 pub fn stand_ins(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {

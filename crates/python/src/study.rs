@@ -4,7 +4,7 @@ use flashlane_drive::RunOptions;
 use pyo3::prelude::*;
 
 use crate::device::Device;
-use crate::errors::workload_error;
+use crate::errors::exception;
 use crate::workload::Workload;
 
 #[pyfunction]
@@ -14,7 +14,7 @@ pub fn source_hash() -> &'static str {
 
 #[pyfunction]
 pub fn check_fits(device: &Device, workload: &Workload) -> PyResult<()> {
-    workload.0.check_fits(device.inner.capacity_bytes()).map_err(workload_error)
+    workload.0.check_fits(device.inner.capacity_bytes()).map_err(exception)
 }
 
 #[pyfunction]

@@ -16,6 +16,7 @@ import click
 from flashlane import InputError, SimulationError, __version__
 from flashlane.cli._output import print_error
 from flashlane.core.memory_cap import spare_address_space
+from flashlane.diagnostics import FileError
 from flashlane.io.files import discard_output
 
 # Each is the name of a module here, and of the command in it.
@@ -83,7 +84,7 @@ def _exit_status() -> int:
         raise
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
-    except SimulationError as error:
+    except (SimulationError, FileError) as error:
         return _fail(str(error), FAILED)
     except MemoryError:
         return _fail("out of memory", FAILED)

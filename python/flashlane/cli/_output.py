@@ -6,43 +6,44 @@ from typing import Protocol
 
 import click
 
+from flashlane.diagnostics import Diagnostic
 from flashlane.io.files import discard_output
 
 _TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
 
 
-class Remarks(Protocol):
+class HasDiagnostics(Protocol):
     """Anything with notes and warnings: a device, a workload, a result."""
 
     @property
-    def notes(self) -> list[str]: ...
+    def notes(self) -> list[Diagnostic]: ...
     @property
-    def warnings(self) -> list[str]: ...
+    def warnings(self) -> list[Diagnostic]: ...
 
 
-def print_remarks(source: Remarks) -> None:
+def print_diagnostics(source: HasDiagnostics) -> None:
     for note in source.notes:
         print_note(note)
     for warning in source.warnings:
         print_warning(warning)
 
 
-def print_note(text: str) -> None:
-    _remark(f"{click.style('note:', fg='cyan')} {text}")
+def print_note(text: Diagnostic) -> None:
+    _print_aside(f"{click.style('note:', fg='cyan')} {text}")
 
 
 def print_warning(text: str) -> None:
-    _remark(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
+    _print_aside(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
 
 
 def print_error(text: str) -> None:
-    _remark(f"{click.style('error:', fg='red', bold=True)} {text}")
+    _print_aside(f"{click.style('error:', fg='red', bold=True)} {text}")
 
 
-def _remark(line: str) -> None:
+def _print_aside(line: str) -> None:
     try:
         click.echo(line, err=True)
-    except BrokenPipeError:  # Nobody reads the remarks any more, but the work still matters.
+    except BrokenPipeError:  # Nobody reads standard error any more, but the work still matters.
         discard_output(2)
 
 

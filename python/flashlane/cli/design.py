@@ -8,7 +8,7 @@ import click
 import flashlane.design as calculators
 from flashlane import Device
 from flashlane.cli._options import device_option, json_option, set_option
-from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
+from flashlane.cli._output import format_bytes, headed_table, print_diagnostics, print_json
 from flashlane.core.device import load_device
 
 
@@ -98,7 +98,7 @@ def _map_row(size: dict[str, Any]) -> dict[str, str]:
 
 def _load(source: str, overrides: dict[str, str]) -> Device:
     drive = load_device(source, overrides)
-    print_remarks(drive)
+    print_diagnostics(drive)
     return drive
 
 

@@ -4,7 +4,7 @@ import click
 
 from flashlane import _engine
 from flashlane.cli._options import json_option, set_option
-from flashlane.cli._output import format_bytes, headed_table, print_json, print_remarks
+from flashlane.cli._output import format_bytes, headed_table, print_diagnostics, print_json
 from flashlane.core.device import load_device
 
 LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
@@ -42,7 +42,7 @@ def list_presets(as_json: bool) -> None:
 def show(source: str, overrides: dict[str, str], as_json: bool) -> None:
     """Print every key of a drive, as TOML that loads again."""
     drive = load_device(source, overrides)
-    print_remarks(drive)
+    print_diagnostics(drive)
     if as_json:
         print_json(drive.to_dict())
     else:

@@ -8,6 +8,7 @@ from flashlane import InputError
 from flashlane.cli._options import cluster_option, jobs_option, out_option
 from flashlane.cli._output import print_note, print_warning, table
 from flashlane.core.memory_cap import require_room_for_tables
+from flashlane.diagnostics import Diagnostic, Setting
 from flashlane.papers import NAMES
 
 
@@ -40,13 +41,14 @@ def reproduce(
     from flashlane.papers.traces import find_traces
 
     if not out or traces == "":
-        raise InputError(f"{'--traces' if out else '--out'} names no folder; give one")
+        raise InputError(
+            "no-folder-named", f"{'--traces' if out else '--out'} names no folder", "give one"
+        )
     reproducing.check_folder(Path(out))
     found = find_traces(traces, print_warning) if traces else []
     if not found:
-        print_note(
-            "the papers' traces are replaced by synthetic stand-ins; --traces runs real ones"
-        )
+        problem = "the papers' traces are replaced by synthetic stand-ins"
+        print_note(Diagnostic("stand-ins-used", problem, Setting("traces"), " runs real ones"))
     names = NAMES if paper == "all" else [paper]
     findings = reproducing.reproduce(
         names, Path(out), SCALES[scale], found, jobs=jobs, cluster=cluster, note=print_note

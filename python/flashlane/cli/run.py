@@ -1,25 +1,21 @@
 """`flashlane run`."""
 
-from contextlib import ExitStack
-
 import click
 from click.core import ParameterSource
 
 from flashlane.cli._options import device_option, json_option, set_option, trace_options
-from flashlane.cli._output import print_json, print_remarks, print_warning
+from flashlane.cli._output import print_diagnostics, print_json, print_warning
 from flashlane.cli._progress import progress_bar
 from flashlane.core.device import load_device
 from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
+    IDLE_MAX_DRIVE_WRITES,
     MODES,
     RunSettings,
-    simulate,
 )
-from flashlane.io.files import refuse_clashes
-from flashlane.io.request_log import request_log
-from flashlane.io.workload import open_workload
-from flashlane.sim.outputs import Pictures
+from flashlane.sim.outputs import Outputs
+from flashlane.sim.run import run_workload
 
 
 @click.command()
@@ -85,32 +81,20 @@ def run(
     settings = RunSettings(mode, seed, check, steady_state, max_drive_writes)
     given = click.get_current_context().get_parameter_source
     if not steady_state and given("max_drive_writes") != ParameterSource.DEFAULT:
-        print_warning("--max-drive-writes has no effect without --steady-state")
+        print_warning(IDLE_MAX_DRIVE_WRITES)
     drive = load_device(device_source, overrides)
-    print_remarks(drive)
+    print_diagnostics(drive)
 
-    refuse_clashes([requests, report, timeline], inputs=[workload, device_source])
-    with ExitStack() as outputs:
-        pictures = Pictures(outputs, report, timeline, timeline_window)
-        requests_csv = None
-        if requests is not None:
-            requests_csv = outputs.enter_context(request_log(requests))
-        with progress_bar() as progress:
-            opened = open_workload(workload, options, progress)
-        print_remarks(opened)
-        with progress_bar() as progress:
-            result = simulate(
-                drive,
-                opened,
-                settings,
-                requests_csv=requests_csv,
-                profile=pictures.has_report,
-                timeline_ns=pictures.timeline_ns,
-                progress=progress,
-            )
-        pictures.draw(result, workload, opened, drive)
-
-    print_remarks(result)
+    result = run_workload(
+        drive,
+        workload,
+        settings,
+        Outputs(requests, report, timeline, timeline_window),
+        trace_options=options,
+        on_open=print_diagnostics,
+        progress=progress_bar,
+    )
+    print_diagnostics(result)
     if as_json:
         print_json(result.summary)
     else:

@@ -25,7 +25,7 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     job = Sweep(study, out, jobs, cluster, note=print_note, warn=print_warning)
     with progress_bar() as progress:
         job.open_workloads(progress)
-    job.tell_remarks()
+    job.tell_diagnostics()
     results = job.run(report=not no_report, progress=True)
 
     from flashlane.cli._ranking import format_ranking
@@ -39,5 +39,7 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     click.echo(f"\nIn {click.format_filename(out)}: {', '.join(names)}", err=True)
     if failed := results.table["error"].count():
         raise SimulationError(
-            f"{failed:,} of {results.table.height:,} runs failed; the column `error` says why"
+            "runs-failed",
+            f"{failed:,} of {results.table.height:,} runs failed",
+            "the column `error` says why",
         )

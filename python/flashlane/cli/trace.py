@@ -11,8 +11,8 @@ from flashlane.cli._options import Command, json_option, set_option, trace_optio
 from flashlane.cli._output import (
     format_bytes,
     format_duration,
+    print_diagnostics,
     print_json,
-    print_remarks,
     print_warning,
     table,
 )
@@ -67,7 +67,7 @@ def info(
     drive = load_device(device_source, overrides)
     with progress_bar() as progress:
         workload = open_workload(source, options, progress)
-    print_remarks(workload)
+    print_diagnostics(workload)
     with progress_bar() as progress:
         stats = _engine.trace_stats(workload, drive, seed, progress)
     if as_json:
@@ -102,12 +102,14 @@ def convert(
     ends in .gz, .bz2, .xz or .zst is compressed.
     """
     if os.path.isfile(source) and os.path.isfile(out) and os.path.samefile(source, out):
-        raise InputError(f"{out} is the trace being read; give the copy another name")
+        raise InputError(
+            "output-is-input", f"{out} is the trace being read", "give the copy another name"
+        )
     drive = load_device(device_source, overrides)
     with destination(out, target) as place:
         with progress_bar() as progress:
             workload = open_workload(source, options, progress)
-        print_remarks(workload)
+        print_diagnostics(workload)
         with progress_bar() as progress:
             warning = convert_workload(workload, drive, seed, place, progress)
     if warning:

@@ -1,1 +1,1 @@
-"""What every layer shares: drives, the settings and result of a run, and diagnostics."""
+"""What every layer shares: drives, and the settings and result of a run."""

@@ -4,8 +4,9 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from flashlane._engine import Device, InputError
+from flashlane._engine import Device
 from flashlane.core.nested import flatten
+from flashlane.diagnostics import InputError
 
 DEFAULT_PRESET = "ssd-mlc"
 
@@ -33,4 +34,6 @@ def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = N
     try:
         return Device._load(os.fspath(source), pairs)
     except UnicodeEncodeError as error:
-        raise InputError(f"{error.object!a} is not valid UTF-8; rename or retype it") from None
+        raise InputError(
+            "not-utf-8", f"{error.object!a} is not valid UTF-8", "rename or retype it"
+        ) from None

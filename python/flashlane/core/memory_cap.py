@@ -7,7 +7,7 @@ when they are refused it. So they are made frugal, and refused beforehand if tha
 import os
 import sys
 
-from flashlane._engine import InputError
+from flashlane.diagnostics import InputError
 
 _TABLES_MIB = 768
 # The JavaScript engine in vl-convert reserves 64 GiB, however small the chart.
@@ -38,8 +38,10 @@ def require_room_for_figures() -> None:
 def _require(needed_mib: int, job: str) -> None:
     if (cap_mib := _cap_mib()) is not None and cap_mib < needed_mib:
         raise InputError(
+            "address-space-capped",
             f"{job} needs {needed_mib:,} MiB of address space, and `ulimit -v` allows "
-            f"{cap_mib:,} MiB; raise that limit"
+            f"{cap_mib:,} MiB",
+            "raise that limit",
         )
 
 

@@ -10,8 +10,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from flashlane import _engine
-from flashlane._engine import InputError
 from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
+from flashlane.diagnostics import InputError
 
 SCHEMA = 1
 BUS_WIDTHS_BITS = (8, 16)
@@ -105,9 +105,9 @@ class _Budget:
         for name, value in vars(self).items():
             if value is not None and not (isinstance(value, Integral) and int(value) > 0):
                 label = name.replace("_", " ")
-                raise InputError(f"{label}: {value!r} is not a whole number above 0")
+                raise InputError("bad-budget", f"{label}: {value!r} is not a whole number above 0")
         if self.cells is not None and self.cells_per_channel is None:
-            raise InputError("a budget of cells needs the cells per channel too")
+            raise InputError("bad-budget", "a budget of cells needs the cells per channel too")
 
 
 def _utilization(one_chip: dict[str, Fraction], chips: int) -> dict[str, float]:
@@ -138,7 +138,9 @@ def _bytes_per_s(op: str, value: object) -> Fraction:
         try:
             rate = _engine.parse_bytes(value.strip().removesuffix("/s"))
         except InputError as error:
-            raise InputError(f"{op} bandwidth: {error}") from None
+            raise InputError(error.diagnostic.after(f"{op} bandwidth: ")) from None
     if not (isinstance(rate, Real) and 0 < float(rate) < 2**64):
-        raise InputError(f"{op} bandwidth: {value!r} is not a rate above 0, such as 250MB/s")
+        raise InputError(
+            "bad-bandwidth", f"{op} bandwidth: {value!r} is not a rate above 0, such as 250MB/s"
+        )
     return Fraction(float(rate))

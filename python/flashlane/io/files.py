@@ -4,24 +4,27 @@ import errno
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, cast
 
-from flashlane._engine import InputError
+from flashlane.diagnostics import Diagnostic, FileError, InputError
 
-Place = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def atomic_path(destination: Place) -> Iterator[str]:
+def atomic_path(destination: FilePath) -> Iterator[str]:
     """Yields a path to write to, which becomes `destination` if the block ends normally.
 
     A destination that cannot be written is refused on entry, so enter before any long work.
     """
     name = os.fspath(destination)
     if os.path.isdir(name) or not os.path.basename(name):
-        raise InputError(f"cannot write '{name}': it names a folder; give a file name")
+        raise InputError(
+            "output-is-folder", f"cannot write '{name}': it names a folder", "give a file name"
+        )
     if os.path.exists(name) and not os.path.isfile(name):
         with naming_failures(name):
             yield name  # A pipe or a device cannot be replaced.
@@ -39,12 +42,12 @@ def atomic_path(destination: Place) -> Iterator[str]:
             os.unlink(draft)
 
 
-def write_atomically(destination: Place, content: str | bytes) -> None:
+def write_atomically(destination: FilePath, content: str | bytes) -> None:
     """Writes a whole file. Text is stored as UTF-8."""
     write_together({destination: content})
 
 
-def write_together(files: Mapping[Place, str | bytes]) -> None:
+def write_together(files: Mapping[FilePath, str | bytes]) -> None:
     """No file is replaced until all are written."""
     with ExitStack() as drafts:
         for destination, content in files.items():
@@ -53,23 +56,59 @@ def write_together(files: Mapping[Place, str | bytes]) -> None:
 
 
 @contextmanager
-def scratch_csv(beside: str | None = None) -> Iterator[str]:
-    """A temporary file: on the disk of the draft that it will become, or else in TMPDIR."""
+def scratch_folder(beside: str) -> Iterator[str]:
+    """A temporary folder on the disk of a draft, or in TMPDIR if that is a pipe."""
     from tempfile import TemporaryDirectory
 
-    folder = os.path.dirname(beside) if beside and os.path.isfile(beside) else None
-    with TemporaryDirectory(prefix=".flashlane-", dir=folder) as scratch:
-        path = os.path.join(scratch, "requests.csv")
-        with nullcontext() if beside else naming_failures(path):
-            yield path
+    parent = os.path.dirname(beside) if os.path.isfile(beside) else None
+    with TemporaryDirectory(prefix=".flashlane-", dir=parent) as folder:
+        yield folder
+
+
+@contextmanager
+def scratch_csv(beside: str) -> Iterator[str]:
+    with scratch_folder(beside) as folder:
+        yield os.path.join(folder, "requests.csv")
+
+
+@contextmanager
+def open_for_polars(path: str) -> Iterator[IO[bytes]]:
+    """A file to write to. If a write fails, its `OSError` is raised, not Polars' account of it."""
+    with open(path, "wb") as file:
+        watched = _WatchedFile(file)
+        try:
+            yield cast(IO[bytes], watched)
+        except Exception:
+            if watched.failure is None:
+                raise
+        if watched.failure is not None:
+            raise watched.failure
+
+
+class _WatchedFile:
+    """It has no descriptor to show, so Polars cannot write past it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.failure: OSError | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as error:
+            self.failure = self.failure or error
+            raise
+
+    def flush(self) -> None:
+        """Closing the file flushes it."""
 
 
 @contextmanager
 def naming_failures(destination: object) -> Iterator[None]:
-    """Says which file found no room, whether Python, the engine or Polars was writing it."""
+    """Says which file found no room, by the name that the user gave and not its draft's."""
     try:
         yield
-    except InputError:
+    except (FileError, InputError):
         raise
     except Exception as error:
         from_rust = re.search(r"\(os error (\d+)\)", str(error))
@@ -78,7 +117,8 @@ def naming_failures(destination: object) -> Iterator[None]:
             raise BrokenPipeError(number, os.strerror(number)) from None
         if number not in _NO_ROOM:
             raise
-        raise OSError(f"cannot write {destination}: {os.strerror(number)}; make room") from error
+        problem = f"cannot write {destination}: {os.strerror(number)}"
+        raise FileError(Diagnostic("no-room", problem, "make room"), number, destination) from error
 
 
 def refuse_clashes(outputs: Iterable[object], inputs: Iterable[object]) -> None:
@@ -87,9 +127,13 @@ def refuse_clashes(outputs: Iterable[object], inputs: Iterable[object]) -> None:
     seen = set()
     for output in (it for it in outputs if isinstance(it, str | os.PathLike)):
         if os.path.exists(output) and any(os.path.samefile(it, output) for it in files):
-            raise InputError(f"{output} is an input of this run; write to another name")
+            raise InputError(
+                "output-is-input", f"{output} is an input of this run", "write to another name"
+            )
         if (path := os.path.realpath(output)) in seen:
-            raise InputError(f"{output} is named for two outputs; give each its own file")
+            raise InputError(
+                "output-named-twice", f"{output} is named for two outputs", "give each its own file"
+            )
         seen.add(path)
 
 
@@ -107,9 +151,11 @@ def _create(draft: str, target: str, name: str) -> None:
             mode = 0o666
         else:
             if not os.access(target, os.W_OK):
-                raise InputError(f"cannot write {name}: it is read-only")
+                raise InputError("output-read-only", f"cannot write {name}: it is read-only")
         os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
     except FileNotFoundError:
-        raise InputError(f"cannot write {name}: its folder does not exist; create it") from None
+        raise InputError(
+            "output-folder-missing", f"cannot write {name}: its folder does not exist", "create it"
+        ) from None
     except OSError as error:
-        raise InputError(f"cannot write {name}: {error.strerror}") from None
+        raise InputError("cannot-write", f"cannot write {name}: {error.strerror}") from None

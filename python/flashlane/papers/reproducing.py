@@ -8,6 +8,7 @@ from pathlib import Path
 
 import flashlane
 from flashlane import InputError, SimulationError
+from flashlane.diagnostics import Diagnostic
 from flashlane.io.files import write_atomically
 from flashlane.papers.cost import core_seconds
 from flashlane.papers.findings import Finding, Swept, judge
@@ -29,11 +30,14 @@ def check_folder(out: Path) -> None:
     except FileNotFoundError:
         return
     except OSError as error:
-        raise InputError(f"cannot use {out} as the folder of results: {error.strerror}") from None
+        raise InputError(
+            "unusable-folder", f"cannot use {out} as the folder of results: {error.strerror}"
+        ) from None
     if names and not (out / _MARKER).exists():
         raise InputError(
-            f"{out} holds files that `reproduce` did not write, such as {min(names)}; "
-            "give a new or empty folder"
+            "foreign-folder",
+            f"{out} holds files that `reproduce` did not write, such as {min(names)}",
+            "give a new or empty folder",
         )
 
 
@@ -45,15 +49,16 @@ def reproduce(
     *,
     jobs: int | None = None,
     cluster: str | None = None,
-    note: Callable[[str], object],
+    note: Callable[[Diagnostic], object],
 ) -> list[Finding]:
     papers = [load_paper(name) for name in names]
     planned = {paper.name: list(plans(paper, scale, traces)) for paper in papers}
     total_s = sum(core_seconds(plan) for each in planned.values() for plan in each)
-    note(
+    estimate = (
         f"at {scale.name} scale this takes roughly {rough_duration(total_s)} of one core's time, "
         "shared among the cores. Runs that are stored already are not repeated"
     )
+    note(Diagnostic("time-estimate", estimate))
     _write_studies(out, planned)
 
     findings = []
@@ -61,7 +66,7 @@ def reproduce(
         swept = {}
         for plan in planned[paper.name]:
             reduced = "; ".join(plan.reductions) or "at the paper's size"
-            note(f"{paper.name}/{plan.name}: {reduced}")
+            note(Diagnostic("experiment-size", f"{paper.name}/{plan.name}: {reduced}"))
             swept[plan.name] = Swept(plan, _sweep(out / paper.name / plan.name, jobs, cluster))
         found = judge(paper, swept, scale.name)
         write_page(paper_page(paper, swept, found), out / paper.name / "report.html")
@@ -80,7 +85,9 @@ def _write_studies(out: Path, planned: dict[str, list[Plan]]) -> None:
         for paper in planned:
             (out / paper).mkdir(exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot use {out} as the folder of results: {error.strerror}") from None
+        raise InputError(
+            "unusable-folder", f"cannot use {out} as the folder of results: {error.strerror}"
+        ) from None
     # Earlier verdicts must not stand beside studies that they did not come from.
     for stale in ["claims.json", "report.html", *(f"{paper}/report.html" for paper in planned)]:
         (out / stale).unlink(missing_ok=True)
@@ -99,7 +106,8 @@ def _sweep(folder: Path, jobs: int | None, cluster: str | None) -> Runs:
         )
     if errors := table["error"].drop_nulls().to_list():
         raise SimulationError(
+            "runs-failed",
             f"{len(errors):,} runs of {study} failed, so its claims have no verdict. "
-            f"The first: {errors[0]}"
+            f"The first: {errors[0]}",
         )
     return Runs.load(folder)

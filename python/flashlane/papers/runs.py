@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from flashlane.diagnostics import Diagnostic, FileError
 from flashlane.study.results import load_results
 from flashlane.study.store import Record, Store
 
@@ -85,7 +86,8 @@ def stored(row: Row) -> Record:
     """All of a run, with its curves and distributions."""
     record = Store(row["folder"]).load(row["run.key"])
     if record is None:
-        raise OSError(f"a run stored in {row['folder']} is lost; run the same command again")
+        problem = f"a run stored in {row['folder']} is lost"
+        raise FileError(Diagnostic("run-lost", problem, "run the same command again"))
     return record
 
 

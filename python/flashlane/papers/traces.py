@@ -9,6 +9,7 @@ from typing import Any
 
 from flashlane import InputError, _engine, device
 from flashlane.core.simulation import DEFAULT_SEED
+from flashlane.diagnostics import Diagnostic
 from flashlane.study.document import Document, read_document
 from flashlane.study.workloads import WorkloadEntry, open_entry, read_workloads
 
@@ -47,40 +48,52 @@ class Trace:
     stats: dict[str, Any]
 
 
-def find_traces(folder: str | os.PathLike[str], warn: Callable[[str], object]) -> list[Trace]:
+def find_traces(
+    folder: str | os.PathLike[str], warn: Callable[[Diagnostic], object]
+) -> list[Trace]:
     """Those that `traces.toml` lists, or else every file in or below the folder that is a trace."""
     root = Path(folder).resolve()
     if not root.is_dir():
         raise InputError(
-            f"{folder} is not a folder; give --traces the folder that holds the traces"
+            "no-traces",
+            f"{folder} is not a folder",
+            "give --traces the folder that holds the traces",
         )
     is_listed = (root / LIST_FILE).exists()
     # A pattern is relative to its study, so the folder's own name needs no escaping.
     everything = Document({"workloads": ["**/*"]}, root / LIST_FILE)
     if not is_listed and not any(path.is_file() for path in root.rglob("[!.]*")):
-        raise InputError(f"{folder} holds no files; give --traces the folder that holds the traces")
+        raise InputError(
+            "no-traces",
+            f"{folder} holds no files",
+            "give --traces the folder that holds the traces",
+        )
     traces = []
     for entry in read_workloads(read_document(root / LIST_FILE) if is_listed else everything):
         try:
             traces.append(_trace(entry, warn))
         except InputError as error:
-            reason = str(error) if is_listed else str(error).removeprefix(f"{everything.path}: ")
+            reason = error.diagnostic
+            if not is_listed and reason.place == everything.place():  # That file does not exist.
+                reason = reason.replace_parts(place=None)
             if is_listed or _aliases(Path(entry.source).name):
                 raise InputError(reason) from None
-            warn(f"left out: {reason}")
+            warn(reason.after("left out: "))
     if not traces:
-        raise InputError(f"no file in {folder} reads as a trace; `flashlane trace info` says why")
+        raise InputError(
+            "no-traces", f"no file in {folder} reads as a trace", "`flashlane trace info` says why"
+        )
     return traces
 
 
-def _trace(entry: WorkloadEntry, warn: Callable[[str], object]) -> Trace:
+def _trace(entry: WorkloadEntry, warn: Callable[[Diagnostic], object]) -> Trace:
     drive = device()
     workload = open_entry(entry, drive, None).workload
     for warning in workload.warnings:
         warn(warning)
     stats = _engine.trace_stats(workload, drive, DEFAULT_SEED, None)
     if stats["class"] is None:
-        raise InputError(f"{entry.source} has neither reads nor writes")
+        raise InputError("only-trims", f"{entry.source} has neither reads nor writes")
     stats["class"] = entry.given_class or stats["class"]
     options = {key: value for key, value in entry.options.items() if value is not None}
     aliases = _aliases(entry.name if entry.is_named else Path(entry.source).name)

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from flashlane.diagnostics import Diagnostic, Setting
+
 Event = dict[str, Any]
 
 
@@ -18,15 +20,16 @@ def write_timeline(timeline: Mapping[str, Any], geometry: Mapping[str, Any], pat
         file.write("\n]}\n")
 
 
-def remarks(timeline: Mapping[str, Any]) -> list[str]:
-    """Warnings for a timeline that is not all that was asked for."""
+def timeline_warnings(timeline: Mapping[str, Any]) -> list[Diagnostic]:
+    """For a timeline that is not all that was asked for."""
     if not timeline["entries"]:
-        return ["the timeline is empty: no flash command ran in its window"]
+        problem = "the timeline is empty: no flash command ran in its window"
+        return [Diagnostic("timeline-empty", problem)]
     if (cut_ns := timeline["cut_at_ns"]) is not None:
-        return [
-            f"the timeline was cut at {cut_ns / 1e9:.6f}s, after {len(timeline['entries']):,} "
-            "commands; --timeline-window shows another stretch"
-        ]
+        count = len(timeline["entries"])
+        problem = f"the timeline was cut at {cut_ns / 1e9:.6f}s, after {count:,} commands"
+        remedy = Setting("timeline_window"), " shows another stretch"
+        return [Diagnostic("timeline-cut", problem, *remedy)]
     return []
 
 

@@ -1,80 +1,115 @@
-"""A run's report and timeline: claimed before the run, and drawn after it."""
+"""What a run writes besides its summary: claimed before the run, and finished after it."""
 
 import os
 from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple
 
 from flashlane import _engine
-from flashlane._engine import Device, InputError, Workload
+from flashlane._engine import ArrowTable, Device, Workload
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Result
+from flashlane.diagnostics import InputError
 from flashlane.io.files import atomic_path, naming_failures
+
+if TYPE_CHECKING:
+    from flashlane.io.request_log import LogTarget
 
 Destination = str | os.PathLike[str] | None
 
 _END_OF_TIME_NS = 2**64 - 1
 
 
-class Pictures:
-    """The files appear when `outputs` closes normally."""
+class Outputs(NamedTuple):
+    requests: bool | Destination = None
+    """A file for the request log, or True to keep it as a data frame."""
+    report: Destination = None
+    timeline: Destination = None
+    timeline_window: str | None = None
 
-    def __init__(
-        self, outputs: ExitStack, report: Destination, timeline: Destination, window: str | None
-    ) -> None:
+    @property
+    def files(self) -> list[object]:
+        return [self.requests, self.report, self.timeline]
+
+
+NO_OUTPUTS = Outputs()
+
+
+class OutputWriter:
+    """Refuses at once what cannot be written. The files appear when `drafts` closes normally."""
+
+    def __init__(self, outputs: Outputs, drafts: ExitStack) -> None:
+        requests, report, timeline, window = self._outputs = outputs
         if window is not None and timeline is None:
-            raise InputError("--timeline-window needs --timeline FILE.json")
+            problem = "--timeline-window needs --timeline FILE.json"
+            raise InputError("window-without-timeline", problem)
         self.timeline_ns = None if timeline is None else _parse_window(window or "..")
-        self._report = _claim(outputs, "--report", report, (".html", ".htm"))
-        self._timeline = _claim(outputs, "--timeline", timeline, (".json",))
-        self._names = report, timeline
-        self.has_report = report is not None
-        if self.has_report:
+        self._report = _claim(drafts, "--report", report, (".html", ".htm"))
+        self._timeline = _claim(drafts, "--timeline", timeline, (".json",))
+        if report is not None:
             require_room_for_tables("--report")
 
-    def draw(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
-        """`source` is what the workload was opened from. The result gains any warnings."""
+        self.requests: LogTarget | None = None
+        self._batches: list[ArrowTable] = []
+        if isinstance(requests, str | os.PathLike):
+            from flashlane.io.request_log import request_log
+
+            self.requests = drafts.enter_context(request_log(os.fspath(requests)))
+        elif requests:
+            self.requests = self._batches.append
+
+    def finish(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
+        """`source` is what the workload was opened from. The result gains any frame or warning."""
+        if self._batches:
+            from flashlane.io.request_log import log_frame
+
+            result.requests = log_frame(self._batches)
         if self._report is not None:
             from flashlane.report.kit.html import render
             from flashlane.report.run import run_page
 
             page = run_page(result, _title(source, workload), workload, drive)
-            with naming_failures(self._names[0]), open(self._report, "wb") as file:
+            with naming_failures(self._outputs.report), open(self._report, "wb") as file:
                 file.write(render(page))
         if self._timeline is not None:
-            from flashlane.report.timeline import remarks, write_timeline
+            from flashlane.report.timeline import timeline_warnings, write_timeline
 
             geometry = result.summary["device"]["geometry"]
-            with naming_failures(self._names[1]):
+            with naming_failures(self._outputs.timeline):
                 write_timeline(result._timeline, geometry, self._timeline)
-            result.warnings += remarks(result._timeline)
+            result.warnings += timeline_warnings(result._timeline)
             result._timeline = None
 
 
 def _claim(
-    outputs: ExitStack, flag: str, destination: Destination, endings: tuple[str, ...]
+    drafts: ExitStack, flag: str, destination: Destination, endings: tuple[str, ...]
 ) -> str | None:
     if destination is None:
         return None
     if not isinstance(destination, str | os.PathLike):
-        raise InputError(f"{flag} takes the name of a file, not {destination!r}")
+        raise InputError("bad-output-name", f"{flag} takes the name of a file, not {destination!r}")
     name = os.fspath(destination)
-    draft = outputs.enter_context(atomic_path(name))
+    draft = drafts.enter_context(atomic_path(name))
     is_pipe = draft == name
     if not is_pipe and not name.lower().endswith(endings):
-        raise InputError(f"{flag} {name}: end the name in {endings[0]}")
+        raise InputError("wrong-file-ending", f"{flag} {name}: end the name in {endings[0]}")
     return draft
 
 
 def _parse_window(text: str) -> tuple[int, int]:
     start, dots, end = (part.strip() for part in str(text).partition(".."))
     if not dots:
-        raise InputError(f"--timeline-window {text}: write START..END, such as 2s..2.5s")
+        raise InputError(
+            "bad-timeline-window", f"--timeline-window {text}: write START..END, such as 2s..2.5s"
+        )
     try:
         start_ns = _engine.parse_duration_ns(start) if start else 0
         end_ns = _engine.parse_duration_ns(end) if end else _END_OF_TIME_NS
     except InputError as error:
-        raise InputError(f"--timeline-window: {error}") from None
+        raise InputError(error.diagnostic.after("--timeline-window: ")) from None
     if end_ns <= start_ns:
-        raise InputError(f"--timeline-window {text}: the end must come after the start")
+        raise InputError(
+            "bad-timeline-window", f"--timeline-window {text}: the end must come after the start"
+        )
     return start_ns, end_ns
 
 

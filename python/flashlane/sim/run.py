@@ -1,22 +1,69 @@
-"""`flashlane.run`."""
+"""The one path of a run, and `flashlane.run`."""
 
-import os
+import time
 import warnings
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Literal
 
+from flashlane import _engine
+from flashlane._engine import Device, Workload
 from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
 from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
+    Progress,
     Result,
     RunSettings,
-    simulate,
 )
-from flashlane.io.files import refuse_clashes, scratch_csv
-from flashlane.io.request_log import read_log, request_log
+from flashlane.io.files import refuse_clashes
 from flashlane.io.workload import WorkloadSource, open_workload
-from flashlane.sim.outputs import Destination, Pictures
+from flashlane.sim.outputs import NO_OUTPUTS, Destination, Outputs, OutputWriter
+
+
+def run_workload(
+    drive: Device,
+    source: WorkloadSource | Workload,
+    settings: RunSettings,
+    outputs: Outputs = NO_OUTPUTS,
+    *,
+    trace_options: Mapping[str, object] | None = None,
+    on_open: Callable[[Workload], object] = lambda _: None,
+    progress: Callable[[], AbstractContextManager[Progress | None]] = nullcontext,
+) -> Result:
+    """Claims the output files, opens the workload unless it is open, simulates, and writes.
+
+    The command line, `flashlane.run` and studies all come here. `progress` is entered for each
+    long step. The result's notes and warnings are those of the run alone: the drive has its own,
+    and `on_open` gets the workload with its own before the simulation starts.
+    """
+    refuse_clashes(outputs.files, inputs=[source, drive.name])
+    with ExitStack() as drafts:
+        writer = OutputWriter(outputs, drafts)
+        if isinstance(source, Workload):
+            workload = source
+        else:
+            with progress() as on_progress:
+                workload = open_workload(source, trace_options or {}, on_progress)
+        on_open(workload)
+        with progress() as on_progress:
+            started = time.perf_counter()
+            outcome = _engine.run(
+                drive,
+                workload,
+                saturated=settings.mode == "saturated",
+                seed=settings.seed,
+                check=settings.check,
+                steady_state=settings.steady_state,
+                max_drive_writes=settings.max_drive_writes,
+                requests=writer.requests,
+                profile=outputs.report is not None,
+                timeline_ns=writer.timeline_ns,
+                progress=on_progress,
+            )
+            result = Result(outcome, time.perf_counter() - started)
+        writer.finish(result, source, workload, drive)
+    return result
 
 
 def run(
@@ -42,27 +89,13 @@ def run(
     """
     settings = RunSettings(mode, seed, check, steady_state, max_drive_writes)
     drive = load_device(device)
-    refuse_clashes([requests, report, timeline], inputs=[workload, device])
-    with ExitStack() as outputs:
-        pictures = Pictures(outputs, report, timeline, timeline_window)
-        log = None
-        if isinstance(requests, str | os.PathLike):
-            log = outputs.enter_context(request_log(os.fspath(requests)))
-        frame = outputs.enter_context(scratch_csv()) if requests and not log else None
-        opened = open_workload(workload, trace_options)
-        result = simulate(
-            drive,
-            opened,
-            settings,
-            requests_csv=log or frame,
-            profile=pictures.has_report,
-            timeline_ns=pictures.timeline_ns,
-        )
-        if frame:
-            result.requests = read_log(frame).collect()
-        pictures.draw(result, workload, opened, drive)
-    result.notes = [*drive.notes, *opened.notes, *result.notes]
-    result.warnings = [*drive.warnings, *opened.warnings, *result.warnings]
+    outputs = Outputs(requests, report, timeline, timeline_window)
+    sources: list[Device | Workload] = [drive]
+    result = run_workload(
+        drive, workload, settings, outputs, trace_options=trace_options, on_open=sources.append
+    )
+    result.notes[:0] = [note for source in sources for note in source.notes]
+    result.warnings[:0] = [warning for source in sources for warning in source.warnings]
     # `flashlane.device` has already raised the warnings of a drive that it made.
     for warning in result.warnings[len(drive.warnings) if drive is device else 0 :]:
         warnings.warn(warning, stacklevel=2)

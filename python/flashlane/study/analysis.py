@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from flashlane._engine import InputError
+from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.study.pareto import pareto_ranks
 from flashlane.study.recommendation import recommend
 from flashlane.study.results import StudyResults, load_results
@@ -43,7 +43,7 @@ class Analysis:
     """What is averaged: `workload`, `class`, `design`, and the figures above but for the ranks."""
     recommendation: str
     """A sentence or two of plain text. It holds users' names, so escape it in a page."""
-    notes: list[str]
+    notes: list[Diagnostic]
     """What to know before trusting the ranking."""
 
 
@@ -73,7 +73,9 @@ def ranking(folder: str | os.PathLike[str], workload_class: str | None = None) -
         return analysis.overall
     if workload_class not in analysis.by_class:
         classes = ", ".join(analysis.by_class)
-        raise InputError(f"the study has no class {workload_class!r}; it has {classes}")
+        raise InputError(
+            "unknown-class", f"the study has no class {workload_class!r}; it has {classes}"
+        )
     return analysis.by_class[workload_class]
 
 
@@ -147,20 +149,24 @@ def _ranking(
     )
 
 
-def _notes(results: StudyResults, baseline: str, criteria: list[str]) -> list[str]:
+def _notes(results: StudyResults, baseline: str, criteria: list[str]) -> list[Diagnostic]:
     table, notes = results.table, []
     if failed := table["error"].count():
-        notes.append(
+        problem = (
             f"{failed:,} of {table.height:,} runs failed. A design is ranked only if it finished "
             "every workload that the baseline did."
         )
+        notes.append(Diagnostic("runs-failed", problem))
     if baseline != results.baseline:
-        notes.append(f"The baseline, {results.baseline}, has failed runs; {baseline} replaces it.")
+        problem = f"The baseline, {results.baseline}, has failed runs; {baseline} replaces it."
+        notes.append(Diagnostic("baseline-replaced", problem))
     if len(criteria) == 1 and len(results.designs) > 1:
         used, lacking = ("IOPS", "timed") if "iops" in criteria else ("response time", "saturated")
-        notes.append(f'Designs are ranked on {used} alone; add "{lacking}" to modes for both.')
+        remedy = f'add "{lacking}" to modes for both.'
+        notes.append(Diagnostic("one-criterion", f"Designs are ranked on {used} alone", remedy))
     if "steady_state.converged" in table.columns:
         unsettled = table["steady_state.converged"].not_().sum()
         if unsettled:
-            notes.append(f"{unsettled:,} of {table.height:,} runs did not reach steady state.")
+            problem = f"{unsettled:,} of {table.height:,} runs did not reach steady state."
+            notes.append(Diagnostic("runs-unsettled", problem))
     return notes

@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from flashlane import _engine
-from flashlane._engine import Device, InputError, SimulationError, Workload
+from flashlane._engine import Device, Workload
 from flashlane.core.simulation import DEFAULT_SEED, RunSettings
+from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.io.workload import open_workload
 from flashlane.study.local import MemoryGate, Outcome, execute
 from flashlane.study.runs import ENGINE, Run
@@ -21,7 +22,9 @@ from flashlane.study.workloads import OpenWorkload
 try:
     import distributed
 except ImportError:
-    raise InputError("a cluster needs Dask: pip install 'flashlane[cluster]'") from None
+    raise InputError(
+        "dask-missing", "a cluster needs Dask: pip install 'flashlane[cluster]'"
+    ) from None
 
 _WINDOW = 10_000
 _CONNECT_TIMEOUT_S = 10
@@ -29,7 +32,7 @@ _TRACE_NAME = "trace.csv.zst"
 _decoding = threading.Lock()
 
 
-class Parcel:
+class PackedWorkload:
     """A workload in a form that travels. Each worker that gets it decodes it once."""
 
     def __init__(self, content: str | bytes, options: dict[str, object]) -> None:
@@ -38,7 +41,7 @@ class Parcel:
         self._opened: Workload | None = None
 
     @classmethod
-    def pack(cls, opened: OpenWorkload, device: Device) -> "Parcel":
+    def pack(cls, opened: OpenWorkload, device: Device) -> "PackedWorkload":
         entry = opened.entry
         if opened.workload.is_generated:
             return cls(entry.source, entry.options)
@@ -65,7 +68,7 @@ class Parcel:
             return open_workload(path, self._options)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Parcel, (self._content, self._options)
+        return PackedWorkload, (self._content, self._options)
 
     def __sizeof__(self) -> int:
         return len(self._content)
@@ -78,7 +81,7 @@ class ClusterRunner:
         self._client: Any = cluster
         if not isinstance(cluster, distributed.Client):
             self._client = self._exit.enter_context(_connect(cluster))
-        self._parcels: dict[str, Any] = {}
+        self._packed: dict[str, Any] = {}
         self._running: set[Any] = set()
         # Two sweeps on one cluster must not share, and so cancel, each other's tasks.
         self._token = uuid.uuid4().hex
@@ -88,10 +91,10 @@ class ClusterRunner:
             _engine.check_fits(run.design.device, run.workload.workload)
         except InputError as error:  # Only here does the message know the trace's file and line.
             refused: Future[Outcome] = Future()
-            refused.set_result(str(error))
+            refused.set_result(error.diagnostic)
             return refused
         try:
-            inputs = ENGINE, run.design.device, self._parcel(run), run.settings
+            inputs = ENGINE, run.design.device, self._pack(run), run.settings
             future = self._client.submit(_run, *inputs, key=f"flashlane-{self._token}{run.key}")
         except CancelledError:
             raise _lost() from None
@@ -107,45 +110,51 @@ class ClusterRunner:
         try:
             outcome: Outcome = future.result()
         except distributed.KilledWorker:
-            return "each worker that tried this run died; it may need more memory than they have"
+            problem = "each worker that tried this run died"
+            return Diagnostic("worker-died", problem, "it may need more memory than they have")
         except CancelledError:
             raise _lost() from None
         except Exception as error:
             raise SimulationError(
-                f"the cluster cannot run the study: {error}. The scheduler and each worker need "
-                f"Flashlane {ENGINE}, as here. Finished runs are kept"
+                "cluster-cannot-run",
+                f"the cluster cannot run the study: {error}",
+                f"The scheduler and each worker need "
+                f"Flashlane {ENGINE}, as here. Finished runs are kept",
             ) from None
         return outcome
 
     def close(self) -> None:
         with self._exit:
-            for future in [*self._running, *self._parcels.values()]:
+            for future in [*self._running, *self._packed.values()]:
                 future.release()
 
-    def _parcel(self, run: Run) -> Any:
+    def _pack(self, run: Run) -> Any:
         fingerprint = run.workload.fingerprint
-        if fingerprint not in self._parcels:
-            parcel = Parcel.pack(run.workload, run.design.device)
+        if fingerprint not in self._packed:
+            packed = PackedWorkload.pack(run.workload, run.design.device)
             # A task, as scattered data would be lost with its worker, and needs one to exist.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 key = f"workload-{self._token}{fingerprint}"
-                self._parcels[fingerprint] = self._client.submit(_hold, parcel, key=key)
-        return self._parcels[fingerprint]
+                self._packed[fingerprint] = self._client.submit(_hold, packed, key=key)
+        return self._packed[fingerprint]
 
 
 def _connect(cluster: Any) -> Any:
     # Given nothing, Dask would start a cluster of its own.
     if not (cluster.strip() if isinstance(cluster, str) else hasattr(cluster, "scheduler_address")):
-        raise InputError(f"the cluster is a scheduler's address or a Dask client, not {cluster!r}")
+        raise InputError(
+            "bad-cluster", f"the cluster is a scheduler's address or a Dask client, not {cluster!r}"
+        )
     try:
         if isinstance(cluster, str):
             _check_address(cluster)
         return distributed.Client(cluster, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"found no Dask scheduler at {cluster} ({error}); give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786"
+            "no-scheduler",
+            f"found no Dask scheduler at {cluster} ({error})",
+            "give the address that `dask scheduler` prints, such as tcp://HOST:8786",
         ) from None
 
 
@@ -159,13 +168,14 @@ def _check_address(address: str) -> None:
 
 def _lost() -> SimulationError:
     return SimulationError(
-        "the cluster's scheduler is gone, or cancelled the runs. Finished runs are kept, and the "
-        "same command resumes"
+        "cluster-lost",
+        "the cluster's scheduler is gone, or cancelled the runs",
+        "Finished runs are kept, and the same command resumes",
     )
 
 
-def _hold(parcel: Parcel) -> Parcel:
-    return parcel
+def _hold(packed: PackedWorkload) -> PackedWorkload:
+    return packed
 
 
 @functools.cache
@@ -174,9 +184,9 @@ def _worker_gate() -> MemoryGate:
     return MemoryGate(min(filter(None, limits), default=None))
 
 
-def _run(engine: str, device: Device, parcel: Parcel, settings: RunSettings) -> Outcome:
+def _run(engine: str, device: Device, packed: PackedWorkload, settings: RunSettings) -> Outcome:
     if engine != ENGINE:
-        raise SimulationError(f"a worker has Flashlane {ENGINE}")
+        raise SimulationError("worker-version", f"a worker has Flashlane {ENGINE}")
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 
@@ -185,4 +195,4 @@ def _run(engine: str, device: Device, parcel: Parcel, settings: RunSettings) -> 
         if task.state == "cancelled":
             raise distributed.Reschedule
 
-    return execute(device, parcel.open(), settings, _worker_gate(), stop_if_cancelled)
+    return execute(device, packed.open(), settings, _worker_gate(), stop_if_cancelled)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from flashlane import _engine
-from flashlane._engine import Device, InputError
+from flashlane._engine import Device
 from flashlane.core.device import DEFAULT_PRESET, load_device
+from flashlane.diagnostics import Diagnostic, InputError, as_diagnostic
 from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.document import Document
 from flashlane.study.values import STUDY_KEYS, checked_name, distinct, dotted, listed
@@ -40,6 +41,7 @@ class Grid:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._base = self._device(document.values.get("device", DEFAULT_PRESET), "device")
+        self._base_values = dotted(self._base.to_dict())
         self._set = self._settings(self._table("set"), "set")
         self._vary = {key: self._values(key, given) for key, given in self._table("vary").items()}
         self._variants = self._read_variants()
@@ -57,7 +59,9 @@ class Grid:
             for row in itertools.product(*self._vary.values())
         ]
 
-    def remarks(self, designs: list[Design]) -> tuple[list[str], list[str]]:
+    def notes_and_warnings(
+        self, designs: list[Design]
+    ) -> tuple[list[Diagnostic], list[Diagnostic]]:
         """The notes and the warnings of all the drives, each once."""
         bases = [variant.base for variant in self._variants.values()]
         notes = [note for base in bases for note in base.notes]
@@ -65,10 +69,11 @@ class Grid:
         warnings = [warning for base in bases for warning in base.warnings if warning not in counts]
         for warning, count in counts.items():
             share = f"in {count:,} of {len(designs):,} designs, " if count < len(designs) else ""
-            warnings.append(share + warning)
+            warnings.append(as_diagnostic(warning).after(share))
         for key in self._set.keys() & self._vary.keys():
             place = self._document.place("set", key)
-            warnings.append(f"{place}: {key} has no effect under [set], because it is varied")
+            problem = f"{key} has no effect under [set], because it is varied"
+            warnings.append(Diagnostic("no-effect", problem, place=place))
         return list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
 
     def baseline(self, designs: list[Design]) -> Design:
@@ -78,12 +83,14 @@ class Grid:
             variant = wanted.pop("variant")
             designs = [design for design in designs if design.variant == variant]
             if not designs:
-                message = f"baseline: there is no variant {variant!r:.80}; add it, or name another"
+                problem = f"baseline: there is no variant {variant!r:.80}"
+                message = Diagnostic("no-baseline", problem, "add it, or name another")
                 raise self._document.error(message, "baseline", "variant")
         for key, value in self._settings(wanted, "baseline").items():
             designs = [design for design in designs if _has(design.device, key, value)]
             if not designs:
-                message = f"baseline: no design has {key} = {value}; add that value under [vary]"
+                problem = f"baseline: no design has {key} = {value}"
+                message = Diagnostic("no-baseline", problem, "add that value under [vary]")
                 raise self._document.error(message, "baseline", key)
         designs = [design for design in designs if design.variant == designs[0].variant]
         unvaried = dotted(self._variants[designs[0].variant].base.to_dict()) | self._set
@@ -101,35 +108,40 @@ class Grid:
             )
         except InputError as error:
             place = ("vary",) if values else ("variants", name) if name else ("set",)
-            raise self._document.error(f"the design {label}: {error}", *place) from None
+            message = error.diagnostic.after(f"the design {label}: ")
+            raise self._document.error(message, *place) from None
 
     def _read_variants(self) -> dict[str | None, _Variant]:
         tables = self._document.values.get("variants", {})
         if not isinstance(tables, Mapping) or not all(
             isinstance(it, Mapping) for it in tables.values()
         ):
-            raise self._document.error("write each variant as a table: [variants.NAME]", "variants")
+            problem = "write each variant as a table: [variants.NAME]"
+            raise self._document.error(Diagnostic("bad-study-value", problem), "variants")
         variants: dict[str | None, _Variant] = {}
         for name, table in tables.items():
-            with self._document.blame("variants", name):
+            with self._document.errors_at("variants", name):
                 checked_name("a variant's name", name)
                 keys = dotted(table)
             base = self._base
             if "device" in keys:
                 base = self._device(keys.pop("device"), "variants", name, "device")
             for key in keys.keys() & self._vary.keys():
-                message = f"{key} is both varied and set by the variant {name}; keep one"
+                problem = f"{key} is both varied and set by the variant {name}"
+                message = Diagnostic("repeated-key", problem, "keep one")
                 raise self._document.error(message, "variants", name, key)
             variants[name] = _Variant(base, self._settings(keys, "variants", name))
         return variants or {None: _Variant(self._base, {})}
 
     def _device(self, source: object, *place: str) -> Device:
-        with self._document.blame(*place):
+        with self._document.errors_at(*place):
             if isinstance(source, Device):
                 return source
             if not isinstance(source, str | os.PathLike):
                 raise InputError(
-                    "device is one preset or file; each [variants.NAME] may name its own"
+                    "bad-study-value",
+                    "device is one preset or file",
+                    "each [variants.NAME] may name its own",
                 )
             path = self._document.folder / os.path.expanduser(source)
             is_preset = str(source).lower() in dict(_engine.presets())
@@ -141,26 +153,31 @@ class Grid:
 
     def _table(self, name: str) -> dict[str, Any]:
         table = self._document.values.get(name, {})
-        with self._document.blame(name):
+        with self._document.errors_at(name):
             if not isinstance(table, Mapping):
                 raise InputError(
-                    f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}'
+                    "bad-study-value",
+                    f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}',
                 )
             return dotted(table)
 
     def _settings(self, table: Mapping[str, Any], *place: str) -> dict[str, Value]:
         for key, value in table.items():
-            with self._document.blame(*place, key):
+            with self._document.errors_at(*place, key):
                 _named_values(key)
                 self._check(key, value)
         return dict(table)
 
     def _values(self, key: str, given: object) -> list[Value]:
-        with self._document.blame("vary", key):
+        with self._document.errors_at("vary", key):
             named = _named_values(key)
             if isinstance(given, str) and given.lower() == "all":
                 if not named:
-                    raise InputError(f'{key} has no named values for "all"; list the values to try')
+                    raise InputError(
+                        "no-named-values",
+                        f'{key} has no named values for "all"',
+                        "list the values to try",
+                    )
                 return list(named)
             values = listed(given)
             for value in values:
@@ -170,19 +187,22 @@ class Grid:
 
     def _check(self, key: str, value: object) -> None:
         if not isinstance(value, Value):
-            raise InputError(f"{key} takes a number, word or quantity; lists go under [vary]")
-        try:
-            load_device(self._base, {key: value})
-        except InputError as error:
-            # Other errors span several keys, and so are judged for each whole design.
-            if str(error).startswith(f"{key}: "):
-                raise
+            raise InputError(
+                "bad-study-value",
+                f"{key} takes a number, word or quantity",
+                "lists go under [vary]",
+            )
+        # The key is set back at once, so that only the value itself is judged. Rules that span
+        # several keys are judged for each whole design.
+        self._base._with([(key, str(value)), (key, str(self._base_values[key]))])
 
 
 def _named_values(key: str) -> list[str | int | bool]:
     """Refuses a key that drives do not have."""
     if key in STUDY_KEYS or key in TRACE_OPTIONS:
-        raise InputError(f"{key} is no device key; move it above the first [table]")
+        raise InputError(
+            "misplaced-key", f"{key} is no device key", "move it above the first [table]"
+        )
     return _engine.key_values(key)
 
 

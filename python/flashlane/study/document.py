@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flashlane._engine import InputError
+from flashlane.diagnostics import Diagnostic, InputError, Place
 from flashlane.study.values import in_study_words
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
@@ -27,10 +27,10 @@ class Document:
         """What paths in it are relative to."""
         return self.path.parent if self.path else Path()
 
-    def place(self, *words: object) -> str:
+    def place(self, *words: object) -> Place:
         """The file, and the line reached by finding each of these keys or values in turn."""
         if self.path is None:
-            return "the study"
+            return Place("the study")
         # tomllib keeps no positions. Comments go, so that nothing is found in them.
         code = re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", r"\1", self.text)
         position = 0
@@ -40,42 +40,54 @@ class Document:
                 if part and (found := pattern.search(code, position)):
                     position = found.end()
         line = code.count("\n", 0, position) + 1
-        return f"{self.path}, line {line}" if position else str(self.path)
+        return Place(str(self.path), "line", line) if position else Place(str(self.path))
 
-    def error(self, message: str, *words: object) -> InputError:
-        return InputError(f"{self.place(*words)}: {message}")
+    def error(self, diagnostic: Diagnostic, *words: object) -> InputError:
+        return InputError(in_study_words(diagnostic).within(self.place(*words)))
 
     @contextmanager
-    def blame(self, *words: object) -> Iterator[None]:
+    def errors_at(self, *words: object) -> Iterator[None]:
         """Puts a place before the message of any `InputError` inside."""
         try:
             yield
         except InputError as error:
-            raise self.error(in_study_words(str(error)), *words) from None
+            raise self.error(error.diagnostic, *words) from None
 
 
 def read_document(source: StudySource) -> Document:
     if isinstance(source, Mapping):
         return Document(source)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a study is a file name or a dict, not a {type(source).__name__}")
+        raise InputError(
+            "bad-study", f"a study is a file name or a dict, not a {type(source).__name__}"
+        )
     path = Path(source)
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read the study file {path}: {error.strerror}") from None
+        raise InputError(
+            "cannot-read-study", f"cannot read the study file {path}: {error.strerror}"
+        ) from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is larger than 1 MiB, the limit for a study file; is it a trace?")
+        raise InputError(
+            "study-too-large",
+            f"{path} is larger than 1 MiB, the limit for a study file",
+            "is it a trace?",
+        )
     text = _decode(content)
     if "\0" in text:
-        raise InputError(f"{path} is not text; a study file is TOML, uncompressed")
+        raise InputError(
+            "study-not-text", f"{path} is not text", "a study file is TOML, uncompressed"
+        )
     try:
         return Document(tomllib.loads(text), path, text)
     except ValueError as error:
         raise _syntax_error(path, text, str(error)) from None
     except RecursionError:
-        raise InputError(f"{path} is nested far too deeply for a study file") from None
+        raise InputError(
+            "study-too-deep", f"{path} is nested far too deeply for a study file"
+        ) from None
 
 
 def _decode(content: bytes) -> str:
@@ -94,6 +106,7 @@ def _decode(content: bytes) -> str:
 
 
 def _syntax_error(path: Path, text: str, message: str) -> InputError:
+    """tomllib gives its position and its reason only as text."""
     problem, _, position = message.partition(" (at ")
     lines = text.rstrip().split("\n")
     found = re.match(r"line (\d+)", position)
@@ -110,4 +123,5 @@ def _syntax_error(path: Path, text: str, message: str) -> InputError:
     else:
         remedy = 'write key = value, with words and quantities in quotes, such as "75us"'
     shown = "".join(filter(str.isprintable, line[:80]))
-    return InputError(f"{path}, line {number}: `{shown}` is not TOML ({problem}); {remedy}")
+    place = Place(str(path), "line", number)
+    return InputError("not-toml", f"`{shown}` is not TOML ({problem})", remedy, place=place)

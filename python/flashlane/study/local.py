@@ -6,16 +6,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from flashlane import _engine
-from flashlane._engine import Device, InputError, SimulationError, Workload
-from flashlane.core.simulation import Progress, RunSettings, simulate
+from flashlane._engine import Device, Workload
+from flashlane.core.simulation import Progress, RunSettings
+from flashlane.diagnostics import Diagnostic, InputError, SimulationError
+from flashlane.sim.run import run_workload
 from flashlane.study.runs import Run
 from flashlane.study.store import Record
 
-Outcome = Record | str
+Outcome = Record | Diagnostic
 """A finished run, or the reason why it failed."""
 _MEMORY_SHARE = 0.9
 
@@ -59,13 +61,15 @@ def execute(
     with gate.admit(_engine.estimate_bytes(device, workload, settings.steady_state)):
         progress("preparing", 0, None)  # The sweep may have been stopped during the wait.
         try:
-            result = simulate(device, workload, settings, progress=progress)
+            result = run_workload(
+                device, workload, settings, progress=lambda: nullcontext(progress)
+            )
         except (InputError, SimulationError) as error:
-            return str(error)
+            return error.diagnostic
         except MemoryError:
-            return "out of memory"
-    remarks = {"notes": result.notes, "warnings": result.warnings}
-    return {"summary": result.summary, "detail": result._detail} | remarks
+            return Diagnostic("out-of-memory", "out of memory")
+    diagnostics = {"notes": result.notes, "warnings": result.warnings}
+    return {"summary": result.summary, "detail": result._detail} | diagnostics
 
 
 class LocalRunner:

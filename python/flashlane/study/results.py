@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from flashlane._engine import InputError
+from flashlane.diagnostics import InputError
 from flashlane.study.store import Record, Store
 
 _ABOUT = "flashlane.study"
@@ -59,10 +59,14 @@ class StudyResults:
         """
         cells = self.table.row(row, named=True) if isinstance(row, int) else row
         if cells["error"] is not None:
-            raise InputError(f"this run failed, and so has no results: {cells['error']}")
+            raise InputError(
+                "run-failed", f"this run failed, and so has no results: {cells['error']}"
+            )
         record = Store(self.folder).load(cells["run.key"])
         if record is None:
-            raise InputError(f"a run stored in {self.folder} is lost; run the sweep again")
+            raise InputError(
+                "run-lost", f"a run stored in {self.folder} is lost", "run the sweep again"
+            )
         return record
 
 
@@ -70,16 +74,22 @@ def load_results(folder: str | os.PathLike[str]) -> StudyResults:
     """The results of the last sweep that ended in `folder`, whichever engine ran it."""
     store = Store(folder)
     if not store.exists():
-        raise InputError(f"{store.folder} holds no sweep; give the --out folder of one")
+        raise InputError(
+            "no-sweep", f"{store.folder} holds no sweep", "give the --out folder of one"
+        )
     store.check_version()
     try:
         content = store.table_path.read_bytes()
         about = json.loads(pl.read_parquet_metadata(io.BytesIO(content))[_ABOUT])
         table = pl.read_parquet(io.BytesIO(content))
     except FileNotFoundError:
-        raise InputError(f"the sweep in {store.folder} has not ended; run it to resume") from None
+        raise InputError(
+            "sweep-unfinished", f"the sweep in {store.folder} has not ended", "run it to resume"
+        ) from None
     except (pl.exceptions.PolarsError, KeyError, ValueError):
-        raise InputError(f"{store.table_path} is damaged; run the sweep again") from None
+        raise InputError(
+            "sweep-damaged", f"{store.table_path} is damaged", "run the sweep again"
+        ) from None
     return StudyResults(store.folder, about["name"], table, about["design_keys"], about["baseline"])
 
 

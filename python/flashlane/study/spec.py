@@ -4,11 +4,17 @@ import difflib
 import math
 from dataclasses import dataclass
 
-from flashlane.core.simulation import DEFAULT_MAX_DRIVE_WRITES, DEFAULT_SEED, RunSettings
+from flashlane.core.simulation import (
+    DEFAULT_MAX_DRIVE_WRITES,
+    DEFAULT_SEED,
+    IDLE_MAX_DRIVE_WRITES,
+    RunSettings,
+)
+from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
-from flashlane.study.values import MAX_RUNS, STUDY_KEYS, distinct, listed
+from flashlane.study.values import MAX_RUNS, STUDY_KEYS, distinct, in_study_words, listed
 from flashlane.study.workloads import WorkloadEntry, read_workloads
 
 SCHEMA = 1
@@ -24,8 +30,8 @@ class Study:
     designs: list[Design]
     design_keys: list[str]
     baseline: Design
-    notes: list[str]
-    warnings: list[str]
+    notes: list[Diagnostic]
+    warnings: list[Diagnostic]
 
 
 def read_study(source: StudySource) -> Study:
@@ -44,7 +50,8 @@ def read_study(source: StudySource) -> Study:
     }
     if math.prod(counts.values()) > MAX_RUNS:
         factors = " x ".join(f"{count:,} {noun}" for noun, count in counts.items() if count > 1)
-        raise document.error(f"{factors} is over the limit of a million runs; split the study")
+        problem = f"{factors} is over the limit of a million runs"
+        raise document.error(Diagnostic("too-many-runs", problem, "split the study"))
     steady_state, max_drive_writes = _steady_state(document)
     settings = [
         RunSettings(mode, seed, steady_state=steady_state, max_drive_writes=max_drive_writes)
@@ -53,10 +60,10 @@ def read_study(source: StudySource) -> Study:
     ]
 
     designs = grid.designs()
-    notes, warnings = grid.remarks(designs)
+    notes, warnings = grid.notes_and_warnings(designs)
     if "max_drive_writes" in document.values and not steady_state:
         place = document.place("max_drive_writes")
-        warnings.append(f"{place}: max_drive_writes has no effect without steady_state = true")
+        warnings.append(in_study_words(IDLE_MAX_DRIVE_WRITES).within(place))
     name = document.path.stem if document.path else "study"
     baseline = grid.baseline(designs)
     return Study(name, workloads, settings, designs, grid.keys, baseline, notes, warnings)
@@ -64,7 +71,8 @@ def read_study(source: StudySource) -> Study:
 
 def _check_schema(document: Document) -> None:
     if str(document.values.get("schema", SCHEMA)) != str(SCHEMA):
-        message = f"this Flashlane reads schema = {SCHEMA}; upgrade for a later one"
+        problem = f"this Flashlane reads schema = {SCHEMA}"
+        message = Diagnostic("newer-version", problem, "upgrade for a later one")
         raise document.error(message, "schema")
 
 
@@ -79,12 +87,14 @@ def _check_keys(document: Document) -> None:
             remedy = f"did you mean {near[0]}?"
         else:
             remedy = f"a study has {', '.join(STUDY_KEYS)} and the trace options"
-        raise document.error(f"unknown key {key!r:.80}; {remedy}", key)
+        raise document.error(
+            Diagnostic("unknown-study-key", f"unknown key {key!r:.80}", remedy), key
+        )
 
 
 def _modes(document: Document) -> list[str]:
     given = document.values.get("modes", "timed")
-    with document.blame("modes"):
+    with document.errors_at("modes"):
         modes = ["timed", "saturated"] if given == "all" else listed(given)
         return distinct("modes", [RunSettings(mode=str(it).strip().lower()).mode for it in modes])
 
@@ -94,20 +104,22 @@ def _seeds(document: Document) -> list[int]:
     seeds = listed(given)
     # `seeds = 3` might be three seeds or the third.
     if isinstance(given, int) or any(isinstance(seed, bool) for seed in seeds):
-        raise document.error("seeds is a list of numbers, such as [1, 2, 3]", "seeds")
-    with document.blame("seeds"):
+        raise _bad_value(document, "seeds", "a list of numbers, such as [1, 2, 3]")
+    with document.errors_at("seeds"):
         return distinct("seeds", [int(RunSettings(seed=seed).seed) for seed in seeds])
 
 
 def _steady_state(document: Document) -> tuple[bool, float]:
     wanted = document.values.get("steady_state", False)
     if not isinstance(wanted, bool):
-        raise document.error(
-            "steady_state is true or false; with true, the results hold the first round too",
-            "steady_state",
-        )
+        expected = "true or false; with true, the results hold the first round too"
+        raise _bad_value(document, "steady_state", expected)
     cap = document.values.get("max_drive_writes", DEFAULT_MAX_DRIVE_WRITES)
     if isinstance(cap, bool) or not isinstance(cap, int | float):
-        raise document.error("max_drive_writes is a number, such as 20", "max_drive_writes")
-    with document.blame("max_drive_writes"):
+        raise _bad_value(document, "max_drive_writes", "a number, such as 20")
+    with document.errors_at("max_drive_writes"):
         return wanted, float(RunSettings(max_drive_writes=cap).max_drive_writes)
+
+
+def _bad_value(document: Document, key: str, expected: str) -> InputError:
+    return document.error(Diagnostic("bad-study-value", f"{key} is {expected}"), key)

@@ -7,13 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from flashlane._engine import InputError
-from flashlane.io.files import Place, write_together
+from flashlane.diagnostics import Diagnostic, FileError, InputError, as_diagnostic
+from flashlane.io.files import FilePath, write_together
 
 VERSION = 1
 STORE = "flashlane-store"
 """The subfolder whose presence marks a folder as ours. Making it is atomic."""
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_DIAGNOSTICS = ("notes", "warnings")
 
 Record = dict[str, Any]
 """One finished run: its `summary`, `detail`, `notes` and `warnings`."""
@@ -34,7 +35,9 @@ class Store:
     def check_version(self) -> None:
         versions = [path.name[1:] for path in self._root.glob("v*")]
         if any(version.isdecimal() and int(version) > VERSION for version in versions):
-            raise InputError(f"a newer Flashlane wrote {self.folder}; upgrade to use it")
+            raise InputError(
+                "newer-version", f"a newer Flashlane wrote {self.folder}", "upgrade to use it"
+            )
 
     def check_ours(self) -> None:
         """Refuses a folder that holds anything but a sweep's results."""
@@ -46,8 +49,9 @@ class Store:
             raise self._unusable(error) from None
         if names and not self.exists():
             raise InputError(
-                f"{self.folder} holds files that no sweep wrote, such as {min(names)}; "
-                "give a new or empty folder"
+                "foreign-folder",
+                f"{self.folder} holds files that no sweep wrote, such as {min(names)}",
+                "give a new or empty folder",
             )
         self.check_version()
 
@@ -81,19 +85,27 @@ class Store:
             record = json.loads(self._path(key).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        is_whole = isinstance(record, dict) and record.pop("key", None) == key
-        return record if is_whole else None
+        if not isinstance(record, dict) or record.pop("key", None) != key:
+            return None
+        values = record.pop("diagnostics", {})
+        for kind in _DIAGNOSTICS:
+            stored = [Diagnostic.from_json(it) for it in values.get(kind, [])]
+            record[kind] = stored or [as_diagnostic(it) for it in record.get(kind, [])]
+        return record
 
     def save(self, key: str, record: Record) -> None:
-        self.write({self._path(key): json.dumps({"key": key} | record, separators=(",", ":"))})
+        values = {kind: [it.to_json() for it in record[kind]] for kind in _DIAGNOSTICS}
+        stored = {"key": key} | record | {"diagnostics": values}
+        self.write({self._path(key): json.dumps(stored, separators=(",", ":"))})
 
-    def write(self, files: Mapping[Place, str | bytes]) -> None:
+    def write(self, files: Mapping[FilePath, str | bytes]) -> None:
         try:
             write_together(files)
         except (OSError, InputError) as error:
-            raise OSError(
-                f"{error}. Finished runs are kept, and the same command resumes"
-            ) from None
+            remedy = "Finished runs are kept, and the same command resumes"
+            failure = Diagnostic(getattr(error, "code", "cannot-write"), str(error), remedy)
+            where = (error.errno, error.filename) if isinstance(error, OSError) else (None, None)
+            raise FileError(failure, *where) from None
 
     def _path(self, key: str) -> Path:
         return self._runs / f"{key}.json"
@@ -104,4 +116,7 @@ class Store:
             draft.unlink()
 
     def _unusable(self, error: OSError) -> InputError:
-        return InputError(f"cannot use {self.folder} as the folder of results: {error.strerror}")
+        return InputError(
+            "unusable-folder",
+            f"cannot use {self.folder} as the folder of results: {error.strerror}",
+        )

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Protocol
 
-from flashlane._engine import InputError
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Progress
+from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.study.document import StudySource
 from flashlane.study.local import LocalRunner, Outcome
 from flashlane.study.progress import SweepProgress
@@ -59,10 +59,10 @@ def sweep(
     Raises `InputError` for a bad study, before any run. A run that fails has its reason in the
     column `error`.
     """
-    heard: list[str] = []
+    heard: list[Diagnostic] = []
     job = Sweep(study, out, jobs, cluster, note=lambda _: None, warn=heard.append)
     job.open_workloads()
-    job.tell_remarks()
+    job.tell_diagnostics()
     for warning in heard:  # These are worth hearing before hours of runs.
         warnings.warn(warning, stacklevel=2)
     heard.clear()
@@ -81,13 +81,13 @@ class Sweep:
         out: str | os.PathLike[str],
         jobs: int | None,
         cluster: object,
-        note: Callable[[str], object],
-        warn: Callable[[str], object],
+        note: Callable[[Diagnostic], object],
+        warn: Callable[[Diagnostic], object],
     ) -> None:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-            raise InputError(f"jobs is a whole number above 0, not {jobs!r}")
+            raise InputError("bad-jobs", f"jobs is a whole number above 0, not {jobs!r}")
         if not os.fspath(out):
-            raise InputError("the folder of results has no name; give one")
+            raise InputError("no-folder-named", "the folder of results has no name", "give one")
         require_room_for_tables("a sweep")
         self._study: Study = read_study(study)
         self._store = Store(out)
@@ -100,11 +100,11 @@ class Sweep:
         largest = max((it.device for it in self._study.designs), key=lambda it: it.capacity_bytes)
         self._workloads = [open_entry(it, largest, progress) for it in self._study.workloads]
 
-    def tell_remarks(self) -> None:
+    def tell_diagnostics(self) -> None:
         self._tell(self._study.notes, self._study.warnings)
         for opened in self._workloads:
             entry, workload = opened.entry, opened.workload
-            # A file's remarks start with its path, which says enough unless the study named it.
+            # A file's messages start with its path, which says enough unless the study named it.
             is_file = isinstance(entry.source, str) and not workload.is_generated
             about = "" if is_file and not entry.is_named else entry.name
             self._tell(workload.notes, workload.warnings, about)
@@ -115,7 +115,9 @@ class Sweep:
 
         study, store = self._study, self._store
         builder = TableBuilder(study)
-        waiting = f"waiting for another sweep that is using {store.folder}"
+        waiting = Diagnostic(
+            "folder-busy", f"waiting for another sweep that is using {store.folder}"
+        )
         with store.claim(on_wait=lambda: self._note(waiting)):
             missing = self._load_stored(builder.add)
             if missing:
@@ -123,7 +125,7 @@ class Sweep:
             results = StudyResults(
                 store.folder, study.name, builder.table(), study.design_keys, study.baseline.label
             )
-            self._tell(builder.remarks("note"), builder.remarks("warning"))
+            self._tell(builder.examples("note"), builder.examples("warning"))
             save_results(results)
             if report:
                 write_study_report(store.folder)
@@ -140,7 +142,8 @@ class Sweep:
                 add(run, record)
                 stored += 1
         if stored:
-            self._note(f"runs already stored: {stored:,}; to simulate: {len(missing):,}")
+            counts = f"runs already stored: {stored:,}; to simulate: {len(missing):,}"
+            self._note(Diagnostic("runs-stored", counts))
         return missing
 
     def _simulate(
@@ -152,9 +155,11 @@ class Sweep:
             closing(self._runner(progress)) as runner,
         ):
             for run, outcome in _completed(runner, runs, progress.show):
-                if not isinstance(outcome, str):  # A failed run is tried again by the next sweep.
+                if not isinstance(
+                    outcome, Diagnostic
+                ):  # A failed run is tried again by the next sweep.
                     self._store.save(run.key, outcome)
-                progress.finish(run, has_failed=isinstance(outcome, str))
+                progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
                 for same in missing[run.key]:
                     add(same, outcome)
 
@@ -165,10 +170,12 @@ class Sweep:
 
         return ClusterRunner(self._cluster, self._jobs)
 
-    def _tell(self, notes: Sequence[str], warnings: Sequence[str], about: str = "") -> None:
+    def _tell(
+        self, notes: Sequence[Diagnostic], warnings: Sequence[Diagnostic], about: str = ""
+    ) -> None:
         for say, texts in [(self._note, notes), (self._warn, warnings)]:
             for text in map(in_study_words, texts):
-                say(text if text.startswith(about) else f"{about}: {text}")
+                say(text if text.startswith(about) else text.after(f"{about}: "))
 
 
 def _completed(

@@ -1,12 +1,12 @@
 """The table of a sweep, built as runs finish, in any order."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from flashlane.core.nested import flatten
+from flashlane.diagnostics import UNKNOWN, Diagnostic
 from flashlane.study.local import Outcome
 from flashlane.study.runs import Run
 from flashlane.study.spec import Study
@@ -33,7 +33,8 @@ class TableBuilder:
         self._chunks: list[pl.DataFrame] = []
         # For each set of columns, its first run. These fix the order of the columns.
         self._layouts: dict[tuple[str, ...], int] = {}
-        self._remarks: dict[tuple[str, str], tuple[int, int, str]] = {}
+        # For each sort of note or warning: its first run, its count, and that run's message.
+        self._examples: dict[tuple[object, ...], tuple[int, int, Diagnostic]] = {}
 
     def add(self, run: Run, outcome: Outcome) -> None:
         row: dict[str, Any] = dict.fromkeys(self._kinds) | {
@@ -47,17 +48,17 @@ class TableBuilder:
         }
         for key, value in run.design.values.items():
             row[key] = str(value) if self._kinds[key] == pl.String else value
-        if isinstance(outcome, str):
-            row["error"] = outcome
-            self._remark("warning", run, f"failed: {outcome}")
+        if isinstance(outcome, Diagnostic):
+            row["error"] = str(outcome)
+            self._count("warning", run, outcome.after("failed: "))
         else:
             summary = outcome["summary"]
             row["warnings"] = "; ".join(outcome["warnings"]) or None
             row |= _figures(summary)
             row |= {"schema": summary["schema"], "run.version": summary["run"]["version"]}
             for kind in ("note", "warning"):
-                for text in outcome[f"{kind}s"]:
-                    self._remark(kind, run, text)
+                for diagnostic in outcome[f"{kind}s"]:
+                    self._count(kind, run, diagnostic)
         layout = tuple(row)
         self._layouts[layout] = min(self._layouts.get(layout, run.number), run.number)
         self._rows.append(row | {"run.key": run.key, _NUMBER: run.number})
@@ -73,19 +74,21 @@ class TableBuilder:
         # A figure that no run has is still a number.
         return table.with_columns(pl.col(pl.Null).cast(pl.Float64)).rechunk()
 
-    def remarks(self, kind: str) -> list[str]:
+    def examples(self, kind: str) -> list[Diagnostic]:
         """One example of each sort of note or warning, with how many runs had it."""
-        found = sorted(remark for (its, _), remark in self._remarks.items() if its == kind)
+        found = sorted(example for sort, example in self._examples.items() if sort[0] == kind)
         return [
-            text if count == 1 else f"{count:,} runs, such as {text}" for _, count, text in found
+            it if count == 1 else it.after(f"{count:,} runs, such as ") for _, count, it in found
         ]
 
-    def _remark(self, kind: str, run: Run, text: str) -> None:
-        sort = kind, re.sub(r"[\d.,]+", "", text)
-        first, count, example = self._remarks.get(sort, (run.number, 0, ""))
+    def _count(self, kind: str, run: Run, diagnostic: Diagnostic) -> None:
+        # Without a code, only the very same words are of one sort.
+        code = str(diagnostic) if diagnostic.code == UNKNOWN else diagnostic.code
+        sort = kind, code, diagnostic.place and diagnostic.place.file, *diagnostic.settings
+        first, count, example = self._examples.get(sort, (run.number, 0, diagnostic))
         if run.number <= first:
-            first, example = run.number, f"{run}: {text}"
-        self._remarks[sort] = first, count + 1, example
+            first, example = run.number, diagnostic.after(f"{run}: ")
+        self._examples[sort] = first, count + 1, example
 
     def _flush(self) -> None:
         if self._rows:

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flashlane import _engine
-from flashlane._engine import Device, InputError, Workload
+from flashlane._engine import Device, Workload
 from flashlane.core.simulation import DEFAULT_SEED, Progress
+from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.io.workload import TRACE_OPTIONS, open_workload
 from flashlane.study.document import Document
 from flashlane.study.values import checked_name, listed
@@ -48,11 +49,11 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
     given = document.values.get("workloads", [])
     items = [given] if _is_frame(given) else listed(given)
     if not items:
-        raise document.error(
-            "there are no workloads; above the first [table], add a line such as "
-            'workloads = ["like:tavakkol2016/fin1"]',
-            "workloads",
+        remedy = (
+            'above the first [table], add a line such as workloads = ["like:tavakkol2016/fin1"]'
         )
+        missing = Diagnostic("no-workloads", "there are no workloads", remedy)
+        raise document.error(missing, "workloads")
     entries = [
         entry for number, item in enumerate(items, 1) for entry in _entries(document, item, number)
     ]
@@ -66,14 +67,15 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
     ]
     [(name, count)] = Counter(entry.name for entry in entries).most_common(1)
     if count > 1:
-        message = f'{count} workloads are called {name}; keep one, or give each a name = "..."'
+        remedy = 'keep one, or give each a name = "..."'
+        message = Diagnostic("repeated-name", f"{count} workloads are called {name}", remedy)
         raise document.error(message, "workloads", name, name)
     return entries
 
 
 def open_entry(entry: WorkloadEntry, largest: Device, progress: Progress | None) -> OpenWorkload:
     """Refuses a workload that cannot be read, or that does not fit even the `largest` drive."""
-    with entry.document.blame("workloads", entry.written):
+    with entry.document.errors_at("workloads", entry.written):
         workload = open_workload(entry.source, entry.options, progress)
         _engine.check_fits(largest, workload)
         found = entry.given_class or _published_class(entry.source)
@@ -86,14 +88,20 @@ def _entries(document: Document, item: object, number: int) -> list[WorkloadEntr
     source: Any = table.get("path")
     is_text = isinstance(source, str | os.PathLike)
     written = os.fspath(source) if is_text else ""
-    with document.blame("workloads", written):
+    with document.errors_at("workloads", written):
         for key in table.keys() - set(_ENTRY_KEYS):
             near = difflib.get_close_matches(str(key), _ENTRY_KEYS, n=1)
             remedy = f"did you mean {near[0]}?" if near else f"it takes {', '.join(_ENTRY_KEYS)}"
-            raise InputError(f"workload {number} has an unknown key {key!r:.80}; {remedy}")
+            raise InputError(
+                "unknown-study-key",
+                f"workload {number} has an unknown key {key!r:.80}",
+                remedy,
+            )
         if not written and not _is_frame(source):
             raise InputError(
-                f'workload {number} names nothing; write "FILE" or {{ path = "FILE" }}'
+                "workload-unnamed",
+                f"workload {number} names nothing",
+                'write "FILE" or { path = "FILE" }',
             )
         name, given_class = (
             checked_name(f"a workload's {key}", table[key]) if key in table else None
@@ -106,7 +114,10 @@ def _entries(document: Document, item: object, number: int) -> list[WorkloadEntr
         else:
             sources = {path: path for path in _files(document, written)}
         if name and len(sources) > 1:
-            raise InputError(f"{written} matches {len(sources)} files, so it cannot have one name")
+            raise InputError(
+                "name-for-many-files",
+                f"{written} matches {len(sources)} files, so it cannot have one name",
+            )
     options = {key: table.get(key, document.values.get(key)) for key in TRACE_OPTIONS}
     return [
         WorkloadEntry(
@@ -118,7 +129,11 @@ def _entries(document: Document, item: object, number: int) -> list[WorkloadEntr
 
 def _files(document: Document, pattern: str) -> list[str]:
     if pattern == "-" or "\0" in pattern:
-        raise InputError("a sweep reads its traces from files, so that it can resume; name one")
+        raise InputError(
+            "study-needs-files",
+            "a sweep reads its traces from files, so that it can resume",
+            "name one",
+        )
     for spelling in map(os.path.expanduser, [pattern, pattern.replace("\\", "/")]):
         if os.path.exists(path := document.folder / spelling):
             return [os.fspath(path)]
@@ -127,7 +142,9 @@ def _files(document: Document, pattern: str) -> list[str]:
         if paths:
             return sorted({_PER_PROCESSOR.sub("", path): path for path in paths[::-1]}.values())
     start = "the study file" if document.path else "the current folder"
-    raise InputError(f"no file matches {pattern}; paths are relative to {start}")
+    raise InputError(
+        "no-file-matches", f"no file matches {pattern}", f"paths are relative to {start}"
+    )
 
 
 def _is_frame(source: object) -> bool:

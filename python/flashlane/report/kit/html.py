@@ -13,7 +13,8 @@ import jinja2
 import polars as pl
 import vl_convert
 
-from flashlane._engine import InputError, __version__
+from flashlane._engine import __version__
+from flashlane.diagnostics import InputError
 from flashlane.io.files import write_atomically
 from flashlane.report.kit.page import Column, Figure, Page, Table
 from flashlane.report.kit.theme import specification
