@@ -114,7 +114,7 @@ for run in range(100):
 
 
 def test_a_parquet_trace_is_read_across_batches_and_a_damaged_one_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("flashlane.io.parquet._BATCH_ROWS", 700)
+    monkeypatch.setattr("flashlane.io.frames._BATCH_ROWS", 700)
     first, path = flashlane.run(MIXED, requests=True), tmp_path / "trace.parquet"
     first.requests.write_parquet(path)
     assert figures(flashlane.run(path)) == figures(first)

@@ -17,7 +17,7 @@ from imports import module_of, python_imports, rust_imports
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "python/flashlane"
 CRATES = sorted(path.parent.name for path in ROOT.glob("crates/*/Cargo.toml"))
-CRATES_THAT_STILL_HAVE_CIRCLES = {"drive", "workload"}
+CRATES_THAT_STILL_HAVE_CIRCLES = {"drive"}
 
 
 def documented(folder):

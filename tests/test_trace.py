@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import flashlane
-from flashlane.io import parquet
+from flashlane.io import frames
 from flashlane.io.workload import open_workload
 
 MSR = (
@@ -121,8 +121,33 @@ def test_parquet_columns_may_have_any_names_and_types(cli, tmp_path):
         assert as_rows(cli, "t", *options, "--offset-unit", "sectors") == ROWS
 
 
+@pytest.mark.parametrize(
+    "kind", [pl.Int16, pl.UInt32, pl.UInt64, pl.Int128, pl.Float32, pl.Decimal(20, 1), pl.String]
+)
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_a_frame_may_hold_its_numbers_in_any_type(kind, unit):
+    plain = pl.DataFrame({"time_ms": [0, 3], "op": ["r", "w"], "offset": [0, 512], "size": 4096})
+    typed = plain.with_columns(
+        pl.col("time_ms").cast(pl.Duration("ms")).cast(pl.Duration(unit)),
+        pl.col("op").cast(pl.Categorical),
+        pl.col("offset", "size").cast(kind),
+        nothing=None,
+    )
+    assert open_workload(typed, {}).fingerprint() == open_workload(plain, {}).fingerprint()
+
+
+def test_a_long_trace_is_converted_to_parquet_in_order(cli, tmp_path):
+    source = "synthetic:requests=600000"
+    cli("trace", "convert", source, "t.parquet")
+    cli("trace", "convert", source, "t.csv")
+    schema = {"arrival_ns": pl.UInt64, "op": pl.String, "offset": pl.UInt64, "size": pl.UInt32}
+    stored = pl.read_parquet(tmp_path / "t.parquet")
+    assert stored.schema == schema
+    assert stored.equals(pl.read_csv(tmp_path / "t.csv", schema=schema))
+
+
 def test_parquet_is_read_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(frames, "_BATCH_ROWS", 2)
     REQUESTS.write_parquet(tmp_path / "t")
     stored = open_workload(tmp_path / "t", {})
     assert stored.fingerprint() == open_workload(tmp_path / "hm.csv", {}).fingerprint()

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, Protocol, TypeAlias, final
 
 from flashlane.diagnostics import Diagnostic
 from flashlane.diagnostics import InputError as InputError
@@ -26,6 +26,9 @@ class Device:
     def to_dict(self) -> dict[str, Any]: ...
     def to_toml(self) -> str: ...
 
+class _ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+
 @final
 class ArrowTable:
     """Rows from the engine, which `polars.DataFrame(table)` takes without a copy."""
@@ -38,12 +41,12 @@ class Workload:
     def open(
         name: str,
         options: _Pairs,
-        decode_parquet: Callable[[str, str], Iterable[bytes]],
+        decode_parquet: Callable[[str, str], Iterable[_ArrowStream]],
         progress: _Progress | None,
     ) -> Workload: ...
     @staticmethod
     def from_frame(
-        csv: Iterable[bytes], options: _Pairs, progress: _Progress | None
+        tables: Iterable[_ArrowStream], options: _Pairs, progress: _Progress | None
     ) -> Workload: ...
     @property
     def request_count(self) -> int: ...
@@ -92,8 +95,17 @@ def write_trace(
     target: str,
     compression: str,
     progress: _Progress | None,
-) -> str | None:
+) -> Diagnostic | None:
     """Writes five-column, disksim or csv text; None is standard output. May return a warning."""
+
+def export_trace(
+    workload: Workload,
+    device: Device,
+    seed: int,
+    receiver: Callable[[ArrowTable], object],
+    progress: _Progress | None,
+) -> None:
+    """Calls `receiver`, on another thread, with each batch of `arrival_ns, op, offset, size`."""
 
 def bus_timing(device: Device) -> dict[str, int]:
     """`width_bits`, and for one page: `page_bytes`, `transfer_ns`, `read_ns`, `program_ns`."""

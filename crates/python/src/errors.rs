@@ -72,8 +72,6 @@ pub fn input_error(message: impl ToString) -> PyErr {
     exception(uncoded(message))
 }
 
-pub use exception as workload_error;
-
 pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
     let detail = payload.downcast_ref::<String>().map(String::as_str);
     let detail = detail.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no detail");

@@ -14,7 +14,6 @@ mod supervise;
 mod trace;
 mod workload;
 
-pub(crate) use json::to_python;
 use pyo3::prelude::*;
 
 #[pymodule]
@@ -34,7 +33,7 @@ mod _engine {
     #[pymodule_export]
     use crate::study::{available_bytes, check_fits, estimate_bytes, source_hash};
     #[pymodule_export]
-    use crate::trace::{trace_stats, write_trace};
+    use crate::trace::{export_trace, trace_stats, write_trace};
     #[pymodule_export]
     use crate::workload::Workload;
 

@@ -5,20 +5,26 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use flashlane_workload::Draw;
+use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt32Array, UInt64Array};
+use flashlane_base::{Diagnostic, Error};
 use flashlane_workload::convert::{ConvertError, Target, write_compressed};
 use flashlane_workload::stats::Stats;
+use flashlane_workload::{Draw, Request};
 use pyo3::prelude::*;
 
+use crate::arrow::ArrowTable;
 use crate::device::Device;
-use crate::errors::{input_error, workload_error};
+use crate::errors::{diagnostics, exception, os_error};
+use crate::json::to_python;
 use crate::supervise::supervise;
-use crate::to_python;
 use crate::workload::Workload;
+
+/// Of a converted trace, no more requests than about this many are held at once.
+const BATCH_ROWS: usize = 1 << 19;
 
 fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {
     let (capacity_bytes, page_bytes) = (inner.capacity_bytes(), inner.geometry.page_bytes);
-    workload.0.check_fits(capacity_bytes).map_err(workload_error)?;
+    workload.0.check_fits(capacity_bytes).map_err(exception)?;
     Ok(Draw { capacity_bytes, page_bytes, seed, round: 0 })
 }
 
@@ -34,7 +40,7 @@ pub fn trace_stats<'py>(
     let stats = supervise(py, progress, move |watch| {
         Stats::of(&workload, draw, &mut |done, total| watch.report("measuring", done, total))
     })?;
-    to_python(py, &stats.map_err(workload_error)?.to_json())
+    to_python(py, &stats.map_err(exception)?.to_json())
 }
 
 #[pyfunction]
@@ -46,12 +52,15 @@ pub fn write_trace(
     target: &str,
     compression: String,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Option<String>> {
+) -> PyResult<Option<Py<PyAny>>> {
     let target = match target {
         "five-column" => Target::FiveColumn,
         "disksim" => Target::DiskSim,
         "csv" => Target::Csv,
-        _ => return Err(input_error(format!("cannot write a trace as '{target}'"))),
+        _ => {
+            let problem = format!("cannot write a trace as '{target}'");
+            return Err(exception(Diagnostic::new("unknown-target", problem)));
+        }
     };
     let (py, workload) = (workload.py(), workload.get());
     let (draw, workload) = (draw(workload, device, seed)?, Arc::clone(&workload.0));
@@ -63,8 +72,55 @@ pub fn write_trace(
         let mut report = |done, total| watch.report("writing", done, total);
         write_compressed(&workload, draw, target, &compression, &mut out, &mut report)
     })?;
-    written.map_err(|error| match error {
-        ConvertError::Workload(error) => workload_error(error),
-        ConvertError::Output(error) => error.into(),
-    })
+    let warning = written.map_err(raise)?;
+    Ok(diagnostics(py, warning.as_slice())?.pop())
+}
+
+/// Calls `receiver` with each `ArrowTable` of the requests, on another thread.
+#[pyfunction]
+pub fn export_trace(
+    py: Python<'_>,
+    workload: &Workload,
+    device: &Device,
+    seed: u64,
+    receiver: Py<PyAny>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<()> {
+    let (draw, workload) = (draw(workload, device, seed)?, Arc::clone(&workload.0));
+    let exported = supervise(py, progress, move |watch| {
+        let mut report = |done, total| watch.report("writing", done, total);
+        let mut waiting = Vec::new();
+        workload.for_each_batch(draw, &mut report, |batch| {
+            if waiting.len() >= BATCH_ROWS {
+                hand_over(&receiver, &waiting)?;
+                waiting.clear();
+            }
+            waiting.extend_from_slice(batch);
+            Ok::<_, ConvertError>(())
+        })?;
+        hand_over(&receiver, &waiting)
+    })?;
+    exported.map_err(raise)
+}
+
+/// An exception from Python travels inside the `io::Error`, and comes out of it unchanged.
+fn hand_over(receiver: &Py<PyAny>, requests: &[Request]) -> Result<(), ConvertError> {
+    let rows = || requests.iter();
+    let columns: [(_, ArrayRef); 4] = [
+        ("arrival_ns", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.arrival_ns)))),
+        ("op", Arc::new(StringArray::from_iter_values(rows().map(|it| it.op.name())))),
+        ("offset", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.offset_bytes)))),
+        ("size", Arc::new(UInt32Array::from_iter_values(rows().map(|it| it.size_bytes)))),
+    ];
+    let table = ArrowTable::from(RecordBatch::try_from_iter(columns).map_err(io::Error::other)?);
+    // Work that was left behind may still be here when Python exits.
+    let called = Python::try_attach(|py| receiver.call1(py, (table,)).map(drop));
+    Ok(called.ok_or(Error::Interrupted)?.map_err(io::Error::other)?)
+}
+
+fn raise(error: ConvertError) -> PyErr {
+    match error {
+        ConvertError::Workload(error) => exception(error),
+        ConvertError::Output(error) => os_error(error, None),
+    }
 }

@@ -1,11 +1,11 @@
 use std::ffi::OsString;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use flashlane_workload::{Opened, Options};
 use pyo3::prelude::*;
 
-use crate::batches::Batches;
-use crate::errors::workload_error;
+use crate::batches;
+use crate::errors::{diagnostics, exception};
 use crate::supervise::supervise;
 
 /// A trace or generator, decoded once. Any number of threads may run it at the same time.
@@ -27,22 +27,22 @@ impl Workload {
             let mut report = |done, total| watch.report("reading", done, total);
             flashlane_workload::Workload::open_or_defer(&name, &parsed, &mut report)
         })?;
-        match opened.map_err(workload_error)? {
+        match opened.map_err(exception)? {
             Opened::Workload(workload) => Ok(Self(workload.into())),
             Opened::Parquet(file) => {
-                let csv = decode_parquet.call1((file.path.as_os_str(), &file.name))?;
-                Self::from_csv(file.name.clone(), "parquet", &csv, &options, progress)
+                let tables = decode_parquet.call1((file.path.as_os_str(), &file.name))?;
+                Self::from_tables(file.name.clone(), "parquet", &tables, &options, progress)
             }
         }
     }
 
     #[staticmethod]
     fn from_frame(
-        csv: &Bound<'_, PyAny>,
+        tables: &Bound<'_, PyAny>,
         options: Vec<(String, String)>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        Self::from_csv("the data frame".into(), "table", csv, &options, progress)
+        Self::from_tables("the data frame".into(), "table", tables, &options, progress)
     }
 
     #[getter]
@@ -56,13 +56,13 @@ impl Workload {
     }
 
     #[getter]
-    fn notes(&self) -> Vec<String> {
-        self.0.notes().iter().map(ToString::to_string).collect()
+    fn notes(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        diagnostics(py, self.0.notes())
     }
 
     #[getter]
-    fn warnings(&self) -> Vec<String> {
-        self.0.warnings().iter().map(ToString::to_string).collect()
+    fn warnings(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        diagnostics(py, self.0.warnings())
     }
 
     fn fingerprint(&self, py: Python<'_>) -> String {
@@ -71,21 +71,22 @@ impl Workload {
 }
 
 impl Workload {
-    /// From a table that Python decodes, and hands over as batches of CSV.
-    fn from_csv(
+    /// From a table that Python decodes, and hands over a piece at a time.
+    fn from_tables(
         name: String,
         format: &'static str,
-        csv: &Bound<'_, PyAny>,
+        tables: &Bound<'_, PyAny>,
         options: &[(String, String)],
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let options = parse_options(options)?;
-        let (batches, failures) = Batches::new(csv)?;
-        let read = supervise(csv.py(), progress, move |watch| {
+        let (iterator, (sender, failures)) = (tables.try_iter()?.unbind(), mpsc::channel());
+        let read = supervise(tables.py(), progress, move |watch| {
             let mut report = |done, total| watch.report("reading", done, total);
-            flashlane_workload::Workload::from_table(&name, format, batches, &options, &mut report)
+            let frame = batches::frame(iterator, sender)?;
+            flashlane_workload::Workload::from_frame(&name, format, frame, &options, &mut report)
         })?;
-        let explain = |error| failures.try_recv().unwrap_or_else(|_| workload_error(error));
+        let explain = |error| failures.try_recv().unwrap_or_else(|_| exception(error));
         Ok(Self(Arc::new(read.map_err(explain)?)))
     }
 }
@@ -93,7 +94,7 @@ impl Workload {
 fn parse_options(pairs: &[(String, String)]) -> PyResult<Options> {
     let mut options = Options::default();
     for (name, value) in pairs {
-        options.set(name, value).map_err(workload_error)?;
+        options.set(name, value).map_err(exception)?;
     }
     Ok(options)
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use flashlane_base::units::SECTOR_BYTES;
+use flashlane_base::{Diagnostic, Setting};
 
 use crate::formats::five_column::{OUR_HEADER, looks_like_bytes};
 use crate::text::SAMPLE_LINES;
@@ -43,7 +44,7 @@ pub fn write(
     target: Target,
     out: &mut dyn Write,
     progress: Progress,
-) -> Result<Option<String>, ConvertError> {
+) -> Result<Option<Diagnostic>, ConvertError> {
     let (layout, header, warning) = choose_layout(workload, draw, target, progress)?;
     header.map_or(Ok(()), |header| writeln!(out, "{header}"))?;
     let mut text = Vec::new();
@@ -63,7 +64,7 @@ pub fn write_compressed(
     extension: &str,
     out: &mut dyn Write,
     progress: Progress,
-) -> Result<Option<String>, ConvertError> {
+) -> Result<Option<Diagnostic>, ConvertError> {
     macro_rules! through {
         ($encoder:expr) => {{
             let mut encoder = $encoder;
@@ -87,7 +88,7 @@ fn choose_layout(
     draw: Draw,
     target: Target,
     progress: Progress,
-) -> Result<(Layout, Option<&'static str>, Option<String>), Error> {
+) -> Result<(Layout, Option<&'static str>, Option<Diagnostic>), Error> {
     if target == Target::Csv {
         return Ok((Layout::Csv, Some("arrival_ns,op,offset,size"), None));
     }
@@ -102,27 +103,29 @@ fn choose_layout(
     let sectors = Layout::Sectors { in_milliseconds: target == Target::DiskSim };
     Ok(match (obstacle, target) {
         (Some(obstacle), Target::DiskSim) => {
+            let problem = format!("DiskSim's format cannot hold {obstacle}");
             let remedy = "convert to five-column, csv or parquet";
-            return Err(crate::bad_input(format!(
-                "DiskSim's format cannot hold {obstacle}; {remedy}"
-            )));
+            return Err(Diagnostic::new("target-too-narrow", problem).remedy(remedy).into());
         }
         (Some(obstacle), _) => {
             let warning = format!(
                 "plain five-column text cannot hold {obstacle}, so the file is in bytes under a \
                  header line, which other simulators do not read"
             );
-            (Layout::Bytes, Some(OUR_HEADER), Some(warning))
+            (Layout::Bytes, Some(OUR_HEADER), Some(Diagnostic::new("written-in-bytes", warning)))
         }
         (None, Target::DiskSim) if looks_like_bytes(first_rows.iter().copied()) => (
             sectors,
             None,
-            Some("its sectors look like bytes; read it with --format disksim".into()),
+            Some(
+                Diagnostic::new("sectors-look-like-bytes", "its sectors look like bytes")
+                    .suggest("read it with {}", [Setting::to("format", "disksim")]),
+            ),
         ),
         (None, _) if looks_like_bytes(first_rows.iter().copied()) => {
             let warning = "in sectors these large requests would be taken for bytes, so the file is \
                            in bytes under a header line, which other simulators do not read";
-            (Layout::Bytes, Some(OUR_HEADER), Some(warning.into()))
+            (Layout::Bytes, Some(OUR_HEADER), Some(Diagnostic::new("written-in-bytes", warning)))
         }
         (None, _) => (sectors, None, None),
     })

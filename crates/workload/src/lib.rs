@@ -1,12 +1,29 @@
 //! Workloads: block traces read from files, and generated requests.
 //!
 //! A [`Workload`] is decoded once and replayed any number of times, from any thread.
+//!
+//! Each module imports only from the lines above its own:
+//!
+//! 1. `request`, `class`, `monitor` and `wording` are what the rest share.
+//! 2. `options` holds the user's choices.
+//! 3. `trace` checks, sorts and stores rows. `generator` draws requests.
+//! 4. `source` turns a path into bytes, without compression or a tar wrapper.
+//! 5. `text` cuts bytes into lines, and runs a parser on every core.
+//! 6. `table` parses lines that have one request each, in columns.
+//! 7. `formats` has a file for each trace format, and lists them in `FORMATS`.
+//! 8. `reader` tells a file's format and reads it, or reads a data frame. `option_values` parses
+//!    the options, the format's name among them.
+//! 9. `replay`, and then `workload`, hand out requests.
+//! 10. `stats` and `convert` consume a workload.
 
+mod class;
 pub mod convert;
 mod formats;
 mod generator;
 mod monitor;
+mod option_values;
 mod options;
+mod reader;
 mod replay;
 mod request;
 mod source;
@@ -14,17 +31,15 @@ pub mod stats;
 mod table;
 mod text;
 mod trace;
+mod wording;
 mod workload;
 
 pub use flashlane_base::Error;
-pub use formats::ParquetFile;
+pub use formats::parquet::ParquetFile;
 pub use generator::{StandIn, stand_ins};
 pub use monitor::Progress;
 pub use options::Options;
+pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
 pub use workload::{Opened, Workload};
-
-fn bad_input(text: String) -> Error {
-    flashlane_base::Diagnostic::new("bad-workload", text).into()
-}

@@ -1,4 +1,5 @@
 use flashlane_base::units::rough_duration;
+use flashlane_base::{Diagnostic, Setting};
 
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
 use crate::trace::{Buffers, Trace};
@@ -48,10 +49,15 @@ impl<'a> Replay<'a> {
         }
         match self.batch.last() {
             None => Ok(None),
-            Some(last) if last.arrival_ns > MAX_ARRIVAL_NS => Err(crate::bad_input(format!(
-                "arrivals pass the limit of {}; shorten the gaps or raise --speed",
-                rough_duration(MAX_ARRIVAL_NS as f64)
-            ))),
+            Some(last) if last.arrival_ns > MAX_ARRIVAL_NS => {
+                let limit = rough_duration(MAX_ARRIVAL_NS as f64);
+                Err(Diagnostic::new(
+                    "workload-too-long",
+                    format!("arrivals pass the limit of {limit}"),
+                )
+                .suggest("shorten the gaps or raise {}", [Setting::named("speed")])
+                .into())
+            }
             Some(_) => Ok(Some(&self.batch)),
         }
     }

@@ -43,3 +43,8 @@ pub struct Draw {
     /// Each round of one seed is a fresh draw.
     pub round: u32,
 }
+
+/// A Linux device as the number of a disk, the way the kernel packs it.
+pub(crate) fn linux_device(major: u32, minor: u32) -> Option<u32> {
+    (major < 1 << 12 && minor < 1 << 20).then_some(major << 20 | minor)
+}

@@ -1,13 +1,13 @@
 use std::ffi::OsStr;
-use std::io::Read;
 use std::path::Path;
 
-use flashlane_base::Diagnostic;
 use flashlane_base::units::{rough_bytes, rough_duration};
+use flashlane_base::{Diagnostic, Place, Setting};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::formats::{self, Decoded, ParquetFile};
+use crate::formats::parquet::ParquetFile;
 use crate::monitor::{Progress, supervise};
+use crate::reader::{self, Decoded, Frame};
 use crate::replay::{Feed, Replay};
 use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
@@ -30,7 +30,7 @@ enum Content {
 
 pub enum Opened {
     Workload(Box<Workload>),
-    /// For the caller to decode, and to pass to [`Workload::from_table`].
+    /// For the caller to decode, and to pass to [`Workload::from_frame`].
     Parquet(ParquetFile),
 }
 
@@ -39,10 +39,12 @@ impl Workload {
     pub fn open(name: &OsStr, options: &Options, progress: Progress) -> Result<Self, Error> {
         match Self::open_or_defer(name, options, progress)? {
             Opened::Workload(workload) => Ok(*workload),
-            Opened::Parquet(file) => Err(crate::bad_input(format!(
-                "{}: only the Python package reads Parquet",
-                file.name
-            ))),
+            Opened::Parquet(file) => {
+                let problem = "only the Python package reads Parquet";
+                Err(Diagnostic::new("parquet-needs-python", problem)
+                    .at(Place::file(file.name))
+                    .into())
+            }
         }
     }
 
@@ -55,7 +57,7 @@ impl Workload {
         let workload = match name.to_str().and_then(generator::parse) {
             Some(spec) => Self::generated(spec?, options),
             None => match supervise(progress, |monitor| {
-                formats::read(Path::new(name), options, monitor)
+                reader::read_file(Path::new(name), options, monitor)
             })? {
                 Decoded::Trace(trace) => Self::traced(*trace, options)?,
                 Decoded::Parquet(file) => return Ok(Opened::Parquet(file)),
@@ -66,27 +68,26 @@ impl Workload {
 
     /// A trace of these requests, which need not be in order.
     pub fn from_requests(requests: Vec<Request>, options: &Options) -> Result<Self, Error> {
-        Self::traced(Trace::from_requests(requests, options)?, options)
+        Self::traced(reader::read_requests(requests, options)?, options)
     }
 
-    /// A trace from a table that the caller decodes from `format` and streams as CSV with a header.
-    pub fn from_table(
+    /// A trace from a table that the caller decodes from `format`. `name` is what messages call it.
+    pub fn from_frame(
         name: &str,
         format: &'static str,
-        csv: impl Read + Send + 'static,
+        frame: Frame,
         options: &Options,
         progress: Progress,
     ) -> Result<Self, Error> {
         let trace = supervise(progress, |monitor| {
-            formats::read_rows(name, format, Box::new(csv), options, monitor)
+            reader::read_frame(name, format, frame, options, monitor)
         })?;
         Self::traced(trace, options)
     }
 
     fn generated(spec: generator::Spec, options: &Options) -> Self {
-        let warnings = options.unused_warning(&Options::NAMES, "a generator");
-        let warnings = diagnostics(warnings);
-        let notes = diagnostics(spec.notes());
+        let warnings = options.unused_warning(&Options::NAMES, "a generator").into_iter().collect();
+        let notes = spec.notes();
         Self {
             content: Content::Generated(Box::new(spec)),
             options: options.clone(),
@@ -98,12 +99,13 @@ impl Workload {
     fn traced(mut trace: Trace, options: &Options) -> Result<Self, Error> {
         if options.speed.is_some_and(|speed| trace.span_ns as f64 / speed > MAX_ARRIVAL_NS as f64) {
             let limit = rough_duration(MAX_ARRIVAL_NS as f64);
-            return Err(trace
-                .origin
-                .error(format!("--speed stretches it past the limit of {limit}")));
+            let problem = format!("the speed stretches it past the limit of {limit}");
+            let error = Diagnostic::new("workload-too-long", problem)
+                .suggest("raise {}", [Setting::named("speed")]);
+            return Err(trace.origin.error(error));
         }
-        let notes = diagnostics(std::mem::take(&mut trace.reading.notes));
-        let warnings = diagnostics(std::mem::take(&mut trace.reading.warnings));
+        let notes = std::mem::take(&mut trace.interpretation.notes);
+        let warnings = std::mem::take(&mut trace.interpretation.warnings);
         Ok(Self {
             content: Content::Trace(Box::new(trace)),
             options: options.clone(),
@@ -123,7 +125,7 @@ impl Workload {
 
     /// The format that was read, as `--format` names it, or `synthetic`.
     pub fn format(&self) -> &'static str {
-        self.trace().map_or("synthetic", |trace| trace.reading.format)
+        self.trace().map_or("synthetic", |trace| trace.interpretation.format)
     }
 
     /// How many disks the requests were on, before they were put in one address space.
@@ -162,11 +164,14 @@ impl Workload {
                 if self.options.refuse_out_of_range
                     && spec.span_bytes(capacity_bytes) > capacity_bytes =>
             {
-                Err(crate::bad_input(format!(
-                    "the generator spans {}, past the drive's {}; lower its span or use --out-of-range wrap",
+                let problem = format!(
+                    "the generator spans {}, past the drive's {}",
                     rough_bytes(spec.span_bytes(capacity_bytes) as f64),
                     rough_bytes(capacity_bytes as f64)
-                )))
+                );
+                Err(Diagnostic::new("out-of-range", problem)
+                    .suggest("lower its span or use {}", [Setting::to("out_of_range", "wrap")])
+                    .into())
             }
             Content::Generated(spec) => spec.check_fits(capacity_bytes),
         }
@@ -201,15 +206,16 @@ impl Workload {
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
             Content::Trace(trace) => Feed::trace(trace),
-            Content::Generated(spec) => {
-                Feed::Generated { stream: Box::new(spec.stream(draw)), left: self.request_count() }
-            }
+            Content::Generated(spec) => Feed::Generated {
+                stream: Box::new(generator::Stream::new(spec, draw)),
+                left: self.request_count(),
+            },
         };
         Replay::new(feed, self.options.speed)
     }
 
     /// Passes each batch of one replay to `visit`. `progress` counts requests.
-    pub(crate) fn for_each_batch<E: From<Error>>(
+    pub fn for_each_batch<E: From<Error>>(
         &self,
         draw: Draw,
         progress: Progress,
@@ -225,8 +231,4 @@ impl Workload {
         }
         Ok(())
     }
-}
-
-fn diagnostics(texts: impl IntoIterator<Item = String>) -> Vec<Diagnostic> {
-    texts.into_iter().map(|text| Diagnostic::new("workload", text)).collect()
 }

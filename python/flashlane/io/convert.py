@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from flashlane._engine import Device, InputError, Workload, write_trace
+from flashlane._engine import Device, Workload, export_trace, write_trace
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Progress
-from flashlane.io import parquet
-from flashlane.io.files import atomic_path, naming_failures, scratch_csv
+from flashlane.diagnostics import Diagnostic, InputError
+from flashlane.io.files import atomic_path, naming_failures
+from flashlane.io.parquet import parquet_writer
 
 TARGETS = ("five-column", "ssdsim", "mqsim", "disksim", "csv", "parquet")
 _COMPRESSIONS = ("gz", "bz2", "xz", "zst")
@@ -32,7 +33,11 @@ def destination(out: str, target: str | None) -> Iterator[Destination]:
     elif target in ("ssdsim", "mqsim"):
         target = "five-column"
     if target == "parquet" and (compression or out == "-"):
-        raise InputError("Parquet compresses itself and needs a file; name one such as out.parquet")
+        raise InputError(
+            "parquet-needs-file",
+            "Parquet compresses itself and needs a file",
+            "name one such as out.parquet",
+        )
     if target == "parquet":
         require_room_for_tables("Parquet")
     if out == "-":
@@ -45,12 +50,13 @@ def destination(out: str, target: str | None) -> Iterator[Destination]:
 
 def convert_workload(
     workload: Workload, device: Device, seed: int, place: Destination, progress: Progress | None
-) -> str | None:
+) -> Diagnostic | None:
     """Returns a warning if other programs will not read the result as they might expect."""
     path, target, compression = place
     if path is None or target != "parquet":
         return write_trace(workload, device, seed, path, target, compression, progress)
-    with scratch_csv(beside=path) as rows:
-        write_trace(workload, device, seed, rows, "csv", "", progress)
-        parquet.write_from_csv(rows, path)
+    import polars as pl
+
+    with parquet_writer(path, pl.DataFrame) as add:
+        export_trace(workload, device, seed, add, progress)
     return None

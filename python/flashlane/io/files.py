@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, cast
@@ -66,12 +65,6 @@ def scratch_folder(beside: str) -> Iterator[str]:
 
 
 @contextmanager
-def scratch_csv(beside: str) -> Iterator[str]:
-    with scratch_folder(beside) as folder:
-        yield os.path.join(folder, "requests.csv")
-
-
-@contextmanager
 def open_for_polars(path: str) -> Iterator[IO[bytes]]:
     """A file to write to. If a write fails, its `OSError` is raised, not Polars' account of it."""
     with open(path, "wb") as file:
@@ -108,14 +101,13 @@ def naming_failures(destination: object) -> Iterator[None]:
     """Says which file found no room, by the name that the user gave and not its draft's."""
     try:
         yield
-    except (FileError, InputError):
+    except FileError:
         raise
-    except Exception as error:
-        from_rust = re.search(r"\(os error (\d+)\)", str(error))
-        number = int(from_rust[1]) if from_rust else getattr(error, "errno", None)
+    except OSError as error:
+        number = error.errno
         if number == errno.EPIPE:
             raise BrokenPipeError(number, os.strerror(number)) from None
-        if number not in _NO_ROOM:
+        if number is None or number not in _NO_ROOM:
             raise
         problem = f"cannot write {destination}: {os.strerror(number)}"
         raise FileError(Diagnostic("no-room", problem, "make room"), number, destination) from error

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 
 from flashlane._engine import Workload
 from flashlane.core.simulation import Progress
-from flashlane.io.parquet import csv_batches, frame_batches
+from flashlane.io.frames import frame_batches
+from flashlane.io.parquet import parquet_batches
 
 
 class Frame(Protocol):
@@ -44,7 +45,7 @@ def open_workload(
     """Decodes a workload once, for any number of runs. Options that are None are left out."""
     pairs = [(name, _text(value)) for name, value in options.items() if value is not None]
     if isinstance(source, str | os.PathLike):
-        return Workload.open(os.fspath(source), pairs, csv_batches, progress)
+        return Workload.open(os.fspath(source), pairs, parquet_batches, progress)
     return Workload.from_frame(frame_batches(source), pairs, progress)
 
 

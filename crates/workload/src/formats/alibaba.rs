@@ -1,6 +1,7 @@
 //! Alibaba's block traces of 2020: `device,op,offset,length,time`, in bytes and Unix microseconds.
 
-use super::{Format, Shape, TableFormat, UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
+use super::fields::{UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, MICROSECOND, Scales, by_word};
 
 pub const FORMAT: Format = Format {
@@ -12,6 +13,6 @@ pub const FORMAT: Format = Format {
             is_r_or_w(row[1]) && are_numbers(row, &[0, 2, 3]) && is_within(row[4], unix_us)
         },
         columns: Columns { time: Some(4), op: 1, offset: 2, size: 3, disk: Disk::Number(0) },
-        dialect: |_, _, _| Ok((Scales::known(MICROSECOND, 1, 1), by_word)),
+        conventions: |_, _, _| Ok((Scales::known(MICROSECOND, 1, 1), by_word)),
     }),
 };

@@ -1,18 +1,20 @@
 //! Any other table, whose columns are named by `--columns` or by its header.
 
 use flashlane_base::units::SECTOR_BYTES;
+use flashlane_base::{Diagnostic, Setting};
 
-use super::UNIX_SECONDS;
+use super::fields::UNIX_SECONDS;
 use super::msr::FILETIMES;
 use crate::Options;
 use crate::table::header::{Header, Role};
 use crate::table::{
-    Columns, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales, TICK, Table,
+    Columns, Disk, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales, TICK, Table,
     by_word, zero_is_read, zero_is_write,
 };
-use crate::text::calendar_time_ns;
+use crate::text::calendar;
 use crate::text::line::{Delimiter, is_grouped, is_number};
-use crate::trace::Reading;
+use crate::trace::Interpretation;
+use crate::wording::saturated_mode;
 
 pub const NAME: &str = "table";
 
@@ -31,21 +33,25 @@ pub fn has_extent(fields: &[&str]) -> bool {
         && fields.iter().filter(|field| is_number(field) || is_grouped(field)).count() >= 2
 }
 
-pub fn open(sample: Sample, options: &Options, reading: &mut Reading) -> Result<Table, String> {
+pub fn open(
+    sample: Sample,
+    options: &Options,
+    interpretation: &mut Interpretation,
+) -> Result<Table, Diagnostic> {
     let choice = options.columns.clone().unwrap_or_default();
     let header = choice.header(sample)?;
     let columns = choice.resolve(&header, sample)?;
-    reading.format = NAME;
+    interpretation.format = NAME;
     let options = &options.with_units(header.units(&columns));
     let is_block_address = |name: &str| ["lba", "lsn", "block", "blkno"].contains(&name);
     let offset = match header.0.get(columns.offset) {
         Some(name) if is_block_address(&name.joined) => SECTOR_BYTES,
         _ => 1,
     };
-    let time = time_scale(sample, &columns, options, reading);
+    let time = time_scale(sample, &columns, options, interpretation);
     let scales = Scales { time, offset: Scale::guess(offset), size: Scale::guess(1) };
-    let scales = scales.settle(options, reading);
-    reading.units = format!("{}; {}", describe(&columns), reading.units);
+    let scales = scales.with_options(options, interpretation);
+    interpretation.units = format!("{}; {}", describe(&columns), interpretation.units);
     let ops = match header.role(columns.op) {
         Some(Role::IsWrite) => zero_is_read,
         Some(Role::IsRead) => zero_is_write,
@@ -69,7 +75,7 @@ fn most_fields(header: &Header, columns: &Columns) -> usize {
 fn describe(columns: &Columns) -> String {
     let time = columns.time.map_or(String::new(), |column| format!("time={column},"));
     let disk = match columns.disk {
-        crate::table::Disk::Number(column) => format!(",disk={column}"),
+        Disk::Number(column) => format!(",disk={column}"),
         _ => String::new(),
     };
     format!("columns {time}op={},offset={},size={}{disk}", columns.op, columns.offset, columns.size)
@@ -79,16 +85,17 @@ fn time_scale(
     sample: Sample,
     columns: &Columns,
     options: &Options,
-    reading: &mut Reading,
+    interpretation: &mut Interpretation,
 ) -> Scale {
     let Some(column) = columns.time else {
-        let doubt = "no column gives the time, so all requests arrive at once; add time= to \
-                     --columns, or use --mode saturated";
-        reading.doubts.push(doubt.into());
+        let problem = "no column gives the time, so all requests arrive at once";
+        let warning = Diagnostic::new("no-times", problem)
+            .suggest("add time= to {}, or use {}", [Setting::named("columns"), saturated_mode()]);
+        interpretation.setup_warnings.push(warning);
         return Scale::known(1);
     };
     let is_date =
-        |row: &[&str]| row.get(column).is_some_and(|time| calendar_time_ns(time).is_some());
+        |row: &[&str]| row.get(column).is_some_and(|time| calendar::time_ns(time).is_some());
     if options.time_unit_ns.is_some() || sample.share(is_date) > 0.5 {
         return Scale::known(1);
     }
@@ -101,9 +108,11 @@ fn time_scale(
     let unix_unit = [SECOND, MILLISECOND, MICROSECOND, 1].into_iter().find(is_unix_time);
     Scale::guess(unix_unit.or(FILETIMES.contains(&first).then_some(TICK)).unwrap_or_else(|| {
         let (unit_ns, name) = if has_decimals { (SECOND, "seconds") } else { (1, "nanoseconds") };
-        reading.doubts.push(format!(
-            "nothing gives the unit of time, so {name} were assumed; set --time-unit"
-        ));
+        let problem = format!("nothing gives the unit of time, so {name} were assumed");
+        let warning = Diagnostic::new("time-unit-assumed", problem);
+        interpretation
+            .setup_warnings
+            .push(warning.suggest("set {}", [Setting::named("time_unit")]));
         unit_ns
     }))
 }

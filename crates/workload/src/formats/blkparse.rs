@@ -3,11 +3,12 @@
 use flashlane_base::units::SECTOR_BYTES;
 
 use super::blktrace::{Event, Selection, Stage};
-use super::{Format, Shape, linux_device};
+use super::format::{Format, Shape};
+use crate::request::linux_device;
 use crate::table::{SECOND, Scales};
 use crate::text::line::{Delimiter, excerpt, is_number};
-use crate::text::{Fault, Line, Parser, number};
-use crate::trace::{Reading, Row, Sink};
+use crate::text::{Line, LineError, Parser, number};
+use crate::trace::{Interpretation, Row, Sink};
 use crate::{Op, Options};
 
 pub const FORMAT: Format = Format { name: "blkparse", shape: Shape::Log { recognises, open } };
@@ -40,10 +41,13 @@ fn recognises(line: &str) -> bool {
     )
 }
 
-fn open(lines: &[Line], options: &Options, reading: &mut Reading) -> Box<dyn Parser> {
-    reading.has_linux_devices = true;
-    reading.doubts.extend(options.unused_warning(&["read_op", "write_op"], "blkparse's text"));
-    let scales = Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES).settle(options, reading);
+fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) -> Box<dyn Parser> {
+    interpretation.has_linux_devices = true;
+    interpretation
+        .setup_warnings
+        .extend(options.unused_warning(&["read_op", "write_op"], "blkparse's text"));
+    let scales =
+        Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES).with_options(options, interpretation);
     let mut parser = Blkparse { scales, selection: Selection::default() };
     // Once an issue event is known to exist, no line depends on another and threads can share them.
     let mut scratch = Sink::new(&Options::default());
@@ -60,38 +64,46 @@ struct Blkparse {
 }
 
 impl Parser for Blkparse {
-    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
         let fields = Delimiter::BLANKS.split(line);
         let Some(disk) = fields.first().and_then(|field| device(field)) else {
             let text = line.trim_start().to_lowercase();
             return match STATISTICS.iter().any(|start| text.starts_with(start)) {
                 true => Ok(()),
-                false => Err(Fault::short("it does not start with a device, such as 8,16")),
+                false => Err(LineError::short("it does not start with a device, such as 8,16")),
             };
         };
         let [_, _, _, time, _, action, rwbs, ref extent @ ..] = fields[..] else {
-            return Err(Fault::short(format!("{} fields where an event needs 7", fields.len())));
+            return Err(LineError::short(format!(
+                "{} fields where an event needs 7",
+                fields.len()
+            )));
         };
         let stage = match action {
             "D" | "d" => Stage::Issued,
             "Q" | "q" => Stage::Queued,
             _ if action.starts_with(char::is_alphabetic) => return Ok(()),
-            _ => return Err(format!("{} is not an action", excerpt(action)).into()),
+            _ => {
+                return Err(LineError::new(
+                    "unknown-op",
+                    format!("{} is not an action", excerpt(action)),
+                ));
+            }
         };
         let Scales { time: time_scale, offset, size } = self.scales;
         let time_ns = number::time_ns(time, time_scale.value, sink)?;
         let row = match (op(rwbs)?, extent) {
             (Some(op), [sector, "+", sectors, ..]) => Some(Row {
                 time_ns,
-                offset_bytes: number::bytes(sector, "offset", offset.value, sink)?,
-                size_bytes: number::bytes(sectors, "size", size.value, sink)?,
+                offset_bytes: number::offset_bytes(sector, offset.value, sink)?,
+                size_bytes: number::size_bytes(sectors, size.value, sink)?,
                 disk,
                 op,
             }),
             // A flush has only `[process]`, and a SCSI command a length and `(its bytes)`.
             (None, _) => None,
             _ if extent.iter().take(2).any(|field| field.starts_with(['[', '('])) => None,
-            _ => return Err(Fault::short("the event has no 'sector + count'")),
+            _ => return Err(LineError::short("the event has no 'sector + count'")),
         };
         Ok(self.selection.take(Event { stage, row }, sink)?)
     }
@@ -102,7 +114,7 @@ impl Parser for Blkparse {
 }
 
 /// `None` for a request without data.
-fn op(rwbs: &str) -> Result<Option<Op>, String> {
+fn op(rwbs: &str) -> Result<Option<Op>, LineError> {
     match rwbs
         .trim_start_matches(['F', 'f'])
         .bytes()
@@ -113,6 +125,9 @@ fn op(rwbs: &str) -> Result<Option<Op>, String> {
         Some(b'W') => Ok(Some(Op::Write)),
         Some(b'D') => Ok(Some(Op::Trim)),
         Some(b'N') | None => Ok(None),
-        Some(_) => Err(format!("{} is not a read, a write, a discard or a flush", excerpt(rwbs))),
+        Some(_) => {
+            let problem = format!("{} is not a read, a write, a discard or a flush", excerpt(rwbs));
+            Err(LineError::new("unknown-op", problem))
+        }
     }
 }

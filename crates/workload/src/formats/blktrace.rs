@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flashlane_base::units::SECTOR_BYTES;
+use flashlane_base::{Diagnostic, Place};
 
 use crate::monitor::Monitor;
 use crate::source::{Bytes, Source, fill, read_error};
-use crate::trace::{Builder, Origin, Reading, Remark, Row, Sink};
+use crate::trace::{Builder, Interpretation, Notice, Origin, Row, Sink};
 use crate::{Error, Op, Options};
 
 pub const NAME: &str = "blktrace";
@@ -48,24 +49,30 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn take(&mut self, Event { stage, row }: Event, sink: &mut Sink) -> Result<(), String> {
+    pub fn take(&mut self, Event { stage, row }: Event, sink: &mut Sink) -> Result<(), Diagnostic> {
         let row = row.filter(|row| row.size_bytes > 0);
         if stage == Stage::Issued && row.is_some() && !self.has_issues {
             self.has_issues = true;
             sink.restart();
         }
         let used = match stage {
-            Stage::Issued => "requests are the issue (D) events",
+            Stage::Issued => Notice::note("issue-events-used", "requests are the issue (D) events"),
             Stage::Queued if self.has_issues => return Ok(()),
-            Stage::Queued => "there are no issue (D) events, so requests are the queue (Q) events",
+            Stage::Queued => Notice::note(
+                "queue-events-used",
+                "there are no issue (D) events, so requests are the queue (Q) events",
+            ),
         };
         match row {
             Some(row) => {
-                sink.remark(Remark::Note(used));
+                sink.notify(used);
                 sink.is_provisional = !self.has_issues;
                 sink.push(row)?;
             }
-            None => sink.remark(Remark::Note("a flush or a command without data was skipped")),
+            None => sink.notify(Notice::note(
+                "flush-skipped",
+                "a flush or a command without data was skipped",
+            )),
         }
         Ok(())
     }
@@ -125,14 +132,15 @@ pub fn read(
     monitor: &Arc<Monitor>,
 ) -> Result<Builder, Error> {
     let mut files = open_capture(&name, path, source, monitor)?;
-    let mut reading = Reading { format: NAME, has_linux_devices: true, ..Reading::default() };
-    reading.units = match files.len() {
+    let mut interpretation =
+        Interpretation { format: NAME, has_linux_devices: true, ..Interpretation::default() };
+    interpretation.units = match files.len() {
         1 => "one file".to_owned(),
         count => format!("{count} files, one for each CPU, merged by time"),
     };
     let unused = ["time_unit", "offset_unit", "size_unit", "columns", "read_op", "write_op"];
-    reading.doubts.extend(options.unused_warning(&unused, "a binary trace"));
-    let mut builder = Builder::new(Origin { name, item: "event" }, reading);
+    interpretation.setup_warnings.extend(options.unused_warning(&unused, "a binary trace"));
+    let mut builder = Builder::new(Origin { name, item: "event" }, interpretation);
     let (mut sink, mut selection) = (Sink::new(options), Selection::default());
     let mut earliest = BinaryHeap::new();
     for (index, file) in files.iter_mut().enumerate() {
@@ -169,7 +177,8 @@ fn open_capture(
     };
     let open = |other: &PathBuf| {
         let name = other.display().to_string();
-        let source = Source::open(other, monitor).map_err(|error| read_error(&name, &error))?;
+        let source =
+            Source::open(other, monitor).map_err(|error| read_error(Place::file(&name), &error))?;
         Ok(CpuFile::new(name, source))
     };
     let mut files =
@@ -204,10 +213,11 @@ impl CpuFile {
         match Raw::read(&mut self.bytes) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 let text = "the last event is cut off, and was left out";
-                builder.reading.warnings.push(self.origin.say_at(self.events, text));
+                let place = self.origin.place(self.events);
+                builder.interpretation.warnings.push(Diagnostic::new("cut-off", text).at(place));
                 Ok(None)
             }
-            result => result.map_err(|error| self.origin.error_at(self.events, error.to_string())),
+            result => result.map_err(|error| read_error(self.origin.place(self.events), &error)),
         }
     }
 }
@@ -230,9 +240,8 @@ impl Raw {
         if filled == 0 {
             return Ok(None);
         } else if filled >= 4 && !recognises(&bytes) {
-            return Err(io::Error::other(
-                "not a blktrace event; the file is damaged, or of another format",
-            ));
+            let problem = "not a blktrace event; the file is damaged, or of another format";
+            return Err(io::Error::other(Diagnostic::new("not-an-event", problem)));
         }
         let is_little_endian = bytes.starts_with(&MAGIC.to_le_bytes());
         let number = |at: usize, length: usize| {
@@ -259,7 +268,7 @@ impl Raw {
         }))
     }
 
-    fn event(&self) -> Result<Option<Event>, String> {
+    fn event(&self) -> Result<Option<Event>, Diagnostic> {
         let stage = match self.action & (ACTION_BITS | NOTIFY) {
             QUEUE => Stage::Queued,
             ISSUE => Stage::Issued,
@@ -273,8 +282,9 @@ impl Raw {
             action if action & WRITE != 0 => Op::Write,
             _ => Op::Read,
         };
-        let offset_bytes = (self.sector.checked_mul(SECTOR_BYTES))
-            .ok_or("the sector passes 2^64 bytes; the file is damaged")?;
+        let offset_bytes = (self.sector.checked_mul(SECTOR_BYTES)).ok_or_else(|| {
+            Diagnostic::new("number-too-large", "the sector passes 2^64 bytes; the file is damaged")
+        })?;
         let size_bytes = self.size_bytes.into();
         let row = Row { time_ns: self.time_ns, offset_bytes, size_bytes, disk: self.device, op };
         Ok(Some(Event { stage, row: Some(row) }))

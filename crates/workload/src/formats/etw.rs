@@ -2,17 +2,18 @@
 //!
 //! Between `BeginHeader` and `EndHeader`, a line for each kind names its columns.
 
-use super::{Format, Shape};
+use super::format::{Format, Shape};
 use crate::table::header::Header;
 use crate::table::{Columns, Disk, MICROSECOND, Meaning, OpNames, Scales, Table};
 use crate::text::line::{Delimiter, is_number};
-use crate::text::{Fault, Line, Parser};
-use crate::trace::{Reading, Remark, Sink};
+use crate::text::{Line, LineError, Parser};
+use crate::trace::{Interpretation, Notice, Sink};
 use crate::{Op, Options};
 
 pub const FORMAT: Format = Format { name: "etw", shape: Shape::Log { recognises, open } };
 
-const OTHER_EVENT: Remark = Remark::Note("an event other than DiskRead or DiskWrite was skipped");
+const OTHER_EVENT: Notice =
+    Notice::note("event-skipped", "an event other than DiskRead or DiskWrite was skipped");
 /// For an excerpt without its header.
 const USUAL_COLUMNS: Columns =
     Columns { time: Some(1), op: 0, offset: 5, size: 6, disk: Disk::Number(8) };
@@ -32,16 +33,18 @@ fn by_event(name: &str) -> Option<Meaning> {
         .find_map(|(event, op)| event.eq_ignore_ascii_case(name).then_some(Meaning::Request(op)))
 }
 
-fn open(lines: &[Line], options: &Options, reading: &mut Reading) -> Box<dyn Parser> {
+fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) -> Box<dyn Parser> {
     let disk_line = lines.iter().find(|line| by_event(first_word(&line.text)).is_some());
     let splits =
         |delimiter: &Delimiter| disk_line.is_some_and(|line| delimiter.split(&line.text).len() > 3);
-    reading.doubts.extend(options.unused_warning(&["read_op", "write_op"], "an ETW trace"));
+    interpretation
+        .setup_warnings
+        .extend(options.unused_warning(&["read_op", "write_op"], "an ETW trace"));
     let table = Table {
         delimiter: Delimiter::ALL.into_iter().find(splits).unwrap_or(Delimiter::COMMA),
         field_count: USUAL_COLUMNS.width()..=usize::MAX,
         columns: USUAL_COLUMNS,
-        scales: Scales::known(MICROSECOND, 1, 1).settle(options, reading),
+        scales: Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation),
         ops: OpNames::new(by_event, &Options::default()),
     };
     Box::new(Etw { table, in_header: false })
@@ -53,7 +56,7 @@ struct Etw {
 }
 
 impl Parser for Etw {
-    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
         let fields = self.table.delimiter.split(line);
         let event = fields.first().copied().unwrap_or("");
         let has_time = fields.get(1).is_some_and(|time| is_number(time));
@@ -69,21 +72,26 @@ impl Parser for Etw {
             None if event.starts_with(char::is_alphabetic)
                 && (has_time || sink.last_row_line == 0) =>
             {
-                sink.remark(OTHER_EVENT);
+                sink.notify(OTHER_EVENT);
             }
-            None if fields.len() < 2 => return Err(Fault::short("not an event with a time")),
-            None => return Err("not an event with a time".to_owned().into()),
+            None if fields.len() < 2 => return Err(LineError::short("not an event with a time")),
+            None => return Err(LineError::new("not-an-event", "not an event with a time")),
         }
         Ok(())
     }
 }
 
 impl Etw {
-    fn learn_columns(&mut self, names: &[&str]) -> Result<(), String> {
+    fn learn_columns(&mut self, names: &[&str]) -> Result<(), LineError> {
         let header = Header::new(names);
         let find = |wanted: &str| {
             let column = header.0.iter().position(|name| name.joined.eq_ignore_ascii_case(wanted));
-            column.ok_or_else(|| format!("the header of disk events has no {wanted}"))
+            column.ok_or_else(|| {
+                LineError::new(
+                    "no-such-column",
+                    format!("the header of disk events has no {wanted}"),
+                )
+            })
         };
         let disk = find("DiskNum").map_or(Disk::Absent, Disk::Number);
         let columns =

@@ -1,19 +1,24 @@
 //! fio's I/O log: `file action offset length`, after a time in microseconds from version 3 on.
 
-use super::{Format, Shape};
+use flashlane_base::Diagnostic;
+
+use super::format::{Format, Shape};
 use crate::table::{MICROSECOND, Scales};
 use crate::text::line::{Delimiter, excerpt};
-use crate::text::{Fault, Line, Parser, number};
-use crate::trace::{Reading, Remark, Row, Sink};
+use crate::text::{Line, LineError, Parser, number};
+use crate::trace::{Interpretation, Notice, Row, Sink};
+use crate::wording::{check_option, saturated_mode};
 use crate::{Op, Options};
 
 pub const FORMAT: Format =
     Format { name: "fio", shape: Shape::Log { recognises: |line| version(line).is_some(), open } };
 
 const MAX_FILES: usize = 1 << 16;
-const SYNC: Remark = Remark::Note("a sync moves no data, and was skipped");
-const WAIT: Remark =
-    Remark::Note("a wait is read as time since the previous wait, as fio's manual says");
+const SYNC: Notice = Notice::note("flush-skipped", "a sync moves no data, and was skipped");
+const WAIT: Notice = Notice::note(
+    "wait-is-relative",
+    "a wait is read as time since the previous wait, as fio's manual says",
+);
 
 fn version(line: &str) -> Option<u32> {
     let mut words = line.split_ascii_whitespace();
@@ -21,15 +26,18 @@ fn version(line: &str) -> Option<u32> {
     (is_next("fio") && is_next("version")).then(|| words.next()?.parse().ok())?
 }
 
-fn open(lines: &[Line], options: &Options, reading: &mut Reading) -> Box<dyn Parser> {
-    reading.doubts.extend(options.unused_warning(&["read_op", "write_op"], "a fio log"));
+fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) -> Box<dyn Parser> {
+    interpretation
+        .setup_warnings
+        .extend(options.unused_warning(&["read_op", "write_op"], "a fio log"));
     if version(&lines[0].text) == Some(2) && !lines.iter().any(|line| line.text.contains(" wait "))
     {
-        let doubt =
-            "a version 2 log has no times, so requests arrive at once; use --mode saturated";
-        reading.doubts.push(doubt.into());
+        let problem = "a version 2 log has no times, so requests arrive at once";
+        interpretation
+            .setup_warnings
+            .push(Diagnostic::new("no-times", problem).suggest("use {}", [saturated_mode()]));
     }
-    let scales = Scales::known(MICROSECOND, 1, 1).settle(options, reading);
+    let scales = Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation);
     Box::new(Fio {
         scales,
         is_timed: None,
@@ -51,12 +59,13 @@ struct Fio {
 }
 
 impl Parser for Fio {
-    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), Fault> {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
         if let Some(version) = version(line) {
             return Ok(self.start_log(version, sink)?);
         }
-        let is_timed =
-            self.is_timed.ok_or("a log starts with 'fio version 2 iolog' or 3".to_owned())?;
+        let is_timed = self.is_timed.ok_or_else(|| {
+            LineError::new("no-version-line", "a log starts with 'fio version 2 iolog' or 3")
+        })?;
         let fields = Delimiter::BLANKS.split(line);
         let (time, rest) = fields.split_at(usize::from(is_timed).min(fields.len()));
         // Matched from the end, as the name of a file may hold blanks.
@@ -68,7 +77,7 @@ impl Parser for Fio {
                 return self.disk(&rest[..rest.len() - 1]).map(drop);
             }
             [_, .., action, offset, size] => (&rest[..rest.len() - 3], action, offset, size),
-            _ => return Err(Fault::short("too few fields for 'file action offset length'")),
+            _ => return Err(LineError::short("too few fields for 'file action offset length'")),
         };
         if let [time] = time {
             self.clock_ns = self.later(self.log_start_ns, time, sink)?;
@@ -78,30 +87,35 @@ impl Parser for Fio {
             "write" => Op::Write,
             "trim" => Op::Trim,
             "sync" | "datasync" => {
-                sink.remark(SYNC);
+                sink.notify(SYNC);
                 return Ok(());
             }
             "wait" if !is_timed => {
-                sink.remark(WAIT);
+                sink.notify(WAIT);
                 self.clock_ns = self.later(self.clock_ns, offset, sink)?;
                 return Ok(());
             }
-            _ => return Err(format!("{} is not an action of a fio log", excerpt(action)).into()),
+            _ => {
+                let problem = format!("{} is not an action of a fio log", excerpt(action));
+                return Err(LineError::new("unknown-op", problem));
+            }
         };
-        let offset_bytes = number::bytes(offset, "offset", self.scales.offset.value, sink)?;
-        let size_bytes = number::bytes(size, "size", self.scales.size.value, sink)?;
+        let offset_bytes = number::offset_bytes(offset, self.scales.offset.value, sink)?;
+        let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;
         let disk = self.disk(file)?;
         Ok(sink.push(Row { time_ns: self.clock_ns, offset_bytes, size_bytes, disk, op })?)
     }
 }
 
 impl Fio {
-    fn start_log(&mut self, version: u32, sink: &mut Sink) -> Result<(), String> {
+    fn start_log(&mut self, version: u32, sink: &mut Sink) -> Result<(), Diagnostic> {
         if !(2..=3).contains(&version) {
-            return Err(format!("version {version} of fio's log is not supported, only 2 and 3"));
+            let problem = format!("version {version} of fio's log is not supported, only 2 and 3");
+            return Err(Diagnostic::new("unsupported-version", problem));
         }
         if self.is_timed.replace(version == 3).is_some() {
-            sink.remark(Remark::Warning(
+            sink.notify(Notice::warning(
+                "log-appended",
                 "another log was appended here, and is played after the first",
             ));
             self.log_start_ns = self.clock_ns;
@@ -109,14 +123,16 @@ impl Fio {
         Ok(())
     }
 
-    fn later(&self, start_ns: u64, field: &str, sink: &mut Sink) -> Result<u64, String> {
+    fn later(&self, start_ns: u64, field: &str, sink: &mut Sink) -> Result<u64, Diagnostic> {
         let time_ns = start_ns.checked_add(number::time_ns(field, self.scales.time.value, sink)?);
-        time_ns.ok_or_else(|| "the time passes 2^64 ns; check --time-unit".into())
+        time_ns
+            .ok_or_else(|| check_option("number-too-large", "the time passes 2^64 ns", "time_unit"))
     }
 
-    fn disk(&mut self, name: &[&str]) -> Result<u32, Fault> {
+    fn disk(&mut self, name: &[&str]) -> Result<u32, LineError> {
         if self.files.len() > MAX_FILES {
-            return Err(format!("the log names more than the limit of {MAX_FILES} files").into());
+            let problem = format!("the log names more than the limit of {MAX_FILES} files");
+            return Err(LineError::new("too-many-disks", problem));
         }
         let next = self.files.len() as u32;
         Ok(*self.files.entry(name.join(" ")).or_insert(next))

@@ -2,7 +2,8 @@
 
 use flashlane_base::units::SECTOR_BYTES;
 
-use super::{Format, Shape, TableFormat, are_numbers, is_r_or_w};
+use super::fields::{are_numbers, is_r_or_w};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, Scales, by_word};
 
 pub const FORMAT: Format = Format {
@@ -18,6 +19,6 @@ pub const FORMAT: Format = Format {
             size: 4,
             disk: Disk::Linux { major: 6, minor: 7 },
         },
-        dialect: |_, _, _| Ok((Scales::known(1, SECTOR_BYTES, SECTOR_BYTES), by_word)),
+        conventions: |_, _, _| Ok((Scales::known(1, SECTOR_BYTES, SECTOR_BYTES), by_word)),
     }),
 };

@@ -4,11 +4,13 @@
 
 use flashlane_base::decimal::Decimal;
 use flashlane_base::units::SECTOR_BYTES;
+use flashlane_base::{Diagnostic, Setting};
 
-use super::{Dialect, Format, Shape, TableFormat, are_numbers};
+use super::fields::are_numbers;
+use super::format::{Conventions, Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, MILLISECOND, Meaning, Sample, Scale, Scales, by_word};
 use crate::text::number;
-use crate::trace::Reading;
+use crate::trace::Interpretation;
 use crate::{Op, Options};
 
 /// Opens a file of ours that needs more than the family can say: bytes, and the flag 2 for a trim.
@@ -26,18 +28,18 @@ pub(super) const IODA: Format = member("ioda", |_, _, _| known(MILLISECOND, 1));
 
 const fn member(
     name: &'static str,
-    dialect: fn(Sample, &Options, &mut Reading) -> Result<Dialect, String>,
+    conventions: fn(Sample, &Options, &mut Interpretation) -> Result<Conventions, Diagnostic>,
 ) -> Format {
     let shape = Shape::Table(TableFormat {
         field_count: 5..=5,
         recognises: |row, _| are_numbers(row, &[0, 1, 2, 3]) && is_flag(row[4]),
         columns: Columns { time: Some(0), op: 4, offset: 2, size: 3, disk: Disk::Number(1) },
-        dialect,
+        conventions,
     });
     Format { name, shape }
 }
 
-fn known(time_ns: u64, bytes: u64) -> Result<Dialect, String> {
+fn known(time_ns: u64, bytes: u64) -> Result<Conventions, Diagnostic> {
     Ok((Scales::known(time_ns, bytes, bytes), by_flags))
 }
 
@@ -65,36 +67,45 @@ fn by_our_flag(field: &str) -> Option<Meaning> {
         .map(Meaning::Request)
 }
 
-fn guess(sample: Sample, options: &Options, reading: &mut Reading) -> Result<Dialect, String> {
+fn guess(
+    sample: Sample,
+    options: &Options,
+    interpretation: &mut Interpretation,
+) -> Result<Conventions, Diagnostic> {
     let mut comments = sample.comments.iter().map(|text| text.trim_start_matches('\u{feff}'));
     match comments.find_map(|comment| comment.strip_prefix(OUR_NAME)) {
         Some(version) if version.starts_with("1:") => {
             return Ok((Scales::known(1, 1, 1), by_our_flag));
         }
-        Some(_) => return Err("a newer Flashlane wrote this file; upgrade to read it".into()),
+        Some(_) => {
+            let error = Diagnostic::new("newer-file", "a newer Flashlane wrote this file");
+            return Err(error.remedy("upgrade to read it"));
+        }
         None => {}
     }
-    let time = Scale::guess(guess_time_unit(sample, options, reading));
+    let time = Scale::guess(guess_time_unit(sample, options, interpretation));
     // One of the two in bytes or sectors says the same of the other.
     let stated = options.offset_unit_bytes.or(options.size_unit_bytes);
     let stated = stated.filter(|unit| [1, SECTOR_BYTES].contains(unit));
-    let bytes = Scale::guess(stated.unwrap_or_else(|| guess_byte_unit(sample, reading)));
+    let bytes = Scale::guess(stated.unwrap_or_else(|| guess_byte_unit(sample, interpretation)));
     Ok((Scales { time, offset: bytes, size: bytes }, by_flags))
 }
 
-fn guess_time_unit(sample: Sample, options: &Options, reading: &mut Reading) -> u64 {
+fn guess_time_unit(sample: Sample, options: &Options, interpretation: &mut Interpretation) -> u64 {
     if options.time_unit_ns.is_some() || sample.numbers(0).all(|time| time.exponent >= 0) {
         return 1;
     }
     if sample.numbers(0).all(|time| time.exponent == -9) {
-        let doubt = "times have nine decimals, as seconds often do, but were read as milliseconds; \
-                     if they are seconds, set --time-unit s";
-        reading.doubts.push(doubt.into());
+        let problem =
+            "times have nine decimals, as seconds often do, but were read as milliseconds";
+        let warning = Diagnostic::new("times-look-like-seconds", problem)
+            .suggest("if they are seconds, set {}", [Setting::to("time_unit", "s")]);
+        interpretation.setup_warnings.push(warning);
     }
     MILLISECOND
 }
 
-fn guess_byte_unit(sample: Sample, reading: &mut Reading) -> u64 {
+fn guess_byte_unit(sample: Sample, interpretation: &mut Interpretation) -> u64 {
     // A number in exponent form has lost the digits that would tell.
     let exact = |field| Some(Decimal::parse(field).filter(|n| n.exponent <= 0)?.times(1)?.value);
     let extents =
@@ -103,9 +114,12 @@ fn guess_byte_unit(sample: Sample, reading: &mut Reading) -> u64 {
         return 1;
     }
     if largest_aligned_size(extents()).is_some_and(|size| size > 0) {
-        let doubt = "offsets and sizes are all multiples of 512, as bytes would be, but were read \
-                     as sectors; if they are bytes, set --offset-unit bytes --size-unit bytes";
-        reading.doubts.push(doubt.into());
+        let problem = "offsets and sizes are all multiples of 512, as bytes would be, but were read \
+                       as sectors";
+        let in_bytes = ["offset_unit", "size_unit"].map(|option| Setting::to(option, "bytes"));
+        let warning = Diagnostic::new("sectors-look-like-bytes", problem)
+            .suggest("if they are bytes, set {} {}", in_bytes);
+        interpretation.setup_warnings.push(warning);
     }
     SECTOR_BYTES
 }

@@ -1,6 +1,7 @@
 //! MSR Cambridge: `time,host,disk,type,offset,size,response`, in Windows ticks and bytes.
 
-use super::{Format, Shape, TableFormat, are_numbers, is_within};
+use super::fields::{are_numbers, is_within};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, Scales, TICK, by_word};
 
 /// The years 1981 to 2076 as a Windows FILETIME.
@@ -12,7 +13,7 @@ pub const FORMAT: Format = Format {
         field_count: 7..=7,
         recognises: |row, _| is_read_or_write(row[3]) && are_numbers(row, &[0, 2, 4, 5]),
         columns: Columns { time: Some(0), op: 3, offset: 4, size: 5, disk: Disk::Number(2) },
-        dialect: |_, _, _| Ok((Scales::known(TICK, 1, 1), by_word)),
+        conventions: |_, _, _| Ok((Scales::known(TICK, 1, 1), by_word)),
     }),
 };
 
@@ -25,7 +26,7 @@ pub const FOUR_COLUMN: Format = Format {
             is_within(row[0], FILETIMES) && is_read_or_write(row[1]) && are_numbers(row, &[2, 3])
         },
         columns: Columns { time: Some(0), op: 1, offset: 2, size: 3, disk: Disk::Absent },
-        dialect: |_, _, _| Ok((Scales::known(TICK, 1, 1), by_word)),
+        conventions: |_, _, _| Ok((Scales::known(TICK, 1, 1), by_word)),
     }),
 };
 

@@ -4,7 +4,8 @@
 
 use flashlane_base::units::SECTOR_BYTES;
 
-use super::{Format, Shape, TableFormat, are_numbers};
+use super::fields::are_numbers;
+use super::format::{Format, Shape, TableFormat};
 use crate::Op;
 use crate::table::{Columns, Disk, Meaning, SECOND, Scales};
 use crate::text::number::label;
@@ -29,7 +30,7 @@ const fn format<const STEP: usize>() -> Format {
             size: 2 * STEP,
             disk: Disk::Absent,
         },
-        dialect: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_flags)),
+        conventions: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_flags)),
     });
     Format { name: "nexus5", shape }
 }

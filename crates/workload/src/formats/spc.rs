@@ -2,7 +2,8 @@
 
 use flashlane_base::units::SECTOR_BYTES;
 
-use super::{Format, Shape, TableFormat, are_numbers, is_r_or_w};
+use super::fields::{are_numbers, is_r_or_w};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, SECOND, Scales, by_word};
 
 pub const FORMAT: Format = Format {
@@ -14,6 +15,6 @@ pub const FORMAT: Format = Format {
             is_r_or_w(row[3]) && are_numbers(row, &[0, 1, 2, 4]) && has_seconds
         },
         columns: Columns { time: Some(4), op: 3, offset: 1, size: 2, disk: Disk::Number(0) },
-        dialect: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_word)),
+        conventions: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, 1), by_word)),
     }),
 };

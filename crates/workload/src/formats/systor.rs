@@ -1,10 +1,12 @@
 //! SYSTOR '17: `Timestamp,Response,IOType,LUN,Offset,Size`, in Unix seconds and bytes.
 
-use super::{Format, Shape, TableFormat, UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
+use super::fields::{UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, Meaning, SECOND, Scales, by_word};
-use crate::trace::Remark;
+use crate::trace::Notice;
 
-const NO_REPLY: Remark = Remark::Warning(
+const NO_REPLY: Notice = Notice::warning(
+    "row-without-op",
     "a row with an empty IOType, for which no reply was captured, is neither a read nor a write \
      and was left out",
 );
@@ -19,7 +21,7 @@ pub const FORMAT: Format = Format {
                 && are_numbers(row, &[3, 4, 5])
         },
         columns: Columns { time: Some(0), op: 2, offset: 4, size: 5, disk: Disk::Number(3) },
-        dialect: |_, _, _| Ok((Scales::known(SECOND, 1, 1), by_io_type)),
+        conventions: |_, _, _| Ok((Scales::known(SECOND, 1, 1), by_io_type)),
     }),
 };
 

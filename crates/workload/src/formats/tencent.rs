@@ -4,7 +4,8 @@
 
 use flashlane_base::units::SECTOR_BYTES;
 
-use super::{Format, Shape, TableFormat, UNIX_SECONDS, are_numbers, is_within};
+use super::fields::{UNIX_SECONDS, are_numbers, is_within};
+use super::format::{Format, Shape, TableFormat};
 use crate::table::{Columns, Disk, SECOND, Scales, zero_is_read};
 use crate::text::line::Delimiter;
 
@@ -20,6 +21,8 @@ pub const FORMAT: Format = Format {
                 && (delimiter == Delimiter::COMMA || !is_bit(row[4]))
         },
         columns: Columns { time: Some(0), op: 3, offset: 1, size: 2, disk: Disk::Number(4) },
-        dialect: |_, _, _| Ok((Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES), zero_is_read)),
+        conventions: |_, _, _| {
+            Ok((Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES), zero_is_read))
+        },
     }),
 };

@@ -1,10 +1,13 @@
 //! When requests arrive.
 
-use flashlane_base::units::{format_duration_ns, parse_duration_ns, parse_share};
+use flashlane_base::Diagnostic;
+use flashlane_base::units::format_duration_ns;
+
 use rand::Rng;
 use rand_distr::Exp1;
 
-use super::{Random, unknown};
+use super::random::Random;
+use super::values::{bad_value, conflict, duration_ns, share_of, unknown};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Arrivals {
@@ -18,28 +21,26 @@ pub enum Arrivals {
 }
 
 impl Arrivals {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         match text.to_lowercase().split(':').collect::<Vec<_>>()[..] {
             ["fixed"] => Ok(Self::Fixed),
             ["poisson"] => Ok(Self::Poisson),
             ["bursty"] => Ok(Self::Bursty { share: 0.9, gap_ns: 0 }),
-            ["bursty", share, gap] => match parse_share(share)? {
-                1.0 => Err("a burst must end; keep its share under 100%".into()),
-                share => Ok(Self::Bursty { share, gap_ns: parse_duration_ns(gap)? }),
+            ["bursty", share, gap] => match share_of(share)? {
+                1.0 => Err(bad_value("a burst must end").remedy("keep its share under 100%")),
+                share => Ok(Self::Bursty { share, gap_ns: duration_ns(gap)? }),
             },
-            ["bursty", ..] => Err("write bursty:SHARE:GAP, such as bursty:75%:30us".into()),
+            ["bursty", ..] => Err(bad_value("write bursty:SHARE:GAP, such as bursty:75%:30us")),
             _ => Err(unknown("kind", text, &["fixed", "poisson", "bursty"])),
         }
     }
 
-    pub fn check(self, mean_gap_ns: u64) -> Result<(), String> {
+    pub fn check(self, mean_gap_ns: u64) -> Result<(), Diagnostic> {
         match self {
             Self::Bursty { share, gap_ns } if share * gap_ns as f64 > mean_gap_ns as f64 => {
-                Err(format!(
-                    "with bursts {} apart the mean gap cannot be {}; raise gap or change arrivals",
-                    format_duration_ns(gap_ns),
-                    format_duration_ns(mean_gap_ns)
-                ))
+                let [gap, mean] = [gap_ns, mean_gap_ns].map(format_duration_ns);
+                let problem = format!("with bursts {gap} apart the mean gap cannot be {mean}");
+                Err(conflict(problem, "raise gap or change arrivals"))
             }
             _ => Ok(()),
         }

@@ -1,14 +1,14 @@
 //! Touching every page of a footprint, at an even pace, without a table of the pages touched.
 //!
 //! Random draws cannot do it: some published workloads touch a new page with nearly every access.
-//! So the footprint is cut into lanes, and a request that must break new ground takes the next
+//! So the footprint is cut into lanes, and a request that must touch new pages takes the next
 //! pages of a random lane.
 
 use rand::Rng;
 
-use super::Random;
 use super::pattern::Space;
-use crate::stats::PAGE_BYTES;
+use super::random::Random;
+use crate::class::PAGE_BYTES;
 
 const MAX_LANES: u64 = 16_384;
 /// Long enough that little is wasted where a request runs into the next lane.
@@ -64,7 +64,7 @@ impl Coverage {
     }
 
     /// A lane, and the offset of a request that starts in its first untouched page.
-    pub fn new_ground(&mut self, size_bytes: u64, random: &mut Random) -> (usize, u64) {
+    pub fn untouched_offset(&mut self, size_bytes: u64, random: &mut Random) -> (usize, u64) {
         let lane = self.unfinished_lane(random);
         let inside_page = if self.space.align_bytes < PAGE_BYTES {
             random.random_range(0..PAGE_BYTES)
@@ -75,7 +75,7 @@ impl Coverage {
         (lane, self.space.fit(offset_bytes, size_bytes))
     }
 
-    /// Notes a request that took new ground in `lane`, or continued one that did.
+    /// Notes a request that touched new pages in `lane`, or continued one that did.
     pub fn touch(&mut self, lane: usize, offset_bytes: u64, end_bytes: u64) {
         let cursor = self.cursors[lane];
         let step_bytes = self.space.align_bytes.max(PAGE_BYTES);

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::Random;
+use super::random::Random;
 use super::spec::Habits;
 
 /// A repeat returns to one of this many requests. `benchmarks/calibrate.py` fits to the same number.

@@ -1,10 +1,11 @@
 //! Where a request goes when it follows no earlier one.
 
-use flashlane_base::units::parse_share;
+use flashlane_base::Diagnostic;
 use rand::Rng;
 use rand_distr::Zipf;
 
-use super::{Random, unknown};
+use super::random::Random;
+use super::values::{bad_value, share_of, unknown};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Pattern {
@@ -15,24 +16,26 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         match text.to_lowercase().split(':').collect::<Vec<_>>()[..] {
             ["uniform"] => Ok(Self::Uniform),
             ["sequential"] => Ok(Self::Sequential),
             ["zipf"] => Ok(Self::Zipf { exponent: 1.0 }),
             ["zipf", exponent] => match exponent.parse() {
                 Ok(exponent @ 0.0..=10.0) => Ok(Self::Zipf { exponent }),
-                _ => Err(format!("'{exponent}' is not an exponent from 0 to 10, as in zipf:0.9")),
+                _ => Err(bad_value(format!(
+                    "'{exponent}' is not an exponent from 0 to 10, as in zipf:0.9"
+                ))),
             },
             ["hot-cold"] => Ok(Self::HotCold { request_share: 0.8, span_share: 0.2 }),
-            ["hot-cold", requests, span] => match parse_share(span)? {
-                0.0 | 1.0 => Err("the hot part of the span must be over 0% and under 100%".into()),
-                span_share => {
-                    Ok(Self::HotCold { request_share: parse_share(requests)?, span_share })
+            ["hot-cold", requests, span] => match share_of(span)? {
+                0.0 | 1.0 => {
+                    Err(bad_value("the hot part of the span must be over 0% and under 100%"))
                 }
+                span_share => Ok(Self::HotCold { request_share: share_of(requests)?, span_share }),
             },
             ["hot-cold", ..] => {
-                Err("write hot-cold:REQUESTS:SPAN, such as hot-cold:80%:20%".into())
+                Err(bad_value("write hot-cold:REQUESTS:SPAN, such as hot-cold:80%:20%"))
             }
             _ => Err(unknown("pattern", text, &["uniform", "sequential", "zipf", "hot-cold"])),
         }
@@ -67,7 +70,7 @@ impl Space {
 }
 
 /// Draws offsets by the patterns of reads and of writes, which share their popular places.
-pub struct Places {
+pub struct OffsetSampler {
     space: Space,
     samplers: [Sampler; 2],
     /// Zipf ranks places of about one request each.
@@ -85,7 +88,7 @@ enum Sampler {
     HotCold { request_share: f64, hot_slots: u64 },
 }
 
-impl Places {
+impl OffsetSampler {
     pub fn new(
         patterns: [Pattern; 2],
         space: Space,

@@ -1,11 +1,13 @@
 //! How long requests are.
 
-use flashlane_base::units::{SECTOR_BYTES, format_bytes, parse_bytes, parse_share};
+use flashlane_base::Diagnostic;
+use flashlane_base::units::{SECTOR_BYTES, format_bytes, parse_bytes};
+
 use rand::Rng;
 use rand_distr::Exp1;
 
-use super::Random;
-use super::spec::bytes_up_to;
+use super::random::Random;
+use super::values::{bad_value, bytes_up_to, conflict, share_of};
 use crate::MAX_REQUEST_BYTES;
 
 const MAX_BYTES: u64 = MAX_REQUEST_BYTES as u64;
@@ -22,39 +24,43 @@ pub enum Sizes {
 
 impl Sizes {
     /// Reads `8KiB`, `4KiB:70%+64KiB:30%` or `exponential:14.7KiB`.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let advice = "write 8KiB, 4KiB:70%+64KiB:30% or exponential:8KiB";
         match text.split_once(':') {
             Some((kind, mean)) if kind.eq_ignore_ascii_case("exponential") => {
                 Ok(Self::Exponential { mean_bytes: parse_mean(mean)? })
             }
             _ if text.starts_with(char::is_alphabetic) => {
-                Err(format!("'{text}' is not a size: {advice}"))
+                Err(bad_value(format!("'{text}' is not a size: {advice}")))
             }
             None if !text.contains('+') => bytes_up_to(text, MAX_BYTES).map(Self::Fixed),
             _ => {
                 let part = |part: &str| {
-                    let (size, share) =
-                        part.split_once(':').ok_or(format!("'{part}' has no share: {advice}"))?;
-                    Ok((bytes_up_to(size, MAX_BYTES)?, parse_share(share)?))
+                    let (size, share) = part
+                        .split_once(':')
+                        .ok_or_else(|| bad_value(format!("'{part}' has no share: {advice}")))?;
+                    Ok((bytes_up_to(size, MAX_BYTES)?, share_of(share)?))
                 };
-                let parts = text.split('+').map(part).collect::<Result<Vec<_>, String>>()?;
+                let parts = text.split('+').map(part).collect::<Result<Vec<_>, Diagnostic>>()?;
                 let total: f64 = parts.iter().map(|(_, share)| share).sum();
                 if (total - 1.0).abs() > 1e-6 {
-                    return Err(format!("the shares add up to {:.4}%, not 100%", total * 100.0));
+                    let percent = total * 100.0;
+                    return Err(bad_value(format!("the shares add up to {percent:.4}%, not 100%")));
                 }
                 Ok(Self::Mixed(parts))
             }
         }
     }
 
-    pub fn check(&self, align_bytes: u64) -> Result<(), String> {
+    pub fn check(&self, align_bytes: u64) -> Result<(), Diagnostic> {
         match *self {
-            Self::Exponential { mean_bytes } if mean_bytes < align_bytes => Err(format!(
-                "exponential sizes are multiples of align ({}), so cannot average {}; lower align",
-                format_bytes(align_bytes),
-                format_bytes(mean_bytes)
-            )),
+            Self::Exponential { mean_bytes } if mean_bytes < align_bytes => {
+                let [align, mean] = [align_bytes, mean_bytes].map(format_bytes);
+                let problem = format!(
+                    "exponential sizes are multiples of align ({align}), so cannot average {mean}"
+                );
+                Err(conflict(problem, "lower align"))
+            }
             _ => Ok(()),
         }
     }
@@ -86,7 +92,7 @@ impl Sizes {
 }
 
 /// A mean, unlike a size, need not be whole bytes, so it is read in millionths and rounded.
-fn parse_mean(text: &str) -> Result<u64, String> {
+fn parse_mean(text: &str) -> Result<u64, Diagnostic> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     match parse_bytes(&format!("{}e6{unit}", number.trim())) {
         Ok(millionths) if (1_000_000..=MAX_BYTES * 1_000_000).contains(&millionths) => {

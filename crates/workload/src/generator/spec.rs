@@ -1,14 +1,17 @@
 //! The keys of a generated workload.
 
-use flashlane_base::units::{format_bytes, parse_bytes, parse_duration_ns, parse_share};
+use flashlane_base::Diagnostic;
+use flashlane_base::units::format_bytes;
 
 use super::arrivals::Arrivals;
 use super::coverage::Footprint;
 use super::pattern::Pattern;
 use super::size::Sizes;
-use super::{Stream, refusal, unknown};
-use crate::stats::PAGE_BYTES;
-use crate::{Draw, Error, MAX_REQUEST_BYTES};
+use super::values::{
+    bad_value, bytes_up_to, conflict, duration_ns, refusal, share_of, unknown, whole_number,
+};
+use crate::class::PAGE_BYTES;
+use crate::{Error, MAX_REQUEST_BYTES};
 
 const KEYS: [&str; 13] = [
     "requests",
@@ -30,6 +33,7 @@ const MAX_STREAMS: u64 = 1024;
 const MAX_SPAN_BYTES: u64 = 1 << 60;
 const MAX_DURATION_NS: u64 = 100 * 365 * 24 * 3_600_000_000_000;
 
+/// Its `Debug` text is hashed into fingerprints, so renaming a field changes them.
 #[derive(Debug, Clone)]
 pub struct Spec {
     pub(super) requests: u64,
@@ -81,20 +85,22 @@ impl Default for Spec {
 
 impl Spec {
     /// This workload with `settings`, such as `reads=30%,size=8KiB`, laid over it.
-    pub(super) fn with(mut self, settings: &str) -> Result<Self, String> {
+    pub(super) fn with(mut self, settings: &str) -> Result<Self, Diagnostic> {
         let mut given = Vec::new();
         for setting in settings.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
             let (key, value) = setting.split_once('=').ok_or_else(|| {
-                format!("write '{setting}' as key=value, with commas only between settings")
+                bad_value(format!(
+                    "write '{setting}' as key=value, with commas only between settings"
+                ))
             })?;
             let key = key.trim().to_lowercase();
             if !KEYS.contains(&key.as_str()) {
                 return Err(unknown("key", &key, &KEYS));
             }
             if given.contains(&key) {
-                return Err(format!("{key} is given twice; remove one"));
+                return Err(conflict(format!("{key} is given twice"), "remove one"));
             }
-            self.set(&key, value.trim()).map_err(|why| format!("{key}: {why}"))?;
+            self.set(&key, value.trim()).map_err(|why| why.about(&key))?;
             given.push(key);
         }
         // A stand-in keeps its own pace, so that fewer requests are the start of the same workload.
@@ -107,17 +113,17 @@ impl Spec {
         Ok(self)
     }
 
-    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Diagnostic> {
         match key {
             "requests" => self.requests = whole_number(value, 1, u64::MAX)?,
-            "reads" => self.read_share = parse_share(value)?,
+            "reads" => self.read_share = share_of(value)?,
             "align" => self.align_bytes = Some(bytes_up_to(value, MAX_REQUEST_BYTES.into())?),
             "span" => self.span_bytes = Some(bytes_up_to(value, MAX_SPAN_BYTES)?),
             "footprint" => {
                 let bytes = bytes_up_to(value, MAX_SPAN_BYTES)?;
                 self.footprint = Some(Footprint { bytes, requests: self.requests });
             }
-            "gap" => self.mean_gap_ns = parse_duration_ns(value)?,
+            "gap" => self.mean_gap_ns = duration_ns(value)?,
             "arrivals" => self.arrivals = Arrivals::parse(value)?,
             "seed" => self.seed = Some(whole_number(value, 0, u64::MAX)?),
             _ => {
@@ -129,45 +135,43 @@ impl Spec {
         Ok(())
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), Diagnostic> {
         if self.requests.saturating_mul(self.mean_gap_ns) > MAX_DURATION_NS {
-            return Err("it would last over 100 years; lower requests or gap".into());
+            return Err(conflict("it would last over 100 years", "lower requests or gap"));
         }
         self.arrivals.check(self.mean_gap_ns)?;
         for habits in &self.habits {
             habits.sizes.check(self.align_bytes())?;
             if habits.sequential_share + habits.repeat_share > 1.0 + f64::EPSILON {
-                return Err("sequential and repeats add up to over 100%; lower one".into());
+                return Err(conflict("sequential and repeats add up to over 100%", "lower one"));
             }
         }
         self.check_span(MAX_SPAN_BYTES)?;
         self.footprint.map_or(Ok(()), |footprint| self.check_footprint(footprint))
     }
 
-    fn check_footprint(&self, Footprint { bytes, requests }: Footprint) -> Result<(), String> {
+    fn check_footprint(&self, Footprint { bytes, requests }: Footprint) -> Result<(), Diagnostic> {
         // On average a request reaches this far beyond its size into the pages at its two ends.
         let overhang_bytes = PAGE_BYTES - self.align_bytes().min(PAGE_BYTES);
         if bytes as f64 <= (self.mean_bytes() + overhang_bytes as f64) * requests as f64 {
             return Ok(());
         }
-        Err(format!(
-            "{requests} requests of this size cannot touch a footprint of {}; \
-             set a smaller footprint or a larger size",
+        let problem = format!(
+            "{requests} requests of this size cannot touch a footprint of {}",
             format_bytes(bytes)
-        ))
+        );
+        Err(conflict(problem, "set a smaller footprint or a larger size"))
     }
 
-    fn check_span(&self, capacity_bytes: u64) -> Result<(), String> {
+    fn check_span(&self, capacity_bytes: u64) -> Result<(), Diagnostic> {
         let span_bytes = self.span_bytes(capacity_bytes);
         let needed = self.least_span_bytes();
         if span_bytes >= needed {
             return Ok(());
         }
-        Err(format!(
-            "a span of {} cannot hold a request of {}; raise span or footprint, or lower size",
-            format_bytes(span_bytes),
-            format_bytes(needed)
-        ))
+        let [span, request] = [span_bytes, needed].map(format_bytes);
+        let problem = format!("a span of {span} cannot hold a request of {request}");
+        Err(conflict(problem, "raise span or footprint, or lower size"))
     }
 
     pub(super) fn least_span_bytes(&self) -> u64 {
@@ -197,9 +201,12 @@ impl Spec {
     }
 
     /// What the user should know was assumed.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Diagnostic> {
         let note = |name| {
-            format!("like:{name} is synthetic: drawn from published statistics, not the real trace")
+            let text = format!(
+                "like:{name} is synthetic: drawn from published statistics, not the real trace"
+            );
+            Diagnostic::new("stand-in", text)
         };
         self.stand_in.into_iter().map(note).collect()
     }
@@ -212,38 +219,18 @@ impl Spec {
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {
         self.check_span(capacity_bytes).map_err(refusal)
     }
-
-    pub fn stream(&self, draw: Draw) -> Stream {
-        Stream::new(self, draw)
-    }
 }
 
 impl Habits {
-    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Diagnostic> {
         match key {
             "size" => self.sizes = Sizes::parse(value)?,
             "addresses" => self.pattern = Pattern::parse(value)?,
-            "sequential" => self.sequential_share = parse_share(value)?,
+            "sequential" => self.sequential_share = share_of(value)?,
             "streams" => self.streams = whole_number(value, 1, MAX_STREAMS)? as usize,
-            "repeats" => self.repeat_share = parse_share(value)?,
+            "repeats" => self.repeat_share = share_of(value)?,
             _ => unreachable!("{key} is listed as a key but never read"),
         }
         Ok(())
     }
-}
-
-/// Reads `1000000`, `1_000_000` or `1e6`.
-fn whole_number(text: &str, least: u64, most: u64) -> Result<u64, String> {
-    // A size without a unit is an exact whole number.
-    let number = parse_bytes(text).ok().filter(|_| text.ends_with(|c: char| c.is_ascii_digit()));
-    number.filter(|number| (least..=most).contains(number)).ok_or_else(|| {
-        let end = if most == u64::MAX { "up".into() } else { format!("to {most}") };
-        format!("'{text}' is not a whole number from {least} {end}")
-    })
-}
-
-pub(super) fn bytes_up_to(text: &str, most_bytes: u64) -> Result<u64, String> {
-    Some(parse_bytes(text)?)
-        .filter(|bytes| (1..=most_bytes).contains(bytes))
-        .ok_or_else(|| format!("'{text}' must be from 1B to {}", format_bytes(most_bytes)))
 }

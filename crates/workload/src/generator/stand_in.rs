@@ -1,7 +1,10 @@
 //! Synthetic stand-ins for the workloads of published studies.
 
-use super::{Spec, unknown};
-use crate::stats::{self, PAGE_BYTES};
+use flashlane_base::Diagnostic;
+
+use super::spec::Spec;
+use super::values::{bad_value, unknown};
+use crate::class::{self, PAGE_BYTES};
 
 const PUBLISHED: &str = include_str!("stand_ins.txt");
 const LOCALITY: &str = include_str!("locality.txt");
@@ -33,7 +36,7 @@ pub fn stand_ins() -> Vec<StandIn> {
     rows(PUBLISHED).map(|row| read_row(&row).expect("stand_ins.txt is well formed")).collect()
 }
 
-pub(super) fn spec(name: &str) -> Result<Spec, String> {
+pub(super) fn spec(name: &str) -> Result<Spec, Diagnostic> {
     let all = stand_ins();
     let stand_in = all.iter().find(|stand_in| stand_in.name.eq_ignore_ascii_case(name));
     let stand_in = stand_in.ok_or_else(|| no_such(name, &all))?;
@@ -53,7 +56,7 @@ pub(super) fn spec(name: &str) -> Result<Spec, String> {
     Ok(spec)
 }
 
-fn no_such(name: &str, all: &[StandIn]) -> String {
+fn no_such(name: &str, all: &[StandIn]) -> Diagnostic {
     let (paper, workload) = name.split_once('/').unwrap_or(("", name));
     let parts = || all.iter().filter_map(|stand_in| stand_in.name.split_once('/'));
     let of_paper: Vec<_> =
@@ -68,10 +71,10 @@ fn no_such(name: &str, all: &[StandIn]) -> String {
     }
     let example = parts().find(|(_, it)| it.eq_ignore_ascii_case(workload));
     let (paper, workload) = example.unwrap_or(("tavakkol2016", "fin1"));
-    format!(
+    bad_value(format!(
         "name the paper too, as in like:{paper}/{workload}; the papers are {}",
         papers.join(", ")
-    )
+    ))
 }
 
 fn rows(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
@@ -97,8 +100,8 @@ fn read_row(row: &[&'static str]) -> Option<StandIn> {
     let mean_bytes =
         read_share * mean_read_bytes.unwrap_or(0.0) + (1.0 - read_share) * mean_write_bytes;
     let class = match class.split_once('-') {
-        Some((op, size)) => stats::class_name(op == "read", size == "large"),
-        None => stats::class(read_share, mean_bytes),
+        Some((op, size)) => class::class_name(op == "read", size == "large"),
+        None => class::class(read_share, mean_bytes),
     };
     Some(StandIn {
         name,

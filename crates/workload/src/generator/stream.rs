@@ -5,9 +5,10 @@ use rand::{Rng, SeedableRng};
 use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::locality::{Choice, Locality, Run};
-use super::pattern::{Pattern, Places, Space};
+use super::pattern::{OffsetSampler, Pattern, Space};
+use super::random::Random;
 use super::size::SizeSampler;
-use super::{Random, Spec};
+use super::spec::Spec;
 use crate::{Draw, Op, Request};
 
 /// An endless draw of requests, in order of arrival from time 0.
@@ -17,7 +18,7 @@ pub struct Stream {
     mean_gap_ns: u64,
     clock_ns: u64,
     space: Space,
-    places: Places,
+    offsets: OffsetSampler,
     coverage: Option<Coverage>,
     sizes: [SizeSampler; 2],
     localities: [Option<Locality>; 2],
@@ -29,7 +30,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(spec: &Spec, draw: Draw) -> Self {
+    pub fn new(spec: &Spec, draw: Draw) -> Self {
         let mut seeds = Random::seed_from_u64(spec.seed.unwrap_or(draw.seed));
         // Popular places stay where they are from round to round, as a replayed trace's do.
         let layout_key: u64 = seeds.random();
@@ -50,7 +51,7 @@ impl Stream {
             mean_gap_ns: spec.mean_gap_ns,
             clock_ns: 0,
             space,
-            places: Places::new(
+            offsets: OffsetSampler::new(
                 patterns,
                 space,
                 mean_bytes,
@@ -96,14 +97,14 @@ impl Stream {
             Choice::Repeat { offset_bytes } => {
                 (None, (self.space.fit(offset_bytes, size_bytes), 0.0))
             }
-            Choice::Elsewhere => (None, self.places.draw(kind, size_bytes, random)),
+            Choice::Elsewhere => (None, self.offsets.draw(kind, size_bytes, random)),
         };
         // The coldest draws give way first, so that popular pages keep their share.
         if let Some(coverage) = &mut self.coverage
             && coverage.lead() < coldness
         {
-            let ground = coverage.new_ground(size_bytes, random);
-            (lane, offset_bytes) = (Some(ground.0), ground.1);
+            let untouched = coverage.untouched_offset(size_bytes, random);
+            (lane, offset_bytes) = (Some(untouched.0), untouched.1);
         }
         let end_bytes = offset_bytes + size_bytes;
         if let (Some(coverage), Some(lane)) = (&mut self.coverage, lane) {

@@ -1,6 +1,6 @@
-//! Reads a pipe on a thread of its own, so that waiting for a silent writer can be cancelled.
+//! Bytes from a thread of their own, so that waiting for a silent writer can be cancelled.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
@@ -19,31 +19,43 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    /// `open` runs on the thread too, as opening a named pipe waits for its writer.
-    pub fn new<R: Read>(
-        open: impl FnOnce() -> io::Result<R> + Send + 'static,
+    /// The bytes that `produce` writes, and then its error if it has one.
+    pub fn new(
+        produce: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
         monitor: &Arc<Monitor>,
     ) -> Self {
         let (sender, pieces) = mpsc::sync_channel(PIECES_AHEAD);
         thread::spawn(move || {
-            if let Err(error) = open().and_then(|input| pump(input, &sender)) {
+            if let Err(error) = produce(&mut PipeWriter(&sender)) {
                 // Nobody is left to tell if the reader has gone.
                 sender.send(Err(error)).ok();
             }
         });
         Self { pieces, current: Cursor::default(), monitor: monitor.clone() }
     }
+
+    /// `open` runs on the thread too, as opening a named pipe waits for its writer.
+    pub fn reading<R: Read>(
+        open: impl FnOnce() -> io::Result<R> + Send + 'static,
+        monitor: &Arc<Monitor>,
+    ) -> Self {
+        let copy = |out: &mut dyn Write| {
+            io::copy(&mut BufReader::with_capacity(PIECE_BYTES, open()?), out).map(drop)
+        };
+        Self::new(copy, monitor)
+    }
 }
 
-fn pump(mut input: impl Read, sender: &SyncSender<Piece>) -> io::Result<()> {
-    let mut buffer = vec![0; PIECE_BYTES];
-    loop {
-        match input.read(&mut buffer) {
-            Ok(count) if count > 0 && sender.send(Ok(buffer[..count].to_vec())).is_ok() => {}
-            Ok(_) => return Ok(()),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
+struct PipeWriter<'a>(&'a SyncSender<Piece>);
+
+impl Write for PipeWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.send(Ok(bytes.to_vec())).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -71,7 +83,7 @@ mod tests {
     fn a_silent_writer_does_not_block_an_interrupt() {
         let (reader, _writer) = io::pipe().unwrap();
         let result = supervise(&mut |_, _| false, |monitor| {
-            Ok(Pipe::new(|| Ok(reader), monitor).read(&mut [0]).is_ok())
+            Ok(Pipe::reading(|| Ok(reader), monitor).read(&mut [0]).is_ok())
         });
         assert_eq!(result, Err(Error::Interrupted));
     }

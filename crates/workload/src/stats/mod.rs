@@ -7,12 +7,11 @@ mod pages;
 
 use serde_json::{Value, json};
 
+pub use crate::class::PAGE_BYTES;
+use crate::class::class;
 use crate::{Draw, Error, Op, Progress, Request, Workload};
 use pages::PageCounts;
 
-/// The page that footprints are counted in, whatever the drive's.
-pub const PAGE_BYTES: u64 = 8192;
-const LARGE_REQUEST_BYTES: f64 = 24.0 * 1024.0;
 /// A request is sequential if it continues one of this many before it, so that a few interleaved
 /// streams still count.
 const STREAM_WINDOW: usize = 8;
@@ -110,19 +109,6 @@ impl Stats {
             "sequentiality": self.sequentiality,
             "class": self.class,
         })
-    }
-}
-
-pub(crate) fn class(read_share: f64, mean_bytes: f64) -> &'static str {
-    class_name(read_share > 0.5, mean_bytes > LARGE_REQUEST_BYTES)
-}
-
-pub(crate) fn class_name(is_read_dominant: bool, is_large: bool) -> &'static str {
-    match (is_read_dominant, is_large) {
-        (true, false) => "read-dominant small-sized",
-        (true, true) => "read-dominant large-sized",
-        (false, false) => "write-dominant small-sized",
-        (false, true) => "write-dominant large-sized",
     }
 }
 

@@ -1,42 +1,21 @@
 //! `--columns`: which columns of a table hold the parts of a request.
 
-use flashlane_base::nearest;
+use flashlane_base::{Diagnostic, Setting, nearest};
 
 use super::header::{Header, Name, Role};
 use super::{Columns, Disk, Sample};
-use crate::options::choose;
+use crate::options::{COLUMN_PARTS, ColumnChoice};
 use crate::text::line::excerpt;
 use crate::text::number;
-
-const PARTS: [&str; 5] = ["time", "op", "offset", "size", "disk"];
-const EXAMPLE: &str = "such as --columns time=0,op=1,offset=2,size=3, counted from 0 or by name";
-
-/// For each of [`PARTS`], the number or the name that the user gave.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ColumnChoice([Option<String>; 5]);
+use crate::wording::example_columns;
 
 impl ColumnChoice {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let mut choice = Self::default();
-        for pair in text.split(',') {
-            let (part, column) = (pair.split_once('=').filter(|pair| !pair.1.trim().is_empty()))
-                .ok_or_else(|| format!("write '{pair}' as part=column, {EXAMPLE}"))?;
-            let part = choose(part.trim(), PARTS)?;
-            for (slot, _) in choice.0.iter_mut().zip(PARTS).filter(|(_, name)| *name == part) {
-                if slot.replace(column.trim().to_owned()).is_some() {
-                    return Err(format!("{part} is given twice"));
-                }
-            }
-        }
-        Ok(choice)
-    }
-
     fn names(&self) -> impl Iterator<Item = &String> {
         self.0.iter().flatten().filter(|column| column.parse::<u16>().is_err())
     }
 
     /// The header that has the names which the user gave, or else one with familiar names.
-    pub fn header(&self, sample: Sample) -> Result<Header, String> {
+    pub fn header(&self, sample: Sample) -> Result<Header, Diagnostic> {
         let missing = |header: &[&str]| {
             let header = Header::new(header);
             self.names().find(|name| position(&header, name).is_none())
@@ -46,26 +25,31 @@ impl ColumnChoice {
             return Ok(Header::new(&names));
         }
         let Some(names) = sample.headers().next() else {
-            return Err(format!("no header names a column '{first_name}'; count columns from 0"));
+            let problem = format!("no header names a column '{first_name}'");
+            return Err(Diagnostic::new("no-such-column", problem).remedy("count columns from 0"));
         };
         let name = missing(&names).unwrap_or(first_name);
-        let hint = nearest(name, names.iter().copied())
-            .map_or(String::new(), |near| format!("; did you mean {}?", excerpt(near)));
-        Err(format!("the header {} has no column '{name}'{hint}", excerpt(&names.join(","))))
+        let problem = format!("the header {} has no column '{name}'", excerpt(&names.join(",")));
+        let error = Diagnostic::new("no-such-column", problem);
+        Err(match nearest(name, names.iter().copied()) {
+            Some(near) => error.remedy(format!("did you mean {}?", excerpt(near))),
+            None => error,
+        })
     }
 
     /// The user's choices, with the header's names filling in what they left out.
-    pub fn resolve(&self, header: &Header, sample: Sample) -> Result<Columns, String> {
+    pub fn resolve(&self, header: &Header, sample: Sample) -> Result<Columns, Diagnostic> {
         let chosen = self.0.each_ref().map(|column| {
             let column = column.as_ref()?;
             column.parse::<u16>().map(usize::from).ok().or_else(|| position(header, column))
         });
         for (index, column) in chosen.iter().enumerate().filter(|(_, column)| column.is_some()) {
             if let Some(other) = chosen[..index].iter().position(|other| other == column) {
-                return Err(format!(
-                    "--columns gives {} and {} one column",
-                    PARTS[other], PARTS[index]
-                ));
+                let [first, second] = [other, index].map(|part| COLUMN_PARTS[part]);
+                let problem =
+                    format!("the choice of columns gives {first} and {second} one column");
+                return Err(Diagnostic::new("shared-column", problem)
+                    .suggest("correct {}", [Setting::named("columns")]));
             }
         }
         let named = |role| header.column(role).filter(|&column| !chosen.contains(&Some(column)));
@@ -73,7 +57,9 @@ impl ColumnChoice {
         let op = op.or(named(Role::Op)).or(named(Role::IsWrite)).or(named(Role::IsRead));
         let needed = |column: Option<usize>, part| {
             column.ok_or_else(|| {
-                format!("cannot tell which column holds the {part}; say so, {EXAMPLE}")
+                let problem = format!("cannot tell which column holds the {part}");
+                Diagnostic::new("unknown-columns", problem)
+                    .suggest("say so, such as {}, counted from 0 or by name", [example_columns()])
             })
         };
         let holds_numbers = |&column: &usize| {

@@ -1,19 +1,22 @@
 //! What the values of an op column mean.
 
+use flashlane_base::{Diagnostic, Setting};
+
 use crate::text::line::excerpt;
 use crate::text::number;
-use crate::trace::Remark;
+use crate::trace::Notice;
 use crate::{Op, Options};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     Request(Op),
     /// A row that is rightly in the file but is not a request.
-    Skip(Remark),
+    Skip(Notice),
 }
 
 impl Meaning {
-    pub const FLUSH: Self = Self::Skip(Remark::Note("a flush moves no data, and was skipped"));
+    pub const FLUSH: Self =
+        Self::Skip(Notice::note("flush-skipped", "a flush moves no data, and was skipped"));
 }
 
 /// A format's own values, and those that the user named.
@@ -38,7 +41,7 @@ impl OpNames {
         Self { usual: if is_replaced { by_word } else { usual }, reads, writes }
     }
 
-    pub fn meaning(&self, field: &str) -> Result<Meaning, String> {
+    pub fn meaning(&self, field: &str) -> Result<Meaning, Diagnostic> {
         let is_among = |names: &[String]| {
             let same_number =
                 |name| number::label(name).is_some_and(|n| number::label(field) == Some(n));
@@ -50,8 +53,9 @@ impl OpNames {
             return Ok(Meaning::Request(Op::Write));
         }
         (self.usual)(field).ok_or_else(|| {
-            let field = excerpt(field);
-            format!("the op {field} is not a known read or write; see --read-op and --write-op")
+            let problem = format!("the op {} is not a known read or write", excerpt(field));
+            Diagnostic::new("unknown-op", problem)
+                .suggest("see {} and {}", ["read_op", "write_op"].map(Setting::named))
         })
     }
 }

@@ -3,7 +3,7 @@
 use flashlane_base::units::{SECTOR_BYTES, format_bytes, format_duration_ns};
 
 use crate::Options;
-use crate::trace::Reading;
+use crate::trace::Interpretation;
 
 /// The unit of a Windows FILETIME.
 pub const TICK: u64 = 100;
@@ -45,13 +45,13 @@ impl Scales {
         Self { time: Scale::known(time_ns), offset, size }
     }
 
-    /// Lets the user's options have the last word, and records the outcome in `reading`.
-    pub fn settle(self, options: &Options, reading: &mut Reading) -> Self {
+    /// Lets the user's options have the last word, and records the outcome in `interpretation`.
+    pub fn with_options(self, options: &Options, interpretation: &mut Interpretation) -> Self {
         let time = self.time.unless(options.time_unit_ns);
         let offset = self.offset.unless(options.offset_unit_bytes);
         let size = self.size.unless(options.size_unit_bytes);
-        reading.guessed_time_unit = time.is_guess;
-        reading.guessed_size_unit = size.is_guess.then_some(size.value);
+        interpretation.guessed_time_unit = time.is_guess;
+        interpretation.guessed_size_unit = size.is_guess.then_some(size.value);
         let time_name = format_duration_ns(time.value);
         let single =
             time_name.strip_prefix('1').filter(|unit| unit.starts_with(char::is_alphabetic));
@@ -60,20 +60,17 @@ impl Scales {
             SECTOR_BYTES => "sectors".to_owned(),
             bytes => format_bytes(bytes),
         };
-        let guessed: Vec<_> =
-            [(time, "--time-unit"), (offset, "--offset-unit"), (size, "--size-unit")]
+        interpretation.guessed_options =
+            [(time, "time_unit"), (offset, "offset_unit"), (size, "size_unit")]
                 .into_iter()
-                .filter_map(|(scale, flag)| scale.is_guess.then_some(flag))
+                .filter_map(|(scale, option)| scale.is_guess.then_some(option))
                 .collect();
-        reading.units = format!(
+        interpretation.units = format!(
             "time in {}, offsets in {}, sizes in {}",
             single.unwrap_or(&time_name),
             byte_name(offset),
             byte_name(size)
         );
-        if !guessed.is_empty() {
-            reading.units += &format!(" (guessed; override with {})", guessed.join(", "));
-        }
         Self { time, offset, size }
     }
 }

@@ -1,4 +1,4 @@
-//! Cuts a stream of text into stretches of whole lines.
+//! Cuts a stream of text into chunks of whole lines.
 
 use std::io;
 

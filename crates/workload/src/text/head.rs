@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use flashlane_base::Diagnostic;
+
 use super::chunks::{Chunk, Chunks};
-use super::line::{self, Delimiter, MAX_LINE_BYTES, TOO_LONG};
-use super::{MAX_BARREN_BYTES, TOO_BARREN};
+use super::line::{self, Delimiter, MAX_BLANK_BYTES, MAX_LINE_BYTES};
 use crate::Error;
 use crate::source::{Bytes, read_error};
 use crate::trace::Origin;
@@ -20,6 +21,13 @@ pub struct Line {
     at_byte: usize,
 }
 
+impl Line {
+    /// A line that stands for a row of a data frame.
+    pub fn of_frame(number: u64, text: String) -> Self {
+        Self { number, text, at_byte: 0 }
+    }
+}
+
 pub struct Head {
     /// Never empty.
     pub lines: Vec<Line>,
@@ -32,15 +40,16 @@ impl Head {
     pub fn read(text: Bytes, origin: &Origin) -> Result<Self, Error> {
         let (chunk, rest) = (Chunk::default(), Chunks::new(text));
         let mut head = Self { lines: Vec::new(), comments: Vec::new(), chunk, rest };
-        let mut barren_bytes = 0;
+        let mut blank_bytes = 0;
         while head.lines.is_empty() {
-            if barren_bytes > MAX_BARREN_BYTES {
-                return Err(origin.error(TOO_BARREN));
+            if blank_bytes > MAX_BLANK_BYTES {
+                return Err(origin.error(line::too_many_blanks()));
             }
-            if !head.rest.next(&mut head.chunk).map_err(|e| read_error(&origin.name, &e))? {
-                return Err(origin.error("holds no requests: it is empty, or all comments"));
+            if !head.rest.next(&mut head.chunk).map_err(|e| read_error(origin.file(), &e))? {
+                let problem = "holds no requests: it is empty, or all comments";
+                return Err(origin.error(Diagnostic::new("no-requests", problem)));
             }
-            barren_bytes += head.chunk.text().len();
+            blank_bytes += head.chunk.text().len();
             head.gather_lines(origin)?;
         }
         Ok(head)
@@ -53,7 +62,7 @@ impl Head {
             let at_byte = next_byte;
             next_byte += bytes.len() + 1;
             if bytes.len() > MAX_LINE_BYTES {
-                return Err(origin.error_at(number, TOO_LONG));
+                return Err(origin.error_at(number, line::too_long()));
             } else if bytes.is_empty() {
                 continue;
             }

@@ -1,10 +1,12 @@
 //! One line of text: whether it holds anything, whether it is prose, and its fields.
 
+use flashlane_base::Diagnostic;
 use flashlane_base::decimal::Decimal;
 use smallvec::SmallVec;
 
 pub const MAX_LINE_BYTES: usize = 64 << 10;
-pub const TOO_LONG: &str = "the line is longer than the limit of 64 KiB; is this a text trace?";
+/// Of blank lines and comments in a row.
+pub const MAX_BLANK_BYTES: usize = 8 << 20;
 
 const SUMMARY_WORDS: [&str; 9] =
     ["total", "totals", "sum", "summary", "mean", "average", "count", "grand", "end"];
@@ -152,4 +154,14 @@ pub fn excerpt(text: &str) -> String {
     };
     let shown: String = text.chars().take(SHOWN).map(printable).collect();
     format!("'{shown}{}'", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
+}
+
+pub fn too_long() -> Diagnostic {
+    Diagnostic::new("line-too-long", "the line is longer than the limit of 64 KiB")
+        .remedy("is this a text trace?")
+}
+
+pub fn too_many_blanks() -> Diagnostic {
+    let problem = "more than the limit of 8 MiB of blank lines and comments in a row";
+    Diagnostic::new("too-many-blank-lines", problem)
 }

@@ -11,7 +11,7 @@ pub struct Record {
     pub op: Op,
 }
 
-/// Records by column, which is how they are parsed, surveyed and packed fastest.
+/// Records by column, which is how they are parsed, examined and packed fastest.
 #[derive(Debug, Clone, Default)]
 pub struct Batch {
     pub times_ns: Vec<u64>,

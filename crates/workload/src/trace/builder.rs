@@ -1,13 +1,17 @@
-//! Joins the parts of a file into a trace: sorted, its disks laid out, its remarks worded.
+//! Joins the parts of a file into a trace: sorted, its disks laid out, its notes worded.
 
 use flashlane_base::units::{rough_bytes, rough_duration};
+use flashlane_base::{Diagnostic, Setting};
 use rustc_hash::FxHashMap;
 
-use super::origin::{Origin, Reading};
-use super::sink::{Part, Remark, Tally};
+use super::decoded::Trace;
+use super::interpretation::Interpretation;
+use super::notice::NoticeCount;
+use super::observations::{HighWaterMark, Observations};
+use super::origin::Origin;
+use super::sink::Part;
 use super::store::{Buffers, MEMORY_BUDGET_BYTES, Store};
-use super::survey::{Mark, Survey};
-use super::{Trace, advice, sort};
+use super::{plausibility, sort};
 use crate::monitor::Monitor;
 use crate::request::MAX_ARRIVAL_NS;
 use crate::{Error, Options};
@@ -18,60 +22,72 @@ const DISK_ALIGNMENT_BYTES: u64 = 1 << 20;
 
 pub struct Builder {
     pub origin: Origin,
-    pub reading: Reading,
+    pub interpretation: Interpretation,
     store: Store,
-    survey: Survey,
-    tallies: Vec<Tally>,
+    observed: Observations,
+    notice_counts: Vec<NoticeCount>,
 }
 
 impl Builder {
-    pub fn new(origin: Origin, reading: Reading) -> Self {
+    pub fn new(origin: Origin, interpretation: Interpretation) -> Self {
         let store = Store::new(MEMORY_BUDGET_BYTES);
-        Self { origin, reading, store, survey: Survey::default(), tallies: Vec::new() }
+        Self {
+            origin,
+            interpretation,
+            store,
+            observed: Observations::default(),
+            notice_counts: Vec::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.survey.count == 0 && self.survey.other_disks.is_empty()
+        self.observed.count == 0 && self.observed.other_disks.is_empty()
     }
 
     /// Adds the next part of the file.
     pub fn append(&mut self, part: Part) -> Result<(), Error> {
         if part.restarts {
             self.store = Store::new(MEMORY_BUDGET_BYTES);
-            self.survey = Survey::default();
-            self.tallies.clear();
+            self.observed = Observations::default();
+            self.notice_counts.clear();
         }
-        self.survey.append(part.survey);
-        if self.survey.disks.len() > MAX_DISKS {
-            let text = format!("over the limit of {MAX_DISKS} disks; check --format or --columns");
-            return Err(self.origin.error(text));
+        self.observed.append(part.observed);
+        if self.observed.disks.len() > MAX_DISKS {
+            let error =
+                Diagnostic::new("too-many-disks", format!("over the limit of {MAX_DISKS} disks"))
+                    .suggest("check {} or {}", ["format", "columns"].map(Setting::named));
+            return Err(self.origin.error(error));
         }
-        part.tallies.into_iter().for_each(|tally| tally.add_to(&mut self.tallies));
+        part.notice_counts.into_iter().for_each(|counted| counted.add_to(&mut self.notice_counts));
         part.blocks.into_iter().try_for_each(|block| self.store.push(block))
     }
 
     pub fn finish(mut self, options: &Options, monitor: &Monitor) -> Result<Trace, Error> {
-        if self.survey.count == 0 {
+        if self.observed.count == 0 {
             return Err(self.no_requests(options));
         }
-        if self.survey.backward_steps > 0 {
+        if self.observed.backward_steps > 0 {
             self.store = sort::by_time(self.store, MEMORY_BUDGET_BYTES, monitor)?;
         }
         let (start_ns, span_ns) = self.time_range()?;
-        self.word_reading();
-        self.word_tallies();
+        self.gather_diagnostics();
         let disk_starts = self.lay_out_disks(options)?;
-        let Self { origin, mut reading, store, survey, .. } = self;
-        reading.warnings.extend(advice::warnings(&survey, span_ns, &origin, &reading));
-        let place = |mark: &Mark| Mark {
+        let Self { origin, mut interpretation, store, observed, .. } = self;
+        interpretation.warnings.extend(plausibility::warnings(
+            &observed,
+            span_ns,
+            &origin,
+            &interpretation,
+        ));
+        let place = |mark: &HighWaterMark| HighWaterMark {
             end_bytes: mark.end_bytes + disk_starts.get(&mark.disk).unwrap_or(&0),
             ..*mark
         };
-        let marks = survey.marks.iter().chain(survey.disks.values()).map(place).collect();
-        let (count, disk_count) = (survey.count, survey.disks.len());
+        let marks = observed.marks.iter().chain(observed.disks.values()).map(place).collect();
+        let (count, disk_count) = (observed.count, observed.disks.len());
         Ok(Trace {
             origin,
-            reading,
+            interpretation,
             count,
             disk_count,
             span_ns,
@@ -84,12 +100,19 @@ impl Builder {
 
     fn no_requests(&self, options: &Options) -> Error {
         self.origin.error(match options.disk {
-            Some(disk) if !self.survey.other_disks.is_empty() => format!(
-                "no requests are on --disk {}; the disks are {}",
-                self.reading.disk_name(disk),
-                self.reading.disk_list(self.survey.other_disks.iter().copied())
+            Some(disk) if !self.observed.other_disks.is_empty() => {
+                let problem = format!(
+                    "no requests are on disk {}; the disks are {}",
+                    self.interpretation.disk_name(disk),
+                    self.interpretation.disk_list(self.observed.other_disks.iter().copied())
+                );
+                Diagnostic::new("no-such-disk", problem)
+                    .suggest("Set {} to one of them", [Setting::named("disk")])
+            }
+            _ => Diagnostic::new(
+                "no-requests",
+                format!("holds no requests (read as {})", self.interpretation.format),
             ),
-            _ => format!("holds no requests (read as {})", self.reading.format),
         })
     }
 
@@ -99,62 +122,69 @@ impl Builder {
         let last_block = self.store.read(self.store.block_count() - 1, &mut buffers)?;
         let end_ns = last_block.times_ns[last_block.len() - 1];
         let span_ns = end_ns - start_ns;
-        match self.survey.long_steps.first() {
+        match self.observed.long_steps.first() {
             Some(step) if span_ns > MAX_ARRIVAL_NS => {
                 let text = format!(
-                    "the clock jumps by {} and the trace spans more than the limit of {}; correct \
-                     the time or set --time-unit",
+                    "the clock jumps by {} and the trace spans more than the limit of {}",
                     rough_duration(step.ns as f64),
                     rough_duration(MAX_ARRIVAL_NS as f64)
                 );
-                Err(self.origin.error_at(step.line, text))
+                let error = Diagnostic::new("workload-too-long", text)
+                    .suggest("correct the time or set {}", [Setting::named("time_unit")]);
+                Err(self.origin.error_at(step.line, error))
             }
             _ => Ok((start_ns, span_ns)),
         }
     }
 
-    fn word_reading(&mut self) {
-        let Reading { format, units, doubts, notes, warnings, .. } = &mut self.reading;
-        if !units.is_empty() {
-            notes.insert(0, self.origin.say(format!("read as {format}: {units}")));
-        }
-        warnings.splice(0..0, doubts.drain(..).map(|doubt| self.origin.say(doubt)));
-    }
-
-    fn word_tallies(&mut self) {
-        for &Tally { remark, first_line, count } in &self.tallies {
-            let (text, list) = match remark {
-                Remark::Note(text) => (text, &mut self.reading.notes),
-                Remark::Warning(text) => (text, &mut self.reading.warnings),
-            };
-            let more = if count > 1 { format!(" ({count} in all)") } else { String::new() };
-            list.push(self.origin.say_at(first_line, format!("{text}{more}")));
+    fn gather_diagnostics(&mut self) {
+        let units_note = self.interpretation.units_note();
+        let Interpretation { setup_warnings, notes, warnings, .. } = &mut self.interpretation;
+        let of_file = |diagnostic: Diagnostic| diagnostic.at(self.origin.file());
+        notes.splice(0..0, units_note.map(of_file));
+        warnings.splice(0..0, setup_warnings.drain(..).map(of_file));
+        for counted in &self.notice_counts {
+            let list = if counted.notice.is_warning { &mut *warnings } else { &mut *notes };
+            list.push(counted.diagnostic().at(self.origin.place(counted.first_line)));
         }
     }
 
     /// Where each disk starts in the one address space. Empty if all start at 0.
     fn lay_out_disks(&mut self, options: &Options) -> Result<FxHashMap<u32, u64>, Error> {
-        let mut disks: Vec<_> = self.survey.disks.values().collect();
+        let mut disks: Vec<_> = self.observed.disks.values().collect();
         disks.sort_by_key(|mark| mark.disk);
         let mut starts = FxHashMap::default();
         if disks.len() == 1 {
             return Ok(starts);
         }
-        let list = self.reading.disk_list(disks.iter().map(|mark| mark.disk));
-        let layout = if options.concat_disks {
+        let list = self.interpretation.disk_list(disks.iter().map(|mark| mark.disk));
+        let count = disks.len();
+        let note = if options.concat_disks {
             let mut end_bytes = 0u64;
             for mark in &disks {
                 starts.insert(mark.disk, end_bytes);
                 end_bytes = (end_bytes.checked_add(mark.end_bytes))
                     .and_then(|end| end.checked_next_multiple_of(DISK_ALIGNMENT_BYTES))
-                    .ok_or_else(|| self.origin.error("--disks concat passes 2^64 bytes"))?;
+                    .ok_or_else(|| {
+                        let error = Diagnostic::new(
+                            "disks-too-large",
+                            "laid end to end, the disks pass 2^64 bytes",
+                        );
+                        self.origin
+                            .error(error.suggest("use {}", [Setting::to("disks", "overlay")]))
+                    })?;
             }
-            format!("laid end to end, over {}", rough_bytes(end_bytes as f64))
+            let size = rough_bytes(end_bytes as f64);
+            Diagnostic::new(
+                "disks-joined",
+                format!("{count} disks ({list}) are laid end to end, over {size}"),
+            )
         } else {
-            "overlaid on one address space; see --disks concat and --disk".to_owned()
+            let text = format!("{count} disks ({list}) are overlaid on one address space");
+            Diagnostic::new("disks-overlaid", text)
+                .suggest("see {} and {}", [Setting::to("disks", "concat"), Setting::named("disk")])
         };
-        let note = format!("{} disks ({list}) are {layout}", disks.len());
-        self.reading.notes.push(self.origin.say(note));
+        self.interpretation.notes.push(note.at(self.origin.file()));
         Ok(starts)
     }
 }

@@ -1,11 +1,14 @@
-//! Where a parser puts the rows of one stretch of a file.
+//! Where a parser puts the rows of one chunk of a file.
 
+use flashlane_base::Diagnostic;
 use flashlane_base::units::{SECTOR_BYTES, rough_bytes};
 
 use super::batch::{Batch, Record};
 use super::block::Block;
-use super::survey::Survey;
+use super::notice::{Notice, NoticeCount};
+use super::observations::Observations;
 use crate::request::BATCH_REQUESTS;
+use crate::wording::check_option;
 use crate::{MAX_REQUEST_BYTES, Op, Options};
 
 /// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
@@ -21,26 +24,12 @@ pub struct Row {
     pub op: Op,
 }
 
-/// Something to tell the user once, however many lines it concerns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Remark {
-    Note(&'static str),
-    Warning(&'static str),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Tally {
-    pub remark: Remark,
-    pub first_line: u64,
-    pub count: u64,
-}
-
-/// What one stretch of a file held.
+/// What one chunk of a file held.
 #[derive(Debug, Default)]
 pub struct Part {
     pub blocks: Vec<Block>,
-    pub survey: Survey,
-    pub tallies: Vec<Tally>,
+    pub observed: Observations,
+    pub notice_counts: Vec<NoticeCount>,
     /// Whether the parts before this one are to be forgotten.
     pub restarts: bool,
 }
@@ -108,7 +97,7 @@ impl Sink {
     fn push_record(&mut self, record: Record) {
         self.last_row_line = self.line;
         if self.disk.is_some_and(|disk| disk != record.disk) {
-            self.part.survey.other_disk(record.disk);
+            self.part.observed.other_disk(record.disk);
         } else if self.room > 0 {
             self.room -= 1;
             self.flush_from(BATCH_REQUESTS);
@@ -117,10 +106,11 @@ impl Sink {
         }
     }
 
-    pub fn push(&mut self, row: Row) -> Result<(), String> {
+    pub fn push(&mut self, row: Row) -> Result<(), Diagnostic> {
         let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
-        let end_bytes = (offset_bytes.checked_add(size_bytes))
-            .ok_or("the request ends past 2^64 bytes; check --offset-unit")?;
+        let end_bytes = (offset_bytes.checked_add(size_bytes)).ok_or_else(|| {
+            check_option("number-too-large", "the request ends past 2^64 bytes", "offset_unit")
+        })?;
         let piece_at = |offset_bytes: u64| {
             let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into()) as u32;
             Record { time_ns, offset_bytes, size_bytes, disk, op }
@@ -131,19 +121,21 @@ impl Sink {
         }
         let size = rough_bytes(row.size_bytes as f64);
         if row.op != Op::Trim {
-            return Err(format!(
-                "a {} of {size} ({} bytes) is over the limit of 1 GiB; check --size-unit",
-                row.op.name(),
-                row.size_bytes
-            ));
+            let problem = format!(
+                "a {} of {size} ({size_bytes} bytes) is over the limit of 1 GiB",
+                op.name()
+            );
+            return Err(check_option("request-too-large", problem, "size_unit"));
         }
         self.trim_pieces += row.size_bytes.div_ceil(MAX_REQUEST_BYTES.into());
         if self.trim_pieces > MAX_TRIM_PIECES {
-            return Err(format!(
-                "with this trim of {size}, nearby trims pass the limit of 1 PiB; check --size-unit"
-            ));
+            let problem = format!("with this trim of {size}, nearby trims pass the limit of 1 PiB");
+            return Err(check_option("trims-too-large", problem, "size_unit"));
         }
-        self.remark(Remark::Note("a trim of over 1 GiB is split into requests of 1 GiB"));
+        self.notify(Notice::note(
+            "trim-split",
+            "a trim of over 1 GiB is split into requests of 1 GiB",
+        ));
         for offset_bytes in (offset_bytes..end_bytes).step_by(MAX_REQUEST_BYTES as usize) {
             self.push_record(piece_at(offset_bytes));
         }
@@ -158,8 +150,9 @@ impl Sink {
         self.lines.last() == Some(&self.line) && (is_early || is_ragged)
     }
 
-    pub fn remark(&mut self, remark: Remark) {
-        Tally { remark, first_line: self.line, count: 1 }.add_to(&mut self.part.tallies);
+    pub fn notify(&mut self, notice: Notice) {
+        NoticeCount { notice, first_line: self.line, count: 1 }
+            .add_to(&mut self.part.notice_counts);
     }
 
     /// Forgets every row so far, those of earlier parts too.
@@ -178,19 +171,10 @@ impl Sink {
 
     fn flush_from(&mut self, records: usize) {
         if self.batch.len() >= records {
-            self.part.survey.append(Survey::of(&self.batch, &self.lines, self.keeps_marks));
+            self.part.observed.append(Observations::of(&self.batch, &self.lines, self.keeps_marks));
             self.part.blocks.push(Block::pack(&self.batch));
             self.batch.clear();
             self.lines.clear();
-        }
-    }
-}
-
-impl Tally {
-    pub fn add_to(self, tallies: &mut Vec<Tally>) {
-        match tallies.iter_mut().find(|tally| tally.remark == self.remark) {
-            Some(tally) => tally.count += self.count,
-            None => tallies.push(self),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
+use flashlane_base::{Diagnostic, Setting};
+
 use super::batch::Batch;
 use super::block::{Block, Shape};
 use crate::Error;
@@ -78,9 +80,9 @@ pub struct Buffers {
 }
 
 pub fn temporary_file_error(error: io::Error) -> Error {
-    crate::bad_input(format!(
-        "this trace needs a temporary file in {}: {error}. Make room, set TMPDIR to another \
-         folder, or use --limit",
-        std::env::temp_dir().display()
-    ))
+    let folder = std::env::temp_dir();
+    let problem = format!("this trace needs a temporary file in {}: {error}", folder.display());
+    Diagnostic::new("temporary-file", problem)
+        .suggest("Make room, set TMPDIR to another folder, or use {}", [Setting::named("limit")])
+        .into()
 }

@@ -10,7 +10,7 @@ fn convert(
     requests: &[Request],
     target: Target,
     extension: &str,
-) -> Result<(Vec<u8>, Option<String>), ConvertError> {
+) -> Result<(Vec<u8>, Option<Diagnostic>), ConvertError> {
     let (workload, mut bytes) =
         (Workload::from_requests(requests.to_vec(), &options(""))?, Vec::new());
     let warning =
@@ -46,7 +46,7 @@ fn every_target_reads_back() {
 fn what_sectors_cannot_say_goes_under_a_versioned_header() {
     for odd in [request(0, Trim, 0, 512), request(0, Read, 1, 100), request(0, Write, 0, 2 << 20)] {
         let (bytes, warning) = convert(&[odd], Target::FiveColumn, "").unwrap();
-        assert_says(&warning.unwrap(), &["other simulators"]);
+        assert_says(&said(warning.as_slice()), &["other simulators"]);
         assert_eq!(read(&bytes, ""), [odd]);
         assert_eq!(read(convert(&[odd], Target::Csv, "").unwrap().0, ""), [odd]);
         let newer = String::from_utf8(bytes).unwrap().replace("five-column 1:", "five-column 2:");

@@ -92,7 +92,7 @@ fn damaged_files_are_read_or_refused() {
         };
         bytes = match random.random_range(0..24) {
             0 => gzip(&bytes),
-            1 => bytes.iter().flat_map(|&byte| [byte, 0]).collect(),
+            1 => [0xff, 0xfe].into_iter().chain(bytes.iter().flat_map(|&byte| [byte, 0])).collect(),
             2 => crate::saves::tar(&[("a/", ""), ("a/b", &String::from_utf8_lossy(&bytes))]),
             _ => bytes,
         };
@@ -117,8 +117,8 @@ fn damaged_files_are_read_or_refused() {
 }
 
 /// The requests, or the line at which the file was refused.
-fn outcome(bytes: &[u8]) -> Result<Vec<Request>, String> {
-    let place = |error: Error| error.to_string().split([',', ':']).nth(1).unwrap_or("").to_owned();
+fn outcome(bytes: &[u8]) -> Result<Vec<Request>, Option<u64>> {
+    let place = |error: Error| Some(error.diagnostic()?.place.as_ref()?.position?.1);
     open(bytes, "time_unit=us offset_unit=sectors size_unit=bytes")
         .map(|w| replayed(&w))
         .map_err(place)

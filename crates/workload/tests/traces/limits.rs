@@ -1,30 +1,31 @@
 //! Input past a limit is refused without reading on, and long reads can be stopped.
 
-use std::io::{self, Read};
+use std::io::{self, Write as _};
+use std::os::fd::AsRawFd;
 
 use flashlane_workload::Op::{Trim, Write};
+use flashlane_workload::Progress;
 
 use crate::*;
 
-/// `start`, and then `rest` for ever.
-fn endless(start: &str, rest: &'static str) -> impl Read + Send + 'static {
-    struct Cycle(&'static [u8], usize);
-    impl Read for Cycle {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            for byte in buffer.iter_mut() {
-                *byte = self.0[self.1 % self.0.len()];
-                self.1 += 1;
-            }
-            Ok(buffer.len())
-        }
-    }
-    io::Cursor::new(start.to_owned()).chain(Cycle(rest.as_bytes(), 0))
-}
-
 const START: &str = "time_ns,op,offset,size\n0,r,0,512\n";
 
-fn open_endless(start: &str, rest: &'static str, settings: &str) -> Result<Workload, Error> {
-    Workload::from_table("t", "table", endless(start, rest), &options(settings), &mut |_, _| true)
+/// Opens a pipe that holds `start`, and then `rest` for ever.
+fn open_endless(
+    start: &'static str,
+    rest: &str,
+    settings: &str,
+    progress: Progress,
+) -> Result<Workload, Error> {
+    let (reader, mut writer) = io::pipe().unwrap();
+    let rest = rest.repeat(4096);
+    std::thread::spawn(move || -> io::Result<()> {
+        writer.write_all(start.as_bytes())?;
+        loop {
+            writer.write_all(rest.as_bytes())?;
+        }
+    });
+    Workload::open(format!("/dev/fd/{}", reader.as_raw_fd()).as_ref(), &options(settings), progress)
 }
 
 #[test]
@@ -59,10 +60,13 @@ fn a_long_trim_is_split_and_an_absurd_one_refused() {
 #[test]
 fn endless_input_without_requests_is_refused() {
     for (rest, limit) in
-        [("\0", "64 KiB"), ("\n", "8 MiB"), ("# a\n", "8 MiB"), ("yes\n", "t, row ")]
+        [("\0", "64 KiB"), ("\n", "8 MiB"), ("# a\n", "8 MiB"), ("yes\n", ", line ")]
     {
         for start in ["", START] {
-            assert_says(&open_endless(start, rest, "").unwrap_err().to_string(), &[limit]);
+            assert_says(
+                &open_endless(start, rest, "", &mut |_, _| true).unwrap_err().to_string(),
+                &[limit],
+            );
         }
     }
     assert_refused(gzip(&vec![0; 1 << 20]).repeat(10_000), "", &["line 1", "64 KiB"]);
@@ -72,12 +76,13 @@ fn endless_input_without_requests_is_refused() {
 #[test]
 fn endless_requests_end_at_the_limit_or_when_interrupted() {
     assert_eq!(
-        open_endless(START, "5,w,0,512\n", "limit=100000").unwrap().request_count(),
+        open_endless(START, "5,w,0,512\n", "limit=100000", &mut |_, _| true)
+            .unwrap()
+            .request_count(),
         100_000
     );
     let mut stop = |done_bytes, _| done_bytes == 0;
-    let stopped =
-        Workload::from_table("t", "table", endless(START, "5,w,0,512\n"), &options(""), &mut stop);
+    let stopped = open_endless(START, "5,w,0,512\n", "", &mut stop);
     assert_eq!(stopped.unwrap_err(), Error::Interrupted);
 }
 

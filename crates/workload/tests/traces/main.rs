@@ -3,11 +3,12 @@
 mod convert;
 mod examples;
 mod formats;
+mod frames;
 mod fuzz;
 mod limits;
 mod options;
 mod problems;
-mod samples;
+mod real_data;
 mod saves;
 mod statistics;
 mod tables;
@@ -74,7 +75,7 @@ fn assert_refused(content: impl AsRef<[u8]>, settings: &str, phrases: &[&str]) {
         Ok(workload) => {
             panic!("read {} requests as {}", workload.request_count(), workload.format())
         }
-        Err(error) => assert_says(&error.to_string(), phrases),
+        Err(error) => assert_says(&said(&[error.diagnostic().unwrap().clone()]), phrases),
     }
 }
 
@@ -102,7 +103,12 @@ fn rows(count: u64) -> Vec<String> {
         .collect()
 }
 
-/// Notes or warnings as the command line words them, one to a line.
+/// Diagnostics as the command line words them, one to a line. Other front ends spell flags
+/// differently, so a flag may come only from a setting.
 fn said(diagnostics: &[Diagnostic]) -> String {
+    for diagnostic in diagnostics {
+        assert!(!diagnostic.worded(|_| String::new()).contains("--"), "{diagnostic:?}");
+        assert!(diagnostic.code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-'));
+    }
     diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n")
 }

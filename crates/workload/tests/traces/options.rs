@@ -17,7 +17,7 @@ fn disks_are_overlaid_chosen_or_laid_end_to_end() {
     // Disk 2 ends just past 2 MiB, so disk 4 starts at 3 MiB and disk 7 at 4 MiB.
     let laid_out = [4 << 20, 2 << 20, (4 << 20) + 4096, (3 << 20) + 8192];
     assert_eq!(offsets(&read(THREE_DISKS, "disks=concat")), laid_out);
-    assert_refused(THREE_DISKS, "disk=3", &["--disk 3", "2 4 7"]);
+    assert_refused(THREE_DISKS, "disk=3", &["on disk 3", "2 4 7", "--disk"]);
 }
 
 #[test]
@@ -90,7 +90,10 @@ fn several_threads_replay_one_workload() {
 fn an_option_without_effect_is_reported() {
     let generated =
         open_path(Path::new("synthetic:requests=9"), "disk=1 time_unit=us limit=3").unwrap();
-    assert_eq!(said(generated.warnings()), "--time-unit, --disk: no effect on a generator");
+    assert_eq!(
+        said(generated.warnings()),
+        "2 options have no effect on a generator; remove --time-unit, --disk"
+    );
     assert_eq!(replayed(&generated).len(), 3);
 }
 
@@ -99,7 +102,7 @@ fn a_wrong_option_is_refused_with_the_remedy() {
     for (name, value, remedy) in [
         ("time_units", "us", "did you mean 'time_unit'"),
         ("format", "blkprase", "did you mean 'blkparse'"),
-        ("time_unit", "0", "--time-unit: '0'"),
+        ("time_unit", "0", "'0' is not a unit of time"),
         ("time_unit", "", "ns, us, ms, s"),
         ("size_unit", "pages", "bytes, sectors"),
         ("offset_unit", "", "bytes, sectors"),
@@ -114,7 +117,10 @@ fn a_wrong_option_is_refused_with_the_remedy() {
         ("limit", "1.5", "whole"),
         ("speed", "inf", "above 0"),
     ] {
-        assert_says(&Options::default().set(name, value).unwrap_err().to_string(), &[remedy]);
+        let error = Options::default().set(name, value).unwrap_err().diagnostic().unwrap().clone();
+        let names_option = error.settings().any(|setting| setting.key == name);
+        assert!(names_option || error.code == "unknown-option", "{error}");
+        assert_says(&said(&[error]), &[remedy]);
     }
     assert_says(&options("read_op=R").set("write_op", "r").unwrap_err().to_string(), &["both"]);
 }

@@ -33,23 +33,21 @@ const CODECS: [Way<Compress>; 4] = [
 ];
 
 pub fn tar(files: &[(&str, &str)]) -> Vec<u8> {
-    let mut archive = Vec::new();
+    let mut archive = tar::Builder::new(Vec::new());
     for (name, content) in files {
-        let mut header = [0; 512];
-        header[..name.len()].copy_from_slice(name.as_bytes());
-        header[124..135].copy_from_slice(format!("{:011o}", content.len()).as_bytes());
-        header[156] = if name.ends_with('/') { b'5' } else { b'0' };
-        header[257..262].copy_from_slice(b"ustar");
-        archive.extend(header.iter().chain(content.as_bytes()));
-        archive.resize(archive.len().next_multiple_of(512), 0);
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        if name.ends_with('/') {
+            header.set_entry_type(tar::EntryType::Directory);
+        }
+        archive.append_data(&mut header, name, content.as_bytes()).unwrap();
     }
-    archive.extend([0; 1024]);
-    archive
+    archive.into_inner().unwrap()
 }
 
 #[test]
 fn every_format_survives_editors() {
-    let saves: [Way<SaveText>; 16] = [
+    let saves: [Way<SaveText>; 15] = [
         ("CRLF", |text| text.replace('\n', "\r\n").into()),
         ("CR", |text| text.replace('\n', "\r").into()),
         ("byte-order mark", |text| format!("\u{feff}{text}").into()),
@@ -57,7 +55,6 @@ fn every_format_survives_editors() {
             utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes)
         }),
         ("UTF-16, big-endian", |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("UTF-16 without a mark", |text| utf16(&text, u16::to_le_bytes)),
         ("no final newline", |text| text.trim_end().into()),
         ("title", |text| {
             format!("Disk trace of 3 May 2024\nExported by: Ops, floor 2\n\n{text}").into()
@@ -146,5 +143,21 @@ fn an_archive_must_hold_one_whole_trace() {
     let text = rows(100).concat();
     assert_refused(tar(&[("a", &text), ("b", &text)]), "", &["several files", "\"a\", \"b\""]);
     assert_refused(&tar(&[("a", &text)])[..1024], "", &["cut short"]);
+    assert_refused(tar(&[("a/", "")]), "", &["holds no file"]);
+    let mut wrong_sum = tar(&[("a", &text)]);
+    wrong_sum[0] = b'b';
+    assert_refused(wrong_sum, "", &["damaged"]);
+    assert_eq!(read(tar(&[(&"long".repeat(100), &text)]), "").len(), 100);
+    assert_refused(tar(&[(&"long".repeat(5 << 20), &text)]), "", &["damaged"]);
     assert_refused(b"PK\x03\x04rest", "", &["zip"]);
+}
+
+#[test]
+fn utf16_without_its_mark_is_refused_with_the_remedy() {
+    for example in &EXAMPLES {
+        let text = example.write(&random_requests(1, 40, example.tick_ns));
+        for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_refused(utf16(&text, encode), "", &["line ", "save it as UTF-8"]);
+        }
+    }
 }

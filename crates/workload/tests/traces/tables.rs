@@ -95,16 +95,3 @@ fn text_in_other_columns_does_not_pass_for_delimiters_or_titles() {
         EXPECTED
     );
 }
-
-#[test]
-fn a_decoded_table_counts_rows_and_has_no_titles_or_summary() {
-    for (rows, place) in [
-        (",0,r,0,512\n,1,x,0,512\n", "row 2: the op 'x'"),
-        ("a,,x,,9\n,0,r,0,512\n", "row 1:"),
-        (",0,r,0,512\ntotal,,,,9\n", "row 2:"),
-    ] {
-        let csv = std::io::Cursor::new(format!("note,time_ns,op,offset,size\n{rows}"));
-        let error = Workload::from_table("t", "parquet", csv, &options(""), &mut |_, _| true);
-        assert_says(&error.unwrap_err().to_string(), &[&format!("t, {place}")]);
-    }
-}

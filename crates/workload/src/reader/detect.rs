@@ -1,11 +1,14 @@
 //! Tells the format of a text from its first lines, and sets up its parser.
 
-use super::{FORMATS, Format, Shape, TableFormat, any_table};
+use flashlane_base::{Diagnostic, Setting};
+
+use crate::formats::{FORMATS, Format, Shape, TableFormat, any_table};
 use crate::table::header::Header;
-use crate::table::{Disk, OpNames, Sample, Table};
+use crate::table::{Disk, OpNames, Sample, Table, TableParser};
 use crate::text::line::{Delimiter, excerpt, is_grouped};
 use crate::text::{Head, Line, Parser};
-use crate::trace::{Builder, Reading};
+use crate::trace::{Builder, Interpretation};
+use crate::wording::{end_sentence, example_columns};
 use crate::{Error, Options};
 
 /// A log shows itself within this many lines, unless they are damaged.
@@ -20,9 +23,9 @@ pub fn parser(
     if let (Some(format), Some(_)) = (options.format, &options.columns)
         && format != any_table::NAME
     {
-        return Err(crate::bad_input(format!(
-            "--columns replaces --format {format}; give only one"
-        )));
+        let settings = [Setting::named("columns"), Setting::to("format", format)];
+        let error = Diagnostic::new("conflicting-options", "both columns and a format are given");
+        return Err(error.suggest("{} replaces {}; give only one", settings).into());
     }
     let wanted = options.columns.as_ref().map_or(options.format, |_| Some(any_table::NAME));
     let formats = || FORMATS.iter().filter(|format| wanted.is_none_or(|name| name == format.name));
@@ -31,14 +34,13 @@ pub fn parser(
             Some(opened) => opened,
             None => open_table(formats().collect(), head, options, builder)?,
         };
-    if let Some(first) = head.lines[..title_count].first()
-        && !builder.origin.is_decoded_table()
-    {
+    if let Some(first) = head.lines[..title_count].first() {
         let text = match title_count - 1 {
             0 => format!("skipped the header or title {}", excerpt(&first.text)),
             more => format!("skipped the title {} and {more} more", excerpt(&first.text)),
         };
-        builder.reading.notes.push(builder.origin.say_at(first.number, text));
+        let place = builder.origin.place(first.number);
+        builder.interpretation.notes.push(Diagnostic::new("title-skipped", text).at(place));
     }
     Ok((parser, title_count))
 }
@@ -55,44 +57,41 @@ fn open_log(
         return None;
     }
     let title_count = head.title_count(recognises).unwrap_or(0);
-    builder.reading.format = format.name;
-    Some((open(&head.lines[title_count..], options, &mut builder.reading), title_count))
+    builder.interpretation.format = format.name;
+    Some((open(&head.lines[title_count..], options, &mut builder.interpretation), title_count))
 }
 
 fn open_table(
     formats: Vec<&Format>,
     head: &Head,
     options: &Options,
-    Builder { origin, reading, .. }: &mut Builder,
+    Builder { origin, interpretation, .. }: &mut Builder,
 ) -> Result<(Box<dyn Parser>, usize), Error> {
-    let unknown = |line: &Line| {
-        let text = format!(
-            "{} is not a row of any known trace format. For another table, name its columns, \
-             such as --columns time=0,op=1,offset=2,size=3; see also --format",
-            excerpt(&line.text)
-        );
-        origin.error_at(line.number, text)
-    };
-    let title_count = match origin.is_decoded_table() {
-        true => head.lines.iter().position(|line| line.number > 1),
-        false => head.title_count(|line| any_table::could_be_row(line, options)),
-    };
-    let title_count = title_count.ok_or_else(|| {
-        if origin.is_decoded_table() {
-            return origin.error("holds no requests");
+    let unreadable = |line: &Line, mut error: Diagnostic| {
+        if line.text.contains('\0') {
+            error = end_sentence(error)
+                .remedy("If this is UTF-16 without a byte-order mark, save it as UTF-8");
         }
+        origin.error_at(line.number, error)
+    };
+    let unknown = |line: &Line| {
+        let problem = format!("{} is not a row of any known trace format", excerpt(&line.text));
+        let error = Diagnostic::new("unknown-format", problem).suggest(
+            "For another table, name its columns, such as {}; see also {}",
+            [example_columns(), Setting::named("format")],
+        );
+        unreadable(line, error)
+    };
+    let title_count = head.title_count(|line| any_table::could_be_row(line, options));
+    let title_count = title_count.ok_or_else(|| {
         let first = &head.lines[0];
-        origin.error_at(
-            first.number,
-            format!("{} is not a request, and no requests follow it", excerpt(&first.text)),
-        )
+        let problem =
+            format!("{} is not a request, and no requests follow it", excerpt(&first.text));
+        unreadable(first, Diagnostic::new("no-requests", problem))
     })?;
     let (titles, lines) = head.lines.split_at(title_count);
     let sample = Sample { delimiter: Delimiter::BLANKS, comments: &head.comments, titles, lines };
-    let sample = match origin.is_decoded_table() {
-        true => Sample { delimiter: Delimiter::COMMA, ..sample },
-        false => sample.best_split(|row, _| any_table::has_extent(row)).0,
-    };
+    let (sample, _) = sample.best_split(|row, _| any_table::has_extent(row));
     let matches: Vec<_> =
         formats.into_iter().filter_map(|format| Match::new(format, sample)).collect();
     let usual = matches.iter().find(|found| found.share > 0.5 && !found.is_contradicted);
@@ -100,11 +99,11 @@ fn open_table(
     // So that a damaged file is refused for what is wrong with its first bad line.
     let possible = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);
     let table = match likely {
-        Some(found) => found.table(options, reading).map_err(|why| origin.error(why))?,
-        None => match (any_table::open(sample, options, reading), possible) {
+        Some(found) => found.table(options, interpretation).map_err(|why| origin.error(why))?,
+        None => match (any_table::open(sample, options, interpretation), possible) {
             (Ok(table), _) => table,
             (Err(_), Some(found)) => {
-                found.table(options, reading).map_err(|why| origin.error(why))?
+                found.table(options, interpretation).map_err(|why| origin.error(why))?
             }
             (Err(why), None) if matches.is_empty() || !Header::find(sample).0.is_empty() => {
                 return Err(origin.error_at(lines[0].number, why));
@@ -112,13 +111,18 @@ fn open_table(
             (Err(_), None)
                 if sample.share(|row| row.iter().any(|field| is_grouped(field))) > 0.5 =>
             {
-                let text = "the numbers have thousands separators; save the table without them";
-                return Err(origin.error_at(lines[0].number, text));
+                let error = Diagnostic::new(
+                    "thousands-separators",
+                    "the numbers have thousands separators",
+                );
+                return Err(
+                    origin.error_at(lines[0].number, error.remedy("save the table without them"))
+                );
             }
             (Err(_), None) => return Err(unknown(&lines[0])),
         },
     };
-    Ok((table.into_parser(), title_count))
+    Ok((Box::new(TableParser::new(table)), title_count))
 }
 
 /// How well the first rows fit one format.
@@ -142,17 +146,21 @@ impl<'a> Match<'a> {
         Some(Self { name, format, sample, share, header, is_contradicted })
     }
 
-    fn table(&self, options: &Options, reading: &mut Reading) -> Result<Table, String> {
-        let TableFormat { field_count, columns, dialect, .. } = self.format;
-        reading.format = self.name;
-        reading.has_linux_devices = matches!(columns.disk, Disk::Linux { .. });
+    fn table(
+        &self,
+        options: &Options,
+        interpretation: &mut Interpretation,
+    ) -> Result<Table, Diagnostic> {
+        let TableFormat { field_count, columns, conventions, .. } = self.format;
+        interpretation.format = self.name;
+        interpretation.has_linux_devices = matches!(columns.disk, Disk::Linux { .. });
         let options = &options.with_units(self.header.units(columns));
-        let (scales, ops) = dialect(self.sample, options, reading)?;
+        let (scales, ops) = conventions(self.sample, options, interpretation)?;
         Ok(Table {
             delimiter: self.sample.delimiter,
             field_count: field_count.clone(),
             columns: *columns,
-            scales: scales.settle(options, reading),
+            scales: scales.with_options(options, interpretation),
             ops: OpNames::new(ops, options),
         })
     }

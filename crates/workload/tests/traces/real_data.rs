@@ -1,7 +1,6 @@
 //! Real traces as published, against the statistics that come with them.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use flashlane_workload::Workload;
@@ -14,15 +13,9 @@ const UNGUESSABLE: [(&str, &str, &str); 2] = [
     ("ssdsim-ascii/DTRS1K.trace.xz", "time_unit=us", "--time-unit"),
 ];
 
-fn folder() -> Option<PathBuf> {
-    let folder =
-        std::env::var_os("FLASHLANE_TEST_DATA").map(|data| Path::new(&data).join("traces"));
-    if folder.is_none() {
-        // Not through `eprintln!`, which the test harness would hide.
-        let notice = b"SKIPPED: real traces, as FLASHLANE_TEST_DATA is not set\n";
-        std::io::stderr().write_all(notice).unwrap();
-    }
-    folder
+fn folder() -> PathBuf {
+    Path::new(&std::env::var_os("FLASHLANE_TEST_DATA").expect("set FLASHLANE_TEST_DATA"))
+        .join("traces")
 }
 
 /// Checks each statistic to the digits that the manifest prints.
@@ -44,8 +37,9 @@ fn assert_matches(workload: &Workload, row: &HashMap<&str, &str>) {
 }
 
 #[test]
+#[ignore = "needs FLASHLANE_TEST_DATA"]
 fn every_sample_gives_its_statistics() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     let manifest = std::fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
     let (header, lines) = manifest.split_once('\n').unwrap();
     assert!(lines.lines().count() > 20);
@@ -63,17 +57,19 @@ fn every_sample_gives_its_statistics() {
         assert_matches(&workload, &row);
 
         let warnings = said(workload.warnings());
+        let warns = |code| workload.warnings().iter().any(|warning| warning.code == code);
         let has_quirk = |quirk| row["quirks"].contains(quirk);
-        assert_eq!(warnings.contains("out of time order"), has_quirk("backwards"), "{warnings}");
-        assert_eq!(warnings.contains("clock jumps"), has_quirk("corrupt timestamp"), "{warnings}");
-        assert_eq!(warnings.contains("lost digits"), has_quirk("E+11"), "{warnings}");
+        assert_eq!(warns("out-of-order"), has_quirk("backwards"), "{warnings}");
+        assert_eq!(warns("clock-jump"), has_quirk("corrupt timestamp"), "{warnings}");
+        assert_eq!(warns("lost-digits"), has_quirk("E+11"), "{warnings}");
         assert!(!warnings.contains("implausible") && !warnings.contains("cut off"), "{warnings}");
     }
 }
 
 #[test]
+#[ignore = "needs FLASHLANE_TEST_DATA"]
 fn a_wrong_guess_is_doubted() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     for (file, _, flag) in UNGUESSABLE {
         let warnings = said(open_path(&folder.join(file), "").unwrap().warnings());
         assert!(warnings.contains("implausible") && warnings.contains(flag), "{file}: {warnings}");
@@ -81,8 +77,9 @@ fn a_wrong_guess_is_doubted() {
 }
 
 #[test]
+#[ignore = "needs FLASHLANE_TEST_DATA"]
 fn the_files_of_two_cpus_are_merged_whichever_is_named() {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     let [first, second, stem] = ["sda.blktrace.0", "sda.blktrace.1", "sda"]
         .map(|name| open_path(&folder.join("blktrace-bin").join(name), "").unwrap());
     assert_eq!((stats(&first).writes, stats(&first).highest_byte), (109, 40_183_369_728));

@@ -16,51 +16,51 @@ const MAX_MARKS: usize = 1 << 20;
 
 /// A time, or a length of time, and the line that has it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment {
+pub struct TimeAtLine {
     pub ns: u64,
     pub line: u64,
 }
 
 /// A request that reached further into its disk than any before it.
 #[derive(Debug, Clone, Copy)]
-pub struct Mark {
+pub struct HighWaterMark {
     pub disk: u32,
     pub end_bytes: u64,
     pub line: u64,
 }
 
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct Observations {
     pub count: u64,
     /// Of reads and writes only.
     pub moved_bytes: u128,
     /// Every bit that is set in some offset or size.
     pub address_bits: u64,
-    first: Moment,
-    last: Moment,
+    first: TimeAtLine,
+    last: TimeAtLine,
     /// The sum of the steps between neighbouring rows, forwards or backwards.
     pub travelled_ns: u128,
     /// The longest of those steps, longest first.
-    pub long_steps: Vec<Moment>,
+    pub long_steps: Vec<TimeAtLine>,
     pub backward_steps: u64,
     pub first_backward_line: u64,
-    pub longest_backward: Moment,
+    pub longest_backward: TimeAtLine,
     /// The highest request on each disk.
-    pub disks: FxHashMap<u32, Mark>,
+    pub disks: FxHashMap<u32, HighWaterMark>,
     /// In the order of the file. Kept only when out-of-range requests are errors.
-    pub marks: Vec<Mark>,
+    pub marks: Vec<HighWaterMark>,
     /// Some of the disks that `--disk` left out.
     pub other_disks: BTreeSet<u32>,
 }
 
-impl Survey {
+impl Observations {
     pub fn of(batch: &Batch, lines: &[u64], keeps_marks: bool) -> Self {
-        let moment = |index: usize| Moment { ns: batch.times_ns[index], line: lines[index] };
-        let (first, last) = (moment(0), moment(batch.len() - 1));
+        let time_at = |index: usize| TimeAtLine { ns: batch.times_ns[index], line: lines[index] };
+        let (first, last) = (time_at(0), time_at(batch.len() - 1));
         let transfers =
             batch.records().map(|r| if r.op == Op::Trim { 0 } else { r.size_bytes.into() });
         let all_bits = |values: &[u64]| values.iter().fold(0, |bits, value| bits | value);
-        let mut survey = Self {
+        let mut observed = Self {
             count: batch.len() as u64,
             moved_bytes: transfers.sum::<u64>().into(),
             address_bits: all_bits(&batch.offsets) | all_bits(&batch.sizes),
@@ -70,12 +70,12 @@ impl Survey {
         };
         let step_bits = batch.times_ns.windows(2).fold(0, |bits, t| bits | t[1].wrapping_sub(t[0]));
         if step_bits < LONG_STEP_NS && first.ns <= last.ns {
-            survey.travelled_ns = (last.ns - first.ns).into();
+            observed.travelled_ns = (last.ns - first.ns).into();
         } else {
-            (1..batch.len()).for_each(|index| survey.step(moment(index - 1).ns, moment(index)));
+            (1..batch.len()).for_each(|index| observed.step(time_at(index - 1).ns, time_at(index)));
         }
-        survey.find_highest(batch, lines, keeps_marks);
-        survey
+        observed.find_highest(batch, lines, keeps_marks);
+        observed
     }
 
     fn find_highest(&mut self, batch: &Batch, lines: &[u64], keeps_marks: bool) {
@@ -87,12 +87,12 @@ impl Survey {
             let slot = &mut highest[disk as usize % 64];
             if !slot.is_some_and(|(known, known_end)| known == disk && end_bytes <= known_end) {
                 *slot = Some((disk, end_bytes));
-                self.reach(Mark { disk, end_bytes, line }, keeps_marks);
+                self.reach(HighWaterMark { disk, end_bytes, line }, keeps_marks);
             }
         }
     }
 
-    fn reach(&mut self, mark: Mark, keeps_marks: bool) {
+    fn reach(&mut self, mark: HighWaterMark, keeps_marks: bool) {
         if self.disks.get(&mark.disk).is_none_or(|known| mark.end_bytes > known.end_bytes) {
             self.disks.insert(mark.disk, mark);
             if keeps_marks && self.marks.len() < MAX_MARKS {
@@ -101,8 +101,8 @@ impl Survey {
         }
     }
 
-    fn step(&mut self, from_ns: u64, to: Moment) {
-        let step = Moment { ns: to.ns.abs_diff(from_ns), line: to.line };
+    fn step(&mut self, from_ns: u64, to: TimeAtLine) {
+        let step = TimeAtLine { ns: to.ns.abs_diff(from_ns), line: to.line };
         self.travelled_ns += u128::from(step.ns);
         if to.ns < from_ns {
             self.step_back(1, to.line, step);
@@ -112,7 +112,7 @@ impl Survey {
         }
     }
 
-    fn step_back(&mut self, count: u64, first_line: u64, longest: Moment) {
+    fn step_back(&mut self, count: u64, first_line: u64, longest: TimeAtLine) {
         if self.backward_steps == 0 {
             self.first_backward_line = first_line;
         }
@@ -120,7 +120,7 @@ impl Survey {
         self.longest_backward = self.longest_backward.max(longest);
     }
 
-    fn keep_long_step(&mut self, step: Moment) {
+    fn keep_long_step(&mut self, step: TimeAtLine) {
         let rank = self.long_steps.partition_point(|longer| longer.ns >= step.ns);
         self.long_steps.insert(rank, step);
         self.long_steps.truncate(LONG_STEPS_KEPT);
@@ -132,7 +132,7 @@ impl Survey {
         }
     }
 
-    /// Adds the survey of the rows that come next in the file.
+    /// Adds what was observed of the rows that come next in the file.
     pub fn append(&mut self, next: Self) {
         next.other_disks.iter().for_each(|&disk| self.other_disk(disk));
         if next.count == 0 {

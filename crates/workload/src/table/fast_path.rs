@@ -9,15 +9,42 @@ use wide::{CmpEq, CmpLt, i8x16};
 
 use super::digits::{Digits, LEAD_BYTES, MAX_TEXT_BYTES, Padded};
 use super::{Disk, Meaning, Table};
-use crate::formats::linux_device;
+use crate::request::linux_device;
+use crate::text::{LineError, Parser};
 use crate::trace::{Batch, Sink};
 use crate::{MAX_REQUEST_BYTES, Op};
 
 const MIN_TEXT_BYTES: usize = 64;
 
+#[derive(Clone)]
+pub struct TableParser {
+    table: Table,
+    fast_path: FastPath,
+}
+
+impl TableParser {
+    pub fn new(table: Table) -> Self {
+        Self { table, fast_path: FastPath::default() }
+    }
+}
+
+impl Parser for TableParser {
+    fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
+        self.table.parse_line(line, sink)
+    }
+
+    fn parse_clean_lines(&mut self, text: &[u8], at: usize, sink: &mut Sink) -> usize {
+        self.fast_path.parse_lines(&self.table, text, at, sink)
+    }
+
+    fn fork(&self) -> Option<Box<dyn Parser>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
 /// Buffers, and what is remembered from one group of lines to the next.
 #[derive(Clone)]
-pub struct FastPath {
+struct FastPath {
     /// How much text to try at once: it shrinks to close in on an unusual line.
     try_bytes: usize,
     text: Box<Padded>,
@@ -44,13 +71,7 @@ impl Default for FastPath {
 
 impl FastPath {
     /// Parses lines from `at` until one is not clean, and returns where that one starts.
-    pub fn parse_lines(
-        &mut self,
-        table: &Table,
-        text: &[u8],
-        mut at: usize,
-        sink: &mut Sink,
-    ) -> usize {
+    fn parse_lines(&mut self, table: &Table, text: &[u8], mut at: usize, sink: &mut Sink) -> usize {
         while !sink.is_full() {
             let rest = &text[at..text.len().min(at + MAX_TEXT_BYTES)];
             let Some(first_end) = memchr(b'\n', rest) else { break };

@@ -1,0 +1,30 @@
+//! Where the parts of a request stand in a row.
+
+/// Counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Columns {
+    pub time: Option<usize>,
+    pub op: usize,
+    pub offset: usize,
+    pub size: usize,
+    pub disk: Disk,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Disk {
+    Absent,
+    Number(usize),
+    Linux { major: usize, minor: usize },
+}
+
+impl Columns {
+    /// The fewest fields that a row can have.
+    pub fn width(&self) -> usize {
+        let disk = match self.disk {
+            Disk::Absent => 0,
+            Disk::Number(column) => column,
+            Disk::Linux { major, minor } => major.max(minor),
+        };
+        1 + self.time.unwrap_or(0).max(self.op).max(self.offset).max(self.size).max(disk)
+    }
+}

@@ -1,0 +1,69 @@
+//! A whole trace, in order of arrival.
+
+use flashlane_base::units::rough_bytes;
+use flashlane_base::{Diagnostic, Setting};
+use rustc_hash::FxHashMap;
+
+use super::batch::Record;
+use super::interpretation::Interpretation;
+use super::observations::HighWaterMark;
+use super::origin::Origin;
+use super::store::{Buffers, Store};
+use crate::{Error, Request};
+
+#[derive(Debug)]
+pub struct Trace {
+    pub origin: Origin,
+    pub interpretation: Interpretation,
+    pub count: u64,
+    pub disk_count: usize,
+    pub span_ns: u64,
+    pub(super) start_ns: u64,
+    pub(super) store: Store,
+    pub(super) disk_starts: FxHashMap<u32, u64>,
+    /// Among these is the first request past any given address.
+    pub(super) marks: Vec<HighWaterMark>,
+}
+
+impl Trace {
+    /// Appends the requests of one block, if the trace has that many blocks.
+    pub fn read_block(
+        &self,
+        index: usize,
+        buffers: &mut Buffers,
+        batch: &mut Vec<Request>,
+    ) -> Result<(), Error> {
+        if index >= self.store.block_count() {
+            return Ok(());
+        }
+        let request = |record: Record, disk_start_bytes: u64| Request {
+            arrival_ns: record.time_ns - self.start_ns,
+            offset_bytes: disk_start_bytes + record.offset_bytes,
+            size_bytes: record.size_bytes,
+            op: record.op,
+        };
+        let records = self.store.read(index, buffers)?.records();
+        if self.disk_starts.is_empty() {
+            batch.extend(records.map(|record| request(record, 0)));
+        } else {
+            batch.extend(records.map(|record| request(record, self.disk_starts[&record.disk])));
+        }
+        Ok(())
+    }
+
+    /// Fails at the first request that ends past the drive.
+    pub fn check_range(&self, capacity_bytes: u64) -> Result<(), Error> {
+        let beyond = self.marks.iter().filter(|mark| mark.end_bytes > capacity_bytes);
+        let Some(mark) = beyond.min_by_key(|mark| mark.line) else { return Ok(()) };
+        let text = format!(
+            "the request ends at byte {}, past the drive's {capacity_bytes} ({})",
+            mark.end_bytes,
+            rough_bytes(capacity_bytes as f64)
+        );
+        let error = Diagnostic::new("out-of-range", text).suggest(
+            "Use a larger drive or {}, or check {}",
+            [Setting::to("out_of_range", "wrap"), Setting::named("offset_unit")],
+        );
+        Err(self.origin.error_at(mark.line, error))
+    }
+}
