@@ -4,7 +4,7 @@ PYTHON ?= python3
 # `make test PROFILE=dev` tests the quicker build.
 PROFILE ?= release
 BIN := .venv/bin
-ENGINE_TESTS := cargo test --package flashlane-drive --test engine --
+ENGINE_TESTS := cargo test --package flashlane-sim --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: demo install dev test validate soak digests lint format docs rust
@@ -20,10 +20,11 @@ dev:  ## The same, built quickly and with overflow checks
 
 test: lint install  ## Run every check and test
 	cargo test --workspace --exclude flashlane-python
+	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace --exclude flashlane-python real_data -- --ignored)
 	$(BIN)/pytest
 
 validate: rust  ## Print the comparisons with theory and with an independent implementation
-	$(ENGINE_TESTS) amplification::the_whole_table independent:: --include-ignored --nocapture
+	$(ENGINE_TESTS) amplification::the_whole_table real_data:: --include-ignored --nocapture
 
 soak: rust  ## Check COUNT random configurations, from seed FIRST
 	$(ENGINE_TESTS) conformance::soak --ignored --nocapture

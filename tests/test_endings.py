@@ -110,7 +110,7 @@ def test_requests_without_end_stay_within_memory_until_the_disk_is_full(fails, t
 
 
 DEVICES = {
-    "pages": ('base = "ssd-mlc"\ngeometry.blocks_per_plane = 131073', "2^32"),
+    "pages": ('base = "ssd-mlc"\ngeometry.blocks_per_plane = 8388609', "2^38"),
     "file": ("#" * (MIB + 1), "1 MiB"),
     "entities": (
         '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]>'

@@ -17,7 +17,6 @@ from imports import module_of, python_imports, rust_imports
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "python/flashlane"
 CRATES = sorted(path.parent.name for path in ROOT.glob("crates/*/Cargo.toml"))
-CRATES_THAT_STILL_HAVE_CIRCLES = {"drive"}
 
 
 def documented(folder):
@@ -109,7 +108,7 @@ def test_crates_import_only_lower_ones():
     assert upward(crate_layers(ROOT / "crates"), order) == []
 
 
-@pytest.mark.parametrize("crate", sorted(set(CRATES) - CRATES_THAT_STILL_HAVE_CIRCLES))
+@pytest.mark.parametrize("crate", CRATES)
 def test_a_crates_files_and_folders_import_in_no_circle(crate):
     found = rust_circle(ROOT / "crates" / crate / "src")
     assert not found, found

@@ -48,6 +48,12 @@ impl Fault {
     }
 }
 
+/// Fails an audit unless `invariant`, which is put as a sentence, holds.
+pub fn ensure(holds: bool, invariant: &str) -> Result<(), Fault> {
+    let broken = || Fault::new("broken-invariant", format!("it is not true that {invariant}"));
+    holds.then_some(()).ok_or_else(broken)
+}
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Error {
         Error::Failed(fault.0)

@@ -1,11 +1,22 @@
 //! What every other crate builds on. Nothing here knows how a drive works.
 
+mod address;
 pub mod decimal;
 mod diagnostic;
 mod error;
+pub mod keys;
+pub mod random;
+mod rare;
+mod statistics;
+pub mod store;
 mod suggest;
+mod time;
 pub mod units;
 
+pub use address::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn};
 pub use diagnostic::{Diagnostic, Place, RemedyPart, Setting};
-pub use error::{Error, Fault};
+pub use error::{Error, Fault, ensure};
+pub use rare::{paths_reached, reached};
+pub use statistics::{ratio, spread, weighted_spread};
 pub use suggest::nearest;
+pub use time::{MAX_TIME_NS, NEVER};

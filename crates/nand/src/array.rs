@@ -1,10 +1,13 @@
 //! The flash array: the one door through which flash state, time and counters change.
 
+use flashlane_base::store::{PerChannel, PerDie, SmallTable};
+use flashlane_base::{DieId, Pba, Ppa};
+
 use crate::cells::Cells;
-use crate::{
-    BusyTime, Command, CommandSet, Counters, Geometry, Interleave, Layout, Operation, Page,
-    PerChannel, Span, Timing, Units, Use, Violation,
-};
+use crate::command::{Command, Operation, Span, Violation};
+use crate::counters::{BusyTime, Counters};
+use crate::layout::Layout;
+use crate::spec::{CommandSet, Geometry, Interleave, Timing, Use};
 
 /// The end of a die's work while it waits to move data out.
 const OPEN_ENDED: u64 = u64::MAX;
@@ -37,6 +40,7 @@ struct Die {
     loaded_pages: u32,
 }
 
+#[derive(Clone)]
 pub struct Array {
     geometry: Geometry,
     layout: Layout,
@@ -48,8 +52,8 @@ pub struct Array {
     cells: Cells,
     wear: Vec<u32>,
     channels: PerChannel<Channel>,
-    chips: Units<Chip>,
-    dies: Units<Die>,
+    chips: SmallTable<Chip>,
+    dies: PerDie<Die>,
     counters: Counters,
 }
 
@@ -72,8 +76,8 @@ impl Array {
             cells: Cells::new(geometry),
             wear: vec![0; geometry.blocks() as usize],
             channels: PerChannel::default(),
-            chips: Units::with_length(geometry.chips()),
-            dies: Units::with_length(geometry.dies()),
+            chips: SmallTable::with_length(geometry.chips()),
+            dies: SmallTable::with_length(geometry.dies()),
             counters: Counters::new(&geometry),
         }
     }
@@ -88,29 +92,28 @@ impl Array {
         match command {
             Command::Read(pages) => {
                 self.check_pages(Operation::Read, pages, false)?;
-                let span = self.start(now_ns, Operation::Read, pages, self.command_ns, read_ns)?;
+                let span = self.start(now_ns, Operation::Read, pages, read_ns)?;
                 self.count_reads(pages);
                 Ok(span)
             }
             Command::DataOut { die } => self.move_data_out(now_ns, die),
             Command::Program(pages) => {
                 self.check_pages(Operation::Program, pages, true)?;
-                let each_ns = self.command_ns + self.transfer_ns;
-                let span = self.start(now_ns, Operation::Program, pages, each_ns, program_ns)?;
+
+                let span = self.start(now_ns, Operation::Program, pages, program_ns)?;
                 self.program(pages);
                 Ok(span)
             }
             Command::Erase(blocks) => {
                 self.check_pages(Operation::Erase, blocks, false)?;
-                let span =
-                    self.start(now_ns, Operation::Erase, blocks, self.command_ns, erase_ns)?;
-                blocks.iter().for_each(|&block| self.erase(block));
+                let span = self.start(now_ns, Operation::Erase, blocks, erase_ns)?;
+                blocks.iter().for_each(|&block| self.erase(block.pba()));
                 Ok(span)
             }
             Command::Copyback { from, to } => {
                 self.check_copyback(from, to)?;
-                let (each_ns, cell_ns) = (2 * self.command_ns, read_ns + program_ns);
-                let span = self.start(now_ns, Operation::Copyback, to, each_ns, cell_ns)?;
+
+                let span = self.start(now_ns, Operation::Copyback, to, read_ns + program_ns)?;
                 self.count_reads(from);
                 self.program(to);
                 self.counters.copybacks += to.len() as u64;
@@ -121,24 +124,24 @@ impl Array {
 
     /// Programs a page of the initial state: under the rules, but outside time and every counter.
     #[inline(always)]
-    pub fn program_untimed(&mut self, at: Page) -> Result<(), Violation> {
+    pub fn program_untimed(&mut self, at: Ppa) -> Result<(), Violation> {
         self.cells.programmable(at)?;
         self.cells.program(at);
         Ok(())
     }
 
     /// Erases a block of the initial state; that causes no wear.
-    pub fn erase_untimed(&mut self, block: Page) -> Result<(), Violation> {
-        self.cells.usable(block)?;
+    pub fn erase_untimed(&mut self, block: Pba) -> Result<(), Violation> {
+        self.cells.usable(block.page(0))?;
         self.cells.erase(block);
         Ok(())
     }
 
-    pub fn mark_bad(&mut self, block: Page) {
+    pub fn mark_bad(&mut self, block: Pba) {
         self.cells.mark_bad(block);
     }
 
-    pub fn is_bad(&self, block: Page) -> bool {
+    pub fn is_bad(&self, block: Pba) -> bool {
         self.cells.is_bad(block)
     }
 
@@ -148,14 +151,24 @@ impl Array {
     }
 
     #[inline]
+    pub fn commands(&self) -> &CommandSet {
+        &self.commands
+    }
+
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
-    /// The time for which naming one page holds a channel.
-    #[inline]
-    pub fn command_ns(&self) -> u64 {
-        self.command_ns
+    /// The time for which each page of a command holds the channel; `None` is data moving out.
+    #[inline(always)]
+    pub fn channel_ns(&self, operation: Option<Operation>) -> u64 {
+        match operation {
+            None => self.transfer_ns,
+            Some(Operation::Read | Operation::Erase) => self.command_ns,
+            Some(Operation::Program) => self.command_ns + self.transfer_ns,
+            Some(Operation::Copyback) => 2 * self.command_ns,
+        }
     }
 
     #[inline]
@@ -202,7 +215,7 @@ impl Array {
     fn check_pages(
         &self,
         operation: Operation,
-        pages: &[Page],
+        pages: &[Ppa],
         programmed: bool,
     ) -> Result<(), Violation> {
         for &at in pages {
@@ -219,7 +232,7 @@ impl Array {
         }
     }
 
-    fn check_copyback(&self, from: &[Page], to: &[Page]) -> Result<(), Violation> {
+    fn check_copyback(&self, from: &[Ppa], to: &[Ppa]) -> Result<(), Violation> {
         self.check_pages(Operation::Copyback, from, false)?;
         self.check_pages(Operation::Copyback, to, true)?;
         if self.commands.copyback == Use::Off {
@@ -234,22 +247,21 @@ impl Array {
         }
     }
 
-    /// Takes the channel for `each_ns` a page and the die for `cell_ns` more.
+    /// Takes the channel for each page, and the die for `cell_ns` more.
     #[inline(always)]
     fn start(
         &mut self,
         now_ns: u64,
         operation: Operation,
-        pages: &[Page],
-        each_ns: u64,
+        pages: &[Ppa],
         cell_ns: u64,
     ) -> Result<Span, Violation> {
-        let site = self.layout.of_plane(pages[0].plane);
-        let count = pages.len() as u32;
-        let die = &mut self.dies[site.die];
-        let chip = &mut self.chips[site.chip];
+        let location = self.layout.of_plane(pages[0].plane);
+        let (count, each_ns) = (pages.len() as u32, self.channel_ns(Some(operation)));
+        let die = &mut self.dies[location.die];
+        let chip = &mut self.chips[location.chip];
         if die.free_ns > now_ns {
-            return Err(Violation::DieBusy(site.die));
+            return Err(Violation::DieBusy(location.die));
         }
         let interleaved = chip.free_ns > now_ns || chip.loaded_dies > 0;
         if interleaved {
@@ -259,7 +271,7 @@ impl Array {
                 Interleave::Independent => true,
             };
             if !allowed {
-                return Err(Violation::ChipBusy(site.die));
+                return Err(Violation::ChipBusy(location.die));
             }
             self.counters.recount_as_interleaved(chip.batch, std::mem::take(&mut chip.lone_pages));
         } else {
@@ -267,7 +279,7 @@ impl Array {
         }
         self.counters.count_mix(operation, count, interleaved);
 
-        let channel = &mut self.channels[site.channel.into()];
+        let channel = &mut self.channels[location.channel.into()];
         let (start_ns, channel_end_ns) = channel.take(now_ns, u64::from(count) * each_ns);
         let end_ns = channel_end_ns + cell_ns;
         die.start_ns = start_ns;
@@ -282,39 +294,39 @@ impl Array {
     }
 
     #[inline(always)]
-    fn move_data_out(&mut self, now_ns: u64, die_number: u32) -> Result<Span, Violation> {
+    fn move_data_out(&mut self, now_ns: u64, die_number: DieId) -> Result<Span, Violation> {
         let sensed = |die: &Die| die.free_ns == OPEN_ENDED && die.sensed_ns <= now_ns;
-        if !self.dies.get(die_number as usize).is_some_and(sensed) {
+        if !self.dies.get(die_number.index()).is_some_and(sensed) {
             return Err(Violation::NothingSensed(die_number));
         }
         let die = &mut self.dies[die_number];
-        let site = self.layout.of_die(die_number);
+        let location = self.layout.of_die(die_number);
         let length_ns = u64::from(die.loaded_pages) * self.transfer_ns;
-        let (start_ns, end_ns) = self.channels[site.channel.into()].take(now_ns, length_ns);
+        let (start_ns, end_ns) = self.channels[location.channel.into()].take(now_ns, length_ns);
         die.finish_at(end_ns);
-        let chip = &mut self.chips[site.chip];
+        let chip = &mut self.chips[location.chip];
         chip.loaded_dies -= 1;
         chip.free_ns = chip.free_ns.max(end_ns);
         Ok(Span { start_ns, channel_end_ns: end_ns, end_ns })
     }
 
     #[inline(always)]
-    fn count_reads(&mut self, pages: &[Page]) {
-        pages.iter().for_each(|at| self.counters.plane_reads[at.plane as usize] += 1);
+    fn count_reads(&mut self, pages: &[Ppa]) {
+        pages.iter().for_each(|at| self.counters.plane_reads[at.plane.index()] += 1);
     }
 
     #[inline(always)]
-    fn program(&mut self, pages: &[Page]) {
+    fn program(&mut self, pages: &[Ppa]) {
         for &at in pages {
             self.counters.wasted_pages += u64::from(self.cells.program(at));
-            self.counters.plane_programs[at.plane as usize] += 1;
+            self.counters.plane_programs[at.plane.index()] += 1;
         }
     }
 
-    fn erase(&mut self, block: Page) {
-        let index = self.geometry.block_index(block.plane, block.block);
+    fn erase(&mut self, block: Pba) {
+        let index = self.geometry.block_index(block);
         self.counters.block_erases[index] += 1;
-        self.counters.plane_erases[block.plane as usize] += 1;
+        self.counters.plane_erases[block.plane.index()] += 1;
         self.wear[index] += 1;
         if Some(self.wear[index]) == self.erase_limit {
             self.cells.mark_bad(block);

@@ -1,22 +1,48 @@
 //! What can be asked of one die, and how it can be refused.
 
-use crate::Page;
+use flashlane_base::{DieId, Fault, Ppa};
 
 /// A command to one die. Naming several pages makes it a multi-plane command.
 #[derive(Debug, Clone, Copy)]
 pub enum Command<'a> {
     /// Senses pages into the die's registers; the die stays busy until their `DataOut`.
-    Read(&'a [Page]),
+    Read(&'a [Ppa]),
     DataOut {
-        die: u32,
+        die: DieId,
     },
-    Program(&'a [Page]),
-    Erase(&'a [Page]),
+    Program(&'a [Ppa]),
+    /// Erases the blocks that these pages are in.
+    Erase(&'a [Ppa]),
     /// Copies each page of `from` to the matching page of `to`, without using the bus for data.
     Copyback {
-        from: &'a [Page],
-        to: &'a [Page],
+        from: &'a [Ppa],
+        to: &'a [Ppa],
     },
+}
+
+impl<'a> Command<'a> {
+    /// Only a copyback has `sources`.
+    #[inline(always)]
+    pub fn new(operation: Operation, pages: &'a [Ppa], sources: &'a [Ppa]) -> Command<'a> {
+        match operation {
+            Operation::Read => Command::Read(pages),
+            Operation::Program => Command::Program(pages),
+            Operation::Erase => Command::Erase(pages),
+            Operation::Copyback => Command::Copyback { from: sources, to: pages },
+        }
+    }
+
+    /// `None` for data moving out.
+    #[inline(always)]
+    pub fn operation(self) -> Option<Operation> {
+        match self {
+            Command::Read(_) => Some(Operation::Read),
+            Command::DataOut { .. } => None,
+            Command::Program(_) => Some(Operation::Program),
+            Command::Erase(_) => Some(Operation::Erase),
+            Command::Copyback { .. } => Some(Operation::Copyback),
+        }
+    }
 }
 
 /// What the cells do.
@@ -44,21 +70,28 @@ pub enum Violation {
     #[error("a command names no page")]
     NoPage,
     #[error("{0} is outside the drive")]
-    OutsideDrive(Page),
+    OutsideDrive(Ppa),
     #[error("{0} is in a bad block")]
-    BadBlock(Page),
+    BadBlock(Ppa),
     #[error("{0} is programmed out of order, or again without an erase")]
-    NotErased(Page),
+    NotErased(Ppa),
     #[error("{0} does not fit the multi-plane rule")]
-    MultiplaneMismatch(Page),
+    MultiplaneMismatch(Ppa),
     #[error("a copyback to {0} leaves its plane or changes between odd and even pages")]
-    CopybackMismatch(Page),
+    CopybackMismatch(Ppa),
     #[error("the command for {0} is one that this flash has switched off")]
-    SwitchedOff(Page),
+    SwitchedOff(Ppa),
     #[error("die {0} is busy")]
-    DieBusy(u32),
+    DieBusy(DieId),
     #[error("the chip of die {0} is busy")]
-    ChipBusy(u32),
+    ChipBusy(DieId),
     #[error("die {0} has no sensed data to move out")]
-    NothingSensed(u32),
+    NothingSensed(DieId),
+}
+
+impl From<Violation> for Fault {
+    #[cold]
+    fn from(violation: Violation) -> Fault {
+        Fault::new("flash-rule-broken", format!("the flash refused a command: {violation}"))
+    }
 }

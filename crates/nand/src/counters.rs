@@ -1,6 +1,7 @@
 //! What the array counts. Erases are in blocks, all else in pages.
 
-use crate::{Geometry, Operation};
+use crate::command::Operation;
+use crate::spec::Geometry;
 
 /// Pages by the kind of command that carried them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -1,7 +1,11 @@
 //! What a data sheet says about the flash: its shape, its speed and the commands that it takes.
 
+use flashlane_base::Ppa;
+
+use crate::command::Operation;
+
 /// The shape of the flash. Every count is at least one, and need not be a power of two.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Geometry {
     pub channels: u32,
     pub chips_per_channel: u32,
@@ -11,13 +15,14 @@ pub struct Geometry {
     pub pages_per_block: u32,
     pub page_bytes: u32,
     pub oob_bytes: u32,
+    pub bad_block_share: f64,
 }
 
 impl Geometry {
-    /// The most channels, chips a channel, dies a chip or planes a die: a set of them is one word.
-    pub const MAX_FAN_OUT: u32 = 64;
-    /// The most pages in a drive.
-    pub const MAX_PAGES: u64 = 1 << 32;
+    /// The most pages in a drive, so that a page number fits in five bytes with room to spare.
+    pub const MAX_PAGES: u64 = 1 << 38;
+    /// The most blocks in a drive, so that a block number fits in four.
+    pub const MAX_BLOCKS: u64 = 1 << 31;
 
     pub fn chips(&self) -> u32 {
         self.channels * self.chips_per_channel
@@ -35,6 +40,11 @@ impl Geometry {
         u64::from(self.planes()) * u64::from(self.blocks_per_plane)
     }
 
+    /// The factory bad blocks of the whole drive.
+    pub fn bad_blocks(&self) -> u64 {
+        (self.blocks() as f64 * self.bad_block_share).round() as u64
+    }
+
     pub fn pages_per_plane(&self) -> u64 {
         u64::from(self.blocks_per_plane) * u64::from(self.pages_per_block)
     }
@@ -45,7 +55,7 @@ impl Geometry {
 }
 
 /// The speed of the cells and of the bus.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Timing {
     pub read_ns: u64,
     pub program_ns: u64,
@@ -73,9 +83,10 @@ fn nearest_ns(amount: u128, amount_per_s: u128) -> u64 {
 }
 
 /// How the dies of one chip may overlap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Interleave {
     /// A chip runs one die at a time.
+    #[default]
     Off,
     /// Dies start together, with one kind of operation; the chip is busy until all have finished.
     Batch,
@@ -84,8 +95,9 @@ pub enum Interleave {
 }
 
 /// How a controller uses a command that puts conditions on its addresses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Use {
+    #[default]
     Off,
     /// Only when the addresses already fit.
     Wise,
@@ -94,7 +106,7 @@ pub enum Use {
 }
 
 /// The advanced commands that the flash takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct CommandSet {
     pub interleave: Interleave,
     pub multiplane_write: Use,
@@ -102,4 +114,21 @@ pub struct CommandSet {
     pub multiplane_read: bool,
     pub multiplane_erase: bool,
     pub multiplane_same_block: bool,
+}
+
+impl CommandSet {
+    #[inline]
+    pub fn has_multiplane(&self, operation: Operation) -> bool {
+        match operation {
+            Operation::Read => self.multiplane_read,
+            Operation::Program | Operation::Copyback => self.multiplane_write != Use::Off,
+            Operation::Erase => self.multiplane_erase,
+        }
+    }
+
+    /// Whether two pages, on different planes of a die, fit the multi-plane rule.
+    #[inline]
+    pub fn same_row(&self, one: Ppa, other: Ppa) -> bool {
+        one.page == other.page && (one.block == other.block || !self.multiplane_same_block)
+    }
 }

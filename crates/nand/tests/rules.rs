@@ -1,8 +1,9 @@
 //! The array refuses what real flash cannot do, and times the rest as the data sheet says.
 
+use flashlane_base::{DieId, PlaneId, Ppa, Ppn};
 use flashlane_nand::Command::{Copyback, DataOut, Erase, Program, Read};
 use flashlane_nand::{
-    Array, BusyTime, CommandSet, Geometry, Interleave, Mix, Page, PageNumbers, Span, Timing, Use,
+    Array, BusyTime, CommandSet, Geometry, Interleave, Mix, PageNumbers, Span, Timing, Use,
     Violation,
 };
 
@@ -20,6 +21,7 @@ const GEOMETRY: Geometry = Geometry {
     pages_per_block: 64,
     page_bytes: 2048,
     oob_bytes: 64,
+    bad_block_share: 0.0,
 };
 const TIMING: Timing = Timing {
     read_ns: 20_000,
@@ -42,8 +44,8 @@ fn array(commands: CommandSet) -> Array {
     Array::new(GEOMETRY, TIMING, commands, None)
 }
 
-fn at(plane: u32, block: u32, page: u32) -> Page {
-    Page { plane, block, page }
+fn at(plane: u32, block: u32, page: u32) -> Ppa {
+    Ppa { plane: PlaneId(plane), block, page }
 }
 
 fn span(start_ns: u64, channel_ns: u64, cell_ns: u64) -> Result<Span, Violation> {
@@ -67,7 +69,7 @@ fn each_command_takes_its_time() {
     let row = [at(0, 1, 0), at(1, 1, 0)];
     assert_eq!(flash.execute(0, Program(&row)), span(0, 2 * (C + X), 200_000));
     assert_eq!(flash.execute(LATER, Read(&row)), span(LATER, 2 * C, 20_000));
-    assert_eq!(flash.execute(2 * LATER, DataOut { die: 0 }), span(2 * LATER, 2 * X, 0));
+    assert_eq!(flash.execute(2 * LATER, DataOut { die: DieId(0) }), span(2 * LATER, 2 * X, 0));
     let copy = Copyback { from: &row[..1], to: &[at(0, 2, 0)] };
     assert_eq!(flash.execute(3 * LATER, copy), span(3 * LATER, 2 * C, 220_000));
     assert_eq!(flash.execute(4 * LATER, Erase(&row)), span(4 * LATER, 2 * C, 1_500_000));
@@ -157,37 +159,49 @@ fn dies_overlap_as_the_interleave_mode_allows() {
         let mut flash = array(CommandSet { interleave, ..ALL });
         flash.execute(0, Program(&[at(0, 0, 0)])).unwrap();
         let refusal = flash.execute(now_ns, command).err();
-        assert_eq!(refusal, (!allowed).then_some(Violation::ChipBusy(1)), "{interleave:?}");
+        assert_eq!(refusal, (!allowed).then_some(Violation::ChipBusy(DieId(1))), "{interleave:?}");
     }
 }
 
 #[test]
 fn a_die_is_busy_until_its_data_is_out() {
     let mut flash = array(ALL);
-    assert_eq!(flash.execute(0, DataOut { die: 0 }), Err(Violation::NothingSensed(0)));
+    assert_eq!(
+        flash.execute(0, DataOut { die: DieId(0) }),
+        Err(Violation::NothingSensed(DieId(0)))
+    );
     flash.execute(0, Read(&[at(0, 0, 0)])).unwrap();
-    assert_eq!(flash.execute(20_174, DataOut { die: 0 }), Err(Violation::NothingSensed(0)));
-    assert_eq!(flash.execute(LATER, Read(&[at(1, 0, 0)])), Err(Violation::DieBusy(0)));
-    assert_eq!(flash.execute(LATER, Read(&[at(3, 0, 0)])), Err(Violation::ChipBusy(1)));
-    flash.execute(LATER, DataOut { die: 0 }).unwrap();
-    assert_eq!(flash.execute(LATER + X - 1, Read(&[at(1, 0, 0)])), Err(Violation::DieBusy(0)));
-    assert_eq!(flash.execute(LATER + X - 1, Read(&[at(3, 0, 0)])), Err(Violation::ChipBusy(1)));
+    assert_eq!(
+        flash.execute(20_174, DataOut { die: DieId(0) }),
+        Err(Violation::NothingSensed(DieId(0)))
+    );
+    assert_eq!(flash.execute(LATER, Read(&[at(1, 0, 0)])), Err(Violation::DieBusy(DieId(0))));
+    assert_eq!(flash.execute(LATER, Read(&[at(3, 0, 0)])), Err(Violation::ChipBusy(DieId(1))));
+    flash.execute(LATER, DataOut { die: DieId(0) }).unwrap();
+    assert_eq!(
+        flash.execute(LATER + X - 1, Read(&[at(1, 0, 0)])),
+        Err(Violation::DieBusy(DieId(0)))
+    );
+    assert_eq!(
+        flash.execute(LATER + X - 1, Read(&[at(3, 0, 0)])),
+        Err(Violation::ChipBusy(DieId(1)))
+    );
     assert!(flash.execute(LATER + X, Read(&[at(1, 0, 0)])).is_ok());
 }
 
 #[test]
 fn bad_worn_and_missing_blocks_are_never_used() {
     let mut flash = Array::new(GEOMETRY, TIMING, ALL, Some(2));
-    flash.mark_bad(at(0, 0, 0));
-    assert!(flash.is_bad(at(0, 0, 0)));
+    flash.mark_bad(at(0, 0, 0).pba());
+    assert!(flash.is_bad(at(0, 0, 0).pba()));
     flash.execute(0, Erase(&[at(0, 1, 0)])).unwrap();
-    assert!(!flash.is_bad(at(0, 1, 0)));
+    assert!(!flash.is_bad(at(0, 1, 0).pba()));
     flash.execute(LATER, Erase(&[at(0, 1, 0)])).unwrap();
     for page in [at(0, 0, 0), at(0, 1, 0)] {
         for command in [Read(&[page]), Program(&[page]), Erase(&[page])] {
             assert_eq!(flash.execute(2 * LATER, command), Err(Violation::BadBlock(page)));
         }
-        assert_eq!(flash.erase_untimed(page), Err(Violation::BadBlock(page)));
+        assert_eq!(flash.erase_untimed(page.pba()), Err(Violation::BadBlock(page)));
     }
     for page in [at(24, 0, 0), at(0, 20, 0), at(0, 2, 64)] {
         assert_eq!(flash.execute(2 * LATER, Read(&[page])), Err(Violation::OutsideDrive(page)));
@@ -219,9 +233,9 @@ fn busy_time_stops_at_the_moment_asked_for() {
 #[test]
 fn page_numbers_cover_the_drive_once() {
     let numbers = PageNumbers::new(&GEOMETRY);
-    for number in 0..GEOMETRY.pages() as u32 {
-        let page = numbers.page(number);
-        assert!(page.plane < 24 && page.block < 20 && page.page < 64);
+    for number in (0..GEOMETRY.pages()).map(Ppn) {
+        let page = numbers.ppa(number);
+        assert!(page.plane.0 < 24 && page.block < 20 && page.page < 64);
         assert_eq!(numbers.of(page), number);
     }
 }
@@ -248,6 +262,9 @@ fn a_single_page_needs_no_advanced_command() {
     let basic = CommandSet { multiplane_write: Use::Off, multiplane_read: false, ..ALL };
     let mut flash = array(basic);
     assert!(flash.execute(0, Program(&[at(0, 0, 0)])).is_ok());
-    assert_eq!(flash.channel_free_ns(0), flash.command_ns() + flash.transfer_ns());
-    assert_eq!((flash.command_ns(), flash.transfer_ns()), (C, X));
+    assert_eq!(flash.channel_free_ns(0), C + X);
+    assert_eq!(
+        (flash.channel_ns(Some(flashlane_nand::Operation::Read)), flash.transfer_ns()),
+        (C, X)
+    );
 }

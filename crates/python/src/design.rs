@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use flashlane_base::Diagnostic;
-use flashlane_drive::allocation::{Strategy, map_size};
+use flashlane_ftl::page_map_size;
+use flashlane_policy::allocation::Strategy;
 use pyo3::prelude::*;
 
 use crate::device::Device;
@@ -25,7 +26,7 @@ pub fn bus_timing(device: &Device) -> BTreeMap<&'static str, u64> {
 #[pyfunction]
 pub fn map_sizes(device: &Device) -> Vec<(String, u32, u64)> {
     let row = |strategy: Strategy| {
-        let size = map_size(&device.inner, &strategy);
+        let size = page_map_size(&device.inner.spec(), &strategy);
         (strategy.to_string(), size.entry_bits, size.bytes)
     };
     Strategy::all().into_iter().map(row).collect()

@@ -1,9 +1,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use flashlane_drive::device::{self, Key, Loaded, PRESETS};
+use flashlane_device::{Loaded, PRESETS, find_key, reference_page};
 use pyo3::prelude::*;
 
-use crate::errors::{diagnostics, input_error, uncoded};
+use crate::errors::{diagnostics, exception};
 use crate::json::to_python;
 use crate::supervise::supervise;
 
@@ -12,7 +12,7 @@ type Overrides = Vec<(String, String)>;
 /// A checked drive. It cannot be changed: `flashlane.device(drive, overrides)` makes another.
 #[pyclass(frozen, module = "flashlane")]
 pub struct Device {
-    pub inner: device::Device,
+    pub inner: flashlane_device::Device,
     /// The preset or file that it came from.
     #[pyo3(get)]
     name: String,
@@ -26,8 +26,8 @@ pub struct Device {
 
 impl Device {
     fn new(py: Python<'_>, name: String, loaded: Loaded) -> PyResult<Self> {
-        let warnings = diagnostics(py, &Vec::from_iter(loaded.warnings.iter().map(uncoded)))?;
-        let notes = diagnostics(py, &Vec::from_iter(loaded.notes.iter().map(uncoded)))?;
+        let warnings = diagnostics(py, &loaded.warnings)?;
+        let notes = diagnostics(py, &loaded.notes)?;
         Ok(Device { inner: loaded.device, name, warnings, notes })
     }
 }
@@ -37,12 +37,12 @@ impl Device {
     #[staticmethod]
     fn _load(py: Python<'_>, source: String, overrides: Overrides) -> PyResult<Self> {
         let name = source.clone();
-        let load = move |_: &_| device::Device::load(&source, &borrowed(&overrides));
-        Device::new(py, name, supervise(py, None, load)?.map_err(input_error)?)
+        let load = move |_: &_| flashlane_device::Device::load(&source, &borrowed(&overrides));
+        Device::new(py, name, supervise(py, None, load)?.map_err(exception)?)
     }
 
     fn _with(&self, py: Python<'_>, overrides: Overrides) -> PyResult<Self> {
-        let loaded = self.inner.with(&borrowed(&overrides)).map_err(input_error)?;
+        let loaded = self.inner.with(&borrowed(&overrides)).map_err(exception)?;
         Ok(Device { notes: shared(py, &self.notes), ..Device::new(py, self.name.clone(), loaded)? })
     }
 
@@ -53,7 +53,8 @@ impl Device {
         warnings: Vec<Py<PyAny>>,
         notes: Vec<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let loaded = device::Device::parse(&name, toml.as_bytes(), &[]).map_err(input_error)?;
+        let loaded =
+            flashlane_device::Device::parse(&name, toml.as_bytes(), &[]).map_err(exception)?;
         Ok(Device { inner: loaded.device, name, warnings, notes })
     }
 
@@ -110,10 +111,10 @@ pub fn presets() -> Vec<(&'static str, &'static str)> {
 
 #[pyfunction]
 pub fn key_values<'py>(py: Python<'py>, key: &str) -> PyResult<Bound<'py, PyAny>> {
-    to_python(py, &Key::find(key).map_err(input_error)?.values().cloned().collect())
+    to_python(py, &find_key(key).map_err(exception)?.values().cloned().collect())
 }
 
 #[pyfunction]
 pub fn keys_page() -> String {
-    device::reference_page()
+    reference_page()
 }

@@ -63,15 +63,6 @@ pub fn os_error(error: io::Error, path: Option<&Path>) -> PyErr {
     })
 }
 
-/// A message that the engine still hands over as plain text.
-pub fn uncoded(message: impl ToString) -> Diagnostic {
-    Diagnostic::new("unknown", message.to_string())
-}
-
-pub fn input_error(message: impl ToString) -> PyErr {
-    exception(uncoded(message))
-}
-
 pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
     let detail = payload.downcast_ref::<String>().map(String::as_str);
     let detail = detail.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no detail");

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use flashlane_drive::RequestRecord;
+use flashlane_sim::RequestRecord;
 use pyo3::prelude::*;
 
 use crate::arrow::ArrowTable;

@@ -2,19 +2,19 @@ use std::io;
 use std::sync::Arc;
 
 use flashlane_base::{Diagnostic, Error};
-use flashlane_drive::metrics::{Profile, Profiler};
-use flashlane_drive::{Mode, Observer, Progress, RequestRecord, RunError, RunOptions};
+use flashlane_sim::metrics::{Profile, Profiler};
+use flashlane_sim::{Mode, Observer, Progress, RequestRecord, RunOptions};
 use pyo3::prelude::*;
 
 use crate::device::Device;
-use crate::errors::{diagnostics, exception, os_error, uncoded};
+use crate::errors::{diagnostics, exception, os_error};
 use crate::json::to_python;
 use crate::request_log::{Destination, RequestLog};
 use crate::supervise::{Watch, supervise};
 use crate::workload::Workload;
 
 #[pyclass(frozen, module = "flashlane._engine")]
-pub struct Outcome(flashlane_drive::Outcome, Option<Profile>);
+pub struct Outcome(flashlane_sim::Outcome, Option<Profile>);
 
 #[pymethods]
 impl Outcome {
@@ -36,12 +36,12 @@ impl Outcome {
 
     #[getter]
     fn notes(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
-        diagnostics(py, &Vec::from_iter(self.0.notes.iter().map(uncoded)))
+        diagnostics(py, &self.0.notes)
     }
 
     #[getter]
     fn warnings(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
-        diagnostics(py, &Vec::from_iter(self.0.warnings.iter().map(uncoded)))
+        diagnostics(py, &self.0.warnings)
     }
 }
 
@@ -89,7 +89,7 @@ pub fn run(
         let log = requests.map(RequestLog::create).transpose()?;
         let profiler = profile.then(Profiler::default);
         let mut listener = Listener { watch, log, log_error: None, profiler };
-        let outcome = flashlane_drive::run(&device, &workload, &options, &mut listener);
+        let outcome = flashlane_sim::run(&device, &workload, &options, &mut listener);
         listener.log_error.map_or(Ok(()), Err)?;
         if outcome.is_ok() {
             listener.log.map(RequestLog::finish).transpose()?;
@@ -97,15 +97,7 @@ pub fn run(
         Ok(outcome.map(|outcome| Outcome(outcome, listener.profiler.map(Profiler::finish))))
     })?;
     // As an OSError, so that a closed pipe can be told from a full disk.
-    ended.map_err(|error| os_error(error, csv_path.as_deref()))?.map_err(run_error)
-}
-
-fn run_error(error: RunError) -> PyErr {
-    exception(match error {
-        RunError::Input(message) => uncoded(message).into(),
-        RunError::Failed(message) => Error::failed(uncoded(message)),
-        RunError::Interrupted => Error::Interrupted,
-    })
+    ended.map_err(|error| os_error(error, csv_path.as_deref()))?.map_err(exception)
 }
 
 struct Listener<'a> {
@@ -120,14 +112,17 @@ impl Observer for Listener<'_> {
         self.watch.report(progress.phase.name(), progress.done, progress.total)
     }
 
-    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), String> {
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
         if let Some(profiler) = &mut self.profiler {
             records.iter().for_each(|record| profiler.add(record));
         }
         let appended = self.log.as_mut().map_or(Ok(()), |log| log.append(records));
         appended.map_err(|error| {
             self.log_error = Some(error);
-            "the request log could not be written".into()
+            Error::failed(Diagnostic::new(
+                "unwritable-file",
+                "the request log could not be written",
+            ))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What a sweep must know before it starts a run.
 
-use flashlane_drive::RunOptions;
+use flashlane_sim::RunOptions;
 use pyo3::prelude::*;
 
 use crate::device::Device;
@@ -20,10 +20,10 @@ pub fn check_fits(device: &Device, workload: &Workload) -> PyResult<()> {
 #[pyfunction]
 pub fn estimate_bytes(device: &Device, workload: &Workload, steady_state: bool) -> u64 {
     let options = RunOptions { steady_state, ..RunOptions::default() };
-    flashlane_drive::estimate_bytes(&device.inner, &workload.0, &options)
+    flashlane_sim::estimate_bytes(&device.inner, &workload.0, &options)
 }
 
 #[pyfunction]
 pub fn available_bytes() -> Option<u64> {
-    flashlane_drive::available_bytes()
+    flashlane_sim::available_bytes()
 }

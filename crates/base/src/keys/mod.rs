@@ -1,0 +1,12 @@
+//! How a component declares its device keys. The device crate gathers them into the schema.
+
+mod codec;
+mod key;
+mod options;
+
+pub use codec::{
+    Choice, Codec, byte_rate, count, duration, excerpt, flag, listed, named, numbers, plain,
+    registered, share, size, transfer_rate,
+};
+pub use key::{Key, key, within};
+pub use options::Options;

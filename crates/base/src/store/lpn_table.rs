@@ -1,0 +1,128 @@
+//! A number for each logical page, zero at first.
+//!
+//! A run that touches a large drive here and there would spend most of its time in the system, which
+//! clears kilobytes of a flat table for each entry. Such a run packs what it touches into chunks.
+
+use super::table::{Density, Table, touched_bytes};
+use super::wide_table::WideTable;
+use crate::address::Lpn;
+use crate::error::Error;
+
+const DIRECTORY_ENTRY_BYTES: u64 = size_of::<u32>() as u64;
+/// One cache line.
+const CHUNK_ENTRIES: usize = 16;
+/// Unused chunks that are fetched before they are needed.
+const CHUNKS_AHEAD: usize = 8;
+
+/// How soon an entry will be needed. What is fetched from far may say what to fetch from near.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prefetch {
+    Far,
+    Near,
+}
+
+#[derive(Clone)]
+pub struct LpnTable {
+    entries: WideTable,
+    /// Unless `entries` is flat: for each stretch of pages, its chunk there. Chunk 0 stays all zeros.
+    directory: Option<Table<u32>>,
+    last_chunk: u32,
+}
+
+impl LpnTable {
+    /// For values up to `largest`, in a run of at most `requests`, which decides only its speed and memory.
+    pub fn new(pages: u64, largest: u64, requests: u64) -> Result<LpnTable, Error> {
+        let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
+        let density = Density::of_scattered(requests, chunks * DIRECTORY_ENTRY_BYTES);
+        Ok(LpnTable {
+            entries: WideTable::zeroed((chunks + 1) * CHUNK_ENTRIES as u64, largest, density)?,
+            directory: (requests < chunks / 2 && chunks < u32::MAX.into())
+                .then(|| Table::zeroed(chunks, density))
+                .transpose()?,
+            last_chunk: 0,
+        })
+    }
+
+    /// The memory that such a run takes, if a request touches two chunks.
+    pub fn bytes(pages: u64, largest: u64, requests: u64) -> u64 {
+        let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
+        touched_bytes(requests, chunks * DIRECTORY_ENTRY_BYTES)
+            + requests.saturating_mul(2).min(chunks)
+                * CHUNK_ENTRIES as u64
+                * WideTable::entry_bytes(largest)
+    }
+
+    #[inline(always)]
+    fn index(&self, lpn: Lpn) -> usize {
+        let lpn = lpn.index();
+        match &self.directory {
+            Some(it) => it[lpn / CHUNK_ENTRIES] as usize * CHUNK_ENTRIES + lpn % CHUNK_ENTRIES,
+            None => lpn,
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lpn: Lpn) -> u64 {
+        self.entries.get(self.index(lpn))
+    }
+
+    /// Unlike `replace`, it need not wait for the old entry to come from memory.
+    #[inline(always)]
+    pub fn set(&mut self, lpn: Lpn, value: u64) {
+        let index = self.index_to_write(lpn);
+        self.entries.set(index, value);
+    }
+
+    #[inline(always)]
+    pub fn replace(&mut self, lpn: Lpn, value: u64) -> u64 {
+        let index = self.index_to_write(lpn);
+        self.entries.replace(index, value)
+    }
+
+    #[inline(always)]
+    fn index_to_write(&mut self, lpn: Lpn) -> usize {
+        let mut index = lpn.index();
+        if let Some(directory) = &mut self.directory {
+            let chunk = &mut directory[index / CHUNK_ENTRIES];
+            if *chunk == 0 {
+                self.last_chunk += 1;
+                *chunk = self.last_chunk;
+                self.entries.prefetch((*chunk as usize + CHUNKS_AHEAD) * CHUNK_ENTRIES);
+            }
+            index = *chunk as usize * CHUNK_ENTRIES + index % CHUNK_ENTRIES;
+        }
+        index
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+        match (&self.directory, distance) {
+            (Some(directory), Prefetch::Far) => directory.prefetch(lpn.index() / CHUNK_ENTRIES),
+            _ => self.entries.prefetch(self.index(lpn)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::random::{Purpose, stream};
+
+    #[test]
+    fn packed_and_flat_tables_agree_with_a_plain_list() {
+        const PAGES: u64 = 1001;
+        for (requests, is_packed) in [(1, true), (u64::MAX, false)] {
+            let mut table = LpnTable::new(PAGES, 5000, requests).unwrap();
+            assert_eq!(table.directory.is_some(), is_packed);
+            let (mut model, mut rng) = ([0; PAGES as usize], stream(1, Purpose::Ageing));
+            for value in 1..5000 {
+                let [written, read] = [(); 2].map(|()| rng.random_range(0..PAGES));
+                table.set(Lpn(written), value);
+                model[written as usize] = value;
+                assert_eq!(table.get(Lpn(read)), model[read as usize]);
+            }
+        }
+    }
+}

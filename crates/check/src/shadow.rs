@@ -1,0 +1,99 @@
+//! The shadow map: proof that each read gets the last write.
+//!
+//! It knows nothing of any FTL. It follows the host to know what each logical page should hold, and
+//! the flash commands to know what each physical page does hold.
+
+use flashlane_base::store::{Density, Table};
+use flashlane_base::{Error, Fault, Lpn};
+use flashlane_flash::{Data, Issued, Part, Probe, Ticket, Work};
+use flashlane_nand::{Geometry, Operation, PageNumbers};
+use flashlane_workload::Op;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone)]
+pub struct ShadowMap {
+    /// By LPN. Flat, though slower for a short run, so that it shares no code with the L2P table.
+    latest: Table<u64>,
+    writes: u64,
+    /// What each page in flight held when it was admitted.
+    expected: FxHashMap<Ticket, Data>,
+    /// By PPN.
+    contents: Table<u64>,
+    numbers: PageNumbers,
+    pages_per_block: usize,
+}
+
+impl ShadowMap {
+    pub fn new(geometry: Geometry, user_pages: u64) -> Result<ShadowMap, Error> {
+        Ok(ShadowMap {
+            latest: Table::zeroed(user_pages, Density::Sparse)?,
+            writes: 0,
+            expected: FxHashMap::default(),
+            contents: Table::zeroed(geometry.pages(), Density::Sparse)?,
+            numbers: PageNumbers::new(&geometry),
+            pages_per_block: geometry.pages_per_block as usize,
+        })
+    }
+
+    /// Carries out work on the data; a read gets its page's.
+    fn apply(&mut self, work: &mut Work) {
+        let at = self.numbers.of(work.at).index();
+        match work.operation {
+            Operation::Read => work.data = Data(self.contents[at]),
+            Operation::Program => self.contents[at] = work.data.0,
+            Operation::Copyback => {
+                self.contents[at] = self.contents[self.numbers.of(work.from).index()]
+            }
+            Operation::Erase => self.contents[at..][..self.pages_per_block].fill(Data::NONE.0),
+        }
+    }
+}
+
+impl Probe for ShadowMap {
+    fn page_admitted(&mut self, ticket: Ticket, op: Op, lpn: Lpn, data: &mut Data) {
+        let latest = &mut self.latest[lpn.index()];
+        self.expected.insert(ticket, Data(*latest));
+        match op {
+            Op::Read => {}
+            Op::Write => {
+                self.writes += 1;
+                (*latest, *data) = (self.writes, Data(self.writes));
+            }
+            Op::Trim => *latest = Data::NONE.0,
+        }
+    }
+
+    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
+        if command.operation.is_some() {
+            parts.iter_mut().for_each(|part| self.apply(&mut part.work));
+        }
+        Ok(())
+    }
+
+    fn page_read(&mut self, ticket: Ticket, lpn: Lpn, found: Data) -> Result<(), Fault> {
+        let expected = self.expected[&ticket];
+        if found == expected {
+            return Ok(());
+        }
+        Err(Fault::new(
+            "wrong-data",
+            format!("a read of logical page {lpn} got {found}, not {expected}"),
+        ))
+    }
+
+    fn page_done(&mut self, _: u64, ticket: Ticket, _: bool) {
+        self.expected.remove(&ticket);
+    }
+
+    fn preloaded(&mut self, lpns: &[Lpn]) {
+        lpns.iter().for_each(|&lpn| self.latest[lpn.index()] = Data::initial(lpn).0);
+    }
+
+    fn untimed(&mut self, work: &mut Work) {
+        self.apply(work);
+    }
+
+    fn follows_data(&self) -> bool {
+        true
+    }
+}

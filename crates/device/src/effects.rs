@@ -1,0 +1,45 @@
+//! Why a key has no effect on a drive.
+
+use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
+
+use crate::device::Device;
+use crate::schema::DeviceKey;
+
+/// Keys whose effect depends on another table: what must hold, and what to say otherwise.
+const CONDITIONS: &[(&[&str], Holds, &str)] = &[
+    (&["commands.interleave"], |it| it.geometry.dies_per_chip > 1, "a chip has one die"),
+    (
+        &[
+            "commands.multiplane_write",
+            "commands.multiplane_read",
+            "commands.multiplane_erase",
+            "commands.multiplane_same_block",
+        ],
+        |it| it.geometry.planes_per_die > 1,
+        "a die has one plane",
+    ),
+    (
+        &["buffer.size"],
+        |it| it.buffer.size_bytes == 0 || it.buffer_pages() > 0,
+        "it is under a page",
+    ),
+    (&["buffer.policy"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
+];
+
+type Holds = fn(&Device) -> bool;
+
+/// Completes "no effect, because", if the key has none on this drive.
+pub fn no_effect_because(key: &DeviceKey, device: &Device) -> Option<String> {
+    let (kind, policy) = (device.ftl_kind, device.gc.policy);
+    let own_kind = key.split().0.strip_prefix("ftl.").unwrap_or(kind.name);
+    if own_kind != kind.name || kind.ignores.iter().any(|name| key.is_within(name)) {
+        return Some(format!("ftl.kind is \"{}\"", kind.name));
+    }
+    let read_by = |policy: &VictimKind| (policy.keys)().iter().any(|it| it.name == key.name);
+    if key.is_within("gc") && !read_by(policy) && VICTIM_KINDS.iter().any(|other| read_by(other)) {
+        return Some(format!("gc.policy is \"{}\"", policy.name));
+    }
+    let unmet =
+        CONDITIONS.iter().find(|(names, holds, _)| names.contains(&key.name) && !holds(device));
+    unmet.map(|condition| condition.2).or_else(|| key.unmet_condition(device)).map(String::from)
+}

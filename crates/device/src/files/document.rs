@@ -1,0 +1,64 @@
+//! What a reader of device files takes, and what it gives.
+
+use flashlane_base::{Diagnostic, Place};
+
+/// Starts the comment on a key that has no effect. A line that says so draws no warning.
+pub const NO_EFFECT: &str = "# no effect";
+
+/// Far more than any format has. It bounds the work of comparing them and finding their lines.
+pub const MAX_SETTINGS: usize = 1000;
+
+/// What a file says, before it is checked against the schema.
+#[derive(Debug, Default)]
+pub struct Document {
+    pub settings: Vec<Assignment>,
+    /// What the reader assumed or left out.
+    pub notes: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    pub key: String,
+    pub value: String,
+    pub place: Option<Place>,
+    /// What another simulator's file calls it.
+    pub peer_name: Option<String>,
+    /// Whether to keep quiet when it has no effect.
+    pub quiet: bool,
+}
+
+impl Assignment {
+    /// What a message about it calls it.
+    pub fn subject(&self) -> String {
+        self.peer_name.as_ref().map_or(self.key.clone(), |name| format!("{name} as {}", self.key))
+    }
+}
+
+/// A file's text, with its name for messages.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl Source<'_> {
+    /// The line that holds this byte.
+    pub fn place(&self, offset: usize) -> Place {
+        let before = &self.text.as_bytes()[..offset.min(self.text.len())];
+        Place::line(self.name, 1 + before.iter().filter(|&&b| b == b'\n').count() as u64)
+    }
+
+    pub fn error(
+        &self,
+        offset: usize,
+        code: &'static str,
+        problem: impl Into<String>,
+    ) -> Diagnostic {
+        Diagnostic::new(code, problem).at(self.place(offset))
+    }
+
+    pub fn too_many_settings(&self) -> Diagnostic {
+        let problem = format!("{} has far too many settings to be a device file", self.name);
+        Diagnostic::new("not-a-device-file", problem).remedy("name a preset, or a device file")
+    }
+}

@@ -1,0 +1,15 @@
+//! Device files, in our format and in other simulators'. A reader turns text into assignments.
+
+mod document;
+mod format;
+mod mqsim;
+mod peer;
+mod ssdsim;
+#[cfg(test)]
+mod tests;
+mod text;
+mod toml;
+
+pub use document::{Assignment, Document, NO_EFFECT};
+pub use format::parse_file;
+pub use text::read_file;

@@ -1,0 +1,22 @@
+//! The description of a drive: the schema that gathers every component's keys, and the files and
+//! presets that a drive is loaded from.
+
+mod device;
+mod effects;
+mod files;
+mod initial;
+mod load;
+mod presets;
+mod reference;
+mod rules;
+mod schema;
+mod show;
+#[cfg(test)]
+mod tests;
+
+pub use device::Device;
+pub use initial::{InitialSettings, InitialState};
+pub use load::Loaded;
+pub use presets::{PRESETS, Preset};
+pub use reference::reference_page;
+pub use schema::{DeviceKey, find_key, keys};

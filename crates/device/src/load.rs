@@ -1,0 +1,150 @@
+//! From a preset or a file, and overrides, to a checked drive.
+
+use std::io::ErrorKind;
+
+use flashlane_base::keys::excerpt;
+use flashlane_base::{Diagnostic, Place, nearest};
+
+use crate::device::Device;
+use crate::effects::no_effect_because;
+use crate::files::{Assignment, Document, parse_file, read_file};
+use crate::presets::{PRESETS, Preset};
+use crate::rules::{check, doubts};
+use crate::schema::{DeviceKey, find_key, keys};
+
+/// A drive, with what its user should hear about it.
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    pub device: Device,
+    /// Settings that are probably not what was meant.
+    pub warnings: Vec<Diagnostic>,
+    /// What was assumed or left out in reading another simulator's file.
+    pub notes: Vec<Diagnostic>,
+}
+
+impl Device {
+    /// The preset of this name, or else the file at this path, with `overrides` on top.
+    pub fn load(source: &str, overrides: &[(&str, &str)]) -> Result<Loaded, Diagnostic> {
+        if let Some(preset) = Preset::find(source) {
+            return preset.device()?.with(overrides);
+        }
+        let bytes = read_file(source).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => unknown_preset("preset or device file", source),
+            ErrorKind::IsADirectory => {
+                Diagnostic::new("is-a-folder", format!("{source} is a folder"))
+                    .remedy("name the device file in it")
+            }
+            kind => Diagnostic::new(
+                "unreadable-file",
+                format!("cannot read the device file {source}: {kind}"),
+            )
+            .remedy("check its path and permissions"),
+        })?;
+        Device::parse(source, &bytes, overrides)
+    }
+
+    /// A preset with `overrides` on top, without its warnings.
+    pub fn preset(name: &str, overrides: &[(&str, &str)]) -> Result<Device, Diagnostic> {
+        let preset = Preset::find(name).ok_or_else(|| unknown_preset("preset", name))?;
+        Ok(preset.device()?.with(overrides)?.device)
+    }
+
+    /// The drive that the contents of a file describe. Messages call the file `name`.
+    pub fn parse(
+        name: &str,
+        bytes: &[u8],
+        overrides: &[(&str, &str)],
+    ) -> Result<Loaded, Diagnostic> {
+        let Document { mut settings, notes } = parse_file(name, bytes)?;
+        let base = settings.iter().position(|setting| setting.key == "base");
+        let base = base.map(|index| settings.remove(index));
+        settings.extend(overrides.iter().map(Assignment::from_override));
+        let start = match &base {
+            Some(Assignment { value, place, .. }) => Preset::find(value)
+                .ok_or_else(|| unknown_preset("preset for base", value).at(place.clone()))?
+                .device()?,
+            None => defaults()?,
+        };
+        let device = start.apply(&settings)?;
+        if base.is_none() {
+            require_the_unguessable(name, &settings)?;
+        }
+        check(&device).map_err(|refusal| refusal.at(Place::file(name)))?;
+        Ok(Loaded { warnings: device.warnings(&start, &settings), device, notes })
+    }
+
+    /// This drive with some keys changed.
+    pub fn with(&self, overrides: &[(&str, &str)]) -> Result<Loaded, Diagnostic> {
+        let settings: Vec<_> = overrides.iter().map(Assignment::from_override).collect();
+        let device = self.apply(&settings)?;
+        check(&device)?;
+        Ok(Loaded { warnings: device.warnings(self, &settings), device, notes: Vec::new() })
+    }
+
+    fn apply(&self, settings: &[Assignment]) -> Result<Device, Diagnostic> {
+        let mut device = self.clone();
+        for setting in settings {
+            let key = find_key(&setting.key).map_err(|error| error.at(setting.place.clone()))?;
+            key.set(&mut device, &excerpt(setting.value.trim()))
+                .map_err(|error| error.about(setting.subject()).at(setting.place.clone()))?;
+        }
+        Ok(device)
+    }
+
+    fn warnings(&self, start: &Device, settings: &[Assignment]) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for key in keys() {
+            let Some(setting) = settings.iter().rfind(|s| s.key == key.name) else { continue };
+            let deliberate = !setting.quiet && key.get(self) != key.get(start);
+            if let Some(reason) = no_effect_because(key, self).filter(|_| deliberate) {
+                let problem = format!("{} has no effect, because {reason}", setting.subject());
+                warnings.push(Diagnostic::new("no-effect", problem).at(setting.place.clone()));
+            }
+        }
+        warnings.extend(doubts(self));
+        warnings
+    }
+}
+
+impl Assignment {
+    fn from_override(&(key, value): &(&str, &str)) -> Assignment {
+        // A value may be typed as a file would have it, in quotes.
+        let value = value.trim().trim_matches(['"', '\'']).into();
+        Assignment { key: key.trim().into(), value, place: None, peer_name: None, quiet: false }
+    }
+}
+
+impl Preset {
+    fn device(&self) -> Result<Device, Diagnostic> {
+        Ok(Device::parse(self.name, self.toml.as_bytes(), &[])?.device)
+    }
+}
+
+fn unknown_preset(what: &str, name: &str) -> Diagnostic {
+    let names: Vec<_> = PRESETS.iter().map(|preset| preset.name).collect();
+    let remedy = match nearest(name, names.iter().copied()) {
+        Some(near) => format!("did you mean {near}?"),
+        None => format!("the presets are {}", names.join(", ")),
+    };
+    Diagnostic::new("unknown-preset", format!("there is no {what} named \"{name}\"")).remedy(remedy)
+}
+
+fn require_the_unguessable(name: &str, settings: &[Assignment]) -> Result<(), Diagnostic> {
+    let given =
+        |key: &DeviceKey| key.default.is_some() || settings.iter().any(|s| s.key == key.name);
+    let missing: Vec<_> = keys().iter().filter(|key| !given(key)).map(|key| key.name).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::new("missing-keys", format!("{name} does not give {}", missing.join(", ")))
+        .remedy(
+            "add what is missing, or start from a preset with the first line base = \"ssd-mlc\"",
+        ))
+}
+
+/// A drive with every key that has a default set to it.
+fn defaults() -> Result<Device, Diagnostic> {
+    let defaults = keys().iter().filter_map(|key| Some((key.name, key.default?)));
+    Device::blank()
+        .apply(&defaults.map(|pair| Assignment::from_override(&pair)).collect::<Vec<_>>())
+}

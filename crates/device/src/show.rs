@@ -1,0 +1,43 @@
+//! A whole drive, written out as TOML or JSON.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+use crate::device::Device;
+use crate::effects::no_effect_because;
+use crate::files::NO_EFFECT;
+use crate::schema::keys;
+
+impl Device {
+    /// Every key, in nested tables.
+    pub fn to_json(&self) -> Value {
+        let mut root = Value::Object(Map::new());
+        for key in keys() {
+            *key.name.split('.').fold(&mut root, |table, name| &mut table[name]) = key.get(self);
+        }
+        root
+    }
+
+    /// A device file that loads to this drive.
+    pub fn to_toml(&self) -> String {
+        let gigabytes = |pages: u64| pages as f64 * f64::from(self.geometry.page_bytes) / 1e9;
+        let mut text = format!(
+            "# {:.3} GB for the host, of {:.3} GB of flash.\n",
+            gigabytes(self.user_pages()),
+            gigabytes(self.geometry.pages())
+        );
+        for table in keys().chunk_by(|a, b| a.split().0 == b.split().0) {
+            let _ = writeln!(text, "\n[{}]", table[0].split().0);
+            for key in table {
+                // JSON and TOML spell our numbers, flags and plain strings alike.
+                let line = format!("{} = {}", key.split().1, key.get(self));
+                let _ = match no_effect_because(key, self) {
+                    Some(reason) => writeln!(text, "{line:<30} {NO_EFFECT}: {reason}"),
+                    None => writeln!(text, "{line}"),
+                };
+            }
+        }
+        text
+    }
+}

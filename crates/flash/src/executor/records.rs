@@ -1,0 +1,119 @@
+//! What the executor knows of each operation, die, chip and channel. A `u64` here is a set of
+//! the dies of one chip, the chips of one channel or the planes of one die.
+
+use std::collections::VecDeque;
+
+use flashlane_base::store::List;
+use flashlane_base::{DieId, NEVER};
+use flashlane_nand::{Location, Operation, Span};
+
+use crate::work::{Cause, Work};
+
+#[derive(Clone, Copy, Default)]
+pub struct Op {
+    pub work: Work,
+    /// Its place among all submissions.
+    pub order: u64,
+    pub queued_ns: u64,
+    /// Drawn from late-bound GC, not submitted.
+    pub is_gc_step: bool,
+    /// A read that the row filter has counted.
+    pub is_filtered: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Die {
+    pub location: Location,
+    pub reads: List,
+    /// The operations of the command that is being put together, or is running.
+    pub command: List,
+    pub claimed_planes: u64,
+    pub sensed_ns: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Chip {
+    pub all: u64,
+    pub busy: u64,
+    pub reading: u64,
+    /// Dies that want to collect: holding off the host, or giving way to it.
+    pub urgent: u64,
+    pub yielding: u64,
+    /// Dies in the middle of a move, and those among them whose page is read and waits for its program.
+    pub stepping: u64,
+    pub loaded: u64,
+    /// The die whose victim is under way.
+    pub collecting: u64,
+    /// Derived: dies that can take queued work, and dies that can take a step of collection.
+    pub free: u64,
+    pub steppable: u64,
+    /// During a pass: dies with work, dies that can take no more, and the batch's operation.
+    pub claimed: u64,
+    pub closed: u64,
+    pub batch: Operation,
+}
+
+impl Chip {
+    pub fn new(all: u64) -> Chip {
+        Chip { all, free: all, ..Chip::default() }
+    }
+}
+
+/// Dies of one chip that move their data out together.
+#[derive(Clone, Copy)]
+pub struct Sensing {
+    pub done_ns: u64,
+    pub first_die: DieId,
+    pub dies: u64,
+}
+
+#[derive(Clone)]
+pub struct Channel {
+    /// Chips that can take queued work, that have reads queued, and that can go on collecting.
+    pub free_chips: u64,
+    pub read_chips: u64,
+    pub step_chips: u64,
+    /// During a pass: chips that can take no more.
+    pub closed_chips: u64,
+    /// In order of finishing, and when the first of them does.
+    pub sensing: VecDeque<Sensing>,
+    pub sensed_ns: u64,
+    /// The earliest event that is sure to bring the executor back here; stale once it has passed.
+    pub wake_ns: u64,
+}
+
+impl Default for Channel {
+    fn default() -> Channel {
+        let [free_chips, read_chips, step_chips, closed_chips, wake_ns] = [0; 5];
+        let (sensing, sensed_ns) = (VecDeque::new(), NEVER);
+        Channel { free_chips, read_chips, step_chips, closed_chips, sensing, sensed_ns, wake_ns }
+    }
+}
+
+/// Waits of the host's pages, and programs by cause.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ExecutorCounters {
+    pub reads: u64,
+    pub read_wait_ns: u128,
+    pub program_wait_ns: u128,
+    pub programs: [u64; Cause::COUNT],
+}
+
+impl ExecutorCounters {
+    #[inline(always)]
+    pub(super) fn count_start(&mut self, op: &Op, operation: Operation, span: Span) {
+        let is_host = op.work.cause == Cause::Host;
+        let wait_ns = u128::from(if is_host { span.start_ns - op.queued_ns } else { 0 });
+        match operation {
+            Operation::Read => {
+                self.reads += u64::from(is_host);
+                self.read_wait_ns += wait_ns;
+            }
+            Operation::Program | Operation::Copyback => {
+                self.programs[op.work.cause as usize] += 1;
+                self.program_wait_ns += wait_ns;
+            }
+            Operation::Erase => {}
+        }
+    }
+}

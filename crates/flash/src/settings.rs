@@ -1,0 +1,46 @@
+//! The table `scheduler`, and what else an executor is built from.
+
+use flashlane_base::keys::{Key, key, named};
+use flashlane_policy::allocation::{Priority, Strategy};
+
+#[derive(Debug, Clone, Default)]
+pub struct SchedulerSettings {
+    pub policy: SchedulerPolicy,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SchedulerPolicy {
+    #[default]
+    ReadFirst,
+    Fifo,
+}
+
+impl SchedulerSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        let policy = named(&[
+            (
+                "read-first",
+                SchedulerPolicy::ReadFirst,
+                "reads pass writes; what is blocked is passed",
+            ),
+            ("fifo", SchedulerPolicy::Fifo, "in order of arrival"),
+        ]);
+
+        vec![
+            key("scheduler.policy", policy, |it: &mut Self| &mut it.policy)
+                .default("read-first")
+                .help("The order in which waiting flash operations start."),
+        ]
+    }
+}
+
+pub struct ExecutorSetup<'a> {
+    pub scheduler: &'a SchedulerSettings,
+    /// Places late-bound programs. All other work needs a static strategy.
+    pub strategy: &'a Strategy,
+    pub priority: &'a Priority,
+    /// Sizes a filter of waiting reads; it changes no result.
+    pub queue_depth: u32,
+    /// Whether a ticket's holder is to hear when its data has reached the die.
+    pub announces_transfers: bool,
+}

@@ -1,0 +1,188 @@
+//! The port without a clock, on which an FTL's own code sets up and ages a drive.
+//!
+//! The rules about addresses hold, but nothing is busy, no time passes and nothing is counted in a
+//! result. So every command is a plain one, and late-bound writes go round the planes in turn.
+
+use std::collections::VecDeque;
+
+use flashlane_base::store::Prefetch;
+use flashlane_base::{DieId, Fault, Lpn, PlaneId};
+use flashlane_nand::{Array, Operation, Violation};
+use flashlane_policy::allocation::RoundRobin;
+
+use crate::late_binding::{GcStep, LateBinding};
+use crate::port::FlashPort;
+use crate::probe::{Probes, Wait};
+use crate::work::{Cause, Data, Ticket, Work};
+
+/// How many writes ahead a map entry is fetched. Half way there, it says what else to fetch.
+const LOOKAHEAD: usize = 32;
+
+pub struct Untimed<'a> {
+    array: &'a mut Array,
+    probes: &'a mut Probes,
+    planes: RoundRobin,
+    /// Programs that wait for [`Untimed::settle`].
+    late_bound: Vec<(Lpn, Data)>,
+    /// The tokens of work that has ended, each with what it read.
+    ended: VecDeque<(u32, Data)>,
+    violation: Option<Violation>,
+    programs: u64,
+    erases: u64,
+}
+
+impl<'a> Untimed<'a> {
+    pub(crate) fn new(array: &'a mut Array, probes: &'a mut Probes, planes: RoundRobin) -> Self {
+        let (late_bound, ended) = (Vec::new(), VecDeque::new());
+        Untimed {
+            array,
+            probes,
+            planes,
+            late_bound,
+            ended,
+            violation: None,
+            programs: 0,
+            erases: 0,
+        }
+    }
+
+    pub fn programs(&self) -> u64 {
+        self.programs
+    }
+
+    pub fn erases(&self) -> u64 {
+        self.erases
+    }
+
+    pub fn probes(&mut self) -> &mut Probes {
+        self.probes
+    }
+
+    /// Counts programs that leave no trace, because later ones of their blocks follow and no probe
+    /// follows the data.
+    pub fn pass_over_programs(&mut self, pages: u32) {
+        self.programs += u64::from(pages);
+    }
+
+    /// The token of the next work that has ended, for the FTL to hear.
+    pub fn pop_ended(&mut self) -> Option<(u32, Data)> {
+        self.ended.pop_front()
+    }
+
+    /// Places the late-bound writes, each followed by the GC that it calls for. Fails if any work so
+    /// far has broken a rule.
+    #[inline]
+    pub fn settle<B: LateBinding>(&mut self, binding: &mut B) -> Result<(), Fault> {
+        if !self.late_bound.is_empty() {
+            self.place_all(binding)?;
+        }
+        self.violation.map_or(Ok(()), |violation| Err(violation.into()))
+    }
+
+    fn place_all<B: LateBinding>(&mut self, binding: &mut B) -> Result<(), Fault> {
+        let mut writes = std::mem::take(&mut self.late_bound);
+        for (index, &(lpn, data)) in writes.iter().enumerate() {
+            if let Some(&(coming, _)) = writes.get(index + LOOKAHEAD) {
+                binding.prefetch_placing(coming, Prefetch::Far);
+                binding.prefetch_placing(writes[index + LOOKAHEAD / 2].0, Prefetch::Near);
+            }
+            let plane = match self.planes.next_plane(lpn, |plane| binding.has_room(plane, lpn)) {
+                Some(plane) => plane,
+                None => self.make_room(lpn, binding)?,
+            };
+            self.run(Work::program(binding.place(plane, lpn), data, Cause::Host));
+            self.collect(plane, binding);
+        }
+        // A page that went to another plane may have given its old one something to collect.
+        while let Some(plane) = binding.pop_urgency_change() {
+            self.collect(plane, binding);
+        }
+        writes.clear();
+        self.late_bound = writes;
+        Ok(())
+    }
+
+    /// A plane that was full of valid pages has not been written to, so has not collected.
+    #[cold]
+    fn make_room<B: LateBinding>(&mut self, lpn: Lpn, binding: &mut B) -> Result<PlaneId, Fault> {
+        self.array.geometry().all_planes().for_each(|plane| self.collect(plane, binding));
+        self.planes.next_plane(lpn, |plane| binding.has_room(plane, lpn)).ok_or_else(|| {
+            Fault::new("no-room", format!("the initial state has no room for logical page {lpn}"))
+        })
+    }
+
+    #[inline(always)]
+    fn collect<B: LateBinding>(&mut self, plane: PlaneId, binding: &mut B) {
+        while binding.begin_gc_of(plane) {
+            self.empty_victim(self.array.layout().of_plane(plane).die, binding);
+        }
+    }
+
+    #[inline(never)]
+    fn empty_victim<B: LateBinding>(&mut self, die: DieId, binding: &mut B) {
+        loop {
+            match binding.next_gc_step(die, false) {
+                Some((GcStep::Move { from }, cause)) => {
+                    let to = binding.place_moved(from).expect("nothing overwrites it meanwhile");
+                    // Of all work, this is the one that takes data from one page to another.
+                    self.run(Work::copyback(from, to, cause));
+                }
+                Some((GcStep::Erase(victims), cause)) => {
+                    victims.iter().for_each(|&victim| self.run(Work::erase(victim, cause)));
+                    return binding.erased(die, false);
+                }
+                _ => unreachable!("a victim's pages move, and then it is erased"),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn run(&mut self, work: Work) {
+        let done = match work.operation {
+            Operation::Read => Ok(()),
+            Operation::Program | Operation::Copyback => {
+                self.programs += 1;
+                self.array.program_untimed(work.at)
+            }
+            Operation::Erase => {
+                self.erases += 1;
+                self.array.erase_untimed(work.at.pba())
+            }
+        };
+        if let Err(violation) = done {
+            self.violation.get_or_insert(violation);
+        }
+        let mut data = work.data;
+        if !self.probes.is_empty() {
+            let mut seen = work;
+            self.probes.tell(|probe| probe.untimed(&mut seen));
+            data = seen.data;
+        }
+        if let Some(token) = work.token {
+            self.ended.push_back((token, data));
+        }
+    }
+}
+
+/// Nobody waits for a ticket.
+impl FlashPort for Untimed<'_> {
+    fn now_ns(&self) -> u64 {
+        0
+    }
+
+    #[inline(always)]
+    fn submit(&mut self, work: Work) {
+        if work.is_late_bound {
+            assert!(work.token.is_none(), "without a clock, a late-bound program reports no end");
+            self.late_bound.push((work.lpn, work.data));
+        } else {
+            self.run(work);
+        }
+    }
+
+    fn answer(&mut self, _: Ticket, _: Data) {}
+
+    fn answer_unwritten(&mut self, _: Ticket) {}
+
+    fn waited(&mut self, _: Ticket, _: u64, _: Wait) {}
+}

@@ -1,0 +1,125 @@
+//! DFTL as the host sees it.
+
+use flashlane_base::keys::{Options, key, size, within};
+use flashlane_base::store::Prefetch;
+use flashlane_base::{Fault, Lpn, ensure, ratio};
+use flashlane_flash::{Data, FlashPort, PageWrite, Ticket, Untimed};
+use serde_json::json;
+
+use super::cache::Cache;
+use super::state::{Access, Dftl, DftlOptions, map_pages, partial_cache_entries};
+use crate::ftl::{Ftl, FtlCounters, Statistics};
+use crate::kind::Kind;
+use crate::map_size::MapSize;
+use crate::page::{check_spare, memory_bytes};
+
+/// What the simulator itself spends on a cached entry, with the translation work that it causes.
+const MEMORY_BYTES_PER_ENTRY: u64 = 160;
+
+pub const KIND: Kind = Kind {
+    name: "dftl",
+    help: "page mapping, with the map on flash and part of it cached",
+    keys: || {
+        let size = key("ftl.dftl.cache_size", size(8..=1 << 40), |it: &mut DftlOptions| {
+            &mut it.cache_bytes
+        })
+        .default("512KiB")
+        .help("DRAM for cached map entries, at 8 bytes each.");
+        within(Options::get_mut, vec![size])
+    },
+    ignores: crate::page::KIND.ignores,
+    statistics: &["map_cache"],
+    resolve: |_, _| {},
+    memory_bytes: |spec, requests, touched_pages| {
+        // Cached entries are found through a second table.
+        let map_bytes = memory_bytes(spec, requests, touched_pages);
+        let cache_bytes =
+            |entries: u64| map_bytes + entries.min(touched_pages) * MEMORY_BYTES_PER_ENTRY;
+        map_bytes + partial_cache_entries(spec).map_or(0, cache_bytes)
+    },
+    check: |spec| check_spare(spec, map_pages(spec)),
+    binds_late: true,
+    flushes_by_block: false,
+    build: |setup| Ok(Box::new(Dftl::new(setup)?)),
+};
+
+impl Ftl for Dftl {
+    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        self.access(lpn, Access::Read(ticket), port);
+    }
+
+    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
+        writes.iter().for_each(|&write| self.access(write.lpn, Access::Write(write), port));
+    }
+
+    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        self.access(lpn, Access::Trim(ticket), port);
+    }
+
+    fn work_ended(&mut self, token: u32, _: Data, port: &mut dyn FlashPort) {
+        self.note_moves();
+        self.job_ended(token, port);
+    }
+
+    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+        self.pages.prefetch(lpn, distance);
+        self.cache.as_ref().inspect(|cache| cache.prefetch(lpn, distance));
+    }
+
+    /// Ageing leaves the cache cold, so it goes straight to page mapping.
+    fn write_untimed(
+        &mut self,
+        writes: &[PageWrite],
+        flash: &mut Untimed<'_>,
+    ) -> Result<(), Fault> {
+        self.pages.write_untimed(writes, flash)?;
+        self.pages.moved.as_mut().map(Vec::clear);
+        Ok(())
+    }
+
+    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        for write in writes.iter().filter(|_| self.cache.is_some()) {
+            self.translation[(write.lpn.0 / self.entries_per_page) as usize].is_stale = true;
+        }
+        self.pages.preload(writes, flash)
+    }
+
+    /// Writes each translation page that maps initial data.
+    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        let pages = (0..).zip(&mut self.translation);
+        let used =
+            pages.filter_map(|(number, page)| std::mem::take(&mut page.is_stale).then_some(number));
+        let writes: Vec<_> =
+            used.map(|number| PageWrite::initial(self.first_map_lpn + number)).collect();
+        self.pages.preload(&writes, flash)
+    }
+
+    fn take_statistics(&mut self) -> Statistics {
+        let [hits, misses] = [&mut self.hit_count, &mut self.miss_count].map(std::mem::take);
+        let hit_rate = ratio(hits as f64, (hits + misses) as f64);
+        Vec::from_iter(
+            hit_rate.map(|rate| ("map_cache", json!({"hit_rate": rate, "misses": misses}))),
+        )
+    }
+
+    fn audit(&self) -> Result<(), Fault> {
+        ensure(self.misses.is_empty() && self.jobs.is_empty(), "no miss outlasts the flash work")?;
+        ensure(
+            self.cache.as_ref().is_none_or(Cache::is_whole),
+            "the cache's segments hold its entries",
+        )?;
+        self.pages.audit()
+    }
+
+    fn counters(&mut self) -> &mut FtlCounters {
+        self.pages.counters()
+    }
+
+    fn map_size(&self) -> MapSize {
+        self.map_size
+    }
+
+    fn is_worn_out(&self) -> bool {
+        self.pages.is_worn_out()
+    }
+}

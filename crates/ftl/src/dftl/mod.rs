@@ -1,0 +1,19 @@
+//! DFTL: page mapping whose map lives in translation pages on flash, with a cache of it in DRAM.
+//!
+//! The page FTL inside knows every address; this module adds the flash work that a drive would need
+//! to find them out. Translation pages are further logical pages to it, kept in blocks of their own.
+//!
+//! Invariants, besides those of page mapping:
+//!
+//! - An access waits only while its entry is being fetched, or an eviction for it is being written,
+//!   and the accesses of one page go on in order of arrival.
+//! - The cache holds at most its capacity, and each cached entry is in one of its two segments.
+//! - Only a host write starts the rewrite of a stale translation page, so rewrites come to an end.
+
+mod cache;
+mod ftl;
+mod state;
+mod translation;
+
+pub use ftl::KIND;
+pub use state::Dftl;

@@ -1,0 +1,121 @@
+//! What every FTL does.
+
+use std::any::Any;
+
+use dyn_clone::DynClone;
+use flashlane_base::store::Prefetch;
+use flashlane_base::{Fault, Lpn};
+use flashlane_flash::{Data, FlashPort, NoLateBinding, PageWrite, Ticket, Untimed};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::map_size::MapSize;
+
+/// Fields of the result, by name.
+pub type Statistics = Vec<(&'static str, Value)>;
+
+/// Turns logical pages into flash work.
+///
+/// Calls take effect in the order in which they are made, but the layers above never read or trim a
+/// page while a write or trim of it is unanswered. A write may follow an unanswered read or write of
+/// the same page: that read must still get the older data, and the later write must win.
+///
+/// Each ticket is answered once: by submitting work that is `answering` it, or through the port.
+#[allow(unused_variables)]
+pub trait Ftl: Any + DynClone + Send {
+    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort);
+
+    /// Takes distinct pages that the buffer flushed together, or one page.
+    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort);
+
+    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort);
+
+    /// Work that was `reporting` this token has ended; a read brings its data.
+    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {}
+
+    /// The pages that the buffer should flush at a time, if the FTL minds.
+    fn flush_pages(&self) -> Option<u32> {
+        None
+    }
+
+    /// How long the host must be silent for [`Ftl::host_fell_idle`] to be called.
+    fn idle_after_ns(&self) -> Option<u64> {
+        None
+    }
+
+    fn host_fell_idle(&mut self, port: &mut dyn FlashPort) {}
+
+    /// Ends what [`Ftl::host_fell_idle`] began.
+    fn host_woke(&mut self) {}
+
+    /// A hint that this page is about to be asked for: once from far, then from near.
+    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {}
+
+    /// Writes pages without a clock, with all the GC or merges that they cause. This is how a drive
+    /// is aged. It runs [`Ftl::write`]; an FTL overrides it only to leave out what is there for timing.
+    fn write_untimed(
+        &mut self,
+        writes: &[PageWrite],
+        flash: &mut Untimed<'_>,
+    ) -> Result<(), Fault> {
+        self.write(writes, flash);
+        while let Some((token, data)) = flash.pop_ended() {
+            self.work_ended(token, data, flash);
+        }
+        flash.settle(&mut NoLateBinding)
+    }
+
+    /// Puts pages of the initial state on flash: each at most once, in any order.
+    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        self.write_untimed(writes, flash)
+    }
+
+    /// Follows the last `preload`, in every initial state.
+    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The drive resets them after the initial state, and at each window of a steady-state run.
+    fn counters(&mut self) -> &mut FtlCounters;
+
+    /// The fields that its kind declares, over the time since it was last asked.
+    fn take_statistics(&mut self) -> Statistics {
+        Vec::new()
+    }
+
+    fn map_size(&self) -> MapSize;
+
+    /// Checks its invariants from end to end, once no work is left. `--check` calls it.
+    fn audit(&self) -> Result<(), Fault>;
+
+    /// Whether `wear.erase_limit` has left too few blocks to go on.
+    fn is_worn_out(&self) -> bool {
+        false
+    }
+}
+
+dyn_clone::clone_trait_object!(Ftl);
+
+#[derive(Debug, Clone, Default)]
+pub struct FtlCounters {
+    /// Finished collections.
+    pub collections: u64,
+    /// Valid pages that were overwritten, trimmed or moved.
+    pub invalidated_pages: u64,
+    pub merges: Merges,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Merges {
+    pub switch: u64,
+    pub partial: u64,
+    pub full: u64,
+    #[serde(skip)]
+    pub longest_ns: u64,
+}
+
+impl Merges {
+    pub fn total(&self) -> u64 {
+        self.switch + self.partial + self.full
+    }
+}

@@ -1,0 +1,205 @@
+//! What all hybrid FTLs do alike: they plan with their scheme, and hand the plan to the sequencer.
+
+use std::collections::VecDeque;
+
+use dyn_clone::DynClone;
+use flashlane_base::store::Prefetch;
+use flashlane_base::{Error, Fault, Lpn, ensure};
+use flashlane_flash::{Data, FlashPort, PageWrite, Ticket, Untimed};
+use serde_json::json;
+
+use super::gc::IDLE_NS;
+use super::mapping::Mapping;
+use super::pool::NoSpace;
+use super::sequencer::Sequencer;
+use super::sizes::{LogOptions, bytes_to_name, logical_blocks};
+use crate::ftl::{Ftl, FtlCounters, Statistics};
+use crate::kind::Setup;
+use crate::map_size::{MapSize, bits_to_name};
+use crate::spec::Spec;
+
+pub trait Scheme: DynClone + Send {
+    /// Places pages that were flushed together.
+    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace>;
+
+    /// The DRAM that finds pages in the logs, beyond each log's own address.
+    fn table_bytes(&self, spec: &Spec<'_>) -> u64;
+}
+
+dyn_clone::clone_trait_object!(Scheme);
+
+/// The memory for the longest merge, of `blocks` logical blocks, which is planned whole.
+pub fn merge_bytes(spec: &Spec<'_>, blocks: u32, written_pages: u64) -> u64 {
+    let pages = u64::from(spec.geometry.pages_per_block);
+    let has_merges = written_pages >= pages * u64::from(LogOptions::of(spec).random_logs);
+    let blocks = if has_merges { pages.min(blocks.into()).min(logical_blocks(spec)) } else { 1 };
+    blocks * pages * Sequencer::OPERATION_BYTES
+}
+
+#[derive(Clone)]
+struct Hybrid {
+    scheme: Box<dyn Scheme>,
+    map: Mapping,
+    sequencer: Sequencer,
+    /// Flushes that came while the sequencer was full: when, and how many of `held_pages`.
+    held: VecDeque<(u64, usize)>,
+    held_pages: VecDeque<PageWrite>,
+    flush: Vec<PageWrite>,
+    /// Logical blocks of the initial state that may yet get more pages, in order of first touch.
+    loading: VecDeque<u32>,
+    map_size: MapSize,
+    out_of_space: bool,
+    host_is_idle: bool,
+}
+
+pub fn build(
+    setup: &Setup<'_>,
+    scheme: impl Scheme + 'static,
+    map: Mapping,
+) -> Result<Box<dyn Ftl>, Error> {
+    let spec = setup.spec;
+    let entries = logical_blocks(spec) + map.logs.slots().len() as u64;
+    let bytes = entries * bytes_to_name(spec.geometry.blocks()) + scheme.table_bytes(spec);
+    Ok(Box::new(Hybrid {
+        scheme: Box::new(scheme),
+        sequencer: Sequencer::new(spec),
+        map,
+        held: VecDeque::new(),
+        held_pages: VecDeque::new(),
+        flush: Vec::new(),
+        loading: VecDeque::new(),
+        map_size: MapSize { entry_bits: bits_to_name(spec.geometry.blocks()), bytes },
+        out_of_space: false,
+        host_is_idle: false,
+    }))
+}
+
+impl Hybrid {
+    /// Plans the held flushes while the sequencer has room, and starts what can start.
+    fn advance(&mut self, port: &mut dyn FlashPort) {
+        while !self.sequencer.is_full()
+            && !self.out_of_space
+            && let Some((since_ns, pages)) = self.held.pop_front()
+        {
+            self.flush.clear();
+            self.flush.extend(self.held_pages.drain(..pages));
+            self.map.pool.wears = true;
+            self.out_of_space = self.scheme.write(&self.flush, &mut self.map).is_err();
+            self.sequencer.accept(&mut self.map.plan, since_ns, port);
+        }
+        self.sequencer.run(&mut self.map.counters, port);
+        if self.host_is_idle && self.sequencer.is_empty() && !self.out_of_space {
+            self.map.collect_while_idle();
+            self.sequencer.accept(&mut self.map.plan, port.now_ns(), port);
+            self.sequencer.run(&mut self.map.counters, port);
+        }
+    }
+
+    fn load_while(
+        &mut self,
+        is_ready: impl Fn(&Mapping, u32) -> bool,
+        flash: &mut Untimed<'_>,
+    ) -> Result<(), Fault> {
+        while let Some(&block) = self.loading.front().filter(|&&it| is_ready(&self.map, it)) {
+            self.loading.pop_front();
+            self.map.load(block)?;
+            self.map.plan.run_at_once(flash)?;
+        }
+        Ok(())
+    }
+}
+
+impl Ftl for Hybrid {
+    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        match self.map.locate(lpn) {
+            Some(at) => self.sequencer.read(self.map.split(lpn).0, at, ticket, port),
+            None => port.answer_unwritten(ticket),
+        }
+    }
+
+    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
+        self.held.push_back((port.now_ns(), writes.len()));
+        self.held_pages.extend(writes);
+        self.advance(port);
+    }
+
+    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        self.map.invalidate(lpn);
+        port.answer(ticket, Data::NONE);
+    }
+
+    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {
+        self.sequencer.work_ended(token, data, port);
+        self.advance(port);
+    }
+
+    fn flush_pages(&self) -> Option<u32> {
+        self.map.sets.as_ref().map(|sets| sets.width)
+    }
+
+    fn idle_after_ns(&self) -> Option<u64> {
+        self.map.sets.is_some().then_some(IDLE_NS)
+    }
+
+    fn host_fell_idle(&mut self, port: &mut dyn FlashPort) {
+        self.host_is_idle = true;
+        self.advance(port);
+    }
+
+    fn host_woke(&mut self) {
+        self.host_is_idle = false;
+    }
+
+    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+        if distance == Prefetch::Far {
+            self.map.prefetch(lpn);
+        }
+    }
+
+    /// Pages of a block must be programmed in order, so a block waits until it has all of its own.
+    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        self.loading.extend(writes.iter().filter_map(|write| self.map.announce(write.lpn)));
+        self.load_while(Mapping::is_complete, flash)
+    }
+
+    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        self.load_while(|_, _| true, flash)
+    }
+
+    /// Without a clock nothing has to wait, so plans need no sequencer.
+    fn write_untimed(
+        &mut self,
+        writes: &[PageWrite],
+        flash: &mut Untimed<'_>,
+    ) -> Result<(), Fault> {
+        for &write in writes {
+            self.scheme.write(&[write], &mut self.map)?;
+            self.map.plan.run_at_once(flash)?;
+        }
+        Ok(())
+    }
+
+    fn counters(&mut self) -> &mut FtlCounters {
+        &mut self.map.counters
+    }
+
+    fn take_statistics(&mut self) -> Statistics {
+        let fallbacks = std::mem::take(&mut self.map.fallbacks);
+        Vec::from_iter(self.map.sets.is_some().then(|| ("fallbacks", json!(fallbacks))))
+    }
+
+    fn audit(&self) -> Result<(), Fault> {
+        ensure(self.sequencer.is_empty() && self.held.is_empty(), "all planned work has run")?;
+        ensure(self.map.logs.counts_agree(), "a log's associativity counts its logical blocks")?;
+        let is_only_in_log = |lpn: Lpn| !self.map.in_data.contains(lpn.index());
+        ensure(self.map.logs.valid_lpns().all(is_only_in_log), "a page has one valid copy")
+    }
+
+    fn map_size(&self) -> MapSize {
+        self.map_size
+    }
+
+    fn is_worn_out(&self) -> bool {
+        self.out_of_space && self.map.pool.has_retired && self.sequencer.is_empty()
+    }
+}

@@ -1,0 +1,128 @@
+//! The flash work that the mapping has decided on, in the order of its decisions.
+
+use flashlane_base::{Fault, Lpn, Pba, PlaneId, Ppa};
+use flashlane_flash::{Cause, Data, FlashPort, NoLateBinding, PageWrite, Untimed, Work};
+
+/// Room for one block's worth of pages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Extent {
+    /// A VBlock's first plane.
+    pub plane: PlaneId,
+    pub block: u32,
+    /// A VBlock's first row; `None` for a physical block.
+    pub row: Option<u16>,
+}
+
+impl Extent {
+    pub fn is_virtual(self) -> bool {
+        self.row.is_some()
+    }
+}
+
+/// Where the pages of a VBlock lie.
+#[derive(Clone, Default)]
+pub struct Shape {
+    /// The pages in a Big-page.
+    width: u32,
+    /// For each page of a VBlock, its distance in planes and in rows from the first.
+    steps: Vec<(u32, u32)>,
+}
+
+impl Shape {
+    /// `columns` has the distance of each plane of a Big-page from the first.
+    pub fn new(columns: &[u32], rows: u32) -> Shape {
+        let row = |row| columns.iter().map(move |&column| (column, row));
+        Shape { width: columns.len() as u32, steps: (0..rows).flat_map(row).collect() }
+    }
+
+    #[inline]
+    pub fn page(&self, Extent { plane, block, row }: Extent, index: u32) -> Ppa {
+        let Some(row) = row else { return Ppa { plane, block, page: index } };
+        let (planes, rows) = self.steps[index as usize];
+        Ppa { plane: plane + planes, block, page: u32::from(row) + rows }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum MergeKind {
+    Switch,
+    Partial,
+    Full,
+}
+
+/// Names a cleanup: the merging of a log, the collection of a set, or the padding of a gap.
+pub type CleanupId = u32;
+
+/// Consecutive logical pages that lie side by side, before and after.
+#[derive(Debug, Clone, Copy)]
+pub struct Run {
+    pub lpn: Lpn,
+    pub pages: u32,
+    pub from: (Extent, u32),
+    pub to: (Extent, u32),
+}
+
+/// A cleanup is `Open`, its jobs, `Close`, and its last erases. A job is `Job`, its programs in order,
+/// and its erases. A collection may stand between the jobs of a merge.
+#[derive(Debug, Clone, Copy)]
+pub enum Step {
+    /// A host's page outside any cleanup.
+    Write {
+        write: PageWrite,
+        to: Ppa,
+        after: Option<CleanupId>,
+    },
+    Open(CleanupId, Cause),
+    /// What the cleanup does for one logical block.
+    Job(u32, Option<MergeKind>),
+    Copy(Run),
+    /// A host's page that a merge takes with it.
+    Carry(PageWrite, Ppa),
+    Erase(Pba),
+    Close,
+}
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub shape: Shape,
+    pub steps: Vec<Step>,
+    cleanups: CleanupId,
+}
+
+impl Plan {
+    #[inline]
+    pub fn push(&mut self, step: Step) {
+        self.steps.push(step);
+    }
+
+    pub fn open(&mut self, cause: Cause) -> CleanupId {
+        self.cleanups = self.cleanups.wrapping_add(1);
+        self.push(Step::Open(self.cleanups, cause));
+        self.cleanups
+    }
+
+    /// Carries the steps out at once, for the initial state.
+    pub fn run_at_once(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        let follows_data = flash.probes().follow_data();
+        for step in self.steps.drain(..) {
+            match step {
+                Step::Write { write, to, .. } | Step::Carry(write, to) => {
+                    flash.submit(Work::program(to, write.data, Cause::Host));
+                }
+                Step::Copy(Run { lpn, pages, to: (extent, index), .. }) => {
+                    // Unless data is followed, all that lasts of a run is each block's last page.
+                    let last_row = if extent.is_virtual() { self.shape.width } else { 1 };
+                    let first = if follows_data { 0 } else { pages.saturating_sub(last_row) };
+                    flash.pass_over_programs(first);
+                    for page in first..pages {
+                        let to = self.shape.page(extent, index + page);
+                        flash.submit(Work::program(to, Data::initial(lpn + page), Cause::Merge));
+                    }
+                }
+                Step::Erase(block) => flash.submit(Work::erase(block, Cause::Merge)),
+                Step::Open(..) | Step::Job(..) | Step::Close => {}
+            }
+        }
+        flash.settle(&mut NoLateBinding)
+    }
+}

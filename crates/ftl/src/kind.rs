@@ -1,0 +1,51 @@
+//! How a kind of FTL declares itself, and what it is built from.
+
+use flashlane_base::keys::{Key, Options};
+use flashlane_base::store::Density;
+use flashlane_base::{Diagnostic, Error};
+use flashlane_nand::Array;
+
+use crate::ftl::Ftl;
+use crate::spec::Spec;
+
+/// A value of `ftl.kind`.
+#[derive(Debug)]
+pub struct Kind {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// The keys that it brings. Those in the table `ftl.NAME` have an effect only under this kind.
+    pub keys: fn() -> Vec<Key<Options>>,
+    /// The other keys, or whole tables, that it pays no attention to.
+    pub ignores: &'static [&'static str],
+    /// The fields that it adds to results with [`Ftl::take_statistics`]. Under other kinds they are null.
+    pub statistics: &'static [&'static str],
+    /// Whether it leaves a write's plane to `allocation.strategy`, or names every page itself.
+    pub binds_late: bool,
+    /// Whether `buffer.policy = "auto"` means `block-lru`.
+    pub flushes_by_block: bool,
+    /// Puts the value in force in place of each `auto` among its keys.
+    pub resolve: fn(&Spec<'_>, &mut Options),
+    /// Refuses a drive that it cannot run, naming the key and the remedy.
+    pub check: fn(&Spec<'_>) -> Result<(), Diagnostic>,
+    /// A generous estimate of its tables, in a run of so many requests that touch so many pages.
+    pub memory_bytes: fn(&Spec<'_>, u64, u64) -> u64,
+    pub build: Build,
+}
+
+type Build = fn(&Setup<'_>) -> Result<Box<dyn Ftl>, Error>;
+
+pub struct Setup<'a> {
+    pub spec: &'a Spec<'a>,
+    /// Erased, with its factory bad blocks marked: each plane has its share, give or take one.
+    pub array: &'a Array,
+    pub seed: u64,
+    /// The most that the run will serve, which says how much of its tables it may touch.
+    pub requests: u64,
+}
+
+impl Setup<'_> {
+    /// For a table of blocks or of physical pages, which a long run uses in long stretches.
+    pub(crate) fn density(&self) -> Density {
+        Density::of_scattered(self.requests, self.spec.user_pages() * size_of::<u32>() as u64)
+    }
+}

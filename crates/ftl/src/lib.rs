@@ -1,0 +1,24 @@
+//! Flash translation layers, which turn logical pages into flash work.
+//!
+//! A kind of FTL is one folder or file that implements [`Ftl`], and one line in [`KINDS`].
+
+mod dftl;
+mod ftl;
+mod hybrid;
+mod kind;
+mod map_size;
+mod mounted;
+mod page;
+mod registry;
+mod settings;
+mod spec;
+
+pub use dftl::Dftl;
+pub use ftl::{Ftl, FtlCounters, Merges, Statistics};
+pub use kind::{Kind, Setup};
+pub use map_size::{MapSize, page_map_size};
+pub use mounted::Mounted;
+pub use page::PageFtl;
+pub use registry::{KINDS, ftl_keys};
+pub use settings::{FtlSettings, GcSettings, WearSettings};
+pub use spec::Spec;

@@ -1,0 +1,178 @@
+//! GC and static wear levelling, as steps for a port to run.
+
+use flashlane_base::store::Prefetch;
+use flashlane_base::{DieId, Pba, PlaneId, Ppa, Ppn, reached};
+use flashlane_flash::{Cause, GcStep};
+use flashlane_nand::Use;
+
+use super::state::PageFtl;
+
+impl PageFtl {
+    #[inline(always)]
+    pub(super) fn gc_step(&mut self, die: DieId, copies_back: bool) -> Option<(GcStep<'_>, Cause)> {
+        if self.gc[die].victims.is_empty() {
+            self.begin_gc(die)?;
+        }
+        let cause = self.gc[die].cause;
+        let step = match self.next_valid_page(die) {
+            Some(from) if copies_back => self.copyback_or_move(die, from),
+            Some(from) => GcStep::Move { from },
+            None => GcStep::Erase(&self.gc[die].victims),
+        };
+        Some((step, cause))
+    }
+
+    #[inline(always)]
+    fn next_valid_page(&mut self, die: DieId) -> Option<Ppa> {
+        let gc = &mut self.gc[die];
+        loop {
+            if let Some(ppn) = self.space.valid.first_in(gc.unmoved.clone()) {
+                gc.unmoved.start = ppn;
+                let pages_left = (gc.unmoved.end - ppn) as u32;
+                return Some(
+                    gc.victims[gc.current].page(self.space.geometry.pages_per_block - pages_left),
+                );
+            }
+            gc.unmoved = self.space.ppns_of(*gc.victims.get(gc.current + 1)?);
+            gc.current += 1;
+        }
+    }
+
+    /// Hu et al. (IEEE Transactions on Computers, 2013), section 4.1.1.
+    fn copyback_or_move(&mut self, die: DieId, from: Ppa) -> GcStep<'static> {
+        let ppn = self.space.numbers.of(from);
+        let stream = self.stream_of(self.map.owner(ppn), true);
+        let (stream, &mut next) = self.space.ready(from.plane, stream, true);
+        if !from.can_copy_back_to(Ppa { page: next.page, ..from }) {
+            let gc = &mut self.gc[die];
+            let skips = &mut gc.skips[gc.current];
+            let fits_block = next.page + 1 < self.space.geometry.pages_per_block;
+            if self.commands.copyback != Use::Blind || *skips == 0 || !fits_block {
+                return GcStep::Move { from };
+            }
+            reached("a blind copyback skips a page");
+            *skips -= 1;
+            self.space.skip_to(from.plane, stream, next.page + 1);
+        }
+        GcStep::Copyback { from, to: self.remap(from.plane, ppn) }
+    }
+
+    /// Maps a victim's valid page to a new page of its plane. No page moves in any other way.
+    #[inline(always)]
+    pub(super) fn remap(&mut self, plane: PlaneId, old: Ppn) -> Ppa {
+        let lpn = self.map.owner(old);
+        debug_assert_eq!(self.map.get(lpn), Some(old));
+        let (to, new) = self.space.take(plane, self.stream_of(lpn, true), true);
+        self.map.set(lpn, new);
+        self.space.valid.remove(old.index());
+        self.counters.invalidated_pages += 1;
+        if let Some(moved) = self.moved.as_mut().filter(|_| lpn.0 < self.user_pages) {
+            moved.push(lpn);
+        }
+        to
+    }
+
+    fn choose_victim(&mut self, plane: PlaneId) -> Pba {
+        let block = self.policy.choose(&mut self.space.candidates(plane, &mut self.rng));
+        Pba { plane, block }
+    }
+
+    #[inline(never)]
+    fn begin_gc(&mut self, die: DieId) -> Option<()> {
+        let planes = self.space.geometry.planes_of(die);
+        let needy = planes.clone().filter(|&plane| self.space.needs_gc(plane));
+        let Some(first) = needy.min_by_key(|&it| self.space.planes[it].erased_blocks) else {
+            return self.begin_levelling(die);
+        };
+        let victim = self.take_first_victim(first)?;
+        for plane in planes.filter(|&plane| plane != first) {
+            if self.commands.multiplane_erase && self.space.needs_gc(plane) {
+                let partner = self.choose_victim(plane);
+                if self.commands.same_row(victim.page(0), partner.page(0))
+                    && self.take_victim(partner, Cause::Gc)
+                {
+                    reached("two victims share an erase");
+                }
+            }
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    pub(super) fn take_first_victim(&mut self, plane: PlaneId) -> Option<Pba> {
+        let chosen = self.choose_victim(plane);
+        if self.take_victim(chosen, Cause::Gc) {
+            return Some(chosen);
+        }
+        // Only retired blocks can leave a plane without room for a victim's pages.
+        reached("a policy's victim does not fit its plane");
+        let block = self.space.candidates(plane, &mut self.rng).most_invalid();
+        let emptiest = Some(Pba { plane, block }).filter(|&it| self.take_victim(it, Cause::Gc));
+        self.worn_out |= emptiest.is_none();
+        emptiest
+    }
+
+    fn begin_levelling(&mut self, die: DieId) -> Option<()> {
+        let threshold = self.static_threshold?;
+        while let Some(plane) = self.gc[die].cold_planes.pop() {
+            let cold = self.space.cold_block(plane, threshold);
+            if cold.is_some_and(|block| self.take_victim(Pba { plane, block }, Cause::Wear)) {
+                reached("wear levelling moves a cold block");
+                return Some(());
+            }
+            self.space.planes[plane].collecting = false;
+            self.space.update_urgency(plane);
+        }
+        None
+    }
+
+    /// Makes a block a victim, if its valid pages fit the plane's free ones.
+    fn take_victim(&mut self, victim: Pba, cause: Cause) -> bool {
+        let ppns = self.space.ppns_of(victim);
+        let valid = self.space.valid.count_in(ppns.clone());
+        let free_pages = self.space.planes[victim.plane].free_pages;
+        let Some(room) = free_pages.checked_sub(valid.into()) else { return false };
+        let gain = self.space.geometry.pages_per_block - valid;
+        let gc = &mut self.gc[DieId(victim.plane.0 / self.space.geometry.planes_per_die)];
+        if gc.victims.is_empty() {
+            (gc.current, gc.unmoved, gc.cause) = (0, ppns.clone(), cause);
+        }
+        gc.victims.push(victim);
+        gc.skips.push(room.min(gain.saturating_sub(1).into()) as u32);
+        self.space.mark_victim(victim);
+
+        // The moves will change these entries.
+        self.map.prefetch_owners(ppns.clone());
+        self.space.valid.for_each_in(ppns, |ppn| {
+            self.map.prefetch(self.map.owner(Ppn(ppn as u64)), Prefetch::Near);
+        });
+        true
+    }
+
+    pub(super) fn end_gc(&mut self, die: DieId, wears: bool) {
+        let gc = &mut self.gc[die];
+        gc.skips.clear();
+        for victim in gc.victims.drain(..) {
+            let plane = victim.plane;
+            let is_empty = self.space.valid.first_in(self.space.ppns_of(victim)).is_none();
+            assert!(is_empty, "a victim is erased only when none of its pages is valid");
+            if wears {
+                self.worn_out |= !self.space.wear_and_release(victim);
+            } else {
+                self.space.release(victim);
+            }
+            self.counters.collections += u64::from(gc.cause == Cause::Gc);
+            // Only GC earns a round of levelling, or levelling could go on for ever.
+            let is_uneven = |threshold| self.space.cold_block(plane, threshold).is_some();
+            if wears
+                && gc.cause == Cause::Gc
+                && !gc.cold_planes.contains(&plane)
+                && self.static_threshold.is_some_and(is_uneven)
+            {
+                gc.cold_planes.push(plane);
+            }
+            self.space.planes[plane].collecting = gc.cold_planes.contains(&plane);
+            self.space.update_urgency(plane);
+        }
+    }
+}

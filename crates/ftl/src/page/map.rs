@@ -1,0 +1,92 @@
+//! The L2P table, from logical to physical page numbers, and the P2L table back.
+
+use std::ops::Range;
+
+use flashlane_base::store::{Density, LpnTable, Prefetch, WideTable};
+use flashlane_base::{Error, Lpn, Ppn};
+use flashlane_nand::Geometry;
+
+#[derive(Clone)]
+pub struct PageMap {
+    /// A PPN plus one, so that untouched memory reads as unmapped.
+    l2p: LpnTable,
+    p2l: WideTable,
+}
+
+impl PageMap {
+    pub fn new(
+        geometry: Geometry,
+        logical_pages: u64,
+        requests: u64,
+        density: Density,
+    ) -> Result<PageMap, Error> {
+        Ok(PageMap {
+            l2p: LpnTable::new(logical_pages, geometry.pages(), requests)?,
+            p2l: WideTable::zeroed(geometry.pages(), logical_pages - 1, density)?,
+        })
+    }
+
+    #[inline]
+    pub fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+        self.l2p.prefetch(lpn, distance);
+    }
+
+    pub fn prefetch_owners(&self, ppns: Range<usize>) {
+        ppns.step_by(16).for_each(|ppn| self.p2l.prefetch(ppn));
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lpn: Lpn) -> Option<Ppn> {
+        self.l2p.get(lpn).checked_sub(1).map(Ppn)
+    }
+
+    /// The logical page that was last written to a physical one.
+    #[inline(always)]
+    pub fn owner(&self, ppn: Ppn) -> Lpn {
+        Lpn(self.p2l.get(ppn.index()))
+    }
+
+    /// Unlike `replace`, it need not wait for the old entry to come from memory.
+    #[inline(always)]
+    pub fn set(&mut self, lpn: Lpn, ppn: Ppn) {
+        self.l2p.set(lpn, ppn.0 + 1);
+        self.p2l.set(ppn.index(), lpn.0);
+    }
+
+    #[inline(always)]
+    pub fn replace(&mut self, lpn: Lpn, ppn: Ppn) -> Option<Ppn> {
+        self.p2l.set(ppn.index(), lpn.0);
+        self.l2p.replace(lpn, ppn.0 + 1).checked_sub(1).map(Ppn)
+    }
+
+    pub fn remove(&mut self, lpn: Lpn) -> Option<Ppn> {
+        let old = self.get(lpn)?;
+        self.l2p.set(lpn, 0);
+        Some(old)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_beyond_32_bits_are_mapped_like_any_other() {
+        let (channels, blocks_per_plane, pages_per_block) = (8, 1 << 20, 1 << 10);
+        let geometry = Geometry {
+            channels,
+            chips_per_channel: 1,
+            dies_per_chip: 1,
+            planes_per_die: 1,
+            blocks_per_plane,
+            pages_per_block,
+            ..Geometry::default()
+        };
+        let mut map = PageMap::new(geometry, geometry.pages(), 0, Density::Sparse).unwrap();
+        let (lpn, ppn) = (Lpn((1 << 32) + 5), Ppn(geometry.pages() - 1));
+        assert_eq!((map.replace(lpn, ppn), map.get(lpn), map.get(Lpn(5))), (None, Some(ppn), None));
+        assert_eq!(map.owner(ppn), lpn);
+        assert_eq!((map.replace(lpn, Ppn(0)), map.get(lpn)), (Some(ppn), Some(Ppn(0))));
+        assert_eq!((map.remove(lpn), map.get(lpn)), (Some(Ppn(0)), None));
+    }
+}

@@ -1,0 +1,371 @@
+//! The blocks of each plane: which are erased, open or full, and whether the plane should collect.
+
+use std::ops::Range;
+
+use flashlane_base::random::Rng;
+use flashlane_base::store::{Bits, Density, PerPlane, SmallTable, Table};
+use flashlane_base::{Error, Pba, PlaneId, Ppa, Ppn, reached};
+use flashlane_flash::Urgency;
+use flashlane_nand::{Geometry, PageNumbers};
+use flashlane_policy::allocation::BlockChoice;
+use flashlane_policy::victim::Candidates;
+
+use crate::kind::Setup;
+
+/// Kinds of data that fill blocks of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Host,
+    Moved,
+    Map,
+}
+
+/// The next free page of a block that is being filled.
+///
+/// In the order of [`Ppa`], the fields are loaded as one word, which stalls behind the store to `page`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct WritePoint {
+    pub page: u32,
+    pub block: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Plane {
+    /// By stream. The host's is opened ahead of need, so that its next page is always known.
+    pub open: [Option<WritePoint>; 3],
+    /// Blocks that a blind multi-plane program left part filled.
+    pub parked: Vec<WritePoint>,
+    /// The block after the one last opened.
+    pub search_from: u32,
+    pub erased_blocks: u32,
+    pub floor_blocks: u32,
+    pub free_pages: u64,
+    /// The invalid and skipped pages of full blocks, the victim aside.
+    pub reclaimable_pages: u64,
+    /// All pages ever taken: the clock by which blocks age.
+    used_pages: u64,
+    good_blocks: u32,
+    /// A victim is under way, or a round of wear levelling is due.
+    pub collecting: bool,
+    pub urgency: Urgency,
+}
+
+#[derive(Clone)]
+pub struct Space {
+    pub geometry: Geometry,
+    pub numbers: PageNumbers,
+    pub planes: PerPlane<Plane>,
+    /// By PPN.
+    pub valid: Bits,
+    /// The rest are by block index. Blocks in use or bad:
+    taken: Bits,
+    /// As [`Candidates::ranks`].
+    ranks: Table<u16>,
+    filled_at: Table<u64>,
+    erases: Table<u32>,
+    threshold_pages: u64,
+    floor_blocks: u32,
+    /// The good blocks that a plane needs for its share of the data and its floor.
+    needed_blocks: u32,
+    choice: BlockChoice,
+    preemptible: bool,
+    erase_limit: Option<u32>,
+    /// Planes whose urgency has changed.
+    pub urgency_changes: Vec<PlaneId>,
+}
+
+/// Extra erased blocks that a plane keeps once a victim may fail to come back.
+const RETIREMENT_RESERVE_BLOCKS: u32 = 2;
+
+impl Space {
+    pub fn new(setup: &Setup<'_>, floor_blocks: u32, logical_pages: u64) -> Result<Space, Error> {
+        let (spec, geometry) = (setup.spec, setup.spec.geometry);
+        let share_pages = logical_pages.div_ceil(geometry.planes().into());
+        let mut space = Space {
+            geometry,
+            numbers: PageNumbers::new(&geometry),
+            planes: SmallTable::with_length(geometry.planes()),
+            valid: Bits::new(geometry.pages(), setup.density())?,
+            taken: Bits::new(geometry.blocks(), Density::Sparse)?,
+            ranks: Table::zeroed(geometry.blocks(), Density::Sparse)?,
+            filled_at: Table::zeroed(geometry.blocks(), Density::Sparse)?,
+            erases: Table::zeroed(geometry.blocks(), Density::Sparse)?,
+            threshold_pages: (spec.gc_threshold() * geometry.pages_per_plane() as f64).ceil()
+                as u64,
+            floor_blocks,
+            needed_blocks: share_pages.div_ceil(geometry.pages_per_block.into()) as u32
+                + floor_blocks,
+            choice: spec.allocation.block,
+            preemptible: spec.gc.preemptible,
+            erase_limit: spec.wear.erase_limit,
+            urgency_changes: Vec::new(),
+        };
+        let any_bad = spec.geometry.bad_blocks() > 0;
+        for plane in geometry.all_planes() {
+            let mut good_blocks = geometry.blocks_per_plane;
+            for block in 0..if any_bad { geometry.blocks_per_plane } else { 0 } {
+                if setup.array.is_bad(Pba { plane, block }) {
+                    space.taken.insert(geometry.block_index(Pba { plane, block }));
+                    good_blocks -= 1;
+                }
+            }
+            space.planes[plane] = Plane {
+                erased_blocks: good_blocks,
+                good_blocks,
+                floor_blocks: space.floor_after(0),
+                free_pages: u64::from(good_blocks) * u64::from(geometry.pages_per_block),
+                ..Plane::default()
+            };
+            space.open_for_host(plane);
+        }
+        Ok(space)
+    }
+
+    fn floor_after(&self, erases: u32) -> u32 {
+        let last_life = self.erase_limit == Some(erases + 1);
+        self.floor_blocks + if last_life { RETIREMENT_RESERVE_BLOCKS } else { 0 }
+    }
+
+    fn blocks_of(&self, plane: PlaneId) -> Range<usize> {
+        let first = self.geometry.block_index(Pba { plane, block: 0 });
+        first..first + self.geometry.blocks_per_plane as usize
+    }
+
+    #[inline]
+    pub fn ppns_of(&self, block: Pba) -> Range<usize> {
+        let first = self.numbers.of(block.page(0)).index();
+        first..first + self.geometry.pages_per_block as usize
+    }
+
+    /// Whether a new write, as opposed to a move, may go to this plane.
+    #[inline]
+    pub fn has_room(&self, plane: PlaneId, stream: Stream) -> bool {
+        let Plane { open, erased_blocks, .. } = &self.planes[plane];
+        *erased_blocks > 1
+            || *erased_blocks == 1
+                && (open[Stream::Host as usize].is_some() || open[stream as usize].is_some())
+    }
+
+    /// The stream whose open block takes the next page: this one, unless no block can be spared for it.
+    #[inline(always)]
+    pub fn ready(
+        &mut self,
+        plane: PlaneId,
+        mut stream: Stream,
+        moved: bool,
+    ) -> (Stream, &mut WritePoint) {
+        if self.planes[plane].open[stream as usize].is_none() {
+            stream = self.open_or_borrow(plane, stream, moved);
+        }
+        let point = self.planes[plane].open[stream as usize].as_mut();
+        (stream, point.expect("a write has been given room, and a victim's moves fit"))
+    }
+
+    #[cold]
+    fn open_or_borrow(&mut self, plane: PlaneId, stream: Stream, moved: bool) -> Stream {
+        if self.planes[plane].erased_blocks > u32::from(!moved) {
+            self.open_erased(plane, stream);
+        }
+        let open = &self.planes[plane].open;
+        let mut streams = [stream, Stream::Host, Stream::Moved, Stream::Map].into_iter();
+        if open[stream as usize].is_none() {
+            reached("a stream borrows the open block of another");
+        }
+        streams.find(|&it| open[it as usize].is_some()).unwrap_or(stream)
+    }
+
+    /// Takes a stream's next page, as valid; also returns its PPN.
+    #[inline(always)]
+    pub fn take(&mut self, plane: PlaneId, stream: Stream, moved: bool) -> (Ppa, Ppn) {
+        let (stream, point) = self.ready(plane, stream, moved);
+        let (block, page) = (point.block, point.page);
+        point.page += 1;
+        let at = Ppa { plane, block, page };
+        let ppn = self.numbers.of(at);
+        let was_free = self.valid.insert(ppn.index());
+        debug_assert!(was_free);
+        let state = &mut self.planes[plane];
+        state.free_pages -= 1;
+        state.used_pages += 1;
+        if page + 1 == self.geometry.pages_per_block {
+            self.close(plane, stream, block);
+        } else if state.urgency == Urgency::None && state.free_pages < self.threshold_pages {
+            self.update_urgency(plane);
+        }
+        (at, ppn)
+    }
+
+    /// Leaves a stream's pages unused up to this one, which is inside its open block.
+    pub fn skip_to(&mut self, plane: PlaneId, stream: Stream, page: u32) {
+        let state = &mut self.planes[plane];
+        if let Some(point) = &mut state.open[stream as usize] {
+            state.free_pages -= u64::from(page - std::mem::replace(&mut point.page, page));
+        }
+    }
+
+    #[inline(never)]
+    fn close(&mut self, plane: PlaneId, stream: Stream, block: u32) {
+        let valid = self.valid.count_in(self.ppns_of(Pba { plane, block }));
+        let invalid = self.geometry.pages_per_block - valid;
+        let (state, index) =
+            (&mut self.planes[plane], self.geometry.block_index(Pba { plane, block }));
+        state.open[stream as usize] = None;
+        state.reclaimable_pages += u64::from(invalid);
+        self.ranks[index] = invalid as u16 + 1;
+        self.filled_at[index] = state.used_pages;
+        self.open_for_host(plane);
+        self.update_urgency(plane);
+    }
+
+    fn open_for_host(&mut self, plane: PlaneId) {
+        let state = &mut self.planes[plane];
+        if state.open[Stream::Host as usize].is_none() {
+            state.open[Stream::Host as usize] = state.parked.pop();
+            if state.open[Stream::Host as usize].is_none() && state.erased_blocks > 1 {
+                self.open_erased(plane, Stream::Host);
+            }
+        }
+    }
+
+    fn open_erased(&mut self, plane: PlaneId, stream: Stream) {
+        let mut erased = self.erased_from(plane, self.planes[plane].search_from);
+        let block = match self.choice {
+            BlockChoice::FirstFit => erased.next(),
+            BlockChoice::WearAware => {
+                let erases = |block| self.erases[self.geometry.block_index(Pba { plane, block })];
+                let mut erased = erased.by_ref().peekable();
+                // Nothing beats a new block, and a young plane is full of them.
+                erased
+                    .next_if(|&it| erases(it) == 0)
+                    .or_else(|| erased.min_by_key(|&it| erases(it)))
+            }
+        };
+        drop(erased);
+        block.inspect(|&block| self.open_block(plane, stream, block));
+    }
+
+    pub fn open_block(&mut self, plane: PlaneId, stream: Stream, block: u32) {
+        self.taken.insert(self.geometry.block_index(Pba { plane, block }));
+        let state = &mut self.planes[plane];
+        state.open[stream as usize] = Some(WritePoint { block, page: 0 });
+        state.erased_blocks -= 1;
+        state.search_from = block + 1;
+        self.update_urgency(plane);
+    }
+
+    pub fn is_erased(&self, plane: PlaneId, block: u32) -> bool {
+        !self.taken.contains(self.geometry.block_index(Pba { plane, block }))
+    }
+
+    /// A plane's erased blocks, going round from `block`.
+    pub fn erased_from(&self, plane: PlaneId, block: u32) -> impl Iterator<Item = u32> {
+        let Range { start, end } = self.blocks_of(plane);
+        let middle = start + block as usize;
+        let within = move |range: Range<usize>| {
+            let after = move |&index: &usize| self.taken.first_absent_in(index + 1..range.end);
+            std::iter::successors(self.taken.first_absent_in(range), after)
+        };
+        [middle..end, start..middle].into_iter().flat_map(within).map(move |it| (it - start) as u32)
+    }
+
+    #[inline]
+    pub fn invalidate(&mut self, ppn: Ppn) {
+        debug_assert!(self.valid.contains(ppn.index()));
+        self.valid.remove(ppn.index());
+        let Ppa { plane, block, .. } = self.numbers.ppa(ppn);
+        let rank = &mut self.ranks[self.geometry.block_index(Pba { plane, block })];
+        if *rank != 0 {
+            *rank += 1;
+            let reclaimable_pages = &mut self.planes[plane].reclaimable_pages;
+            *reclaimable_pages += 1;
+            if *reclaimable_pages == 1 {
+                self.update_urgency(plane);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn needs_gc(&self, plane: PlaneId) -> bool {
+        let it = &self.planes[plane];
+        (it.free_pages < self.threshold_pages || it.erased_blocks < it.floor_blocks)
+            && it.reclaimable_pages > 0
+    }
+
+    #[inline(never)]
+    pub fn update_urgency(&mut self, plane: PlaneId) {
+        let needed = self.needs_gc(plane);
+        let state = &mut self.planes[plane];
+        let urgency = match needed || state.collecting {
+            false => Urgency::None,
+            true if self.preemptible && state.erased_blocks >= state.floor_blocks => {
+                Urgency::Yielding
+            }
+            true => Urgency::Urgent,
+        };
+        if std::mem::replace(&mut state.urgency, urgency) != urgency {
+            self.urgency_changes.push(plane);
+        }
+    }
+
+    pub fn candidates<'a>(&'a self, plane: PlaneId, rng: &'a mut Rng) -> Candidates<'a> {
+        Candidates {
+            pages_per_block: self.geometry.pages_per_block,
+            ranks: &self.ranks[self.blocks_of(plane)],
+            filled_at: &self.filled_at[self.blocks_of(plane)],
+            now: self.planes[plane].used_pages,
+            rng,
+        }
+    }
+
+    /// The least worn full block, if it trails the plane's most worn by more than `threshold`.
+    pub fn cold_block(&self, plane: PlaneId, threshold: u32) -> Option<u32> {
+        let (erases, ranks) =
+            (&self.erases[self.blocks_of(plane)], &self.ranks[self.blocks_of(plane)]);
+        let live = erases.iter().filter(|&&count| Some(count) != self.erase_limit);
+        let coldest =
+            (0..erases.len()).filter(|&it| ranks[it] != 0).min_by_key(|&it| erases[it])?;
+        (live.max()? - erases[coldest] > threshold).then_some(coldest as u32)
+    }
+
+    /// `None` unless the block is full, and not a victim.
+    pub fn invalid_pages(&self, block: Pba) -> Option<u32> {
+        u32::from(self.ranks[self.geometry.block_index(block)]).checked_sub(1)
+    }
+
+    /// Takes a full block out of the candidates.
+    pub fn mark_victim(&mut self, block: Pba) {
+        let rank = std::mem::take(&mut self.ranks[self.geometry.block_index(block)]);
+        assert!(rank != 0, "a policy chooses one of its candidates");
+        let state = &mut self.planes[block.plane];
+        state.reclaimable_pages -= u64::from(rank - 1);
+        state.collecting = true;
+    }
+
+    /// Counts an erase against a victim's life, and frees it unless that was its last. Returns
+    /// whether the plane still has the blocks that it needs.
+    pub fn wear_and_release(&mut self, block: Pba) -> bool {
+        let erases = &mut self.erases[self.geometry.block_index(block)];
+        *erases += 1;
+        let (retired, erases) = (Some(*erases) == self.erase_limit, *erases);
+        let floor_blocks = self.floor_after(erases);
+        let state = &mut self.planes[block.plane];
+        state.floor_blocks = state.floor_blocks.max(floor_blocks);
+        state.good_blocks -= u32::from(retired);
+        let viable = state.good_blocks >= self.needed_blocks;
+        if retired {
+            reached("a block of page mapping retires");
+        } else {
+            self.release(block);
+        }
+        viable
+    }
+
+    pub fn release(&mut self, block: Pba) {
+        self.taken.remove(self.geometry.block_index(block));
+        let state = &mut self.planes[block.plane];
+        state.erased_blocks += 1;
+        state.free_pages += u64::from(self.geometry.pages_per_block);
+        self.open_for_host(block.plane);
+    }
+}

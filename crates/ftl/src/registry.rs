@@ -1,0 +1,26 @@
+//! Every kind of FTL.
+
+use flashlane_base::keys::{Key, within};
+
+use crate::hybrid::LogOptions;
+use crate::kind::Kind;
+use crate::settings::FtlSettings;
+
+pub const KINDS: &[&Kind] = &[
+    &crate::page::KIND,
+    &crate::dftl::KIND,
+    &crate::hybrid::block::KIND,
+    &crate::hybrid::bast::KIND,
+    &crate::hybrid::fast::KIND,
+    &crate::hybrid::kast::KIND,
+    &crate::hybrid::vbp_fast::KIND,
+];
+
+/// The keys of all kinds, with those of the table `ftl` itself first.
+pub fn ftl_keys() -> Vec<Key<FtlSettings>> {
+    let of_kinds = KINDS.iter().flat_map(|kind| (kind.keys)());
+    let own = LogOptions::keys().into_iter().chain(of_kinds).collect();
+    let mut keys = FtlSettings::keys();
+    keys.extend(within(|it: &mut FtlSettings| &mut it.options, own));
+    keys
+}

@@ -1,0 +1,89 @@
+//! The settings that several FTLs share: `ftl.spare_factor`, and the tables `gc` and `wear`.
+
+use flashlane_base::keys::{Key, Options, count, flag, key, registered, share, within};
+use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
+
+#[derive(Debug, Clone, Default)]
+pub struct FtlSettings {
+    pub spare_factor: f64,
+    /// What only some kinds read.
+    pub options: Options,
+}
+
+#[derive(Debug, Clone)]
+pub struct GcSettings {
+    pub policy: &'static VictimKind,
+    /// What only some policies read.
+    pub options: Options,
+    /// `None` follows the spare factor.
+    pub threshold: Option<f64>,
+    pub separate_block: bool,
+    pub preemptible: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct WearSettings {
+    pub static_threshold: Option<u32>,
+    pub erase_limit: Option<u32>,
+}
+
+impl FtlSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        vec![
+            key("ftl.spare_factor", share(0.99), |it: &mut Self| &mut it.spare_factor)
+                .default("0.07")
+                .help("The share of the flash that the host cannot address: 1 - user / raw."),
+        ]
+    }
+}
+
+impl Default for GcSettings {
+    fn default() -> GcSettings {
+        GcSettings {
+            policy: &GREEDY,
+            options: Options::default(),
+            threshold: None,
+            separate_block: false,
+            preemptible: false,
+        }
+    }
+}
+
+impl GcSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        let policy = registered(VICTIM_KINDS, |kind| (kind.name, kind.help));
+        let mut keys = vec![key("gc.policy", policy, |it: &mut Self| &mut it.policy)
+            .default("greedy")
+            .help("Which full block is collected."),key("gc.threshold", share(0.99).or("auto"), |it: &mut Self| &mut it.threshold).default("auto").help(
+            "A plane collects when its share of free pages falls below this. `auto` is 5%, or \
+             half the spare factor if that is less.",
+        )];
+        let of_policies = VICTIM_KINDS.iter().flat_map(|kind| (kind.keys)()).collect();
+        keys.extend(within(|it: &mut Self| &mut it.options, of_policies));
+        keys.extend([
+            key("gc.separate_block", flag(), |it: &mut Self| &mut it.separate_block)
+                .default("false")
+                .help("Moved pages get an open block of their own, apart from the host's."),
+            key("gc.preemptible", flag(), |it: &mut Self| &mut it.preemptible)
+                .default("false")
+                .help("Host work may run between the moves of a collection."),
+        ]);
+        keys
+    }
+}
+
+impl WearSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        let erases = || count(1..=1_000_000_000).or("off");
+        vec![
+            key("wear.static_threshold", erases(), |it: &mut Self| &mut it.static_threshold)
+                .default("off")
+                .help(
+                    "Move the coldest data when a plane's erase counts differ by more than this.",
+                ),
+            key("wear.erase_limit", erases(), |it: &mut Self| &mut it.erase_limit)
+                .default("off")
+                .help("The erases after which a block goes bad."),
+        ]
+    }
+}

@@ -1,0 +1,25 @@
+//! The drive's front end: queue slots, the host link, the order of operations on each logical page,
+//! and the write buffer.
+//!
+//! Requests go in, and pages come out to the FTL, each with a ticket that the FTL answers once. No
+//! page is read or trimmed below while a write or trim of it is unanswered there.
+
+mod backend;
+mod buffer;
+mod counters;
+mod latency;
+mod link;
+mod pages;
+mod requests;
+mod settings;
+mod split;
+mod state;
+mod waiter;
+
+pub use backend::Backend;
+pub use buffer::{Buffer, BufferCounters, BufferFigures};
+pub use counters::HostCounters;
+pub use latency::{Latencies, LatencyFigures};
+pub use settings::{BufferPolicy, BufferSettings, HostSettings, WriteAck};
+pub use split::AddressSpace;
+pub use state::{Completion, Host};

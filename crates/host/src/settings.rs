@@ -1,0 +1,77 @@
+//! The tables `host` and `buffer`.
+
+use flashlane_base::keys::{Key, byte_rate, count, key, named, size};
+
+#[derive(Debug, Clone, Default)]
+pub struct HostSettings {
+    pub queue_depth: u32,
+    /// `None` is an unlimited link.
+    pub link_bytes_per_s: Option<u64>,
+    pub write_ack: WriteAck,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum WriteAck {
+    #[default]
+    Program,
+    Transfer,
+}
+
+impl HostSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        let write_ack = named(&[
+            ("program", WriteAck::Program, "when its pages are programmed"),
+            ("transfer", WriteAck::Transfer, "when its data reaches the dies, as SSDsim reports"),
+        ]);
+        let link_rate = byte_rate().or("unlimited");
+        vec![
+            key("host.queue_depth", count(1..=65_536), |it: &mut Self| &mut it.queue_depth)
+                .default("32")
+                .help(
+                    "Requests that the drive holds at once. Waiting for a slot counts as latency.",
+                ),
+            key("host.link_rate", link_rate, |it: &mut Self| &mut it.link_bytes_per_s)
+                .default("unlimited")
+                .help("The speed of the host link, in each direction."),
+            key("host.write_ack", write_ack, |it: &mut Self| &mut it.write_ack)
+                .default("program")
+                .help("When a write completes."),
+        ]
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct BufferSettings {
+    pub size_bytes: u64,
+    /// `None` follows the FTL.
+    pub policy: Option<BufferPolicy>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BufferPolicy {
+    Lru,
+    BlockLru,
+}
+
+impl BufferSettings {
+    pub fn keys() -> Vec<Key<Self>> {
+        let policy = named(&[
+            ("lru", BufferPolicy::Lru, "the page written longest ago"),
+            (
+                "block-lru",
+                BufferPolicy::BlockLru,
+                "the pages of the logical block written longest ago",
+            ),
+        ]);
+        vec![
+            key("buffer.size", size(0..=1 << 40), |it: &mut Self| &mut it.size_bytes)
+                .default("0B")
+                .help("DRAM for written pages. A write completes once it is there."),
+            key("buffer.policy", policy.or("auto"), |it: &mut Self| &mut it.policy)
+                .default("auto")
+                .help(
+                    "What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.",
+                ),
+        ]
+    }
+}

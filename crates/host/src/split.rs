@@ -1,0 +1,79 @@
+//! The logical pages that a request touches.
+
+use flashlane_base::Lpn;
+use flashlane_workload::{Op, Request};
+
+#[derive(Debug, Clone, Copy)]
+pub struct AddressSpace {
+    page_bytes: u64,
+    user_pages: u64,
+}
+
+/// Consecutive logical pages; past the drive's end they go on from page 0.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PageRun {
+    pub first: Lpn,
+    pub pages: u32,
+    pub first_is_partial: bool,
+    pub last_is_partial: bool,
+}
+
+impl AddressSpace {
+    pub fn new(page_bytes: u32, user_pages: u64) -> AddressSpace {
+        AddressSpace { page_bytes: page_bytes.into(), user_pages }
+    }
+
+    /// The page that a request starts in.
+    #[inline]
+    pub fn first_page(&self, request: &Request) -> Lpn {
+        self.wrap(self.divide(request.offset_bytes).0)
+    }
+
+    /// Whether any of a request lies past the drive's end.
+    #[inline]
+    pub fn wraps(&self, request: &Request) -> bool {
+        let end = request.offset_bytes.saturating_add(request.size_bytes.max(1).into());
+        end > self.user_pages * self.page_bytes
+    }
+
+    /// A trim covers only whole pages.
+    #[inline]
+    pub fn split(&self, request: &Request) -> PageRun {
+        let (first, head_bytes) = self.divide(request.offset_bytes);
+        let (whole, tail_bytes) = self.divide(head_bytes + u64::from(request.size_bytes));
+        let (first_is_partial, last_is_partial) = (head_bytes != 0, tail_bytes != 0);
+        if request.op == Op::Trim {
+            let skipped = u64::from(first_is_partial);
+            let (first, pages) = (self.wrap(first + skipped), whole.saturating_sub(skipped) as u32);
+            return PageRun { first, pages, ..PageRun::default() };
+        }
+        let pages =
+            if request.size_bytes == 0 { 0 } else { whole as u32 + u32::from(last_is_partial) };
+        PageRun { first: self.wrap(first), pages, first_is_partial, last_is_partial }
+    }
+
+    #[inline]
+    pub fn lpns(&self, run: PageRun) -> impl Iterator<Item = Lpn> + use<> {
+        let last = Lpn(self.user_pages - 1);
+        let mut next = run.first;
+        (0..run.pages).map(move |_| {
+            let lpn = next;
+            next = if lpn == last { Lpn(0) } else { lpn + 1 };
+            lpn
+        })
+    }
+
+    #[inline]
+    fn divide(&self, bytes: u64) -> (u64, u64) {
+        if self.page_bytes.is_power_of_two() {
+            (bytes >> self.page_bytes.trailing_zeros(), bytes & (self.page_bytes - 1))
+        } else {
+            (bytes / self.page_bytes, bytes % self.page_bytes)
+        }
+    }
+
+    #[inline]
+    fn wrap(&self, page: u64) -> Lpn {
+        Lpn(if page < self.user_pages { page } else { page % self.user_pages })
+    }
+}

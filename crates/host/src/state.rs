@@ -1,0 +1,136 @@
+//! What the host interface holds: requests, their pages, and the pages that are in flight.
+
+use flashlane_base::store::{List, LpnMap, Slab};
+use flashlane_base::{Fault, Lpn, ensure};
+use flashlane_flash::Data;
+use flashlane_workload::Op;
+
+use crate::counters::HostCounters;
+use crate::link::Link;
+use crate::settings::HostSettings;
+use crate::split::{AddressSpace, PageRun};
+
+/// While this many pages are in flight no request enters, which bounds the simulator's memory.
+const MAX_PAGES_IN_FLIGHT: u32 = 1 << 20;
+
+/// A request that holds a slot.
+#[derive(Clone, Copy, Default)]
+pub struct Admitted {
+    pub number: u64,
+    pub arrival_ns: u64,
+    /// When its pages could first go on: at admission, or once a write's data has crossed the link.
+    pub ready_ns: u64,
+    pub run: PageRun,
+    pub size_bytes: u32,
+    /// Its unfinished pages, and one more while it is being admitted or its data is on the link.
+    pub unfinished: u32,
+    pub op: Op,
+    pub wrapped: bool,
+    pub awaits_data: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stage {
+    #[default]
+    Read,
+    /// A partial write: before it has asked for the old page, while it waits for it, and after.
+    NeedsOldPage,
+    FetchingOldPage,
+    HasOldPage,
+    Write,
+    /// A write whose request has been told that it is done, though its program has not ended.
+    Acknowledged,
+    Trim,
+    Trimming,
+}
+
+/// One page of one request.
+#[derive(Clone, Copy, Default)]
+pub struct Task {
+    pub lpn: Lpn,
+    /// What a write puts there.
+    pub data: Data,
+    pub request: u32,
+    /// The record of its page; a read that has gone down has none.
+    pub page: u32,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Default)]
+pub struct PageInFlight {
+    /// Writes that have been sent down and not answered.
+    pub writes: u32,
+    pub waiting: List,
+    /// The whole page, once the controller has it.
+    pub data: Option<Data>,
+}
+
+/// A request that has ended. Requests are numbered from 0, in order of admission.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Completion {
+    pub number: u64,
+    pub op: Op,
+    pub arrival_ns: u64,
+    pub latency_ns: u64,
+}
+
+#[derive(Clone)]
+pub struct Host {
+    pub counters: HostCounters,
+    /// Kept only for a caller that has put a list here.
+    pub completions: Option<Vec<Completion>>,
+    pub(crate) addresses: AddressSpace,
+    pub(crate) admitted: u64,
+    pub(crate) last_completion_ns: u64,
+    pub(crate) link: Option<Link>,
+    pub(crate) requests: Slab<Admitted>,
+    pub(crate) tasks: Slab<Task>,
+    pub(crate) pages: LpnMap<PageInFlight>,
+    queue_depth: u32,
+}
+
+impl Host {
+    pub fn new(settings: &HostSettings, addresses: AddressSpace) -> Host {
+        Host {
+            counters: HostCounters::default(),
+            completions: None,
+            addresses,
+            admitted: 0,
+            last_completion_ns: 0,
+            link: settings.link_bytes_per_s.map(Link::new),
+            requests: Slab::default(),
+            tasks: Slab::default(),
+            pages: LpnMap::default(),
+            queue_depth: settings.queue_depth,
+        }
+    }
+
+    #[inline]
+    pub fn addresses(&self) -> &AddressSpace {
+        &self.addresses
+    }
+
+    #[inline]
+    pub fn has_slot(&self) -> bool {
+        self.requests.len() < self.queue_depth && self.tasks.len() < MAX_PAGES_IN_FLIGHT
+    }
+
+    #[inline]
+    pub fn outstanding(&self) -> u32 {
+        self.requests.len()
+    }
+
+    pub fn admitted(&self) -> u64 {
+        self.admitted
+    }
+
+    #[inline]
+    pub fn last_completion_ns(&self) -> u64 {
+        self.last_completion_ns
+    }
+
+    /// For when no flash work is left.
+    pub fn audit(&self) -> Result<(), Fault> {
+        ensure(self.tasks.is_empty() && self.pages.is_empty(), "every ticket has been answered")
+    }
+}

@@ -1,0 +1,6 @@
+//! The choices that researchers vary: which block GC takes, and which plane a write goes to.
+//!
+//! A policy sees a read-only view and gives an answer. It changes no state but its own.
+
+pub mod allocation;
+pub mod victim;

@@ -1,0 +1,48 @@
+//! What a victim policy is.
+
+use dyn_clone::DynClone;
+use flashlane_base::keys::{Key, Options};
+
+use super::candidates::Candidates;
+
+/// Each run makes its own, so a policy may keep state.
+pub trait VictimPolicy: DynClone + Send {
+    /// Returns one of the candidates. It is asked only when some candidate has an invalid page, and
+    /// must sooner or later choose such a one.
+    fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32;
+}
+
+dyn_clone::clone_trait_object!(VictimPolicy);
+
+/// A value of `gc.policy`.
+#[derive(Debug)]
+pub struct VictimKind {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// The keys that only this policy reads.
+    pub keys: fn() -> Vec<Key<Options>>,
+    pub build: fn(&Options) -> Box<dyn VictimPolicy>,
+}
+
+#[cfg(test)]
+pub mod tests {
+    use flashlane_base::random::{Purpose, stream};
+
+    use super::*;
+
+    /// What a policy chooses among blocks of 64 pages, each `None` or its invalid pages and age.
+    pub fn choice(mut policy: impl VictimPolicy, blocks: &[Option<(u16, u64)>], seed: u64) -> u32 {
+        let now = 1_000_000;
+        let ranks: Vec<_> = blocks.iter().map(|it| it.map_or(0, |(pages, _)| pages + 1)).collect();
+        let filled_at: Vec<_> =
+            blocks.iter().map(|it| it.map_or(0, |(_, age)| now - age)).collect();
+        let rng = &mut stream(seed, Purpose::Victims);
+        policy.choose(&mut Candidates {
+            pages_per_block: 64,
+            ranks: &ranks,
+            filled_at: &filled_at,
+            now,
+            rng,
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The parts of a drive, built from its description.
+
+use flashlane_base::Error;
+use flashlane_check::{Auditor, ShadowMap};
+use flashlane_device::Device;
+use flashlane_flash::{Executor, ExecutorSetup, Probes};
+use flashlane_host::{Buffer, Host, WriteAck};
+use flashlane_nand::Array;
+use flashlane_policy::allocation::Strategy;
+
+use crate::options::RunOptions;
+use crate::probes::{Breakdown, RequestLog, Timeline};
+
+pub fn assemble_parts(
+    device: &Device,
+    options: &RunOptions,
+    array: Array,
+) -> Result<(Host, Option<Buffer>, Executor), Error> {
+    let Device { geometry, timing, commands, .. } = *device;
+    let mut probes = Probes::default();
+    if options.check {
+        probes.attach(ShadowMap::new(geometry, device.user_pages())?);
+        probes.attach(Auditor::new(geometry, timing, commands.interleave));
+    }
+    if options.log_requests {
+        probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));
+    }
+    if let Some(window_ns) = options.timeline_ns.clone() {
+        probes.attach(Timeline::new(window_ns));
+    }
+    let buffer =
+        Buffer::new(device.buffer_pages(), device.buffer_policy(), geometry.pages_per_block);
+    let all_static = Strategy::all_static();
+    let setup = ExecutorSetup {
+        scheduler: &device.scheduler,
+        strategy: if device.ftl_kind.binds_late {
+            &device.allocation.strategy
+        } else {
+            &all_static
+        },
+        priority: &device.allocation.priority,
+        queue_depth: device.host.queue_depth,
+        announces_transfers: device.host.write_ack == WriteAck::Transfer && buffer.is_none(),
+    };
+    let flash = Executor::new(array, &setup, probes)?;
+    let host = Host::new(&device.host, device.addresses());
+    Ok((host, buffer, flash))
+}

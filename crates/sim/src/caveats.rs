@@ -1,0 +1,76 @@
+//! What a reader should know before trusting a result.
+
+use flashlane_base::{Diagnostic, Setting};
+use flashlane_device::Device;
+
+use crate::metrics::Summary;
+
+fn gigabytes(bytes: u64) -> String {
+    let gigabytes = bytes as f64 / 1e9;
+    if gigabytes < 1.0 {
+        format!("{:.3} MB", gigabytes * 1e3)
+    } else {
+        format!("{gigabytes:.1} GB")
+    }
+}
+
+pub fn warnings(summary: &Summary) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    if let Some(arrivals) = summary.arrivals.as_ref().filter(|it| it.outran_drive) {
+        let offered =
+            arrivals.offered_iops.map_or("all at once".into(), |it| format!("{it:.0} IOPS"));
+        let problem = format!(
+            "arrivals outran the drive: offered {offered}, achieved {:.0} IOPS. The latencies are \
+             mostly time in the host's queue, and grow with the workload's length",
+            summary.figures.iops.unwrap_or(0.0)
+        );
+        let settings = [Setting::to("mode", "saturated"), Setting::named("speed")];
+        warnings.push(
+            Diagnostic::new("arrivals-outran-drive", problem)
+                .suggest("Compare drives with {}, or slow the workload with {}", settings),
+        );
+    }
+    if let Some(lifetime) = summary.lifetime.as_ref().filter(|it| it.worn_out) {
+        let problem = format!(
+            "the drive wore out after {} of host writes, with {} blocks at wear.erase_limit. The \
+             rest of the workload was not run",
+            gigabytes(lifetime.host_bytes_written),
+            lifetime.retired_blocks
+        );
+        warnings.push(Diagnostic::new("worn-out", problem));
+    }
+
+    warnings
+}
+
+pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
+    let (mut notes, figures) = (Vec::new(), &summary.figures);
+    let requests = &figures.requests;
+    if requests.wrapped > 0 {
+        let problem = format!(
+            "{} of {} requests reach past the drive's {} and wrapped round to its start",
+            requests.wrapped,
+            requests.total,
+            gigabytes(device.capacity_bytes())
+        );
+        notes.push(
+            Diagnostic::new("wrapped", problem)
+                .suggest("{} refuses them", [Setting::to("out_of_range", "error")]),
+        );
+    }
+    if requests.unwritten_page_reads > 0 {
+        let problem = format!(
+            "{} page reads found nothing written, or a trimmed page, and took no flash time",
+            requests.unwritten_page_reads
+        );
+        notes.push(Diagnostic::new("unwritten-reads", problem));
+    }
+    if figures.flash.erases == 0 && summary.steady_state.is_none() {
+        let problem = "garbage collection never started, so these are a new drive's figures";
+        let settings = [Setting::to("initial.state", "aged"), Setting::named("steady_state")];
+        notes.push(
+            Diagnostic::new("no-gc", problem).suggest("For a used one, add {} or {}", settings),
+        );
+    }
+    notes
+}

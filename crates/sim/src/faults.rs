@@ -1,0 +1,120 @@
+//! The checkers can fail: an FTL with a planted fault is caught, for each kind of fault.
+
+use flashlane_base::{Fault, Lpn, Pba, Ppa};
+use flashlane_check::Auditor;
+use flashlane_device::Device;
+use flashlane_flash::{Cause, Data, FlashPort, PageWrite, Ticket, Work};
+use flashlane_ftl::{Ftl, FtlCounters, MapSize};
+use flashlane_workload::{Op, Request, Workload};
+
+use crate::initial::new_array;
+use crate::options::RunOptions;
+use crate::run::replay_on;
+use crate::simulation::Simulation;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Planted {
+    Nothing,
+    KeepsOldAddress,
+    ErasesLiveData,
+    IgnoresTrims,
+    ProgramsInPlace,
+    LosesReads,
+}
+
+/// Keeps one logical page, as a log in block 0 of plane 0.
+#[derive(Clone)]
+struct Faulty {
+    planted: Planted,
+    next_page: u32,
+    newest: Option<Ppa>,
+    counters: FtlCounters,
+}
+
+impl Ftl for Faulty {
+    fn read(&mut self, _: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        match self.newest {
+            _ if self.planted == Planted::LosesReads => {}
+            Some(at) => port.submit(Work::read(at, Cause::Host).answering(ticket)),
+            None => port.answer_unwritten(ticket),
+        }
+    }
+
+    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
+        let at = Ppa { page: self.next_page, ..Ppa::default() };
+        self.next_page += u32::from(self.planted != Planted::ProgramsInPlace);
+        if self.newest.is_none() || self.planted != Planted::KeepsOldAddress {
+            self.newest = Some(at);
+        }
+        port.submit(Work::program(at, writes[0].data, Cause::Host).answering(writes[0].ticket));
+        if self.planted == Planted::ErasesLiveData {
+            port.submit(Work::erase(Pba::default(), Cause::Gc));
+        }
+    }
+
+    fn trim(&mut self, _: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+        self.newest.take_if(|_| self.planted != Planted::IgnoresTrims);
+        port.answer(ticket, Data::NONE);
+    }
+
+    fn audit(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn counters(&mut self) -> &mut FtlCounters {
+        &mut self.counters
+    }
+
+    fn map_size(&self) -> MapSize {
+        MapSize { entry_bits: 0, bytes: 0 }
+    }
+}
+
+fn complaint(planted: Planted, check: bool) -> String {
+    let device = Device::preset("hu2013", &[("initial.state", "empty")]).unwrap();
+    let ops = [Op::Write, Op::Write, Op::Read, Op::Trim, Op::Read];
+    let request = |(second, op): (u64, Op)| Request {
+        arrival_ns: second << 30,
+        offset_bytes: 0,
+        size_bytes: 2048,
+        op,
+    };
+    let workload =
+        Workload::from_requests((0..).zip(ops).map(request).collect(), &Default::default())
+            .unwrap();
+    let ftl: Box<dyn Ftl> =
+        Box::new(Faulty { planted, next_page: 0, newest: None, counters: FtlCounters::default() });
+    let (options, array) = (RunOptions { check, ..RunOptions::default() }, new_array(&device, 1));
+    let simulation = Simulation::assemble(&device, &options, ftl, array).unwrap();
+    let result = replay_on(simulation, &workload, &options, &mut ());
+    result.err().map(|error| error.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn the_shadow_map_catches_wrong_data_that_an_unchecked_run_misses() {
+    assert_eq!(complaint(Planted::Nothing, true), "");
+    for (planted, expected) in [
+        (Planted::KeepsOldAddress, "got page write 1, not page write 2"),
+        (Planted::ErasesLiveData, "got nothing, not page write 2"),
+        (Planted::IgnoresTrims, "got page write 2, not nothing"),
+    ] {
+        assert!(complaint(planted, true).contains(expected), "{expected}");
+        assert_eq!(complaint(planted, false), "");
+    }
+}
+
+#[test]
+fn a_broken_rule_or_an_unserved_request_fails_even_an_unchecked_run() {
+    assert!(complaint(Planted::ProgramsInPlace, false).contains("the flash refused a command"));
+    assert!(complaint(Planted::LosesReads, false).contains("2 requests unserved"));
+}
+
+#[test]
+fn the_auditor_catches_an_array_that_lets_dies_overlap() {
+    let strict = Device::preset("hu2013", &[("commands.interleave", "off")]).unwrap();
+    let lax = Device::preset("hu2013", &[("commands.interleave", "independent")]).unwrap();
+    let mut drive = Simulation::new(&lax, &RunOptions::default(), None, &mut ()).unwrap();
+    drive.probes().attach(Auditor::new(strict.geometry, strict.timing, strict.commands.interleave));
+    drive.submit(Request { arrival_ns: 0, offset_bytes: 0, size_bytes: 17 * 2048, op: Op::Write });
+    assert!(drive.drain(&mut ()).unwrap_err().to_string().contains("a chip used twice at once"));
+}

@@ -1,0 +1,202 @@
+//! The drive before the first request: its bad blocks and its data, outside time and every counter.
+
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+
+use flashlane_base::random::{Purpose, stream};
+use flashlane_base::store::{Bits, Density};
+use flashlane_base::{Diagnostic, Error, Lpn, Pba};
+use flashlane_device::{Device, InitialState};
+use flashlane_flash::{Executor, PageWrite, Untimed};
+use flashlane_ftl::Ftl;
+use flashlane_host::AddressSpace;
+use flashlane_nand::Array;
+use flashlane_workload::{Draw, Op, Replay, Workload};
+use rand::Rng as _;
+use rand::seq::index::sample;
+
+use crate::metrics::Ageing;
+use crate::observer::{Observer, Phase, report};
+
+/// Pages handed to the FTL at a time. Few, because one write of a hybrid FTL may merge many blocks.
+const BATCH_PAGES: u64 = 2048;
+/// Ageing ends here even if write amplification still moves, as it does on a drive of a few blocks.
+const MAX_AGEING_HALF_DRIVES: u64 = 60;
+
+/// Erased flash with its factory bad blocks. Every plane gets its share, give or take one, so whether
+/// a drive has spare enough does not depend on the seed.
+pub fn new_array(device: &Device, seed: u64) -> Array {
+    let geometry = device.geometry;
+    let mut array = Array::new(geometry, device.timing, device.commands, device.wear.erase_limit);
+    let mut rng = stream(seed, Purpose::BadBlocks);
+    let planes = geometry.planes() as usize;
+    let (each, extra) =
+        (geometry.bad_blocks() as usize / planes, geometry.bad_blocks() as usize % planes);
+    let mut counts = vec![each; planes];
+    sample(&mut rng, planes, extra).iter().for_each(|plane| counts[plane] += 1);
+    for (plane, count) in geometry.all_planes().zip(counts) {
+        for block in sample(&mut rng, geometry.blocks_per_plane as usize, count) {
+            array.mark_bad(Pba { plane, block: block as u32 });
+        }
+    }
+    array
+}
+
+/// What a generated workload is drawn for in its first round.
+pub fn first_draw(device: &Device, seed: u64) -> Draw {
+    Draw {
+        capacity_bytes: device.capacity_bytes(),
+        page_bytes: device.geometry.page_bytes,
+        seed,
+        round: 0,
+    }
+}
+
+pub fn prepare(
+    ftl: &mut dyn Ftl,
+    flash: &mut Executor,
+    device: &Device,
+    workload: Option<&Workload>,
+    seed: u64,
+    observer: &mut dyn Observer,
+) -> Result<Option<Ageing>, Error> {
+    let flash = flash.untimed(&device.allocation.strategy, &device.allocation.priority);
+    let mut preparation =
+        Preparation { ftl, flash, observer, user_pages: device.user_pages(), writes: Vec::new() };
+    match (device.initial.state, workload) {
+        (InitialState::Empty, _) | (InitialState::Reads, None) => {}
+        (InitialState::Reads, Some(workload)) => {
+            preparation.load_reads(workload, first_draw(device, seed), device.addresses())?
+        }
+        (InitialState::Full | InitialState::Aged, _) => preparation.fill()?,
+    }
+    preparation.ftl.end_preload(&mut preparation.flash)?;
+    let is_aged = device.initial.state == InitialState::Aged;
+    let ageing = is_aged.then(|| preparation.age(seed)).transpose()?;
+    std::mem::take(preparation.ftl.counters());
+    preparation.ftl.take_statistics();
+    Ok(ageing)
+}
+
+struct Preparation<'a> {
+    ftl: &'a mut dyn Ftl,
+    flash: Untimed<'a>,
+    observer: &'a mut dyn Observer,
+    user_pages: u64,
+    writes: Vec<PageWrite>,
+}
+
+impl Preparation<'_> {
+    fn preload(&mut self, lpns: &[Lpn], done: u64, total: u64) -> Result<(), Error> {
+        self.writes.clear();
+        self.writes.extend(lpns.iter().copied().map(PageWrite::initial));
+        self.ftl.preload(&self.writes, &mut self.flash)?;
+        self.flash.probes().tell(|probe| probe.preloaded(lpns));
+        report(self.observer, Phase::Preparing, done, Some(total))
+    }
+
+    /// Each page that the workload reads before it writes or trims it. A second thread finds them.
+    fn load_reads(
+        &mut self,
+        workload: &Workload,
+        draw: Draw,
+        addresses: AddressSpace,
+    ) -> Result<(), Error> {
+        let density = if self.user_pages < 1 << 27 { Density::Dense } else { Density::Sparse };
+        let touched = Bits::new(self.user_pages, density)?;
+        let (sender, found) = mpsc::sync_channel(16);
+        thread::scope(|scope| {
+            let find = move || find_first_reads(workload.replay(draw), addresses, touched, &sender);
+            let finder = thread::Builder::new().spawn_scoped(scope, find).map_err(|error| {
+                Error::failed(Diagnostic::new(
+                    "no-thread",
+                    format!("the system refused a thread: {error}"),
+                ))
+            })?;
+            for (lpns, done) in found {
+                self.preload(&lpns, done, workload.request_count())?;
+            }
+            finder.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })
+    }
+
+    fn fill(&mut self) -> Result<(), Error> {
+        for first in (0..self.user_pages).step_by(BATCH_PAGES as usize) {
+            let end = self.user_pages.min(first + BATCH_PAGES);
+            self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, self.user_pages)?;
+        }
+        Ok(())
+    }
+
+    /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
+    fn age(&mut self, seed: u64) -> Result<Ageing, Error> {
+        let mut rng = stream(seed, Purpose::Ageing);
+        let (half_drive, last_lpn) = (self.user_pages.div_ceil(2), self.user_pages - 1);
+        let (programs_when_full, mut written) = (self.flash.programs(), 0);
+        let mut previous_programs = None;
+        loop {
+            let (before, end) = (self.flash.programs(), written + half_drive);
+            while written < end {
+                let pages = BATCH_PAGES.min(end - written);
+                // Draws of 32 and of 64 bits differ, so the narrow one is kept wherever it fits.
+                let mut draw = || match u32::try_from(last_lpn) {
+                    Ok(last_lpn) => rng.random_range(0..=last_lpn).into(),
+                    Err(_) => rng.random_range(0..=last_lpn),
+                };
+                self.writes.clear();
+                self.writes.extend((0..pages).map(|_| PageWrite::initial(Lpn(draw()))));
+                self.ftl.write_untimed(&self.writes, &mut self.flash)?;
+                written += pages;
+                report(self.observer, Phase::Ageing, written, None)?;
+            }
+            let programs = self.flash.programs() - before;
+            if previous_programs.is_some_and(|it| programs.abs_diff(it) * 100 < programs)
+                || written >= MAX_AGEING_HALF_DRIVES * half_drive
+            {
+                return Ok(Ageing {
+                    drive_writes: written as f64 / self.user_pages as f64,
+                    moved_pages: (self.flash.programs() - programs_when_full)
+                        .saturating_sub(written),
+                    write_amplification: programs as f64 / half_drive as f64,
+                });
+            }
+            // With a large spare area, amplification is steady at 1 until collection begins.
+            previous_programs = (self.flash.erases() > 0).then_some(programs);
+        }
+    }
+}
+
+/// Sends the pages in batches, each with the requests seen so far, until nobody listens.
+fn find_first_reads(
+    mut replay: Replay<'_>,
+    addresses: AddressSpace,
+    mut touched: Bits,
+    sender: &SyncSender<(Vec<Lpn>, u64)>,
+) -> Result<(), Error> {
+    let (mut lpns, mut kept, mut done, mut unsent_work) = (Vec::new(), 0, 0, 0);
+    while let Some(batch) = replay.next_batch()? {
+        batch.iter().for_each(|request| touched.prefetch(addresses.first_page(request).index()));
+        for request in batch {
+            let run = addresses.split(request);
+            if lpns.len() < kept + run.pages as usize {
+                lpns.resize(kept + run.pages as usize, Lpn(0));
+            }
+            // Every page is noted and only some are kept, as a branch on that could not be foreseen.
+            for lpn in addresses.lpns(run) {
+                lpns[kept] = lpn;
+                kept += usize::from(touched.insert(lpn.index()) & (request.op == Op::Read));
+            }
+            (done, unsent_work) = (done + 1, unsent_work + 1 + u64::from(run.pages));
+            if unsent_work > 16 * BATCH_PAGES {
+                if sender.send((lpns[..kept].to_vec(), done)).is_err() {
+                    return Ok(());
+                }
+                (kept, unsent_work) = (0, 0);
+            }
+        }
+    }
+    lpns.truncate(kept);
+    _ = sender.send((lpns, done));
+    Ok(())
+}

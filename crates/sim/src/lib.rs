@@ -1,0 +1,27 @@
+//! A whole simulated drive, and the ways to run one.
+//!
+//! A [`Simulation`] joins the host interface, an FTL and the executor in one event loop, and is
+//! stepped from outside. [`run`] is one of its callers: it replays a workload and sums up.
+
+mod assembly;
+mod caveats;
+mod drive;
+#[cfg(test)]
+mod faults;
+mod initial;
+mod memory;
+pub mod metrics;
+mod observer;
+mod options;
+mod probes;
+mod replay;
+mod run;
+mod simulation;
+mod steady;
+
+pub use memory::{available_bytes, estimate_bytes};
+pub use observer::{Observer, Phase, Progress};
+pub use options::{Mode, RunOptions};
+pub use probes::{RequestRecord, Timeline, TimelineEntry};
+pub use run::{Outcome, run};
+pub use simulation::Simulation;

@@ -1,0 +1,82 @@
+//! The memory that a run will take, and the memory that there is.
+
+use std::fs::read_to_string;
+
+use flashlane_base::store::touched_bytes;
+use flashlane_base::{Diagnostic, Error, Setting};
+use flashlane_device::{Device, InitialState};
+use flashlane_workload::Workload;
+
+use crate::options::RunOptions;
+
+const CHECK_ENTRY_BYTES: u64 = 8;
+/// The state, queues and counters that the engine keeps for each of these.
+const BLOCK_BYTES: u64 = 32;
+const PLANE_BYTES: u64 = 512;
+const BUFFERED_PAGE_BYTES: u64 = 160;
+/// Before the workload is read, each of its requests is taken to touch this many pages.
+const PAGES_PER_REQUEST: u64 = 16;
+
+/// The requests that a run will serve; no end of them, if it is sure to use most of the drive.
+pub(crate) fn most_requests(
+    device: &Device,
+    workload: Option<&Workload>,
+    options: &RunOptions,
+) -> u64 {
+    let starts_full = matches!(device.initial.state, InitialState::Full | InitialState::Aged);
+    let workload = workload.filter(|_| !options.steady_state && !starts_full);
+    workload.map_or(u64::MAX, Workload::request_count)
+}
+
+/// A generous estimate of a run's memory, its workload aside.
+pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions) -> u64 {
+    bytes_for(device, most_requests(device, Some(workload), options), options)
+}
+
+fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
+    let geometry = &device.geometry;
+    let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
+
+    let check_bytes = touched_bytes(requests, device.user_pages() * CHECK_ENTRY_BYTES)
+        + touched_pages * CHECK_ENTRY_BYTES;
+    (device.ftl_kind.memory_bytes)(&device.spec(), requests, touched_pages)
+        + if options.check { check_bytes } else { 0 }
+        + touched_pages / 4
+        + device.buffer_pages().min(touched_pages) * BUFFERED_PAGE_BYTES
+        + geometry.blocks() * BLOCK_BYTES
+        + u64::from(geometry.planes()) * PLANE_BYTES
+}
+
+/// The memory that this process may still take, where the system says.
+pub fn available_bytes() -> Option<u64> {
+    let field = |path: &str, name: &str| {
+        let text = read_to_string(path).ok()?;
+        let line = text.lines().find_map(|line| line.strip_prefix(name))?;
+        line.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    let in_use = |name| field("/proc/self/status", name).unwrap_or(0) << 10;
+    let less = |limit: Option<u64>, name| limit.map(|bytes| bytes.saturating_sub(in_use(name)));
+    let limits = [
+        field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10),
+        less(field("/sys/fs/cgroup/memory.max", ""), "VmRSS:"),
+        less(field("/proc/self/limits", "Max address space"), "VmSize:"),
+    ];
+    limits.into_iter().flatten().min()
+}
+
+pub(crate) fn refuse_if_too_large(
+    device: &Device,
+    requests: u64,
+    options: &RunOptions,
+) -> Result<(), Error> {
+    let needed = bytes_for(device, requests, options);
+    let Some(available) = available_bytes().filter(|&it| it < needed) else { return Ok(()) };
+    let problem = format!(
+        "this run would need about {} MiB of memory, and {} MiB are available",
+        needed >> 20,
+        available >> 20
+    );
+    let settings = ["geometry.blocks_per_plane", "initial.state"].map(Setting::named);
+    let remedy = "Lower {}, or start from {} = reads with a shorter workload";
+    Err(Diagnostic::new("out-of-memory", problem).suggest(remedy, settings).into())
+}

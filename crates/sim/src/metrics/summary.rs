@@ -1,0 +1,259 @@
+//! The result of a run, field for field as `--json` prints it. A figure that does not exist is `None`.
+
+use flashlane_base::{ratio, spread, weighted_spread};
+use flashlane_device::Device;
+use flashlane_flash::Cause;
+use flashlane_ftl::{KINDS, MapSize, Merges};
+use flashlane_host::{BufferCounters, BufferFigures, LatencyFigures};
+use flashlane_nand::Mix;
+use flashlane_workload::Op;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::detail::erase_histogram;
+use super::period::Period;
+
+/// Declares plain groups of figures, each a JSON object.
+macro_rules! groups {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Serialize)]
+        pub struct $name { $($(#[$meta])* pub $field: $kind,)* }
+    )*};
+}
+
+groups! {
+    Summary {
+        schema: u32,
+        device: Value,
+        #[serde(flatten)]
+        figures: Figures,
+        arrivals: Option<Arrivals>,
+        ageing: Option<Ageing>,
+        lifetime: Option<Lifetime>,
+        steady_state: Option<SteadyState>,
+    }
+    /// All that is measured over one period.
+    Figures {
+        requests: Requests,
+        duration_s: f64,
+        latency_us: Latency,
+        iops: Option<f64>,
+        throughput_bytes_per_s: Throughput,
+        write_amplification: Option<f64>,
+        write_amplification_bytes: Option<f64>,
+        flash: Flash,
+        wait_us: Wait,
+        fairness: Fairness,
+        operation_mix: OperationMix,
+        utilization: Utilization,
+        gc: Collection,
+        merges: MergeFigures,
+        erase_counts: EraseCounts,
+        mapping_table: MapSize,
+        buffer: Option<BufferFigures>,
+        /// What the kinds of FTL declare, null but for this one's.
+        #[serde(flatten)]
+        ftl: Map<String, Value>,
+    }
+    Requests {
+        total: u64,
+        reads: u64,
+        writes: u64,
+        trims: u64,
+        wrapped: u64,
+        read_bytes: u64,
+        write_bytes: u64,
+        unwritten_page_reads: u64,
+    }
+    Latency { all: LatencyFigures, read: LatencyFigures, write: LatencyFigures, }
+    Throughput { read: Option<f64>, write: Option<f64>, }
+    Flash {
+        reads: u64,
+        programs: u64,
+        erases: u64,
+        copybacks: u64,
+        wasted_pages: u64,
+        invalidated_pages: u64,
+        programs_by_cause: ProgramsByCause,
+    }
+    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, }
+    Wait { read: Option<f64>, program: Option<f64>, }
+    Fairness { read_std: f64, program_std: f64, }
+    OperationMix { read: MixShares, program: MixShares, }
+    MixShares {
+        plain: Option<f64>,
+        interleaved: Option<f64>,
+        multiplane: Option<f64>,
+        both: Option<f64>,
+    }
+    Utilization { channel: Option<f64>, die: Option<f64>, }
+    Collection { collections: u64, moved_pages: u64, planes_collecting: u64, }
+    MergeFigures {
+        #[serde(flatten)]
+        counts: Merges,
+        copied_pages: u64,
+        longest_us: Option<f64>,
+    }
+    EraseCounts { mean: f64, std: f64, range: u64, plane_std: f64, }
+    /// In timed mode.
+    Arrivals { offered_iops: Option<f64>, outran_drive: bool, }
+    /// What it took to reach `initial.state = "aged"`; the amplification is its last half drive-write's.
+    Ageing { drive_writes: f64, moved_pages: u64, write_amplification: f64, }
+    /// With `wear.erase_limit`.
+    Lifetime { worn_out: bool, host_bytes_written: u64, retired_blocks: u64, }
+    SteadyState {
+        converged: bool,
+        reason: String,
+        rounds: u64,
+        drive_writes: f64,
+        /// The first round.
+        initial: Box<Figures>,
+        /// Over all rounds.
+        erase_counts: EraseCounts,
+        curves: Curves,
+    }
+    /// Columns of equal length. A point's write amplification, and its lowest and highest RT-REP,
+    /// cover the time since the point before.
+    #[derive(Default)]
+    Curves {
+        time_s: Vec<f64>,
+        round: Vec<u64>,
+        drive_writes: Vec<f64>,
+        rt_sst_us: Vec<Option<f64>>,
+        rt_rep_us: Vec<Option<f64>>,
+        rt_rep_min_us: Vec<Option<f64>>,
+        rt_rep_max_us: Vec<Option<f64>>,
+        gc_sst_per_s: Vec<Option<f64>>,
+        write_amplification: Vec<Option<f64>>,
+    }
+}
+
+impl Summary {
+    /// The version of this format.
+    pub const SCHEMA: u32 = 1;
+}
+
+impl Figures {
+    pub(crate) fn new(period: &Period, device: &Device) -> Figures {
+        let Period { host, flash, ftl, executor, .. } = period;
+        let geometry = &device.geometry;
+        let [reads, writes, trims] = [Op::Read, Op::Write, Op::Trim].map(|op| host.of(op));
+        let all = host.all_latencies();
+        let duration_s = period.duration_ns as f64 / 1e9;
+        let per_s = |amount: u64| ratio(amount as f64, duration_s);
+        let busy =
+            |ns: u128, units: u32| ratio(ns as f64, period.duration_ns as f64 * f64::from(units));
+        let programs_for = |cause: Cause| executor.programs[cause as usize];
+        let programmed_bytes = period.programs() as f64 * f64::from(geometry.page_bytes);
+        let declared =
+            KINDS.iter().flat_map(|kind| kind.statistics).map(|&name| (name, Value::Null));
+        Figures {
+            requests: Requests {
+                total: all.count(),
+                reads: reads.latency.count(),
+                writes: writes.latency.count(),
+                trims: trims.latency.count(),
+                wrapped: host.wrapped,
+                read_bytes: reads.bytes,
+                write_bytes: writes.bytes,
+                unwritten_page_reads: host.unwritten_pages,
+            },
+            duration_s,
+            latency_us: Latency {
+                all: all.figures(),
+                read: reads.latency.figures(),
+                write: writes.latency.figures(),
+            },
+            iops: per_s(all.count()),
+            throughput_bytes_per_s: Throughput {
+                read: per_s(reads.bytes),
+                write: per_s(writes.bytes),
+            },
+            write_amplification: period.write_amplification(),
+            write_amplification_bytes: ratio(programmed_bytes, writes.bytes as f64),
+            flash: Flash {
+                reads: flash.plane_reads.iter().sum(),
+                programs: period.programs(),
+                erases: flash.plane_erases.iter().sum(),
+                copybacks: flash.copybacks,
+                wasted_pages: flash.wasted_pages,
+                invalidated_pages: ftl.invalidated_pages,
+                programs_by_cause: ProgramsByCause {
+                    host: programs_for(Cause::Host),
+                    collection: programs_for(Cause::Gc),
+                    merge: programs_for(Cause::Merge),
+                    wear: programs_for(Cause::Wear),
+                    map: programs_for(Cause::Map),
+                    padding: programs_for(Cause::Padding),
+                },
+            },
+            wait_us: Wait {
+                read: ratio(executor.read_wait_ns as f64, executor.reads as f64 * 1e3),
+                program: ratio(
+                    executor.program_wait_ns as f64,
+                    programs_for(Cause::Host) as f64 * 1e3,
+                ),
+            },
+            fairness: Fairness {
+                read_std: spread(flash.plane_reads.iter().copied()).1,
+                program_std: spread(flash.plane_programs.iter().copied()).1,
+            },
+            operation_mix: OperationMix {
+                read: flash.read_mix.into(),
+                program: flash.program_mix.into(),
+            },
+            utilization: Utilization {
+                channel: busy(period.busy.channels_ns, geometry.channels),
+                die: busy(period.busy.dies_ns, geometry.dies()),
+            },
+            gc: Collection {
+                collections: ftl.collections,
+                moved_pages: programs_for(Cause::Gc),
+                planes_collecting: period.planes_collecting(),
+            },
+            merges: MergeFigures {
+                counts: ftl.merges,
+                copied_pages: programs_for(Cause::Merge),
+                longest_us: (ftl.merges.total() > 0).then_some(ftl.merges.longest_ns as f64 / 1e3),
+            },
+            erase_counts: EraseCounts::new(&flash.block_erases, device),
+            mapping_table: period.map_size,
+            buffer: period.buffer.map(BufferCounters::figures),
+            ftl: declared
+                .chain(period.ftl_statistics.clone())
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
+        }
+    }
+}
+
+impl EraseCounts {
+    pub(crate) fn new(block_erases: &[u32], device: &Device) -> EraseCounts {
+        let histogram = erase_histogram(block_erases, device.geometry.bad_blocks());
+        let blocks = (0..).zip(&histogram).map(|(erases, &blocks)| (erases, blocks));
+        let (mean, std) = weighted_spread(blocks);
+        let fewest = histogram.iter().take_while(|&&blocks| blocks == 0).count();
+        let planes = block_erases.chunks(device.geometry.blocks_per_plane as usize);
+        let plane_std = spread(planes.map(|blocks| blocks.iter().map(|&it| u64::from(it)).sum())).1;
+        EraseCounts { mean, std, range: (histogram.len() - 1 - fewest) as u64, plane_std }
+    }
+}
+
+impl From<Mix> for MixShares {
+    fn from(Mix { plain, interleaved, multiplane, both }: Mix) -> MixShares {
+        let share = |pages| ratio(pages as f64, (plain + interleaved + multiplane + both) as f64);
+        let [plain, interleaved, multiplane, both] =
+            [plain, interleaved, multiplane, both].map(share);
+        MixShares { plain, interleaved, multiplane, both }
+    }
+}
+
+impl Arrivals {
+    /// From the requests that arrived over a time, and how much longer the last of them waited for a
+    /// slot than the first. Arrivals outran the drive if that is over a twentieth of the time.
+    pub(crate) fn new(requests: u64, span_ns: u64, added_lag_ns: u64) -> Arrivals {
+        let offered_iops = ratio(requests as f64, span_ns as f64 / 1e9);
+        Arrivals { offered_iops, outran_drive: added_lag_ns > span_ns / 20 }
+    }
+}

@@ -1,0 +1,62 @@
+//! Who hears from a run while it goes on, and may stop it.
+
+use flashlane_base::Error;
+
+use crate::probes::RequestRecord;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Setting up the initial state.
+    Preparing,
+    /// Counted in pages written; how many it takes is not known.
+    Ageing,
+    /// Counted in requests.
+    Simulating,
+    /// Counted in pages written, up to the cap, which convergence may cut short.
+    Replaying,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        ["preparing", "ageing", "simulating", "replaying"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    pub phase: Phase,
+    pub done: u64,
+    pub total: Option<u64>,
+}
+
+/// Hears from a run at least every few milliseconds, and sometimes much more often.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// Returning false stops the run.
+    fn progress(&mut self, progress: &Progress) -> bool {
+        true
+    }
+
+    /// Finished requests, in order of arrival. An error stops the run.
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl Observer for () {}
+
+impl Observer for Vec<RequestRecord> {
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
+        self.extend_from_slice(records);
+        Ok(())
+    }
+}
+
+pub(crate) fn report(
+    observer: &mut dyn Observer,
+    phase: Phase,
+    done: u64,
+    total: Option<u64>,
+) -> Result<(), Error> {
+    observer.progress(&Progress { phase, done, total }).then_some(()).ok_or(Error::Interrupted)
+}

@@ -1,0 +1,41 @@
+//! How to run a drive.
+
+use std::ops::Range;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Requests arrive at their times.
+    #[default]
+    Timed,
+    /// The next request enters as soon as a slot is free.
+    Saturated,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunOptions {
+    pub mode: Mode,
+    pub seed: u64,
+    /// Runs the shadow map and the command auditor.
+    pub check: bool,
+    /// Replays the workload until the drive settles, for at most `max_drive_writes`.
+    pub steady_state: bool,
+    pub max_drive_writes: f64,
+    /// Hands every request to the observer.
+    pub log_requests: bool,
+    /// Records the commands of this stretch of simulated time.
+    pub timeline_ns: Option<Range<u64>>,
+}
+
+impl Default for RunOptions {
+    fn default() -> RunOptions {
+        RunOptions {
+            mode: Mode::Timed,
+            seed: 1,
+            check: false,
+            steady_state: false,
+            max_drive_writes: 20.0,
+            log_requests: false,
+            timeline_ns: None,
+        }
+    }
+}

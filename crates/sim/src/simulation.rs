@@ -1,0 +1,285 @@
+//! A drive that its caller steps: submit, advance to a time, take completions, fork.
+
+use std::any::Any;
+use std::collections::VecDeque;
+
+use flashlane_base::{Error, Fault, NEVER, ensure};
+use flashlane_device::Device;
+use flashlane_flash::{Executor, FlashPort, Probes};
+use flashlane_ftl::{Dftl, Ftl, PageFtl, Setup};
+use flashlane_host::{Backend, Buffer, Completion, Host};
+use flashlane_nand::{Array, BusyTime};
+use flashlane_workload::{Request, Workload};
+
+use crate::assembly::assemble_parts;
+use crate::drive::{Drive, Halt, LastArrival};
+use crate::initial::{new_array, prepare};
+use crate::memory::{most_requests, refuse_if_too_large};
+use crate::metrics::{Ageing, Figures, Period};
+use crate::observer::{Observer, Phase, report};
+use crate::options::RunOptions;
+use crate::probes::{RequestLog, Timeline};
+
+/// The same event loop, compiled for each way of mounting an FTL.
+#[derive(Clone)]
+enum Engine {
+    Page(Drive<PageFtl>),
+    Dftl(Drive<Dftl>),
+    Other(Drive<dyn Ftl>),
+}
+
+macro_rules! with_drive {
+    ($engine:expr, $drive:ident => $body:expr) => {
+        match $engine {
+            Engine::Page($drive) => $body,
+            Engine::Dftl($drive) => $body,
+            Engine::Other($drive) => $body,
+        }
+    };
+}
+
+/// A time, and how busy the flash had been until it.
+type Mark = (u64, BusyTime);
+
+/// Whatever takes long hands the observer its progress, and the rows of the request log.
+#[derive(Clone)]
+pub struct Simulation {
+    device: Device,
+    engine: Engine,
+    /// Requests that have been submitted, and have not yet arrived or found a slot.
+    submitted: VecDeque<Request>,
+    ageing: Option<Ageing>,
+    is_checked: bool,
+    period_start: Mark,
+    /// When the last request completed, if the drive has since only finished its own work.
+    drained_at: Option<Mark>,
+}
+
+impl Simulation {
+    /// A drive in its initial state, at time 0. Without a workload, `reads` finds nothing to load.
+    pub fn new(
+        device: &Device,
+        options: &RunOptions,
+        workload: Option<&Workload>,
+        observer: &mut dyn Observer,
+    ) -> Result<Simulation, Error> {
+        let requests = most_requests(device, workload, options);
+        refuse_if_too_large(device, requests, options)?;
+        let array = new_array(device, options.seed);
+        let setup = Setup { spec: &device.spec(), array: &array, seed: options.seed, requests };
+        let mut simulation =
+            Simulation::assemble(device, options, (device.ftl_kind.build)(&setup)?, array)?;
+        simulation.ageing = with_drive!(&mut simulation.engine, drive => {
+            let Backend { ftl, flash, .. } = &mut drive.below;
+            prepare(&mut **ftl, flash, device, workload, options.seed, observer)?
+        });
+        Ok(simulation)
+    }
+
+    /// An empty drive of these parts.
+    pub(crate) fn assemble(
+        device: &Device,
+        options: &RunOptions,
+        ftl: Box<dyn Ftl>,
+        array: Array,
+    ) -> Result<Simulation, Error> {
+        let (host, buffer, flash) = assemble_parts(device, options, array)?;
+        fn cast<F: Ftl>(ftl: Box<dyn Ftl>) -> Box<F> {
+            (ftl as Box<dyn Any>).downcast().expect("its type was just checked")
+        }
+        let engine = if (&*ftl as &dyn Any).is::<PageFtl>() {
+            Engine::Page(Drive::new(host, Backend { buffer, ftl: cast(ftl), flash }))
+        } else if (&*ftl as &dyn Any).is::<Dftl>() {
+            Engine::Dftl(Drive::new(host, Backend { buffer, ftl: cast(ftl), flash }))
+        } else {
+            Engine::Other(Drive::new(host, Backend { buffer, ftl, flash }))
+        };
+        Ok(Simulation {
+            device: device.clone(),
+            engine,
+            submitted: VecDeque::new(),
+            ageing: None,
+            is_checked: options.check,
+            period_start: Mark::default(),
+            drained_at: None,
+        })
+    }
+
+    /// An independent copy.
+    pub fn fork(&self) -> Simulation {
+        self.clone()
+    }
+
+    /// Queues a request, which arrives at its time or, if that is past, now. Requests enter in the
+    /// order of submission. Returns the number that its [`Completion`] will have.
+    pub fn submit(&mut self, request: Request) -> u64 {
+        with_drive!(&mut self.engine, drive => _ = drive.host.completions.get_or_insert_default());
+        self.submitted
+            .push_back(Request { arrival_ns: request.arrival_ns.max(self.now_ns()), ..request });
+        self.host().admitted() + self.submitted.len() as u64 - 1
+    }
+
+    /// Runs to a time. That instant stays open: what is submitted next still arrives in it.
+    pub fn advance(&mut self, until_ns: u64, observer: &mut dyn Observer) -> Result<(), Error> {
+        self.feed_submitted(until_ns, observer)?;
+        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.run_until(until_ns)))
+    }
+
+    /// Serves every request, and then lets GC finish. A drive that wears out stops where it is.
+    pub fn drain(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
+        self.feed_submitted(NEVER, observer)?;
+        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.serve()))?;
+        let served = self.drained_at.unwrap_or_else(|| self.mark());
+        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.settle()))?;
+        self.drained_at = Some(served);
+        if !self.is_worn_out() {
+            self.flash().audit()?;
+            self.host().audit()?;
+            if self.is_checked {
+                self.ftl().audit()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The submitted requests that have ended since the last call, in order of ending.
+    pub fn take_completions(&mut self) -> Vec<Completion> {
+        let completions = with_drive!(&mut self.engine, drive => &mut drive.host.completions);
+        completions.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// What has been measured since the last call.
+    pub fn take_figures(&mut self) -> Result<Figures, Error> {
+        Ok(Figures::new(&self.take_period()?, &self.device))
+    }
+
+    /// As submitting these and advancing until the last has entered, but without copying them. They
+    /// arrive `start_ns` after their times, or with `None` as slots come free.
+    pub(crate) fn feed(
+        &mut self,
+        requests: &mut &[Request],
+        start_ns: Option<u64>,
+        until_ns: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        self.drained_at.take_if(|_| !requests.is_empty());
+        self.keep_on(
+            observer,
+            |engine| with_drive!(engine, drive => drive.feed(requests, start_ns, until_ns)),
+        )
+    }
+
+    fn feed_submitted(&mut self, until_ns: u64, observer: &mut dyn Observer) -> Result<(), Error> {
+        if self.is_worn_out() {
+            return Ok(());
+        }
+        let mut submitted = std::mem::take(&mut self.submitted);
+        let mut left = &*submitted.make_contiguous();
+        let fed = self.feed(&mut left, Some(0), until_ns, observer);
+        let left = left.len();
+        submitted.drain(..submitted.len() - left);
+        self.submitted = submitted;
+        fed
+    }
+
+    fn keep_on(
+        &mut self,
+        observer: &mut dyn Observer,
+        mut run: impl FnMut(&mut Engine) -> Result<Halt, Error>,
+    ) -> Result<(), Error> {
+        while run(&mut self.engine)? == Halt::Paused {
+            self.report(false, observer)?;
+        }
+        Ok(())
+    }
+
+    /// Hands the observer the finished requests and the progress; `last` passes over unfinished ones.
+    pub(crate) fn report(&mut self, last: bool, observer: &mut dyn Observer) -> Result<(), Error> {
+        if let Some(log) = self.probes().find::<RequestLog>() {
+            let records = log.take_finished(last);
+            if !records.is_empty() {
+                observer.requests(&records)?;
+            }
+        }
+        report(observer, Phase::Simulating, self.host().admitted(), None)
+    }
+
+    fn mark(&self) -> Mark {
+        (self.now_ns(), self.flash().array().busy_time(self.now_ns()))
+    }
+
+    /// Hands over all counters, and starts a new period. After a drain, the period's length leaves
+    /// out the GC that followed its last request.
+    pub(crate) fn take_period(&mut self) -> Result<Period, Fault> {
+        let now = self.mark();
+        let (end_ns, busy) = self.drained_at.take().unwrap_or(now);
+        let (start_ns, busy_before) = std::mem::replace(&mut self.period_start, now);
+        let period = with_drive!(&mut self.engine, drive => {
+            let Backend { flash, ftl, buffer } = &mut drive.below;
+            let (executor, flash) = flash.take_counters();
+            Period {
+                duration_ns: end_ns - start_ns,
+                busy: BusyTime {
+                    channels_ns: busy.channels_ns - busy_before.channels_ns,
+                    dies_ns: busy.dies_ns - busy_before.dies_ns,
+                },
+                host: std::mem::take(&mut drive.host.counters),
+                buffer: buffer.as_mut().map(Buffer::take_counters),
+                ftl: std::mem::take(ftl.counters()),
+                ftl_statistics: ftl.take_statistics(),
+                map_size: ftl.map_size(),
+                executor,
+                flash,
+            }
+        });
+        let sent: u64 = period.executor.programs.iter().sum();
+        ensure(period.programs() == sent, "the flash counts the programs that were sent to it")?;
+        Ok(period)
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn now_ns(&self) -> u64 {
+        self.flash().now_ns()
+    }
+
+    pub fn is_worn_out(&self) -> bool {
+        with_drive!(&self.engine, drive => drive.below.ftl.is_worn_out())
+    }
+
+    pub(crate) fn ageing(&self) -> Option<&Ageing> {
+        self.ageing.as_ref()
+    }
+
+    /// The erases of each block in its whole life.
+    pub(crate) fn wear(&self) -> &[u32] {
+        self.flash().array().wear()
+    }
+
+    pub(crate) fn last_arrival(&self) -> LastArrival {
+        with_drive!(&self.engine, drive => drive.last_arrival)
+    }
+
+    pub(crate) fn take_timeline(&mut self) -> Option<Timeline> {
+        let timeline = self.probes().find::<Timeline>()?;
+        Some(std::mem::replace(timeline, Timeline::new(timeline.window_ns.clone())))
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        with_drive!(&self.engine, drive => &drive.host)
+    }
+
+    pub(crate) fn ftl(&mut self) -> &mut dyn Ftl {
+        with_drive!(&mut self.engine, drive => &mut *drive.below.ftl)
+    }
+
+    pub(crate) fn flash(&self) -> &Executor {
+        with_drive!(&self.engine, drive => &drive.below.flash)
+    }
+
+    pub(crate) fn probes(&mut self) -> &mut Probes {
+        with_drive!(&mut self.engine, drive => drive.below.flash.probes())
+    }
+}

@@ -1,0 +1,167 @@
+//! Small configurations drawn at random: a drive, bursts of requests, and how to run them.
+
+use flashlane_device::{Device, DeviceKey, keys};
+use flashlane_sim::{Mode, RunOptions};
+use flashlane_workload::{Op, Request};
+use rand::seq::IndexedRandom;
+use rand::{Rng as _, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+
+use crate::support::*;
+
+/// Values to draw for the keys that have no named ones. A repeated value is a likelier one.
+const NUMBERS: &[(&str, &[&str])] = &[
+    ("geometry.channels", &["1", "1", "2", "3", "4"]),
+    ("geometry.chips_per_channel", &["1", "1", "2", "3"]),
+    ("geometry.dies_per_chip", &["1", "2", "2", "3"]),
+    ("geometry.planes_per_die", &["1", "2", "2", "3"]),
+    ("geometry.blocks_per_plane", &["5", "8", "12", "17", "32"]),
+    ("geometry.pages_per_block", &["1", "2", "4", "5", "8", "12", "16", "16"]),
+    ("geometry.page_size", &["512B", "1536B", "2KiB"]),
+    ("geometry.oob_size", &["0B", "64B", "64B"]),
+    ("geometry.bad_blocks", &["0", "0", "0.02", "0.1"]),
+    ("timing.read", &["1us", "20us", "500us"]),
+    ("timing.program", &["1us", "200us", "200us"]),
+    ("timing.erase", &["3us", "1.5ms", "1.5ms"]),
+    ("timing.bus_rate", &["40MT/s", "1066MT/s"]),
+    ("timing.command_cycles", &["0", "7", "7"]),
+    ("host.queue_depth", &["1", "4", "32", "512"]),
+    ("host.link_rate", &["unlimited", "unlimited", "50MB/s"]),
+    ("ftl.random_logs", &["1", "2", "3", "7"]),
+    ("ftl.sequential_logs", &["0", "1", "1", "3"]),
+    ("ftl.concurrent_merges", &["1", "1", "2", "16"]),
+    ("ftl.kast.associativity", &["1", "2", "8"]),
+    ("ftl.kast.max_gap", &["0", "1", "4"]),
+    ("ftl.kast.nearly_full", &["0", "0.5", "0.875", "1"]),
+    ("ftl.vbp-fast.channels", &["auto", "auto", "1", "2"]),
+    ("ftl.vbp-fast.virtual_share", &["0.2", "0.5", "0.5", "0.9", "1"]),
+    ("ftl.dftl.cache_size", &["8B", "64B", "1KiB", "1MiB"]),
+    ("gc.threshold", &["auto", "auto", "0", "0.2"]),
+    ("gc.choices", &["1", "3"]),
+    ("wear.static_threshold", &["off", "off", "1", "3"]),
+    ("wear.erase_limit", &["off", "off", "off", "off", "off", "1", "6"]),
+    ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "64KiB"]),
+];
+
+#[derive(Debug, Clone)]
+pub struct Case {
+    /// On top of `hu2013`, as [`device`] takes them.
+    pub settings: String,
+    pub bursts: Vec<Burst>,
+    pub mode: Mode,
+    pub seed: u64,
+}
+
+/// Requests of one pattern. Places and lengths are in logical pages.
+#[derive(Debug, Clone, Copy, serde::Deserialize)]
+pub struct Burst {
+    requests: u64,
+    first: u64,
+    /// From one request to the next; 0 is anywhere within `span`.
+    stride: u64,
+    span: u64,
+    longest: u64,
+    longest_gap_ns: u64,
+    reads: f64,
+    trims: f64,
+    /// Whether requests start and end inside pages.
+    ragged: bool,
+}
+
+impl Case {
+    pub fn draw(seed: u64, kind: &str) -> Case {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let settings = draw_settings(rng, kind);
+        let device = device("hu2013", &settings);
+        let bursts = (0..rng.random_range(1..12)).map(|_| Burst::draw(rng, &device)).collect();
+        let mode = if rng.random() { Mode::Timed } else { Mode::Saturated };
+        Case { settings, bursts, mode, seed }
+    }
+
+    pub fn device(&self) -> Device {
+        device("hu2013", &self.settings)
+    }
+
+    pub fn options(&self) -> RunOptions {
+        RunOptions { mode: self.mode, seed: self.seed, ..RunOptions::default() }
+    }
+
+    /// The bursts, and then a read of every page, so that none goes unchecked.
+    pub fn requests(&self, device: &Device) -> Vec<Request> {
+        let rng = &mut Rng::seed_from_u64(!self.seed);
+        let (page_bytes, pages) = (u64::from(device.geometry.page_bytes), device.user_pages());
+        let (mut requests, mut arrival_ns) = (Vec::new(), 0);
+        for burst in &self.bursts {
+            let mut lpn = burst.first;
+            for _ in 0..burst.requests {
+                let length = rng.random_range(1..=burst.longest);
+                let (mut offset_bytes, mut size_bytes) = (lpn * page_bytes, length * page_bytes);
+                if burst.ragged {
+                    offset_bytes += rng.random_range(0..page_bytes);
+                    size_bytes = rng.random_range(0..=size_bytes);
+                }
+                let op = match rng.random::<f64>() {
+                    draw if draw < burst.trims => Op::Trim,
+                    draw if draw < burst.trims + burst.reads => Op::Read,
+                    _ => Op::Write,
+                };
+                requests.push(request(op, arrival_ns, offset_bytes, size_bytes));
+                arrival_ns += rng.random_range(0..=burst.longest_gap_ns);
+                lpn = match burst.stride {
+                    0 => rng.random_range(0..burst.span),
+                    stride => (lpn + stride.max(length)) % pages,
+                };
+            }
+        }
+        requests.push(request(Op::Read, arrival_ns + 1_000_000_000, 0, pages * page_bytes));
+        requests
+    }
+}
+
+impl Burst {
+    fn draw(rng: &mut Rng, device: &Device) -> Burst {
+        let (pages, block_pages) = (device.user_pages(), device.geometry.pages_per_block.into());
+        let longest = *[1, 1, 3, 2 * block_pages].choose(rng).unwrap();
+        let first = rng.random_range(0..pages);
+        Burst {
+            requests: rng.random_range(1..(500 / longest).max(2)),
+            first: first - if rng.random() { first % block_pages } else { 0 },
+            stride: *[0, 0, 1, block_pages, device.geometry.planes().into()].choose(rng).unwrap(),
+            span: *[pages, pages, pages.min(4), pages.div_ceil(10)].choose(rng).unwrap(),
+            longest,
+            longest_gap_ns: *[0, 0, 20_000, 2_000_000, 150_000_000].choose(rng).unwrap(),
+            reads: *[0.0, 0.3, 0.8].choose(rng).unwrap(),
+            trims: *[0.0, 0.1].choose(rng).unwrap(),
+            ragged: rng.random_bool(0.3),
+        }
+    }
+}
+
+/// A device of one kind, as often as not with the least spare that loads.
+fn draw_settings(rng: &mut Rng, kind: &str) -> String {
+    loop {
+        let mut settings = String::new();
+        for key in keys().iter().filter(|it| !["ftl.kind", "ftl.spare_factor"].contains(&it.name)) {
+            let values = values_of(key);
+            let value =
+                values.choose(rng).unwrap_or_else(|| panic!("list {} in NUMBERS", key.name));
+            settings += &format!("{}={value} ", key.name);
+        }
+        let loads = |spare: u32| {
+            let settings =
+                format!("{settings}ftl.kind={kind} ftl.spare_factor={}", f64::from(spare) / 1e3);
+            try_device("hu2013", &settings).is_ok().then_some(settings)
+        };
+        let least = (0..800).collect::<Vec<_>>().partition_point(|&spare| loads(spare).is_none());
+        let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
+        if let Some(found) = loads(least as u32 + extra) {
+            return found;
+        }
+    }
+}
+
+fn values_of(key: &DeviceKey) -> Vec<String> {
+    let named = key.values().map(|value| value.to_string().replace('"', ""));
+    let numbers = NUMBERS.iter().filter(|(name, _)| *name == key.name).flat_map(|it| it.1);
+    named.chain(numbers.map(|it| it.to_string())).collect()
+}

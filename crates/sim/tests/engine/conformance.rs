@@ -1,0 +1,156 @@
+//! Every registered FTL and policy, on whole configurations drawn from a seed, under the checkers.
+//!
+//! `make soak FIRST=0 COUNT=100000` runs many more seeds than the tests do.
+
+use std::collections::BTreeSet;
+use std::panic::catch_unwind;
+use std::path::Path;
+
+use flashlane_device::{Device, InitialState};
+use flashlane_sim::{Observer, Outcome, Progress, RequestRecord, RunOptions};
+use flashlane_workload::{Op, Request};
+
+use crate::cases::Case;
+use crate::support::*;
+
+const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
+
+/// Keeps the log, and stops a run that has taken far more steps than any of these can need.
+#[derive(Default)]
+struct Watchdog {
+    log: Vec<RequestRecord>,
+    reports: u32,
+}
+
+impl Observer for Watchdog {
+    fn progress(&mut self, _: &Progress) -> bool {
+        self.reports += 1;
+        self.reports < 5000
+    }
+
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), flashlane_base::Error> {
+        self.log.requests(records)
+    }
+}
+
+fn conform(seed: u64) {
+    let case =
+        Case::draw(seed, flashlane_ftl::KINDS[seed as usize % flashlane_ftl::KINDS.len()].name);
+    let (device, mode, settings) = (case.device(), case.mode, &case.settings);
+    let requests = case.requests(&device);
+    let (workload, mut watchdog) = (listed(&requests), Watchdog::default());
+    let options = RunOptions { seed, log_requests: true, ..checked(mode) };
+    let judged = catch_unwind(std::panic::AssertUnwindSafe(|| {
+        let watched = flashlane_sim::run(&device, &workload, &options, &mut watchdog).unwrap();
+        judge(&device, &requests, &watched, &watchdog.log);
+        if seed.is_multiple_of(5) {
+            let plain = outcome(&device, &workload, &case.options());
+            let json = |outcome: &Outcome| serde_json::to_string(&outcome.summary).unwrap();
+            assert_eq!(json(&plain), json(&watched), "watching changed the result");
+        }
+    }));
+    assert!(
+        judged.is_ok(),
+        "{mode:?} on hu2013 with {settings}\nrepeat: make soak FIRST={seed} COUNT=1"
+    );
+}
+
+fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[RequestRecord]) {
+    let figures = &outcome.summary.figures;
+    let (flash, by_cause) = (&figures.flash, &figures.flash.programs_by_cause);
+    let upkeep =
+        by_cause.collection + by_cause.merge + by_cause.wear + by_cause.map + by_cause.padding;
+    assert_eq!(flash.programs, by_cause.host + upkeep);
+    let histogram = &outcome.detail.erase_histogram;
+    assert_eq!(
+        histogram.iter().sum::<u64>(),
+        device.geometry.blocks() - device.geometry.bad_blocks()
+    );
+    assert_eq!(
+        (0..).zip(histogram).map(|(erases, blocks)| erases * blocks).sum::<u64>(),
+        flash.erases
+    );
+    for share in [figures.utilization.channel, figures.utilization.die].into_iter().flatten() {
+        assert!((0.0..=1.0).contains(&share));
+    }
+    for it in log {
+        let parts = [
+            it.queue_ns,
+            it.link_ns,
+            it.collection_ns,
+            it.contention_ns,
+            it.transfer_ns,
+            it.cell_ns,
+        ];
+        assert_eq!(parts.iter().sum::<u64>(), it.latency_ns, "{it:?}");
+    }
+    if outcome.summary.lifetime.as_ref().is_some_and(|lifetime| lifetime.worn_out) {
+        assert!(outcome.summary.lifetime.as_ref().unwrap().retired_blocks > 0);
+        return;
+    }
+    assert_eq!((figures.requests.total, log.len()), (requests.len() as u64, requests.len()));
+    assert!(
+        log.iter()
+            .zip(requests)
+            .all(|(row, it)| (row.op, row.offset_bytes) == (it.op, it.offset_bytes))
+    );
+
+    let page_bytes = u64::from(device.geometry.page_bytes);
+    let touched = |it: &Request| {
+        (it.offset_bytes % page_bytes + u64::from(it.size_bytes)).div_ceil(page_bytes)
+    };
+    let written: u64 =
+        requests.iter().filter(|it| it.op == Op::Write && it.size_bytes > 0).map(touched).sum();
+    match &figures.buffer {
+        None => assert_eq!(by_cause.host, written),
+        Some(buffer) => assert!(by_cause.host + buffer.dirty_pages <= written),
+    }
+    if device.initial.state == InitialState::Empty {
+        let erased =
+            device.geometry.pages() + flash.erases * u64::from(device.geometry.pages_per_block);
+        assert!(flash.programs + flash.wasted_pages <= erased);
+        assert!(flash.invalidated_pages <= flash.programs);
+    }
+}
+
+/// The name in each call of `reached`, in the source of all crates.
+fn rare_paths_in(path: &Path) -> BTreeSet<String> {
+    if let Ok(entries) = path.read_dir() {
+        let paths = entries.map(|entry| entry.unwrap().path());
+        return paths
+            .filter(|it| !it.ends_with("tests"))
+            .flat_map(|it| rare_paths_in(&it))
+            .collect();
+    }
+    let source = std::fs::read_to_string(path).unwrap_or_default();
+    let calls = source.split(" reached(").skip(1).filter_map(|rest| rest.trim().strip_prefix('"'));
+    calls.map(|rest| rest.split('"').next().unwrap().to_owned()).collect()
+}
+
+fn assert_every_rare_path_ran() {
+    let (marked, reached) = (rare_paths_in(Path::new("..")), flashlane_base::paths_reached());
+    assert!(reached.iter().all(|&path| marked.contains(path)), "the source was misread");
+    let missed: Vec<_> = marked.iter().filter(|path| !reached.contains(path.as_str())).collect();
+    assert!(missed.is_empty(), "no configuration got to where {missed:#?}");
+    println!("all {} rare paths ran", marked.len());
+}
+
+#[test]
+fn every_ftl_serves_every_request_with_the_right_data_and_every_rare_path_runs() {
+    (0..SEEDS_IN_TESTS).for_each(conform);
+    assert_every_rare_path_ran();
+}
+
+#[test]
+#[ignore = "run it with `make soak`"]
+fn soak() {
+    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
+    let (first, count) = (number("FIRST").unwrap_or(0), number("COUNT").unwrap_or(1000));
+    let fails = |&seed: &u64| catch_unwind(|| conform(seed)).is_err();
+    let failed: Vec<_> = (first..first + count).filter(fails).take(5).collect();
+    assert!(failed.is_empty(), "seeds {failed:?} failed");
+    println!("{count} configurations passed, from seed {first}");
+    if count >= SEEDS_IN_TESTS {
+        assert_every_rare_path_ran();
+    }
+}

@@ -1,0 +1,125 @@
+//! Pinned behaviour: hashes of the results, request logs and timelines of stored configurations.
+//!
+//! A row of `pinned/cases.tsv` stores its settings, and `pinned/fields.txt` lists the fields that are
+//! hashed, so a new key or field moves no digest. A digest changes only when a result is corrected:
+//! `make digests` then rewrites the hashes, and the commit says why.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use flashlane_sim::{Mode, RequestRecord, RunOptions, TimelineEntry};
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::cases::Case;
+use crate::support::*;
+
+const CASES: &str = include_str!("pinned/cases.tsv");
+const FIELDS: &str = include_str!("pinned/fields.txt");
+const DIGESTS: [&str; 3] = ["result", "requests", "timeline"];
+
+/// The cells of one case, by column. A column with a dot in its name is a device key.
+struct Row(Vec<(&'static str, &'static str)>);
+
+impl Row {
+    fn all() -> impl Iterator<Item = Row> {
+        let header = CASES.lines().next().unwrap().split('\t');
+        CASES.lines().skip(1).map(move |line| Row(header.clone().zip(line.split('\t')).collect()))
+    }
+
+    fn cell(&self, column: &str) -> &'static str {
+        self.0.iter().find(|cell| cell.0 == column).unwrap().1
+    }
+
+    fn case(&self) -> Case {
+        let settings = self.0.iter().filter(|(column, _)| column.contains('.'));
+        Case {
+            settings: settings.map(|(key, value)| format!("{key}={value} ")).collect(),
+            bursts: serde_json::from_str(self.cell("bursts")).unwrap(),
+            mode: if self.cell("mode") == "timed" { Mode::Timed } else { Mode::Saturated },
+            seed: self.cell("seed").parse().unwrap(),
+        }
+    }
+
+    /// The three digests of a checked run, which a plain run must agree with.
+    fn digests(&self) -> [String; 3] {
+        let case = self.case();
+        let device = case.device();
+        let workload = listed(&case.requests(&device));
+        let steady_state = self.cell("steady_state") == "true";
+        let plain = RunOptions { steady_state, max_drive_writes: 4.0, ..case.options() };
+        let timeline_ns = Some(0..u64::MAX);
+        let watched = RunOptions { check: true, log_requests: true, timeline_ns, ..plain };
+        let mut log = Vec::new();
+        let full = flashlane_sim::run(&device, &workload, &watched, &mut log).unwrap();
+        let [result, unwatched] = [&full, &outcome(&device, &workload, &plain)]
+            .map(|it| pinned_fields(&json!({"summary": it.summary, "detail": it.detail})));
+        assert_eq!(result, unwatched, "watching changed the result of seed {}", case.seed);
+        [result, request_lines(&log), timeline_lines(&full.timeline.unwrap().entries)]
+            .map(|text| format!("{:016x}", xxh3_64(text.as_bytes())))
+    }
+}
+
+fn pinned_fields(result: &Value) -> String {
+    let value = |field| result.pointer(field).unwrap_or(&Value::Null);
+    FIELDS.lines().fold(String::new(), |text, field| text + &format!("{}\n", value(field)))
+}
+
+fn request_lines(log: &[RequestRecord]) -> String {
+    let mut text = String::new();
+    for it in log {
+        let request = (it.arrival_ns, it.op.name(), it.offset_bytes, it.size_bytes, it.latency_ns);
+        let waits = (it.queue_ns, it.link_ns, it.collection_ns, it.contention_ns);
+        writeln!(text, "{request:?} {waits:?} {} {}", it.transfer_ns, it.cell_ns).unwrap();
+    }
+    text
+}
+
+fn timeline_lines(entries: &[TimelineEntry]) -> String {
+    let mut text = String::new();
+    for it in entries {
+        let command = (it.command, it.cause, it.die, it.block, it.page, it.planes);
+        writeln!(text, "{command:?} {} {} {}", it.start_ns, it.channel_end_ns, it.end_ns).unwrap();
+    }
+    text
+}
+
+#[test]
+fn results_request_logs_and_timelines_are_as_pinned() {
+    let mut changed = Vec::new();
+    for row in Row::all() {
+        let found = DIGESTS.into_iter().zip(row.digests());
+        let differing = found.filter(|(column, digest)| row.cell(column) != digest);
+        let place = format!("seed {} ({})", row.cell("seed"), row.cell("ftl.kind"));
+        changed.extend(differing.map(|(column, _)| format!("{column} of {place}")));
+    }
+    assert!(changed.is_empty(), "{} digests changed: {}", changed.len(), changed.join(", "));
+}
+
+#[test]
+fn the_cases_cover_the_papers_ftls_and_every_strategy_command_state_and_policy() {
+    let values = |column| Row::all().map(|row| row.cell(column)).collect::<BTreeSet<_>>();
+    let kinds = ["bast", "block", "dftl", "fast", "kast", "page", "vbp-fast"];
+    assert_eq!(values("ftl.kind"), kinds.into());
+    let page_mapped = || Row::all().filter(|row| ["page", "dftl"].contains(&row.cell("ftl.kind")));
+    let commands = ["commands.interleave", "commands.multiplane_write", "commands.copyback"];
+    for key in ["allocation.strategy", "initial.state", "gc.policy"].into_iter().chain(commands) {
+        let pinned: BTreeSet<_> = page_mapped().map(|row| row.cell(key)).collect();
+        let all = flashlane_device::find_key(key).unwrap().values().filter_map(Value::as_str);
+        // A policy that is added later need not be pinned.
+        let released = all.take(if key == "gc.policy" { 5 } else { usize::MAX });
+        assert_eq!(pinned, released.collect(), "{key}");
+    }
+}
+
+#[test]
+#[ignore = "run it with `make digests`"]
+fn rewrite() {
+    let mut text = format!("{}\n", CASES.lines().next().unwrap());
+    for row in Row::all() {
+        let rest = row.0[DIGESTS.len()..].iter().map(|cell| cell.1);
+        writeln!(text, "{}\t{}", row.digests().join("\t"), rest.collect::<Vec<_>>().join("\t"))
+            .unwrap();
+    }
+    std::fs::write("tests/engine/pinned/cases.tsv", text).unwrap();
+}

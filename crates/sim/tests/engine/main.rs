@@ -1,0 +1,22 @@
+//! The engine from outside: devices and requests in, results out. One program, so it links once.
+
+mod advanced;
+mod allocation;
+mod amplification;
+mod buffer;
+mod cases;
+mod collection;
+mod conformance;
+mod dftl;
+mod digests;
+mod exact;
+mod hybrid;
+
+mod limits;
+mod real_data;
+mod settings;
+mod steady;
+mod stepping;
+mod support;
+mod vbp_fast;
+mod wear;

@@ -1,0 +1,81 @@
+//! Every key changes some result.
+
+use flashlane_device::keys;
+use flashlane_sim::Mode;
+
+use crate::support::*;
+
+/// A key, two values of it, and what else it takes for the key to matter.
+const CHANGES: &[(&str, [&str; 2], &str)] = &[
+    ("geometry.channels", ["2", "3"], ""),
+    ("geometry.chips_per_channel", ["1", "2"], ""),
+    ("geometry.dies_per_chip", ["1", "2"], ""),
+    ("geometry.planes_per_die", ["1", "2"], ""),
+    ("geometry.blocks_per_plane", ["32", "33"], ""),
+    ("geometry.pages_per_block", ["8", "16"], ""),
+    ("geometry.page_size", ["2KiB", "4KiB"], ""),
+    ("geometry.oob_size", ["0B", "64B"], ""),
+    ("geometry.bad_blocks", ["0", "0.05"], ""),
+    ("timing.read", ["20us", "21us"], ""),
+    ("timing.program", ["200us", "201us"], ""),
+    ("timing.erase", ["1ms", "2ms"], ""),
+    ("timing.bus_rate", ["400MT/s", "500MT/s"], ""),
+    ("timing.bus_width", ["8", "16"], ""),
+    ("timing.command_cycles", ["7", "8"], ""),
+    ("commands.interleave", ["off", "independent"], ""),
+    ("commands.multiplane_write", ["off", "wise"], ""),
+    ("commands.copyback", ["off", "wise"], ""),
+    ("commands.multiplane_read", ["true", "false"], ""),
+    (
+        "commands.multiplane_erase",
+        ["true", "false"],
+        "commands.multiplane_same_block=false allocation.strategy=F",
+    ),
+    ("commands.multiplane_same_block", ["true", "false"], ""),
+    ("host.queue_depth", ["4", "8"], ""),
+    ("host.link_rate", ["unlimited", "1GB/s"], ""),
+    ("host.write_ack", ["program", "transfer"], ""),
+    ("ftl.kind", ["page", "dftl"], "ftl.dftl.cache_size=1KiB"),
+    ("ftl.spare_factor", ["0.3", "0.4"], ""),
+    ("ftl.random_logs", ["4", "5"], "ftl.kind=fast"),
+    ("ftl.sequential_logs", ["1", "2"], "ftl.kind=fast"),
+    ("ftl.concurrent_merges", ["1", "2"], "ftl.kind=fast"),
+    ("ftl.dftl.cache_size", ["1KiB", "2KiB"], "ftl.kind=dftl"),
+    ("ftl.kast.associativity", ["2", "3"], "ftl.kind=kast"),
+    ("ftl.kast.max_gap", ["0", "8"], "ftl.kind=kast"),
+    ("ftl.kast.nearly_full", ["0.1", "0.9"], "ftl.kind=kast"),
+    ("ftl.vbp-fast.channels", ["1", "2"], "ftl.kind=vbp-fast"),
+    ("ftl.vbp-fast.virtual_share", ["0.3", "0.5"], "ftl.kind=vbp-fast"),
+    ("allocation.strategy", ["CWDP", "D"], ""),
+    ("allocation.priority", ["CDPW", "PDWC"], "allocation.strategy=F"),
+    ("allocation.block", ["first-fit", "wear-aware"], "gc.threshold=0.2"),
+    ("scheduler.policy", ["read-first", "fifo"], ""),
+    ("gc.policy", ["greedy", "fifo"], ""),
+    ("gc.threshold", ["0.1", "0.2"], ""),
+    ("gc.choices", ["2", "4"], "gc.policy=d-choices"),
+    ("gc.separate_block", ["true", "false"], ""),
+    ("gc.preemptible", ["true", "false"], "gc.threshold=0.2"),
+    ("wear.static_threshold", ["off", "1"], ""),
+    ("wear.erase_limit", ["off", "2"], ""),
+    ("buffer.size", ["0B", "64KiB"], ""),
+    ("buffer.policy", ["lru", "block-lru"], "buffer.size=64KiB host.queue_depth=1"),
+    ("initial.state", ["full", "aged"], ""),
+];
+
+#[test]
+fn every_key_changes_some_result() {
+    let workload = open("synthetic:requests=3000,reads=30%,size=6KiB");
+    for key in keys() {
+        let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
+        let (name, values, context) =
+            change.unwrap_or_else(|| panic!("add {} to the list", key.name));
+        let [one, other] = values.map(|value| {
+            let settings =
+                format!("initial.state=full ftl.spare_factor=0.3 {context} {name}={value}");
+            let figures =
+                figures(&shaped([2, 1, 2, 2, 32, 16], &settings), &workload, Mode::Saturated);
+            (figures.latency_us.all.mean, figures.erase_counts.std)
+        });
+        assert_ne!(one, other, "{name}");
+    }
+}

@@ -1,0 +1,104 @@
+//! Steady state by replay.
+
+use flashlane_sim::metrics::{Figures, SteadyState};
+use flashlane_sim::{Mode, RunOptions};
+use flashlane_workload::Workload;
+
+use crate::support::*;
+
+const DRIVE: [u32; 6] = [2, 1, 1, 2, 256, 16];
+
+fn replayed(
+    settings: &str,
+    workload: &Workload,
+    mode: Mode,
+    max_drive_writes: f64,
+) -> (Figures, SteadyState) {
+    let options = RunOptions { steady_state: true, max_drive_writes, ..checked(mode) };
+    let summary = outcome(&shaped(DRIVE, settings), workload, &options).summary;
+    (summary.figures, summary.steady_state.unwrap())
+}
+
+fn uniform(gap: &str) -> Workload {
+    open(format!("synthetic:requests=1500,reads=20%,size=2KiB,gap={gap}"))
+}
+
+#[test]
+fn replay_from_empty_reaches_the_amplification_of_an_aged_drive() {
+    let aged = random_writes(&shaped(DRIVE, "initial.state=aged"), 1.0, "").summary.figures;
+    for mode in [Mode::Timed, Mode::Saturated] {
+        let (steady, state) = replayed("initial.state=empty", &uniform("2ms"), mode, 20.0);
+        assert!(state.converged, "{}", state.reason);
+        assert_within(0.03, steady.write_amplification.unwrap(), aged.write_amplification.unwrap());
+        assert_eq!(
+            (state.initial.write_amplification, steady.gc.planes_collecting),
+            (Some(1.0), 4)
+        );
+        assert!(steady.latency_us.all.mean > state.initial.latency_us.all.mean);
+
+        let curves = state.curves;
+        assert!((100..=512).contains(&curves.time_s.len()) && curves.time_s.is_sorted());
+        assert_eq!((curves.gc_sst_per_s[5], curves.round.last()), (Some(0.0), Some(&state.rounds)));
+        assert!(
+            curves.rt_rep_min_us.iter().zip(&curves.rt_rep_max_us).all(|(low, high)| low <= high)
+        );
+    }
+}
+
+#[test]
+fn the_first_round_is_an_ordinary_run() {
+    let (_, state) = replayed("", &uniform("2ms"), Mode::Timed, 0.5);
+    let plain = figures(&shaped(DRIVE, ""), &uniform("2ms"), Mode::Timed);
+    assert_eq!(format!("{:?}", state.initial), format!("{plain:?}"));
+}
+
+#[test]
+fn each_way_of_not_converging_gives_its_reason() {
+    let few_writes: Vec<_> = (0..500).map(read).chain([write(0)]).collect();
+    for (settings, workload, cap, reason, most_rounds) in [
+        ("", listed(&one_by_one([read(0), read(1)])), 20.0, "writes nothing", 1),
+        ("", listed(&one_by_one(few_writes)), 20.0, "writes too little", 1),
+        ("", listed(&[write(0), write(1)]), 20.0, "one instant", 1),
+        ("", uniform("100us"), 20.0, "outran", 20),
+        ("", uniform("2ms"), 0.5, "had not begun to collect", 6),
+        ("", uniform("2ms"), 1.5, "still changing", 18),
+        (
+            "buffer.size=64KiB",
+            open("synthetic:requests=2000,size=2KiB,span=32KiB"),
+            20.0,
+            "the buffer holds",
+            12,
+        ),
+        ("wear.erase_limit=2", uniform("2ms"), 20.0, "wore out", 30),
+    ] {
+        let (_, state) = replayed(settings, &workload, Mode::Timed, cap);
+        assert!(!state.converged && state.reason.contains(reason), "{reason}: {}", state.reason);
+        assert!(state.rounds <= most_rounds, "{reason}: {} rounds", state.rounds);
+    }
+}
+
+/// One plane starts to collect early, and the averages since the start soon look settled; the other
+/// three start only in the second window.
+#[test]
+fn it_does_not_stop_while_more_planes_start_to_collect() {
+    let lpn = |it: u64| if it.is_multiple_of(5) { it / 5 % 3 + 1 } else { it * 4 };
+    let workload =
+        listed(&(0..45).map(|it| at(it * 2_000_000, write(lpn(it)))).collect::<Vec<_>>());
+    let (window, state) = replayed("initial.state=full", &workload, Mode::Timed, 20.0);
+    assert!(state.converged && window.gc.planes_collecting == 4, "{}", state.reason);
+    assert!(state.drive_writes >= 1.5);
+}
+
+#[test]
+fn every_ftl_replays_in_both_modes() {
+    for kind in flashlane_ftl::KINDS {
+        for mode in [Mode::Timed, Mode::Saturated] {
+            let settings =
+                format!("ftl.kind={} ftl.spare_factor=0.4 initial.state=aged", kind.name);
+            let options = RunOptions { steady_state: true, max_drive_writes: 2.0, ..checked(mode) };
+            let summary =
+                outcome(&shaped([4, 1, 2, 2, 32, 16], &settings), &uniform("1s"), &options).summary;
+            assert!(summary.steady_state.unwrap().rounds >= 5 && summary.figures.flash.erases > 0);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Short ways to say a drive, some requests and a run.
+
+use std::ffi::OsStr;
+
+use flashlane_device::Device;
+use flashlane_sim::metrics::Figures;
+use flashlane_sim::{Mode, Outcome, RequestRecord, RunOptions, TimelineEntry};
+use flashlane_workload::{Op, Options, Request, Workload};
+
+/// The page size of `hu2013`.
+pub const PAGE: u64 = 2048;
+
+/// `settings` is `key=value` pairs, separated by blanks.
+pub fn try_device(preset: &str, settings: &str) -> Result<Device, String> {
+    let pairs: Vec<_> = settings.split_whitespace().map(|it| it.split_once('=').unwrap()).collect();
+    Device::preset(preset, &pairs).map_err(|error| error.to_string())
+}
+
+pub fn device(preset: &str, settings: &str) -> Device {
+    try_device(preset, settings).unwrap()
+}
+
+/// `hu2013` with channels, chips, dies, planes, blocks and pages as given.
+pub fn shaped(shape: [u32; 6], settings: &str) -> Device {
+    device("hu2013", &format!("{} {settings}", geometry(shape)))
+}
+
+pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> String {
+    format!(
+        "geometry.channels={channels} geometry.chips_per_channel={chips} \
+         geometry.dies_per_chip={dies} geometry.planes_per_die={planes} \
+         geometry.blocks_per_plane={blocks} geometry.pages_per_block={pages}"
+    )
+}
+
+pub fn request(op: Op, arrival_ns: u64, offset_bytes: u64, size_bytes: u64) -> Request {
+    Request { arrival_ns, offset_bytes, size_bytes: size_bytes as u32, op }
+}
+
+/// One page of `hu2013`, at time 0.
+pub fn page(op: Op, lpn: u64) -> Request {
+    request(op, 0, lpn * PAGE, PAGE)
+}
+
+pub fn read(lpn: u64) -> Request {
+    page(Op::Read, lpn)
+}
+
+pub fn write(lpn: u64) -> Request {
+    page(Op::Write, lpn)
+}
+
+pub fn at(arrival_ns: u64, request: Request) -> Request {
+    Request { arrival_ns, ..request }
+}
+
+pub fn sized(size_bytes: u64, request: Request) -> Request {
+    Request { size_bytes: size_bytes as u32, ..request }
+}
+
+pub fn listed(requests: &[Request]) -> Workload {
+    Workload::from_requests(requests.to_vec(), &Options::default()).unwrap()
+}
+
+pub fn open(source: impl AsRef<OsStr>) -> Workload {
+    Workload::open(source.as_ref(), &Options::default(), &mut |_, _| true).unwrap()
+}
+
+pub fn checked(mode: Mode) -> RunOptions {
+    RunOptions { mode, check: true, ..RunOptions::default() }
+}
+
+pub fn outcome(device: &Device, workload: &Workload, options: &RunOptions) -> Outcome {
+    flashlane_sim::run(device, workload, options, &mut ()).unwrap()
+}
+
+/// Without the checkers, for long runs.
+pub fn figures(device: &Device, workload: &Workload, mode: Mode) -> Figures {
+    outcome(device, workload, &RunOptions { mode, ..RunOptions::default() }).summary.figures
+}
+
+/// A checked, saturated run.
+pub fn saturated(device: &Device, workload: &Workload) -> Figures {
+    outcome(device, workload, &checked(Mode::Saturated)).summary.figures
+}
+
+/// A checked, timed run, with its log and its whole timeline.
+pub fn logged(device: &Device, requests: &[Request]) -> (Outcome, Vec<RequestRecord>) {
+    let options =
+        RunOptions { log_requests: true, timeline_ns: Some(0..u64::MAX), ..checked(Mode::Timed) };
+    let mut log = Vec::new();
+    (flashlane_sim::run(device, &listed(requests), &options, &mut log).unwrap(), log)
+}
+
+/// A checked run of `synthetic:` one-page writes, uniform unless `keys` say otherwise.
+pub fn random_writes(device: &Device, drive_writes: f64, keys: &str) -> Outcome {
+    let requests = (drive_writes * device.user_pages() as f64) as u64;
+    let workload = open(format!("synthetic:requests={requests},reads=0%,size=2KiB{keys}"));
+    outcome(device, &workload, &checked(Mode::Saturated))
+}
+
+/// The same requests, each a second after the one before: the drive is idle for each.
+pub fn one_by_one(requests: impl IntoIterator<Item = Request>) -> Vec<Request> {
+    (0..).zip(requests).map(|(second, request)| at(second * 1_000_000_000, request)).collect()
+}
+
+/// The commands of a [`logged`] run that have this name, in order of issue.
+pub fn commands<'a>(outcome: &'a Outcome, name: &str) -> Vec<&'a TimelineEntry> {
+    outcome.timeline.as_ref().unwrap().entries.iter().filter(|it| it.command == name).collect()
+}
+
+/// The latencies of some requests on `hu2013`, in nanoseconds.
+pub fn latencies(settings: &str, requests: &[Request]) -> Vec<u64> {
+    logged(&device("hu2013", settings), requests).1.iter().map(|it| it.latency_ns).collect()
+}
+
+/// A count among the statistics that a kind of FTL declares.
+pub fn statistic(figures: &Figures, group: &str, name: &str) -> u64 {
+    figures.ftl[group][name].as_u64().unwrap()
+}
+
+#[track_caller]
+pub fn assert_within(share: f64, found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() <= share, "{found} is not within {share} of {expected}");
+}
