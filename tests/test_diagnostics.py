@@ -16,7 +16,6 @@ from flashlane.study.store import Store
 from flashlane.study.values import in_study_words
 
 PACKAGE = Path(flashlane.__file__).parent
-FILES_THAT_STILL_LACK_CODES = {"convert.py", "parquet.py"}
 SHORT = "synthetic:requests=20,span=1MiB"
 ODD = Diagnostic(
     "odd",
@@ -88,7 +87,6 @@ def test_no_error_is_raised_without_a_code():
     uncoded = [
         f"{path.name}:{node.lineno}"
         for path in PACKAGE.rglob("*.py")
-        if path.name not in FILES_THAT_STILL_LACK_CODES
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Call)
         and ast.unparse(node.func) in ("InputError", "SimulationError")

@@ -274,3 +274,18 @@ def test_runs_at_once_stay_within_memory(needed_bytes, at_once):
         finally:
             leave.set()
     assert len(inside) == 4
+
+
+def test_advice_is_worded_as_study_keys_and_like_warnings_are_grouped(tmp_path, cli):
+    (tmp_path / "guessed.trace").write_text("".join(f"{n} 0 {n * 16} 16 0\n" for n in range(3000)))
+    (tmp_path / "study.toml").write_text(
+        'workloads = ["guessed.trace", { path = "guessed.trace", name = "again" }]\n'
+        '[vary]\nallocation.strategy = ["CWDP", "D", "F"]'
+    )
+    said = cli("sweep", "study.toml", "--out", "out", "--no-report").stderr
+    assert " --" not in said
+    [outrun] = [line for line in said.splitlines() if "arrivals outran the drive:" in line]
+    assert outrun.startswith("warning: 6 runs, such as CWDP on guessed (timed, seed 1): ")
+    assert 'modes = ["saturated"]' in outrun and 'initial.state = "aged" under [set]' in said
+    guesses = [line.split(": ")[1:3] for line in said.splitlines() if "time_unit" in line]
+    assert guesses[0][0] == "guessed.trace" and guesses[-1] == ["again", "guessed.trace"]

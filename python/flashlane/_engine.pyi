@@ -2,7 +2,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias, final
 
 from flashlane.diagnostics import Diagnostic
-from flashlane.diagnostics import InputError as InputError
 
 __version__: str
 

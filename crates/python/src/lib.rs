@@ -40,8 +40,6 @@ mod _engine {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::errors::silence_panics(module.py())?;
-        let diagnostics = module.py().import("flashlane.diagnostics")?;
-        module.add("InputError", diagnostics.getattr("InputError")?)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -103,11 +103,8 @@ class Sweep:
     def tell_diagnostics(self) -> None:
         self._tell(self._study.notes, self._study.warnings)
         for opened in self._workloads:
-            entry, workload = opened.entry, opened.workload
-            # A file's messages start with its path, which says enough unless the study named it.
-            is_file = isinstance(entry.source, str) and not workload.is_generated
-            about = "" if is_file and not entry.is_named else entry.name
-            self._tell(workload.notes, workload.warnings, about)
+            workload, about = opened.workload, opened.entry.about
+            self._tell([*map(about, workload.notes)], [*map(about, workload.warnings)])
 
     def run(self, report: bool, progress: bool) -> "StudyResults":
         from flashlane.study.results import StudyResults, save_results
@@ -170,12 +167,10 @@ class Sweep:
 
         return ClusterRunner(self._cluster, self._jobs)
 
-    def _tell(
-        self, notes: Sequence[Diagnostic], warnings: Sequence[Diagnostic], about: str = ""
-    ) -> None:
+    def _tell(self, notes: Sequence[Diagnostic], warnings: Sequence[Diagnostic]) -> None:
         for say, texts in [(self._note, notes), (self._warn, warnings)]:
             for text in map(in_study_words, texts):
-                say(text if text.startswith(about) else text.after(f"{about}: "))
+                say(text)
 
 
 def _completed(

@@ -36,6 +36,13 @@ class WorkloadEntry:
     """How the study spells it."""
     is_named: bool
 
+    def about(self, message: Diagnostic) -> Diagnostic:
+        """The message with this workload's name in front, unless its place already names it."""
+        is_own_file = _is_file(self.source) and not self.is_named
+        if message.place and (is_own_file or message.place.file == self.name):
+            return message
+        return message.after(f"{self.name}: ")
+
 
 @dataclass(frozen=True, eq=False)
 class OpenWorkload:
