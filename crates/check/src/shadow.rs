@@ -54,12 +54,12 @@ impl Probe for ShadowMap {
         let latest = &mut self.latest[lpn.index()];
         self.expected.insert(ticket, Data(*latest));
         match op {
-            Op::Read => {}
-            Op::Write => {
+            Op::Read | Op::Finish => {}
+            Op::Write | Op::Append => {
                 self.writes += 1;
                 (*latest, *data) = (self.writes, Data(self.writes));
             }
-            Op::Trim => *latest = Data::NONE.0,
+            Op::Trim | Op::Reset => *latest = Data::NONE.0,
         }
     }
 

@@ -14,9 +14,8 @@ impl Link {
 
     /// Returns when the data will have crossed.
     #[inline]
-    pub fn carry(&mut self, now_ns: u64, size_bytes: u32, to_host: bool) -> u64 {
-        let length_ns =
-            (u64::from(size_bytes) * 1_000_000_000 + self.bytes_per_s / 2) / self.bytes_per_s;
+    pub fn carry(&mut self, now_ns: u64, size_bytes: u64, to_host: bool) -> u64 {
+        let length_ns = (size_bytes * 1_000_000_000 + self.bytes_per_s / 2) / self.bytes_per_s;
         let free_ns = &mut self.free_ns[usize::from(to_host)];
         *free_ns = now_ns.max(*free_ns) + length_ns;
         *free_ns

@@ -29,6 +29,7 @@ impl Host {
             Op::Write if partial => Stage::NeedsOldPage,
             Op::Write => Stage::Write,
             Op::Trim => Stage::Trim,
+            Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops are refused on entry"),
         };
         let id = self.tasks.insert(Task { request, lpn, page: 0, stage, data: Data::NONE });
         let ticket = Waiter::Task(id).ticket();

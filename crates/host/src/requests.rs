@@ -94,7 +94,7 @@ impl Host {
         let Admitted { number, op, arrival_ns, .. } = *request;
         let counters = &mut self.counters.by_op[op as usize];
         counters.latency.record(now_ns - arrival_ns);
-        counters.bytes += u64::from(request.size_bytes);
+        counters.bytes += request.size_bytes;
         counters.pages += u64::from(request.run.pages);
         self.counters.wrapped += u64::from(request.wrapped);
         flash.probes().tell(move |probe| probe.request_completed(number, now_ns));

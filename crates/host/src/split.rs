@@ -32,7 +32,7 @@ impl AddressSpace {
     /// Whether any of a request lies past the drive's end.
     #[inline]
     pub fn wraps(&self, request: &Request) -> bool {
-        let end = request.offset_bytes.saturating_add(request.size_bytes.max(1).into());
+        let end = request.offset_bytes.saturating_add(request.size_bytes.max(1));
         end > self.user_pages * self.page_bytes
     }
 
@@ -40,7 +40,7 @@ impl AddressSpace {
     #[inline]
     pub fn split(&self, request: &Request) -> PageRun {
         let (first, head_bytes) = self.divide(request.offset_bytes);
-        let (whole, tail_bytes) = self.divide(head_bytes + u64::from(request.size_bytes));
+        let (whole, tail_bytes) = self.divide(head_bytes + request.size_bytes);
         let (first_is_partial, last_is_partial) = (head_bytes != 0, tail_bytes != 0);
         if request.op == Op::Trim {
             let skipped = u64::from(first_is_partial);

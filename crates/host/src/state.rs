@@ -21,7 +21,7 @@ pub struct Admitted {
     /// When its pages could first go on: at admission, or once a write's data has crossed the link.
     pub ready_ns: u64,
     pub run: PageRun,
-    pub size_bytes: u32,
+    pub size_bytes: u64,
     /// Its unfinished pages, and one more while it is being admitted or its data is on the link.
     pub unfinished: u32,
     pub op: Op,

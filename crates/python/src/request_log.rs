@@ -23,7 +23,7 @@ const COLUMNS: [(&str, Column); 11] = [
     ("arrival_ns", Column::Number(|it| it.arrival_ns)),
     ("op", Column::Op),
     ("offset", Column::Number(|it| it.offset_bytes)),
-    ("size", Column::Number(|it| it.size_bytes.into())),
+    ("size", Column::Number(|it| it.size_bytes)),
     ("latency_ns", Column::Number(|it| it.latency_ns)),
     ("queue_ns", Column::Number(|it| it.queue_ns)),
     ("link_ns", Column::Number(|it| it.link_ns)),

@@ -25,7 +25,7 @@ const BATCH_ROWS: usize = 1 << 19;
 fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {
     let (capacity_bytes, page_bytes) = (inner.capacity_bytes(), inner.geometry.page_bytes);
     workload.0.check_fits(capacity_bytes).map_err(exception)?;
-    Ok(Draw { capacity_bytes, page_bytes, seed, round: 0 })
+    Ok(Draw { capacity_bytes, page_bytes, zones: None, seed, round: 0 })
 }
 
 #[pyfunction]
@@ -110,7 +110,7 @@ fn hand_over(receiver: &Py<PyAny>, requests: &[Request]) -> Result<(), ConvertEr
         ("arrival_ns", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.arrival_ns)))),
         ("op", Arc::new(StringArray::from_iter_values(rows().map(|it| it.op.name())))),
         ("offset", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.offset_bytes)))),
-        ("size", Arc::new(UInt32Array::from_iter_values(rows().map(|it| it.size_bytes)))),
+        ("size", Arc::new(UInt32Array::from_iter_values(rows().map(|it| it.size_bytes as u32)))),
     ];
     let table = ArrowTable::from(RecordBatch::try_from_iter(columns).map_err(io::Error::other)?);
     // Work that was left behind may still be here when Python exits.

@@ -40,6 +40,13 @@ pub struct Drive<F: ?Sized> {
     work_left: i64,
 }
 
+#[cold]
+fn not_zoned(request: &Request, earlier_requests: u64) -> Error {
+    let (number, op) = (earlier_requests + 1, request.op.name());
+    let problem = format!("request {number} is a zone {op}, and this drive has no zones");
+    Diagnostic::new("not-a-zoned-drive", problem).remedy("run it on a zoned drive").into()
+}
+
 impl<F: Mounted + ?Sized> Clone for Drive<F> {
     fn clone(&self) -> Self {
         Drive { host: self.host.clone(), below: self.below.clone(), ..*self }
@@ -73,6 +80,9 @@ impl<F: Mounted + ?Sized> Drive<F> {
             if rest.len() % LOOKAHEAD == 0 {
                 self.prefetch(rest);
             }
+            if request.op.is_zone_op() {
+                return Err(not_zoned(request, self.host.admitted()));
+            }
             let arrival_ns = start_ns.map_or(0, |it| it.saturating_add(request.arrival_ns));
             while self.below.flash.now_ns() < arrival_ns || !self.host.has_slot() {
                 let horizon_ns = if self.host.has_slot() { arrival_ns } else { NEVER };
@@ -94,7 +104,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
             self.host.admit(&Request { arrival_ns, ..*request }, &mut self.below)?;
             self.pass_answers_up()?;
             *requests = rest;
-            self.work_left -= 1 + i64::from(request.size_bytes >> 12);
+            self.work_left -= 1 + (request.size_bytes >> 12) as i64;
             if self.work_left < 0 {
                 self.work_left = WORK_PER_PAUSE;
                 return Ok(Halt::Paused);

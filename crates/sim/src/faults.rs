@@ -77,6 +77,7 @@ fn complaint(planted: Planted, check: bool) -> String {
         arrival_ns: second << 30,
         offset_bytes: 0,
         size_bytes: 2048,
+        hint: 0,
         op,
     };
     let workload =
@@ -115,6 +116,6 @@ fn the_auditor_catches_an_array_that_lets_dies_overlap() {
     let lax = Device::preset("hu2013", &[("commands.interleave", "independent")]).unwrap();
     let mut drive = Simulation::new(&lax, &RunOptions::default(), None, &mut ()).unwrap();
     drive.probes().attach(Auditor::new(strict.geometry, strict.timing, strict.commands.interleave));
-    drive.submit(Request { arrival_ns: 0, offset_bytes: 0, size_bytes: 17 * 2048, op: Op::Write });
+    drive.submit(Request { size_bytes: 17 * 2048, op: Op::Write, ..Request::default() });
     assert!(drive.drain(&mut ()).unwrap_err().to_string().contains("a chip used twice at once"));
 }

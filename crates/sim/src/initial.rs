@@ -48,6 +48,7 @@ pub fn first_draw(device: &Device, seed: u64) -> Draw {
     Draw {
         capacity_bytes: device.capacity_bytes(),
         page_bytes: device.geometry.page_bytes,
+        zones: None,
         seed,
         round: 0,
     }

@@ -94,9 +94,12 @@ fn choose_layout(
     }
     let (mut obstacle, mut first_rows) = (None, Vec::new());
     workload.for_each_batch(draw, progress, |batch| {
+        if batch.iter().any(|request| request.op.is_zone_op()) {
+            let error = Diagnostic::new("target-too-narrow", "five columns cannot hold zone ops");
+            return Err(error.remedy("convert to csv or parquet").into());
+        }
         obstacle = obstacle.or_else(|| batch.iter().find_map(beyond_sectors));
-        let in_sectors =
-            |r: &Request| [r.offset_bytes, r.size_bytes.into()].map(|n| n / SECTOR_BYTES);
+        let in_sectors = |r: &Request| [r.offset_bytes, r.size_bytes].map(|n| n / SECTOR_BYTES);
         first_rows.extend(batch.iter().take(SAMPLE_LINES - first_rows.len()).map(in_sectors));
         Ok::<_, Error>(())
     })?;
@@ -132,8 +135,7 @@ fn choose_layout(
 }
 
 fn beyond_sectors(request: &Request) -> Option<&'static str> {
-    let is_aligned =
-        (request.offset_bytes | u64::from(request.size_bytes)).is_multiple_of(SECTOR_BYTES);
+    let is_aligned = (request.offset_bytes | request.size_bytes).is_multiple_of(SECTOR_BYTES);
     match request.op {
         Op::Trim => Some("trims"),
         _ if !is_aligned => Some("requests that are not whole sectors"),
@@ -142,8 +144,7 @@ fn beyond_sectors(request: &Request) -> Option<&'static str> {
 }
 
 fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
-    let Request { arrival_ns, offset_bytes, size_bytes, op } = *request;
-    let size_bytes = u64::from(size_bytes);
+    let Request { arrival_ns, offset_bytes, size_bytes, op, .. } = *request;
     let mut digits = itoa::Buffer::new();
     let mut push = |number: u64, skipped_digits: usize, after: &[&str]| {
         text.extend(&digits.format(number).as_bytes()[skipped_digits..]);
@@ -153,6 +154,8 @@ fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
         Op::Write => " 0\n",
         Op::Read => " 1\n",
         Op::Trim => " 2\n",
+        // Only a CSV holds these, and it has no flag.
+        Op::Append | Op::Reset | Op::Finish => "",
     };
     let (unit_bytes, separator, ending) = match layout {
         Layout::Csv => (1, ",", "\n"),

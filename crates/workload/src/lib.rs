@@ -41,5 +41,5 @@ pub use monitor::Progress;
 pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
-pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request};
+pub use request::{Draw, MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Request, Zones};
 pub use workload::{Opened, Workload};

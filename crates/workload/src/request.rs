@@ -1,5 +1,8 @@
-/// The largest request. A longer read or write is refused, and a longer trim is split.
+/// The largest read, write or append. A longer one is refused.
 pub const MAX_REQUEST_BYTES: u32 = 1 << 30;
+
+/// The largest trim. A longer one is split.
+pub const MAX_TRIM_BYTES: u64 = 1 << 30;
 
 /// Requests in one batch of a replay: few enough to stay in the processor's cache.
 pub(crate) const BATCH_REQUESTS: usize = 2048;
@@ -13,35 +16,82 @@ pub enum Op {
     Read,
     Write,
     Trim,
+    /// Writes at the write pointer of the zone that holds its offset.
+    Append,
+    /// Empties each zone that it touches; without a size, the zone that holds its offset.
+    Reset,
+    /// Makes the zone that holds its offset full.
+    Finish,
 }
 
 impl Op {
+    /// In the order of their numbers.
+    pub const ALL: [Op; 6] = [Op::Read, Op::Write, Op::Trim, Op::Append, Op::Reset, Op::Finish];
+
     pub fn name(self) -> &'static str {
         match self {
             Op::Read => "read",
             Op::Write => "write",
             Op::Trim => "trim",
+            Op::Append => "append",
+            Op::Reset => "reset",
+            Op::Finish => "finish",
         }
+    }
+
+    /// Whether only a zoned drive knows it.
+    pub fn is_zone_op(self) -> bool {
+        matches!(self, Op::Append | Op::Reset | Op::Finish)
+    }
+
+    /// Whether its size is data that moves between the host and the drive.
+    pub fn carries_data(self) -> bool {
+        matches!(self, Op::Read | Op::Write | Op::Append)
     }
 }
 
 /// One request of the host.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Request {
     pub arrival_ns: u64,
     pub offset_bytes: u64,
-    pub size_bytes: u32,
+    /// At most [`MAX_REQUEST_BYTES`] if the op carries data.
+    pub size_bytes: u64,
     pub op: Op,
+    /// Where the host wants a write placed. 0 is no hint.
+    pub hint: u8,
 }
 
 /// What a generated workload is drawn for. A trace replays the same for every draw.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Draw {
+    /// The whole address space, which on a zoned drive includes the gap that ends each zone.
     pub capacity_bytes: u64,
     pub page_bytes: u32,
+    pub zones: Option<Zones>,
     pub seed: u64,
     /// Each round of one seed is a fresh draw.
     pub round: u32,
+}
+
+/// The zones of a zoned drive, as its host sees them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Zones {
+    /// From the start of one zone to the start of the next.
+    pub size_bytes: u64,
+    /// What can be written, at the start of each zone.
+    pub capacity_bytes: u64,
+    pub count: u64,
+    /// How many zones may be partly written at once.
+    pub max_open: u64,
+    /// The first this many zones are full when the run starts, and the rest are empty.
+    pub initially_full: u64,
+}
+
+/// The offsets and sizes of the requests that trim these bytes.
+pub(crate) fn trim_pieces(bytes: std::ops::Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+    let end = bytes.end;
+    bytes.step_by(MAX_TRIM_BYTES as usize).map(move |at| (at, MAX_TRIM_BYTES.min(end - at)))
 }
 
 /// A Linux device as the number of a disk, the way the kernel packs it.

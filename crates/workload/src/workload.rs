@@ -193,8 +193,13 @@ impl Workload {
                     for request in batch {
                         bytes.extend(request.arrival_ns.to_le_bytes());
                         bytes.extend(request.offset_bytes.to_le_bytes());
-                        bytes.extend(request.size_bytes.to_le_bytes());
-                        bytes.push(request.op as u8);
+                        bytes.extend((request.size_bytes as u32).to_le_bytes());
+                        // Stored fingerprints cover four bytes of size, and no hint.
+                        let rest = request.size_bytes >> 32 << 8 | u64::from(request.hint);
+                        bytes.push(request.op as u8 | u8::from(rest != 0) << 7);
+                        if rest != 0 {
+                            bytes.extend(rest.to_le_bytes());
+                        }
                     }
                     hash.update(&bytes);
                 }

@@ -63,8 +63,8 @@ impl Profiler {
         count(&mut self.buckets[0], record);
         let kind = match record.op {
             Op::Read => 0,
-            Op::Write => 1,
-            Op::Trim => return,
+            Op::Write | Op::Append => 1,
+            Op::Trim | Op::Reset | Op::Finish => return,
         };
         count(&mut self.buckets[kind + 1], record);
         while record.arrival_ns >> self.stretch_bits >= MAX_STRETCHES {

@@ -14,7 +14,7 @@ pub struct RequestRecord {
     pub arrival_ns: u64,
     pub op: Op,
     pub offset_bytes: u64,
-    pub size_bytes: u32,
+    pub size_bytes: u64,
     pub latency_ns: u64,
     /// Waiting for a slot in the drive's queue.
     pub queue_ns: u64,

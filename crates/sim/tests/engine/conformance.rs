@@ -96,9 +96,8 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
     );
 
     let page_bytes = u64::from(device.geometry.page_bytes);
-    let touched = |it: &Request| {
-        (it.offset_bytes % page_bytes + u64::from(it.size_bytes)).div_ceil(page_bytes)
-    };
+    let touched =
+        |it: &Request| (it.offset_bytes % page_bytes + it.size_bytes).div_ceil(page_bytes);
     let written: u64 =
         requests.iter().filter(|it| it.op == Op::Write && it.size_bytes > 0).map(touched).sum();
     match &figures.buffer {

@@ -34,7 +34,7 @@ pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> Str
 }
 
 pub fn request(op: Op, arrival_ns: u64, offset_bytes: u64, size_bytes: u64) -> Request {
-    Request { arrival_ns, offset_bytes, size_bytes: size_bytes as u32, op }
+    Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
 }
 
 /// One page of `hu2013`, at time 0.
@@ -55,7 +55,7 @@ pub fn at(arrival_ns: u64, request: Request) -> Request {
 }
 
 pub fn sized(size_bytes: u64, request: Request) -> Request {
-    Request { size_bytes: size_bytes as u32, ..request }
+    Request { size_bytes, ..request }
 }
 
 pub fn listed(requests: &[Request]) -> Workload {

@@ -85,7 +85,7 @@ impl Stream {
         let size_bytes = self.sizes[kind].draw(&mut self.size_random);
         let offset_bytes = self.next_offset(kind, size_bytes);
         let op = [Op::Read, Op::Write][kind];
-        Request { arrival_ns, offset_bytes, size_bytes: size_bytes as u32, op }
+        Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
     }
 
     fn next_offset(&mut self, kind: usize, size_bytes: u64) -> u64 {

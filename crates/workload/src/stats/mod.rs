@@ -55,12 +55,13 @@ impl Stats {
             batch.iter().for_each(|request| totals.add(request));
             Ok::<_, Error>(())
         })?;
-        let [reads, writes, trims] = totals.counts;
-        let [read_bytes, write_bytes, _] = totals.bytes;
+        let [reads, writes, trims, appends, ..] = totals.counts;
+        let [read_bytes, write_bytes, _, append_bytes, ..] = totals.bytes;
+        let (writes, write_bytes) = (writes + appends, write_bytes.saturating_add(append_bytes));
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let read_share = ratio(reads, reads + writes);
         let mean_bytes = ratio(read_bytes.saturating_add(write_bytes), reads + writes);
-        let requests = reads + writes + trims;
+        let requests = totals.counts.iter().sum::<u64>();
         Ok(Self {
             format: workload.format(),
             requests,
@@ -115,8 +116,8 @@ impl Stats {
 #[derive(Default)]
 struct Totals {
     /// By [`Op`].
-    counts: [u64; 3],
-    bytes: [u64; 3],
+    counts: [u64; Op::ALL.len()],
+    bytes: [u64; Op::ALL.len()],
     last_arrival_ns: u64,
     highest_byte: u64,
     sequential: u64,
@@ -126,13 +127,13 @@ struct Totals {
 }
 
 impl Totals {
-    fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op }: &Request) {
-        let end_bytes = offset_bytes.saturating_add(size_bytes.into());
+    fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op, .. }: &Request) {
+        let end_bytes = offset_bytes.saturating_add(size_bytes);
         self.counts[op as usize] += 1;
-        self.bytes[op as usize] = self.bytes[op as usize].saturating_add(size_bytes.into());
+        self.bytes[op as usize] = self.bytes[op as usize].saturating_add(size_bytes);
         self.last_arrival_ns = arrival_ns;
         self.highest_byte = self.highest_byte.max(end_bytes);
-        if op == Op::Trim {
+        if !op.carries_data() {
             return;
         }
         self.sequential += u64::from(self.recent_ends.contains(&Some(offset_bytes)));

@@ -2,13 +2,26 @@
 
 use crate::Op;
 
+/// Where each part of a tag starts, above the op.
+const DISK_SHIFT: u32 = 3;
+const HINT_SHIFT: u32 = DISK_SHIFT + u32::BITS;
+const TENANT_SHIFT: u32 = HINT_SHIFT + u8::BITS;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Record {
     pub time_ns: u64,
     pub offset_bytes: u64,
-    pub size_bytes: u32,
+    pub size_bytes: u64,
     pub disk: u32,
     pub op: Op,
+    pub labels: Labels,
+}
+
+/// What only some tables say of a request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Labels {
+    pub hint: u8,
+    pub tenant: u16,
 }
 
 /// Records by column, which is how they are parsed, examined and packed fastest.
@@ -17,14 +30,14 @@ pub struct Batch {
     pub times_ns: Vec<u64>,
     pub offsets: Vec<u64>,
     pub sizes: Vec<u64>,
-    /// See [`Batch::tag`].
+    /// See [`Batch::tag`]. The labels are in the bits above.
     pub tags: Vec<u64>,
 }
 
 impl Batch {
     /// A disk and an op in one number, as together they seldom need more than a byte.
     pub fn tag(disk: u32, op: Op) -> u64 {
-        u64::from(disk) << 2 | op as u64
+        u64::from(disk) << DISK_SHIFT | op as u64
     }
 
     pub fn len(&self) -> usize {
@@ -46,8 +59,10 @@ impl Batch {
     pub fn push(&mut self, record: Record) {
         self.times_ns.push(record.time_ns);
         self.offsets.push(record.offset_bytes);
-        self.sizes.push(record.size_bytes.into());
-        self.tags.push(Self::tag(record.disk, record.op));
+        self.sizes.push(record.size_bytes);
+        let Labels { hint, tenant } = record.labels;
+        let labels = u64::from(hint) << HINT_SHIFT | u64::from(tenant) << TENANT_SHIFT;
+        self.tags.push(Self::tag(record.disk, record.op) | labels);
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -58,15 +73,15 @@ impl Batch {
 
     pub fn records(&self) -> impl DoubleEndedIterator<Item = Record> + ExactSizeIterator {
         let columns = self.times_ns.iter().zip(&self.offsets).zip(&self.sizes).zip(&self.tags);
-        columns.map(|(((&time_ns, &offset_bytes), &size), &tag)| Record {
+        columns.map(|(((&time_ns, &offset_bytes), &size_bytes), &tag)| Record {
             time_ns,
             offset_bytes,
-            size_bytes: size as u32,
-            disk: (tag >> 2) as u32,
-            op: match tag & 3 {
-                0 => Op::Read,
-                1 => Op::Write,
-                _ => Op::Trim,
+            size_bytes,
+            disk: (tag >> DISK_SHIFT) as u32,
+            op: Op::ALL[(tag % (1 << DISK_SHIFT)) as usize],
+            labels: Labels {
+                hint: (tag >> HINT_SHIFT) as u8,
+                tenant: (tag >> TENANT_SHIFT) as u16,
             },
         })
     }

@@ -41,6 +41,7 @@ impl Trace {
             offset_bytes: disk_start_bytes + record.offset_bytes,
             size_bytes: record.size_bytes,
             op: record.op,
+            hint: record.labels.hint,
         };
         let records = self.store.read(index, buffers)?.records();
         if self.disk_starts.is_empty() {

@@ -13,7 +13,7 @@ mod sink;
 mod sort;
 mod store;
 
-pub use batch::Batch;
+pub use batch::{Batch, Labels};
 pub use builder::Builder;
 pub use decoded::Trace;
 pub use interpretation::Interpretation;

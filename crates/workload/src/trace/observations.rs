@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::batch::Batch;
-use crate::Op;
 
 /// Ten minutes. A shorter step of the clock is an idle host, never a jump.
 const LONG_STEP_NS: u64 = 600_000_000_000;
@@ -57,8 +56,7 @@ impl Observations {
     pub fn of(batch: &Batch, lines: &[u64], keeps_marks: bool) -> Self {
         let time_at = |index: usize| TimeAtLine { ns: batch.times_ns[index], line: lines[index] };
         let (first, last) = (time_at(0), time_at(batch.len() - 1));
-        let transfers =
-            batch.records().map(|r| if r.op == Op::Trim { 0 } else { r.size_bytes.into() });
+        let transfers = batch.records().map(|r| if r.op.carries_data() { r.size_bytes } else { 0 });
         let all_bits = |values: &[u64]| values.iter().fold(0, |bits, value| bits | value);
         let mut observed = Self {
             count: batch.len() as u64,
@@ -82,8 +80,7 @@ impl Observations {
         // Spares the map a look-up for each request: most disks have a slot to themselves.
         let mut highest: [Option<(u32, u64)>; 64] = [None; 64];
         for (record, &line) in batch.records().zip(lines) {
-            let (disk, end_bytes) =
-                (record.disk, record.offset_bytes + u64::from(record.size_bytes));
+            let (disk, end_bytes) = (record.disk, record.offset_bytes + record.size_bytes);
             let slot = &mut highest[disk as usize % 64];
             if !slot.is_some_and(|(known, known_end)| known == disk && end_bytes <= known_end) {
                 *slot = Some((disk, end_bytes));

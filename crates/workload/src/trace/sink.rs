@@ -3,13 +3,13 @@
 use flashlane_base::Diagnostic;
 use flashlane_base::units::{SECTOR_BYTES, rough_bytes};
 
-use super::batch::{Batch, Record};
+use super::batch::{Batch, Labels, Record};
 use super::block::Block;
 use super::notice::{Notice, NoticeCount};
 use super::observations::Observations;
-use crate::request::BATCH_REQUESTS;
+use crate::request::{BATCH_REQUESTS, trim_pieces};
 use crate::wording::check_option;
-use crate::{MAX_REQUEST_BYTES, Op, Options};
+use crate::{MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Options};
 
 /// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
 const MAX_TRIM_PIECES: u64 = 1 << 20;
@@ -107,28 +107,31 @@ impl Sink {
     }
 
     pub fn push(&mut self, row: Row) -> Result<(), Diagnostic> {
+        self.push_labelled(row, Labels::default())
+    }
+
+    pub fn push_labelled(&mut self, row: Row, labels: Labels) -> Result<(), Diagnostic> {
         let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
         let end_bytes = (offset_bytes.checked_add(size_bytes)).ok_or_else(|| {
             check_option("number-too-large", "the request ends past 2^64 bytes", "offset_unit")
         })?;
-        let piece_at = |offset_bytes: u64| {
-            let size_bytes = (end_bytes - offset_bytes).min(MAX_REQUEST_BYTES.into()) as u32;
-            Record { time_ns, offset_bytes, size_bytes, disk, op }
-        };
-        if size_bytes <= MAX_REQUEST_BYTES.into() {
-            self.push_record(piece_at(offset_bytes));
-            return Ok(());
-        }
-        let size = rough_bytes(row.size_bytes as f64);
-        if row.op != Op::Trim {
+        if op.carries_data() && size_bytes > MAX_REQUEST_BYTES.into() {
             let problem = format!(
-                "a {} of {size} ({size_bytes} bytes) is over the limit of 1 GiB",
-                op.name()
+                "{} {} of {} ({size_bytes} bytes) is over the limit of 1 GiB",
+                if op == Op::Append { "an" } else { "a" },
+                op.name(),
+                rough_bytes(size_bytes as f64)
             );
             return Err(check_option("request-too-large", problem, "size_unit"));
         }
-        self.trim_pieces += row.size_bytes.div_ceil(MAX_REQUEST_BYTES.into());
+        let record = Record { time_ns, offset_bytes, size_bytes, disk, op, labels };
+        if op != Op::Trim || size_bytes.div_ceil(MAX_TRIM_BYTES) <= 1 {
+            self.push_record(record);
+            return Ok(());
+        }
+        self.trim_pieces += size_bytes.div_ceil(MAX_TRIM_BYTES);
         if self.trim_pieces > MAX_TRIM_PIECES {
+            let size = rough_bytes(size_bytes as f64);
             let problem = format!("with this trim of {size}, nearby trims pass the limit of 1 PiB");
             return Err(check_option("trims-too-large", problem, "size_unit"));
         }
@@ -136,8 +139,8 @@ impl Sink {
             "trim-split",
             "a trim of over 1 GiB is split into requests of 1 GiB",
         ));
-        for offset_bytes in (offset_bytes..end_bytes).step_by(MAX_REQUEST_BYTES as usize) {
-            self.push_record(piece_at(offset_bytes));
+        for (offset_bytes, size_bytes) in trim_pieces(offset_bytes..end_bytes) {
+            self.push_record(Record { offset_bytes, size_bytes, ..record });
         }
         Ok(())
     }

@@ -98,6 +98,7 @@ mod tests {
             size_bytes: 512,
             disk: 0,
             op: Op::Read,
+            labels: Default::default(),
         };
         let mut records: Vec<_> = (0..50_001).map(record).collect();
         for budget_bytes in [0, 50_000, 1 << 20, 1 << 30] {

@@ -63,8 +63,8 @@ fn mixed_sizes_have_their_shares_and_align_to_their_common_unit() {
 fn exponential_sizes_keep_their_mean_however_coarse_the_alignment() {
     let requests = synthetic("size=exponential:4.7KiB/exponential:16KiB,align=4KiB");
     let (reads, writes): (Vec<Request>, _) = requests.into_iter().partition(|it| it.op == Op::Read);
-    assert_near(mean(reads.iter().map(|it| it.size_bytes.into())), 4.7 * 1024.0, 0.01);
-    assert_near(mean(writes.iter().map(|it| it.size_bytes.into())), 16_384.0, 0.015);
+    assert_near(mean(reads.iter().map(|it| it.size_bytes)), 4.7 * 1024.0, 0.01);
+    assert_near(mean(writes.iter().map(|it| it.size_bytes)), 16_384.0, 0.015);
     // Geometric with a mean of 4 units: over 4 units with probability 0.75^4.
     assert_near(share(&writes, |it| it.size_bytes > 16_384), 0.3164, 0.03);
     assert!(writes.iter().all(|it| it.size_bytes % 4096 == 0));

@@ -7,7 +7,8 @@ mod stand_ins;
 use flashlane_workload::{Draw, Error, Options, Request, Workload};
 
 const GIB: u64 = 1 << 30;
-const DRAW: Draw = Draw { capacity_bytes: 64 * GIB, page_bytes: 8192, seed: 1, round: 0 };
+const DRAW: Draw =
+    Draw { capacity_bytes: 64 * GIB, page_bytes: 8192, zones: None, seed: 1, round: 0 };
 
 fn open(text: &str) -> Result<Workload, Error> {
     Workload::open(text.as_ref(), &Options::default(), &mut |_, _| true)
@@ -28,7 +29,7 @@ fn synthetic(settings: &str) -> Vec<Request> {
 }
 
 fn end_bytes(request: &Request) -> u64 {
-    request.offset_bytes + u64::from(request.size_bytes)
+    request.offset_bytes + request.size_bytes
 }
 
 #[track_caller]

@@ -37,7 +37,8 @@ pub fn random_requests(seed: u64, count: usize, tick_ns: u64) -> Vec<Request> {
         Request {
             arrival_ns,
             offset_bytes: sectors * 512,
-            size_bytes: random.random_range(8..256) * 512,
+            size_bytes: random.random_range(8..256u32) as u64 * 512,
+            hint: 0,
             op,
         }
     };
@@ -196,13 +197,14 @@ pub fn blktrace_event(request: &Request, action: u32, cpu: u32, big_endian: bool
         Op::Read => 1 << 0,
         Op::Write => 1 << 1,
         Op::Trim => 1 << 1 | 1 << 13,
+        _ => unreachable!("these events have no zone ops"),
     };
     let fields: [(u64, usize); 11] = [
         (0x6561_7407, 4),
         (1, 4),
         (request.arrival_ns + 5 * SECOND, 8),
         (request.offset_bytes / 512, 8),
-        (request.size_bytes.into(), 4),
+        (request.size_bytes, 4),
         ((category << 16 | action).into(), 4),
         (77, 4),
         (8 << 20 | 16, 4),

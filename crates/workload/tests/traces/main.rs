@@ -19,11 +19,12 @@ use flashlane_base::Diagnostic;
 use flashlane_workload::stats::Stats;
 use flashlane_workload::{Draw, Error, Op, Options, Request, Workload};
 
-const DRAW: Draw = Draw { capacity_bytes: 1 << 36, page_bytes: 8192, seed: 1, round: 0 };
-const GIB: u32 = 1 << 30;
+const DRAW: Draw =
+    Draw { capacity_bytes: 1 << 36, page_bytes: 8192, zones: None, seed: 1, round: 0 };
+const GIB: u64 = 1 << 30;
 
-const fn request(arrival_ns: u64, op: Op, offset_bytes: u64, size_bytes: u32) -> Request {
-    Request { arrival_ns, offset_bytes, size_bytes, op }
+const fn request(arrival_ns: u64, op: Op, offset_bytes: u64, size_bytes: u64) -> Request {
+    Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
 }
 
 /// Options written as `name=value name=value`.
