@@ -2,7 +2,9 @@
 
 use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{FtlSettings, GcSettings, KINDS, Kind, Spec, WearSettings};
-use flashlane_host::{AddressSpace, BufferPolicy, BufferSettings, HostSettings};
+use flashlane_host::{
+    AddressSpace, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
+};
 use flashlane_nand::{CommandSet, Geometry, Timing};
 use flashlane_policy::allocation::AllocationSettings;
 
@@ -14,6 +16,7 @@ pub struct Device {
     pub timing: Timing,
     pub commands: CommandSet,
     pub host: HostSettings,
+    pub controller: ControllerSettings,
     pub ftl_kind: &'static Kind,
     pub ftl: FtlSettings,
     pub allocation: AllocationSettings,
@@ -32,6 +35,7 @@ impl Device {
             timing: Default::default(),
             commands: Default::default(),
             host: Default::default(),
+            controller: Default::default(),
             ftl_kind: KINDS[0],
             ftl: Default::default(),
             allocation: Default::default(),

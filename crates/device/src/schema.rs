@@ -6,7 +6,7 @@ use flashlane_base::keys::{Key, excerpt, key, registered, within};
 use flashlane_base::{Diagnostic, nearest};
 use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{GcSettings, KINDS, WearSettings, ftl_keys};
-use flashlane_host::{BufferSettings, HostSettings};
+use flashlane_host::{BufferSettings, ControllerSettings, HostSettings};
 use flashlane_nand::{CommandSet, Geometry, Timing};
 use flashlane_policy::allocation::AllocationSettings;
 
@@ -27,6 +27,7 @@ pub fn keys() -> &'static [DeviceKey] {
             within(|it| &mut it.timing, Timing::keys()),
             within(|it| &mut it.commands, CommandSet::keys()),
             within(|it| &mut it.host, HostSettings::keys()),
+            within(|it| &mut it.controller, ControllerSettings::keys()),
             vec![kind],
             within(|it| &mut it.ftl, ftl_keys()),
             within(|it| &mut it.allocation, AllocationSettings::keys()),

@@ -47,7 +47,8 @@ pub enum Wait {
 /// Requests are numbered from 0, in order of admission.
 #[allow(unused_variables)]
 pub trait Probe: Any + DynClone + Send {
-    fn request_admitted(&mut self, number: u64, request: &Request, now_ns: u64) {}
+    /// A request has its slot, and the controller will be done with it at `start_ns`.
+    fn request_admitted(&mut self, number: u64, request: &Request, start_ns: u64) {}
 
     /// A request waits for the host link, and crosses it, in this time.
     fn link_crossed(&mut self, number: u64, length_ns: u64) {}

@@ -1,11 +1,12 @@
-//! The drive's front end: queue slots, the host link, the order of operations on each logical page,
-//! and the write buffer.
+//! The drive's front end: queue slots, the controller's time, the host link, the order of operations
+//! on each logical page, and the write buffer.
 //!
 //! Requests go in, and pages come out to the FTL, each with a ticket that the FTL answers once. No
 //! page is read or trimmed below while a write or trim of it is unanswered there.
 
 mod backend;
 mod buffer;
+mod controller;
 mod counters;
 mod latency;
 mod link;
@@ -18,6 +19,7 @@ mod waiter;
 
 pub use backend::Backend;
 pub use buffer::{Buffer, BufferCounters, BufferFigures};
+pub use controller::ControllerSettings;
 pub use counters::HostCounters;
 pub use latency::{Latencies, LatencyFigures};
 pub use settings::{BufferPolicy, BufferSettings, HostSettings, WriteAck};

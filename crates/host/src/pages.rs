@@ -37,7 +37,7 @@ impl Host {
         let data = if probes.is_empty() { Data::NONE } else { self.show_admission(id, op, probes) };
         // The two common cases skip the queue: nothing else is happening on the page.
         match (stage, self.pages.find(lpn)) {
-            (Stage::Read, None) => below.read(lpn, ticket),
+            (Stage::Read, None) if !awaits_data => below.read(lpn, ticket),
             (Stage::Write, None) if !awaits_data => {
                 let state = PageInFlight { writes: 1, waiting: List::default(), data: Some(data) };
                 self.tasks[id].page = self.pages.insert(lpn, state);

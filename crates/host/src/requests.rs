@@ -1,4 +1,4 @@
-//! A request's life: its slot, the link, and its completion.
+//! A request's life: its slot, the controller, the link, and its completion.
 
 use flashlane_base::Fault;
 use flashlane_flash::{Executor, FlashPort};
@@ -18,10 +18,12 @@ impl Host {
         let Request { arrival_ns, size_bytes, op, .. } = *request;
         let run = self.addresses.split(request);
         let now_ns = below.flash.now_ns();
-        let awaits_data = op == Op::Write && size_bytes > 0 && self.link.is_some();
+        let start_ns = self.controller.as_mut().map_or(now_ns, |it| it.process(now_ns, op));
+        let in_controller = start_ns > now_ns;
+        let awaits_data = in_controller || op == Op::Write && size_bytes > 0 && self.link.is_some();
         let number = self.admitted;
         self.admitted += 1;
-        below.flash.probes().tell(move |probe| probe.request_admitted(number, request, now_ns));
+        below.flash.probes().tell(move |probe| probe.request_admitted(number, request, start_ns));
         let id = self.requests.insert(Admitted {
             number,
             arrival_ns,
@@ -32,13 +34,16 @@ impl Host {
             op,
             wrapped: self.addresses.wraps(request),
             awaits_data,
+            in_controller,
         });
         for (index, lpn) in (1..).zip(self.addresses.lpns(run)) {
             let partial =
                 index == 1 && run.first_is_partial || index == run.pages && run.last_is_partial;
             self.admit_page(id, op, lpn, partial, awaits_data, below)?;
         }
-        if awaits_data {
+        if in_controller {
+            below.flash.set_timer(start_ns, id);
+        } else if awaits_data {
             self.cross_link(id, below);
         } else {
             self.finish_part(id, below);
@@ -58,20 +63,30 @@ impl Host {
         true
     }
 
-    /// A timer that the host set has run out: the data of this request has crossed the link.
-    pub fn link_done<F: Ftl + ?Sized>(
+    /// A timer that the host set has run out: this request has left the controller or the link.
+    pub fn timer_ended<F: Ftl + ?Sized>(
         &mut self,
         id: u32,
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
-        let request = &mut self.requests[id];
-        if request.op == Op::Read {
+        let Admitted { op, in_controller, .. } = self.requests[id];
+        if in_controller {
+            self.requests[id].in_controller = false;
+            if op == Op::Write && self.cross_link(id, below) {
+                return Ok(());
+            }
+        } else if op == Op::Read {
             self.complete(id, &mut below.flash);
             return Ok(());
         }
+        let request = &mut self.requests[id];
         (request.awaits_data, request.ready_ns) = (false, below.flash.now_ns());
         for lpn in self.addresses.lpns(request.run) {
             if let Some(page) = self.pages.find(lpn) {
+                // A write that ended meanwhile has taken its data with it.
+                if in_controller && self.pages[page].writes == 0 {
+                    self.pages[page].data = None;
+                }
                 self.advance_page(page, below)?;
             }
         }

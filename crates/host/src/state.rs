@@ -5,6 +5,7 @@ use flashlane_base::{Fault, Lpn, ensure};
 use flashlane_flash::Data;
 use flashlane_workload::Op;
 
+use crate::controller::{Controller, ControllerSettings};
 use crate::counters::HostCounters;
 use crate::link::Link;
 use crate::settings::HostSettings;
@@ -18,15 +19,17 @@ const MAX_PAGES_IN_FLIGHT: u32 = 1 << 20;
 pub struct Admitted {
     pub number: u64,
     pub arrival_ns: u64,
-    /// When its pages could first go on: at admission, or once a write's data has crossed the link.
+    /// When its pages could first go on: once it no longer awaits anything.
     pub ready_ns: u64,
     pub run: PageRun,
     pub size_bytes: u64,
-    /// Its unfinished pages, and one more while it is being admitted or its data is on the link.
+    /// Its unfinished pages, and one more while it is being admitted or awaits something.
     pub unfinished: u32,
     pub op: Op,
     pub wrapped: bool,
+    /// Its pages keep their places, but cannot go on: it is in the controller, or on the link.
     pub awaits_data: bool,
+    pub in_controller: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -82,6 +85,7 @@ pub struct Host {
     pub(crate) addresses: AddressSpace,
     pub(crate) admitted: u64,
     pub(crate) last_completion_ns: u64,
+    pub(crate) controller: Option<Controller>,
     pub(crate) link: Option<Link>,
     pub(crate) requests: Slab<Admitted>,
     pub(crate) tasks: Slab<Task>,
@@ -90,13 +94,18 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(settings: &HostSettings, addresses: AddressSpace) -> Host {
+    pub fn new(
+        settings: &HostSettings,
+        controller: &ControllerSettings,
+        addresses: AddressSpace,
+    ) -> Host {
         Host {
             counters: HostCounters::default(),
             completions: None,
             addresses,
             admitted: 0,
             last_completion_ns: 0,
+            controller: Controller::new(controller),
             link: settings.link_bytes_per_s.map(Link::new),
             requests: Slab::default(),
             tasks: Slab::default(),

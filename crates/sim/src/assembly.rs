@@ -43,6 +43,6 @@ pub fn assemble_parts(
         announces_transfers: device.host.write_ack == WriteAck::Transfer && buffer.is_none(),
     };
     let flash = Executor::new(array, &setup, probes)?;
-    let host = Host::new(&device.host, device.addresses());
+    let host = Host::new(&device.host, &device.controller, device.addresses());
     Ok((host, buffer, flash))
 }

@@ -220,7 +220,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
             match due {
                 Due::Work(finishing) => self.finish(finishing)?,
                 Due::Transferred(ticket) => self.host.acknowledge(ticket, &mut self.below),
-                Due::Timer(id) => self.host.link_done(id, &mut self.below)?,
+                Due::Timer(id) => self.host.timer_ended(id, &mut self.below)?,
             }
         }
         self.pass_answers_up()?;

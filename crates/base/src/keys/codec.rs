@@ -88,6 +88,12 @@ pub fn duration() -> Codec<u64> {
     ranged("a time", 1..=1_000_000_000, parse_duration_ns, show)
 }
 
+/// A time that may be 0.
+pub fn delay() -> Codec<u64> {
+    let show = |&ns: &u64| format_duration_ns(ns).into();
+    ranged("a time", 0..=1_000_000_000, parse_duration_ns, show)
+}
+
 pub fn share(most: f64) -> Codec<f64> {
     ranged("a share", 0.0..=most, parse_share, |&share| share.into())
 }

@@ -5,7 +5,7 @@ mod key;
 mod options;
 
 pub use codec::{
-    Choice, Codec, byte_rate, count, duration, excerpt, flag, listed, named, numbers, plain,
+    Choice, Codec, byte_rate, count, delay, duration, excerpt, flag, listed, named, numbers, plain,
     registered, share, size, transfer_rate,
 };
 pub use key::{Key, key, within};

@@ -16,7 +16,7 @@ pub struct RequestRecord {
     pub offset_bytes: u64,
     pub size_bytes: u64,
     pub latency_ns: u64,
-    /// Waiting for a slot in the drive's queue.
+    /// Waiting for a slot in the drive's queue, and then for the controller.
     pub queue_ns: u64,
     /// Waiting for the host link, and crossing it.
     pub link_ns: u64,
@@ -55,14 +55,14 @@ impl RequestLog {
 }
 
 impl Probe for RequestLog {
-    fn request_admitted(&mut self, _: u64, request: &Request, now_ns: u64) {
+    fn request_admitted(&mut self, _: u64, request: &Request, start_ns: u64) {
         let record = RequestRecord {
             arrival_ns: request.arrival_ns,
             op: request.op,
             offset_bytes: request.offset_bytes,
             size_bytes: request.size_bytes,
             latency_ns: 0,
-            queue_ns: now_ns - request.arrival_ns,
+            queue_ns: start_ns - request.arrival_ns,
             link_ns: 0,
             collection_ns: 0,
             contention_ns: 0,

@@ -7,6 +7,7 @@ mod buffer;
 mod cases;
 mod collection;
 mod conformance;
+mod controller;
 mod dftl;
 mod digests;
 mod exact;
