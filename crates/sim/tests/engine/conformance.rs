@@ -136,7 +136,11 @@ fn assert_every_rare_path_ran() {
 
 #[test]
 fn every_ftl_serves_every_request_with_the_right_data_and_every_rare_path_runs() {
-    (0..SEEDS_IN_TESTS).for_each(conform);
+    // Each new key deals every seed anew, and the rarest path may then lie a little further on.
+    let marked = rare_paths_in(Path::new("..")).len();
+    (0..8 * SEEDS_IN_TESTS)
+        .take_while(|&seed| seed < SEEDS_IN_TESTS || flashlane_base::paths_reached().len() < marked)
+        .for_each(conform);
     assert_every_rare_path_ran();
 }
 
