@@ -80,6 +80,18 @@ impl Diagnostic {
         })
     }
 
+    /// Puts into words the settings that `spell` has words for, so that no front end spells them.
+    pub fn spelling(mut self, spell: impl Fn(&Setting) -> Option<String>) -> Diagnostic {
+        for part in &mut self.remedy {
+            if let RemedyPart::Setting(setting) = part
+                && let Some(words) = spell(setting)
+            {
+                *part = RemedyPart::Words(words);
+            }
+        }
+        self
+    }
+
     /// The whole message, with each suggested setting spelt by `spell`.
     pub fn worded(&self, spell: impl Fn(&Setting) -> String) -> String {
         let place = self.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();

@@ -20,6 +20,15 @@ impl Error {
         Error::Failed(Box::new(diagnostic))
     }
 
+    /// The same kind of error, with its diagnostic changed.
+    pub fn reworded(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Error {
+        match self {
+            Error::Input(diagnostic) => change(*diagnostic).into(),
+            Error::Failed(diagnostic) => Error::failed(change(*diagnostic)),
+            Error::Interrupted => self,
+        }
+    }
+
     pub fn diagnostic(&self) -> Option<&Diagnostic> {
         match self {
             Error::Input(diagnostic) | Error::Failed(diagnostic) => Some(diagnostic),

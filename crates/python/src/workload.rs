@@ -1,7 +1,8 @@
 use std::ffi::OsString;
 use std::sync::{Arc, mpsc};
 
-use flashlane_workload::{Opened, Options};
+use flashlane_base::Error;
+use flashlane_workload::{Options, ParquetFile};
 use pyo3::prelude::*;
 
 use crate::batches;
@@ -19,30 +20,44 @@ impl Workload {
         py: Python<'_>,
         name: OsString,
         options: Vec<(String, String)>,
-        decode_parquet: &Bound<'_, PyAny>,
+        decode_parquet: Py<PyAny>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let parsed = parse_options(&options)?;
-        let opened = supervise(py, progress.as_ref().map(|it| it.clone_ref(py)), move |watch| {
+        let options = parse_options(&options)?;
+        let (sender, failures) = mpsc::channel();
+        let read = supervise(py, progress, move |watch| {
+            let decode = |file: &ParquetFile| {
+                let tables = Python::try_attach(|py| {
+                    let tables = decode_parquet.call1(py, (file.path.as_os_str(), &file.name))?;
+                    Ok(tables.bind(py).try_iter()?.unbind())
+                });
+                let tables = tables.ok_or(Error::Interrupted)?.map_err(|failure| {
+                    let _ = sender.send(failure);
+                    Error::Interrupted
+                })?;
+                batches::frame(tables, sender.clone())
+            };
             let mut report = |done, total| watch.report("reading", done, total);
-            flashlane_workload::Workload::open_or_defer(&name, &parsed, &mut report)
+            flashlane_workload::Workload::open_with(&name, &options, &decode, &mut report)
         })?;
-        match opened.map_err(exception)? {
-            Opened::Workload(workload) => Ok(Self(workload.into())),
-            Opened::Parquet(file) => {
-                let tables = decode_parquet.call1((file.path.as_os_str(), &file.name))?;
-                Self::from_tables(file.name.clone(), "parquet", &tables, &options, progress)
-            }
-        }
+        Self::explained(read, &failures)
     }
 
+    /// From a table that Python decodes, and hands over a piece at a time.
     #[staticmethod]
     fn from_frame(
         tables: &Bound<'_, PyAny>,
         options: Vec<(String, String)>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        Self::from_tables("the data frame".into(), "table", tables, &options, progress)
+        let options = parse_options(&options)?;
+        let (iterator, (sender, failures)) = (tables.try_iter()?.unbind(), mpsc::channel());
+        let read = supervise(tables.py(), progress, move |watch| {
+            let mut report = |done, total| watch.report("reading", done, total);
+            let (name, frame) = ("the data frame", batches::frame(iterator, sender)?);
+            flashlane_workload::Workload::from_frame(name, "table", frame, &options, &mut report)
+        })?;
+        Self::explained(read, &failures)
     }
 
     #[getter]
@@ -71,21 +86,11 @@ impl Workload {
 }
 
 impl Workload {
-    /// From a table that Python decodes, and hands over a piece at a time.
-    fn from_tables(
-        name: String,
-        format: &'static str,
-        tables: &Bound<'_, PyAny>,
-        options: &[(String, String)],
-        progress: Option<Py<PyAny>>,
+    /// An exception from Python, which reached the engine as an interruption, is raised as it was.
+    fn explained(
+        read: Result<flashlane_workload::Workload, Error>,
+        failures: &mpsc::Receiver<PyErr>,
     ) -> PyResult<Self> {
-        let options = parse_options(options)?;
-        let (iterator, (sender, failures)) = (tables.try_iter()?.unbind(), mpsc::channel());
-        let read = supervise(tables.py(), progress, move |watch| {
-            let mut report = |done, total| watch.report("reading", done, total);
-            let frame = batches::frame(iterator, sender)?;
-            flashlane_workload::Workload::from_frame(&name, format, frame, &options, &mut report)
-        })?;
         let explain = |error| failures.try_recv().unwrap_or_else(|_| exception(error));
         Ok(Self(Arc::new(read.map_err(explain)?)))
     }

@@ -4,20 +4,22 @@
 //!
 //! Each module imports only from the lines above its own:
 //!
-//! 1. `request`, `class`, `monitor` and `wording` are what the rest share.
+//! 1. `request`, `tenant`, `class`, `monitor` and `wording` are what the rest share.
 //! 2. `options` holds the user's choices.
 //! 3. `trace` checks, sorts and stores rows. `generator` draws requests.
 //! 4. `source` turns a path into bytes, without compression or a tar wrapper.
 //! 5. `text` cuts bytes into lines, and runs a parser on every core.
 //! 6. `table` parses lines that have one request each, in columns.
 //! 7. `formats` has a file for each trace format, and lists them in `FORMATS`.
-//! 8. `reader` tells a file's format and reads it, or reads a data frame. `option_values` parses
+//! 8. `experiment` reads the files that describe tenants.
+//! 9. `reader` tells a file's format and reads it, or reads a data frame. `option_values` parses
 //!    the options, the format's name among them.
-//! 9. `replay`, and then `workload`, hand out requests.
-//! 10. `stats` and `convert` consume a workload.
+//! 10. `replay`, then `workload` and then `tenants`, hand out requests.
+//! 11. `stats` and `convert` consume a workload.
 
 mod class;
 pub mod convert;
+mod experiment;
 mod formats;
 mod generator;
 mod monitor;
@@ -29,6 +31,8 @@ mod request;
 mod source;
 pub mod stats;
 mod table;
+mod tenant;
+mod tenants;
 mod text;
 mod trace;
 mod wording;
@@ -42,4 +46,5 @@ pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Request, Zones};
-pub use workload::{Opened, Workload};
+pub use tenant::{CacheMode, Job, Pacing, Schedule, Tenant, Terms};
+pub use workload::{DecodeParquet, Workload};

@@ -4,6 +4,7 @@ use flashlane_base::decimal::Decimal;
 use flashlane_base::units::{SECTOR_BYTES, parse_bytes, parse_duration_ns};
 use flashlane_base::{Diagnostic, Setting, nearest};
 
+use crate::experiment::Kind;
 use crate::options::{COLUMN_PARTS, ColumnChoice};
 use crate::request::linux_device;
 use crate::wording::example_columns;
@@ -25,7 +26,10 @@ impl Options {
 
     fn set_known(&mut self, name: &str, value: &str) -> Result<(), Diagnostic> {
         match name {
-            "format" => self.format = Some(choose(value, formats::names())?),
+            "format" => {
+                self.format =
+                    Some(choose(value, formats::names().chain(Kind::ALL.map(Kind::name)))?)
+            }
             "time_unit" => self.time_unit_ns = Some(time_unit(value)?),
             "offset_unit" => self.offset_unit_bytes = Some(byte_unit(value)?),
             "size_unit" => self.size_unit_bytes = Some(byte_unit(value)?),

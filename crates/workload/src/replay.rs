@@ -2,6 +2,7 @@ use flashlane_base::units::rough_duration;
 use flashlane_base::{Diagnostic, Setting};
 
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
+use crate::tenant::Requests;
 use crate::trace::{Buffers, Trace};
 use crate::{Error, Request, generator};
 
@@ -10,11 +11,22 @@ pub struct Replay<'a> {
     feed: Feed<'a>,
     speed: Option<f64>,
     batch: Vec<Request>,
+    /// How many requests are drawn at a time.
+    generated_batch: usize,
 }
 
 pub(crate) enum Feed<'a> {
-    Trace { trace: &'a Trace, next_block: usize, buffers: Buffers },
-    Generated { stream: Box<generator::Stream>, left: u64 },
+    Trace {
+        trace: &'a Trace,
+        next_block: usize,
+        buffers: Buffers,
+    },
+    Generated {
+        stream: Box<generator::Stream>,
+        left: u64,
+    },
+    /// The workload has no one order of requests.
+    Tenants,
 }
 
 impl<'a> Feed<'a> {
@@ -25,7 +37,7 @@ impl<'a> Feed<'a> {
 
 impl<'a> Replay<'a> {
     pub(crate) fn new(feed: Feed<'a>, speed: Option<f64>) -> Self {
-        Self { feed, speed, batch: Vec::with_capacity(BATCH_REQUESTS) }
+        Self { feed, speed, batch: Vec::new(), generated_batch: BATCH_REQUESTS }
     }
 
     /// The next requests in order of arrival, the first at time 0. A batch is never empty.
@@ -37,9 +49,14 @@ impl<'a> Replay<'a> {
                 *next_block += 1;
             }
             Feed::Generated { stream, left } => {
-                let count = (*left).min(BATCH_REQUESTS as u64);
+                let count = (*left).min(self.generated_batch as u64);
                 *left -= count;
                 stream.fill(&mut self.batch, count as usize);
+            }
+            Feed::Tenants => {
+                let problem =
+                    "this workload has tenants, whose order of requests only a run decides";
+                return Err(Diagnostic::new("has-tenants", problem).into());
             }
         }
         if let Some(speed) = self.speed {
@@ -60,5 +77,29 @@ impl<'a> Replay<'a> {
             }
             Some(_) => Ok(Some(&self.batch)),
         }
+    }
+}
+
+/// A replay as a job's requests.
+pub(crate) struct OneByOne<'a> {
+    replay: Replay<'a>,
+    taken: usize,
+}
+
+impl<'a> OneByOne<'a> {
+    pub fn new(replay: Replay<'a>) -> Self {
+        // The batches of many jobs have to share the processor's cache.
+        Self { replay: Replay { generated_batch: 32, ..replay }, taken: 0 }
+    }
+}
+
+impl Requests for OneByOne<'_> {
+    fn next(&mut self, _: u64) -> Result<Option<Request>, Error> {
+        if self.taken >= self.replay.batch.len() {
+            self.replay.next_batch()?;
+            self.taken = 0;
+        }
+        self.taken += 1;
+        Ok(self.replay.batch.get(self.taken - 1).copied())
     }
 }

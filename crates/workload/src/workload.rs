@@ -1,11 +1,13 @@
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::Arc;
 
 use flashlane_base::units::{rough_bytes, rough_duration};
 use flashlane_base::{Diagnostic, Place, Setting};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::formats::parquet::ParquetFile;
+use crate::experiment::{Document, Kind, Member, Source, mix};
+use crate::formats::parquet::{self, ParquetFile};
 use crate::monitor::{Progress, supervise};
 use crate::reader::{self, Decoded, Frame};
 use crate::replay::{Feed, Replay};
@@ -13,57 +15,43 @@ use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
 use crate::{Draw, Error, Options, Request, generator};
 
-/// A trace or a generator, ready to replay.
+/// A trace, a generator or a file of tenants, ready to replay.
 #[derive(Debug)]
 pub struct Workload {
-    content: Content,
+    pub(crate) content: Content,
     options: Options,
     notes: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
-enum Content {
+pub(crate) enum Content {
     Trace(Box<Trace>),
     Generated(Box<generator::Spec>),
+    Members(Vec<(Member, Arc<Workload>)>),
 }
 
-pub enum Opened {
-    Workload(Box<Workload>),
-    /// For the caller to decode, and to pass to [`Workload::from_frame`].
-    Parquet(ParquetFile),
-}
+/// Turns a Parquet file into a frame, which this crate cannot do itself.
+pub type DecodeParquet<'a> = &'a dyn Fn(&ParquetFile) -> Result<Frame, Error>;
 
 impl Workload {
-    /// Opens a trace file, `-` for standard input, or a generator. `progress` counts bytes.
+    /// Opens a file, `-` for standard input, or a generator. `progress` counts bytes.
     pub fn open(name: &OsStr, options: &Options, progress: Progress) -> Result<Self, Error> {
-        match Self::open_or_defer(name, options, progress)? {
-            Opened::Workload(workload) => Ok(*workload),
-            Opened::Parquet(file) => {
-                let problem = "only the Python package reads Parquet";
-                Err(Diagnostic::new("parquet-needs-python", problem)
-                    .at(Place::file(file.name))
-                    .into())
-            }
-        }
+        let refuse = |file: &ParquetFile| {
+            let problem = "only the Python package reads Parquet";
+            Err(Diagnostic::new("parquet-needs-python", problem).at(Place::file(&file.name)).into())
+        };
+        Self::open_with(name, options, &refuse, progress)
     }
 
     /// Like [`Workload::open`], for a caller that can decode Parquet.
-    pub fn open_or_defer(
+    pub fn open_with(
         name: &OsStr,
         options: &Options,
+        decode_parquet: DecodeParquet,
         progress: Progress,
-    ) -> Result<Opened, Error> {
-        let workload = match name.to_str().and_then(generator::parse) {
-            Some(spec) => Self::generated(spec?, options),
-            None => match supervise(progress, |monitor| {
-                reader::read_file(Path::new(name), options, monitor)
-            })? {
-                Decoded::Trace(trace) => Self::traced(*trace, options)?,
-                Decoded::Parquet(file) => return Ok(Opened::Parquet(file)),
-            },
-        };
-        Ok(Opened::Workload(Box::new(workload)))
+    ) -> Result<Self, Error> {
+        Opener { decode_parquet, progress, is_in_member: false }.open(name, options)
     }
 
     /// A trace of these requests, which need not be in order.
@@ -114,18 +102,26 @@ impl Workload {
         })
     }
 
+    /// Of a workload with tenants, this leaves out the jobs whose count only a run can tell.
     pub fn request_count(&self) -> u64 {
         match &self.content {
             Content::Trace(trace) => trace.count,
             Content::Generated(spec) => {
                 spec.request_count().min(self.options.limit.unwrap_or(u64::MAX))
             }
+            Content::Members(members) => {
+                members.iter().fold(0, |sum, (_, it)| it.request_count().saturating_add(sum))
+            }
         }
     }
 
     /// The format that was read, as `--format` names it, or `synthetic`.
     pub fn format(&self) -> &'static str {
-        self.trace().map_or("synthetic", |trace| trace.interpretation.format)
+        match &self.content {
+            Content::Trace(trace) => trace.interpretation.format,
+            Content::Generated(_) => "synthetic",
+            Content::Members(_) => Kind::Mix.name(),
+        }
     }
 
     /// How many disks the requests were on, before they were put in one address space.
@@ -142,24 +138,29 @@ impl Workload {
         &self.warnings
     }
 
+    /// Whether its requests depend on the seed.
     pub fn is_generated(&self) -> bool {
-        self.trace().is_none()
+        match &self.content {
+            Content::Members(members) => members.iter().any(|(_, it)| it.is_generated()),
+            _ => self.trace().is_none(),
+        }
     }
 
     fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Trace(trace) => Some(trace),
-            Content::Generated(_) => None,
+            _ => None,
         }
     }
 
-    /// Fails if the workload must not, or cannot, run on a drive of this size.
+    /// Fails if the workload must not, or cannot, run on a drive of this size. Tenants are checked
+    /// when they are asked for.
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {
         match &self.content {
             Content::Trace(trace) if self.options.refuse_out_of_range => {
                 trace.check_range(capacity_bytes)
             }
-            Content::Trace(_) => Ok(()),
+            Content::Trace(_) | Content::Members(_) => Ok(()),
             Content::Generated(spec)
                 if self.options.refuse_out_of_range
                     && spec.span_bytes(capacity_bytes) > capacity_bytes =>
@@ -184,6 +185,9 @@ impl Workload {
         hash.update(format!("{} {speed:?} {refuse_out_of_range}", self.request_count()).as_bytes());
         match &self.content {
             Content::Generated(spec) => hash.update(spec.canonical_text().as_bytes()),
+            Content::Members(members) => members.iter().for_each(|(member, workload)| {
+                hash.update((member.canonical_text() + &workload.fingerprint()).as_bytes());
+            }),
             Content::Trace(trace) => {
                 let mut replay = Replay::new(Feed::trace(trace), None);
                 let mut bytes = Vec::new();
@@ -208,6 +212,7 @@ impl Workload {
         format!("{:032x}", hash.digest128())
     }
 
+    /// Its first batch is an error if the workload is a file of tenants.
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
             Content::Trace(trace) => Feed::trace(trace),
@@ -215,6 +220,7 @@ impl Workload {
                 stream: Box::new(generator::Stream::new(spec, draw)),
                 left: self.request_count(),
             },
+            Content::Members(_) => Feed::Tenants,
         };
         Replay::new(feed, self.options.speed)
     }
@@ -235,5 +241,69 @@ impl Workload {
             }
         }
         Ok(())
+    }
+}
+
+struct Opener<'a, 'b> {
+    decode_parquet: DecodeParquet<'a>,
+    progress: Progress<'b>,
+    is_in_member: bool,
+}
+
+impl Opener<'_, '_> {
+    fn open(&mut self, name: &OsStr, options: &Options) -> Result<Workload, Error> {
+        if let Some(spec) = name.to_str().and_then(generator::parse) {
+            return Ok(Workload::generated(spec?, options));
+        }
+        let read = |monitor: &_| reader::read_file(Path::new(name), options, monitor);
+        match supervise(self.progress, read)? {
+            Decoded::Trace(trace) => Workload::traced(*trace, options),
+            Decoded::Parquet(file) => {
+                let frame = (self.decode_parquet)(&file)?;
+                Workload::from_frame(&file.name, parquet::NAME, frame, options, self.progress)
+            }
+            Decoded::Experiment(document) => self.experiment(&document, options),
+        }
+    }
+
+    fn experiment(&mut self, document: &Document, options: &Options) -> Result<Workload, Error> {
+        if self.is_in_member {
+            let error = Diagnostic::new("nested-tenants", "its workload has tenants of its own");
+            return Err(error.remedy("list them in this file").into());
+        }
+        match document.kind {
+            Kind::Mix => self.members(mix::parse(document, options)?, options),
+        }
+    }
+
+    fn members(
+        &mut self,
+        declared: Vec<(Member, Source)>,
+        options: &Options,
+    ) -> Result<Workload, Error> {
+        self.is_in_member = true;
+        let mut members: Vec<(Member, Arc<Workload>)> = Vec::new();
+        let (mut notes, mut warnings) = (Vec::new(), Vec::new());
+        for (member, source) in &declared {
+            let blame = |why| member.blame(mix::as_keys(why));
+            let same = declared.iter().zip(&members).find(|((_, earlier), _)| earlier == source);
+            let workload = match same {
+                Some((_, (_, workload))) => Arc::clone(workload),
+                None => {
+                    let opened = self.open(&source.name, &source.options);
+                    let workload = opened.map_err(|error| error.reworded(blame))?;
+                    notes.extend(workload.notes.iter().cloned().map(blame));
+                    warnings.extend(workload.warnings.iter().cloned().map(blame));
+                    Arc::new(workload)
+                }
+            };
+            members.push((member.clone(), workload));
+        }
+        Ok(Workload {
+            content: Content::Members(members),
+            options: options.clone(),
+            notes,
+            warnings,
+        })
     }
 }

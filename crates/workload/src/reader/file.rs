@@ -6,6 +6,7 @@ use std::sync::Arc;
 use flashlane_base::Place;
 
 use super::detect;
+use crate::experiment::{Document, Kind};
 use crate::formats::blktrace;
 use crate::formats::parquet::{self, ParquetFile};
 use crate::monitor::Monitor;
@@ -17,6 +18,7 @@ use crate::{Error, Options};
 pub enum Decoded {
     Trace(Box<Trace>),
     Parquet(ParquetFile),
+    Experiment(Document),
 }
 
 /// `-` is standard input.
@@ -33,19 +35,27 @@ pub fn read_file(path: &Path, options: &Options, monitor: &Arc<Monitor>) -> Resu
     let builder = if is_format(blktrace::NAME, blktrace::recognises(&source.start)) {
         blktrace::read(name, path, source, options, monitor)?
     } else {
-        read_text(Origin { name, item: "line" }, source, options, monitor)?
+        let origin = Origin { name, item: "line" };
+        let text = source.into_text().map_err(|error| read_error(origin.file(), &error))?;
+        let head = Head::read(text, &origin)?;
+        let looks = Kind::of(head.lines.iter().map(|line| line.text.as_str()));
+        if let Some(kind) =
+            Kind::ALL.into_iter().find(|&it| is_format(it.name(), looks == Some(it)))
+        {
+            let bytes = head.into_bytes(Document::MAX_BYTES, &origin)?;
+            return Ok(Decoded::Experiment(Document::new(kind, origin.name, path, &bytes)?));
+        }
+        read_text(origin, head, options, monitor)?
     };
     Ok(Decoded::Trace(Box::new(builder.finish(options, monitor)?)))
 }
 
 fn read_text(
     origin: Origin,
-    source: Source,
+    head: Head,
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Builder, Error> {
-    let text = source.into_text().map_err(|error| read_error(origin.file(), &error))?;
-    let head = Head::read(text, &origin)?;
     let mut builder = Builder::new(origin, Interpretation::default());
     let (parser, title_count) = detect::parser(&head, options, &mut builder)?;
     text::read(head, title_count, parser, &mut builder, options, monitor)?;

@@ -86,6 +86,19 @@ impl Head {
         self.lines.iter().take(MAX_TITLE_LINES).position(|line| starts_data(&line.text))
     }
 
+    /// The whole text, or somewhat more than `most_bytes` of it.
+    pub fn into_bytes(mut self, most_bytes: usize, origin: &Origin) -> Result<Vec<u8>, Error> {
+        let mut bytes = vec![b'\n'; self.chunk.first_line as usize - 1];
+        loop {
+            bytes.extend(self.chunk.text());
+            let mut more =
+                || self.rest.next(&mut self.chunk).map_err(|e| read_error(origin.file(), &e));
+            if bytes.len() > most_bytes || !more()? {
+                return Ok(bytes);
+            }
+        }
+    }
+
     /// The text from the first row on, and the lines that were passed over.
     pub fn into_body(mut self, title_count: usize) -> (Chunk, Chunks, Vec<Line>) {
         let first_row = &self.lines[title_count];

@@ -1,0 +1,112 @@
+//! Workloads that share a drive: tenants, and the jobs that submit their requests.
+
+use std::ops::Range;
+
+use crate::{Error, Request};
+
+/// The most jobs, and so the most tenants, in one workload.
+pub const MAX_JOBS: usize = 4096;
+
+/// A workload with its own address range and results.
+pub struct Tenant<'a> {
+    /// No two tenants of a workload have the same.
+    pub name: String,
+    pub terms: Terms,
+    /// The drive's bytes that it addresses. Ranges of different tenants may overlap. Only a table's
+    /// tenants, whose range is the whole drive, may have requests past it, which wrap as a trace's do.
+    pub range: Range<u64>,
+    /// At least one. Their results are counted together.
+    pub jobs: Vec<Job<'a>>,
+}
+
+/// How the drive is to treat a tenant. None of this has been checked against the drive.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Terms {
+    /// The share of each of its jobs under weighted arbitration, from 1.
+    pub weight: u32,
+    /// The channels that its data is confined to, from 0: sorted, distinct and not empty.
+    pub channels: Option<Vec<u32>>,
+    /// The same for the chips of each of those channels.
+    pub chips: Option<Vec<u32>>,
+    /// `None` leaves the buffer as the drive has it.
+    pub cache_mode: Option<CacheMode>,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { weight: 1, channels: None, chips: None, cache_mode: None }
+    }
+}
+
+/// What the drive's buffer keeps of a tenant's data: MQSim's `Device_Level_Data_Caching_Mode`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CacheMode {
+    Off,
+    Writes,
+    Reads,
+    ReadsAndWrites,
+}
+
+/// When a job's requests are submitted. A request's latency runs from its submission.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pacing {
+    /// Each at its `arrival_ns`, however many are outstanding.
+    Timed,
+    /// Each as soon as fewer than `queue_depth` are outstanding, but not before its `arrival_ns`.
+    /// `None` stands for as many as the drive has slots.
+    Saturated { queue_depth: Option<u32> },
+}
+
+/// When a job runs, and how. Its times count from the start of its phase.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Schedule {
+    pub pacing: Pacing,
+    /// Phase 0 starts with the run, and each later one when every job of the earlier ones has
+    /// ended and its requests have completed. Phases are numbered without gaps.
+    pub phase: u32,
+    /// Requests that are submitted earlier than this are served, but left out of the results.
+    pub ramp_ns: u64,
+    /// The job submits nothing at or after `ramp_ns + runtime_ns`, even if it has requests left.
+    pub runtime_ns: Option<u64>,
+    /// Whether it never runs out of requests, so that only a time ends it.
+    pub is_endless: bool,
+}
+
+impl Schedule {
+    /// All of a finite list of requests, from the start of the run.
+    pub const fn once(pacing: Pacing) -> Self {
+        Self { pacing, phase: 0, ramp_ns: 0, runtime_ns: None, is_endless: false }
+    }
+
+    /// Whether only the end of the run can end the job.
+    pub fn needs_duration(&self) -> bool {
+        self.is_endless && self.runtime_ns.is_none()
+    }
+}
+
+/// One submission queue, and one pass over its requests.
+pub struct Job<'a> {
+    pub schedule: Schedule,
+    /// How many requests it has if no time cuts it short, where that is known beforehand.
+    pub request_count: Option<u64>,
+    pub(crate) requests: Box<dyn Requests + Send + 'a>,
+}
+
+impl Job<'_> {
+    /// The next request, with its address on the drive and its hint, or `None` once the job has no
+    /// more. Its `arrival_ns` counts from the start of the job's phase, and may be before `now_ns`.
+    ///
+    /// Ask when the job could submit a request, and say in `now_ns` how long after the start of its
+    /// phase that is: a fio job with a rate for reads or for writes chooses the op by it. Nothing
+    /// else depends on it, so a timed job may be asked ahead. Requests must reach the drive in the
+    /// order given, or writes to a zone miss its write pointer.
+    #[inline]
+    pub fn next_request(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
+        self.requests.next(now_ns)
+    }
+}
+
+/// What stands behind [`Job::next_request`].
+pub(crate) trait Requests {
+    fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error>;
+}
