@@ -47,6 +47,11 @@ impl Diagnostic {
         Diagnostic { place: place.into(), ..self }
     }
 
+    /// Gives it this place, unless it has one.
+    pub fn or_at(self, place: Place) -> Diagnostic {
+        Diagnostic { place: self.place.or(Some(place)), ..self }
+    }
+
     /// Says what the problem is about, such as a key, in front of it.
     pub fn about(self, subject: impl fmt::Display) -> Diagnostic {
         Diagnostic { problem: format!("{subject}: {}", self.problem), ..self }

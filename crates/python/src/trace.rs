@@ -23,9 +23,8 @@ use crate::workload::Workload;
 const BATCH_ROWS: usize = 1 << 19;
 
 fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {
-    let (capacity_bytes, page_bytes) = (inner.capacity_bytes(), inner.geometry.page_bytes);
-    workload.0.check_fits(capacity_bytes).map_err(exception)?;
-    Ok(Draw { capacity_bytes, page_bytes, zones: None, seed, round: 0 })
+    workload.0.check_fits(inner.capacity_bytes()).map_err(exception)?;
+    Ok(flashlane_sim::first_draw(inner, seed))
 }
 
 #[pyfunction]

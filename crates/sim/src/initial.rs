@@ -48,6 +48,8 @@ pub fn first_draw(device: &Device, seed: u64) -> Draw {
     Draw {
         capacity_bytes: device.capacity_bytes(),
         page_bytes: device.geometry.page_bytes,
+        channels: device.geometry.channels,
+        chips_per_channel: device.geometry.chips_per_channel,
         zones: None,
         seed,
         round: 0,

@@ -19,6 +19,7 @@ mod run;
 mod simulation;
 mod steady;
 
+pub use initial::first_draw;
 pub use memory::{available_bytes, estimate_bytes};
 pub use observer::{Observer, Phase, Progress};
 pub use options::{Mode, RunOptions};

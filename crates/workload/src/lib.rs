@@ -5,7 +5,7 @@
 //! Each module imports only from the lines above its own:
 //!
 //! 1. `request`, `tenant`, `class`, `monitor` and `wording` are what the rest share.
-//! 2. `options` holds the user's choices.
+//! 2. `options` holds the user's choices. `zoning` fits generated requests to a zoned drive.
 //! 3. `trace` checks, sorts and stores rows. `generator` draws requests.
 //! 4. `source` turns a path into bytes, without compression or a tar wrapper.
 //! 5. `text` cuts bytes into lines, and runs a parser on every core.
@@ -14,7 +14,8 @@
 //! 8. `experiment` reads the files that describe tenants.
 //! 9. `reader` tells a file's format and reads it, or reads a data frame. `option_values` parses
 //!    the options, the format's name among them.
-//! 10. `replay`, then `workload` and then `tenants`, hand out requests.
+//! 10. `replay`, and then `workload`, hand out requests. `open` makes a workload of a name, and
+//!     `tenants` lays one out on a drive.
 //! 11. `stats` and `convert` consume a workload.
 
 mod class;
@@ -23,6 +24,7 @@ mod experiment;
 mod formats;
 mod generator;
 mod monitor;
+mod open;
 mod option_values;
 mod options;
 mod reader;
@@ -37,14 +39,16 @@ mod text;
 mod trace;
 mod wording;
 mod workload;
+mod zoning;
 
 pub use flashlane_base::Error;
 pub use formats::parquet::ParquetFile;
 pub use generator::{StandIn, stand_ins};
 pub use monitor::Progress;
+pub use open::DecodeParquet;
 pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Request, Zones};
 pub use tenant::{CacheMode, Job, Pacing, Schedule, Tenant, Terms};
-pub use workload::{DecodeParquet, Workload};
+pub use workload::Workload;

@@ -42,6 +42,7 @@ impl Options {
                 self.refuse_out_of_range = choose(value, ["wrap", "error"])? == "error";
             }
             "limit" => self.limit = Some(limit(value)?),
+            "scenario" => self.scenario = Some(scenario(value)?),
             _ => self.speed = Some(speed(value)?).filter(|&speed| speed != 1.0),
         }
         Ok(())
@@ -137,6 +138,12 @@ fn limit(value: &str) -> Result<u64, Diagnostic> {
     (count.map(|count| count.value).filter(|&count| count > 0)).ok_or_else(|| {
         bad_value(format!("'{value}' is not a count of requests"))
             .remedy("write a whole number above 0")
+    })
+}
+
+fn scenario(value: &str) -> Result<u32, Diagnostic> {
+    value.parse().ok().filter(|&number| number > 0).ok_or_else(|| {
+        bad_value(format!("'{value}' is not a scenario")).remedy("write its number, from 1")
     })
 }
 

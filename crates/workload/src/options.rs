@@ -26,10 +26,11 @@ pub struct Options {
     pub(crate) refuse_out_of_range: bool,
     pub(crate) limit: Option<u64>,
     pub(crate) speed: Option<f64>,
+    pub(crate) scenario: Option<u32>,
 }
 
 impl Options {
-    pub const NAMES: [&str; 12] = [
+    pub const NAMES: [&str; 13] = [
         "format",
         "time_unit",
         "offset_unit",
@@ -42,7 +43,11 @@ impl Options {
         "out_of_range",
         "limit",
         "speed",
+        "scenario",
     ];
+
+    /// Those that say how to read a trace's file.
+    pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(9).0;
 
     /// These options, with units of time, offset and size from the file where they give none.
     pub(crate) fn with_units(&self, [time, offset, size]: [Option<u64>; 3]) -> Self {
@@ -66,6 +71,10 @@ impl Options {
             !self.write_ops.is_empty(),
             self.disk.is_some(),
             self.concat_disks,
+            self.refuse_out_of_range,
+            self.limit.is_some(),
+            self.speed.is_some(),
+            self.scenario.is_some(),
         ];
         let unused: Vec<_> = (Self::NAMES.into_iter().zip(is_set))
             .filter_map(|(name, is_set)| (is_set && names.contains(&name)).then_some(name))

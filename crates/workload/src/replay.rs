@@ -103,3 +103,33 @@ impl Requests for OneByOne<'_> {
         Ok(self.replay.batch.get(self.taken - 1).copied())
     }
 }
+
+/// A workload played again and again, each round from the last arrival of the one before.
+pub(crate) struct Rounds<'a, F> {
+    replay: F,
+    round: OneByOne<'a>,
+    left: u64,
+    start_ns: u64,
+    last_ns: u64,
+}
+
+impl<'a, F: Fn() -> Replay<'a>> Rounds<'a, F> {
+    /// Ends after `count` requests.
+    pub fn new(replay: F, count: u64) -> Self {
+        Self { round: OneByOne::new(replay()), replay, left: count, start_ns: 0, last_ns: 0 }
+    }
+}
+
+impl<'a, F: Fn() -> Replay<'a>> Requests for Rounds<'a, F> {
+    fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+        self.left = left;
+        let mut request = self.round.next(now_ns)?;
+        if request.is_none() {
+            (self.round, self.start_ns) = (OneByOne::new((self.replay)()), self.last_ns);
+            request = self.round.next(now_ns)?;
+        }
+        self.last_ns = self.start_ns.saturating_add(request.map_or(0, |it| it.arrival_ns));
+        Ok(request.map(|it| Request { arrival_ns: self.last_ns, ..it }))
+    }
+}

@@ -68,6 +68,9 @@ pub struct Draw {
     /// The whole address space, which on a zoned drive includes the gap that ends each zone.
     pub capacity_bytes: u64,
     pub page_bytes: u32,
+    /// With the chips on each, these say how much of the drive a confined tenant can fill.
+    pub channels: u32,
+    pub chips_per_channel: u32,
     pub zones: Option<Zones>,
     pub seed: u64,
     /// Each round of one seed is a fresh draw.

@@ -7,6 +7,9 @@ use crate::{Error, Request};
 /// The most jobs, and so the most tenants, in one workload.
 pub const MAX_JOBS: usize = 4096;
 
+/// The deepest queue that NVMe has.
+pub const MAX_QUEUE_DEPTH: u64 = 1 << 16;
+
 /// A workload with its own address range and results.
 pub struct Tenant<'a> {
     /// No two tenants of a workload have the same.
@@ -15,7 +18,7 @@ pub struct Tenant<'a> {
     /// The drive's bytes that it addresses. Ranges of different tenants may overlap. Only a table's
     /// tenants, whose range is the whole drive, may have requests past it, which wrap as a trace's do.
     pub range: Range<u64>,
-    /// At least one. Their results are counted together.
+    /// At least one, and not all need be of one phase. Their results are counted together.
     pub jobs: Vec<Job<'a>>,
 }
 
@@ -97,9 +100,9 @@ impl Job<'_> {
     /// more. Its `arrival_ns` counts from the start of the job's phase, and may be before `now_ns`.
     ///
     /// Ask when the job could submit a request, and say in `now_ns` how long after the start of its
-    /// phase that is: a fio job with a rate for reads or for writes chooses the op by it. Nothing
-    /// else depends on it, so a timed job may be asked ahead. Requests must reach the drive in the
-    /// order given, or writes to a zone miss its write pointer.
+    /// phase that is: a fio job's rates and think time go by it. A timed job may be asked ahead, but
+    /// no job before its phase starts. Requests must reach the drive in the order given, or writes
+    /// to a zone miss its write pointer.
     #[inline]
     pub fn next_request(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
         self.requests.next(now_ns)

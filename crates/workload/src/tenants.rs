@@ -1,71 +1,106 @@
 //! The tenants of a workload, on a given drive.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use flashlane_base::Diagnostic;
 
-use crate::experiment::{Member, Placed, lay_out, mix};
-use crate::replay::OneByOne;
-use crate::tenant::{Job, Pacing, Schedule, Tenant};
+use crate::experiment::{Kind, Member, Placed, fio, lay_out, mix};
+use crate::replay::Rounds;
+use crate::tenant::{Job, MAX_JOBS, Pacing, Schedule, Tenant};
 use crate::workload::Content;
 use crate::{Draw, Error, Workload, Zones};
 
 impl Workload {
     /// Whether [`Workload::tenants`] gives any.
     pub fn has_tenants(&self) -> bool {
-        match &self.content {
-            Content::Trace(_) | Content::Generated(_) => false,
-            Content::Members(_) => true,
-        }
+        matches!(self.content, Content::Fio(_) | Content::Members(..))
     }
 
     /// Whether some job would never end, so that the run needs a duration.
     pub fn needs_duration(&self) -> bool {
         match &self.content {
-            Content::Trace(_) | Content::Generated(_) => false,
-            Content::Members(members) => members.iter().any(|(_, it)| it.needs_duration()),
+            Content::Fio(file) => file.needs_duration() && self.options.limit.is_none(),
+            Content::Members(_, members) => members.iter().any(|(_, it)| it.needs_duration()),
+            _ => false,
         }
+    }
+
+    /// How full MQSim's preconditioning would leave the drive, as the mean over its flows.
+    pub fn initial_fill(&self) -> Option<f64> {
+        let Content::Members(_, members) = &self.content else { return None };
+        let sum: Option<f64> = members.iter().map(|(member, _)| member.initial_fill).sum();
+        Some(sum? / members.len() as f64)
     }
 
     /// The tenants in order, or none for a plain workload. Each call starts their jobs afresh, and
     /// what one tenant submits does not depend on whether the others are run.
     pub fn tenants(&self, draw: Draw) -> Result<Vec<Tenant<'_>>, Error> {
-        let Content::Members(members) = &self.content else { return Ok(Vec::new()) };
-        let ranges = lay_out(&members.iter().map(|(member, _)| member).collect::<Vec<_>>(), draw)?;
-        let tenants = (0..).zip(members).zip(ranges).map(|((index, (member, workload)), range)| {
-            let jobs = workload.jobs_of(member, &range, part_of(draw, &range, index));
-            let jobs =
-                jobs.map_err(|error| error.reworded(|why| member.blame(mix::as_keys(why))))?;
-            Ok(Tenant { name: member.name.clone(), terms: member.terms.clone(), range, jobs })
-        });
-        tenants.collect()
+        match &self.content {
+            Content::Fio(file) => Ok(fio::tenants(file, draw, self.options.limit)?),
+            Content::Members(kind, members) => tenants_of(members, draw, *kind),
+            _ => Ok(Vec::new()),
+        }
     }
 
-    /// The jobs of a member that has this workload.
-    fn jobs_of<'a>(
-        &'a self,
-        member: &'a Member,
-        range: &Range<u64>,
-        draw: Draw,
-    ) -> Result<Vec<Job<'a>>, Error> {
-        if self.has_tenants() {
-            let error = Diagnostic::new("nested-tenants", "its workload has tenants of its own");
-            return Err(error.remedy("list them in this file").into());
-        }
+    /// The jobs of this workload alone on the drive of `draw`, as `member` plays it.
+    fn jobs(&self, member: &Member, draw: Draw) -> Result<Vec<Job<'_>>, Error> {
         self.check_fits(draw.capacity_bytes)?;
-        let pacing = member.pacing.unwrap_or(Pacing::Timed);
-        let requests = Box::new(OneByOne::new(self.replay(draw)));
-        Ok(vec![Job {
-            schedule: Schedule::once(pacing),
-            request_count: Some(self.request_count()),
-            requests: Box::new(Placed::new(
-                requests,
-                member,
-                range.clone(),
-                pacing == Pacing::Timed,
-            )),
-        }])
+        Ok(match &self.content {
+            Content::Fio(_) => self.tenants(draw)?.into_iter().flat_map(|it| it.jobs).collect(),
+            Content::Flow(flow) => vec![flow.job(draw, self.options.limit)],
+            _ => {
+                let count = member.request_count(self.request_count());
+                vec![Job {
+                    schedule: Schedule::once(member.pacing.unwrap_or(Pacing::Timed)),
+                    request_count: Some(count),
+                    requests: Box::new(Rounds::new(move || self.replay(draw), count)),
+                }]
+            }
+        })
     }
+
+    fn may_open_zones(&self) -> bool {
+        match &self.content {
+            Content::Generated(spec) => spec.writes(),
+            Content::Fio(file) => file.writes(),
+            _ => true,
+        }
+    }
+}
+
+fn tenants_of(
+    members: &[(Member, Arc<Workload>)],
+    draw: Draw,
+    kind: Kind,
+) -> Result<Vec<Tenant<'_>>, Error> {
+    let ranges = lay_out(&members.iter().map(|(member, _)| member).collect::<Vec<_>>(), draw)?;
+    let writers = members.iter().filter(|(_, it)| it.may_open_zones()).count().max(1) as u64;
+    let zones =
+        draw.zones.map(|zones| Zones { max_open: (zones.max_open / writers).max(1), ..zones });
+    let (mut tenants, mut job_count) = (Vec::new(), 0);
+    for ((index, (member, workload)), range) in (0..).zip(members).zip(ranges) {
+        let blame = |why| member.blame(if kind == Kind::Mix { mix::as_keys(why) } else { why });
+        let jobs = workload.jobs(member, part_of(Draw { zones, ..draw }, &range, index));
+        let jobs = jobs.map_err(|error| error.reworded(blame))?;
+        job_count += jobs.len();
+        if job_count > MAX_JOBS {
+            let problem = format!("with it there are over {MAX_JOBS} jobs, which is the limit");
+            return Err(member.blame(Diagnostic::new("too-many-jobs", problem)).into());
+        }
+        let place = |job| {
+            let Job { requests, .. } = job;
+            Job { requests: Box::new(Placed::new(requests, member, range.clone())), ..job }
+        };
+        let jobs = jobs.into_iter().map(place).collect();
+        tenants.push(Tenant {
+            name: member.name.clone(),
+            terms: member.terms.clone(),
+            range,
+            jobs,
+        });
+    }
+    Ok(tenants)
 }
 
 /// The draw for a drive that is only `range`. The first tenant keeps the run's seed.

@@ -1,15 +1,12 @@
-use std::ffi::OsStr;
-use std::path::Path;
 use std::sync::Arc;
 
 use flashlane_base::units::{rough_bytes, rough_duration};
-use flashlane_base::{Diagnostic, Place, Setting};
+use flashlane_base::{Diagnostic, Setting};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::experiment::{Document, Kind, Member, Source, mix};
-use crate::formats::parquet::{self, ParquetFile};
+use crate::experiment::{Flow, Kind, Member, fio};
 use crate::monitor::{Progress, supervise};
-use crate::reader::{self, Decoded, Frame};
+use crate::reader::{self, Frame};
 use crate::replay::{Feed, Replay};
 use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
@@ -19,41 +16,22 @@ use crate::{Draw, Error, Options, Request, generator};
 #[derive(Debug)]
 pub struct Workload {
     pub(crate) content: Content,
-    options: Options,
-    notes: Vec<Diagnostic>,
-    warnings: Vec<Diagnostic>,
+    pub(crate) options: Options,
+    pub(crate) notes: Vec<Diagnostic>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Content {
     Trace(Box<Trace>),
     Generated(Box<generator::Spec>),
-    Members(Vec<(Member, Arc<Workload>)>),
+    Fio(fio::JobFile),
+    /// Only ever a member.
+    Flow(Flow),
+    Members(Kind, Vec<(Member, Arc<Workload>)>),
 }
 
-/// Turns a Parquet file into a frame, which this crate cannot do itself.
-pub type DecodeParquet<'a> = &'a dyn Fn(&ParquetFile) -> Result<Frame, Error>;
-
 impl Workload {
-    /// Opens a file, `-` for standard input, or a generator. `progress` counts bytes.
-    pub fn open(name: &OsStr, options: &Options, progress: Progress) -> Result<Self, Error> {
-        let refuse = |file: &ParquetFile| {
-            let problem = "only the Python package reads Parquet";
-            Err(Diagnostic::new("parquet-needs-python", problem).at(Place::file(&file.name)).into())
-        };
-        Self::open_with(name, options, &refuse, progress)
-    }
-
-    /// Like [`Workload::open`], for a caller that can decode Parquet.
-    pub fn open_with(
-        name: &OsStr,
-        options: &Options,
-        decode_parquet: DecodeParquet,
-        progress: Progress,
-    ) -> Result<Self, Error> {
-        Opener { decode_parquet, progress, is_in_member: false }.open(name, options)
-    }
-
     /// A trace of these requests, which need not be in order.
     pub fn from_requests(requests: Vec<Request>, options: &Options) -> Result<Self, Error> {
         Self::traced(reader::read_requests(requests, options)?, options)
@@ -73,8 +51,9 @@ impl Workload {
         Self::traced(trace, options)
     }
 
-    fn generated(spec: generator::Spec, options: &Options) -> Self {
-        let warnings = options.unused_warning(&Options::NAMES, "a generator").into_iter().collect();
+    pub(crate) fn generated(spec: generator::Spec, options: &Options) -> Self {
+        let warnings =
+            options.unused_warning(Options::OF_READING, "a generator").into_iter().collect();
         let notes = spec.notes();
         Self {
             content: Content::Generated(Box::new(spec)),
@@ -84,7 +63,7 @@ impl Workload {
         }
     }
 
-    fn traced(mut trace: Trace, options: &Options) -> Result<Self, Error> {
+    pub(crate) fn traced(mut trace: Trace, options: &Options) -> Result<Self, Error> {
         if options.speed.is_some_and(|speed| trace.span_ns as f64 / speed > MAX_ARRIVAL_NS as f64) {
             let limit = rough_duration(MAX_ARRIVAL_NS as f64);
             let problem = format!("the speed stretches it past the limit of {limit}");
@@ -109,8 +88,12 @@ impl Workload {
             Content::Generated(spec) => {
                 spec.request_count().min(self.options.limit.unwrap_or(u64::MAX))
             }
-            Content::Members(members) => {
-                members.iter().fold(0, |sum, (_, it)| it.request_count().saturating_add(sum))
+            Content::Members(_, members) => members.iter().fold(0, |sum, (member, it)| {
+                member.request_count(it.request_count()).saturating_add(sum)
+            }),
+            Content::Fio(_) => 0,
+            Content::Flow(flow) => {
+                flow.request_count().map_or(0, |it| it.min(self.options.limit.unwrap_or(it)))
             }
         }
     }
@@ -120,7 +103,9 @@ impl Workload {
         match &self.content {
             Content::Trace(trace) => trace.interpretation.format,
             Content::Generated(_) => "synthetic",
-            Content::Members(_) => Kind::Mix.name(),
+            Content::Fio(_) => Kind::FioJob.name(),
+            Content::Flow(_) => Kind::MqsimWorkload.name(),
+            Content::Members(kind, _) => kind.name(),
         }
     }
 
@@ -141,7 +126,7 @@ impl Workload {
     /// Whether its requests depend on the seed.
     pub fn is_generated(&self) -> bool {
         match &self.content {
-            Content::Members(members) => members.iter().any(|(_, it)| it.is_generated()),
+            Content::Members(_, members) => members.iter().any(|(_, it)| it.is_generated()),
             _ => self.trace().is_none(),
         }
     }
@@ -160,7 +145,6 @@ impl Workload {
             Content::Trace(trace) if self.options.refuse_out_of_range => {
                 trace.check_range(capacity_bytes)
             }
-            Content::Trace(_) | Content::Members(_) => Ok(()),
             Content::Generated(spec)
                 if self.options.refuse_out_of_range
                     && spec.span_bytes(capacity_bytes) > capacity_bytes =>
@@ -175,6 +159,7 @@ impl Workload {
                     .into())
             }
             Content::Generated(spec) => spec.check_fits(capacity_bytes),
+            _ => Ok(()),
         }
     }
 
@@ -185,7 +170,12 @@ impl Workload {
         hash.update(format!("{} {speed:?} {refuse_out_of_range}", self.request_count()).as_bytes());
         match &self.content {
             Content::Generated(spec) => hash.update(spec.canonical_text().as_bytes()),
-            Content::Members(members) => members.iter().for_each(|(member, workload)| {
+            Content::Fio(file) => hash
+                .update(format!("{} {:?}", file.canonical_text(), self.options.limit).as_bytes()),
+            Content::Flow(flow) => {
+                hash.update(format!("{flow:?} {:?}", self.options.limit).as_bytes())
+            }
+            Content::Members(_, members) => members.iter().for_each(|(member, workload)| {
                 hash.update((member.canonical_text() + &workload.fingerprint()).as_bytes());
             }),
             Content::Trace(trace) => {
@@ -220,7 +210,7 @@ impl Workload {
                 stream: Box::new(generator::Stream::new(spec, draw)),
                 left: self.request_count(),
             },
-            Content::Members(_) => Feed::Tenants,
+            _ => Feed::Tenants,
         };
         Replay::new(feed, self.options.speed)
     }
@@ -241,69 +231,5 @@ impl Workload {
             }
         }
         Ok(())
-    }
-}
-
-struct Opener<'a, 'b> {
-    decode_parquet: DecodeParquet<'a>,
-    progress: Progress<'b>,
-    is_in_member: bool,
-}
-
-impl Opener<'_, '_> {
-    fn open(&mut self, name: &OsStr, options: &Options) -> Result<Workload, Error> {
-        if let Some(spec) = name.to_str().and_then(generator::parse) {
-            return Ok(Workload::generated(spec?, options));
-        }
-        let read = |monitor: &_| reader::read_file(Path::new(name), options, monitor);
-        match supervise(self.progress, read)? {
-            Decoded::Trace(trace) => Workload::traced(*trace, options),
-            Decoded::Parquet(file) => {
-                let frame = (self.decode_parquet)(&file)?;
-                Workload::from_frame(&file.name, parquet::NAME, frame, options, self.progress)
-            }
-            Decoded::Experiment(document) => self.experiment(&document, options),
-        }
-    }
-
-    fn experiment(&mut self, document: &Document, options: &Options) -> Result<Workload, Error> {
-        if self.is_in_member {
-            let error = Diagnostic::new("nested-tenants", "its workload has tenants of its own");
-            return Err(error.remedy("list them in this file").into());
-        }
-        match document.kind {
-            Kind::Mix => self.members(mix::parse(document, options)?, options),
-        }
-    }
-
-    fn members(
-        &mut self,
-        declared: Vec<(Member, Source)>,
-        options: &Options,
-    ) -> Result<Workload, Error> {
-        self.is_in_member = true;
-        let mut members: Vec<(Member, Arc<Workload>)> = Vec::new();
-        let (mut notes, mut warnings) = (Vec::new(), Vec::new());
-        for (member, source) in &declared {
-            let blame = |why| member.blame(mix::as_keys(why));
-            let same = declared.iter().zip(&members).find(|((_, earlier), _)| earlier == source);
-            let workload = match same {
-                Some((_, (_, workload))) => Arc::clone(workload),
-                None => {
-                    let opened = self.open(&source.name, &source.options);
-                    let workload = opened.map_err(|error| error.reworded(blame))?;
-                    notes.extend(workload.notes.iter().cloned().map(blame));
-                    warnings.extend(workload.warnings.iter().cloned().map(blame));
-                    Arc::new(workload)
-                }
-            };
-            members.push((member.clone(), workload));
-        }
-        Ok(Workload {
-            content: Content::Members(members),
-            options: options.clone(),
-            notes,
-            warnings,
-        })
     }
 }

@@ -34,6 +34,7 @@ TRACE_OPTIONS = {
     "out_of_range": ("wrap|error", "Addresses past the drive's end wrap (default), or fail."),
     "limit": ("N", "Keep only the first N requests."),
     "speed": ("FACTOR", "Make requests arrive this many times faster."),
+    "scenario": ("N", "Which scenario of an MQSim workload.xml to run, from 1."),
 }
 
 

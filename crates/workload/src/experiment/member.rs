@@ -6,6 +6,7 @@ use std::ops::Range;
 use flashlane_base::units::{format_bytes, rough_bytes};
 use flashlane_base::{Diagnostic, Place};
 
+use super::flow::Flow;
 use crate::tenant::{Pacing, Terms};
 use crate::{Draw, Options};
 
@@ -19,19 +20,26 @@ pub struct Member {
     pub terms: Terms,
     pub offset: Option<Extent>,
     pub span: Option<Extent>,
+    /// The part of its span that it addresses, at the start: MQSim's working set.
+    pub used_share: f64,
     /// `None` is timed, or for a fio job file what its jobs say.
     pub pacing: Option<Pacing>,
     pub rate_iops: Option<f64>,
     /// Replaces the hints of its requests, unless it is 0.
     pub hint: u8,
+    /// How many times its trace is played, and how much of it.
+    pub rounds: u64,
+    pub played_percent: u64,
+    /// How full MQSim's preconditioning leaves its span.
+    pub initial_fill: Option<f64>,
 }
 
 /// Where a member's requests come from.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Source {
+pub enum Source {
     /// A path or a generator.
-    pub name: OsString,
-    pub options: Options,
+    Named(OsString, Box<Options>),
+    Flow(Flow),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -43,38 +51,61 @@ pub enum Extent {
 
 impl Member {
     pub fn new(name: String, place: Place) -> Self {
-        let terms = Terms::default();
         Self {
             name,
             place,
-            terms,
+            terms: Terms::default(),
             offset: None,
             span: None,
+            used_share: 1.0,
             pacing: None,
             rate_iops: None,
             hint: 0,
+            rounds: 1,
+            played_percent: 100,
+            initial_fill: None,
         }
+    }
+
+    /// How many requests it makes of a workload that has `count`.
+    pub fn request_count(&self, count: u64) -> u64 {
+        let played = (u128::from(count) * u128::from(self.played_percent) / 100) as u64;
+        played.saturating_mul(self.rounds)
     }
 
     /// Says that a problem is this tenant's, and where it is declared if it has no place of its own.
     pub fn blame(&self, why: Diagnostic) -> Diagnostic {
-        let place = why.place.clone().unwrap_or_else(|| self.place.clone());
-        why.about(format!("tenant {}", self.name)).at(place)
+        why.about(format!("tenant {}", self.name)).or_at(self.place.clone())
     }
 
     /// A text that two members share only if they are treated alike.
     pub fn canonical_text(&self) -> String {
-        let Self { name, place: _, terms, offset, span, pacing, rate_iops, hint } = self;
-        format!("{:?}", (name, terms, offset, span, pacing, rate_iops, hint))
+        format!("{:?}", Self { place: Place::file(""), ..self.clone() })
+    }
+
+    fn may_use(&self, channel: u32, chip: u32) -> bool {
+        let allows =
+            |list: &Option<Vec<u32>>, number| list.as_ref().is_none_or(|it| it.contains(&number));
+        allows(&self.terms.channels, channel) && allows(&self.terms.chips, chip)
     }
 }
 
-/// Each member's bytes. A span defaults to an equal share of the drive. An offset defaults to the
-/// start of the member's share, moved only as far as the spans that were given make necessary.
+/// Numbers with commas between them, sorted and distinct.
+pub fn numbers(text: &str) -> Option<Vec<u32>> {
+    let numbers: Option<Vec<u32>> = text.split(',').map(|item| item.trim().parse().ok()).collect();
+    let mut numbers = numbers?;
+    numbers.sort_unstable();
+    numbers.dedup();
+    Some(numbers)
+}
+
+/// Each member's bytes. A span defaults to an equal share of the drive, or to what the member's
+/// chips can hold if that is less. An offset defaults to the start of the equal share, moved only as
+/// far as the spans that were given make necessary.
 pub fn lay_out(members: &[&Member], draw: Draw) -> Result<Vec<Range<u64>>, Diagnostic> {
     let capacity_bytes = draw.capacity_bytes;
     let exact_share_bytes = capacity_bytes / members.len() as u64;
-    let is_large = exact_share_bytes >= 64 * SHARE_ALIGNMENT_BYTES;
+    let is_large = exact_share_bytes >= 1024 * SHARE_ALIGNMENT_BYTES;
     let unit_bytes = match draw.zones {
         Some(zones) => zones.size_bytes,
         None if is_large && SHARE_ALIGNMENT_BYTES.is_multiple_of(draw.page_bytes.into()) => {
@@ -84,16 +115,19 @@ pub fn lay_out(members: &[&Member], draw: Draw) -> Result<Vec<Range<u64>>, Diagn
     };
     let align =
         |bytes: u64| if bytes == capacity_bytes { bytes } else { bytes - bytes % unit_bytes };
+    let part_of = |bytes: u64, share: f64| {
+        if share < 1.0 { align((bytes as f64 * share) as u64) } else { bytes }
+    };
     let in_bytes = |extent| match extent {
         Extent::Bytes(bytes) => bytes,
-        Extent::Share(share) => align((capacity_bytes as f64 * share) as u64),
+        Extent::Share(share) => part_of(capacity_bytes, share),
     };
     let (share_bytes, mut taken_bytes) = (align(exact_share_bytes), 0);
-    let place = |(index, member): (u64, &&Member)| {
+    let place = |((index, member), chip_share): ((u64, &&Member), Option<f64>)| {
         let (offset, span) = (member.offset.map(in_bytes), member.span.map(in_bytes));
-        let room_bytes = capacity_bytes.saturating_sub(offset.unwrap_or(0));
-        let span =
-            span.unwrap_or(if room_bytes > 0 { share_bytes.min(room_bytes) } else { share_bytes });
+        let room = capacity_bytes.checked_sub(offset.unwrap_or(0)).filter(|&bytes| bytes > 0);
+        let limits = room.into_iter().chain(chip_share.map(|it| part_of(capacity_bytes, it)));
+        let span = span.unwrap_or(limits.fold(share_bytes, u64::min));
         let start = offset.unwrap_or_else(|| {
             let latest = align(capacity_bytes.saturating_sub(span));
             let start = (index * share_bytes).max(taken_bytes).min(latest);
@@ -101,9 +135,27 @@ pub fn lay_out(members: &[&Member], draw: Draw) -> Result<Vec<Range<u64>>, Diagn
                 start.saturating_add(span).min(capacity_bytes).next_multiple_of(unit_bytes);
             start
         });
-        checked(start..start.saturating_add(span), draw).map_err(|why| member.blame(why))
+        let end = start.saturating_add(part_of(span, member.used_share));
+        checked(start..end, draw).map_err(|why| member.blame(why))
     };
-    (0..).zip(members).map(place).collect()
+    (0..).zip(members).zip(chip_shares(members, draw)).map(place).collect()
+}
+
+/// The share of the drive that each member has if every chip is split equally among its users, as
+/// in MQSim. `None` where that says nothing: no one is confined, or the drive lacks the chips.
+fn chip_shares(members: &[&Member], draw: Draw) -> Vec<Option<f64>> {
+    let chips = (0..draw.channels)
+        .flat_map(|channel| (0..draw.chips_per_channel).map(move |chip| (channel, chip)));
+    let (mut shares, mut is_any_confined) = (vec![0.0; members.len()], false);
+    for (channel, chip) in chips {
+        let users = members.iter().filter(|it| it.may_use(channel, chip)).count();
+        is_any_confined |= users < members.len();
+        for (share, _) in shares.iter_mut().zip(members).filter(|(_, it)| it.may_use(channel, chip))
+        {
+            *share += 1.0 / users as f64 / f64::from(draw.channels * draw.chips_per_channel);
+        }
+    }
+    shares.into_iter().map(|share| (is_any_confined && share > 0.0).then_some(share)).collect()
 }
 
 fn checked(range: Range<u64>, draw: Draw) -> Result<Range<u64>, Diagnostic> {

@@ -8,8 +8,8 @@ use flashlane_base::{Diagnostic, nearest};
 use toml::de::{DeTable, DeValue};
 
 use super::document::Document;
-use super::member::{Extent, Member, Source};
-use crate::tenant::{MAX_JOBS, Pacing};
+use super::member::{Extent, Member, Source, numbers};
+use crate::tenant::{MAX_JOBS, MAX_QUEUE_DEPTH, Pacing};
 use crate::{Error, Options, generator};
 
 const KEYS: [&str; 10] = [
@@ -24,8 +24,7 @@ const KEYS: [&str; 10] = [
     "channels",
     "chips",
 ];
-/// The deepest queue that NVMe has.
-const MAX_QUEUE_DEPTH: u64 = 1 << 16;
+const LIST: &str = "a list of numbers from 0, such as [0, 1]";
 
 /// The tenants in the order of the file. `options` are the defaults of their trace options.
 pub fn parse(document: &Document, options: &Options) -> Result<Vec<(Member, Source)>, Diagnostic> {
@@ -89,7 +88,7 @@ fn tenant(
     document: &Document,
     options: &Options,
 ) -> Result<(Member, Source), Diagnostic> {
-    let options = Options { format: None, ..options.clone() };
+    let options = Options { format: None, scenario: None, ..options.clone() };
     let mut draft = Draft { member, options, workload: None, is_timed: None, queue_depth: None };
     for (key, at_byte, value) in in_order(table) {
         let set = draft.set(key, text_of(value).trim());
@@ -112,7 +111,7 @@ fn tenant(
     };
     let is_path = workload != "-" && generator::parse(&workload).is_none();
     let name = if is_path { document.folder.join(workload).into() } else { workload.into() };
-    Ok((member, Source { name, options }))
+    Ok((member, Source::Named(name, Box::new(options))))
 }
 
 impl Draft {
@@ -153,8 +152,8 @@ impl Draft {
             "span" => member.span = Some(extent(value)?),
             "hint" => member.hint = whole(value, 0..=u8::MAX.into())? as u8,
             "weight" => member.terms.weight = whole(value, 1..=u16::MAX.into())? as u32,
-            "channels" => member.terms.channels = Some(numbers(value)?),
-            "chips" => member.terms.chips = Some(numbers(value)?),
+            "channels" => member.terms.channels = Some(numbers(value).ok_or(LIST)?),
+            "chips" => member.terms.chips = Some(numbers(value).ok_or(LIST)?),
             _ => unreachable!("{key} is listed as a key but never read"),
         }
         Ok(())
@@ -184,14 +183,6 @@ fn text_of(value: &DeValue) -> String {
 fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
     let number = text.trim().parse().ok().filter(|number| range.contains(number));
     number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))
-}
-
-fn numbers(text: &str) -> Result<Vec<u32>, String> {
-    let numbers: Result<Vec<u32>, _> = text.split(',').map(|item| item.trim().parse()).collect();
-    let mut numbers = numbers.map_err(|_| "a list of numbers from 0, such as [0, 1]")?;
-    numbers.sort_unstable();
-    numbers.dedup();
-    Ok(numbers)
 }
 
 fn extent(text: &str) -> Result<Extent, String> {

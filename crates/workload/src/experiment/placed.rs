@@ -6,7 +6,7 @@ use flashlane_base::Diagnostic;
 use flashlane_base::units::format_bytes;
 
 use super::member::Member;
-use crate::tenant::Requests;
+use crate::tenant::{Pacing, Requests};
 use crate::{Error, Request};
 
 pub struct Placed<'a> {
@@ -24,9 +24,9 @@ impl<'a> Placed<'a> {
         requests: Box<dyn Requests + Send + 'a>,
         member: &'a Member,
         range: Range<u64>,
-        keeps_times: bool,
     ) -> Self {
-        let gap_ns = (!keeps_times).then(|| member.rate_iops.map_or(0.0, |iops| 1e9 / iops));
+        let is_saturated = matches!(member.pacing, Some(Pacing::Saturated { .. }));
+        let gap_ns = is_saturated.then(|| member.rate_iops.map_or(0.0, |iops| 1e9 / iops));
         Self { requests, member, range, gap_ns, given: 0 }
     }
 

@@ -13,6 +13,7 @@ mod stream;
 mod values;
 
 pub use description::parse;
+pub use random::Random;
 pub use spec::Spec;
 pub use stand_in::{StandIn, stand_ins};
 pub use stream::Stream;

@@ -13,9 +13,10 @@ use super::values::{
 use crate::class::PAGE_BYTES;
 use crate::{Error, MAX_REQUEST_BYTES};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "requests",
     "reads",
+    "trims",
     "size",
     "align",
     "span",
@@ -47,6 +48,8 @@ pub struct Spec {
     pub(super) arrivals: Arrivals,
     pub(super) seed: Option<u64>,
     pub(super) stand_in: Option<&'static str>,
+    /// Trims have the habits of writes.
+    pub(super) trim_share: f64,
 }
 
 /// What reads and writes may each have their own of.
@@ -79,6 +82,7 @@ impl Default for Spec {
             arrivals: Arrivals::Poisson,
             seed: None,
             stand_in: None,
+            trim_share: 0.0,
         }
     }
 }
@@ -103,6 +107,9 @@ impl Spec {
             self.set(&key, value.trim()).map_err(|why| why.about(&key))?;
             given.push(key);
         }
+        if !given.iter().any(|key| key == "reads") {
+            self.read_share *= 1.0 - self.trim_share;
+        }
         // A stand-in keeps its own pace, so that fewer requests are the start of the same workload.
         if let Some(footprint) = &mut self.footprint
             && given.iter().any(|key| key == "footprint")
@@ -117,6 +124,7 @@ impl Spec {
         match key {
             "requests" => self.requests = whole_number(value, 1, u64::MAX)?,
             "reads" => self.read_share = share_of(value)?,
+            "trims" => self.trim_share = share_of(value)?,
             "align" => self.align_bytes = Some(bytes_up_to(value, MAX_REQUEST_BYTES.into())?),
             "span" => self.span_bytes = Some(bytes_up_to(value, MAX_SPAN_BYTES)?),
             "footprint" => {
@@ -138,6 +146,9 @@ impl Spec {
     fn check(&self) -> Result<(), Diagnostic> {
         if self.requests.saturating_mul(self.mean_gap_ns) > MAX_DURATION_NS {
             return Err(conflict("it would last over 100 years", "lower requests or gap"));
+        }
+        if self.read_share + self.trim_share > 1.0 + f64::EPSILON {
+            return Err(conflict("reads and trims add up to over 100%", "lower one"));
         }
         self.arrivals.check(self.mean_gap_ns)?;
         for habits in &self.habits {
@@ -200,6 +211,10 @@ impl Spec {
         self.requests
     }
 
+    pub fn writes(&self) -> bool {
+        self.read_share + self.trim_share < 1.0
+    }
+
     /// What the user should know was assumed.
     pub fn notes(&self) -> Vec<Diagnostic> {
         let note = |name| {
@@ -213,7 +228,8 @@ impl Spec {
 
     /// A text that two descriptions share only if they generate the same requests.
     pub fn canonical_text(&self) -> String {
-        format!("{self:?}")
+        // Stored fingerprints have no such field.
+        format!("{self:?}").replace(", trim_share: 0.0 }", " }")
     }
 
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {

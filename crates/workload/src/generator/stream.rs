@@ -9,11 +9,14 @@ use super::pattern::{OffsetSampler, Pattern, Space};
 use super::random::Random;
 use super::size::SizeSampler;
 use super::spec::Spec;
+use crate::zoning::ZoneHost;
 use crate::{Draw, Op, Request};
 
 /// An endless draw of requests, in order of arrival from time 0.
 pub struct Stream {
     read_share: f64,
+    trim_share: f64,
+    zoned: Option<Zoned>,
     arrivals: Arrivals,
     mean_gap_ns: u64,
     clock_ns: u64,
@@ -29,6 +32,13 @@ pub struct Stream {
     address_random: Random,
 }
 
+struct Zoned {
+    host: ZoneHost,
+    /// Whether it fills one zone after another, and not several at once.
+    is_sequential: bool,
+    writes: bool,
+}
+
 impl Stream {
     pub fn new(spec: &Spec, draw: Draw) -> Self {
         let mut seeds = Random::seed_from_u64(spec.seed.unwrap_or(draw.seed));
@@ -39,7 +49,19 @@ impl Stream {
 
         let align_bytes = spec.align_bytes();
         // `check_fits` refuses a span too small for a request; unchecked, it must not panic.
-        let span_bytes = spec.span_bytes(draw.capacity_bytes).max(spec.least_span_bytes());
+        let mut span_bytes = spec.span_bytes(draw.capacity_bytes);
+        let zoned = draw.zones.map(|zones| {
+            let count = (span_bytes / zones.size_bytes).clamp(1, zones.count);
+            span_bytes = count * zones.capacity_bytes;
+            let mut host = ZoneHost::new(zones, 0..count, |zone| zone < zones.initially_full);
+            // A round does not know where the one before left the write pointers.
+            if draw.round > 0 && spec.writes() {
+                host.reset_all();
+            }
+            let is_sequential = spec.habits[1].pattern == Pattern::Sequential;
+            Zoned { host, is_sequential, writes: spec.writes() }
+        });
+        let span_bytes = span_bytes.max(spec.least_span_bytes());
         let space = Space { span_bytes, align_bytes };
         let mean_bytes = spec.mean_bytes();
         let earlier_rounds_bytes = f64::from(draw.round) * spec.requests as f64 * mean_bytes;
@@ -47,6 +69,8 @@ impl Stream {
         let patterns = habits.map(|habits| habits.pattern);
         Self {
             read_share: spec.read_share,
+            trim_share: spec.trim_share,
+            zoned,
             arrivals: spec.arrivals,
             mean_gap_ns: spec.mean_gap_ns,
             clock_ns: 0,
@@ -74,17 +98,42 @@ impl Stream {
 
     /// Appends the next `count` requests.
     pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
-        batch.extend((0..count).map(|_| self.next_request()));
+        match self.zoned.take() {
+            None => batch.extend((0..count).map(|_| self.next_request())),
+            Some(mut zoned) => {
+                batch.extend((0..count).map(|_| self.next_in_zones(&mut zoned)));
+                self.zoned = Some(zoned);
+            }
+        }
     }
 
+    fn next_in_zones(&mut self, Zoned { host, is_sequential, writes }: &mut Zoned) -> Request {
+        loop {
+            if let Some(request) = host.take() {
+                return request;
+            }
+            let request = self.next_request();
+            match request.op {
+                Op::Read if *writes => host.read(request),
+                Op::Read => host.read_anywhere(request),
+                Op::Write if *is_sequential => host.write_next(request),
+                Op::Write => host.write(request),
+                _ => host.trim(request),
+            }
+        }
+    }
+
+    #[inline]
     fn next_request(&mut self) -> Request {
         let arrival_ns = self.clock_ns;
         let gap_ns = self.arrivals.draw_gap_ns(self.mean_gap_ns, &mut self.time_random);
         self.clock_ns = arrival_ns.saturating_add(gap_ns);
-        let kind = usize::from(self.op_random.random::<f64>() >= self.read_share);
+        let op_draw: f64 = self.op_random.random();
+        let kind = usize::from(op_draw >= self.read_share);
         let size_bytes = self.sizes[kind].draw(&mut self.size_random);
         let offset_bytes = self.next_offset(kind, size_bytes);
-        let op = [Op::Read, Op::Write][kind];
+        let op =
+            if op_draw >= 1.0 - self.trim_share { Op::Trim } else { [Op::Read, Op::Write][kind] };
         Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
     }
 

@@ -18,7 +18,7 @@ use crate::{Error, Options};
 pub enum Decoded {
     Trace(Box<Trace>),
     Parquet(ParquetFile),
-    Experiment(Document),
+    Experiment(Kind, Document),
 }
 
 /// `-` is standard input.
@@ -43,7 +43,7 @@ pub fn read_file(path: &Path, options: &Options, monitor: &Arc<Monitor>) -> Resu
             Kind::ALL.into_iter().find(|&it| is_format(it.name(), looks == Some(it)))
         {
             let bytes = head.into_bytes(Document::MAX_BYTES, &origin)?;
-            return Ok(Decoded::Experiment(Document::new(kind, origin.name, path, &bytes)?));
+            return Ok(Decoded::Experiment(kind, Document::new(origin.name, path, &bytes)?));
         }
         read_text(origin, head, options, monitor)?
     };

@@ -15,18 +15,26 @@ pub fn carried(error: &io::Error) -> Option<&Diagnostic> {
     error.get_ref()?.downcast_ref()
 }
 
-pub fn read_error(place: Place, error: &io::Error) -> Error {
-    let diagnostic = match carried(error) {
+pub fn read_diagnostic(error: &io::Error) -> Diagnostic {
+    match carried(error) {
         Some(diagnostic) => diagnostic.clone(),
         None if error.kind() == io::ErrorKind::NotFound => {
-            Diagnostic::new("no-such-file", "no such file").remedy(
-                "A workload is a trace file, - for standard input, synthetic:KEY=VALUE,... or \
-                 like:PAPER/NAME",
-            )
+            Diagnostic::new("no-such-file", "no such file")
         }
         None => Diagnostic::new("unreadable-file", error.to_string()),
-    };
-    diagnostic.at(place).into()
+    }
+}
+
+pub fn read_error(place: Place, error: &io::Error) -> Error {
+    let diagnostic = read_diagnostic(error).at(place);
+    match diagnostic.code {
+        "no-such-file" => diagnostic.remedy(
+            "A workload is a trace file, - for standard input, synthetic:KEY=VALUE,... or \
+             like:PAPER/NAME",
+        ),
+        _ => diagnostic,
+    }
+    .into()
 }
 
 /// Reads until the buffer is full or the input ends, and returns the count.

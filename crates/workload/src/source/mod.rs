@@ -6,5 +6,5 @@ mod encoding;
 mod layers;
 mod pipe;
 
-pub use bytes::{Bytes, fill, read_error};
+pub use bytes::{Bytes, fill, read_diagnostic, read_error, refusal};
 pub use layers::Source;

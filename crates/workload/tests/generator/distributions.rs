@@ -2,7 +2,7 @@ use std::collections::{HashMap, HashSet};
 
 use flashlane_workload::{Draw, Op, Request};
 
-use crate::{DRAW, GIB, assert_near, draw_with, end_bytes, synthetic};
+use crate::{DRAW, GIB, assert_near, draw_with, end_bytes, open, synthetic};
 
 fn share<T>(items: &[T], test: impl Fn(&T) -> bool) -> f64 {
     items.iter().filter(|item| test(item)).count() as f64 / items.len() as f64
@@ -166,4 +166,14 @@ fn changing_the_addresses_leaves_the_rest_alone() {
         requests.iter().map(|it| (it.arrival_ns, it.op, it.size_bytes)).collect()
     };
     assert_eq!(rest(""), rest("addresses=zipf,repeats=30%,footprint=1MiB"));
+}
+
+#[test]
+fn trims_take_their_share_from_writes_or_from_both() {
+    for (settings, reads) in [("trims=20%,reads=50%", 0.5), ("trims=20%", 0.4)] {
+        let requests = synthetic(settings);
+        assert_near(share(&requests, |it| it.op == Op::Trim), 0.2, 0.02);
+        assert_near(share(&requests, |it| it.op == Op::Read), reads, 0.02);
+    }
+    assert!(open("synthetic:trims=60%,reads=50%").is_err());
 }

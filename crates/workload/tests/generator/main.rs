@@ -7,8 +7,15 @@ mod stand_ins;
 use flashlane_workload::{Draw, Error, Options, Request, Workload};
 
 const GIB: u64 = 1 << 30;
-const DRAW: Draw =
-    Draw { capacity_bytes: 64 * GIB, page_bytes: 8192, zones: None, seed: 1, round: 0 };
+const DRAW: Draw = Draw {
+    capacity_bytes: 64 * GIB,
+    page_bytes: 8192,
+    channels: 8,
+    chips_per_channel: 4,
+    zones: None,
+    seed: 1,
+    round: 0,
+};
 
 fn open(text: &str) -> Result<Workload, Error> {
     Workload::open(text.as_ref(), &Options::default(), &mut |_, _| true)

@@ -19,8 +19,15 @@ use flashlane_base::Diagnostic;
 use flashlane_workload::stats::Stats;
 use flashlane_workload::{Draw, Error, Op, Options, Request, Workload};
 
-const DRAW: Draw =
-    Draw { capacity_bytes: 1 << 36, page_bytes: 8192, zones: None, seed: 1, round: 0 };
+const DRAW: Draw = Draw {
+    capacity_bytes: 1 << 36,
+    page_bytes: 8192,
+    channels: 8,
+    chips_per_channel: 4,
+    zones: None,
+    seed: 1,
+    round: 0,
+};
 const GIB: u64 = 1 << 30;
 
 const fn request(arrival_ns: u64, op: Op, offset_bytes: u64, size_bytes: u64) -> Request {

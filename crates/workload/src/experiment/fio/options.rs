@@ -1,0 +1,241 @@
+//! Reads one option of a job into its [`Spec`].
+
+use flashlane_base::keys::excerpt;
+use flashlane_base::{Diagnostic, nearest};
+
+use super::blocks::Blocks;
+use super::ini::{Line, expand};
+use super::offsets::Distribution;
+use super::placement::{Choice, Placement};
+use super::spec::{READ, Spec, TRIM, Traffic, WRITE, ZoneMode};
+use super::values::{
+    Kilo, Parsed, Quantity, SECOND_US, by_direction, flag, fraction, one_of, range, time_ns,
+};
+use super::vocabulary::{self, IDLE_ENGINES, is_among};
+use crate::experiment::document::Document;
+use crate::tenant::{MAX_JOBS, MAX_QUEUE_DEPTH};
+
+const FOLLOWED: &str = "\
+    rw rw_sequencer rwmixread rwmixwrite percentage_random bs bsrange bssplit blockalign \
+    random_distribution norandommap randseed iodepth numjobs offset offset_increment offset_align \
+    size io_size filesize nrfiles fill_device number_ios loops verify do_verify time_based runtime \
+    ramp_time startdelay stonewall wait_for exitall rate rate_iops rate_process thinktime \
+    thinktime_blocks zonemode zonesize zonecapacity zonerange zoneskip max_open_zones \
+    job_max_open_zones zone_append write_mode read_beyond_wp zone_reset_threshold \
+    zone_reset_frequency fdp dataplacement plids plid_select dp_scheme write_hint";
+/// They change no request, but may deserve a word.
+const REMARKED: &str =
+    "name ioengine filename directory direct buffered kb_base exec_prerun exec_postrun";
+
+/// A job whose options are still being read.
+#[derive(Clone)]
+pub struct Draft {
+    pub spec: Spec,
+    pub kilo: Kilo,
+    /// fio lets these two override `bs`, wherever they stand.
+    ranges: [Option<Blocks>; 3],
+    splits: [Option<Blocks>; 3],
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        Self {
+            spec: Spec::default(),
+            kilo: Kilo(1024),
+            ranges: [None, None, None],
+            splits: [None, None, None],
+        }
+    }
+}
+
+pub fn unsupported(what: &str) -> Diagnostic {
+    let problem = format!("{} would change the requests, and is not supported", excerpt(what));
+    Diagnostic::new("unsupported-fio-option", problem).remedy("remove it to run the rest")
+}
+
+impl Draft {
+    pub fn finish(mut self) -> Spec {
+        for (index, blocks) in self.spec.blocks.iter_mut().enumerate() {
+            *blocks =
+                self.splits[index].take().or(self.ranges[index].take()).unwrap_or(blocks.clone());
+        }
+        self.spec
+    }
+
+    pub fn read(&mut self, line: &Line) -> Result<(), Diagnostic> {
+        let key = vocabulary::canonical(&line.key);
+        let written = || format!("{}={}", line.key, line.value).trim_end_matches('=').to_owned();
+        if vocabulary::is_unsupported(key) {
+            let is_off = ["0", "none"].contains(&expand(&line.value)?.as_str());
+            return if is_off { Ok(()) } else { Err(unsupported(&written())) };
+        } else if key == "ioengine" && is_among(&line.value, IDLE_ENGINES) {
+            let problem = format!("{} makes no requests of a drive", excerpt(&written()));
+            return Err(Diagnostic::new("unsupported-fio-option", problem).remedy("remove the job"));
+        } else if key != "kb_base" && (is_among(key, REMARKED) || vocabulary::is_passed_over(key)) {
+            return Ok(());
+        } else if key != "kb_base" && !is_among(key, FOLLOWED) {
+            return Err(unknown(key));
+        }
+        let value = match expand(&line.value)? {
+            name if key == "dp_scheme" => Document::beside(&line.folder, &name)?.text,
+            value => value,
+        };
+        match self.set(key, &value) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(unsupported(&written())),
+            // As written, so that no variable's value is shown.
+            Err(expected) => Err(Diagnostic::new(
+                "bad-fio-value",
+                format!("{}: '{}' is not {expected}", line.key, excerpt(&line.value)),
+            )),
+        }
+    }
+
+    /// Returns whether the value, which fio knows, is supported.
+    fn set(&mut self, key: &str, value: &str) -> Parsed<bool> {
+        let (spec, kilo) = (&mut self.spec, self.kilo);
+        let nonzero = |number: u64| (number > 0).then_some(number);
+        let amount = |text| kilo.quantity(text).map(|it| Some(it).filter(|&it| !is_zero(it)));
+        match key {
+            "kb_base" => self.kilo = one_of(value, &[("1000", Kilo(1000)), ("1024", Kilo(1024))])?,
+            "rw" => set_traffic(spec, value, kilo)?,
+            "rw_sequencer" => {
+                spec.repeats_offset = one_of(value, &[("sequential", false), ("identical", true)])?
+            }
+            "rwmixread" => spec.read_percent = kilo.int_in(value, 0..=100)?,
+            "rwmixwrite" => spec.read_percent = 100 - kilo.int_in(value, 0..=100)?,
+            "percentage_random" => {
+                by_direction(value, &mut spec.random_percent, |it| kilo.int_in(it, 0..=100))?
+            }
+            "bs" => by_direction(value, &mut spec.blocks, |it| Blocks::fixed(it, kilo))?,
+            "bsrange" => {
+                let value = value.replace('/', ",");
+                by_direction(&value, &mut self.ranges, |it| Blocks::range(it, kilo).map(Some))?;
+            }
+            "bssplit" => {
+                by_direction(value, &mut self.splits, |it| Blocks::split(it, kilo).map(Some))?
+            }
+            "blockalign" => {
+                by_direction(value, &mut spec.align_bytes, |it| kilo.int(it).map(nonzero))?
+            }
+            "random_distribution" => match Distribution::parse(value, kilo)? {
+                Some(distributions) => spec.distributions = distributions,
+                None => return Ok(false),
+            },
+            "norandommap" => spec.has_random_map = !flag(value)?,
+            "randseed" => spec.randseed = kilo.int(value)?,
+            "iodepth" => spec.iodepth = kilo.int_in(value, 1..=MAX_QUEUE_DEPTH)?,
+            "numjobs" => spec.numjobs = kilo.int_in(value, 1..=MAX_JOBS as u64)?,
+            "offset" => spec.offset = kilo.quantity(value)?,
+            "offset_increment" => spec.offset_increment = kilo.quantity(value)?,
+            "offset_align" => spec.offset_align_bytes = nonzero(kilo.int(value)?),
+            "size" => spec.size = amount(value)?,
+            "io_size" => spec.io_size = amount(value)?,
+            "filesize" => match range(value, |end| kilo.int(end))? {
+                (least, most) if least == most => spec.file_bytes = nonzero(most),
+                _ => return Ok(false),
+            },
+            "nrfiles" => spec.nrfiles = kilo.int_in(value, 1..=u32::MAX.into())?,
+            // Without a size, a job takes the whole drive anyway.
+            "fill_device" => _ = flag(value)?,
+            "number_ios" => spec.number_ios = nonzero(kilo.int(value)?),
+            "loops" => spec.loops = kilo.int_in(value, 1..=u32::MAX.into())?,
+            "verify" => spec.verifies = !["0", "none"].contains(&value),
+            "do_verify" => spec.do_verify = flag(value)?,
+            "time_based" => spec.time_based = flag(value)?,
+            "runtime" => spec.runtime_ns = time_ns(value, SECOND_US)?,
+            "ramp_time" => spec.ramp_ns = time_ns(value, SECOND_US)?,
+            "startdelay" => spec.delay_ns = range(value, |end| time_ns(end, SECOND_US))?,
+            "stonewall" => spec.stonewall = flag(value)?,
+            "wait_for" => spec.wait_for = Some(excerpt(value)),
+            "exitall" => spec.exitall = flag(value)?,
+            "rate" => by_direction(value, &mut spec.bytes_per_s, |it| kilo.int(it))?,
+            "rate_iops" => by_direction(value, &mut spec.iops, |it| kilo.int(it))?,
+            "rate_process" => {
+                spec.is_poisson = one_of(value, &[("linear", false), ("poisson", true)])?
+            }
+            "thinktime" => spec.think_ns = time_ns(value, 1)?,
+            "thinktime_blocks" => spec.think_blocks = kilo.int_in(value, 1..=u32::MAX.into())?,
+            _ => return set_zones_or_placement(spec, key, value, kilo),
+        }
+        Ok(true)
+    }
+}
+
+fn set_zones_or_placement(spec: &mut Spec, key: &str, value: &str, kilo: Kilo) -> Parsed<bool> {
+    let placement = &mut spec.placement;
+    match key {
+        "zonemode" => {
+            let modes =
+                [("none", ZoneMode::None), ("strided", ZoneMode::Strided), ("zbd", ZoneMode::Zbd)];
+            spec.zone_mode = one_of(value, &modes)?;
+        }
+        "zonesize" => spec.zone_bytes = kilo.int(value)?,
+        "zonecapacity" => spec.zone_capacity_bytes = kilo.int(value)?,
+        "zonerange" => spec.zone_range_bytes = kilo.int(value)?,
+        "zoneskip" => spec.zone_skip = kilo.quantity(value)?,
+        "max_open_zones" => spec.max_open_zones = kilo.int(value)?,
+        "job_max_open_zones" => spec.job_max_open_zones = kilo.int(value)?,
+        "zone_append" => spec.appends = flag(value)?,
+        "write_mode" if !["write", "zone_append"].contains(&value) => return Ok(false),
+        "write_mode" => spec.appends = value == "zone_append",
+        "read_beyond_wp" => spec.read_beyond_wp = flag(value)?,
+        "zone_reset_threshold" => spec.reset_threshold = fraction(value)?,
+        "zone_reset_frequency" => spec.reset_frequency = fraction(value)?,
+        "fdp" => placement.is_on = flag(value)?,
+        "dataplacement" => {
+            placement.is_on = one_of(value, &[("none", false), ("fdp", true), ("streams", true)])?
+        }
+        "plids" => placement.ids = Placement::parse_ids(value)?,
+        "plid_select" => {
+            let choices = [
+                ("roundrobin", Choice::RoundRobin),
+                ("random", Choice::Random),
+                ("scheme", Choice::Scheme),
+            ];
+            placement.choice = one_of(value, &choices)?;
+        }
+        "dp_scheme" => placement.scheme = Placement::parse_scheme(value)?,
+        "write_hint" => {
+            let lifetimes = [("none", 0), ("short", 1), ("medium", 2), ("long", 3), ("extreme", 4)];
+            placement.lifetime = one_of(value, &lifetimes)?;
+        }
+        _ => unreachable!("{key} is listed as an option but never read"),
+    }
+    Ok(true)
+}
+
+fn set_traffic(spec: &mut Spec, value: &str, kilo: Kilo) -> Parsed<()> {
+    let (name, modifier) = value.split_once(':').unwrap_or((value, "0"));
+    let patterns = [
+        ("read", Traffic::Only(READ)),
+        ("write", Traffic::Only(WRITE)),
+        ("trim", Traffic::Only(TRIM)),
+        ("rw", Traffic::ReadsAndWrites),
+        ("readwrite", Traffic::ReadsAndWrites),
+        ("trimwrite", Traffic::TrimWrite),
+    ];
+    spec.is_random = name.starts_with("rand");
+    spec.traffic = one_of(name.strip_prefix("rand").unwrap_or(name), &patterns)
+        .map_err(|names| names + ", or one of these after rand")?;
+    let backwards = modifier.strip_prefix('-').filter(|_| !spec.is_random);
+    let magnitude = kilo.int_in(backwards.unwrap_or(modifier), 0..=1 << 60);
+    let magnitude =
+        magnitude.map_err(|_| "a pattern, with a count or a size after the colon")? as i64;
+    spec.modifier = if backwards.is_some() { -magnitude } else { magnitude };
+    Ok(())
+}
+
+fn is_zero(quantity: Quantity) -> bool {
+    matches!(quantity, Quantity::Bytes(0) | Quantity::Percent(0) | Quantity::Zones(0))
+}
+
+fn unknown(key: &str) -> Diagnostic {
+    let own = FOLLOWED.split_whitespace().chain(REMARKED.split_whitespace());
+    let remedy = match nearest(key, own.chain(vocabulary::other_names())) {
+        Some(near) => format!("did you mean '{near}'?"),
+        None => "remove it if it does not change the requests".into(),
+    };
+    Diagnostic::new("unknown-fio-option", format!("unknown option '{}'", excerpt(key)))
+        .remedy(remedy)
+}
