@@ -79,6 +79,9 @@ def _exit_status() -> int:
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         click.echo("interrupted", err=True)
+        # Ctrl-C inside an `exec`, as when a dataclass is made, marks CPython to die of the signal
+        # at exit, even if it was caught. The next `exec` clears the mark.
+        exec("")
         return SIGNALLED + signal.SIGINT
     except SystemExit:
         raise
