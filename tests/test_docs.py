@@ -83,6 +83,9 @@ def test_the_tutorials_find_what_they_say(follow):
     assert flashlane.ranking(folder / "strategy")["design"][0] != "CWDP"
     assert pl.read_csv(folder / "strategy/results.csv")["gc.collections"].min() > 0
     assert pl.read_csv(folder / "channels/results.csv")["iops"].is_sorted()
+    cheapest = flashlane.ranking(folder / "cheapest")
+    best = cheapest.filter("tied").select("raw_flash_bytes", "commands.interleave").rows()
+    assert (cheapest["rank"].count(), best) == (14, [(2**37, "independent")] * 2)
 
     worst = pl.read_csv(folder / "log.csv").sort("latency_ns").row(-1, named=True)
     assert worst["collection_ns"] > worst["latency_ns"] / 2

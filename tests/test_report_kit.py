@@ -4,6 +4,7 @@ import pytest
 from browser import choose, column, opened, tooltip
 from flashlane.report.kit import (
     Axis,
+    Column,
     Details,
     Fact,
     Figure,
@@ -17,6 +18,7 @@ from flashlane.report.kit import (
     write_figures,
     write_page,
 )
+from flashlane.report.kit.scatter import with_labels
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 ROWS = pl.DataFrame(
@@ -92,5 +94,41 @@ def test_menus_of_one_name_move_together(shown):
 def test_each_view_is_exported_inside_the_folder(page, tmp_path, suffix, start):
     written = write_figures(page, tmp_path / "figures", suffix)
     assert [path.stem for path in written] == ["bars-timed", "bars-saturated", "lines", "panels"]
-    assert sorted(written) == sorted((tmp_path / "figures").iterdir())
+    data = [path.with_suffix(".csv") for path in written]
+    assert sorted(written + data) == sorted((tmp_path / "figures").iterdir())
+    assert pl.read_csv(data[0])["name"].to_list()[:2] == [MARKUP, "'=1+1"]
     assert all(path.read_bytes().startswith(start) for path in written)
+
+
+def test_a_figure_is_one_column_wide_or_two_if_it_is_crowded(tmp_path):
+    many = pl.DataFrame({"name": [f"disk {n}" for n in range(60)], "size": range(60)})
+    figures = [
+        Figure(name, "", bars(rows, "name", SIZE), rows)
+        for name, rows in [("few", many.head(5)), ("many", many)]
+    ]
+    page = Page("", "", [Section("", figures)])
+    svgs, pdfs = (write_figures(page, tmp_path, suffix) for suffix in ("svg", "pdf"))
+    for svg, pdf, points in zip(svgs, pdfs, (240, 504), strict=True):
+        assert f'width="{points}pt"' in svg.read_text()
+        assert f"/MediaBox [0 0 {points} ".encode() in pdf.read_bytes()
+
+
+def test_a_table_becomes_latex_whose_text_stays_text(tmp_path):
+    rows = pl.DataFrame({"name": ["[a_b] & 5% \\input{x}", None], "time": [12345.6, 0.012345]})
+    table = Table(rows, [Column("name", "Name"), Column("time", "Time (µs)", ",.3r")], name="t")
+    [path] = write_figures(Page("", "", [Section("", [table])]), tmp_path, "pdf")
+    assert path.read_text().splitlines()[3:8] == [
+        r"Name & Time \\",
+        r" & ($\mu$s) \\",
+        r"\midrule",
+        r"{[}a\_b] \& 5\% \textbackslash{}input\{x\} & 12,300 \\",
+        r"-- & 0.0123 \\",
+    ]
+
+
+def test_a_needed_label_is_placed_however_crowded_its_point():
+    rows = pl.DataFrame({"name": [f"design {n}" for n in range(12)], "size": 1, "time": 1.0})
+    needed = pl.int_range(pl.len()) < 10
+    placed = with_labels(rows, pl.col("name"), SIZE, TIME, (300, 200), needed)
+    assert placed["label"].to_list() == ["design 0 +2", *rows["name"][1:10], None, None]
+    assert placed.head(10).select("across", "down").is_unique().all()

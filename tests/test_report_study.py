@@ -9,6 +9,7 @@ import pytest
 import flashlane
 from browser import choose, column, opened, tooltip
 from flashlane.report.kit.theme import specification
+from flashlane.study.analysis import Analysis
 from flashlane.study.report.page import study_page
 from flashlane.study.results import load_results
 
@@ -65,6 +66,24 @@ def test_every_axis_has_a_unit_and_every_strategy_a_label_of_its_own(page):
     assert page.locator("#fairness .role-mark path").first.bounding_box()["width"] > 8
     assert min(box["width"] for box in boxes) >= 11
     assert all(b["x"] - a["x"] >= 12 for a, b in pairwise(boxes))
+
+
+def test_the_better_design_has_the_longer_bar_and_named_points_have_labels(page, strategies):
+    analysis = Analysis(load_results(strategies[0]))
+    designs = (
+        page.locator("#performance .role-axis-label").first.locator("text").all_text_contents()
+    )
+    iops, times = (
+        it.locator("path").evaluate_all("all => all.map(it => it.getBBox().height)")
+        for it in page.locator("#performance .mark-rect.role-mark").all()
+    )
+    for design in analysis.overall.iter_rows(named=True):
+        own, usual = designs.index(design["design"]), designs.index("CWDP")
+        assert iops[own] / iops[usual] == pytest.approx(design["iops"], rel=0.01)
+        assert times[own] / times[usual] == pytest.approx(1 / design["response_time"], rel=0.01)
+    for chart in ("pareto", "mapping-table", "wear-trade-off"):
+        labels = page.locator(f"#{chart} .role-mark text").all_text_contents()
+        assert set(analysis.named) <= {label.split(" +")[0] for label in labels}
 
 
 def test_the_table_sorts(page):

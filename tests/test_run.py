@@ -229,3 +229,8 @@ def test_the_financial_excerpt_runs_as_downloaded(summary, samples):
     static, dynamic = (summary(file, "--set", f"allocation.strategy={it}") for it in ("CWDP", "D"))
     assert static["requests"] == dynamic["requests"]
     assert dynamic["latency_us"]["write"]["mean"] < static["latency_us"]["write"]["mean"]
+
+
+def test_a_run_without_reads_shows_no_read_hits(cli):
+    printed = cli("run", "synthetic:requests=50,reads=0%", "--set", "buffer.size=1MiB").stdout
+    assert "of writes" in printed and "of reads" not in printed

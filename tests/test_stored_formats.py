@@ -10,6 +10,7 @@ import pytest
 import flashlane
 
 V1 = Path(__file__).parent / "stored/v1"
+V2 = V1.with_name("v2")
 THREE = [(0, "write", 0, 4096), (1_500_000, "write", 8192, 2048), (4_000_000, "read", 0, 4096)]
 TRACES = dict.fromkeys(["trace.txt", "trace.csv", "trace.parquet", "log.csv", "log.parquet"], THREE)
 TRACES["bytes.txt"] = [(0, "write", 100, 1000), (1_500_000, "trim", 0, 4096)]
@@ -39,8 +40,25 @@ def test_a_study_file(tmp_path):
 def test_a_folder_of_results(cli, tmp_path):
     shutil.copytree(V1 / "swept", tmp_path / "swept")
     assert flashlane.ranking(tmp_path / "swept")["variant"].to_list() == ["fast", "slow"]
+    capacity = flashlane.device(V1 / "device.toml").capacity_bytes
+    assert flashlane.ranking(tmp_path / "swept")["capacity_bytes"].to_list() == [capacity] * 2
     cli("report", "swept")
     assert "fast, CWDP" in (tmp_path / "swept/report.html").read_text(encoding="utf-8")
+
+
+def test_a_folder_of_results_with_a_question(cli, tmp_path):
+    shutil.copytree(V2 / "swept", tmp_path / "swept")
+    assert flashlane.ranking(tmp_path / "swept").select("variant", "excluded").rows() == [
+        ("fast", None),
+        ("slow", "it breaks latency_us.write.mean < 300us, with 452.98 us"),
+    ]
+    cli("report", "swept")
+    assert "latency against variant" in (tmp_path / "swept/report.html").read_text("utf-8")
+
+    path = tmp_path / "swept/flashlane-store/v1/table.parquet"
+    about = pl.read_parquet_metadata(path)["flashlane.study"].replace('"schema": 2', '"schema": 3')
+    pl.read_parquet(path).write_parquet(path, metadata={"flashlane.study": about})
+    assert "upgrade" in cli("report", "swept", status=2).stderr
 
 
 def test_what_is_written_today_says_its_version(tmp_path):

@@ -73,6 +73,13 @@ def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
     assert 0 < table["error"].count() < table["iops"].count()
 
 
+def test_a_search_is_the_same_on_a_cluster(dask, tmp_path):
+    study = study_of(vary={"host.queue_depth": range(1, 50)}, search={"budget": 7, "batch": 3})
+    table = sweep(study, tmp_path / "remote", cluster=dask[0])
+    assert table["iops"].count() == 7
+    assert_frame_equal(table, sweep(study, tmp_path / "local"))
+
+
 def test_workers_with_another_engine_are_refused(dask, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "ENGINE", "next")
     with pytest.raises(flashlane.SimulationError, match="a worker has Flashlane"):

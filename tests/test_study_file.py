@@ -63,7 +63,7 @@ def test_variants_are_crossed_with_the_grid(read):
         100,
     )
     assert len({design.device for design in study.designs}) == 2 * 65 * 2
-    assert study.design_keys == ["variant", "allocation.strategy", "geometry.channels"]
+    assert study.grid.keys == ["variant", "allocation.strategy", "geometry.channels"]
     drives = {design.label: design.device.to_dict() for design in study.designs}
     modern, slc = drives["modern, D, channels=8"], drives["slc, D, channels=8"]
     assert (modern["commands"]["interleave"], slc["commands"]["interleave"]) == (

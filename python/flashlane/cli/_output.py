@@ -9,8 +9,6 @@ import click
 from flashlane.diagnostics import Diagnostic
 from flashlane.io.files import discard_output
 
-_TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
-
 
 class HasDiagnostics(Protocol):
     """Anything with notes and warnings: a device, a workload, a result."""
@@ -63,21 +61,7 @@ def table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
     ]
 
 
-def format_bytes(count: float) -> str:
-    """A size in decimal units, as drives are sold: `480 GB`, `68.2 MB`."""
-    for unit in ("B", "kB", "MB", "GB", "TB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:,.2f} PB"
-
-
 def headed_table(rows: Iterable[Sequence[str]], align: str) -> str:
     """A table whose first row is bold."""
     header, *lines = table(rows, align)
     return "\n".join([click.style(header, bold=True), *lines])
-
-
-def format_duration(seconds: float) -> str:
-    unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
-    return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"

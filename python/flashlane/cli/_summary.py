@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from flashlane import Device
-from flashlane.cli._output import format_bytes, format_duration, headed_table
+from flashlane.cli._output import headed_table
 from flashlane.cli.device import LEVELS, shape
+from flashlane.core.amounts import format_bytes, format_duration
 from flashlane.core.simulation import RunSettings
 
 Figures = dict[str, Any]
@@ -79,11 +80,10 @@ def _host(summary: Figures) -> Iterator[Row]:
     if trims := summary["requests"]["trims"]:
         yield "Trims", f"{trims:,}"
     if buffer := summary["buffer"]:
-        hits = f"{_share(buffer['read_hit_rate'])} of reads, {_share(buffer['write_hit_rate'])}"
-        yield (
-            "Buffer",
-            f"hit by {hits} of writes; {_count(buffer['dirty_pages'], 'page')} left in it",
-        )
+        rates = {op: buffer[f"{op}_hit_rate"] for op in ("read", "write")}
+        hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
+        if hits:
+            yield "Buffer", f"hit by {hits}; {_count(buffer['dirty_pages'], 'page')} left in it"
 
 
 def _flash(summary: Figures) -> Iterator[Row]:

@@ -8,7 +8,8 @@ import click
 import flashlane.design as calculators
 from flashlane import Device
 from flashlane.cli._options import device_option, json_option, set_option
-from flashlane.cli._output import format_bytes, headed_table, print_diagnostics, print_json
+from flashlane.cli._output import headed_table, print_diagnostics, print_json
+from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
 
 

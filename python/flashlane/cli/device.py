@@ -4,7 +4,8 @@ import click
 
 from flashlane import _engine
 from flashlane.cli._options import json_option, set_option
-from flashlane.cli._output import format_bytes, headed_table, print_diagnostics, print_json
+from flashlane.cli._output import headed_table, print_diagnostics, print_json
+from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
 
 LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")

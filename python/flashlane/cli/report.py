@@ -10,14 +10,21 @@ from flashlane.study.report import FIGURE_FORMATS, write_study_report
 @click.option(
     "--figures",
     type=click.Choice(FIGURE_FORMATS),
-    help="Also write each chart to DIR/figures, for a paper.",
+    help="Also write each chart, table and its data to DIR/figures, for a paper.",
 )
-def report(folder: str, figures: str | None) -> None:
+@click.option(
+    "--plot",
+    "plots",
+    multiple=True,
+    metavar="TEXT",
+    help='Add a figure, such as "iops vs geometry.channels" or "tail of reads". Repeatable.',
+)
+def report(folder: str, figures: str | None, plots: tuple[str, ...]) -> None:
     """Redraw a sweep's report, without simulating.
 
     DIR is the --out folder of `flashlane sweep`.
     """
-    path = write_study_report(folder, figures)
+    path = write_study_report(folder, figures, plots)
     click.echo(f"Report: {click.format_filename(path)}")
     if figures:
         click.echo(f"Figures: {click.format_filename(path.with_name('figures'))}")

@@ -29,9 +29,9 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
     results = job.run(report=not no_report, progress=True)
 
     from flashlane.cli._ranking import format_ranking
-    from flashlane.study.analysis import analyse
+    from flashlane.study.analysis import Analysis
 
-    analysis = analyse(results)
+    analysis = Analysis(results)
     for note in analysis.notes:
         print_note(note)
     click.echo(format_ranking(analysis))

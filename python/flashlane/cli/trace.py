@@ -9,14 +9,13 @@ import click
 from flashlane import InputError, _engine
 from flashlane.cli._options import Command, json_option, set_option, trace_options
 from flashlane.cli._output import (
-    format_bytes,
-    format_duration,
     print_diagnostics,
     print_json,
     print_warning,
     table,
 )
 from flashlane.cli._progress import progress_bar
+from flashlane.core.amounts import format_bytes, format_duration
 from flashlane.core.device import DEFAULT_PRESET, load_device
 from flashlane.core.simulation import DEFAULT_SEED
 from flashlane.io.convert import TARGETS, convert_workload, destination

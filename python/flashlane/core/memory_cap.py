@@ -23,6 +23,7 @@ def spare_address_space() -> None:
 
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)  # glibc would reserve 64 MiB for each thread.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("POLARS_MAX_THREADS", "2")
     os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:false,narenas:1")
 

@@ -35,15 +35,17 @@ def cdf_rows(detail: Mapping[str, Any], kind: str) -> pl.DataFrame:
 
 def cdf_chart(rows: pl.DataFrame, series: str, colours: Colours) -> alt.HConcatChart:
     within = Axis("share", "Requests at or below that latency (%)", ".2~%")
+    body = lines(rows, _LATENCY, within, series, colours=colours, width=HALF_WIDTH)
+    return alt.HConcatChart(
+        hconcat=[body, tail_chart(rows, series, colours, HALF_WIDTH)], spacing=32
+    )
+
+
+def tail_chart(rows: pl.DataFrame, series: str, colours: Colours, width: int) -> alt.LayerChart:
     beyond = Axis("beyond", "Requests above it (%, log scale)", ".2~%", log=True)
-    body, tail = (
-        lines(rows, _LATENCY, y, series, colours=colours, width=HALF_WIDTH)
-        for y in (within, beyond)
-    )
-    tail = tail.transform_filter("datum.share >= 0.5 && datum.share < 1").transform_calculate(
-        beyond="1 - datum.share"
-    )
-    return alt.HConcatChart(hconcat=[body, tail], spacing=32)
+    tail = lines(rows, _LATENCY, beyond, series, colours=colours, width=width)
+    tail = tail.transform_filter("datum.share >= 0.5 && datum.share < 1")
+    return tail.transform_calculate(beyond="1 - datum.share")
 
 
 def steady_rows(summary: Mapping[str, Any], most_points: int) -> pl.DataFrame:
@@ -55,6 +57,8 @@ def steady_rows(summary: Mapping[str, Any], most_points: int) -> pl.DataFrame:
         field: steady["curves"][field] if has_curves else [] for field in fields
     }
     rows = pl.DataFrame(columns, dict.fromkeys(fields, pl.Float64))
+    if not any(rows[axis.field].sum() for axis in _STEADY):
+        return rows.clear()
     return rows.reverse().gather_every(-(-rows.height // most_points) or 1).reverse()
 
 
@@ -62,5 +66,6 @@ def steady_chart(rows: pl.DataFrame, series: str | None, colours: Colours) -> al
     panels = [
         lines(rows, _WRITTEN, y, series, colours=colours, width=HALF_WIDTH, height=210)
         for y in _STEADY
+        if rows[y.field].sum()
     ]
     return alt.ConcatChart(concat=panels, columns=2, spacing=32)

@@ -3,8 +3,10 @@
 import itertools
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +16,21 @@ from flashlane.core.device import DEFAULT_PRESET, load_device
 from flashlane.diagnostics import Diagnostic, InputError, as_diagnostic
 from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.document import Document
-from flashlane.study.values import STUDY_KEYS, checked_name, distinct, dotted, listed
+from flashlane.study.values import (
+    STUDY_KEYS,
+    WORKLOAD_PREFIX,
+    Value,
+    checked_name,
+    distinct,
+    dotted,
+    listed,
+    value_text,
+)
 
-Value = str | int | float | bool
+Point = tuple[int, ...]
+"""A design by its place on each axis of the grid."""
 _SELF_EXPLANATORY = ("allocation.strategy", "ftl.kind")
+_OBVIOUS_TABLES = re.compile(r"^(geometry|commands|host|workload)\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +58,10 @@ class Grid:
         self._set = self._settings(self._table("set"), "set")
         self._vary = {key: self._values(key, given) for key, given in self._table("vary").items()}
         self._variants = self._read_variants()
-        self.size = len(self._variants) * math.prod(map(len, self._vary.values()))
+        self.axes: list[list[Any]] = [list(self._variants), *self._vary.values()]
+        """The variants' names, then the values of each varied key."""
+        self.values = self._vary
+        self.size = math.prod(map(len, self.axes))
         self.keys = [*([] if None in self._variants else ["variant"]), *self._vary]
 
     @staticmethod
@@ -53,11 +69,39 @@ class Grid:
         return list(load_device(DEFAULT_PRESET).to_dict())
 
     def designs(self) -> list[Design]:
-        return [
-            self._design(name, dict(zip(self._vary, row, strict=True)))
-            for name in self._variants
-            for row in itertools.product(*self._vary.values())
-        ]
+        return [*map(self.design_at, itertools.product(*(range(len(it)) for it in self.axes)))]
+
+    def design_at(self, point: Point) -> Design:
+        name, *values = (axis[place] for axis, place in zip(self.axes, point, strict=True))
+        return self._design(name, dict(zip(self._vary, values, strict=True)))
+
+    def point_of(self, design: Design) -> Point:
+        values = [design.variant, *design.values.values()]
+        return tuple(axis.index(value) for axis, value in zip(self.axes, values, strict=True))
+
+    def likely_baselines(self) -> list[Design]:
+        """For a grid too large to list: each variant's design that is nearest to `baseline`."""
+        wanted = {key: it for key, it in self._table("baseline").items() if key in self._vary}
+        designs = []
+        for name, variant in self._variants.items():
+            with self._document.errors_at("baseline"):
+                drive = load_device(variant.base, self._set | variant.keys | wanted)
+            nearest = {
+                key: next((it for it in values if _has(drive, key, it)), values[0])
+                for key, values in self._vary.items()
+            }
+            designs.append(self._design(name, nearest))
+        return designs
+
+    def largest_from(self, design: Design) -> Design:
+        """A design of great capacity, found by trying one axis at a time."""
+        for axis, values in enumerate(self.axes):
+            point = self.point_of(design)
+            for place in range(len(values)):
+                with suppress(InputError):
+                    other = self.design_at((*point[:axis], place, *point[axis + 1 :]))
+                    design = max(design, other, key=lambda it: it.device.capacity_bytes)
+        return design
 
     def notes_and_warnings(
         self, designs: list[Design]
@@ -100,7 +144,10 @@ class Grid:
 
     def _design(self, name: str | None, values: dict[str, Value]) -> Design:
         variant = self._variants[name]
-        parts = [*filter(None, [name]), *(_label(*pair) for pair in values.items())]
+        parts = [
+            *filter(None, [name]),
+            *(label_start(key) + value_text(it) for key, it in values.items()),
+        ]
         label = ", ".join(parts) or os.path.basename(variant.base.name)
         try:
             return Design(
@@ -159,7 +206,10 @@ class Grid:
                     "bad-study-value",
                     f'{name} is a table of keys, such as {{ "allocation.strategy" = "D" }}',
                 )
-            return dotted(table)
+            keys = dotted(table)
+        if name in ("set", "vary"):
+            return {key: it for key, it in keys.items() if not key.startswith(WORKLOAD_PREFIX)}
+        return keys
 
     def _settings(self, table: Mapping[str, Any], *place: str) -> dict[str, Value]:
         for key, value in table.items():
@@ -182,7 +232,7 @@ class Grid:
             values = listed(given)
             for value in values:
                 self._check(key, value)
-            distinct(key, [_text(value) for value in values])
+            distinct(key, [value_text(value) for value in values])
             return values
 
     def _check(self, key: str, value: object) -> None:
@@ -199,10 +249,14 @@ class Grid:
 
 def _named_values(key: str) -> list[str | int | bool]:
     """Refuses a key that drives do not have."""
+    if key.startswith(WORKLOAD_PREFIX):
+        problem = f"{key} is no device key, so it is no part of a design"
+        raise InputError("misplaced-key", problem, "put it under [set] or [vary]")
     if key in STUDY_KEYS or key in TRACE_OPTIONS:
-        raise InputError(
-            "misplaced-key", f"{key} is no device key", "move it above the first [table]"
-        )
+        remedy = "move it above the first [table]"
+        if key in TRACE_OPTIONS:
+            remedy += f", or vary it as {WORKLOAD_PREFIX}{key}"
+        raise InputError("misplaced-key", f"{key} is no device key", remedy)
     return _engine.key_values(key)
 
 
@@ -214,12 +268,6 @@ def _has(device: Device, key: str, value: Value) -> bool:
         return False
 
 
-def _text(value: Value) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _label(key: str, value: Value) -> str:
-    if key in _SELF_EXPLANATORY:
-        return _text(value)
-    short = key.removeprefix("geometry.").removeprefix("commands.").removeprefix("host.")
-    return f"{short}={_text(value)}"
+def label_start(key: str) -> str:
+    """What stands before a key's value in the label of a design."""
+    return "" if key in _SELF_EXPLANATORY else _OBVIOUS_TABLES.sub("", key) + "="

@@ -19,15 +19,20 @@ _LOG_PERIOD_S = 30.0
 class SweepProgress:
     """On standard error: a bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, runs: Sequence[Run], is_shown: bool) -> None:
+    def __init__(self, is_shown: bool) -> None:
         self._is_shown = is_shown
         self._on_terminal = is_shown and sys.stderr.isatty()
-        self._total_runs, self._total_work = len(runs), sum(map(_work, runs))
+        self._total_runs = self._total_work = 0
         self._done_runs = self._done_work = self._failed_runs = 0
         self._partial_work: dict[int, float] = {}
         self._started = time.monotonic()
         self._due = self._started + (_DELAY_S if self._on_terminal else _LOG_PERIOD_S)
         self._bar: rich.progress.Progress | None = None
+
+    def expect(self, runs: Sequence[Run], times: float = 1) -> None:
+        """What is still to come: these runs, or so many times their like."""
+        self._total_runs = self._done_runs + round(len(runs) * times)
+        self._total_work = self._done_work + round(sum(map(_work, runs)) * times)
 
     def advance(self, run: Run, share: float) -> None:
         """Any thread may call this."""

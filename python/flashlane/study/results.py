@@ -3,19 +3,26 @@
 import io
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from flashlane.core.device import DEFAULT_PRESET, load_device
 from flashlane.diagnostics import InputError
+from flashlane.io.spreadsheet import spreadsheet_safe
+from flashlane.study.drives import drive_columns, with_runs_share
+from flashlane.study.question import Question
 from flashlane.study.store import Record, Store
+from flashlane.study.wear import with_equal_wear
 
+STEM = "workload.name"
+"""The column that names a workload without its varied settings."""
 _ABOUT = "flashlane.study"
-# A spreadsheet takes a cell that starts with one of these for a formula.
-_FORMULA_START = r"^([=+\-@\t\r])"
+_SCHEMA = 2
+"""Of the table and its metadata. One that names none is of version 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +33,17 @@ class StudyResults:
     name: str
     """The study file's name without its ending, or "study" for a dict."""
     table: pl.DataFrame
-    """A row a run, as in results.parquet, in the study's order.
-
-    The columns are `workload`, `mode`, `seed`, `variant` (null without variants), each varied key,
-    `design` (a label for the variant and those keys), `class`, `synthetic`, `error` (null unless
-    the run failed), `warnings`, each result under its dotted name, and `run.key`. A result that no
-    run has, such as `steady_state.rounds` in a study without steady state, has no column.
-    """
+    """A row a run, as in results.parquet, in the study's order. docs/studies.md has the columns."""
     design_keys: list[str]
     """The columns that tell designs apart: `variant` if there are any, then the varied keys."""
     baseline: str
     """The label of the design that the others are measured against."""
+    question: Question = field(default_factory=Question)
+    workload_keys: Sequence[str] = ()
+    """The columns of the varied workload settings."""
+    plots: Sequence[str] = ()
+    space: int = 0
+    """How many designs the study has. A search runs only some of them."""
 
     @property
     def designs(self) -> list[str]:
@@ -51,6 +58,14 @@ class StudyResults:
     def workload_classes(self) -> dict[str, str]:
         """Each workload's class, by its name, in the study's order."""
         return dict(self.table.select("workload", "class").unique(maintain_order=True).iter_rows())
+
+    @property
+    def whole_runs(self) -> pl.DataFrame:
+        """The rows of the runs that neither failed nor, unless that is the question, wore out."""
+        runs = self.table.filter(pl.col("error").is_null())
+        if "lifetime.worn_out" not in runs.columns or self.question.is_about_lifetime:
+            return runs
+        return runs.filter(~pl.col("lifetime.worn_out").fill_null(False))
 
     def stored(self, row: Mapping[str, Any] | int) -> Record:
         """All of one run: `summary` (as `run --json` prints it), `detail`, `notes` and `warnings`.
@@ -90,16 +105,46 @@ def load_results(folder: str | os.PathLike[str]) -> StudyResults:
         raise InputError(
             "sweep-damaged", f"{store.table_path} is damaged", "run the sweep again"
         ) from None
-    return StudyResults(store.folder, about["name"], table, about["design_keys"], about["baseline"])
+    schema = about.get("schema", 1)
+    if schema > _SCHEMA:
+        problem = f"a newer Flashlane wrote {store.folder}"
+        raise InputError("newer-version", problem, "upgrade to use it")
+    return StudyResults(
+        store.folder,
+        about["name"],
+        _upgraded(table, store) if schema == 1 else table,
+        about["design_keys"],
+        about["baseline"],
+        Question.from_json(about),
+        about.get("workload_keys", ()),
+        about.get("plots", ()),
+        about.get("space", 0),
+    )
+
+
+def _upgraded(table: pl.DataFrame, store: Store) -> pl.DataFrame:
+    """Version 1 lacks the columns about each drive, but its runs hold the drive's keys."""
+    finished = table.filter(pl.col("error").is_null()).unique("design", keep="first")
+    drives = [
+        {"design": design} | drive_columns(load_device(DEFAULT_PRESET, record["summary"]["device"]))
+        for design, key in finished.select("design", "run.key").iter_rows()
+        if (record := store.load(key))
+    ]
+    if not drives:
+        return table
+    table = table.join(pl.DataFrame(drives), on="design", how="left", maintain_order="left")
+    return with_equal_wear(with_runs_share(table), store)
 
 
 def save_results(results: StudyResults) -> None:
     """Writes the two tables for users, and a copy for `load_results` that their edits spare."""
     store = Store(results.folder)
-    about = {"name": results.name, "design_keys": results.design_keys, "baseline": results.baseline}
+    names = ("name", "design_keys", "baseline", "workload_keys", "plots", "space")
+    about = {name: getattr(results, name) for name in names}
+    about |= results.question.to_json() | {"schema": _SCHEMA}
     parquet, csv = io.BytesIO(), io.BytesIO()
     results.table.write_parquet(parquet, metadata={_ABOUT: json.dumps(about)})
-    results.table.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'$1")).write_csv(csv)
+    spreadsheet_safe(results.table).write_csv(csv)
     if not store.table_path.exists() or store.table_path.read_bytes() != parquet.getvalue():
         (store.folder / "report.html").unlink(missing_ok=True)  # It shows an earlier study.
     store.write(

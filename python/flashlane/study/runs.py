@@ -1,6 +1,7 @@
 """The runs of a study, and the keys that they are stored under."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from flashlane import _engine
 from flashlane.core.simulation import RunSettings
 from flashlane.study.designs import Design
 from flashlane.study.spec import Study
+from flashlane.study.values import MAX_RUNS
 from flashlane.study.workloads import OpenWorkload
 
 ENGINE = f"{_engine.__version__}+{_engine.source_hash()}"
@@ -16,7 +18,7 @@ ENGINE = f"{_engine.__version__}+{_engine.source_hash()}"
 @dataclass(frozen=True, slots=True)
 class Run:
     number: int
-    """Its row in the table."""
+    """Orders the rows of the table."""
     key: str
     workload: OpenWorkload
     settings: RunSettings
@@ -27,16 +29,17 @@ class Run:
         return f"{self.design.label} on {self.workload.entry.name} ({mode}, seed {seed})"
 
 
-def plan(study: Study, workloads: Sequence[OpenWorkload]) -> Iterator[Run]:
-    devices = [_digest(design.device.to_toml()) for design in study.designs]
-    number = 0
-    for workload in workloads:
-        for settings in study.settings:
-            cap = settings.max_drive_writes if settings.steady_state else None
-            shared = f"{ENGINE} {workload.fingerprint} {settings.mode} {settings.seed} {cap}"
-            for design, device in zip(study.designs, devices, strict=True):
-                yield Run(number, _digest(f"{shared} {device}"), workload, settings, design)
-                number += 1
+def plan(
+    study: Study, workloads: Sequence[OpenWorkload], designs: Sequence[Design], earlier: int = 0
+) -> Iterator[Run]:
+    """The runs of `designs`, which follow that many `earlier` ones."""
+    devices = [_digest(design.device.to_toml()) for design in designs]
+    for case, (workload, settings) in enumerate(itertools.product(workloads, study.settings)):
+        cap = settings.max_drive_writes if settings.steady_state else None
+        shared = f"{ENGINE} {workload.fingerprint} {settings.mode} {settings.seed} {cap}"
+        pairs = zip(designs, devices, strict=True)
+        for number, (design, device) in enumerate(pairs, case * MAX_RUNS + earlier):
+            yield Run(number, _digest(f"{shared} {device}"), workload, settings, design)
 
 
 def _digest(text: str) -> str:

@@ -2,7 +2,9 @@
 
 import difflib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
@@ -14,11 +16,23 @@ from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
-from flashlane.study.values import MAX_RUNS, STUDY_KEYS, distinct, in_study_words, listed
+from flashlane.study.plots import read_plot
+from flashlane.study.question import Question, read_question
+from flashlane.study.values import MAX_RUNS, STUDY_KEYS, Value, distinct, in_study_words, listed
+from flashlane.study.workload_keys import WorkloadGrid
 from flashlane.study.workloads import WorkloadEntry, read_workloads
 
 SCHEMA = 1
 """The version of the study file. One that names none is of version 1."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    budget: int
+    """The most designs to run."""
+    batch: int = 8
+    """The designs that are chosen, and run, together."""
+    seed: int = DEFAULT_SEED
 
 
 @dataclass(frozen=True)
@@ -27,9 +41,14 @@ class Study:
     workloads: list[WorkloadEntry]
     settings: list[RunSettings]
     """One for each mode and seed."""
+    grid: Grid
     designs: list[Design]
-    design_keys: list[str]
+    """Under a search, only the baseline is known beforehand."""
     baseline: Design
+    workload_values: dict[str, list[Value]]
+    question: Question
+    search: SearchSettings | None
+    plots: list[str]
     notes: list[Diagnostic]
     warnings: list[Diagnostic]
 
@@ -41,17 +60,18 @@ def read_study(source: StudySource) -> Study:
     _check_keys(document)
     modes, seeds = _modes(document), _seeds(document)
     workloads = read_workloads(document)
-    grid = Grid(document)
+    grid, workload_grid, search = Grid(document), WorkloadGrid(document), _search(document)
     counts = {
-        "designs": grid.size,
-        "workloads": len(workloads),
+        "designs": min(grid.size, search.budget) if search else grid.size,
+        "workloads": len(workloads) * workload_grid.size,
         "modes": len(modes),
         "seeds": len(seeds),
     }
     if math.prod(counts.values()) > MAX_RUNS:
         factors = " x ".join(f"{count:,} {noun}" for noun, count in counts.items() if count > 1)
         problem = f"{factors} is over the limit of a million runs"
-        raise document.error(Diagnostic("too-many-runs", problem, "split the study"))
+        remedy = "lower the budget" if search else "split the study, or add [search]"
+        raise document.error(Diagnostic("too-many-runs", problem, remedy))
     steady_state, max_drive_writes = _steady_state(document)
     settings = [
         RunSettings(mode, seed, steady_state=steady_state, max_drive_writes=max_drive_writes)
@@ -59,14 +79,49 @@ def read_study(source: StudySource) -> Study:
         for seed in seeds
     ]
 
-    designs = grid.designs()
+    designs = [grid.baseline(grid.likely_baselines())] if search else grid.designs()
     notes, warnings = grid.notes_and_warnings(designs)
     if "max_drive_writes" in document.values and not steady_state:
         place = document.place("max_drive_writes")
         warnings.append(in_study_words(IDLE_MAX_DRIVE_WRITES).within(place))
-    name = document.path.stem if document.path else "study"
-    baseline = grid.baseline(designs)
-    return Study(name, workloads, settings, designs, grid.keys, baseline, notes, warnings)
+    return Study(
+        name=document.path.stem if document.path else "study",
+        workloads=workload_grid.apply(workloads),
+        settings=settings,
+        grid=grid,
+        designs=designs,
+        baseline=grid.baseline(designs),
+        workload_values=workload_grid.values,
+        question=read_question(document, modes),
+        search=search,
+        plots=_plots(document, [*grid.keys, *workload_grid.values], modes),
+        notes=notes,
+        warnings=warnings,
+    )
+
+
+def _search(document: Document) -> SearchSettings | None:
+    if (table := document.values.get("search")) is None:
+        return None
+    if not isinstance(table, Mapping) or "budget" not in table:
+        raise _bad_value(document, "search", "a table with the designs to try: budget = 200")
+    for key, value in table.items():
+        with document.errors_at("search", key):
+            if key not in SearchSettings.__annotations__:
+                remedy = "it takes budget, batch and seed"
+                raise InputError("unknown-study-key", f"[search] has no key {key!r:.80}", remedy)
+            least = 0 if key == "seed" else 1
+            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+                raise InputError("bad-study-value", f"{key} is a whole number from {least} up")
+    return SearchSettings(**{key: int(value) for key, value in table.items()})
+
+
+def _plots(document: Document, keys: list[str], modes: list[str]) -> list[str]:
+    plots = []
+    for text in listed(document.values.get("plots", [])):
+        with document.errors_at("plots", text):
+            plots.append(read_plot(text, keys, modes).text)
+    return plots
 
 
 def _check_schema(document: Document) -> None:
@@ -82,7 +137,7 @@ def _check_keys(document: Document) -> None:
         if key in known:
             continue
         if "." in str(key) or key in Grid.device_tables():
-            remedy = "device keys go under [set] or [vary]"
+            remedy = "device and workload keys go under [set] or [vary]"
         elif near := difflib.get_close_matches(str(key).lower(), known, n=1):
             remedy = f"did you mean {near[0]}?"
         else:

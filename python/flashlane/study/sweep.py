@@ -1,21 +1,20 @@
 """A sweep, from a study to its table."""
 
 import os
-import queue
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Progress
 from flashlane.diagnostics import Diagnostic, InputError
+from flashlane.study.batches import Batches
+from flashlane.study.designs import Point
 from flashlane.study.document import StudySource
-from flashlane.study.local import LocalRunner, Outcome
-from flashlane.study.progress import SweepProgress
 from flashlane.study.report import write_study_report
-from flashlane.study.runs import Run, plan
-from flashlane.study.spec import Study, read_study
+from flashlane.study.runs import plan
+from flashlane.study.spec import SearchSettings, Study, read_study
 from flashlane.study.store import Store
 from flashlane.study.values import in_study_words
 from flashlane.study.workloads import OpenWorkload, open_entry
@@ -24,21 +23,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from flashlane.study.results import StudyResults
+    from flashlane.study.table import TableBuilder
 
-_POLL_S = 0.1
-
-
-class Runner(Protocol):
-    window: int
-    """How many runs to keep submitted."""
-
-    def submit(self, run: Run) -> Any:
-        """Returns a future: anything with `add_done_callback`."""
-
-    def outcome(self, future: Any) -> Outcome: ...
-
-    def close(self) -> None:
-        """Stops what has not finished."""
+_MOST_REFUSALS_A_DESIGN = 10
 
 
 def sweep(
@@ -97,7 +84,9 @@ class Sweep:
         self._workloads: list[OpenWorkload] = []
 
     def open_workloads(self, progress: Progress | None = None) -> None:
-        largest = max((it.device for it in self._study.designs), key=lambda it: it.capacity_bytes)
+        study = self._study
+        designs = [study.grid.largest_from(study.baseline)] if study.search else study.designs
+        largest = max((it.device for it in designs), key=lambda it: it.capacity_bytes)
         self._workloads = [open_entry(it, largest, progress) for it in self._study.workloads]
 
     def tell_diagnostics(self) -> None:
@@ -107,8 +96,9 @@ class Sweep:
             self._tell([*map(about, workload.notes)], [*map(about, workload.warnings)])
 
     def run(self, report: bool, progress: bool) -> "StudyResults":
-        from flashlane.study.results import StudyResults, save_results
+        from flashlane.study.results import save_results
         from flashlane.study.table import TableBuilder
+        from flashlane.study.wear import with_equal_wear
 
         study, store = self._study, self._store
         builder = TableBuilder(study)
@@ -116,81 +106,72 @@ class Sweep:
             "folder-busy", f"waiting for another sweep that is using {store.folder}"
         )
         with store.claim(on_wait=lambda: self._note(waiting)):
-            missing = self._load_stored(builder.add)
-            if missing:
-                self._simulate(missing, builder.add, progress)
-            results = StudyResults(
-                store.folder, study.name, builder.table(), study.design_keys, study.baseline.label
-            )
+            with closing(
+                Batches(store, builder.add, self._jobs, self._cluster, progress)
+            ) as batches:
+                missing = batches.load(plan(study, self._workloads, study.designs))
+                if study.search:
+                    batches.simulate(missing, min(study.search.budget, study.grid.size))
+                    self._search(study.search, batches, builder)
+                else:
+                    self._tell_stored(batches.stored, f"to simulate: {len(missing):,}")
+                    batches.simulate(missing)
+            results = self._results(with_equal_wear(builder.table(), store))
             self._tell(builder.examples("note"), builder.examples("warning"))
             save_results(results)
             if report:
                 write_study_report(store.folder)
         return results
 
-    def _load_stored(self, add: Callable[[Run, Outcome], object]) -> dict[str, list[Run]]:
-        """Returns the other runs by key. Designs that come to the same drive share one."""
-        missing: dict[str, list[Run]] = {}
-        stored = 0
-        for run in plan(self._study, self._workloads):
-            if (record := self._store.load(run.key)) is None:
-                missing.setdefault(run.key, []).append(run)
-            else:
-                add(run, record)
-                stored += 1
-        if stored:
-            counts = f"runs already stored: {stored:,}; to simulate: {len(missing):,}"
-            self._note(Diagnostic("runs-stored", counts))
-        return missing
+    def _search(self, settings: SearchSettings, batches: Batches, builder: "TableBuilder") -> None:
+        from flashlane.study.search import FAILED, Search, losses
 
-    def _simulate(
-        self, missing: dict[str, list[Run]], add: Callable[[Run, Outcome], object], is_shown: bool
-    ) -> None:
-        runs = [same[0] for same in missing.values()]
-        with (
-            closing(SweepProgress(runs, is_shown)) as progress,
-            closing(self._runner(progress)) as runner,
-        ):
-            for run, outcome in _completed(runner, runs, progress.show):
-                if not isinstance(
-                    outcome, Diagnostic
-                ):  # A failed run is tried again by the next sweep.
-                    self._store.save(run.key, outcome)
-                progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
-                for same in missing[run.key]:
-                    add(same, outcome)
+        study, grid = self._study, self._study.grid
+        search, budget = Search(grid.axes, settings.seed), min(settings.budget, grid.size)
+        designs = {grid.point_of(study.baseline): study.baseline}
+        refused: dict[Point, Diagnostic] = {}
+        while len(designs) < budget and len(refused) < _MOST_REFUSALS_A_DESIGN * budget:
+            known = dict(zip(designs, losses(self._results(builder.table())), strict=True))
+            points = search.propose(known | dict.fromkeys(refused, FAILED), settings.batch)
+            if not points:
+                break
+            new, left = {}, budget - len(designs)
+            for point in points[:left]:
+                try:
+                    new[point] = grid.design_at(point)
+                except InputError as error:
+                    refused[point] = error.diagnostic
+            runs = plan(study, self._workloads, [*new.values()], len(designs))
+            batches.simulate(batches.load(runs), left / max(len(new), 1))
+            designs |= new
+        self._tell_stored(batches.stored, f"simulated: {batches.simulated:,}")
+        _, warnings = grid.notes_and_warnings([*designs.values()])
+        told = {it.problem for it in study.warnings}
+        lead = f"the search passed over {len(refused):,} designs that cannot run, such as "
+        examples = [it.after(lead) for it in refused.values()][:1]
+        self._tell(examples, [it for it in warnings if it.problem not in told])
 
-    def _runner(self, progress: SweepProgress) -> Runner:
-        if self._cluster is None:
-            return LocalRunner(self._jobs, progress.advance)
-        from flashlane.study.cluster import ClusterRunner
+    def _results(self, table: "pl.DataFrame") -> "StudyResults":
+        from flashlane.study.results import StudyResults
 
-        return ClusterRunner(self._cluster, self._jobs)
+        study = self._study
+        return StudyResults(
+            self._store.folder,
+            study.name,
+            table,
+            study.grid.keys,
+            study.baseline.label,
+            study.question,
+            list(study.workload_values),
+            study.plots,
+            study.grid.size,
+        )
+
+    def _tell_stored(self, count: int, rest: str) -> None:
+        if count:
+            self._note(Diagnostic("runs-stored", f"runs already stored: {count:,}; {rest}"))
 
     def _tell(self, notes: Sequence[Diagnostic], warnings: Sequence[Diagnostic]) -> None:
         for say, texts in [(self._note, notes), (self._warn, warnings)]:
             for text in map(in_study_words, texts):
                 say(text)
-
-
-def _completed(
-    runner: Runner, runs: Sequence[Run], tick: Callable[[], object]
-) -> Iterator[tuple[Run, Outcome]]:
-    finished: queue.SimpleQueue[tuple[Run, Any]] = queue.SimpleQueue()
-
-    def submit(run: Run) -> None:
-        runner.submit(run).add_done_callback(lambda future: finished.put((run, future)))
-
-    submitted = collected = 0
-    while collected < len(runs):
-        tick()
-        may_submit = submitted < min(len(runs), collected + runner.window)
-        if may_submit:
-            submit(runs[submitted])
-            submitted += 1
-        try:
-            run, future = finished.get(block=not may_submit, timeout=_POLL_S)
-        except queue.Empty:
-            continue
-        collected += 1
-        yield run, runner.outcome(future)

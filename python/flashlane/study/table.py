@@ -7,7 +7,10 @@ import polars as pl
 
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import UNKNOWN, Diagnostic
+from flashlane.study.drives import drive_columns, with_runs_share
 from flashlane.study.local import Outcome
+from flashlane.study.measures import COSTS
+from flashlane.study.results import STEM
 from flashlane.study.runs import Run
 from flashlane.study.spec import Study
 
@@ -25,10 +28,14 @@ class TableBuilder:
         if any(settings.seed >= 2**63 for settings in study.settings):
             self._kinds["seed"] = pl.UInt64
         self._kinds["variant"] = pl.String
-        for key in study.designs[0].values:
-            self._kinds[key] = _kind({type(design.values[key]) for design in study.designs})
+        for key, values in (study.grid.values | study.workload_values).items():
+            self._kinds[key] = _kind({*map(type, values)})
+        if study.workload_values:
+            self._kinds[STEM] = pl.String
         self._kinds |= {"design": pl.String, "class": pl.String, "synthetic": pl.Boolean}
         self._kinds |= dict.fromkeys(["error", "warnings"], pl.String)
+        self._kinds |= {"random": pl.Boolean} | dict.fromkeys(COSTS, pl.Int64)
+        self._drives: dict[str, dict[str, Any]] = {}
         self._rows: list[dict[str, Any]] = []
         self._chunks: list[pl.DataFrame] = []
         # For each set of columns, its first run. These fix the order of the columns.
@@ -46,8 +53,14 @@ class TableBuilder:
             "class": run.workload.workload_class,
             "synthetic": run.workload.workload.is_generated,
         }
-        for key, value in run.design.values.items():
+        entry, label = run.workload.entry, run.design.label
+        for key, value in (run.design.values | entry.values).items():
             row[key] = str(value) if self._kinds[key] == pl.String else value
+        if entry.values:
+            row[STEM] = entry.stem
+        if label not in self._drives:
+            self._drives[label] = drive_columns(run.design.device)
+        row |= self._drives[label]
         if isinstance(outcome, Diagnostic):
             row["error"] = str(outcome)
             self._count("warning", run, outcome.after("failed: "))
@@ -67,12 +80,13 @@ class TableBuilder:
 
     def table(self) -> pl.DataFrame:
         self._flush()
+        self._chunks = [pl.concat(self._chunks, how="diagonal_relaxed")]
         layouts = sorted(self._layouts, key=self._layouts.__getitem__)
         columns = dict.fromkeys(column for layout in layouts for column in layout)
-        table = pl.concat(self._chunks, how="diagonal_relaxed").sort(_NUMBER)
+        table = self._chunks[0].sort(_NUMBER)
         table = table.select(*sorted(columns, key=_VERSIONS.__contains__), "run.key")
         # A figure that no run has is still a number.
-        return table.with_columns(pl.col(pl.Null).cast(pl.Float64)).rechunk()
+        return with_runs_share(table.with_columns(pl.col(pl.Null).cast(pl.Float64))).rechunk()
 
     def examples(self, kind: str) -> list[Diagnostic]:
         """One example of each sort of note or warning, with how many runs had it."""

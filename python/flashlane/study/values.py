@@ -1,7 +1,8 @@
 """The keys of a study, and the shapes that their values take."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -22,8 +23,25 @@ STUDY_KEYS = (
     "set",
     "vary",
     "variants",
+    "objectives",
+    "constraints",
+    "average",
+    "search",
+    "plots",
 )
+WORKLOAD_PREFIX = "workload."
+"""Starts the keys under [set] and [vary] that change the workloads and not the drive."""
+Value = str | int | float | bool
 _MAX_NAME_CHARACTERS = 200
+_QUANTITY = re.compile(r"(\d*\.?\d+(?:e[-+]?\d+)?)\s*([A-Za-zµ%/]*)")
+_BYTES = {"": 1, "B": 1, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12}
+_SCALES: list[dict[str, float]] = [
+    _BYTES | {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40},
+    {"": 1, "ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9},
+    {"": 1, "%": 0.01},
+    {"": 1, "MB/s": 1e6, "GB/s": 1e9},
+    {"": 1, "MT/s": 1e6, "GT/s": 1e9},
+]
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -72,6 +90,28 @@ def dotted(table: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError("repeated-key", f"{key} is set twice", "keep one")
         flat[key] = _plain(value)
     return flat
+
+
+def value_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def magnitudes(values: Sequence[object]) -> tuple[list[float], str] | None:
+    """The values as numbers of one unit, and that unit, if all are numbers or quantities."""
+    found = [_QUANTITY.fullmatch(str(value).strip()) for value in values]
+    pairs = [(float(it[1]), it[2]) for it in found if it]
+    units = {unit for _, unit in pairs}
+    if len(pairs) < len(values):
+        return None
+    if len(units) == 1:
+        return [number for number, _ in pairs], units.pop()
+    for scale in _SCALES:
+        if units <= scale.keys():
+            least = min(
+                (it for number, it in pairs if number and it), key=scale.__getitem__, default=""
+            )
+            return [number * scale[unit] / scale[least] for number, unit in pairs], least
+    return None
 
 
 def in_study_words(message: str) -> Diagnostic:

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flashlane import _engine
@@ -15,7 +15,7 @@ from flashlane.core.simulation import DEFAULT_SEED, Progress
 from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.io.workload import TRACE_OPTIONS, open_workload
 from flashlane.study.document import Document
-from flashlane.study.values import checked_name, listed
+from flashlane.study.values import Value, checked_name, listed
 
 _GENERATORS = ("synthetic:", "like:")
 _ENTRY_KEYS = ("path", "name", "class", *TRACE_OPTIONS)
@@ -35,6 +35,14 @@ class WorkloadEntry:
     written: str
     """How the study spells it."""
     is_named: bool
+    values: dict[str, Value] = field(default_factory=dict)
+    """Of the varied workload keys."""
+    stem: str = ""
+    """Its name without those."""
+
+    @property
+    def is_generator(self) -> bool:
+        return isinstance(self.source, str) and self.source.startswith(_GENERATORS)
 
     def about(self, message: Diagnostic) -> Diagnostic:
         """The message with this workload's name in front, unless its place already names it."""
@@ -171,8 +179,10 @@ def _printable(text: str) -> str:
 
 
 def _published_class(source: object) -> str | None:
-    """A stand-in keeps its paper's class, unless it was changed in more than its length."""
-    found = isinstance(source, str) and re.fullmatch(r"like:([^,]+)(,\s*requests=[^,]*)?", source)
+    """A stand-in keeps its paper's class, unless it was changed in more than its length or pace."""
+    found = isinstance(source, str) and re.fullmatch(
+        r"like:([^,]+)(,\s*(requests|gap)=[^,]*)*", source
+    )
     if not found:
         return None
     classes = {row["name"]: row["class"] for row in _engine.stand_ins()}

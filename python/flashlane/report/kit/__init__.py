@@ -8,7 +8,7 @@
 All text is plain text: nothing that a caller passes is read as markup.
 """
 
-from flashlane.report.kit.charts import Axis, bar_panels, bars, lines
+from flashlane.report.kit.charts import Axis, bar_panels, bars, lines, with_whiskers
 from flashlane.report.kit.export import write_figures
 from flashlane.report.kit.html import write_page
 from flashlane.report.kit.page import (
@@ -37,6 +37,7 @@ __all__ = [
     "bar_panels",
     "bars",
     "lines",
+    "with_whiskers",
     "write_figures",
     "write_page",
 ]

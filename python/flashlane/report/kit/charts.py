@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import altair as alt
 import polars as pl
 
-from flashlane.report.kit.theme import HEIGHT, PALETTE, WIDTH
+from flashlane.report.kit.theme import HEIGHT, INK, MUTED, PALETTE, WIDTH
 
 Colours: TypeAlias = Sequence[str] | Mapping[str, str]
 
@@ -16,6 +16,7 @@ ROWS = "rows"
 # Layers share their parent's transforms only if their data is one and the same object.
 _DATA = alt.NamedData(ROWS)
 _LONGEST_UPRIGHT_LABEL = 12
+_LONGEST_UPRIGHT_TITLE = 32
 _LABEL_CHARACTER_PX = 7.5
 _LOG_ABOVE_RANGE = 12
 _PANEL_PX = 190
@@ -43,6 +44,12 @@ class Axis:
     zero: bool = True
     origin: float | None = None
     """Where bars start, such as 1 for ratios. Without it, a log scale has dots for bars."""
+    has_interval: bool = False
+    """Whether the columns FIELD_low and FIELD_high hold the ends of a whisker."""
+    ticks: tuple[float, ...] = ()
+    """Where to put them, if not at round numbers."""
+    reference: float | None = None
+    """A value to mark with a line across the bars."""
 
     def fitted(self, rows: pl.DataFrame, views: Sequence[str] = ()) -> "Axis":
         """The same on a log scale, if in any view a few large values would flatten the rest."""
@@ -50,14 +57,21 @@ class Axis:
         is_wide = value.max() > value.quantile(0.25, "lower") * _LOG_ABOVE_RANGE
         is_wide = is_wide.over(views) if views else is_wide
         if rows.select(is_wide.any() & (value.min() > 0)).item():
-            return replace(self, title=f"{self.title[:-1]}, log scale)", log=True)
+            return self.logarithmic()
         return self
+
+    def logarithmic(self) -> "Axis":
+        start = f"{self.title[:-1]}, " if self.title.endswith(")") else f"{self.title} ("
+        return replace(self, title=f"{start}log scale)", log=True)
 
     def x(self, **scale: Any) -> alt.X:
         return alt.X(self.field, **self._position(scale))
 
     def y(self, **scale: Any) -> alt.Y:
-        return alt.Y(self.field, **self._position(scale))
+        position = self._position(scale)
+        if len(self.title) > _LONGEST_UPRIGHT_TITLE:  # Its unit goes on a second line.
+            position["title"] = re.split(r" (?=\([^()]*\)$)", self.title)
+        return alt.Y(self.field, **position)
 
     def tooltip(self) -> alt.Tooltip:
         return alt.Tooltip(self.field, type="quantitative", title=self.title, format=self.format)
@@ -71,7 +85,9 @@ class Axis:
         ticks: dict[str, Any] = (
             {"format": "~%"} if "%" in self.format else {"labelExpr": _PLAIN_TICKS}
         )
-        if self.log:
+        if self.ticks:
+            ticks |= {"values": self.ticks, "labelExpr": "format(datum.value, ',.8~r')"}
+        elif self.log:
             ticks |= {"gridOpacity": _ONLY_IF_LABELLED}
         return {
             "type": "quantitative",
@@ -120,10 +136,11 @@ def bars(
     width: int = WIDTH,
     height: int = HEIGHT,
     sideways: bool = False,
+    title: str | None = None,
 ) -> alt.Chart:
     """A bar, a group or a stack for each category, in the rows' order.
 
-    The category's axis is titled after its column. Bars lie sideways if their labels are long.
+    The category's axis has `title`, or its column's name. Bars lie sideways under long labels.
     With neither `stacked` nor `grouped`, the series only colours them.
     """
     names = _distinct(rows, category)
@@ -141,7 +158,7 @@ def bars(
     chart = chart.encode(tooltip=[*labels, value.tooltip(), *tooltips])
     if any(_INHERITED_NAME.fullmatch(str(name)) for name in names):
         chart = chart.transform_calculate(as_=category, calculate=f"datum['{category}'] + ' '")
-    band: dict[str, Any] = {"type": "nominal", "sort": None, "title": _title(category)}
+    band: dict[str, Any] = {"type": "nominal", "sort": None, "title": title or _title(category)}
     band["scale"] = {"type": "band", "paddingInner": 0.2}
     stack: Any = "zero" if stacked else None
     size: dict[str, Any] = {"width": width, "height": height}
@@ -190,7 +207,36 @@ def bar_panels(
                 panel.encoding.y["axis"]["labels"] = False
     # One scale of categories keeps the panels in line where a value is missing.
     shared: dict[str, Any] = {"scale": {"x" if is_upright else "y": "shared"}}
-    return alt.ConcatChart(concat=panels, columns=abreast, spacing=24, resolve=shared)
+    marked = [*map(with_whiskers, panels, values)]
+    return alt.ConcatChart(concat=marked, columns=abreast, spacing=24, resolve=shared)
+
+
+def with_whiskers(chart: alt.Chart, value: Axis) -> alt.Chart | alt.LayerChart:
+    """A chart from `bars`, with the intervals and the reference line that its axis asks for."""
+    channels = chart.encoding.to_dict(validate=False)
+    along = "x" if channels["x"]["field"] == value.field else "y"
+    layers = []
+    if value.reference is not None:
+        line = base().mark_rule(color=MUTED, strokeDash=[4, 3]).transform_aggregate(rows="count()")
+        layers.append(line.encode(**{along: alt.datum(value.reference)}))
+    if value.has_interval:
+        places = {it: channels[it] for it in ("x", "y", "xOffset", "yOffset") if it in channels}
+        layers.append(_whiskers(value, along, places).mark_rule(color=INK, strokeWidth=1.3))
+    if not layers:
+        return chart
+    size = {"width": chart.width, "height": chart.height}
+    return alt.LayerChart(layer=[chart, *layers], **size)
+
+
+def _whiskers(value: Axis, along: str, channels: dict[str, Any]) -> alt.Chart:
+    low, high = f"{value.field}_low", f"{value.field}_high"
+    ends = {along: channels[along] | {"field": low}, f"{along}2": {"field": high}}
+    chart = base()
+    if value.log:  # It has no place for an interval that reaches zero, so that half is left off.
+        lowest = f"datum.{low} > 0 ? datum.{low} : datum.{value.field}"
+        chart = chart.transform_calculate(as_=low, calculate=lowest)
+    whiskers: alt.Chart = chart.encode(**(channels | ends))
+    return whiskers
 
 
 def lines(
@@ -200,18 +246,26 @@ def lines(
     series: str | None = None,
     *,
     points: bool = False,
+    order: str | None = None,
     colours: Colours = PALETTE,
     width: int = WIDTH,
     height: int = HEIGHT,
 ) -> alt.LayerChart:
-    """A line for each series, with a tooltip at each point. Eight series have their own colours."""
-    chart = base().encode(x.x(nice=False), y.y())
+    """A line for each series, with a tooltip at each point. Eight series have their own colours.
+
+    Points are joined from left to right, or by the column `order`.
+    """
+    chart = base().encode(x.x(nice=False, **({"padding": 8} if points else {})), y.y())
     if series is not None:
         chart = chart.encode(colour(rows, series, colours))
     labels = [label_tooltip(series)] if series else []
     dots = chart.mark_circle(size=36 if points else 90, opacity=int(points))
     dots = dots.encode(tooltip=[*labels, x.tooltip(), y.tooltip()])
-    return alt.LayerChart(layer=[chart.mark_line(), dots], width=width, height=height)
+    line = chart.mark_line().encode(order=f"{order}:Q") if order else chart.mark_line()
+    layers = [line, dots]
+    if y.has_interval:
+        layers.insert(1, _whiskers(y, "y", chart.encoding.to_dict(validate=False)).mark_rule())
+    return alt.LayerChart(layer=layers, width=width, height=height)
 
 
 def _distinct(rows: pl.DataFrame, field: str) -> list[Any]:

@@ -55,6 +55,9 @@ class Table:
     caption: str = ""
     views: Sequence[str] = ()
     """As for a figure."""
+    name: str = ""
+    """It names the exported files. A table without one is not exported."""
+    exported: pl.Expr | None = None
 
 
 @dataclass(frozen=True)

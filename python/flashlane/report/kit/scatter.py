@@ -1,6 +1,7 @@
 """Scatter plots whose points carry labels that do not collide."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,42 +9,54 @@ import altair as alt
 import polars as pl
 
 from flashlane.report.kit.charts import Axis, base
+from flashlane.report.kit.theme import MUTED
 
 PADDING_PX = 22
-_CHARACTER_PX, _LINE_PX, _GAP_PX, _DOT_PX = 8.0, 13.0, 8.0, 5.0
+_CHARACTER_PX, _LINE_PX, _GAP_PX, _DOT_PX = 7.2, 13.0, 8.0, 5.0
 # Where a label may stand: its direction from the point, across and down.
 _PLACES = [(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)]
+_FAR_PLACES = _PLACES + [(side, down) for down in (-2, 2, -3, 3, -4, 4) for side in (1, -1, 0)]
 
 Box = tuple[float, float, float, float]
 
 
 def with_labels(
-    rows: pl.DataFrame, text: pl.Expr, x: Axis, y: Axis, size: tuple[int, int]
+    rows: pl.DataFrame,
+    text: pl.Expr,
+    x: Axis,
+    y: Axis,
+    size: tuple[int, int],
+    is_needed: pl.Expr | bool = False,
 ) -> pl.DataFrame:
     """Adds the columns that `labels` draws, to the rows of one view. Earlier rows go first.
 
-    A null `text` asks for no label. One with no room is dropped, and the tooltip remains.
+    A null `text` asks for no label. One with no room is dropped, and the tooltip remains, unless it
+    `is_needed`: that one stands further off, on a leader line, or else where it hides the least.
     """
     across = _pixels(rows[x.field].to_list(), x, size[0])
     down = [size[1] - pixel for pixel in _pixels(rows[y.field].to_list(), y, size[1])]
     points = list(zip(across, down, strict=True))
     taken = [(a - _DOT_PX, d - _DOT_PX, a + _DOT_PX, d + _DOT_PX) for a, d in set(points)]
+    wishes = rows.with_columns(text=text, needed=is_needed).select("text", "needed").rows()
+    unnamed = Counter(
+        point for point, (_, needed) in zip(points, wishes, strict=True) if not needed
+    )
     placed: list[tuple[str | None, int | None, int | None]] = []
     labelled = set()
-    for point, label in zip(points, rows.select(text).to_series(), strict=True):
+    for point, (label, needed) in zip(points, wishes, strict=True):
         placed.append((None, None, None))
-        if label is None or point in labelled:
+        if label is None or (point in labelled and not needed):
             continue
-        if ties := points.count(point) - 1:
+        if point not in labelled and (ties := unnamed[point] - (not needed)):
             label += f" +{ties}"
-        for place in _PLACES:
-            box = _box(point, place, (len(label) + 0.7) * _CHARACTER_PX)
-            is_inside = box[0] >= 0 and box[2] <= size[0]
-            if is_inside and not any(_overlap(box, other) for other in taken):
-                taken.append(box)
-                labelled.add(point)
-                placed[-1] = (label, *place)
-                break
+        width = (len(label) + 0.7) * _CHARACTER_PX
+        boxes = {it: _box(point, it, width) for it in (_FAR_PLACES if needed else _PLACES)}
+        hidden = {place: _hidden(box, taken, size) for place, box in boxes.items()}
+        place = min(hidden, key=hidden.__getitem__)
+        if needed or not hidden[place]:
+            taken.append(boxes[place])
+            labelled.add(point)
+            placed[-1] = (label, *place)
     schema = {"label": pl.String, "across": pl.Int8, "down": pl.Int8}
     return rows.hstack(pl.DataFrame(placed, schema, orient="row"))
 
@@ -54,15 +67,26 @@ def plane(x: Axis, y: Axis) -> alt.Chart:
     return base().encode(replace(x, zero=False).x(**fit), replace(y, zero=False).y(**fit))
 
 
-def labels(x: Axis, y: Axis) -> alt.Chart:
-    marks = plane(x, y).mark_text(
+def labels(x: Axis, y: Axis) -> alt.LayerChart:
+    """The labels, and a line to each that stands off from its point."""
+    texts = plane(x, y).mark_text(
         align=alt.expr("['right', 'center', 'left'][datum.across + 1]"),
         baseline="middle",
         dx=alt.expr(f"datum.across * {_GAP_PX}"),
         dy=alt.expr(f"datum.down * {_LINE_PX}"),
     )
-    drawn: alt.Chart = marks.transform_filter("isValid(datum.label)").encode(text="label:N")
-    return drawn
+    leaders = plane(x, y).mark_rule(
+        color=MUTED,
+        strokeWidth=alt.expr("abs(datum.down) > 1 ? 0.7 : 0"),
+        x2Offset=alt.expr(f"datum.across * {_GAP_PX - 2}"),
+        y2Offset=alt.expr(f"(datum.down + (datum.down > 0 ? -0.4 : 0.4)) * {_LINE_PX}"),
+    )
+    return alt.LayerChart(
+        layer=[
+            leaders.encode(x2=x.field, y2=y.field),
+            texts.transform_filter("isValid(datum.label)").encode(text="label:N"),
+        ]
+    )
 
 
 def _pixels(values: Sequence[float], axis: Axis, length: int) -> list[float]:
@@ -79,5 +103,13 @@ def _box(point: tuple[float, float], place: tuple[int, int], width: float) -> Bo
     return left, top, left + width, top + _LINE_PX
 
 
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+def _hidden(box: Box, taken: Sequence[Box], size: tuple[int, int]) -> float:
+    """The area of a label that is outside the plot or over something else."""
+    whole = (box[2] - box[0]) * (box[3] - box[1])
+    outside = whole - _shared_area(box, (0, -_LINE_PX, size[0], size[1]))
+    return round(outside + sum(_shared_area(box, other) for other in taken), 6)
+
+
+def _shared_area(a: Box, b: Box) -> float:
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    return width * height if width > 0 and height > 0 else 0

@@ -19,6 +19,8 @@ PALETTE = [BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, INK, YELLOW]
 
 # The plotting area in pixels: of a chart that fills the page, and of each of two side by side.
 WIDTH, HALF_WIDTH, HEIGHT = 900, 420, 260
+# About that of a figure in one column of a paper.
+COLUMN_WIDTH, COLUMN_HEIGHT = 290, 190
 
 _TEXT = {"labelColor": INK, "labelFontSize": 12, "titleColor": INK, "titleFontSize": 13}
 _CONFIG = {

@@ -1,6 +1,7 @@
 """The report of a study, and the same charts as figures for a paper."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from flashlane.core.memory_cap import require_room_for_figures, require_room_for_tables
@@ -8,7 +9,9 @@ from flashlane.core.memory_cap import require_room_for_figures, require_room_for
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
-def write_study_report(folder: str | os.PathLike[str], figures: str | None = None) -> Path:
+def write_study_report(
+    folder: str | os.PathLike[str], figures: str | None = None, plots: Sequence[str] = ()
+) -> Path:
     """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well."""
     require_room_for_tables("a report")
     if figures is not None:
@@ -22,9 +25,9 @@ def write_study_report(folder: str | os.PathLike[str], figures: str | None = Non
     from flashlane.report.kit import write_figures, write_page
     from flashlane.study.report.page import study_page
 
-    page = study_page(results)
     path = results.folder / "report.html"
-    write_page(page, path)
+    write_page(study_page(results, plots), path)
     if figures is not None:
+        page = study_page(results, plots, is_for_paper=True)
         write_figures(page, results.folder / "figures", figures)
     return path

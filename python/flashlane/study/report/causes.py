@@ -9,6 +9,7 @@ from flashlane.report.kit.page import Chart
 from flashlane.report.kit.theme import BLUE, GREY, ORANGE, SKY, VERMILION
 from flashlane.report.wording import TIMES
 from flashlane.study.report.scopes import MENU, ROLE_COLOURS, Scopes
+from flashlane.study.wear import EQUAL_WEAR
 
 # Each maps results to the titles of their axes.
 _WAITS = {"wait_us.read": "Read wait (µs)", "wait_us.program": "Program wait (µs)"}
@@ -48,9 +49,10 @@ def cause_blocks(scopes: Scopes) -> Iterator[Block]:
 
 
 def upkeep_blocks(scopes: Scopes) -> Iterator[Block]:
-    prefix = "steady_state." if "steady_state.rounds" in scopes.results.table.columns else ""
-    wear = {prefix + source: title for source, title in _WEAR.items()}
-    caption = "Less is better: even wear makes a drive last longer."
+    wear, caption = _WEAR, "Less is better: even wear makes a drive last longer."
+    if EQUAL_WEAR in scopes.results.table.columns:
+        wear = {EQUAL_WEAR: _WEAR["erase_counts.std"]}
+        caption += " Every design is taken after the same amount of host writes."
     if figures := list(_panels(scopes, "wear", "Spread of erase counts", wear, caption)):
         yield from figures
         amplification = {"write_amplification": "Write amplification (pages/page)"}
@@ -73,7 +75,7 @@ def _contrast(scopes: Scopes) -> Iterator[Table]:
         source.replace({name: title for name, (title, _) in _CONTRASTS.items()}),
         baseline * factor,
         rival * factor,
-        ratio=rival / baseline,
+        ratio=pl.when(baseline > 0).then(rival / baseline),
     )
     columns = [
         Column("variable", "Figure"),
@@ -83,7 +85,7 @@ def _contrast(scopes: Scopes) -> Iterator[Table]:
     ]
     if not rows.is_empty():
         caption = "The baseline beside the best of the other designs."
-        yield Table(rows, columns, caption, [MENU, "mode"])
+        yield Table(rows, columns, caption, [MENU, "mode"], "contrast", scopes.exported)
 
 
 def _panels(

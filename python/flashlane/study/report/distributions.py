@@ -1,28 +1,43 @@
 """The curves of the leading designs. These do not average, so each is of one run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import cycle
 
 import polars as pl
 
 from flashlane.report import curves
-from flashlane.report.kit import Block, Figure
+from flashlane.report.kit import Block, Figure, Notice
 from flashlane.report.kit.page import Chart
-from flashlane.report.kit.theme import BLUE, GREEN, INK, ORANGE, PURPLE, SKY
+from flashlane.report.kit.theme import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION, YELLOW
 from flashlane.study.report.scopes import MENU, MOST_EXPORTED_WORKLOADS, Scopes
 from flashlane.study.store import Record
 
 # The baseline's comes first.
-_COLOURS = [ORANGE, BLUE, GREEN, PURPLE, SKY, INK]
+_COLOURS = [ORANGE, BLUE, GREEN, PURPLE, SKY, INK, VERMILION, YELLOW]
+_MOST_LEADERS = 6
+PLOT_WIDTH = 640
 _MOST_WORKLOADS = 100
 _STEADY_POINTS_IN_ALL = 16_000
 _MOST_STEADY_POINTS = 200
 
 
 class Distributions:
-    def __init__(self, scopes: Scopes) -> None:
-        self._scopes = scopes
-        self._colours = dict(zip(scopes.leaders(len(_COLOURS)), _COLOURS, strict=False))
+    def __init__(self, scopes: Scopes, designs: Sequence[str] = ()) -> None:
+        """Of these designs, or else of the leaders."""
+        self._scopes, self._are_leaders = scopes, not designs
+        designs = designs or scopes.leaders(_MOST_LEADERS)
+        self._colours = dict(zip(designs, cycle(_COLOURS)))
+
+    def tail_blocks(self, name: str, op: str) -> Iterator[Block]:
+        rows = self._rows(lambda record: curves.cdf_rows(record["detail"], op))
+        requests = "requests" if op == "all" else f"{op}s"
+        if rows.is_empty():
+            yield Notice(f"No run has {requests} that took time, so there is no tail to draw.")
+            return
+        chart = curves.tail_chart(rows, "design", self._colours, PLOT_WIDTH)
+        caption = "The slower half, down to one request in 10,000."
+        yield self._figure(name, f"The tail of latency, for {requests}", chart, rows, caption)
 
     def latency_blocks(self) -> Iterator[Block]:
         rows = self._rows(lambda record: curves.cdf_rows(record["detail"], "all"))
@@ -68,8 +83,8 @@ class Distributions:
         self, name: str, title: str, chart: Chart, rows: pl.DataFrame, caption: str
     ) -> Figure:
         results = self._scopes.results
-        if len(results.designs) > len(self._colours):
-            caption += f" Shown: the baseline and the best {len(self._colours) - 1} other designs."
+        if self._are_leaders and len(results.designs) > len(self._colours):
+            caption += f" Shown: the baseline and {len(self._colours) - 1} leading designs."
         if len(self._colours) > 1:
             caption += " Equal curves hide each other."
         if results.table["seed"].n_unique() > 1:

@@ -1,29 +1,37 @@
 """The report of a study."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from flashlane.report.kit import Block, Column, Fact, Notice, Page, Section, Table
 from flashlane.report.wording import TIMES, counted, device_details, synthetic_notice
-from flashlane.study.analysis import Analysis, analyse
+from flashlane.study.analysis import Analysis
 from flashlane.study.report.causes import cause_blocks, upkeep_blocks
 from flashlane.study.report.distributions import Distributions
-from flashlane.study.report.ranking import ranking_blocks, trade_off_blocks
+from flashlane.study.report.plots import chosen_plots, plot_blocks
+from flashlane.study.report.ranking import ranking_blocks
 from flashlane.study.report.scopes import MOST_CHARTED_DESIGNS, MOST_LISTED_DESIGNS, Scopes
+from flashlane.study.report.trade_offs import trade_off_blocks
 from flashlane.study.results import StudyResults
 
 _MOST_PROBLEMS = 500
+_LONGEST_HEADLINE = 12
 
 
-def study_page(results: StudyResults) -> Page:
-    analysis = analyse(results)
+def study_page(
+    results: StudyResults, plots: Sequence[str] = (), is_for_paper: bool = False
+) -> Page:
+    """`plots` come on top of the study's own. On paper, labels are placed for a narrow figure."""
+    chosen, analysis = chosen_plots(results, plots), Analysis(results)
     sections = []
     if results.table["error"].null_count():
-        scopes = Scopes(results, analysis)
+        scopes = Scopes(results, analysis, is_for_paper)
         distributions = Distributions(scopes)
         sections = [
             Section("Ranking", [*ranking_blocks(scopes)]),
+            Section("Plots", [*plot_blocks(scopes, chosen)]),
             Section("Trade-offs", [*trade_off_blocks(scopes)]),
             Section("Inside the flash", [*cause_blocks(scopes)]),
             Section("Latency", [*distributions.latency_blocks()]),
@@ -55,22 +63,30 @@ def study_page(results: StudyResults) -> Page:
 
 def _facts(analysis: Analysis) -> Iterator[Fact]:
     best = analysis.overall.row(0, named=True)
-    if best["rank"] is None or best["design"] == analysis.baseline:
+    is_alone = analysis.overall["tied"].sum() == 1
+    if not is_alone or (best["design"] == analysis.baseline and not analysis.asked):
         return
-    yield Fact(best["design"], "ranks first")
+    if len(best["design"]) <= _LONGEST_HEADLINE:
+        yield Fact(best["design"], "ranks first")
+    for measure in dict.fromkeys([*analysis.asked, *analysis.differing_costs]):
+        if (value := best.get(f"value.{measure.name}", best.get(measure.result))) is not None:
+            yield Fact(
+                measure.amount(value) if math.isfinite(value) else "unbounded", measure.words
+            )
     labels = {
         "iops": "IOPS",
         "response_time": "response time",
         "mapping": "mapping table",
         "wear": "spread of wear",
     }
-    for name, label in labels.items():
-        if best[name] is not None:
+    for name, label in labels.items() if not analysis.asked else ():
+        if best[name] is not None and math.isfinite(best[name]):
             yield Fact(f"{best[name]:,.2f}{TIMES}", f"the baseline's {label}")
 
 
 def _notices(results: StudyResults, analysis: Analysis) -> Iterator[Notice]:
     table = results.table
+    yield from (Notice(doubt, "bad") for doubt in analysis.doubts)
     yield from map(Notice, analysis.notes)
     if warned := table.filter(pl.col("warnings") != "").height:
         yield Notice(f"Warnings came with {counted(warned, 'run')}; they are listed near the end.")

@@ -1,172 +1,128 @@
-"""Which designs lead, and at what price."""
+"""Which designs lead: the table, and each design against the baseline."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-import altair as alt
 import polars as pl
 
-from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels
-from flashlane.report.kit.charts import colour, label_tooltip
-from flashlane.report.kit.scatter import labels, plane, with_labels
-from flashlane.report.kit.theme import BLUE, GREY, HALF_WIDTH, ORANGE, SKY, WIDTH
+from flashlane.report.kit import Block, Column, Figure, Table, bar_panels
+from flashlane.report.kit.page import Tone
 from flashlane.report.wording import TIMES
-from flashlane.study.analysis import OPTIMAL_RANKS
+from flashlane.study.measures import COSTS, IOPS, RESPONSE_TIME, Measure
 from flashlane.study.report.scopes import MENU, ROLE_COLOURS, Scopes
+from flashlane.study.report.trade_offs import MAPPING, front_blocks, in_round_units, objective_axes
 
-_CRITERIA = {
-    "iops": Axis("iops", f"IOPS ({TIMES} baseline)", ".3f", origin=1),
-    "response_time": Axis("response_time", f"Response time ({TIMES} baseline)", ".3f", origin=1),
+_TONES: dict[str, Tone] = {
+    "tied": "good",
+    "optimal set": "good",
+    "baseline": "fair",
+    "not ranked": "bad",
+    "see remark": "bad",
 }
-_MAPPING = Axis("mapping_mb", "Mapping table (MB)")
-_WEAR = Axis("wear", f"Spread of erase counts ({TIMES} baseline)", ".3f")
-_MAPPING_MB = (pl.col("mapping_bytes") / 1e6).alias(_MAPPING.field)
-_FRONTS = {"Rank 0": BLUE, "Rank 1": SKY, "Baseline": ORANGE, "Other designs": GREY}
-_SHAPES = {"Rank 0": "circle", "Rank 1": "square", "Baseline": "diamond", "Other designs": "circle"}
-_SIZE = (HALF_WIDTH, 340)
-_CLOSE_UP_DESIGNS = 12
-_MOST_LABELS = 14
+_USUAL = {
+    IOPS: Column("usual_iops", "IOPS (requests/s)", ",.0f", "Saturated"),
+    RESPONSE_TIME: Column("mean", "Mean latency (µs)", ",.0f"),
+    Measure("latency_us.all.p99"): Column("p99", "p99 latency (µs)", ",.0f"),
+    Measure("write_amplification"): Column("waf", "Write amp. (pages/page)", ",.2f"),
+}
 
 
 def ranking_blocks(scopes: Scopes) -> Iterator[Block]:
     yield _table(scopes)
+    yield from _remarks(scopes)
     ranked = scopes.rankings.drop_nulls("rank")
-    if ranked["design"].n_unique() < 2:
-        return
-    axes = [_CRITERIA[name].fitted(ranked, [MENU]) for name in scopes.analysis.criteria]
-    if len(axes) == 2:
-        yield _pareto(scopes, ranked, *axes)
-    rows = scopes.charted(ranked).select(MENU, "design", "role", *scopes.analysis.criteria)
-    chart = bar_panels(rows, "design", axes, "role", grouped=False, colours=ROLE_COLOURS)
-    caption = "Bars start at the baseline. More IOPS and a shorter response time are better."
-    title = "Each design against the baseline"
-    yield Figure("performance", title, chart, rows, caption, [MENU], scopes.exported)
+    if ranked["design"].n_unique() > 1:
+        yield from front_blocks(scopes)
+        yield from _gains(scopes, scopes.charted(ranked))
 
 
-def trade_off_blocks(scopes: Scopes) -> Iterator[Block]:
-    ranked = scopes.rankings.drop_nulls("rank").with_columns(_MAPPING_MB)
-    gains = [_CRITERIA[name].fitted(ranked, [MENU]) for name in scopes.analysis.criteria]
-    for name, title, cost in [
-        ("mapping-table", "Performance against the size of the mapping table", _MAPPING),
-        ("wear-trade-off", "Performance against the evenness of wear", _WEAR),
-    ]:
-        rows = ranked.drop_nulls(cost.field)
-        if (rows.group_by(MENU).agg(pl.col(cost.field).n_unique())[cost.field] > 1).any():
-            panels = [(rows, cost.fitted(rows, [MENU]), gain, "") for gain in gains]
-            caption = "Further left costs less. A label's +N counts other designs on its point."
-            yield _scatter(scopes, name, title, panels, caption)
+def _remarks(scopes: Scopes) -> Iterator[Table]:
+    remark = pl.coalesce(
+        pl.lit("No rank, as ") + pl.col("excluded"), "Take care: " + pl.col("caveat")
+    )
+    rows = scopes.rankings.select(MENU, "design", remark=remark).drop_nulls()
+    if not rows.is_empty():
+        columns = [Column("design", "Design"), Column("remark", "Remark")]
+        yield Table(rows, columns, "", [MENU], "remarks", scopes.exported)
+
+
+def _gains(scopes: Scopes, ranked: pl.DataFrame) -> Iterator[Figure]:
+    """Whatever is minimised is turned over, so that the better design has the longer bar."""
+    rows, axes = ranked.select(MENU, "design", "role"), []
+    for objective, axis in objective_axes(scopes).items():
+        name = objective.measure.name
+        ratio, low, high = (ranked[f"{part}.{name}"] for part in ("ratio", "low", "high"))
+        title = axis.title
+        if not objective.is_maximised:
+            ratio, low, high = 1 / ratio, 1 / high, 1 / low
+            title = objective.measure.title(f"{TIMES} lower than baseline")
+        for ending, values in {"": ratio, "_low": low, "_high": high}.items():
+            finite = pl.when(values.is_finite()).then(values)
+            rows = rows.with_columns(finite.alias(axis.field + ending))
+        if rows[axis.field].count():
+            has_interval = scopes.analysis.seeds > 1 and rows[f"{axis.field}_high"].count() > 0
+            axes.append(replace(axis, title=title, has_interval=has_interval, reference=1))
+    caption = "Longer is better, and the dashed line is the baseline."
+    if scopes.analysis.seeds > 1:
+        caption += " Whiskers are 95% intervals."
+    if any(rows[axis.field].has_nulls() for axis in axes):
+        caption += " A design that took no time has no bar."
+    if axes:
+        chart = bar_panels(rows, "design", axes, "role", grouped=False, colours=ROLE_COLOURS)
+        title = "Each design against the baseline"
+        yield Figure("performance", title, chart, rows, caption, [MENU], scopes.exported)
 
 
 def _table(scopes: Scopes) -> Table:
-    criteria, modes = scopes.analysis.criteria, scopes.results.modes
-    sources = {
-        "rate": "iops",
-        "mean": "latency_us.all.mean",
-        "p99": "latency_us.all.p99",
-        "amplification": "write_amplification",
-    }
-    means = scopes.means(sources).drop("role")
-    rates = means.filter(mode="saturated").select(MENU, "design", "rate")
-    rest = means.filter(mode="timed" if "timed" in modes else "saturated").drop("mode", "rate")
-    rows = scopes.rankings.with_columns(_MAPPING_MB)
-    for part in (rates, rest):
-        rows = rows.join(part, on=[MENU, "design"], how="left", maintain_order="left")
-    rows = rows.with_columns(note=pl.col("role").str.to_lowercase().replace("other designs", ""))
-    rows = rows.with_columns(
-        note=pl.when(pl.col("rank").is_null()).then(pl.lit("not ranked")).otherwise("note")
+    analysis, modes = scopes.analysis, scopes.results.modes
+    role = (
+        pl.when(pl.col("rank").is_null())
+        .then(pl.lit("not ranked"))
+        .when(pl.col("caveat").is_not_null())
+        .then(pl.lit("see remark"))
+        .when(pl.col("tied") & pl.col("has_tie"))
+        .then(pl.lit("tied"))
+        .otherwise(pl.col("role").str.to_lowercase().replace("other designs", ""))
     )
+    rows = scopes.rankings.with_columns(role=role)
     columns = [
         Column("rank", "Rank", "d", "Its Pareto front; no design beats one of rank 0"),
         Column("design", "Design"),
-        Column(
-            "note", "Role", tones={"optimal set": "good", "baseline": "fair", "not ranked": "bad"}
-        ),
-        *(Column(name, _CRITERIA[name].title, ",.3f") for name in criteria),
-        Column("rate", "IOPS (requests/s)", ",.0f", "Saturated"),
-        Column("mean", "Mean latency (µs)", ",.0f"),
-        Column("p99", "p99 latency (µs)", ",.0f"),
-        Column("amplification", "Write amp. (pages/page)", ",.2f"),
-        Column(_MAPPING.field, _MAPPING.title, ",.3r"),
-        Column("wear", f"Wear ({TIMES} baseline)", ",.2f", "Standard deviation of erase counts"),
+        Column("role", "Role", tones=_TONES),
+    ]
+    for objective, axis in objective_axes(scopes).items():
+        if objective.measure.result not in COSTS:
+            ratio, high = (pl.col(f"{it}.{objective.measure.name}") for it in ("ratio", "high"))
+            margin = pl.when(ratio.is_finite() & (analysis.seeds > 1)).then(high - ratio)
+            rows = rows.with_columns(ratio.alias(axis.field), margin.alias(f"{axis.field}_margin"))
+            columns.append(Column(axis.field, axis.title, ",.3f"))
+            columns.append(Column(f"{axis.field}_margin", "± (95%)", ",.3f", "From the seeds"))
+    sources = {it: f"value.{it.name}" for it in analysis.asked}
+    sources |= {it: it.result for it in analysis.differing_costs}
+    for measure, source in sources.items():
+        values, title = in_round_units(measure, rows[source])
+        rows = rows.with_columns(values.alias(measure.name))
+        columns.append(Column(measure.name, title, ",.3r" if "byte" in measure.unit else ",.4~r"))
+
+    usual = {it: column for it, column in _USUAL.items() if it not in analysis.asked}
+    means = scopes.means({column.field: it.result for it, column in usual.items()})
+    for measure, column in usual.items():
+        if (not measure.is_rate or "saturated" in modes) and not scopes.is_for_paper:
+            part = means.filter(mode=measure.mode(modes)).select(MENU, "design", column.field)
+            rows = rows.join(part, on=[MENU, "design"], how="left", maintain_order="left")
+            columns.append(column)
+    values, title = in_round_units(MAPPING, rows["mapping_bytes"])
+    rows = rows.with_columns(mapping_size=values)
+    wear = "Standard deviation of erase counts, at equal host writes"
+    columns += [
+        Column("mapping_size", title, ",.3r"),
+        Column("wear", f"Wear ({TIMES} baseline)", ",.2f", wear),
     ]
     caption = (
-        f"Ratios are to the baseline ({scopes.analysis.baseline}), workload by workload, and then "
-        "averaged. The other figures are plain means. Click a heading to sort."
+        f"Ratios are to the baseline ({analysis.baseline}), workload by workload, and then "
+        f"averaged by the {scopes.results.question.average} mean. The other figures are plain "
+        "means. Click a heading to sort."
     )
     columns = [column for column in columns if column.field == "rank" or rows[column.field].count()]
-    return Table(rows, columns, caption, [MENU])
-
-
-def _pareto(scopes: Scopes, ranked: pl.DataFrame, iops: Axis, response_time: Axis) -> Figure:
-    near = (pl.int_range(pl.len()).over(MENU) < _CLOSE_UP_DESIGNS) | (
-        pl.col("rank") < OPTIMAL_RANKS
-    )
-    leaders = ranked.filter(near)
-    panels = [(ranked, iops, response_time, "All designs")]
-    if ranked["design"].n_unique() > 2 * _CLOSE_UP_DESIGNS:
-        axes = (axis.fitted(leaders, [MENU]) for axis in _CRITERIA.values())
-        panels.append((leaders, next(axes), next(axes), "The leaders, close up"))
-    caption = (
-        "Down and to the right is better. No design beats one of rank 0 on both counts; rank 1 is "
-        "the same once those are set aside. Together they are the optimal set. A label's +N counts "
-        "other designs on its point."
-    )
-    return _scatter(scopes, "pareto", "IOPS against response time", panels, caption, fronts=True)
-
-
-def _scatter(
-    scopes: Scopes,
-    name: str,
-    title: str,
-    panels: list[tuple[pl.DataFrame, Axis, Axis, str]],
-    caption: str,
-    fronts: bool = False,
-) -> Figure:
-    """Scatter plots side by side, each of its rows, on its axes and under its title."""
-    is_baseline = pl.col("role") == "Baseline"
-    front = pl.when(pl.col("rank") < OPTIMAL_RANKS).then(pl.format("Rank {}", "rank"))
-    kind = pl.when(is_baseline).then("role").otherwise(front.fill_null(pl.col("role")))
-    size = _SIZE if len(panels) > 1 else (WIDTH, _SIZE[1])
-    parts, charts = [], []
-    for index, (rows, x, y, heading) in enumerate(panels):
-        is_named = pl.col("role") != "Other designs"
-        is_named |= pl.len() <= 2 * _CLOSE_UP_DESIGNS
-        text = pl.when(is_baseline | (is_named & (pl.int_range(pl.len()) < 2 * _MOST_LABELS))).then(
-            "design"
-        )
-        views = [
-            with_labels(view.sort(~is_baseline, maintain_order=True), text, x, y, size).reverse()
-            for view in rows.partition_by(MENU)
-        ]
-        placed = pl.concat(views).with_columns(kind=kind, panel=index, x=x.field, y=y.field)
-        parts.append(
-            placed.select(
-                MENU, "panel", "design", "rank", "kind", "x", "y", "label", "across", "down"
-            )
-        )
-        # The first panel has every design, so its rows make the legend.
-        chart = _points(parts[0], replace(x, field="x"), replace(y, field="y"), fronts)
-        chart = chart.transform_filter(f"datum.panel == {index}")
-        charts.append(chart.properties(width=size[0], height=size[1]))
-        if heading and len(panels) > 1:
-            charts[-1].title = heading
-    whole = alt.HConcatChart(hconcat=charts, spacing=32)
-    return Figure(name, title, whole, pl.concat(parts), caption, [MENU], scopes.exported)
-
-
-def _points(rows: pl.DataFrame, x: Axis, y: Axis, fronts: bool) -> alt.LayerChart:
-    kinds = [kind for kind in _SHAPES if kind in rows["kind"]]
-    shapes = alt.Scale(domain=kinds, range=[_SHAPES[kind] for kind in kinds])
-    dots = plane(x, y).mark_point(filled=True, size=80, opacity=1, stroke="white", strokeWidth=0.6)
-    dots = dots.encode(
-        colour(rows, "kind", _FRONTS),
-        alt.Shape("kind:N", title=None, scale=shapes),
-        tooltip=[label_tooltip("design"), Axis("rank", "Rank").tooltip(), x.tooltip(), y.tooltip()],
-    )
-    edges = [
-        plane(x, y)
-        .mark_line(color=_FRONTS[f"Rank {rank}"], strokeWidth=1.2)
-        .transform_filter(f"datum.rank == {rank}")
-        for rank in range(OPTIMAL_RANKS if fronts else 0)
-    ]
-    return alt.LayerChart(layer=[*edges, dots, labels(x, y)])
+    rows = rows[[MENU, *(column.field for column in columns)]]
+    return Table(rows, columns, caption, [MENU], "ranking", scopes.exported)

@@ -6,8 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from flashlane.report.kit.theme import BLUE, GREY, ORANGE
-from flashlane.study.analysis import OPTIMAL_RANKS, Analysis
-from flashlane.study.pareto import pareto_ranks
+from flashlane.study.analysis import Analysis
 from flashlane.study.results import StudyResults
 
 MENU = "workloads"
@@ -17,11 +16,11 @@ MOST_LISTED_DESIGNS = 2_000
 MOST_EXPORTED_WORKLOADS = 8
 # Past this many pairs of a design and a workload, the menu stops at classes.
 _MOST_PAIRS = 5_000
-_RATIOS = ["iops", "response_time", "mapping_bytes", "wear"]
 
 
 class Scopes:
-    def __init__(self, results: StudyResults, analysis: Analysis) -> None:
+    def __init__(self, results: StudyResults, analysis: Analysis, is_for_paper: bool) -> None:
+        self.is_for_paper = is_for_paper
         self.results = results
         self.analysis = analysis
         self.workloads = self._label_workloads()
@@ -49,26 +48,27 @@ class Scopes:
 
     @cached_property
     def rankings(self) -> pl.DataFrame:
-        """For each choice, the designs with their ratios, `rank` and `role`, the best first."""
-        parts = [
-            ranking.select(pl.lit(label).alias(MENU), "design", *_RATIOS, "rank")
-            for label, (_, ranking) in self._groups.items()
-        ]
+        """For each choice, the rows of its ranking, with a `role`."""
+        rankings = {label: ranking for label, (_, ranking) in self._groups.items()}
         if self._has_singles:
-            by_workload = self.analysis.by_workload.partition_by("workload")
-            parts += [self._rank_one(rows) for rows in by_workload]
+            rankings |= {it: self.analysis.ranking([name]) for name, it in self.workloads.items()}
+        parts = [
+            ranking.select(pl.lit(label).alias(MENU), pl.all(), has_tie=pl.col("tied").sum() > 1)
+            for label, ranking in rankings.items()
+        ]
         is_baseline = pl.col("design") == self.analysis.baseline
         optimal, baseline, other = map(pl.lit, ROLE_COLOURS)
-        role = pl.when(is_baseline).then(baseline).when(pl.col("rank") < OPTIMAL_RANKS)
+        role = pl.when(is_baseline).then(baseline).when("optimal")
         rows = pl.concat(parts, how="vertical_relaxed").filter(
             is_baseline | (pl.int_range(pl.len()).over(MENU) < MOST_LISTED_DESIGNS)
         )
         return rows.with_columns(role=role.then(optimal).otherwise(other))
 
     def leaders(self, count: int) -> list[str]:
-        """The baseline, then the best of the other designs."""
-        others = self.analysis.overall["design"].head(count).to_list()
-        return list(dict.fromkeys([self.analysis.baseline, *others]))[:count]
+        """The baseline, the best design, those that the text names, and then the next best."""
+        best = self.analysis.overall["design"].head(count).to_list()
+        named = self.analysis.named
+        return list(dict.fromkeys([self.analysis.baseline, *best[:1], *named, *best]))[:count]
 
     def charted(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows of as many designs as a bar chart can show, in the study's order."""
@@ -82,7 +82,7 @@ class Scopes:
     def means(self, columns: Mapping[str, str]) -> pl.DataFrame:
         """Results, under new names, averaged over the seeds and workloads of each choice and mode.
 
-        A design with failed runs is left out, since its mean would be over other workloads.
+        A design that failed or wore out is left out, since its mean would be over other workloads.
         """
         table = self.results.table
         figures = [
@@ -91,9 +91,7 @@ class Scopes:
             .alias(name)
             for name, source in columns.items()
         ]
-        runs = table.filter(pl.col("error").is_null()).select(
-            "workload", "mode", "design", *figures
-        )
+        runs = self.results.whole_runs.select("workload", "mode", "design", *figures)
         means = (
             self._members.join(runs, on="workload", maintain_order="left_right")
             .group_by(MENU, "mode", "design", maintain_order=True)
@@ -105,7 +103,8 @@ class Scopes:
 
     @cached_property
     def _has_singles(self) -> bool:
-        return len(self.workloads) > 1 and self.analysis.by_workload.height <= _MOST_PAIRS
+        pairs = len(self.workloads) * self.analysis.overall.height
+        return len(self.workloads) > 1 and pairs <= _MOST_PAIRS
 
     @cached_property
     def _members(self) -> pl.DataFrame:
@@ -120,19 +119,3 @@ class Scopes:
             name: f"{name} (synthetic)" if is_synthetic and "synthetic" not in name else name
             for name, is_synthetic in rows.iter_rows()
         }
-
-    def _rank_one(self, rows: pl.DataFrame) -> pl.DataFrame:
-        iops, response_time = (pl.col(name).fill_null(1.0) for name in _RATIOS[:2])
-        whole = rows.drop_nulls(self.analysis.criteria)
-        ranks = pl.Series(pareto_ranks(whole.select(-iops, response_time).rows()), dtype=pl.Int64)
-        return (
-            rows.join(
-                whole.select("design", rank=ranks), on="design", how="left", maintain_order="left"
-            )
-            .sort(
-                "rank", response_time / iops, "mapping_bytes", nulls_last=True, maintain_order=True
-            )
-            .select(
-                pl.lit(self.workloads[rows["workload"][0]]).alias(MENU), "design", *_RATIOS, "rank"
-            )
-        )

@@ -1,0 +1,17 @@
+"""Sizes and times, for people to read."""
+
+_TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
+
+
+def format_bytes(count: float) -> str:
+    """A size in decimal units, as drives are sold: `480 GB`, `68.2 MB`."""
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.2f} PB"
+
+
+def format_duration(seconds: float) -> str:
+    unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
+    return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"

@@ -1,0 +1,105 @@
+"""Gets the outcomes of runs: from the store, or else by simulating and storing them."""
+
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from flashlane.diagnostics import Diagnostic
+from flashlane.study.local import LocalRunner, Outcome
+from flashlane.study.progress import SweepProgress
+from flashlane.study.runs import Run
+from flashlane.study.store import Store
+
+_POLL_S = 0.1
+
+
+class Runner(Protocol):
+    window: int
+    """How many runs to keep submitted."""
+
+    def submit(self, run: Run) -> Any:
+        """Returns a future: anything with `add_done_callback`."""
+
+    def outcome(self, future: Any) -> Outcome: ...
+
+    def close(self) -> None:
+        """Stops what has not finished."""
+
+
+class Batches:
+    """`add` hears of every run. Threads or a cluster are taken when needed, and then kept."""
+
+    def __init__(
+        self,
+        store: Store,
+        add: Callable[[Run, Outcome], object],
+        jobs: int | None,
+        cluster: object,
+        is_shown: bool,
+    ) -> None:
+        self._store, self._add = store, add
+        self._jobs, self._cluster = jobs, cluster
+        self._progress = SweepProgress(is_shown)
+        self._runner: Runner | None = None
+        self.stored = self.simulated = 0
+
+    def load(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
+        """Returns those that are not stored, by key. Designs that come to one drive share one."""
+        missing: dict[str, list[Run]] = {}
+        for run in runs:
+            if (record := self._store.load(run.key)) is None:
+                missing.setdefault(run.key, []).append(run)
+            else:
+                self._add(run, record)
+                self.stored += 1
+        return missing
+
+    def simulate(self, missing: dict[str, list[Run]], batches_left: float = 1) -> None:
+        if not (runs := [same[0] for same in missing.values()]):
+            return
+        self._progress.expect(runs, batches_left)
+        self._runner = self._runner or self._start()
+        for run, outcome in _completed(self._runner, runs, self._progress.show):
+            if not isinstance(outcome, Diagnostic):  # The next sweep tries a failed run again.
+                self._store.save(run.key, outcome)
+            self._progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
+            self.simulated += 1
+            for same in missing[run.key]:
+                self._add(same, outcome)
+
+    def close(self) -> None:
+        try:
+            if self._runner:
+                self._runner.close()
+        finally:
+            self._progress.close()
+
+    def _start(self) -> Runner:
+        if self._cluster is None:
+            return LocalRunner(self._jobs, self._progress.advance)
+        from flashlane.study.cluster import ClusterRunner
+
+        return ClusterRunner(self._cluster, self._jobs)
+
+
+def _completed(
+    runner: Runner, runs: Sequence[Run], tick: Callable[[], object]
+) -> Iterator[tuple[Run, Outcome]]:
+    finished: queue.SimpleQueue[tuple[Run, Any]] = queue.SimpleQueue()
+
+    def submit(run: Run) -> None:
+        runner.submit(run).add_done_callback(lambda future: finished.put((run, future)))
+
+    submitted = collected = 0
+    while collected < len(runs):
+        tick()
+        may_submit = submitted < min(len(runs), collected + runner.window)
+        if may_submit:
+            submit(runs[submitted])
+            submitted += 1
+        try:
+            run, future = finished.get(block=not may_submit, timeout=_POLL_S)
+        except queue.Empty:
+            continue
+        collected += 1
+        yield run, runner.outcome(future)

@@ -1,0 +1,103 @@
+"""What could overturn a study's ranking, and what else to know before trusting it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from flashlane.diagnostics import Diagnostic
+from flashlane.study.comparison import Comparison, Scope, safe_log
+from flashlane.study.measures import unknown_result
+from flashlane.study.question import AVERAGES
+from flashlane.study.recommendation import Names
+from flashlane.study.results import StudyResults
+from flashlane.study.statistics import EXTREME, RESOLUTION, Floats
+
+_MOST_BASELINES = 200
+
+
+def doubts(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagnostic]:
+    """Each way in which another winner might have come out."""
+    comparison, ranked = scope.comparison, scope.ranked
+    if len(ranked) < 2:
+        return
+    designs = comparison.samples.designs
+    is_tied = np.isin(designs, ranking.filter("tied")["design"].to_list())[ranked]
+
+    def usurper(losses: Floats) -> str | None:
+        is_new = losses[ranked].min() < losses[ranked][is_tied].min() - RESOLUTION
+        return designs[ranked[losses[ranked].argmin()]] if is_new else None
+
+    average = comparison.question.average
+    if average == "arithmetic" and len(scope.workloads) > 1:
+        for baseline, losses in _under_other_baselines(scope):
+            if winner := usurper(losses):
+                problem = (
+                    f"The winner depends on the baseline: with {names(designs[baseline])} as the "
+                    f"baseline, {names(winner)} wins"
+                )
+                remedy = 'With average = "geometric", no baseline is favoured.'
+                yield Diagnostic("winner-depends-on-baseline", problem, remedy)
+                break
+    [other] = set(AVERAGES) - {average}
+    if winner := usurper(scope.losses(other)):
+        problem = f"The winner depends on the average: by the {other} mean, {names(winner)} wins."
+        yield Diagnostic("winner-depends-on-average", problem)
+    if comparison.samples.seeds == 1 and comparison.is_random:
+        problem = "The runs are random and have one seed, so the order may be noise"
+        yield Diagnostic("one-seed", problem, "Add seeds = [1, 2, 3, 4, 5] to find out.")
+
+
+def _under_other_baselines(scope: Scope) -> Iterator[tuple[int, Floats]]:
+    """The losses that each of the leading designs would give as the baseline."""
+    means = {
+        it: np.clip(scope.applicable(it.measure).mean(axis=-1), 1 / EXTREME, EXTREME**2)
+        for it in scope.objectives
+    }
+    for baseline in scope.ranked[scope.losses()[scope.ranked].argsort()][:_MOST_BASELINES]:
+        if all(1 / EXTREME < it < EXTREME**2 for its in means.values() for it in its[baseline]):
+            terms = [it.sign * safe_log((its / its[baseline]).mean(1)) for it, its in means.items()]
+            yield int(baseline), np.sum(terms, axis=0)
+
+
+def notes(results: StudyResults, comparison: Comparison) -> Iterator[Diagnostic]:
+    table, question = results.table, results.question
+    if failed := table["error"].count():
+        problem = (
+            f"{failed:,} of {table.height:,} runs failed. A design is ranked only if it finished "
+            "every workload that the baseline did."
+        )
+        yield Diagnostic("runs-failed", problem)
+    yield from _about_baseline(results, comparison)
+    if not question.objectives and len(results.modes) == 1 and len(results.designs) > 1:
+        is_timed = results.modes == ["timed"]
+        used, lacking = ("response time", "saturated") if is_timed else ("IOPS", "timed")
+        remedy = f'add "{lacking}" to modes for both.'
+        yield Diagnostic("one-criterion", f"Designs are ranked on {used} alone", remedy)
+    for measure in question.measures_in(results.modes):
+        if measure.result not in table.columns and failed < table.height:
+            yield unknown_result(measure.result, table.columns).diagnostic
+        elif measure.result == "iops" and measure.mode(results.modes) == "timed":
+            problem = "The IOPS of a timed run mostly echo its workload"
+            yield Diagnostic(
+                "timed-rate", problem, 'add "saturated" to modes to measure the drive.'
+            )
+    for column, value, code, words in [
+        ("steady_state.converged", False, "runs-unsettled", "did not reach steady state"),
+        ("arrivals.outran_drive", True, "runs-outrun", "were outrun by their arrivals"),
+    ]:
+        if column in table.columns and (count := (table[column] == value).sum()):
+            yield Diagnostic(code, f"{count:,} of {table.height:,} runs {words}.")
+    if results.space > len(results.designs):
+        problem = f"The search ran {len(results.designs):,} of {results.space:,} designs"
+        yield Diagnostic("searched", problem, "a larger budget may find a better one.")
+
+
+def _about_baseline(results: StudyResults, comparison: Comparison) -> Iterator[Diagnostic]:
+    designs = comparison.samples.designs
+    if (stand_in := designs[comparison.baseline]) != results.baseline:
+        given = designs.index(results.baseline)
+        faults = [words for words, flags in comparison.faults.items() if flags[given].any()]
+        reason = faults[0] if faults else "a figure of it is zero, unbounded or missing"
+        problem = f"The baseline, {results.baseline}, gives no ratios, as {reason}"
+        yield Diagnostic("baseline-replaced", problem, f"{stand_in} replaces it.")

@@ -1,0 +1,35 @@
+"""What a study's table says of each drive, beside what its runs measured."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from flashlane import _engine
+from flashlane._engine import Device
+
+_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die", "blocks_per_plane")
+
+
+def drive_columns(device: Device) -> dict[str, Any]:
+    """What the drive alone decides. `with_runs_share` completes two of them."""
+    keys = device.to_dict()
+    geometry = keys["geometry"]
+    pages = math.prod(geometry[level] for level in _LEVELS) * geometry["pages_per_block"]
+    return {
+        "random": keys["initial"]["state"] == "aged"
+        or keys["gc"]["policy"] in ("random", "d-choices")
+        or geometry["bad_blocks"] > 0,
+        "capacity_bytes": device.capacity_bytes,
+        "raw_flash_bytes": pages * _engine.parse_bytes(str(geometry["page_size"])),
+        "dram_bytes": _engine.parse_bytes(str(keys["buffer"]["size"])),
+    }
+
+
+def with_runs_share(table: pl.DataFrame) -> pl.DataFrame:
+    """Adds the mapping table to the DRAM, and a generator to what makes a run random."""
+    known = "mapping_table.bytes" in table.columns
+    mapping = pl.col("mapping_table.bytes") if known else pl.lit(None)
+    return table.with_columns(
+        pl.col("dram_bytes") + mapping, pl.col("random") | pl.col("synthetic")
+    )
