@@ -16,8 +16,8 @@ use crate::{Error, MAX_REQUEST_BYTES};
 const KEYS: [&str; 14] = [
     "requests",
     "reads",
-    "trims",
     "size",
+    "trims",
     "align",
     "span",
     "footprint",
