@@ -24,7 +24,7 @@ test: lint install  ## Run every check and test
 	$(BIN)/pytest
 
 validate: rust  ## Print the comparisons with theory and with an independent implementation
-	$(ENGINE_TESTS) amplification::the_whole_table real_data:: --include-ignored --nocapture
+	$(ENGINE_TESTS) the_whole_table real_data:: --include-ignored --nocapture
 
 soak: rust  ## Check COUNT random configurations, from seed FIRST
 	$(ENGINE_TESTS) conformance::soak --ignored --nocapture

@@ -20,5 +20,5 @@ pub use error::{Error, Fault, ensure};
 pub use permutation::Permutation;
 pub use rare::{paths_reached, reached};
 pub use statistics::{ratio, spread, weighted_spread};
-pub use suggest::nearest;
+pub use suggest::{divisors, nearest};
 pub use time::{MAX_TIME_NS, NEVER};

@@ -20,6 +20,15 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
+/// The numbers that divide one, as in "1, 2 or 4".
+pub fn divisors(number: u32) -> String {
+    let smaller = (1..number).filter(|&it| number.is_multiple_of(it)).map(|it| it.to_string());
+    match smaller.collect::<Vec<_>>().join(", ") {
+        list if list.is_empty() => number.to_string(),
+        list => format!("{list} or {number}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::nearest;

@@ -1,168 +1,255 @@
-//! The command auditor: proof, from the log alone, that nothing was used twice at once.
+//! The command auditor: proof, from the log alone, that each command had its length, that nothing was
+//! used twice at once, and that suspension kept its rules.
 
-use flashlane_base::{DieId, Fault};
+use flashlane_base::{Fault, Pba};
 use flashlane_flash::{Issued, Part, Probe};
-use flashlane_nand::{Geometry, Interleave, Operation, Span, Timing};
+use flashlane_nand::{CommandKind, CommandSet, Geometry, Interleave, Operation, Span, Timing};
 
-/// One line of the command log.
-#[derive(Debug, Clone, Copy)]
-struct Logged {
-    issued_ns: u64,
-    die: DieId,
-    /// `None` is a read's data moving out.
-    operation: Option<Operation>,
-    pages: u32,
-    span: Span,
+/// Until further notice.
+const OPEN: u64 = u64::MAX;
+
+type Verdict = Result<(), &'static str>;
+
+/// The program, erase or copyback that a die ran last.
+#[derive(Clone, Default)]
+struct Running {
+    operation: Operation,
+    blocks: Vec<Pba>,
+    since_ns: u64,
+    end_ns: u64,
+    suspends: u32,
+    /// While it is stopped: the time that it still needs, and when reads may begin.
+    stopped: Option<(u64, u64)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Group {
+    sensed_ns: u64,
+    pages: usize,
+    end_ns: u64,
+}
+
+#[derive(Clone, Default)]
+struct Die {
+    /// When the last command that took the die was issued, and what for.
+    taken: (u64, Operation),
+    running: Running,
+    groups: Vec<Group>,
+    pages_in: usize,
+}
+
+impl Die {
+    fn is_reading(&self, time_ns: u64) -> bool {
+        self.groups.iter().any(|group| group.end_ns > time_ns)
+    }
+
+    /// Whether something other than reads keeps a read out, or with `is_read` unset anything else.
+    fn is_writing(&self, time_ns: u64, is_read: bool) -> bool {
+        match self.running.stopped {
+            Some((_, ready_ns)) => !is_read || time_ns < ready_ns,
+            None => self.running.end_ns > time_ns || self.pages_in > 0,
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct Auditor {
     geometry: Geometry,
     timing: Timing,
-    interleave: Interleave,
+    commands: CommandSet,
     channel_free_ns: Vec<u64>,
-    /// Each die's last command; for a read, with the end of its data once that has moved out.
-    dies: Vec<Option<Logged>>,
-    holds_data: Vec<bool>,
+    dies: Vec<Die>,
 }
 
 impl Auditor {
-    pub fn new(geometry: Geometry, timing: Timing, interleave: Interleave) -> Auditor {
-        let dies = geometry.dies() as usize;
-        let channel_free_ns = vec![0; geometry.channels as usize];
-        let (dies, holds_data) = (vec![None; dies], vec![false; dies]);
-        Auditor { geometry, timing, interleave, channel_free_ns, dies, holds_data }
+    pub fn new(geometry: Geometry, timing: Timing, commands: CommandSet) -> Auditor {
+        let die =
+            Die { groups: vec![Group::default(); commands.read_groups as usize], ..Die::default() };
+        let (channel_free_ns, dies) =
+            (vec![0; geometry.channels as usize], vec![die; geometry.dies() as usize]);
+        Auditor { geometry, timing, commands, channel_free_ns, dies }
     }
 
-    fn objection(&mut self, line: Logged) -> Option<&'static str> {
-        let (die, span) = (line.die.index(), line.span);
-        let dies_per_chip = self.geometry.dies_per_chip as usize;
-        let channel = die / dies_per_chip / self.geometry.chips_per_channel as usize;
-        if span.start_ns < line.issued_ns || self.lengths_ns(line) != lengths_of(line) {
-            return Some("a command of the wrong length");
+    fn judge(&mut self, command: Issued, parts: &[Part]) -> Verdict {
+        let Issued { issued_ns, die, kind, span } = command;
+        let lengths_ns = (span.channel_end_ns - span.start_ns, span.end_ns - span.channel_end_ns);
+        if span.start_ns < issued_ns || lengths_ns != self.lengths_ns(command, parts) {
+            return Err("a command of the wrong length");
         }
-        if span.start_ns < self.channel_free_ns[channel] {
-            return Some("a channel used twice at once");
-        }
-        self.channel_free_ns[channel] = span.channel_end_ns;
-        if line.operation.is_none() {
-            let sensed = self.dies[die].as_mut().filter(|read| {
-                self.holds_data[die]
-                    && read.span.end_ns <= span.start_ns
-                    && read.pages == line.pages
-            });
-            let Some(read) = sensed else { return Some("data moved out before it was sensed") };
-            read.span.end_ns = span.end_ns;
-            self.holds_data[die] = false;
-            return None;
-        }
-        let first = die - die % dies_per_chip;
-        for other in first..first + dies_per_chip {
-            let running =
-                |last: &Logged| self.holds_data[other] || last.span.end_ns > span.start_ns;
-            let Some(last) = self.dies[other].filter(running) else { continue };
-            let one_batch = last.issued_ns == line.issued_ns && last.operation == line.operation;
-            match self.interleave {
-                _ if other == die => return Some("a die used twice at once"),
-                Interleave::Independent => {}
-                Interleave::Batch if one_batch => {}
-                _ => return Some("a chip used twice at once"),
+        if !matches!(kind, CommandKind::Suspend | CommandKind::Resume) {
+            let channel = die.0 / self.geometry.dies_per_chip / self.geometry.chips_per_channel;
+            if span.start_ns
+                < std::mem::replace(
+                    &mut self.channel_free_ns[channel as usize],
+                    span.channel_end_ns,
+                )
+            {
+                return Err("a channel used twice at once");
             }
         }
-        self.dies[die] = Some(line);
-        self.holds_data[die] = line.operation == Some(Operation::Read);
-        None
+        match kind {
+            CommandKind::Start(Operation::Read) => self.read(command, parts),
+            CommandKind::Start(operation) => self.write(command, operation, parts),
+            CommandKind::DataOut => self.data_out(command, parts),
+            CommandKind::DataIn => self.data_in(command),
+            CommandKind::Suspend => self.suspend(command),
+            CommandKind::Resume => self.resume(command),
+        }
     }
 
     /// How long the data sheet gives the channel, and then the cells.
-    fn lengths_ns(&self, line: Logged) -> (u64, u64) {
-        let (c, x) = (self.timing.command_ns(), self.timing.transfer_ns(&self.geometry));
-        let (each_ns, cell_ns) = match line.operation {
-            None => (x, 0),
-            Some(Operation::Read) => (c, self.timing.read_ns),
-            Some(Operation::Program) => (c + x, self.timing.program_ns),
-            Some(Operation::Erase) => (c, self.timing.erase_ns),
-            Some(Operation::Copyback) => (2 * c, self.timing.read_ns + self.timing.program_ns),
+    fn lengths_ns(&self, command: Issued, parts: &[Part]) -> (u64, u64) {
+        let (geometry, timing, first) = (&self.geometry, &self.timing, parts[0].work);
+        let (pages, c, x) = (parts.len() as u64, timing.command_ns(), timing.transfer_ns(geometry));
+        let moved_ns = |part: &Part| match part.work.sectors {
+            sectors if sectors > 0 && self.commands.partial_read => {
+                timing.partial_transfer_ns(geometry, sectors.into())
+            }
+            _ => x,
         };
-        (u64::from(line.pages) * each_ns, cell_ns)
+        let program_ns = timing.program.of_page_ns(first.at.page);
+        match command.kind {
+            CommandKind::Start(Operation::Read) => {
+                (pages * c, timing.read.of_page_ns(first.at.page))
+            }
+            CommandKind::Start(Operation::Program) => (pages * (c + x), program_ns),
+            CommandKind::Start(Operation::OneShot) => (c + x, timing.program.one_shot_ns()),
+            CommandKind::Start(Operation::Erase) => (pages * c, timing.erase_ns),
+            CommandKind::Start(Operation::Copyback) => {
+                (pages * 2 * c, timing.read.of_page_ns(first.from.page) + program_ns)
+            }
+            CommandKind::DataOut => (parts.iter().map(moved_ns).sum(), 0),
+            CommandKind::DataIn => (c + x, 0),
+            CommandKind::Suspend => (0, timing.suspend_ns),
+            CommandKind::Resume => {
+                (0, self.dies[command.die.index()].running.stopped.map_or(0, |it| it.0))
+            }
+        }
+    }
+
+    fn group_of(&self, part: &Part) -> usize {
+        let planes = self.geometry.planes_per_die;
+        (part.work.at.plane.0 % planes / (planes / self.commands.read_groups)) as usize
+    }
+
+    fn take_die(
+        &mut self,
+        Issued { issued_ns, die, span, .. }: Issued,
+        operation: Operation,
+    ) -> Verdict {
+        let (time_ns, is_read) = (span.start_ns, operation == Operation::Read);
+        let own = &self.dies[die.index()];
+        if own.is_writing(time_ns, is_read) || !is_read && own.is_reading(time_ns) {
+            return Err("a die used twice at once");
+        }
+        let first = die.index() - die.index() % self.geometry.dies_per_chip as usize;
+        for other in
+            (first..first + self.geometry.dies_per_chip as usize).filter(|&it| it != die.index())
+        {
+            let other = &self.dies[other];
+            match self.commands.interleave {
+                _ if !other.is_writing(time_ns, is_read) && !other.is_reading(time_ns) => {}
+                Interleave::Independent => {}
+                Interleave::Batch if other.taken == (issued_ns, operation) => {}
+                _ => return Err("a chip used twice at once"),
+            }
+        }
+        self.dies[die.index()].taken = (issued_ns, operation);
+        Ok(())
+    }
+
+    fn read(&mut self, command: Issued, parts: &[Part]) -> Verdict {
+        self.take_die(command, Operation::Read)?;
+        let group = self.group_of(&parts[0]);
+        if parts.iter().any(|part| self.group_of(part) != group)
+            && self.dies[command.die.index()].is_reading(command.span.start_ns)
+        {
+            return Err("a die used twice at once");
+        }
+        let die = &mut self.dies[command.die.index()];
+        if die.groups[group].end_ns > command.span.start_ns {
+            return Err("a die used twice at once");
+        }
+        if die.running.stopped.is_some()
+            && parts.iter().any(|it| die.running.blocks.contains(&it.work.at.pba()))
+        {
+            return Err("a read of a block under a suspended operation");
+        }
+        die.groups[group] =
+            Group { sensed_ns: command.span.end_ns, pages: parts.len(), end_ns: OPEN };
+        Ok(())
+    }
+
+    fn data_out(&mut self, Issued { die, span, .. }: Issued, parts: &[Part]) -> Verdict {
+        let group = self.group_of(&parts[0]);
+        let group = &mut self.dies[die.index()].groups[group];
+        if group.end_ns != OPEN || group.sensed_ns > span.start_ns || group.pages != parts.len() {
+            return Err("data moved out before it was sensed");
+        }
+        group.end_ns = span.end_ns;
+        Ok(())
+    }
+
+    fn data_in(&mut self, command: Issued) -> Verdict {
+        if self.dies[command.die.index()].pages_in == 0 {
+            self.take_die(command, Operation::OneShot)?;
+        }
+        self.dies[command.die.index()].pages_in += 1;
+        Ok(())
+    }
+
+    fn write(&mut self, command: Issued, operation: Operation, parts: &[Part]) -> Verdict {
+        if operation == Operation::OneShot {
+            self.data_in(command)?;
+            let pages_in = std::mem::take(&mut self.dies[command.die.index()].pages_in);
+            if pages_in != parts.len() * self.geometry.pages_per_wordline as usize {
+                return Err("a wordline programmed without all of its pages");
+            }
+        } else {
+            self.take_die(command, operation)?;
+        }
+        let Span { channel_end_ns: since_ns, end_ns, .. } = command.span;
+        let blocks = parts.iter().map(|part| part.work.at.pba()).collect();
+        self.dies[command.die.index()].running =
+            Running { operation, blocks, since_ns, end_ns, suspends: 0, stopped: None };
+        Ok(())
+    }
+
+    fn suspend(&mut self, Issued { die, span, .. }: Issued) -> Verdict {
+        let running = &mut self.dies[die.index()].running;
+        running.suspends += 1;
+        if running.stopped.is_some()
+            || !self.commands.suspends(running.operation)
+            || !(running.since_ns + self.timing.min_run_ns..running.end_ns).contains(&span.start_ns)
+            || self.commands.max_suspends.is_some_and(|most| running.suspends > most)
+        {
+            return Err("an operation stopped when it may not be");
+        }
+        running.stopped = Some((running.end_ns - span.start_ns, span.end_ns));
+        Ok(())
+    }
+
+    fn resume(&mut self, Issued { die, span, .. }: Issued) -> Verdict {
+        let die = &mut self.dies[die.index()];
+        let stopped = die.running.stopped.take();
+        if stopped.is_none_or(|(_, ready_ns)| span.start_ns < ready_ns)
+            || die.is_reading(span.start_ns)
+        {
+            return Err("an operation resumed when it may not be");
+        }
+        (die.running.since_ns, die.running.end_ns) = (span.start_ns, span.end_ns);
+        Ok(())
     }
 }
 
 impl Probe for Auditor {
     fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
-        let Issued { issued_ns, die, operation, span } = command;
-        let line = Logged { issued_ns, die, operation, pages: parts.len() as u32, span };
-        let Some(what) = self.objection(line) else { return Ok(()) };
-        let problem = format!("at {} ns the command log shows {what}, on die {die}", span.start_ns);
-        Err(Fault::new("impossible-command", problem))
-    }
-}
-
-fn lengths_of(Logged { span, .. }: Logged) -> (u64, u64) {
-    (span.channel_end_ns - span.start_ns, span.end_ns - span.channel_end_ns)
-}
-
-#[cfg(test)]
-mod tests {
-
-    use super::*;
-
-    fn line(die: u32, operation: Option<Operation>, start_ns: u64) -> Logged {
-        let (channel_ns, cell_ns) = match operation {
-            Some(Operation::Read) => (175, 20_000),
-            Some(_) => (52_975, 200_000),
-            None => (52_800, 0),
-        };
-        let channel_end_ns = start_ns + channel_ns;
-        let span = Span { start_ns, channel_end_ns, end_ns: channel_end_ns + cell_ns };
-
-        Logged { issued_ns: start_ns, die: DieId(die), operation, pages: 1, span }
-    }
-
-    fn verdict(interleave: Interleave, log: &[Logged]) -> Option<&'static str> {
-        let geometry = Geometry {
-            channels: 2,
-            chips_per_channel: 4,
-            dies_per_chip: 2,
-            page_bytes: 2048,
-            oob_bytes: 64,
-            ..Geometry::default()
-        };
-        let timing = Timing {
-            read_ns: 20_000,
-            program_ns: 200_000,
-            erase_ns: 1_500_000,
-            bus_transfers_per_s: 40_000_000,
-            bus_width_bits: 8,
-            command_cycles: 7,
-        };
-        let mut auditor = Auditor::new(geometry, timing, interleave);
-        log.iter().find_map(|&line| auditor.objection(line))
-    }
-
-    #[test]
-    fn each_kind_of_fault_is_caught() {
-        let (read, program) = (Some(Operation::Read), Some(Operation::Program));
-        let write = line(0, program, 0);
-        let batched = Logged { issued_ns: 0, ..line(1, program, 52_975) };
-        let sense = line(0, read, 0);
-        for (interleave, log, objection) in [
-            (Interleave::Batch, [write, line(2, program, 52_975)], None),
-            (Interleave::Batch, [write, line(2, program, 52_974)], Some("a channel")),
-            (Interleave::Independent, [write, line(0, read, 252_974)], Some("a die")),
-            (Interleave::Independent, [sense, line(0, read, 900_000)], Some("a die")),
-            (Interleave::Independent, [write, line(1, read, 60_000)], None),
-            (Interleave::Batch, [write, line(1, program, 60_000)], Some("a chip")),
-            (Interleave::Batch, [write, batched], None),
-            (Interleave::Off, [write, batched], Some("a chip")),
-            (Interleave::Off, [sense, line(0, None, 20_175)], None),
-            (Interleave::Off, [sense, line(0, None, 20_174)], Some("data moved")),
-            (Interleave::Off, [write, line(0, None, 900_000)], Some("data moved")),
-            (Interleave::Off, [write, Logged { pages: 2, ..line(8, read, 0) }], Some("a command")),
-        ] {
-            let found = verdict(interleave, &log);
-            assert_eq!(found.is_some(), objection.is_some(), "{log:?}");
-            assert!(found.unwrap_or("").starts_with(objection.unwrap_or("")), "{found:?}");
-        }
+        self.judge(command, parts).map_err(|what| {
+            let (start_ns, die) = (command.span.start_ns, command.die);
+            Fault::new(
+                "impossible-command",
+                format!("at {start_ns} ns the command log shows {what}, on die {die}"),
+            )
+        })
     }
 }

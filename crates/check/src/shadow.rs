@@ -4,9 +4,9 @@
 //! the flash commands to know what each physical page does hold.
 
 use flashlane_base::store::{Density, Table};
-use flashlane_base::{Error, Fault, Lpn};
+use flashlane_base::{Error, Fault, Lpn, Ppa};
 use flashlane_flash::{Data, Issued, Part, Probe, Ticket, Work};
-use flashlane_nand::{Geometry, Operation, PageNumbers};
+use flashlane_nand::{CommandKind, Geometry, Operation, PageNumbers};
 use flashlane_workload::Op;
 use rustc_hash::FxHashMap;
 
@@ -21,10 +21,18 @@ pub struct ShadowMap {
     contents: Table<u64>,
     numbers: PageNumbers,
     pages_per_block: usize,
+    pages_per_wordline: usize,
+    /// Where pages hold several units: what was last staged for each, by PPN and place in the page.
+    units: Table<u64>,
+    units_per_page: usize,
 }
 
 impl ShadowMap {
-    pub fn new(geometry: Geometry, user_pages: u64) -> Result<ShadowMap, Error> {
+    pub fn new(
+        geometry: Geometry,
+        user_pages: u64,
+        units_per_page: Option<u32>,
+    ) -> Result<ShadowMap, Error> {
         Ok(ShadowMap {
             latest: Table::zeroed(user_pages, Density::Sparse)?,
             writes: 0,
@@ -32,6 +40,12 @@ impl ShadowMap {
             contents: Table::zeroed(geometry.pages(), Density::Sparse)?,
             numbers: PageNumbers::new(&geometry),
             pages_per_block: geometry.pages_per_block as usize,
+            pages_per_wordline: geometry.pages_per_wordline as usize,
+            units: Table::zeroed(
+                geometry.pages() * u64::from(units_per_page.unwrap_or(0)),
+                Density::Sparse,
+            )?,
+            units_per_page: units_per_page.unwrap_or(0) as usize,
         })
     }
 
@@ -41,6 +55,7 @@ impl ShadowMap {
         match work.operation {
             Operation::Read => work.data = Data(self.contents[at]),
             Operation::Program => self.contents[at] = work.data.0,
+            Operation::OneShot => self.contents[at..][..self.pages_per_wordline].fill(work.data.0),
             Operation::Copyback => {
                 self.contents[at] = self.contents[self.numbers.of(work.from).index()]
             }
@@ -64,10 +79,21 @@ impl Probe for ShadowMap {
     }
 
     fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
-        if command.operation.is_some() {
+        if matches!(command.kind, CommandKind::Start(_)) {
             parts.iter_mut().for_each(|part| self.apply(&mut part.work));
         }
         Ok(())
+    }
+
+    fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {
+        self.units[self.numbers.of(at).index() * self.units_per_page + index as usize] = data.0;
+    }
+
+    /// A page that was not programmed when it was read gives nothing, whatever was staged for it.
+    fn unit_read(&mut self, at: Ppa, index: u32, data: &mut Data) {
+        if *data == Data::UNITS {
+            data.0 = self.units[self.numbers.of(at).index() * self.units_per_page + index as usize];
+        }
     }
 
     fn page_read(&mut self, ticket: Ticket, lpn: Lpn, found: Data) -> Result<(), Fault> {

@@ -3,12 +3,12 @@
 use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{FtlSettings, GcSettings, KINDS, Kind, Spec, WearSettings};
 use flashlane_host::{
-    AddressSpace, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
+    AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
 use flashlane_nand::{CommandSet, Geometry, Timing};
 use flashlane_policy::allocation::AllocationSettings;
 
-use crate::initial::InitialSettings;
+use crate::initial::{AgeingMethod, InitialSettings};
 
 #[derive(Debug, Clone)]
 pub struct Device {
@@ -53,22 +53,58 @@ impl Device {
         Spec { geometry, commands, ftl, allocation, gc, wear }
     }
 
-    /// The pages that the host can address.
+    /// The bytes of a logical page: a page of the flash, or the FTL's mapping unit.
+    pub fn logical_page_bytes(&self) -> u32 {
+        self.ftl_kind
+            .striped
+            .as_ref()
+            .map_or(self.geometry.page_bytes, |it| (it.unit_bytes)(&self.spec()))
+    }
+
+    /// The logical pages in a page of the flash.
+    pub fn units_per_page(&self) -> u32 {
+        self.geometry.page_bytes / self.logical_page_bytes()
+    }
+
+    /// The logical pages that the host can address.
     pub fn user_pages(&self) -> u64 {
-        self.spec().user_pages()
+        let spec = self.spec();
+        self.ftl_kind
+            .striped
+            .as_ref()
+            .map_or_else(|| spec.user_pages(), |it| (it.logical_units)(&spec))
+    }
+
+    /// The logical pages that `full` and `aged` write.
+    pub fn filled_pages(&self) -> u64 {
+        ((self.user_pages() as f64 * self.initial.fill + 1e-6) as u64).min(self.user_pages())
     }
 
     pub fn capacity_bytes(&self) -> u64 {
-        self.user_pages() * u64::from(self.geometry.page_bytes)
+        self.user_pages() * u64::from(self.logical_page_bytes())
+    }
+
+    pub fn gc_threshold(&self) -> f64 {
+        let auto = self.ftl_kind.striped.as_ref().filter(|_| self.gc.threshold.is_none());
+        auto.map_or_else(|| self.spec().gc_threshold(), |it| (it.gc_threshold)(&self.spec()))
+    }
+
+    pub fn ageing_method(&self) -> AgeingMethod {
+        let is_striped = self.ftl_kind.striped.is_some();
+        self.initial.ageing.unwrap_or(if is_striped {
+            AgeingMethod::Drawn
+        } else {
+            AgeingMethod::Simulated
+        })
     }
 
     pub fn addresses(&self) -> AddressSpace {
-        AddressSpace::new(self.geometry.page_bytes, self.user_pages())
+        AddressSpace::new(self.logical_page_bytes(), self.user_pages())
     }
 
-    /// The whole pages that the write buffer holds.
+    /// The whole logical pages that the write buffer holds.
     pub fn buffer_pages(&self) -> u64 {
-        self.buffer.size_bytes / u64::from(self.geometry.page_bytes)
+        self.buffer.size_bytes / u64::from(self.logical_page_bytes())
     }
 
     pub fn buffer_policy(&self) -> BufferPolicy {
@@ -77,11 +113,20 @@ impl Device {
         self.buffer.policy.unwrap_or(auto)
     }
 
+    pub fn buffer_flush(&self) -> BufferFlush {
+        match self.ftl_kind.striped {
+            Some(_) => BufferFlush::Eager,
+            None => self.buffer.flush.unwrap_or(BufferFlush::WhenFull),
+        }
+    }
+
     /// The same drive, with the value in force in place of each `auto`.
     pub fn resolved(&self) -> Device {
         let mut device = self.clone();
-        device.gc.threshold = Some(self.spec().gc_threshold());
+        device.gc.threshold = Some(self.gc_threshold());
+        device.initial.ageing = Some(self.ageing_method());
         device.buffer.policy = Some(self.buffer_policy());
+        device.buffer.flush = Some(self.buffer_flush());
         KINDS.iter().for_each(|kind| (kind.resolve)(&self.spec(), &mut device.ftl.options));
         device
     }

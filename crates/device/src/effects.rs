@@ -1,5 +1,8 @@
 //! Why a key has no effect on a drive.
 
+use flashlane_flash::SchedulerPolicy;
+use flashlane_host::BufferFlush;
+use flashlane_nand::Suspend;
 use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
 
 use crate::device::Device;
@@ -23,7 +26,31 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         |it| it.buffer.size_bytes == 0 || it.buffer_pages() > 0,
         "it is under a page",
     ),
-    (&["buffer.policy"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
+    (
+        &["ftl.superblock.handles", "ftl.superblock.isolation"],
+        |it| it.gc.placement.name == "hints",
+        "gc.placement is not \"hints\"",
+    ),
+    (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
+    (&["buffer.policy"], |it| it.buffer_flush() != BufferFlush::Eager, "buffer.flush is \"eager\""),
+    (
+        &["timing.suspend", "timing.min_run", "commands.max_suspends"],
+        |it| it.commands.suspend != Suspend::Off,
+        "commands.suspend is \"off\"",
+    ),
+    (
+        &["commands.suspend", "commands.read_groups", "scheduler.read_burst"],
+        |it| it.scheduler.policy != SchedulerPolicy::Fifo || it.ftl_kind.striped.is_some(),
+        "scheduler.policy is \"fifo\"",
+    ),
+    (
+        &["geometry.pages_per_wordline"],
+        |it| {
+            it.timing.read.listed().or(it.timing.program.listed()).is_some()
+                || it.ftl_kind.striped.is_some()
+        },
+        "neither timing.read nor timing.program is a list",
+    ),
 ];
 
 type Holds = fn(&Device) -> bool;

@@ -15,7 +15,7 @@ mod show;
 mod tests;
 
 pub use device::Device;
-pub use initial::{InitialSettings, InitialState};
+pub use initial::{AgeingMethod, InitialSettings, InitialState};
 pub use load::Loaded;
 pub use presets::{PRESETS, Preset};
 pub use reference::reference_page;

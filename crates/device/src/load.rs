@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use flashlane_base::keys::excerpt;
+use flashlane_base::keys::{excerpt, list_items};
 use flashlane_base::{Diagnostic, Place, nearest};
 
 use crate::device::Device;
@@ -85,7 +85,7 @@ impl Device {
         let mut device = self.clone();
         for setting in settings {
             let key = find_key(&setting.key).map_err(|error| error.at(setting.place.clone()))?;
-            key.set(&mut device, &excerpt(setting.value.trim()))
+            key.set(&mut device, &shortened(setting.value.trim(), key))
                 .map_err(|error| error.about(setting.subject()).at(setting.place.clone()))?;
         }
         Ok(device)
@@ -103,6 +103,14 @@ impl Device {
         }
         warnings.extend(doubts(self));
         warnings
+    }
+}
+
+/// A value is cut short for the sake of messages; a list is long enough in its own right.
+fn shortened(value: &str, key: &DeviceKey) -> String {
+    match list_items(value).filter(|_| key.takes_list) {
+        Some(items) => format!("[{}]", items.take(32).map(excerpt).collect::<Vec<_>>().join(", ")),
+        None => excerpt(value),
     }
 }
 

@@ -12,6 +12,8 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "ssd-slc", toml: include_str!("presets/ssd-slc.toml") },
     Preset { name: "hu2013", toml: include_str!("presets/hu2013.toml") },
     Preset { name: "vbp2014", toml: include_str!("presets/vbp2014.toml") },
+    Preset { name: "nvme-tlc", toml: include_str!("presets/nvme-tlc.toml") },
+    Preset { name: "nvme-qlc", toml: include_str!("presets/nvme-qlc.toml") },
 ];
 
 impl Preset {

@@ -1,6 +1,7 @@
 //! The rules that span several keys.
 
-use flashlane_base::{Diagnostic, Setting};
+use flashlane_base::units::format_bytes;
+use flashlane_base::{Diagnostic, Setting, divisors};
 use flashlane_nand::Geometry;
 
 use crate::device::Device;
@@ -35,19 +36,63 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
         return Err(too_many(geometry.blocks().into(), "blocks", Geometry::MAX_BLOCKS)
             .suggest(keep_capacity, blocks_and("geometry.pages_per_block")));
     }
-    if device.user_pages() == 0 {
+    if device.spec().user_pages() == 0 {
         let problem = format!(
             "ftl.spare_factor = {} leaves the host none of the {pages} pages",
             device.ftl.spare_factor
         );
         return Err(Diagnostic::new("no-capacity", problem).remedy("lower it"));
     }
-    (device.ftl_kind.check)(&device.spec())
+    check_flash(device)?;
+    (device.ftl_kind.check)(&device.spec())?;
+    check_buffer(device)
+}
+
+/// A buffer that filled up with parts of program units could never empty.
+fn check_buffer(device: &Device) -> Result<(), Diagnostic> {
+    let Some(striped) = &device.ftl_kind.striped else { return Ok(()) };
+    let (each_bytes, count) = (striped.open_program_units)(&device.spec());
+    let least_bytes = each_bytes * u64::from(count);
+    if device.buffer.size_bytes >= least_bytes {
+        return Ok(());
+    }
+    let [size, each, least] = [device.buffer.size_bytes, each_bytes, least_bytes].map(format_bytes);
+    let held = if count == 1 {
+        String::new()
+    } else {
+        format!(" for each of the {count} that the host can be filling")
+    };
+    let problem = format!("buffer.size = {size} cannot hold a program unit of {each}{held}");
+    Err(Diagnostic::new("buffer-too-small", problem)
+        .suggest("use {} or more", [Setting::to("buffer.size", least)]))
+}
+
+fn check_flash(Device { geometry, timing, commands, .. }: &Device) -> Result<(), Diagnostic> {
+    let types = geometry.pages_per_wordline;
+    for (key, times) in [("timing.read", timing.read), ("timing.program", timing.program)] {
+        if let Some(listed) = times.listed().filter(|&listed| listed != types) {
+            let problem =
+                format!("{key} lists {listed} times, and geometry.pages_per_wordline is {types}");
+            let settings = [Setting::named(key), Setting::named("geometry.pages_per_wordline")];
+            return Err(Diagnostic::new("wrong-list-length", problem)
+                .suggest("give {} one time, or one for each page type, or change {}", settings));
+        }
+    }
+    let (groups, planes) = (commands.read_groups, geometry.planes_per_die);
+    if !planes.is_multiple_of(groups) {
+        let problem = format!(
+            "commands.read_groups = {groups} does not divide geometry.planes_per_die = {planes}"
+        );
+        return Err(Diagnostic::new("uneven-read-groups", problem)
+            .suggest("set {} to ", [Setting::named("commands.read_groups")])
+            .remedy(divisors(planes)));
+    }
+    Ok(())
 }
 
 /// About a drive that works, but probably not as was meant.
 pub fn doubts(device: &Device) -> Vec<Diagnostic> {
-    let (threshold, spare) = (device.spec().gc_threshold(), device.ftl.spare_factor);
+    let (threshold, spare) = (device.gc_threshold(), device.ftl.spare_factor);
     let collects =
         find_key("gc.threshold").is_ok_and(|key| no_effect_because(key, device).is_none());
     let problem = format!(

@@ -21,11 +21,11 @@ impl Device {
 
     /// A device file that loads to this drive.
     pub fn to_toml(&self) -> String {
-        let gigabytes = |pages: u64| pages as f64 * f64::from(self.geometry.page_bytes) / 1e9;
+        let flash_bytes = self.geometry.pages() * u64::from(self.geometry.page_bytes);
         let mut text = format!(
             "# {:.3} GB for the host, of {:.3} GB of flash.\n",
-            gigabytes(self.user_pages()),
-            gigabytes(self.geometry.pages())
+            self.capacity_bytes() as f64 / 1e9,
+            flash_bytes as f64 / 1e9
         );
         for table in keys().chunk_by(|a, b| a.split().0 == b.split().0) {
             let _ = writeln!(text, "\n[{}]", table[0].split().0);

@@ -33,7 +33,7 @@ fn presets_have_their_published_capacities_and_times() {
     assert_eq!(gigabytes("ssd-slc").round(), 700.0);
     let hu = Device::preset("hu2013", &[]).unwrap();
     assert_eq!((hu.timing.transfer_ns(&hu.geometry), hu.timing.command_ns()), (52_800, 175));
-    assert_eq!((hu.timing.read_ns, hu.timing.program_ns), (20_000, 200_000));
+    assert_eq!((hu.timing.read.mean_ns(), hu.timing.program.mean_ns()), (20_000, 200_000));
     assert_eq!(hu.host.link_bytes_per_s, None);
 }
 
@@ -41,7 +41,10 @@ fn presets_have_their_published_capacities_and_times() {
 fn a_shown_drive_loads_again_without_warnings() {
     let awkward = [
         ("timing.bus_rate", "33.333333MT/s"),
-        ("timing.read", "20.001us"),
+        ("timing.read", "[\"20.001us\", '1ms']"),
+        ("geometry.pages_per_wordline", "2"),
+        ("timing.program", "1ms"),
+        ("commands.read_groups", "1"),
         ("host.link_rate", "1.5GiB/s"),
         ("geometry.bad_blocks", "0.00001%"),
         ("geometry.planes_per_die", "1"),
@@ -123,7 +126,7 @@ fn files_read_alike_however_they_were_saved() {
         text.replace('\n', "\r").into(),
     ];
     for bytes in saved {
-        assert_eq!(Device::parse("x", &bytes, &[]).unwrap().device.timing.read_ns, 25_000);
+        assert_eq!(Device::parse("x", &bytes, &[]).unwrap().device.timing.read.mean_ns(), 25_000);
     }
 }
 

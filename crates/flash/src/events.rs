@@ -104,6 +104,21 @@ impl Events {
         self.cells[place] = key;
     }
 
+    /// Takes back the end of a die's cells.
+    pub fn cancel_cells_done(&mut self, die: DieId) {
+        let (mut place, packed) = (self.first_cell, Event::CellsDone { die }.pack());
+        while self.cells[place] as u32 != packed {
+            assert!(place != self.cells_end, "only a running operation is suspended");
+            place = place.wrapping_add(1);
+        }
+        while place != self.first_cell {
+            self.cells[place] = self.cells[place.wrapping_sub(1)];
+            place = place.wrapping_sub(1);
+        }
+        self.first_cell = place.wrapping_add(1);
+        self.next_ns = due_ns(self.cells[self.first_cell]).min(due_ns(self.first_other));
+    }
+
     /// Posts what is pending again from 1, so that ties keep their order however long the run is.
     #[cold]
     fn renumber(&mut self) {

@@ -18,4 +18,4 @@ pub use port::{Answer, FlashPort};
 pub use probe::{Issued, Part, Probe, Probes, Wait};
 pub use settings::{ExecutorSetup, SchedulerPolicy, SchedulerSettings};
 pub use untimed::Untimed;
-pub use work::{Cause, Data, PageWrite, Ticket, Work};
+pub use work::{Cause, Data, PageRead, PageWrite, Ticket, Work};

@@ -1,6 +1,6 @@
 //! All that an FTL can do to the rest of the drive. It cannot move the clock or count its own work.
 
-use crate::probe::Wait;
+use crate::probe::{Probes, Wait};
 use crate::work::{Data, Ticket, Work};
 
 /// A ticket's answer.
@@ -32,4 +32,11 @@ pub trait FlashPort {
     /// Tells the probes that a ticket has been held back since then, and goes on now. A request's
     /// latency is the sum of its parts only if every such wait is told.
     fn waited(&mut self, ticket: Ticket, since_ns: u64, wait: Wait);
+
+    /// Adds sectors to the read that was submitted last, if that was at this instant, and it has
+    /// not started. Returns whether it did.
+    fn widen_last_read(&mut self, sectors: u16) -> bool;
+
+    /// For an FTL whose pages hold several units, to tell them what goes where.
+    fn probes(&mut self) -> &mut Probes;
 }

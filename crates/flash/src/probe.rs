@@ -7,8 +7,8 @@ use std::any::Any;
 use std::ops::Range;
 
 use dyn_clone::DynClone;
-use flashlane_base::{DieId, Fault, Lpn};
-use flashlane_nand::{Operation, Span};
+use flashlane_base::{DieId, Fault, Lpn, Ppa};
+use flashlane_nand::{CommandKind, Span};
 use flashlane_workload::{Op, Request};
 
 use crate::work::{Data, Ticket, Work};
@@ -18,8 +18,7 @@ use crate::work::{Data, Ticket, Work};
 pub struct Issued {
     pub issued_ns: u64,
     pub die: DieId,
-    /// `None` is a read's data moving out.
-    pub operation: Option<Operation>,
+    pub kind: CommandKind,
     pub span: Span,
 }
 
@@ -65,6 +64,15 @@ pub trait Probe: Any + DynClone + Send {
     fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
         Ok(())
     }
+
+    /// Work that was reporting a token, and answered no ticket itself, has ended for these.
+    fn served(&mut self, token: u32, tickets: &mut dyn Iterator<Item = Ticket>) {}
+
+    /// A unit's data is ready in memory for the coming program of its page.
+    fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {}
+
+    /// Turns the `data` that a read of a page has brought into that of one of its units.
+    fn unit_read(&mut self, at: Ppa, index: u32, data: &mut Data) {}
 
     /// A read, or a write of part of a page, has got what the page held.
     fn page_read(&mut self, ticket: Ticket, lpn: Lpn, data: Data) -> Result<(), Fault> {

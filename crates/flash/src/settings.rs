@@ -1,11 +1,12 @@
 //! The table `scheduler`, and what else an executor is built from.
 
-use flashlane_base::keys::{Key, key, named};
+use flashlane_base::keys::{Key, count, key, named};
 use flashlane_policy::allocation::{Priority, Strategy};
 
 #[derive(Debug, Clone, Default)]
 pub struct SchedulerSettings {
     pub policy: SchedulerPolicy,
+    pub read_burst: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -30,6 +31,13 @@ impl SchedulerSettings {
             key("scheduler.policy", policy, |it: &mut Self| &mut it.policy)
                 .default("read-first")
                 .help("The order in which waiting flash operations start."),
+            key("scheduler.read_burst", count(1..=1_000_000).or("unlimited"), |it: &mut Self| {
+                &mut it.read_burst
+            })
+            .default("unlimited")
+            .help(
+                "The reads of one die in a row after which its waiting program or erase goes next.",
+            ),
         ]
     }
 }
@@ -43,4 +51,6 @@ pub struct ExecutorSetup<'a> {
     pub queue_depth: u32,
     /// Whether a ticket's holder is to hear when its data has reached the die.
     pub announces_transfers: bool,
+    /// Whether the FTL submits one-shot programs, which need `read-first`.
+    pub has_one_shots: bool,
 }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use flashlane_base::store::Prefetch;
-use flashlane_base::{DieId, Fault, Lpn, PlaneId};
+use flashlane_base::{DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_nand::{Array, Operation, Violation};
 use flashlane_policy::allocation::RoundRobin;
 
@@ -54,8 +54,11 @@ impl<'a> Untimed<'a> {
         self.erases
     }
 
-    pub fn probes(&mut self) -> &mut Probes {
-        self.probes
+    /// Marks the pages of a block up to this one as programmed, outside every count.
+    pub fn fill_block(&mut self, last_page: Ppa) {
+        if let Err(violation) = self.array.program_untimed(last_page) {
+            self.violation.get_or_insert(violation);
+        }
     }
 
     /// Counts programs that leave no trace, because later ones of their blocks follow and no probe
@@ -144,6 +147,11 @@ impl<'a> Untimed<'a> {
                 self.programs += 1;
                 self.array.program_untimed(work.at)
             }
+            Operation::OneShot => {
+                let pages = self.array.geometry().pages_per_wordline;
+                self.programs += u64::from(pages);
+                self.array.program_untimed(Ppa { page: work.at.page + pages - 1, ..work.at })
+            }
             Operation::Erase => {
                 self.erases += 1;
                 self.array.erase_untimed(work.at.pba())
@@ -185,4 +193,12 @@ impl FlashPort for Untimed<'_> {
     fn answer_unwritten(&mut self, _: Ticket) {}
 
     fn waited(&mut self, _: Ticket, _: u64, _: Wait) {}
+
+    fn widen_last_read(&mut self, _: u16) -> bool {
+        false
+    }
+
+    fn probes(&mut self) -> &mut Probes {
+        self.probes
+    }
 }

@@ -15,6 +15,9 @@ impl Data {
     /// What an unwritten, trimmed or erased page holds.
     pub const NONE: Data = Data(0);
 
+    /// What a page of several units holds. Each unit's own data goes through the port.
+    pub const UNITS: Data = Data(u64::MAX);
+
     /// What the initial state put in a logical page.
     pub fn initial(lpn: Lpn) -> Data {
         Data(1 << 63 | lpn.0)
@@ -48,19 +51,32 @@ impl Ticket {
     }
 }
 
+/// A page, or part of one, to be read.
+#[derive(Debug, Clone, Copy)]
+pub struct PageRead {
+    pub lpn: Lpn,
+    pub ticket: Ticket,
+    /// The sectors that are asked for, or 0 for all.
+    pub sectors: u16,
+    /// Whether it follows another page of its request.
+    pub continues: bool,
+}
+
 /// A whole page to be written.
 #[derive(Debug, Clone, Copy)]
 pub struct PageWrite {
     pub lpn: Lpn,
     pub data: Data,
     pub ticket: Ticket,
+    /// Where the host would like it placed; 0 is no hint.
+    pub hint: u8,
 }
 
 impl PageWrite {
     /// A write of the initial state, which nobody waits for.
     #[inline]
     pub fn initial(lpn: Lpn) -> PageWrite {
-        PageWrite { lpn, data: Data::initial(lpn), ticket: Ticket::new(0) }
+        PageWrite { lpn, data: Data::initial(lpn), ticket: Ticket::new(0), hint: 0 }
     }
 }
 
@@ -74,13 +90,14 @@ pub enum Cause {
     Wear,
     Map,
     Padding,
+    Parity,
 }
 
 impl Cause {
-    pub const COUNT: usize = 6;
+    pub const COUNT: usize = 7;
 
     pub fn name(self) -> &'static str {
-        ["host", "collection", "merge", "wear", "map", "padding"][self as usize]
+        ["host", "collection", "merge", "wear", "map", "padding", "parity"][self as usize]
     }
 
     /// Whether the work is the drive's own, such as GC, rather than something that a request needs.
@@ -96,6 +113,8 @@ pub struct Work {
     pub cause: Cause,
     /// Where it acts: for a copyback, the target.
     pub at: Ppa,
+    /// The sectors that a partial read moves, or 0 for the whole page.
+    pub sectors: u16,
     /// A copyback's source.
     pub from: Ppa,
     /// Set for a program whose place is chosen at dispatch, which then needs its LPN.
@@ -114,6 +133,7 @@ impl Work {
             operation,
             cause,
             at,
+            sectors: 0,
             from,
             is_late_bound: false,
             lpn: Lpn(0),
@@ -139,12 +159,23 @@ impl Work {
         Work { is_late_bound: true, lpn, ..Work::program(Ppa::default(), data, cause) }
     }
 
+    /// The program of the wordline that starts at a page. Submit one for each plane of the die.
+    pub fn one_shot(at: Ppa, cause: Cause) -> Work {
+        Work { data: Data::UNITS, ..Work::new(Operation::OneShot, cause, at) }
+    }
+
     pub fn erase(block: Pba, cause: Cause) -> Work {
         Work::new(Operation::Erase, cause, block.page(0))
     }
 
     pub fn copyback(from: Ppa, to: Ppa, cause: Cause) -> Work {
         Work { from, ..Work::new(Operation::Copyback, cause, to) }
+    }
+
+    /// The read that answers a host's read.
+    #[inline]
+    pub fn host_read(at: Ppa, read: PageRead) -> Work {
+        Work { sectors: read.sectors, ..Work::read(at, Cause::Host).answering(read.ticket) }
     }
 
     /// Its end answers this ticket.

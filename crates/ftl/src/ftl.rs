@@ -3,9 +3,10 @@
 use std::any::Any;
 
 use dyn_clone::DynClone;
+use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
-use flashlane_base::{Fault, Lpn};
-use flashlane_flash::{Data, FlashPort, NoLateBinding, PageWrite, Ticket, Untimed};
+use flashlane_base::{Fault, Lpn, Pba};
+use flashlane_flash::{Data, FlashPort, NoLateBinding, PageRead, PageWrite, Ticket, Untimed};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,7 +24,7 @@ pub type Statistics = Vec<(&'static str, Value)>;
 /// Each ticket is answered once: by submitting work that is `answering` it, or through the port.
 #[allow(unused_variables)]
 pub trait Ftl: Any + DynClone + Send {
-    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort);
+    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort);
 
     /// Takes distinct pages that the buffer flushed together, or one page.
     fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort);
@@ -32,6 +33,12 @@ pub trait Ftl: Any + DynClone + Send {
 
     /// Work that was `reporting` this token has ended; a read brings its data.
     fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {}
+
+    /// Whether it may be given a trim of a page whose earlier writes it has not yet answered. One that
+    /// lets a write wait for more data must take that, or the trim could wait for ever.
+    fn keeps_trims_in_order(&self) -> bool {
+        false
+    }
 
     /// The pages that the buffer should flush at a time, if the FTL minds.
     fn flush_pages(&self) -> Option<u32> {
@@ -70,6 +77,28 @@ pub trait Ftl: Any + DynClone + Send {
         self.write_untimed(writes, flash)
     }
 
+    /// Takes in the first logical pages, in order, faster than `preload` would and with the same
+    /// result. Returns how many of the `pages` it took.
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+        Ok(0)
+    }
+
+    /// Takes on the state that uniform writes over the first logical pages would leave, and returns
+    /// its WAF. `None`, with nothing changed, if it cannot draw that.
+    fn draw_aged(
+        &mut self,
+        pages: u64,
+        rng: &mut Rng,
+        flash: &mut Untimed<'_>,
+    ) -> Result<Option<f64>, Fault> {
+        Ok(None)
+    }
+
+    /// Follows all else that sets up the initial state.
+    fn end_initial_state(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Follows the last `preload`, in every initial state.
     fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
         Ok(())
@@ -85,6 +114,11 @@ pub trait Ftl: Any + DynClone + Send {
 
     fn map_size(&self) -> MapSize;
 
+    /// What it erases as a whole, where it keeps count of the valid pages in each.
+    fn blocks(&self) -> Vec<BlockUse> {
+        Vec::new()
+    }
+
     /// Checks its invariants from end to end, once no work is left. `--check` calls it.
     fn audit(&self) -> Result<(), Fault>;
 
@@ -95,6 +129,19 @@ pub trait Ftl: Any + DynClone + Send {
 }
 
 dyn_clone::clone_trait_object!(Ftl);
+
+/// How full a block, or a superblock, is. Its pages are logical ones.
+#[derive(Debug, Clone, Copy)]
+pub struct BlockUse {
+    /// For a superblock, its block on its first plane.
+    pub block: Pba,
+    pub pages: u32,
+    pub valid_pages: u32,
+    /// Whether GC could choose it.
+    pub is_full: bool,
+    /// `None` if it is erased, or the FTL has no streams.
+    pub stream: Option<u8>,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct FtlCounters {

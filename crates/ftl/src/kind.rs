@@ -23,6 +23,8 @@ pub struct Kind {
     pub binds_late: bool,
     /// Whether `buffer.policy = "auto"` means `block-lru`.
     pub flushes_by_block: bool,
+    /// `None` unless it packs mapping units into one-shot programs.
+    pub striped: Option<Striped>,
     /// Puts the value in force in place of each `auto` among its keys.
     pub resolve: fn(&Spec<'_>, &mut Options),
     /// Refuses a drive that it cannot run, naming the key and the remedy.
@@ -30,6 +32,19 @@ pub struct Kind {
     /// A generous estimate of its tables, in a run of so many requests that touch so many pages.
     pub memory_bytes: fn(&Spec<'_>, u64, u64) -> u64,
     pub build: Build,
+}
+
+/// What the rest of the drive has to know of an FTL whose logical pages are mapping units. Its buffer
+/// is always eager, and it sets up a full drive without touching its map.
+#[derive(Debug)]
+pub struct Striped {
+    pub unit_bytes: fn(&Spec<'_>) -> u32,
+    /// The units that the host can address.
+    pub logical_units: fn(&Spec<'_>) -> u64,
+    /// What `gc.threshold = "auto"` means.
+    pub gc_threshold: fn(&Spec<'_>) -> f64,
+    /// The bytes of a program unit, and how many of those the host can leave partly filled.
+    pub open_program_units: fn(&Spec<'_>) -> (u64, u32),
 }
 
 type Build = fn(&Setup<'_>) -> Result<Box<dyn Ftl>, Error>;

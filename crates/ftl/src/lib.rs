@@ -12,10 +12,12 @@ mod page;
 mod registry;
 mod settings;
 mod spec;
+mod stripes;
+mod superblock;
 
 pub use dftl::Dftl;
-pub use ftl::{Ftl, FtlCounters, Merges, Statistics};
-pub use kind::{Kind, Setup};
+pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics};
+pub use kind::{Kind, Setup, Striped};
 pub use map_size::{MapSize, page_map_size};
 pub use mounted::Mounted;
 pub use page::PageFtl;

@@ -14,6 +14,7 @@ pub const KINDS: &[&Kind] = &[
     &crate::hybrid::fast::KIND,
     &crate::hybrid::kast::KIND,
     &crate::hybrid::vbp_fast::KIND,
+    &crate::superblock::KIND,
 ];
 
 /// The keys of all kinds, with those of the table `ftl` itself first.

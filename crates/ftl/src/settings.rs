@@ -1,6 +1,7 @@
 //! The settings that several FTLs share: `ftl.spare_factor`, and the tables `gc` and `wear`.
 
 use flashlane_base::keys::{Key, Options, count, flag, key, registered, share, within};
+use flashlane_policy::placement::{PLACEMENT_KINDS, PlacementKind};
 use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 
 #[derive(Debug, Clone, Default)]
@@ -17,6 +18,7 @@ pub struct GcSettings {
     pub options: Options,
     /// `None` follows the spare factor.
     pub threshold: Option<f64>,
+    pub placement: &'static PlacementKind,
     pub separate_block: bool,
     pub preemptible: bool,
 }
@@ -43,6 +45,7 @@ impl Default for GcSettings {
             policy: &GREEDY,
             options: Options::default(),
             threshold: None,
+            placement: PLACEMENT_KINDS[0],
             separate_block: false,
             preemptible: false,
         }
@@ -56,11 +59,16 @@ impl GcSettings {
             .default("greedy")
             .help("Which full block is collected."),key("gc.threshold", share(0.99).or("auto"), |it: &mut Self| &mut it.threshold).default("auto").help(
             "A plane collects when its share of free pages falls below this. `auto` is 5%, or \
-             half the spare factor if that is less.",
+             half the spare factor if that is less. Superblocks are collected when the share of erased \
+                     ones falls to this, and `auto` is just above the floor.",
         )];
         let of_policies = VICTIM_KINDS.iter().flat_map(|kind| (kind.keys)()).collect();
         keys.extend(within(|it: &mut Self| &mut it.options, of_policies));
+        let placement = registered(PLACEMENT_KINDS, |kind| (kind.name, kind.help));
         keys.extend([
+            key("gc.placement", placement, |it: &mut Self| &mut it.placement)
+                .default("separate")
+                .help("Which stream, or open superblock, each unit goes to."),
             key("gc.separate_block", flag(), |it: &mut Self| &mut it.separate_block)
                 .default("false")
                 .help("Moved pages get an open block of their own, apart from the host's."),

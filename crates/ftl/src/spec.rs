@@ -19,8 +19,12 @@ pub struct Spec<'a> {
 impl Spec<'_> {
     /// The pages that the host can address.
     pub fn user_pages(&self) -> u64 {
+        self.less_spare(self.geometry.pages())
+    }
+
+    pub(crate) fn less_spare(&self, raw: u64) -> u64 {
         // The nudge keeps a product that is whole on paper, such as 640 x 0.7, from rounding down.
-        (self.geometry.pages() as f64 * (1.0 - self.ftl.spare_factor) + 1e-6) as u64
+        (raw as f64 * (1.0 - self.ftl.spare_factor) + 1e-6) as u64
     }
 
     /// The share of a plane's pages below which its free pages start GC.

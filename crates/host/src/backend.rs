@@ -1,7 +1,7 @@
 //! Everything under the host interface: the buffer, the FTL and the executor with its flash.
 
 use flashlane_base::Lpn;
-use flashlane_flash::{Executor, PageWrite, Ticket};
+use flashlane_flash::{Executor, PageRead, PageWrite, Ticket};
 use flashlane_ftl::Ftl;
 
 use crate::buffer::Buffer;
@@ -24,11 +24,11 @@ impl<F: Ftl + ?Sized> Clone for Backend<F> {
 
 impl<F: Ftl + ?Sized> Backend<F> {
     #[inline(always)]
-    pub(crate) fn read(&mut self, lpn: Lpn, ticket: Ticket) {
+    pub(crate) fn read(&mut self, read: PageRead) {
         let (ftl, flash) = (&mut *self.ftl, &mut self.flash);
         match &mut self.buffer {
-            None => ftl.read(lpn, ticket, flash),
-            Some(buffer) => buffer.read(lpn, ticket, ftl, flash),
+            None => ftl.read(read, flash),
+            Some(buffer) => buffer.read(read, ftl, flash),
         }
     }
 

@@ -22,6 +22,6 @@ pub use buffer::{Buffer, BufferCounters, BufferFigures};
 pub use controller::ControllerSettings;
 pub use counters::HostCounters;
 pub use latency::{Latencies, LatencyFigures};
-pub use settings::{BufferPolicy, BufferSettings, HostSettings, WriteAck};
+pub use settings::{BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck};
 pub use split::AddressSpace;
 pub use state::{Completion, Host};

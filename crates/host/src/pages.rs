@@ -5,7 +5,9 @@
 
 use flashlane_base::store::List;
 use flashlane_base::{Fault, Lpn};
-use flashlane_flash::{Answer, Data, Executor, FlashPort, PageWrite, Probes, Ticket, Wait};
+use flashlane_flash::{
+    Answer, Data, Executor, FlashPort, PageRead, PageWrite, Probes, Ticket, Wait,
+};
 use flashlane_ftl::Ftl;
 use flashlane_workload::Op;
 
@@ -31,17 +33,27 @@ impl Host {
             Op::Trim => Stage::Trim,
             Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops are refused on entry"),
         };
-        let id = self.tasks.insert(Task { request, lpn, page: 0, stage, data: Data::NONE });
+        let Admitted { run, hint, .. } = &self.requests[request];
+        let (continues, hint) = (lpn != run.first, *hint);
+        let sectors = match partial && op == Op::Read {
+            false => 0,
+            true if continues => run.last_sectors,
+            true => run.first_sectors,
+        };
+        let id =
+            self.tasks.insert(Task { request, lpn, page: 0, sectors, stage, data: Data::NONE });
         let ticket = Waiter::Task(id).ticket();
         let probes = below.flash.probes();
         let data = if probes.is_empty() { Data::NONE } else { self.show_admission(id, op, probes) };
         // The two common cases skip the queue: nothing else is happening on the page.
         match (stage, self.pages.find(lpn)) {
-            (Stage::Read, None) if !awaits_data => below.read(lpn, ticket),
+            (Stage::Read, None) if !awaits_data => {
+                below.read(PageRead { lpn, ticket, sectors, continues })
+            }
             (Stage::Write, None) if !awaits_data => {
                 let state = PageInFlight { writes: 1, waiting: List::default(), data: Some(data) };
                 self.tasks[id].page = self.pages.insert(lpn, state);
-                below.write(PageWrite { lpn, data, ticket });
+                below.write(PageWrite { lpn, data, ticket, hint });
             }
             (_, page) => {
                 let page = page.unwrap_or_else(|| self.pages.insert(lpn, PageInFlight::default()));
@@ -78,15 +90,16 @@ impl Host {
                 return Ok(());
             };
             let (task, ticket) = (&mut self.tasks[id], Waiter::Task(id).ticket());
-            let (lpn, Admitted { awaits_data, ready_ns, .. }) =
+            let (lpn, Admitted { awaits_data, ready_ns, hint, run, .. }) =
                 (task.lpn, self.requests[task.request]);
+            let read = PageRead { lpn, ticket, sectors: task.sectors, continues: lpn != run.first };
             let goes_on = |flash: &mut Executor| flash.waited(ticket, ready_ns, Wait::Contention);
             match (task.stage, held.data) {
                 _ if awaits_data => return Ok(()),
                 (Stage::Read, None) => {
                     goes_on(&mut below.flash);
                     self.tasks.pop(&mut held.waiting);
-                    below.read(lpn, ticket);
+                    below.read(read);
                 }
                 (Stage::Read, Some(data)) => {
                     goes_on(&mut below.flash);
@@ -97,7 +110,7 @@ impl Host {
                 (Stage::NeedsOldPage, None) => {
                     goes_on(&mut below.flash);
                     task.stage = Stage::FetchingOldPage;
-                    below.read(lpn, ticket);
+                    below.read(read);
                     return Ok(());
                 }
                 (Stage::NeedsOldPage, Some(data)) => {
@@ -111,7 +124,7 @@ impl Host {
                     let data = task.data;
                     (held.writes, held.data) = (held.writes + 1, Some(data));
                     self.tasks.pop(&mut held.waiting);
-                    below.write(PageWrite { lpn, data, ticket });
+                    below.write(PageWrite { lpn, data, ticket, hint });
                 }
                 (Stage::Trim, _) if held.writes == 0 => {
                     goes_on(&mut below.flash);

@@ -32,6 +32,7 @@ impl Host {
             size_bytes,
             unfinished: run.pages + 1,
             op,
+            hint: request.hint,
             wrapped: self.addresses.wraps(request),
             awaits_data,
             in_controller,

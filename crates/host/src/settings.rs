@@ -45,12 +45,20 @@ pub struct BufferSettings {
     pub size_bytes: u64,
     /// `None` follows the FTL.
     pub policy: Option<BufferPolicy>,
+    /// `None` follows the FTL.
+    pub flush: Option<BufferFlush>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BufferPolicy {
     Lru,
     BlockLru,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BufferFlush {
+    WhenFull,
+    Eager,
 }
 
 impl BufferSettings {
@@ -63,6 +71,10 @@ impl BufferSettings {
                 "the pages of the logical block written longest ago",
             ),
         ]);
+        let flush = named(&[
+            ("when-full", BufferFlush::WhenFull, "when a write finds no free slot"),
+            ("eager", BufferFlush::Eager, "as soon as it can be programmed"),
+        ]);
         vec![
             key("buffer.size", size(0..=1 << 40), |it: &mut Self| &mut it.size_bytes)
                 .default("0B")
@@ -72,6 +84,7 @@ impl BufferSettings {
                 .help(
                     "What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.",
                 ),
+ key("buffer.flush", flush.or("auto"), |it: &mut Self| &mut it.flush).default("auto").help("When data leaves for flash. `auto` is `eager` for superblocks, else `when-full`."),
         ]
     }
 }

@@ -3,6 +3,8 @@
 use flashlane_base::Lpn;
 use flashlane_workload::{Op, Request};
 
+const SECTOR_BYTES: u64 = 512;
+
 #[derive(Debug, Clone, Copy)]
 pub struct AddressSpace {
     page_bytes: u64,
@@ -16,6 +18,9 @@ pub struct PageRun {
     pub pages: u32,
     pub first_is_partial: bool,
     pub last_is_partial: bool,
+    /// The sectors that it touches in its first page and in its last, where those are partial.
+    pub first_sectors: u16,
+    pub last_sectors: u16,
 }
 
 impl AddressSpace {
@@ -49,7 +54,20 @@ impl AddressSpace {
         }
         let pages =
             if request.size_bytes == 0 { 0 } else { whole as u32 + u32::from(last_is_partial) };
-        PageRun { first: self.wrap(first), pages, first_is_partial, last_is_partial }
+        let mut run = PageRun {
+            first: self.wrap(first),
+            pages,
+            first_is_partial,
+            last_is_partial,
+            ..PageRun::default()
+        };
+        if first_is_partial || last_is_partial {
+            let first_end_bytes = if whole == 0 { tail_bytes } else { self.page_bytes };
+            run.first_sectors =
+                (first_end_bytes.div_ceil(SECTOR_BYTES) - head_bytes / SECTOR_BYTES) as u16;
+            run.last_sectors = tail_bytes.div_ceil(SECTOR_BYTES) as u16;
+        }
+        run
     }
 
     #[inline]

@@ -26,6 +26,7 @@ pub struct Admitted {
     /// Its unfinished pages, and one more while it is being admitted or awaits something.
     pub unfinished: u32,
     pub op: Op,
+    pub hint: u8,
     pub wrapped: bool,
     /// Its pages keep their places, but cannot go on: it is in the controller, or on the link.
     pub awaits_data: bool,
@@ -56,6 +57,8 @@ pub struct Task {
     pub request: u32,
     /// The record of its page; a read that has gone down has none.
     pub page: u32,
+    /// The sectors that a read asks for, or 0 for all.
+    pub sectors: u16,
     pub stage: Stage,
 }
 

@@ -1,119 +1,59 @@
 //! The flash array: the one door through which flash state, time and counters change.
 
-use flashlane_base::store::{PerChannel, PerDie, SmallTable};
 use flashlane_base::{DieId, Pba, Ppa};
 
-use crate::cells::Cells;
 use crate::command::{Command, Operation, Span, Violation};
 use crate::counters::{BusyTime, Counters};
-use crate::layout::Layout;
-use crate::spec::{CommandSet, Geometry, Interleave, Timing, Use};
-
-/// The end of a die's work while it waits to move data out.
-const OPEN_ENDED: u64 = u64::MAX;
-
-#[derive(Clone, Copy, Default)]
-struct Channel {
-    free_ns: u64,
-    busy_ns: u64,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Chip {
-    free_ns: u64,
-    /// When the running batch was issued.
-    batch_ns: u64,
-    /// Dies that hold data, or are sensing it.
-    loaded_dies: u32,
-    /// The pages of the batch's first command, until a second die joins it.
-    lone_pages: u32,
-    batch: Operation,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Die {
-    start_ns: u64,
-    free_ns: u64,
-    sensed_ns: u64,
-    /// The length of all commands whose end is known.
-    busy_ns: u64,
-    loaded_pages: u32,
-}
-
-#[derive(Clone)]
-pub struct Array {
-    geometry: Geometry,
-    layout: Layout,
-    timing: Timing,
-    commands: CommandSet,
-    command_ns: u64,
-    transfer_ns: u64,
-    erase_limit: Option<u32>,
-    cells: Cells,
-    wear: Vec<u32>,
-    channels: PerChannel<Channel>,
-    chips: SmallTable<Chip>,
-    dies: PerDie<Die>,
-    counters: Counters,
-}
+use crate::layout::{Layout, Location};
+use crate::spec::{CommandSet, Geometry, Interleave, Suspend, Timing, Use};
+use crate::state::{Array, Channel, Die, OPEN_ENDED};
 
 impl Array {
-    /// An erased array. A block goes bad at its `erase_limit`th erase.
-    pub fn new(
-        geometry: Geometry,
-        timing: Timing,
-        commands: CommandSet,
-        erase_limit: Option<u32>,
-    ) -> Array {
-        Array {
-            geometry,
-            layout: Layout::new(&geometry),
-            timing,
-            commands,
-            command_ns: timing.command_ns(),
-            transfer_ns: timing.transfer_ns(&geometry),
-            erase_limit,
-            cells: Cells::new(geometry),
-            wear: vec![0; geometry.blocks() as usize],
-            channels: PerChannel::default(),
-            chips: SmallTable::with_length(geometry.chips()),
-            dies: SmallTable::with_length(geometry.dies()),
-            counters: Counters::new(&geometry),
-        }
-    }
-
     /// Runs a command, or refuses it and changes nothing.
     ///
     /// The die must be idle at `now_ns`; the command then takes the channel after whatever already
     /// has it. Commands to one chip with the same `now_ns` form an interleaved batch.
     #[inline(always)]
     pub fn execute(&mut self, now_ns: u64, command: Command<'_>) -> Result<Span, Violation> {
-        let Timing { read_ns, program_ns, erase_ns, .. } = self.timing;
         match command {
             Command::Read(pages) => {
                 self.check_pages(Operation::Read, pages, false)?;
+                let read_ns = self.timing.read.of_page_ns(pages[0].page);
                 let span = self.start(now_ns, Operation::Read, pages, read_ns)?;
                 self.count_reads(pages);
                 Ok(span)
             }
-            Command::DataOut { die } => self.move_data_out(now_ns, die),
+            Command::GroupRead(pages) => self.read_group(now_ns, pages),
+            Command::DataOut { die, group: None, sectors } => {
+                self.move_data_out(now_ns, die, sectors)
+            }
+            Command::DataOut { die, group: Some(group), sectors } => {
+                self.move_group_data_out(now_ns, die, group, sectors)
+            }
+            Command::DataIn { die } => self.move_data_in(now_ns, die),
+            Command::OneShot(wordlines) => self.program_one_shot(now_ns, wordlines),
+            Command::Suspend { die } => self.suspend(now_ns, die),
+            Command::Resume { die } => self.resume(now_ns, die),
             Command::Program(pages) => {
                 self.check_pages(Operation::Program, pages, true)?;
 
+                let program_ns = self.timing.program.of_page_ns(pages[0].page);
                 let span = self.start(now_ns, Operation::Program, pages, program_ns)?;
                 self.program(pages);
                 Ok(span)
             }
             Command::Erase(blocks) => {
                 self.check_pages(Operation::Erase, blocks, false)?;
-                let span = self.start(now_ns, Operation::Erase, blocks, erase_ns)?;
+                let span = self.start(now_ns, Operation::Erase, blocks, self.timing.erase_ns)?;
                 blocks.iter().for_each(|&block| self.erase(block.pba()));
                 Ok(span)
             }
             Command::Copyback { from, to } => {
                 self.check_copyback(from, to)?;
 
-                let span = self.start(now_ns, Operation::Copyback, to, read_ns + program_ns)?;
+                let cell_ns = self.timing.read.of_page_ns(from[0].page)
+                    + self.timing.program.of_page_ns(to[0].page);
+                let span = self.start(now_ns, Operation::Copyback, to, cell_ns)?;
                 self.count_reads(from);
                 self.program(to);
                 self.counters.copybacks += to.len() as u64;
@@ -160,15 +100,20 @@ impl Array {
         &self.layout
     }
 
-    /// The time for which each page of a command holds the channel; `None` is data moving out.
+    /// The time for which each page of an operation's command holds the channel.
     #[inline(always)]
-    pub fn channel_ns(&self, operation: Option<Operation>) -> u64 {
+    pub fn channel_ns(&self, operation: Operation) -> u64 {
         match operation {
-            None => self.transfer_ns,
-            Some(Operation::Read | Operation::Erase) => self.command_ns,
-            Some(Operation::Program) => self.command_ns + self.transfer_ns,
-            Some(Operation::Copyback) => 2 * self.command_ns,
+            Operation::Read | Operation::Erase => self.command_ns,
+            Operation::Program | Operation::OneShot => self.command_ns + self.transfer_ns,
+            Operation::Copyback => 2 * self.command_ns,
         }
+    }
+
+    /// The time for which so many sectors of a page hold the channel, where 0 is all of them.
+    #[inline(always)]
+    pub fn sectors_ns(&self, sectors: u16) -> u64 {
+        if sectors == 0 { self.transfer_ns } else { self.sectors_ns[usize::from(sectors)] }
     }
 
     #[inline]
@@ -212,7 +157,7 @@ impl Array {
     }
 
     #[inline(always)]
-    fn check_pages(
+    pub(crate) fn check_pages(
         &self,
         operation: Operation,
         pages: &[Ppa],
@@ -249,7 +194,7 @@ impl Array {
 
     /// Takes the channel for each page, and the die for `cell_ns` more.
     #[inline(always)]
-    fn start(
+    pub(crate) fn start(
         &mut self,
         now_ns: u64,
         operation: Operation,
@@ -257,10 +202,39 @@ impl Array {
         cell_ns: u64,
     ) -> Result<Span, Violation> {
         let location = self.layout.of_plane(pages[0].plane);
-        let (count, each_ns) = (pages.len() as u32, self.channel_ns(Some(operation)));
-        let die = &mut self.dies[location.die];
+        let (count, each_ns) = (pages.len() as u32, self.channel_ns(operation));
+        self.take_die(now_ns, operation, location, count)?;
+        let (die, chip) = (&mut self.dies[location.die], &mut self.chips[location.chip]);
+
+        let channel = &mut self.channels[location.channel.into()];
+        let (start_ns, channel_end_ns) = channel.take(now_ns, u64::from(count) * each_ns);
+        let end_ns = channel_end_ns + cell_ns;
+        die.start_ns = start_ns;
+        if operation == Operation::Read {
+            (die.free_ns, die.sensed_ns, die.loaded_pages) = (OPEN_ENDED, end_ns, count);
+            chip.loaded_dies += 1;
+        } else {
+            die.finish_at(end_ns);
+            chip.free_ns = chip.free_ns.max(end_ns);
+        }
+        let span = Span { start_ns, channel_end_ns, end_ns };
+        if operation != Operation::Read && self.commands.suspend != Suspend::Off {
+            self.note_cells_at_work(operation, pages, span);
+        }
+        Ok(span)
+    }
+
+    /// Checks that a die and its chip can take a command of `count` pages, and counts that.
+    #[inline(always)]
+    pub(crate) fn take_die(
+        &mut self,
+        now_ns: u64,
+        operation: Operation,
+        location: Location,
+        count: u32,
+    ) -> Result<(), Violation> {
         let chip = &mut self.chips[location.chip];
-        if die.free_ns > now_ns {
+        if self.dies[location.die].free_ns > now_ns {
             return Err(Violation::DieBusy(location.die));
         }
         let interleaved = chip.free_ns > now_ns || chip.loaded_dies > 0;
@@ -278,30 +252,32 @@ impl Array {
             (chip.batch_ns, chip.batch, chip.lone_pages) = (now_ns, operation, count);
         }
         self.counters.count_mix(operation, count, interleaved);
+        Ok(())
+    }
 
-        let channel = &mut self.channels[location.channel.into()];
-        let (start_ns, channel_end_ns) = channel.take(now_ns, u64::from(count) * each_ns);
-        let end_ns = channel_end_ns + cell_ns;
-        die.start_ns = start_ns;
-        if operation == Operation::Read {
-            (die.free_ns, die.sensed_ns, die.loaded_pages) = (OPEN_ENDED, end_ns, count);
-            chip.loaded_dies += 1;
-        } else {
-            die.finish_at(end_ns);
-            chip.free_ns = chip.free_ns.max(end_ns);
+    /// The time that a `DataOut` takes for so many pages.
+    #[inline(always)]
+    pub(crate) fn data_out_ns(&self, pages: u32, sectors: &[u16]) -> u64 {
+        if sectors.is_empty() || !self.commands.partial_read {
+            return u64::from(pages) * self.transfer_ns;
         }
-        Ok(Span { start_ns, channel_end_ns, end_ns })
+        debug_assert_eq!(sectors.len(), pages as usize);
+        sectors.iter().map(|&count| self.sectors_ns(count)).sum()
     }
 
     #[inline(always)]
-    fn move_data_out(&mut self, now_ns: u64, die_number: DieId) -> Result<Span, Violation> {
+    fn move_data_out(
+        &mut self,
+        now_ns: u64,
+        die_number: DieId,
+        sectors: &[u16],
+    ) -> Result<Span, Violation> {
         let sensed = |die: &Die| die.free_ns == OPEN_ENDED && die.sensed_ns <= now_ns;
         if !self.dies.get(die_number.index()).is_some_and(sensed) {
             return Err(Violation::NothingSensed(die_number));
         }
-        let die = &mut self.dies[die_number];
-        let location = self.layout.of_die(die_number);
-        let length_ns = u64::from(die.loaded_pages) * self.transfer_ns;
+        let length_ns = self.data_out_ns(self.dies[die_number].loaded_pages, sectors);
+        let (die, location) = (&mut self.dies[die_number], self.layout.of_die(die_number));
         let (start_ns, end_ns) = self.channels[location.channel.into()].take(now_ns, length_ns);
         die.finish_at(end_ns);
         let chip = &mut self.chips[location.chip];
@@ -311,12 +287,12 @@ impl Array {
     }
 
     #[inline(always)]
-    fn count_reads(&mut self, pages: &[Ppa]) {
+    pub(crate) fn count_reads(&mut self, pages: &[Ppa]) {
         pages.iter().for_each(|at| self.counters.plane_reads[at.plane.index()] += 1);
     }
 
     #[inline(always)]
-    fn program(&mut self, pages: &[Ppa]) {
+    pub(crate) fn program(&mut self, pages: &[Ppa]) {
         for &at in pages {
             self.counters.wasted_pages += u64::from(self.cells.program(at));
             self.counters.plane_programs[at.plane.index()] += 1;
@@ -333,23 +309,5 @@ impl Array {
         } else {
             self.cells.erase(block);
         }
-    }
-}
-
-impl Channel {
-    #[inline(always)]
-    fn take(&mut self, now_ns: u64, length_ns: u64) -> (u64, u64) {
-        let start_ns = now_ns.max(self.free_ns);
-        self.free_ns = start_ns + length_ns;
-        self.busy_ns += length_ns;
-        (start_ns, self.free_ns)
-    }
-}
-
-impl Die {
-    #[inline(always)]
-    fn finish_at(&mut self, end_ns: u64) {
-        self.free_ns = end_ns;
-        self.busy_ns += end_ns - self.start_ns;
     }
 }

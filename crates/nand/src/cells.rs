@@ -80,11 +80,16 @@ impl Cells {
             return Err(Violation::SwitchedOff(first));
         }
         let planes_per_die = self.geometry.planes_per_die;
+        // The flash of one-shot programs takes another block where a bad one was replaced.
+        let fits_row = |at: Ppa| match operation {
+            Operation::OneShot => at.page == first.page,
+            _ => commands.same_row(first, at),
+        };
         let mut named = 0_u64;
         for &at in pages {
             let plane = 1 << (at.plane.0 % planes_per_die);
             let same_die = at.plane.0 / planes_per_die == first.plane.0 / planes_per_die;
-            if !same_die || named & plane != 0 || !commands.same_row(first, at) {
+            if !same_die || named & plane != 0 || !fits_row(at) {
                 return Err(Violation::MultiplaneMismatch(at));
             }
             named |= plane;

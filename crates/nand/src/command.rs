@@ -7,8 +7,14 @@ use flashlane_base::{DieId, Fault, Ppa};
 pub enum Command<'a> {
     /// Senses pages into the die's registers; the die stays busy until their `DataOut`.
     Read(&'a [Ppa]),
+    /// The same for one read group, which leaves the die's other groups free to read.
+    GroupRead(&'a [Ppa]),
+    /// `group` is that of a `GroupRead`. `sectors` has a count for each page, where 0 is all of it,
+    /// or is empty for whole pages.
     DataOut {
         die: DieId,
+        group: Option<u32>,
+        sectors: &'a [u16],
     },
     Program(&'a [Ppa]),
     /// Erases the blocks that these pages are in.
@@ -17,6 +23,19 @@ pub enum Command<'a> {
     Copyback {
         from: &'a [Ppa],
         to: &'a [Ppa],
+    },
+    /// Moves in one page of a one-shot program. The first takes the die.
+    DataIn {
+        die: DieId,
+    },
+    /// Moves in the last page, and programs the wordlines that start at these pages.
+    OneShot(&'a [Ppa]),
+    /// Stops the program or erase whose cells are at work.
+    Suspend {
+        die: DieId,
+    },
+    Resume {
+        die: DieId,
     },
 }
 
@@ -28,21 +47,41 @@ impl<'a> Command<'a> {
             Operation::Read => Command::Read(pages),
             Operation::Program => Command::Program(pages),
             Operation::Erase => Command::Erase(pages),
+            Operation::OneShot => Command::OneShot(pages),
             Operation::Copyback => Command::Copyback { from: sources, to: pages },
         }
     }
 
-    /// `None` for data moving out.
+    /// Moves out the whole pages of a `Read`.
     #[inline(always)]
-    pub fn operation(self) -> Option<Operation> {
+    pub fn data_out(die: DieId) -> Command<'a> {
+        Command::DataOut { die, group: None, sectors: &[] }
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> CommandKind {
         match self {
-            Command::Read(_) => Some(Operation::Read),
-            Command::DataOut { .. } => None,
-            Command::Program(_) => Some(Operation::Program),
-            Command::Erase(_) => Some(Operation::Erase),
-            Command::Copyback { .. } => Some(Operation::Copyback),
+            Command::Read(_) | Command::GroupRead(_) => CommandKind::Start(Operation::Read),
+            Command::Program(_) => CommandKind::Start(Operation::Program),
+            Command::Erase(_) => CommandKind::Start(Operation::Erase),
+            Command::Copyback { .. } => CommandKind::Start(Operation::Copyback),
+            Command::OneShot(_) => CommandKind::Start(Operation::OneShot),
+            Command::DataOut { .. } => CommandKind::DataOut,
+            Command::DataIn { .. } => CommandKind::DataIn,
+            Command::Suspend { .. } => CommandKind::Suspend,
+            Command::Resume { .. } => CommandKind::Resume,
         }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandKind {
+    /// It sets the cells to work.
+    Start(Operation),
+    DataOut,
+    DataIn,
+    Suspend,
+    Resume,
 }
 
 /// What the cells do.
@@ -53,6 +92,8 @@ pub enum Operation {
     Program,
     Erase,
     Copyback,
+    /// The program of a whole wordline.
+    OneShot,
 }
 
 /// When a command runs: it has the channel from `start_ns` to `channel_end_ns`.
@@ -87,6 +128,12 @@ pub enum Violation {
     ChipBusy(DieId),
     #[error("die {0} has no sensed data to move out")]
     NothingSensed(DieId),
+    #[error("{0} does not start a wordline whose pages have all been moved in")]
+    NotLoaded(Ppa),
+    #[error("die {0} cannot be suspended, or resumed, now")]
+    BadSuspension(DieId),
+    #[error("{0} is in a block whose program or erase is suspended")]
+    UnderSuspension(Ppa),
 }
 
 impl From<Violation> for Fault {

@@ -34,6 +34,8 @@ pub struct Counters {
     pub block_erases: Vec<u32>,
     pub copybacks: u64,
     pub wasted_pages: u64,
+    pub suspended_programs: u64,
+    pub suspended_erases: u64,
     pub read_mix: Mix,
     pub program_mix: Mix,
 }
@@ -47,6 +49,8 @@ impl Counters {
             block_erases: vec![0; geometry.blocks() as usize],
             copybacks: 0,
             wasted_pages: 0,
+            suspended_programs: 0,
+            suspended_erases: 0,
             read_mix: Mix::default(),
             program_mix: Mix::default(),
         }
@@ -57,7 +61,7 @@ impl Counters {
         if matches!(operation, Operation::Read | Operation::Copyback) {
             change(&mut self.read_mix);
         }
-        if matches!(operation, Operation::Program | Operation::Copyback) {
+        if matches!(operation, Operation::Program | Operation::Copyback | Operation::OneShot) {
             change(&mut self.program_mix);
         }
     }

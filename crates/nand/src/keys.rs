@@ -1,11 +1,12 @@
 //! The keys of the tables `geometry`, `timing` and `commands`.
 
 use flashlane_base::keys::{
-    Key, count, duration, flag, key, named, numbers, share, size, transfer_rate,
+    Key, count, delay, duration, flag, key, named, numbers, share, size, transfer_rate,
 };
 use flashlane_base::store::MAX_FAN_OUT;
 
-use crate::spec::{CommandSet, Geometry, Interleave, Timing, Use};
+use crate::cell_times::{CellTimes, MAX_PAGE_TYPES};
+use crate::spec::{CommandSet, Geometry, Interleave, Suspend, Timing, Use};
 
 impl Geometry {
     pub fn keys() -> Vec<Key<Self>> {
@@ -27,6 +28,11 @@ impl Geometry {
                 &mut it.pages_per_block
             })
             .help("Pages in a block."),
+            key("geometry.pages_per_wordline", count(1..=MAX_PAGE_TYPES), |it: &mut Self| {
+                &mut it.pages_per_wordline
+            })
+            .default("1")
+            .help("Page types: 3 for TLC, 4 for QLC. Page p of a block has type p modulo this."),
             key("geometry.page_size", size(512..=1 << 20).in_sectors(), |it: &mut Self| {
                 &mut it.page_bytes
             })
@@ -44,13 +50,15 @@ impl Geometry {
 impl Timing {
     pub fn keys() -> Vec<Key<Self>> {
         vec![
-            key("timing.read", duration(), |it: &mut Self| &mut it.read_ns)
+            key("timing.read", CellTimes::codec(), |it: &mut Self| &mut it.read).or_list()
                 .help("tR: sensing a page into its plane's register."),
-            key("timing.program", duration(), |it: &mut Self| &mut it.program_ns)
-                .help("tPROG: programming a page from the register."),
+            key("timing.program", CellTimes::codec(), |it: &mut Self| &mut it.program).or_list()
+                .help("tPROG: programming a page, or a whole wordline in one shot, from the register."),
             key("timing.erase", duration(), |it: &mut Self| &mut it.erase_ns)
                 .help("tBERS: erasing a block."),
-            key("timing.bus_rate", transfer_rate(), |it: &mut Self| &mut it.bus_transfers_per_s)
+            key("timing.suspend", delay(), |it: &mut Self| &mut it.suspend_ns).default("0s").help("From stopping a program or an erase until its die is ready for reads."),
+ key("timing.min_run", delay(), |it: &mut Self| &mut it.min_run_ns).default("0s").help("How long an operation runs, after it begins or resumes, before it can be stopped."),
+ key("timing.bus_rate", transfer_rate(), |it: &mut Self| &mut it.bus_transfers_per_s)
                 .help("Transfers a second on a channel."),
             key("timing.bus_width", numbers(&[8, 16]), |it: &mut Self| &mut it.bus_width_bits)
                 .default("8")
@@ -73,6 +81,12 @@ impl CommandSet {
                 "each die takes a command whenever it is idle",
             ),
         ]);
+        let suspend = named(&[
+            ("off", Suspend::Off, "nothing"),
+            ("erase", Suspend::Erase, "an erase"),
+            ("all", Suspend::All, "an erase or a program"),
+        ]);
+        let max_suspends = count(0..=1_000_000).or("unlimited");
         let usage = || {
             named(&[
                 ("off", Use::Off, "never"),
@@ -101,6 +115,20 @@ impl CommandSet {
             })
             .default("true")
             .help("A multi-plane command needs the same block number on each plane."),
+            key("commands.partial_read", flag(), |it: &mut Self| &mut it.partial_read)
+                .default("false")
+                .help("A read moves only the mapping units, or sectors, that were asked for."),
+            key("commands.read_groups", count(1..=MAX_FAN_OUT), |it: &mut Self| {
+                &mut it.read_groups
+            })
+            .default("1")
+            .help("The groups of a die's planes that read independently, each at its own address."),
+            key("commands.suspend", suspend, |it: &mut Self| &mut it.suspend)
+                .default("off")
+                .help("What a waiting host read may stop."),
+            key("commands.max_suspends", max_suspends, |it: &mut Self| &mut it.max_suspends)
+                .default("unlimited")
+                .help("How often one program or erase may be stopped."),
         ]
     }
 }

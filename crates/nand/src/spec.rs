@@ -2,6 +2,7 @@
 
 use flashlane_base::Ppa;
 
+use crate::cell_times::CellTimes;
 use crate::command::Operation;
 
 /// The shape of the flash. Every count is at least one, and need not be a power of two.
@@ -13,6 +14,8 @@ pub struct Geometry {
     pub planes_per_die: u32,
     pub blocks_per_plane: u32,
     pub pages_per_block: u32,
+    /// The page types. Page p of a block has type p modulo this.
+    pub pages_per_wordline: u32,
     pub page_bytes: u32,
     pub oob_bytes: u32,
     pub bad_block_share: f64,
@@ -23,6 +26,12 @@ impl Geometry {
     pub const MAX_PAGES: u64 = 1 << 38;
     /// The most blocks in a drive, so that a block number fits in four.
     pub const MAX_BLOCKS: u64 = 1 << 31;
+
+    pub const SECTOR_BYTES: u32 = 512;
+
+    pub fn sectors_per_page(&self) -> u32 {
+        self.page_bytes / Geometry::SECTOR_BYTES
+    }
 
     pub fn chips(&self) -> u32 {
         self.channels * self.chips_per_channel
@@ -57,9 +66,11 @@ impl Geometry {
 /// The speed of the cells and of the bus.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Timing {
-    pub read_ns: u64,
-    pub program_ns: u64,
+    pub read: CellTimes,
+    pub program: CellTimes,
     pub erase_ns: u64,
+    pub suspend_ns: u64,
+    pub min_run_ns: u64,
     pub bus_transfers_per_s: u64,
     pub bus_width_bits: u32,
     pub command_cycles: u32,
@@ -68,8 +79,14 @@ pub struct Timing {
 impl Timing {
     /// The time for which one page, with its out-of-band bytes, holds a channel.
     pub fn transfer_ns(&self, geometry: &Geometry) -> u64 {
+        self.partial_transfer_ns(geometry, geometry.sectors_per_page())
+    }
+
+    /// The same for some of a page's sectors, with their share of the out-of-band bytes.
+    pub fn partial_transfer_ns(&self, geometry: &Geometry, sectors: u32) -> u64 {
         let bits = 8 * (u128::from(geometry.page_bytes) + u128::from(geometry.oob_bytes));
-        nearest_ns(bits, u128::from(self.bus_transfers_per_s) * u128::from(self.bus_width_bits))
+        let bits_per_s = u128::from(self.bus_transfers_per_s) * u128::from(self.bus_width_bits);
+        nearest_ns(bits * u128::from(sectors), bits_per_s * u128::from(geometry.sectors_per_page()))
     }
 
     /// The time for which naming one page or block holds a channel.
@@ -105,6 +122,15 @@ pub enum Use {
     Blind,
 }
 
+/// What a waiting host read may stop.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Suspend {
+    #[default]
+    Off,
+    Erase,
+    All,
+}
+
 /// The advanced commands that the flash takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct CommandSet {
@@ -114,6 +140,11 @@ pub struct CommandSet {
     pub multiplane_read: bool,
     pub multiplane_erase: bool,
     pub multiplane_same_block: bool,
+    pub partial_read: bool,
+    /// The groups of planes in a die that read independently. It divides the planes.
+    pub read_groups: u32,
+    pub suspend: Suspend,
+    pub max_suspends: Option<u32>,
 }
 
 impl CommandSet {
@@ -123,6 +154,15 @@ impl CommandSet {
             Operation::Read => self.multiplane_read,
             Operation::Program | Operation::Copyback => self.multiplane_write != Use::Off,
             Operation::Erase => self.multiplane_erase,
+            Operation::OneShot => true,
+        }
+    }
+
+    pub fn suspends(&self, operation: Operation) -> bool {
+        match operation {
+            Operation::Erase => self.suspend != Suspend::Off,
+            Operation::Program | Operation::OneShot => self.suspend == Suspend::All,
+            Operation::Read | Operation::Copyback => false,
         }
     }
 

@@ -1,10 +1,10 @@
 //! The array refuses what real flash cannot do, and times the rest as the data sheet says.
 
 use flashlane_base::{DieId, PlaneId, Ppa, Ppn};
-use flashlane_nand::Command::{Copyback, DataOut, Erase, Program, Read};
+use flashlane_nand::Command::{Copyback, Erase, Program, Read};
 use flashlane_nand::{
-    Array, BusyTime, CommandSet, Geometry, Interleave, Mix, PageNumbers, Span, Timing, Use,
-    Violation,
+    Array, BusyTime, CellTimes, Command, CommandSet, Geometry, Interleave, Mix, PageNumbers, Span,
+    Suspend, Timing, Use, Violation,
 };
 
 const X: u64 = 52_800;
@@ -19,13 +19,16 @@ const GEOMETRY: Geometry = Geometry {
     planes_per_die: 3,
     blocks_per_plane: 20,
     pages_per_block: 64,
+    pages_per_wordline: 2,
     page_bytes: 2048,
     oob_bytes: 64,
     bad_block_share: 0.0,
 };
 const TIMING: Timing = Timing {
-    read_ns: 20_000,
-    program_ns: 200_000,
+    read: CellTimes::uniform(20_000),
+    program: CellTimes::uniform(200_000),
+    suspend_ns: 5000,
+    min_run_ns: 10_000,
     erase_ns: 1_500_000,
     bus_transfers_per_s: 40_000_000,
     bus_width_bits: 8,
@@ -38,6 +41,10 @@ const ALL: CommandSet = CommandSet {
     multiplane_read: true,
     multiplane_erase: true,
     multiplane_same_block: true,
+    partial_read: true,
+    read_groups: 3,
+    suspend: Suspend::All,
+    max_suspends: Some(1),
 };
 
 fn array(commands: CommandSet) -> Array {
@@ -69,7 +76,7 @@ fn each_command_takes_its_time() {
     let row = [at(0, 1, 0), at(1, 1, 0)];
     assert_eq!(flash.execute(0, Program(&row)), span(0, 2 * (C + X), 200_000));
     assert_eq!(flash.execute(LATER, Read(&row)), span(LATER, 2 * C, 20_000));
-    assert_eq!(flash.execute(2 * LATER, DataOut { die: DieId(0) }), span(2 * LATER, 2 * X, 0));
+    assert_eq!(flash.execute(2 * LATER, Command::data_out(DieId(0))), span(2 * LATER, 2 * X, 0));
     let copy = Copyback { from: &row[..1], to: &[at(0, 2, 0)] };
     assert_eq!(flash.execute(3 * LATER, copy), span(3 * LATER, 2 * C, 220_000));
     assert_eq!(flash.execute(4 * LATER, Erase(&row)), span(4 * LATER, 2 * C, 1_500_000));
@@ -167,17 +174,17 @@ fn dies_overlap_as_the_interleave_mode_allows() {
 fn a_die_is_busy_until_its_data_is_out() {
     let mut flash = array(ALL);
     assert_eq!(
-        flash.execute(0, DataOut { die: DieId(0) }),
+        flash.execute(0, Command::data_out(DieId(0))),
         Err(Violation::NothingSensed(DieId(0)))
     );
     flash.execute(0, Read(&[at(0, 0, 0)])).unwrap();
     assert_eq!(
-        flash.execute(20_174, DataOut { die: DieId(0) }),
+        flash.execute(20_174, Command::data_out(DieId(0))),
         Err(Violation::NothingSensed(DieId(0)))
     );
     assert_eq!(flash.execute(LATER, Read(&[at(1, 0, 0)])), Err(Violation::DieBusy(DieId(0))));
     assert_eq!(flash.execute(LATER, Read(&[at(3, 0, 0)])), Err(Violation::ChipBusy(DieId(1))));
-    flash.execute(LATER, DataOut { die: DieId(0) }).unwrap();
+    flash.execute(LATER, Command::data_out(DieId(0))).unwrap();
     assert_eq!(
         flash.execute(LATER + X - 1, Read(&[at(1, 0, 0)])),
         Err(Violation::DieBusy(DieId(0)))
@@ -263,8 +270,46 @@ fn a_single_page_needs_no_advanced_command() {
     let mut flash = array(basic);
     assert!(flash.execute(0, Program(&[at(0, 0, 0)])).is_ok());
     assert_eq!(flash.channel_free_ns(0), C + X);
+    assert_eq!((flash.channel_ns(flashlane_nand::Operation::Read), flash.transfer_ns()), (C, X));
+}
+
+#[test]
+fn a_suspended_program_makes_no_progress_and_its_block_is_not_read() {
+    let (mut flash, die) = (array(ALL), DieId(0));
+    flash.execute(0, Program(&[at(0, 1, 0)])).unwrap();
+    let (too_soon_ns, stop_ns) = (C + X + 9999, 100_000);
     assert_eq!(
-        (flash.channel_ns(Some(flashlane_nand::Operation::Read)), flash.transfer_ns()),
-        (C, X)
+        flash.execute(too_soon_ns, Command::Suspend { die }),
+        Err(Violation::BadSuspension(die))
     );
+    assert_eq!(flash.execute(stop_ns, Command::Suspend { die }), span(stop_ns, 0, 5000));
+    let (own, other) = ([at(0, 1, 5)], [at(0, 2, 0)]);
+    assert_eq!(flash.execute(104_999, Command::GroupRead(&other)), Err(Violation::DieBusy(die)));
+    assert_eq!(
+        flash.execute(105_000, Command::GroupRead(&own)),
+        Err(Violation::UnderSuspension(own[0]))
+    );
+    assert_eq!(flash.execute(105_000, Command::GroupRead(&other)), span(105_000, C, 20_000));
+    assert_eq!(flash.execute(LATER, Command::Resume { die }), Err(Violation::BadSuspension(die)));
+    let one_sector = Command::DataOut { die, group: Some(0), sectors: &[1] };
+    assert_eq!(flash.execute(LATER, one_sector), span(LATER, X / 4, 0));
+    let remaining_ns = C + X + 200_000 - stop_ns;
+    assert_eq!(flash.execute(2 * LATER, Command::Resume { die }), span(2 * LATER, 0, remaining_ns));
+    assert_eq!(flash.suspendable_from_ns(die), None);
+}
+
+#[test]
+fn a_wordline_is_programmed_only_once_all_its_pages_are_in() {
+    let (mut flash, die) = (array(ALL), DieId(0));
+    let wordlines = [at(0, 1, 2), at(1, 7, 2)];
+    for page in 0..3 {
+        assert_eq!(
+            flash.execute(0, Command::OneShot(&wordlines)),
+            Err(Violation::NotLoaded(wordlines[0]))
+        );
+        assert_eq!(flash.execute(0, Command::DataIn { die }), span(page * (C + X), C + X, 0));
+    }
+    assert_eq!(flash.execute(LATER, Read(&[at(2, 0, 0)])), Err(Violation::DieBusy(die)));
+    assert_eq!(flash.execute(LATER, Command::OneShot(&wordlines)), span(LATER, C + X, 200_000));
+    assert_eq!(flash.take_counters().plane_programs[..3], [2, 2, 0]);
 }

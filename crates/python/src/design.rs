@@ -18,8 +18,8 @@ pub fn bus_timing(device: &Device) -> BTreeMap<&'static str, u64> {
         ("page_bytes", geometry.page_bytes.into()),
         // The calculator divides by it.
         ("transfer_ns", timing.transfer_ns(geometry).max(1)),
-        ("read_ns", timing.read_ns),
-        ("program_ns", timing.program_ns),
+        ("read_ns", timing.read.mean_ns()),
+        ("program_ns", timing.program.mean_ns()),
     ])
 }
 

@@ -4,7 +4,7 @@ use flashlane_base::Error;
 use flashlane_check::{Auditor, ShadowMap};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, ExecutorSetup, Probes};
-use flashlane_host::{Buffer, Host, WriteAck};
+use flashlane_host::{Buffer, BufferFlush, Host, WriteAck};
 use flashlane_nand::Array;
 use flashlane_policy::allocation::Strategy;
 
@@ -17,19 +17,25 @@ pub fn assemble_parts(
     array: Array,
 ) -> Result<(Host, Option<Buffer>, Executor), Error> {
     let Device { geometry, timing, commands, .. } = *device;
+    let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
     let mut probes = Probes::default();
     if options.check {
-        probes.attach(ShadowMap::new(geometry, device.user_pages())?);
-        probes.attach(Auditor::new(geometry, timing, commands.interleave));
+        probes.attach(ShadowMap::new(geometry, device.user_pages(), units_per_page)?);
+        probes.attach(Auditor::new(geometry, timing, commands));
     }
     if options.log_requests {
         probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));
     }
     if let Some(window_ns) = options.timeline_ns.clone() {
-        probes.attach(Timeline::new(window_ns));
+        probes.attach(Timeline::new(window_ns, geometry.planes_per_die));
     }
-    let buffer =
-        Buffer::new(device.buffer_pages(), device.buffer_policy(), geometry.pages_per_block);
+    let buffer = match (device.buffer_pages(), device.buffer_flush()) {
+        (0, _) => None,
+        (slots, BufferFlush::Eager) => Some(Buffer::eager(slots)),
+        (slots, BufferFlush::WhenFull) => {
+            Some(Buffer::write_back(slots, device.buffer_policy(), geometry.pages_per_block))
+        }
+    };
     let all_static = Strategy::all_static();
     let setup = ExecutorSetup {
         scheduler: &device.scheduler,
@@ -41,6 +47,7 @@ pub fn assemble_parts(
         priority: &device.allocation.priority,
         queue_depth: device.host.queue_depth,
         announces_transfers: device.host.write_ack == WriteAck::Transfer && buffer.is_none(),
+        has_one_shots: units_per_page.is_some(),
     };
     let flash = Executor::new(array, &setup, probes)?;
     let host = Host::new(&device.host, &device.controller, device.addresses());

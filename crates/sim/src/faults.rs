@@ -3,7 +3,7 @@
 use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_check::Auditor;
 use flashlane_device::Device;
-use flashlane_flash::{Cause, Data, FlashPort, PageWrite, Ticket, Work};
+use flashlane_flash::{Cause, Data, FlashPort, PageRead, PageWrite, Ticket, Work};
 use flashlane_ftl::{Ftl, FtlCounters, MapSize};
 use flashlane_workload::{Op, Request, Workload};
 
@@ -32,11 +32,11 @@ struct Faulty {
 }
 
 impl Ftl for Faulty {
-    fn read(&mut self, _: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
         match self.newest {
             _ if self.planted == Planted::LosesReads => {}
-            Some(at) => port.submit(Work::read(at, Cause::Host).answering(ticket)),
-            None => port.answer_unwritten(ticket),
+            Some(at) => port.submit(Work::host_read(at, read)),
+            None => port.answer_unwritten(read.ticket),
         }
     }
 
@@ -115,7 +115,7 @@ fn the_auditor_catches_an_array_that_lets_dies_overlap() {
     let strict = Device::preset("hu2013", &[("commands.interleave", "off")]).unwrap();
     let lax = Device::preset("hu2013", &[("commands.interleave", "independent")]).unwrap();
     let mut drive = Simulation::new(&lax, &RunOptions::default(), None, &mut ()).unwrap();
-    drive.probes().attach(Auditor::new(strict.geometry, strict.timing, strict.commands.interleave));
+    drive.probes().attach(Auditor::new(strict.geometry, strict.timing, strict.commands));
     drive.submit(Request { size_bytes: 17 * 2048, op: Op::Write, ..Request::default() });
     assert!(drive.drain(&mut ()).unwrap_err().to_string().contains("a chip used twice at once"));
 }

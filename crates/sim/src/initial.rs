@@ -7,8 +7,8 @@ use std::thread;
 use flashlane_base::random::{Purpose, stream};
 use flashlane_base::store::{Bits, Density};
 use flashlane_base::{Diagnostic, Error, Lpn, Pba};
-use flashlane_device::{Device, InitialState};
-use flashlane_flash::{Executor, PageWrite, Untimed};
+use flashlane_device::{AgeingMethod, Device, InitialState};
+use flashlane_flash::{Executor, FlashPort, PageWrite, Untimed};
 use flashlane_ftl::Ftl;
 use flashlane_host::AddressSpace;
 use flashlane_nand::Array;
@@ -47,7 +47,7 @@ pub fn new_array(device: &Device, seed: u64) -> Array {
 pub fn first_draw(device: &Device, seed: u64) -> Draw {
     Draw {
         capacity_bytes: device.capacity_bytes(),
-        page_bytes: device.geometry.page_bytes,
+        page_bytes: device.logical_page_bytes(),
         channels: device.geometry.channels,
         chips_per_channel: device.geometry.chips_per_channel,
         zones: None,
@@ -65,9 +65,20 @@ pub fn prepare(
     observer: &mut dyn Observer,
 ) -> Result<Option<Ageing>, Error> {
     let flash = flash.untimed(&device.allocation.strategy, &device.allocation.priority);
-    let mut preparation =
-        Preparation { ftl, flash, observer, user_pages: device.user_pages(), writes: Vec::new() };
+    let mut preparation = Preparation {
+        ftl,
+        flash,
+        observer,
+        user_pages: device.user_pages(),
+        filled_pages: device.filled_pages(),
+        units_per_page: device.units_per_page().into(),
+        writes: Vec::new(),
+    };
+    let is_aged = device.initial.state == InitialState::Aged && device.filled_pages() > 0;
+    let is_drawn = is_aged && device.ageing_method() == AgeingMethod::Drawn;
+    let drawn = if is_drawn { preparation.draw_aged(seed)? } else { None };
     match (device.initial.state, workload) {
+        _ if drawn.is_some() => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
         (InitialState::Reads, Some(workload)) => {
             preparation.load_reads(workload, first_draw(device, seed), device.addresses())?
@@ -75,8 +86,8 @@ pub fn prepare(
         (InitialState::Full | InitialState::Aged, _) => preparation.fill()?,
     }
     preparation.ftl.end_preload(&mut preparation.flash)?;
-    let is_aged = device.initial.state == InitialState::Aged;
-    let ageing = is_aged.then(|| preparation.age(seed)).transpose()?;
+    let ageing = if is_aged && drawn.is_none() { Some(preparation.age(seed)?) } else { drawn };
+    preparation.ftl.end_initial_state(&mut preparation.flash)?;
     std::mem::take(preparation.ftl.counters());
     preparation.ftl.take_statistics();
     Ok(ageing)
@@ -87,6 +98,8 @@ struct Preparation<'a> {
     flash: Untimed<'a>,
     observer: &'a mut dyn Observer,
     user_pages: u64,
+    filled_pages: u64,
+    units_per_page: u64,
     writes: Vec<PageWrite>,
 }
 
@@ -125,9 +138,33 @@ impl Preparation<'_> {
     }
 
     fn fill(&mut self) -> Result<(), Error> {
-        for first in (0..self.user_pages).step_by(BATCH_PAGES as usize) {
-            let end = self.user_pages.min(first + BATCH_PAGES);
-            self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, self.user_pages)?;
+        let taken = self.ftl.preload_in_bulk(self.filled_pages, &mut self.flash)?;
+        self.tell_preloaded(taken)?;
+        for first in (taken..self.filled_pages).step_by(BATCH_PAGES as usize) {
+            let end = self.filled_pages.min(first + BATCH_PAGES);
+            self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, self.filled_pages)?;
+        }
+        Ok(())
+    }
+
+    fn draw_aged(&mut self, seed: u64) -> Result<Option<Ageing>, Error> {
+        let rng = &mut stream(seed, Purpose::Ageing);
+        let Some(write_amplification) =
+            self.ftl.draw_aged(self.filled_pages, rng, &mut self.flash)?
+        else {
+            return Ok(None);
+        };
+        self.tell_preloaded(self.filled_pages)?;
+        Ok(Some(Ageing { drive_writes: 0.0, moved_pages: 0, write_amplification }))
+    }
+
+    /// Tells a probe that follows the data of the first pages, which the FTL has taken in bulk.
+    fn tell_preloaded(&mut self, pages: u64) -> Result<(), Error> {
+        let pages = if self.flash.probes().follow_data() { pages } else { 0 };
+        for first in (0..pages).step_by(BATCH_PAGES as usize) {
+            let lpns: Vec<_> = (first..pages.min(first + BATCH_PAGES)).map(Lpn).collect();
+            self.flash.probes().tell(|probe| probe.preloaded(&lpns));
+            report(self.observer, Phase::Preparing, first, Some(pages))?;
         }
         Ok(())
     }
@@ -135,7 +172,7 @@ impl Preparation<'_> {
     /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
     fn age(&mut self, seed: u64) -> Result<Ageing, Error> {
         let mut rng = stream(seed, Purpose::Ageing);
-        let (half_drive, last_lpn) = (self.user_pages.div_ceil(2), self.user_pages - 1);
+        let (half_drive, last_lpn) = (self.user_pages.div_ceil(2), self.filled_pages - 1);
         let (programs_when_full, mut written) = (self.flash.programs(), 0);
         let mut previous_programs = None;
         loop {
@@ -160,8 +197,9 @@ impl Preparation<'_> {
                 return Ok(Ageing {
                     drive_writes: written as f64 / self.user_pages as f64,
                     moved_pages: (self.flash.programs() - programs_when_full)
-                        .saturating_sub(written),
-                    write_amplification: programs as f64 / half_drive as f64,
+                        .saturating_sub(written / self.units_per_page),
+                    write_amplification: (programs * self.units_per_page) as f64
+                        / half_drive as f64,
                 });
             }
             // With a large spare area, amplification is steady at 1 until collection begins.

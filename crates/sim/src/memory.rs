@@ -4,7 +4,7 @@ use std::fs::read_to_string;
 
 use flashlane_base::store::touched_bytes;
 use flashlane_base::{Diagnostic, Error, Setting};
-use flashlane_device::{Device, InitialState};
+use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_workload::Workload;
 
 use crate::options::RunOptions;
@@ -17,6 +17,9 @@ const BUFFERED_PAGE_BYTES: u64 = 160;
 /// Before the workload is read, each of its requests is taken to touch this many pages.
 const PAGES_PER_REQUEST: u64 = 16;
 
+/// What a drive without a workload is sized for. It can serve more, only a little more slowly.
+const STEPPED_REQUESTS: u64 = 1 << 20;
+
 /// The requests that a run will serve; no end of them, if it is sure to use most of the drive.
 pub(crate) fn most_requests(
     device: &Device,
@@ -24,8 +27,13 @@ pub(crate) fn most_requests(
     options: &RunOptions,
 ) -> u64 {
     let starts_full = matches!(device.initial.state, InitialState::Full | InitialState::Aged);
-    let workload = workload.filter(|_| !options.steady_state && !starts_full);
-    workload.map_or(u64::MAX, Workload::request_count)
+    let is_simulated = device.initial.state == InitialState::Aged
+        && device.ageing_method() == AgeingMethod::Simulated;
+    let writes_all = starts_full && (device.ftl_kind.striped.is_none() || is_simulated);
+    if writes_all || options.steady_state {
+        return u64::MAX;
+    }
+    workload.map_or(STEPPED_REQUESTS, Workload::request_count)
 }
 
 /// A generous estimate of a run's memory, its workload aside.
@@ -37,8 +45,14 @@ fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
     let geometry = &device.geometry;
     let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
 
-    let check_bytes = touched_bytes(requests, device.user_pages() * CHECK_ENTRY_BYTES)
-        + touched_pages * CHECK_ENTRY_BYTES;
+    // The shadow map holds all of the initial state, however that was made.
+    let starts_full = matches!(device.initial.state, InitialState::Full | InitialState::Aged);
+    let (checked_requests, checked_pages) =
+        if starts_full { (u64::MAX, geometry.pages()) } else { (requests, touched_pages) };
+    let entries_per_page =
+        1 + device.ftl_kind.striped.as_ref().map_or(0, |_| u64::from(device.units_per_page()));
+    let check_bytes = touched_bytes(checked_requests, device.user_pages() * CHECK_ENTRY_BYTES)
+        + checked_pages * entries_per_page * CHECK_ENTRY_BYTES;
     (device.ftl_kind.memory_bytes)(&device.spec(), requests, touched_pages)
         + if options.check { check_bytes } else { 0 }
         + touched_pages / 4

@@ -18,6 +18,7 @@ pub(crate) struct Totals {
     pub read_pages: u64,
     pub written_pages: u64,
     pub written_bytes: u64,
+    /// In logical pages.
     pub programs: u64,
     /// Merges too.
     pub collections: u64,
@@ -140,7 +141,8 @@ impl<'a> Replayer<'a> {
             written_pages: earlier.written_pages + host.of(Op::Write).pages,
             written_bytes: earlier.written_bytes + host.of(Op::Write).bytes,
             programs: earlier.programs
-                + self.simulation.flash().counters().programs.iter().sum::<u64>(),
+                + self.simulation.flash().counters().programs.iter().sum::<u64>()
+                    * u64::from(self.simulation.device().units_per_page()),
             collections: earlier.collections + ftl.collections + ftl.merges.total(),
         }
     }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use flashlane_base::{Error, Fault, NEVER, ensure};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, FlashPort, Probes};
-use flashlane_ftl::{Dftl, Ftl, PageFtl, Setup};
+use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup};
 use flashlane_host::{Backend, Buffer, Completion, Host};
 use flashlane_nand::{Array, BusyTime};
 use flashlane_workload::{Request, Workload};
@@ -215,26 +215,31 @@ impl Simulation {
         let (end_ns, busy) = self.drained_at.take().unwrap_or(now);
         let (start_ns, busy_before) = std::mem::replace(&mut self.period_start, now);
         let period = with_drive!(&mut self.engine, drive => {
-            let Backend { flash, ftl, buffer } = &mut drive.below;
-            let (executor, flash) = flash.take_counters();
-            Period {
-                duration_ns: end_ns - start_ns,
-                busy: BusyTime {
-                    channels_ns: busy.channels_ns - busy_before.channels_ns,
-                    dies_ns: busy.dies_ns - busy_before.dies_ns,
-                },
-                host: std::mem::take(&mut drive.host.counters),
-                buffer: buffer.as_mut().map(Buffer::take_counters),
-                ftl: std::mem::take(ftl.counters()),
-                ftl_statistics: ftl.take_statistics(),
-                map_size: ftl.map_size(),
-                executor,
-                flash,
-            }
-        });
+                   let Backend { flash, ftl, buffer } = &mut drive.below;
+                   let (executor, flash) = flash.take_counters();
+                   Period {
+                       duration_ns: end_ns - start_ns,
+                       busy: BusyTime {
+                           channels_ns: busy.channels_ns - busy_before.channels_ns,
+                           dies_ns: busy.dies_ns - busy_before.dies_ns,
+                       },
+                       host: std::mem::take(&mut drive.host.counters),
+                       buffer: buffer.as_mut().map(Buffer::take_counters),
+                       ftl: std::mem::take(ftl.counters()),
+                       ftl_statistics: ftl.take_statistics(),
+                       map_size: ftl.map_size(),
+        units_per_page: self.device.units_per_page(),
+                       executor,
+                       flash,
+                   }
+               });
         let sent: u64 = period.executor.programs.iter().sum();
         ensure(period.programs() == sent, "the flash counts the programs that were sent to it")?;
         Ok(period)
+    }
+
+    pub fn blocks(&self) -> Vec<BlockUse> {
+        with_drive!(&self.engine, drive => drive.below.ftl.blocks())
     }
 
     pub fn device(&self) -> &Device {
@@ -263,8 +268,7 @@ impl Simulation {
     }
 
     pub(crate) fn take_timeline(&mut self) -> Option<Timeline> {
-        let timeline = self.probes().find::<Timeline>()?;
-        Some(std::mem::replace(timeline, Timeline::new(timeline.window_ns.clone())))
+        self.probes().find::<Timeline>().cloned()
     }
 
     pub(crate) fn host(&self) -> &Host {

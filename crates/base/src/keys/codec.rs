@@ -226,6 +226,13 @@ fn refusal(text: &str, accepts: &str) -> Diagnostic {
         .remedy(format!("write {}", accepts.replace('`', "")))
 }
 
+/// The items of a list in brackets, as TOML, JSON or Python spells one, with or without quotes.
+pub fn list_items(text: &str) -> Option<impl Iterator<Item = &str>> {
+    let inside = text.strip_prefix(['[', '('])?.strip_suffix([']', ')'])?;
+    let items = inside.trim().split_terminator(',');
+    Some(items.map(|item| item.trim().trim_matches(['"', '\''])))
+}
+
 /// A value without the quotes of a string.
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)

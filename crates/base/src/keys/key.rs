@@ -18,6 +18,8 @@ pub struct Key<S> {
     pub default: Option<&'static str>,
     pub accepts: String,
     pub choices: Vec<Choice>,
+    /// Whether one value of it may be a list.
+    pub takes_list: bool,
     /// What must hold for it to have an effect, and what to say otherwise.
     condition: Option<(Box<Reader<S, bool>>, &'static str)>,
     set: Box<Setter<S>>,
@@ -37,6 +39,7 @@ pub fn key<S: 'static, T: 'static>(
         default: None,
         accepts,
         choices,
+        takes_list: false,
         condition: None,
         set: Box::new(move |settings, text| parse(text).map(|value| *field(settings) = value)),
         get: Box::new(move |settings| show(field(settings))),
@@ -48,18 +51,25 @@ pub fn within<Whole: 'static, S: 'static>(
     part: fn(&mut Whole) -> &mut S,
     keys: Vec<Key<S>>,
 ) -> Vec<Key<Whole>> {
-    let lift = |Key { name, help, default, accepts, choices, condition, set, get }: Key<S>| Key {
-        name,
-        help,
-        default,
-        accepts,
-        choices,
-        condition: condition.map(|(holds, otherwise)| {
-            (Box::new(move |whole: &mut Whole| holds(part(whole))) as Box<Reader<_, _>>, otherwise)
-        }),
-        set: Box::new(move |whole, text| set(part(whole), text)),
-        get: Box::new(move |whole| get(part(whole))),
-    };
+    let lift =
+        |Key { name, help, default, accepts, choices, takes_list, condition, set, get }: Key<S>| {
+            Key {
+                name,
+                help,
+                default,
+                accepts,
+                choices,
+                takes_list,
+                condition: condition.map(|(holds, otherwise)| {
+                    (
+                        Box::new(move |whole: &mut Whole| holds(part(whole))) as Box<Reader<_, _>>,
+                        otherwise,
+                    )
+                }),
+                set: Box::new(move |whole, text| set(part(whole), text)),
+                get: Box::new(move |whole| get(part(whole))),
+            }
+        };
     keys.into_iter().map(lift).collect()
 }
 
@@ -70,6 +80,10 @@ impl<S: Clone + 'static> Key<S> {
 
     pub fn default(self, text: &'static str) -> Self {
         Key { default: Some(text), ..self }
+    }
+
+    pub fn or_list(self) -> Self {
+        Key { takes_list: true, ..self }
     }
 
     /// The key has an effect only where `holds`; `otherwise` completes "no effect, because".

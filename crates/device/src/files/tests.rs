@@ -71,7 +71,7 @@ fn ssdsim_settings_become_ours() {
     let Loaded { device, notes, warnings } = load(SSDSIM).unwrap();
     let shown = device.to_json();
     assert_eq!((device.geometry.chips_per_channel, device.geometry.planes()), (2, 48));
-    assert_eq!((device.geometry.page_bytes, device.timing.program_ns), (4096, 300_000));
+    assert_eq!((device.geometry.page_bytes, device.timing.program.mean_ns()), (4096, 300_000));
     assert_eq!(device.timing.transfer_ns(&device.geometry), 4096 * 30);
     assert_eq!((device.ftl.spare_factor, device.spec().gc_threshold()), (0.25, 0.10));
     assert_eq!(device.buffer_pages(), 32);
@@ -87,7 +87,7 @@ fn ssdsim_settings_become_ours() {
 fn mqsim_settings_become_ours() {
     let Loaded { device, notes, warnings } = load(MQSIM).unwrap();
     assert_eq!(device.geometry.pages(), 2 * 3 * 2 * 1000 * 384);
-    assert_eq!((device.timing.read_ns, device.timing.program_ns), (50_000, 900_000));
+    assert_eq!((device.timing.read.mean_ns(), device.timing.program.mean_ns()), (50_000, 900_000));
     assert_eq!(device.timing.transfer_ns(&device.geometry), 10_240);
     assert_eq!((device.host.queue_depth, device.host.link_bytes_per_s), (128, Some(3_940_000_000)));
     let json = device.to_json();

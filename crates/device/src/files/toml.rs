@@ -5,6 +5,7 @@ use flashlane_base::keys::excerpt;
 use toml::de::{DeTable, DeValue};
 
 use super::document::{Assignment, Document, MAX_SETTINGS, NO_EFFECT, Source};
+use crate::schema::find_key;
 
 /// The version of this format. A file that names none is of version 1.
 const SCHEMA: u32 = 1;
@@ -28,7 +29,8 @@ pub fn parse(source: Source) -> Result<Document, Diagnostic> {
     }
     let mut settings: Vec<Assignment> = Vec::new();
     for (offset, key, value) in found {
-        let Some(value) = scalar(value) else {
+        let takes_list = find_key(&key).is_ok_and(|key| key.takes_list);
+        let Some(value) = scalar(value).or_else(|| list(value).filter(|_| takes_list)) else {
             let problem = format!("{} takes one number, word or quantity", excerpt(&key));
             return Err(source
                 .error(offset, "bad-value", problem)
@@ -76,6 +78,11 @@ fn scalar(value: &DeValue) -> Option<String> {
         DeValue::Boolean(flag) => Some(flag.to_string()),
         _ => None,
     }
+}
+
+fn list(value: &DeValue) -> Option<String> {
+    let items = value.as_array()?.iter().map(|item| scalar(item.get_ref()));
+    Some(format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(",")))
 }
 
 fn syntax_error(source: Source, error: &toml::de::Error) -> Diagnostic {

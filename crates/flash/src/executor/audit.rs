@@ -14,7 +14,14 @@ impl Executor {
         let is_at_rest = |die: &Die| die.command.is_empty() && die.reads.is_empty();
         ensure(self.dies.iter().all(is_at_rest), "an idle die has no operations")?;
         let is_free = |chip: &Chip| {
-            chip.free == chip.all && chip.busy | chip.reading | chip.stepping | chip.claimed == 0
+            chip.free == chip.all
+                && chip.busy
+                    | chip.suspended
+                    | chip.sensing
+                    | chip.reading
+                    | chip.stepping
+                    | chip.claimed
+                    == 0
         };
         ensure(self.chips.iter().all(is_free), "every die of an idle chip is free")?;
         let all_chips = low_bits(self.geometry.chips_per_channel);

@@ -3,7 +3,7 @@
 use flashlane_base::{DieId, Fault, NEVER};
 use flashlane_nand::Location;
 
-use super::records::Op;
+use super::records::{Die, Op};
 use super::state::Executor;
 use crate::events::Event;
 use crate::late_binding::LateBinding;
@@ -108,13 +108,35 @@ impl Executor {
             self.ops.release(id);
         }
         if was_last {
+            let channel = u32::from(location.channel);
+            if self.reads_overlap {
+                self.vacate_any(finishing.die, is_gc_step);
+                self.dirty |= 1 << channel;
+                return Some(Ended { token, ticket, data });
+            }
             self.vacate(location, is_gc_step);
-            let channel = location.channel.into();
             if self.is_in_demand(channel) || self.channels[channel].sensed_ns != NEVER {
                 self.dirty |= 1 << channel;
             }
         }
         Some(Ended { token, ticket, data })
+    }
+
+    /// A die is busy until the last of its groups has read, and while it is suspended.
+    #[inline(never)]
+    fn vacate_any(&mut self, record: DieId, was_step: bool) {
+        let Die { location, group, .. } = self.dies[record];
+        if let Some(group) = group {
+            let (reading_groups, bit) =
+                (&mut self.dies[location.die].reading_groups, 1 << location.die_in_chip);
+            *reading_groups &= !(1 << group);
+            let chip = &mut self.chips[location.chip];
+            chip.sensing &= if *reading_groups == 0 { !bit } else { u64::MAX };
+            if (chip.sensing | chip.suspended) & bit != 0 {
+                return;
+            }
+        }
+        self.vacate(location, was_step);
     }
 
     /// As [`Executor::update_chip`] would, with less work when that leaves the whole chip idle.

@@ -2,6 +2,7 @@
 
 use flashlane_base::store::ones;
 use flashlane_base::{Fault, NEVER};
+use flashlane_nand::Suspend;
 
 use super::state::Executor;
 use crate::events::Event;
@@ -21,27 +22,52 @@ impl Executor {
             if self.dirty | self.fresh_channels == 0 {
                 return Ok(());
             }
-            self.serve_channels(binding)?;
+            if self.reads_overlap {
+                self.serve_overlapping(binding)?;
+            } else {
+                self.serve_channels::<B, false>(binding)?;
+            }
         }
     }
 
+    #[inline(never)]
+    fn serve_overlapping<B: LateBinding>(&mut self, binding: &mut B) -> Result<(), Fault> {
+        self.last_read = None;
+        self.serve_channels::<B, true>(binding)
+    }
+
     #[inline(always)]
-    fn serve_channels<B: LateBinding>(&mut self, binding: &mut B) -> Result<(), Fault> {
+    fn serve_channels<B: LateBinding, const READS_OVERLAP: bool>(
+        &mut self,
+        binding: &mut B,
+    ) -> Result<(), Fault> {
         let mut touched = std::mem::take(&mut self.dirty);
         let (mut wanted, mut collecting) = (0, 0);
         self.idle &= !touched;
         for number in ones(touched) {
+            if READS_OVERLAP && self.commands.suspend != Suspend::Off {
+                self.suspend_and_resume(number)?;
+            }
             if !self.is_idle(number) {
+                if READS_OVERLAP {
+                    let channel = &mut self.channels[number];
+                    channel.overlap_demand = channel.read_chips | channel.loading_dies;
+                }
                 continue;
             }
             if self.channels[number].step_chips != 0 {
                 self.start_steps(number, Urgency::Urgent, binding)?;
             }
-            if self.channels[number].read_chips & self.channels[number].free_chips != 0 {
+            if READS_OVERLAP {
+                self.start_group_reads(number)?;
+            } else if self.channels[number].read_chips & self.channels[number].free_chips != 0 {
                 self.start_reads(number)?;
             }
             if self.channels[number].sensed_ns <= self.now_ns {
                 self.move_data_out(number)?;
+            }
+            if READS_OVERLAP {
+                self.go_on_loading(number)?;
             }
             if self.is_idle(number) {
                 let channel = &self.channels[number];
@@ -51,8 +77,12 @@ impl Executor {
                 collecting |= u64::from(channel.step_chips != 0) << number;
             }
         }
+        let passed = touched & self.idle;
         if wanted | collecting | self.fresh_channels != 0 {
             touched |= self.write_pass(wanted, collecting, binding)?;
+        }
+        if READS_OVERLAP && !self.has_one_shots {
+            ones(passed).for_each(|number| self.release_held_reads(number));
         }
         for number in ones(touched) {
             self.plan_wake(number);
@@ -70,7 +100,7 @@ impl Executor {
     pub(super) fn is_in_demand(&self, number: u32) -> bool {
         let channel = &self.channels[number];
         let chips = channel.read_chips | self.writes.ways_wanted(number);
-        chips & channel.free_chips | channel.step_chips != 0
+        chips & channel.free_chips | channel.step_chips | channel.overlap_demand != 0
     }
 
     /// Makes sure that a channel is looked at again when it can next start something.

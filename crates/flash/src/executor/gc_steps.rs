@@ -80,7 +80,12 @@ impl Executor {
     fn take_read_of_victim(&mut self, die: DieId, blocks: &[Pba]) -> bool {
         let in_victim = |at: Ppa| blocks.contains(&at.pba());
         let Some(queue) = &mut self.in_order else {
-            return self.take_read(die, in_victim).is_some();
+            let groups = if self.reads_overlap { self.dies[die].waiting_groups } else { 0 };
+            let records = self.die_count;
+            let mut take =
+                |queue| self.take_read(queue, die, |work, _| in_victim(work.at)).is_some();
+
+            return take(die) || ones(groups).any(|group| take(die + (1 + group) * records));
         };
         let reads_victim = |work: &Work| work.operation == Operation::Read && in_victim(work.at);
         let Some(id) = self.ops.extract(queue, |op| reads_victim(&op.work)) else { return false };
@@ -172,23 +177,23 @@ impl Executor {
         let Die { location, command, .. } = self.dies[die];
         let channel = location.channel.into();
         let Some(id) = command.only() else { return Ok(false) };
-        if !self.is_idle(channel) || self.commands.copyback != Use::Off {
+        if !self.is_idle(channel) || self.commands.copyback != Use::Off || self.reads_overlap {
             return Ok(false);
         }
-        let array = &self.array;
-        let read_ns =
-            array.channel_ns(Some(Operation::Read)) + array.timing().read_ns + array.transfer_ns();
+        let bus_ns = self.array.channel_ns(Operation::Read) + self.array.transfer_ns();
         let undisturbed_until_ns = self.events.next_ns().min(quiet_until_ns);
         let (mut start_ns, mut moved) = (self.now_ns, false);
-        while start_ns + read_ns < undisturbed_until_ns
+        while start_ns + bus_ns < undisturbed_until_ns
             && let Some((GcStep::Move { from }, _)) = binding.next_gc_step(die, false)
+            && start_ns + bus_ns + self.array.timing().read.of_page_ns(from.page)
+                < undisturbed_until_ns
         {
             // The record of the move that has ended serves the next one.
             let op = &mut self.ops[id];
             (op.work.operation, op.work.at, op.queued_ns) = (Operation::Read, from, start_ns);
             self.now_ns = start_ns;
             self.now_ns = self.issue(die, Command::Read(&[from]), Some(id))?.end_ns;
-            self.now_ns = self.issue(die, Command::DataOut { die }, Some(id))?.end_ns;
+            self.now_ns = self.issue(die, Command::data_out(die), Some(id))?.end_ns;
             let to = binding.place_moved(from).expect("nothing overwrites it meanwhile");
             let work = &mut self.ops[id].work;
             (work.operation, work.at) = (Operation::Program, to);

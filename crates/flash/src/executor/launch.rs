@@ -1,7 +1,8 @@
 //! Starting the commands that have been put together.
 
+use flashlane_base::store::List;
 use flashlane_base::{DieId, Fault, Ppa};
-use flashlane_nand::{Command, Location, Operation, Span};
+use flashlane_nand::{Command, CommandKind, Location, Operation, Span};
 
 use super::records::{Die, Op};
 use super::state::Executor;
@@ -21,7 +22,7 @@ impl Executor {
             Some((id, Work { operation: Operation::Read, at, .. })) => {
                 self.launch_page(id, at, location, Operation::Read)
             }
-            _ => self.launch_pages(location),
+            _ => self.launch_pages(location, command),
         }
     }
 
@@ -40,26 +41,42 @@ impl Executor {
     }
 
     #[inline(never)]
-    fn launch_pages(&mut self, location: Location) -> Result<(), Fault> {
-        let (mut pages, mut sources) =
-            (std::mem::take(&mut self.pages), std::mem::take(&mut self.sources));
-        let (mut rest, mut operation) = (self.dies[location.die].command, Operation::Read);
-        pages.clear();
-        sources.clear();
-        while let Some(id) = self.ops.pop(&mut rest) {
-            let work = &self.ops[id].work;
-            operation = work.operation;
-            pages.push(work.at);
-            sources.push(work.from);
+    fn launch_pages(&mut self, location: Location, command: List) -> Result<(), Fault> {
+        let operation = self.ops[command.front().expect("a command has work")].work.operation;
+        if operation == Operation::OneShot {
+            self.occupy(location);
+            return self.begin_loading(location);
         }
-        let span = self.issue(location.die, Command::new(operation, &pages, &sources), None)?;
-        (self.pages, self.sources) = (pages, sources);
+        let span = self
+            .issue_pages(location.die, |pages, sources| Command::new(operation, pages, sources))?;
         self.await_end(location, operation, span);
         Ok(())
     }
 
-    /// Hands a die's command to the array, counts it, and shows it to the probes. No command starts in
-    /// any other way. `only` names its operation, where the caller knows that it has just one.
+    /// Issues a command that names the page of each of its operations.
+    #[inline(always)]
+    pub(super) fn issue_pages(
+        &mut self,
+        record: DieId,
+        command: impl for<'a> FnOnce(&'a [Ppa], &'a [Ppa]) -> Command<'a>,
+    ) -> Result<Span, Fault> {
+        let (mut pages, mut sources) =
+            (std::mem::take(&mut self.pages), std::mem::take(&mut self.sources));
+        let mut rest = self.dies[record].command;
+        pages.clear();
+        sources.clear();
+        while let Some(id) = self.ops.pop(&mut rest) {
+            pages.push(self.ops[id].work.at);
+            sources.push(self.ops[id].work.from);
+        }
+        let span = self.issue(record, command(&pages, &sources), None);
+        (self.pages, self.sources) = (pages, sources);
+        span
+    }
+
+    /// Hands the command of a die, or of a read group, to the array, counts it, and shows it to the
+    /// probes. No command starts in any other way. `only` names its operation, where the caller knows
+    /// that it has just one.
     #[inline(always)]
     pub(super) fn issue(
         &mut self,
@@ -68,46 +85,43 @@ impl Executor {
         only: Option<u32>,
     ) -> Result<Span, Fault> {
         let span = self.array.execute(self.now_ns, command)?;
-        match (command.operation(), only) {
-            (None, _) => {}
-            (Some(operation), Some(id)) => {
-                self.counters.count_start(&self.ops[id], operation, span)
-            }
-            (Some(operation), None) => {
+        if let CommandKind::Start(operation) = command.kind() {
+            let types = self.geometry.pages_per_wordline;
+            if let Some(id) = only {
+                self.counters.count_start(&self.ops[id], operation, span, types);
+            } else {
                 let mut rest = self.dies[die].command;
                 while let Some(id) = self.ops.pop(&mut rest) {
-                    self.counters.count_start(&self.ops[id], operation, span);
+                    self.counters.count_start(&self.ops[id], operation, span, types);
                 }
             }
         }
         if !self.probes.is_empty() {
-            self.show(Issued {
-                issued_ns: self.now_ns,
-                die,
-                operation: command.operation(),
-                span,
-            })?;
+            self.show(die, command.kind(), span)?;
         }
         Ok(span)
     }
 
     #[cold]
-    fn show(&mut self, command: Issued) -> Result<(), Fault> {
-        let each_ns = self.array.channel_ns(command.operation);
-        let (mut rest, mut start_ns) = (self.dies[command.die].command, command.span.start_ns);
+    fn show(&mut self, record: DieId, kind: CommandKind, span: Span) -> Result<(), Fault> {
+        let Die { location, command: mut rest, .. } = self.dies[record];
+        let (command, mut start_ns) =
+            (Issued { issued_ns: self.now_ns, die: location.die, kind, span }, span.start_ns);
         self.parts.clear();
         while let Some(id) = self.ops.pop(&mut rest) {
             let Op { work, queued_ns, is_gc_step, .. } = self.ops[id];
-            self.parts.push(Part {
-                work,
-                queued_ns,
-                is_gc_step,
-                channel_ns: start_ns..start_ns + each_ns,
-            });
-            start_ns += each_ns;
+            let end_ns = match kind {
+                CommandKind::DataOut => start_ns + self.data_out_ns(&work),
+                CommandKind::Start(operation) if operation != Operation::OneShot => {
+                    start_ns + self.array.channel_ns(operation)
+                }
+                _ => span.channel_end_ns,
+            };
+            self.parts.push(Part { work, queued_ns, is_gc_step, channel_ns: start_ns..end_ns });
+            start_ns = end_ns;
         }
         self.probes.ask(|probe| probe.command(command, &mut self.parts))?;
-        rest = self.dies[command.die].command;
+        rest = self.dies[record].command;
         for part in &self.parts {
             if let Some(id) = self.ops.pop(&mut rest) {
                 self.ops[id].work.data = part.work.data;
@@ -120,20 +134,30 @@ impl Executor {
     fn await_end(&mut self, location: Location, operation: Operation, span: Span) {
         let die = location.die;
         if operation == Operation::Read {
-            self.dies[die].sensed_ns = span.end_ns;
-            self.await_sensing(location, span.end_ns);
+            self.await_sensing(die, location, span.end_ns);
         } else {
             if self.announces_transfers && operation == Operation::Program {
                 self.announce_transfers(die, span);
             }
-            self.events.post(span.end_ns, Event::CellsDone { die });
+            self.await_cells(location, span);
         }
         self.occupy(location);
     }
 
+    #[inline(always)]
+    pub(super) fn await_cells(&mut self, location: Location, span: Span) {
+        self.events.post(span.end_ns, Event::CellsDone { die: location.die });
+        if self.reads_overlap {
+            let die = &mut self.dies[location.die];
+            (die.reads_in_row, die.runs_to_end) = (0, false);
+            // A read that is already waiting may stop it.
+            self.dirty |= u64::from(self.chips[location.chip].reading != 0) << location.channel;
+        }
+    }
+
     /// As [`Executor::update_chip`] would, with less work: starting a command frees nothing.
     #[inline(always)]
-    fn occupy(&mut self, location: Location) {
+    pub(super) fn occupy(&mut self, location: Location) {
         let (chip, die) = (&mut self.chips[location.chip], 1 << location.die_in_chip);
         debug_assert!(chip.busy & die == 0, "a die runs one command at a time");
         chip.busy |= die;
@@ -150,7 +174,7 @@ impl Executor {
     fn announce_transfers(&mut self, die: DieId, span: Span) {
         let (mut rest, mut in_ns) = (self.dies[die].command, span.start_ns);
         while let Some(op) = self.ops.pop(&mut rest) {
-            in_ns += self.array.channel_ns(Some(Operation::Program));
+            in_ns += self.array.channel_ns(Operation::Program);
             if self.ops[op].work.ticket.is_some() {
                 self.events.post(in_ns, Event::PageIn { op });
             }

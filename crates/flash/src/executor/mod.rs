@@ -9,7 +9,9 @@
 //! - `Executor::issue` alone hands a command to the array, and so alone counts and shows one.
 //! - An operation is in one list at a time: a queue, or the command of its die.
 //! - A die is `busy` from the start of its command until its last operation ends, and only a die
-//!   that is not takes a command.
+//!   that is not takes a command. The exception is the read of a free group, on a die that is only
+//!   reading or is suspended.
+//! - A die stays suspended only while a host read runs or waits there.
 //! - A channel that has work which could start is `dirty`, or has a wake-up pending. So when no
 //!   event is pending, no work is left.
 
@@ -17,12 +19,15 @@ mod audit;
 mod clock;
 mod dispatch;
 mod gc_steps;
+mod group_reads;
 mod launch;
+mod one_shot;
 mod reads;
 mod records;
 mod row_filter;
 mod state;
 mod submit;
+mod suspension;
 mod write_pass;
 mod write_queues;
 

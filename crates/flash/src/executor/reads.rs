@@ -2,42 +2,58 @@
 
 use flashlane_base::store::{low_bits, ones};
 use flashlane_base::{DieId, Fault, NEVER, Ppa};
-use flashlane_nand::{Command, Interleave, Location, Operation};
+use flashlane_nand::{Array, Command, Interleave, Location, Operation, Span};
 
-use super::records::{Die, Sensing};
+use super::records::{Channel, Die, Sensing};
 use super::state::Executor;
 use crate::events::Event;
-use crate::work::Cause;
+use crate::work::{Cause, Work};
 
 impl Executor {
     #[inline(always)]
     pub(super) fn queue_read(&mut self, id: u32, at: Ppa) {
         let location = self.array.layout().of_plane(at.plane);
-        let reads = &mut self.dies[location.die].reads;
-        if !reads.is_empty() {
-            *self.read_rows.count(location.die, at) += 1;
-            self.ops[id].is_filtered = true;
-        }
-        self.ops.push(reads, id);
-        let chip = &mut self.chips[location.chip];
-        chip.reading |= 1 << location.die_in_chip;
-        self.channels[location.channel.into()].read_chips |= 1 << location.chip_in_channel;
+        self.join_queue(id, at, location, location.die);
+        let chip = &self.chips[location.chip];
         self.dirty |= u64::from(chip.free & chip.reading != 0) << location.channel;
     }
 
-    /// Takes the oldest queued read that matches into its die's command.
     #[inline(always)]
-    pub(super) fn take_read(&mut self, die: DieId, matches: impl Fn(Ppa) -> bool) -> Option<Ppa> {
-        let state = &mut self.dies[die];
-        let id = self.ops.extract(&mut state.reads, |op| matches(op.work.at))?;
-        self.ops.push(&mut state.command, id);
+    pub(super) fn join_queue(&mut self, id: u32, at: Ppa, location: Location, queue: DieId) {
+        let reads = &mut self.dies[queue].reads;
+        if !reads.is_empty() {
+            *self.read_rows.count(queue, at) += 1;
+            self.ops[id].is_filtered = true;
+        }
+        self.ops.push(reads, id);
+        self.chips[location.chip].reading |= 1 << location.die_in_chip;
+        self.channels[location.channel.into()].read_chips |= 1 << location.chip_in_channel;
+    }
+
+    /// Takes the oldest read that matches from the queue of a die, or of a read group, into a command.
+    #[inline(always)]
+    pub(super) fn take_read(
+        &mut self,
+        queue: DieId,
+        into: DieId,
+        matches: impl Fn(&Work, &Array) -> bool,
+    ) -> Option<Ppa> {
+        let id =
+            self.ops.extract(&mut self.dies[queue].reads, |op| matches(&op.work, &self.array))?;
+        self.ops.push(&mut self.dies[into].command, id);
         let op = &self.ops[id];
         if op.is_filtered {
-            *self.read_rows.count(die, op.work.at) -= 1;
+            *self.read_rows.count(queue, op.work.at) -= 1;
         }
-        if state.reads.is_empty() {
-            let (location, reading) =
-                (state.location, &mut self.chips[state.location.chip].reading);
+        let Die { location, reads, group, .. } = self.dies[queue];
+        let is_last_of_die = |die: &mut Die, group: u32| {
+            die.waiting_groups &= !(1 << group);
+            die.waiting_groups == 0
+        };
+        if reads.is_empty()
+            && group.is_none_or(|it| is_last_of_die(&mut self.dies[location.die], it))
+        {
+            let reading = &mut self.chips[location.chip].reading;
             *reading &= !(1 << location.die_in_chip);
             self.channels[location.channel.into()].read_chips &=
                 !(u64::from(*reading == 0) << location.chip_in_channel);
@@ -56,9 +72,9 @@ impl Executor {
                 dies = self.die_with_oldest_read(first_die, dies);
             }
             for die in ones(dies).map(|die| first_die + die) {
-                let Some(oldest) = self.take_read(die, |_| true) else { continue };
+                let Some(oldest) = self.take_read(die, die, |_, _| true) else { continue };
                 if self.commands.multiplane_read && !self.dies[die].reads.is_empty() {
-                    self.add_partners(die, oldest);
+                    self.add_partners(die, oldest, |_, _| true);
                 }
                 let Die { location, command, .. } = self.dies[die];
                 match command.only() {
@@ -77,17 +93,27 @@ impl Executor {
         die.map_or(0, |die| 1 << die)
     }
 
-    /// Adds to a die's read the oldest that fits it on each other plane.
+    /// Adds to the read of a die, or of a read group, the oldest that fits it on each other plane.
     #[inline(never)]
-    fn add_partners(&mut self, die: DieId, first: Ppa) {
+    pub(super) fn add_partners(
+        &mut self,
+        die: DieId,
+        first: Ppa,
+        may_run: impl Fn(&Work, &Array) -> bool,
+    ) {
         let commands = self.commands;
-        let first_plane = self.geometry.first_plane(die);
+        let first_plane = self.geometry.first_plane(self.dies[die].location.die);
         let bit = |at: Ppa| 1_u64 << (at.plane - first_plane);
         let mut planes = bit(first);
         while *self.read_rows.count(die, first) > 0
             && planes != low_bits(self.geometry.planes_per_die)
         {
-            match self.take_read(die, |at| planes & bit(at) == 0 && commands.same_row(first, at)) {
+            let fits = |work: &Work, array: &Array| {
+                planes & bit(work.at) == 0
+                    && commands.same_row(first, work.at)
+                    && may_run(work, array)
+            };
+            match self.take_read(die, die, fits) {
                 Some(partner) => planes |= bit(partner),
                 None => break,
             }
@@ -96,10 +122,15 @@ impl Executor {
 
     /// Puts a die whose read has been issued in line for the channel, with the rest of its batch.
     #[inline(always)]
-    pub(super) fn await_sensing(&mut self, location: Location, done_ns: u64) {
+    pub(super) fn await_sensing(&mut self, record: DieId, location: Location, done_ns: u64) {
+        self.dies[record].sensed_ns = done_ns;
         let channel = &mut self.channels[location.channel.into()];
         let (first_die, bit) =
-            (DieId(location.die.0 - u32::from(location.die_in_chip)), 1 << location.die_in_chip);
+            (DieId(record.0 - u32::from(location.die_in_chip)), 1 << location.die_in_chip);
+        if self.array.timing().read.listed().is_some() {
+            return channel
+                .insert_sensing(Sensing { done_ns, first_die, dies: bit }, self.tied_dies != 0);
+        }
         match channel
             .sensing
             .back_mut()
@@ -120,19 +151,57 @@ impl Executor {
         let Some(sensed) = channel.sensing.pop_front() else { return Ok(()) };
         channel.sensed_ns = channel.sensing.front().map_or(NEVER, |next| next.done_ns);
         for die in ones(sensed.dies).map(|die| sensed.first_die + die) {
-            let span = self.issue(die, Command::DataOut { die }, None)?;
+            let span = match self.commands.partial_read || self.reads_overlap {
+                true => self.issue_any_data_out(die)?,
+                false => self.issue(die, Command::data_out(die), None)?,
+            };
             let Die { command: mut pages, sensed_ns, .. } = self.dies[die];
             let mut start_ns = span.start_ns;
             while let Some(id) = self.ops.pop(&mut pages) {
                 if self.ops[id].work.cause == Cause::Host {
                     self.counters.read_wait_ns += u128::from(start_ns - sensed_ns);
                 }
-                start_ns += self.array.transfer_ns();
+                start_ns += self.data_out_ns(&self.ops[id].work);
                 self.events.post(start_ns, Event::PageOut { die });
             }
             // The last page's event comes just as the channel falls idle.
             self.channels[number].wake_ns = span.end_ns;
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn issue_any_data_out(&mut self, record: DieId) -> Result<Span, Fault> {
+        let Die { location, command: mut rest, group, .. } = self.dies[record];
+        let mut sectors = std::mem::take(&mut self.sectors);
+        sectors.clear();
+        while let Some(id) = self.ops.pop(&mut rest) {
+            sectors.push(self.ops[id].work.sectors);
+        }
+        let span = self.issue(
+            record,
+            Command::DataOut { die: location.die, group, sectors: &sectors },
+            None,
+        );
+        self.sectors = sectors;
+        span
+    }
+
+    #[inline(always)]
+    pub(super) fn data_out_ns(&self, read: &Work) -> u64 {
+        self.array.sectors_ns(if self.commands.partial_read { read.sectors } else { 0 })
+    }
+}
+
+impl Channel {
+    /// Where page types differ, reads do not finish sensing in the order in which they began.
+    #[inline(never)]
+    fn insert_sensing(&mut self, mut new: Sensing, joins_batch: bool) {
+        let batch = self.sensing.iter().position(|it| joins_batch && it.first_die == new.first_die);
+        if let Some(batch) = batch.and_then(|index| self.sensing.remove(index)) {
+            (new.done_ns, new.dies) = (new.done_ns.max(batch.done_ns), new.dies | batch.dies);
+        }
+        self.sensing.insert(self.sensing.partition_point(|it| it.done_ns <= new.done_ns), new);
+        self.sensed_ns = self.sensing[0].done_ns;
     }
 }

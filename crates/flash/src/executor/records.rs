@@ -3,8 +3,8 @@
 
 use std::collections::VecDeque;
 
+use flashlane_base::DieId;
 use flashlane_base::store::List;
-use flashlane_base::{DieId, NEVER};
 use flashlane_nand::{Location, Operation, Span};
 
 use crate::work::{Cause, Work};
@@ -21,6 +21,7 @@ pub struct Op {
     pub is_filtered: bool,
 }
 
+/// Where reads overlap, each read group of a die has one of these too, for its own reads.
 #[derive(Clone, Copy, Default)]
 pub struct Die {
     pub location: Location,
@@ -29,6 +30,20 @@ pub struct Die {
     pub command: List,
     pub claimed_planes: u64,
     pub sensed_ns: u64,
+    /// For the record of a read group, which of its die's it is.
+    pub group: Option<u32>,
+    /// Groups with reads queued, and groups with a read running.
+    pub waiting_groups: u64,
+    pub reading_groups: u64,
+    /// Read commands since a program or an erase last began or resumed.
+    pub reads_in_row: u32,
+    /// Its operation resumed because a burst was spent, and has no minimum run to protect it.
+    pub runs_to_end: bool,
+    /// When it is ready for reads after a stop; and the last wake-up that was posted for a stop.
+    pub ready_ns: u64,
+    pub wake_ns: u64,
+    /// The pages of a one-shot program that have yet to cross the channel.
+    pub pages_to_load: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -36,6 +51,11 @@ pub struct Chip {
     pub all: u64,
     pub busy: u64,
     pub reading: u64,
+    /// Among the busy dies: those with a group reading, and those whose operation is stopped.
+    pub sensing: u64,
+    pub suspended: u64,
+    /// Dies whose reads stand back for a write, because their burst is spent.
+    pub holding_reads: u64,
     /// Dies that want to collect: holding off the host, or giving way to it.
     pub urgent: u64,
     pub yielding: u64,
@@ -67,7 +87,7 @@ pub struct Sensing {
     pub dies: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Channel {
     /// Chips that can take queued work, that have reads queued, and that can go on collecting.
     pub free_chips: u64,
@@ -75,19 +95,19 @@ pub struct Channel {
     pub step_chips: u64,
     /// During a pass: chips that can take no more.
     pub closed_chips: u64,
+    /// Chips with a suspended die, and with a die that holds its reads back.
+    pub suspended_chips: u64,
+    pub holding_chips: u64,
+    /// The dies, all of the chip that starts at this one, that are loading a one-shot program.
+    pub loading_dies: u64,
+    pub first_loading_die: DieId,
+    /// Not 0 if a load, or a read that overlaps other work, may be waiting for the channel.
+    pub overlap_demand: u64,
     /// In order of finishing, and when the first of them does.
     pub sensing: VecDeque<Sensing>,
     pub sensed_ns: u64,
     /// The earliest event that is sure to bring the executor back here; stale once it has passed.
     pub wake_ns: u64,
-}
-
-impl Default for Channel {
-    fn default() -> Channel {
-        let [free_chips, read_chips, step_chips, closed_chips, wake_ns] = [0; 5];
-        let (sensing, sensed_ns) = (VecDeque::new(), NEVER);
-        Channel { free_chips, read_chips, step_chips, closed_chips, sensing, sensed_ns, wake_ns }
-    }
 }
 
 /// Waits of the host's pages, and programs by cause.
@@ -101,7 +121,13 @@ pub struct ExecutorCounters {
 
 impl ExecutorCounters {
     #[inline(always)]
-    pub(super) fn count_start(&mut self, op: &Op, operation: Operation, span: Span) {
+    pub(super) fn count_start(
+        &mut self,
+        op: &Op,
+        operation: Operation,
+        span: Span,
+        pages_per_wordline: u32,
+    ) {
         let is_host = op.work.cause == Cause::Host;
         let wait_ns = u128::from(if is_host { span.start_ns - op.queued_ns } else { 0 });
         match operation {
@@ -112,6 +138,10 @@ impl ExecutorCounters {
             Operation::Program | Operation::Copyback => {
                 self.programs[op.work.cause as usize] += 1;
                 self.program_wait_ns += wait_ns;
+            }
+            Operation::OneShot => {
+                self.programs[op.work.cause as usize] += u64::from(pages_per_wordline);
+                self.program_wait_ns += wait_ns * u128::from(pages_per_wordline);
             }
             Operation::Erase => {}
         }

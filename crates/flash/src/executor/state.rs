@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use flashlane_base::store::{List, PerChannel, PerDie, Slab, SmallTable, low_bits, set_bit};
-use flashlane_base::{DieId, Error, PlaneId, Ppa};
-use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave};
+use flashlane_base::{DieId, Error, NEVER, PlaneId, Ppa};
+use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave, Suspend};
 use flashlane_policy::allocation::{Cursors, Priority, RoundRobin, Strategy};
 
 use super::records::{Channel, Chip, Die, ExecutorCounters, Op};
@@ -29,10 +29,17 @@ pub struct Executor {
     pub(super) geometry: Geometry,
     pub(super) commands: CommandSet,
     pub(super) announces_transfers: bool,
+    /// Whether reads go by group, as they must where they can overlap other work on their die.
+    pub(super) reads_overlap: bool,
+    pub(super) read_burst: u32,
+    pub(super) has_one_shots: bool,
+    /// The last work submitted, if it is a read that has not started.
+    pub(super) last_read: Option<u32>,
     pub(super) ops: Slab<Op>,
     pub(super) submitted: u64,
     pub(super) channels: PerChannel<Channel>,
     pub(super) chips: SmallTable<Chip>,
+    pub(super) die_count: u32,
     pub(super) dies: PerDie<Die>,
     pub(super) writes: WriteQueues,
     pub(super) read_rows: RowFilter,
@@ -56,6 +63,7 @@ pub struct Executor {
     pub(super) claimed_chips: Vec<u32>,
     pub(super) pages: Vec<Ppa>,
     pub(super) sources: Vec<Ppa>,
+    pub(super) sectors: Vec<u16>,
     pub(super) parts: Vec<Part>,
 }
 
@@ -65,13 +73,26 @@ impl Executor {
         let mut channels = PerChannel::<Channel>::default();
         for channel in 0..geometry.channels {
             channels[channel].free_chips = low_bits(geometry.chips_per_channel);
+            channels[channel].sensed_ns = NEVER;
         }
-        let die = |number| Die { location: array.layout().of_die(DieId(number)), ..Die::default() };
-        let is_fifo = setup.scheduler.policy == SchedulerPolicy::Fifo;
+        let is_fifo = setup.scheduler.policy == SchedulerPolicy::Fifo && !setup.has_one_shots;
+        let read_burst = setup.scheduler.read_burst;
+        let reads_overlap = !is_fifo
+            && (setup.has_one_shots
+                || commands.read_groups > 1
+                || commands.suspend != Suspend::Off
+                || read_burst.is_some());
+        // The records of the dies, then of their first read groups, and so on.
+        let records = geometry.dies() * (1 + if reads_overlap { commands.read_groups } else { 0 });
+        let die = |number: u32| Die {
+            location: array.layout().of_die(DieId(number % geometry.dies())),
+            group: (number / geometry.dies()).checked_sub(1),
+            ..Die::default()
+        };
         Ok(Executor {
             now_ns: 0,
             events: Events::new(geometry.dies()),
-            dies: (0..geometry.dies()).map(die).collect(),
+            dies: (0..records).map(die).collect(),
             array,
             probes,
             counters: ExecutorCounters::default(),
@@ -79,6 +100,11 @@ impl Executor {
             geometry,
             commands,
             announces_transfers: setup.announces_transfers,
+            reads_overlap,
+            read_burst: read_burst.unwrap_or(u32::MAX),
+            has_one_shots: setup.has_one_shots,
+            last_read: None,
+            die_count: geometry.dies(),
             ops: Slab::default(),
             submitted: 0,
             channels,
@@ -99,6 +125,7 @@ impl Executor {
             claimed_chips: Vec::new(),
             pages: Vec::new(),
             sources: Vec::new(),
+            sectors: Vec::new(),
             parts: Vec::new(),
         })
     }
@@ -112,11 +139,6 @@ impl Executor {
 
     pub fn array(&self) -> &Array {
         &self.array
-    }
-
-    #[inline(always)]
-    pub fn probes(&mut self) -> &mut Probes {
-        &mut self.probes
     }
 
     pub fn counters(&self) -> &ExecutorCounters {
@@ -148,6 +170,18 @@ impl Executor {
                 chip.steppable | chip.loaded != 0,
             );
         }
+    }
+
+    /// The record of one of a die's read groups.
+    #[inline(always)]
+    pub(super) fn group_record(&self, die: DieId, group: u32) -> DieId {
+        die + (1 + group) * self.die_count
+    }
+
+    /// Some dies of a chip, with those that they take with them.
+    #[inline(always)]
+    pub(super) fn with_tied(&self, dies: u64) -> u64 {
+        if dies == 0 { 0 } else { dies | self.tied_dies & low_bits(self.geometry.dies_per_chip) }
     }
 
     /// The number of a chip's first die.

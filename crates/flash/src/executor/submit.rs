@@ -6,7 +6,7 @@ use flashlane_nand::Operation;
 use super::records::Op;
 use super::state::Executor;
 use crate::port::{Answer, FlashPort};
-use crate::probe::Wait;
+use crate::probe::{Probes, Wait};
 use crate::work::{Data, Ticket, Work};
 
 impl FlashPort for Executor {
@@ -22,7 +22,11 @@ impl FlashPort for Executor {
             self.ops.push(queue, id);
             self.fresh_channels = low_bits(self.geometry.channels);
         } else if work.operation == Operation::Read {
-            self.queue_read(id, work.at);
+            if self.reads_overlap {
+                self.queue_group_read(id, work.at)
+            } else {
+                self.queue_read(id, work.at)
+            }
         } else {
             let class = self.writes.class_of(&work);
             self.fresh.push((id, class));
@@ -44,6 +48,24 @@ impl FlashPort for Executor {
     fn waited(&mut self, ticket: Ticket, since_ns: u64, wait: Wait) {
         let length_ns = self.now_ns - since_ns;
         self.probes.tell(move |probe| probe.waited(ticket, length_ns, wait));
+    }
+
+    #[inline]
+    fn widen_last_read(&mut self, sectors: u16) -> bool {
+        let Some(id) = self.last_read.filter(|&id| {
+            (self.ops[id].order, self.ops[id].queued_ns) == (self.submitted, self.now_ns)
+        }) else {
+            return false;
+        };
+        let asked = &mut self.ops[id].work.sectors;
+        // A request that wraps round a tiny drive can ask for a unit twice.
+        *asked = (*asked + sectors).min(self.geometry.sectors_per_page() as u16);
+        true
+    }
+
+    #[inline(always)]
+    fn probes(&mut self) -> &mut Probes {
+        &mut self.probes
     }
 }
 

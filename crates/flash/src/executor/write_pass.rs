@@ -174,6 +174,9 @@ impl Executor {
                 return self.choose_plane(work, class, open, binding);
             }
             true => Some(PlaneId(class)).filter(|&plane| binding.has_room(plane, work.lpn))?,
+            false if work.operation == Operation::OneShot && !self.may_load(work.at) => {
+                return None;
+            }
             false => work.at.plane,
         };
         let location = self.array.layout().of_plane(plane);
@@ -238,6 +241,7 @@ impl Executor {
             && match work.is_late_bound {
                 true => binding
                     .can_share(self.geometry.first_plane(location.die), die.claimed_planes | plane),
+                false if work.operation == Operation::OneShot => first.at.page == work.at.page,
                 false => {
                     self.commands.same_row(first.at, work.at)
                         && self.commands.same_row(first.from, work.from)
@@ -277,6 +281,8 @@ impl Executor {
             if !self.writes.classes.are_planes() {
                 self.cursors.advance(location);
             }
+        } else if operation == Operation::OneShot {
+            self.reserve_for_loading(location);
         }
         let die = &mut self.dies[location.die];
         self.ops.push(&mut die.command, id);

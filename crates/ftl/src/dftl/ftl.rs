@@ -3,7 +3,7 @@
 use flashlane_base::keys::{Options, key, size, within};
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, ensure, ratio};
-use flashlane_flash::{Data, FlashPort, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
 use serde_json::json;
 
 use super::cache::Cache;
@@ -40,12 +40,13 @@ pub const KIND: Kind = Kind {
     check: |spec| check_spare(spec, map_pages(spec)),
     binds_late: true,
     flushes_by_block: false,
+    striped: None,
     build: |setup| Ok(Box::new(Dftl::new(setup)?)),
 };
 
 impl Ftl for Dftl {
-    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
-        self.access(lpn, Access::Read(ticket), port);
+    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
+        self.access(read.lpn, Access::Read(read), port);
     }
 
     fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {

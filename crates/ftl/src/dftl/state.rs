@@ -2,7 +2,7 @@
 
 use flashlane_base::store::{LpnMap, Slab};
 use flashlane_base::{Error, Lpn};
-use flashlane_flash::{PageWrite, Ticket};
+use flashlane_flash::{PageRead, PageWrite, Ticket};
 use smallvec::SmallVec;
 
 use super::cache::Cache;
@@ -75,7 +75,7 @@ pub enum Stage {
 
 #[derive(Clone, Copy)]
 pub enum Access {
-    Read(Ticket),
+    Read(PageRead),
     Write(PageWrite),
     Trim(Ticket),
 }
@@ -83,7 +83,7 @@ pub enum Access {
 impl Access {
     pub fn ticket(self) -> Ticket {
         match self {
-            Access::Read(ticket)
+            Access::Read(PageRead { ticket, .. })
             | Access::Trim(ticket)
             | Access::Write(PageWrite { ticket, .. }) => ticket,
         }

@@ -37,7 +37,7 @@ impl Dftl {
 
     fn perform(&mut self, lpn: Lpn, access: Access, port: &mut dyn FlashPort) {
         match access {
-            Access::Read(ticket) => return self.pages.read(lpn, ticket, port),
+            Access::Read(read) => return self.pages.read(read, port),
             Access::Write(write) => self.pages.write(&[write], port),
             Access::Trim(ticket) => self.pages.trim(lpn, ticket, port),
         }

@@ -26,6 +26,7 @@ pub const KIND: Kind = Kind {
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, 1, written_pages),
     binds_late: false,
     flushes_by_block: false,
+    striped: None,
     build: |setup| build(setup, Block, Mapping::new(setup, 0)?),
 };
 

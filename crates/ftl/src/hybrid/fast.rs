@@ -22,6 +22,7 @@ pub const KIND: Kind = Kind {
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, u32::MAX, written_pages),
     binds_late: false,
     flushes_by_block: false,
+    striped: None,
     build: |setup| build(setup, Fast::new(setup.spec), Mapping::new(setup, all_logs(setup.spec))?),
 };
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use dyn_clone::DynClone;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Error, Fault, Lpn, ensure};
-use flashlane_flash::{Data, FlashPort, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
 use serde_json::json;
 
 use super::gc::IDLE_NS;
@@ -110,10 +110,10 @@ impl Hybrid {
 }
 
 impl Ftl for Hybrid {
-    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
-        match self.map.locate(lpn) {
-            Some(at) => self.sequencer.read(self.map.split(lpn).0, at, ticket, port),
-            None => port.answer_unwritten(ticket),
+    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
+        match self.map.locate(read.lpn) {
+            Some(at) => self.sequencer.read(self.map.split(read.lpn).0, at, read, port),
+            None => port.answer_unwritten(read.ticket),
         }
     }
 

@@ -30,6 +30,7 @@ pub const KIND: Kind = Kind {
     },
     binds_late: false,
     flushes_by_block: false,
+    striped: None,
     build: |setup| build(setup, Kast::new(setup.spec), Mapping::new(setup, all_logs(setup.spec))?),
 };
 

@@ -29,6 +29,7 @@ pub const KIND: Kind = Kind {
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, u32::MAX, written_pages),
     binds_late: false,
     flushes_by_block: true,
+    striped: None,
     build: VbpFast::build,
 };
 

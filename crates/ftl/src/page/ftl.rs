@@ -3,7 +3,8 @@
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Diagnostic, DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_flash::{
-    Cause, Data, FlashPort, GcStep, LateBinding, PageWrite, Ticket, Untimed, Urgency, Work,
+    Cause, Data, FlashPort, GcStep, LateBinding, PageRead, PageWrite, Ticket, Untimed, Urgency,
+    Work,
 };
 use flashlane_nand::Use;
 
@@ -17,13 +18,14 @@ pub const KIND: Kind = Kind {
     name: "page",
     help: "page mapping, with the whole map in DRAM",
     keys: Vec::new,
-    ignores: &["ftl.random_logs", "ftl.sequential_logs", "ftl.concurrent_merges"],
+    ignores: &["ftl.random_logs", "ftl.sequential_logs", "ftl.concurrent_merges", "gc.placement"],
     statistics: &[],
     resolve: |_, _| {},
     memory_bytes,
     check: |spec| check_spare(spec, 0),
     binds_late: true,
     flushes_by_block: false,
+    striped: None,
     build: |setup| Ok(Box::new(PageFtl::new(setup, 0)?)),
 };
 
@@ -52,16 +54,16 @@ pub fn memory_bytes(spec: &Spec<'_>, requests: u64, touched_pages: u64) -> u64 {
 
 impl Ftl for PageFtl {
     #[inline(always)]
-    fn read(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
-        match self.locate(lpn) {
-            Some(at) => port.submit(Work::read(at, Cause::Host).answering(ticket)),
-            None => port.answer_unwritten(ticket),
+    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
+        match self.locate(read.lpn) {
+            Some(at) => port.submit(Work::host_read(at, read)),
+            None => port.answer_unwritten(read.ticket),
         }
     }
 
     #[inline(always)]
     fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
-        for &PageWrite { lpn, data, ticket } in writes {
+        for &PageWrite { lpn, data, ticket, .. } in writes {
             port.submit(Work::late_bound_program(lpn, data, Cause::Host).answering(ticket));
         }
     }

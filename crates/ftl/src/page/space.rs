@@ -8,7 +8,7 @@ use flashlane_base::{Error, Pba, PlaneId, Ppa, Ppn, reached};
 use flashlane_flash::Urgency;
 use flashlane_nand::{Geometry, PageNumbers};
 use flashlane_policy::allocation::BlockChoice;
-use flashlane_policy::victim::Candidates;
+use flashlane_policy::victim::{Candidates, Ranks};
 
 use crate::kind::Setup;
 
@@ -311,7 +311,7 @@ impl Space {
     pub fn candidates<'a>(&'a self, plane: PlaneId, rng: &'a mut Rng) -> Candidates<'a> {
         Candidates {
             pages_per_block: self.geometry.pages_per_block,
-            ranks: &self.ranks[self.blocks_of(plane)],
+            ranks: Ranks::Blocks(&self.ranks[self.blocks_of(plane)]),
             filled_at: &self.filled_at[self.blocks_of(plane)],
             now: self.planes[plane].used_pages,
             rng,

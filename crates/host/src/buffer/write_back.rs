@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
 use flashlane_base::{Lpn, reached};
-use flashlane_flash::{Data, Executor, FlashPort, PageWrite, Ticket, Wait};
+use flashlane_flash::{Data, Executor, FlashPort, PageRead, PageWrite, Ticket, Wait};
 use flashlane_ftl::Ftl;
 use rustc_hash::FxHashMap;
 
@@ -31,7 +31,7 @@ struct Buffered {
 }
 
 #[derive(Clone)]
-pub struct Buffer {
+pub struct WriteBack {
     counters: BufferCounters,
     pages: FxHashMap<Lpn, Buffered>,
     order: FlushOrder,
@@ -43,10 +43,9 @@ pub struct Buffer {
     batch: Vec<PageWrite>,
 }
 
-impl Buffer {
-    /// `None` if it has no slot.
-    pub fn new(free_slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Option<Buffer> {
-        (free_slots > 0).then(|| Buffer {
+impl WriteBack {
+    pub fn new(free_slots: u64, policy: BufferPolicy, pages_per_block: u32) -> WriteBack {
+        WriteBack {
             counters: BufferCounters::default(),
             pages: FxHashMap::default(),
             order: FlushOrder::new(policy, pages_per_block),
@@ -55,32 +54,24 @@ impl Buffer {
             waiting: VecDeque::new(),
             lpns: Vec::new(),
             batch: Vec::new(),
-        })
+        }
     }
 
     pub fn take_counters(&mut self) -> BufferCounters {
         BufferCounters { dirty_pages: self.order.len(), ..std::mem::take(&mut self.counters) }
     }
 
-    #[inline(never)]
-    pub fn read<F: Ftl + ?Sized>(
-        &mut self,
-        lpn: Lpn,
-        ticket: Ticket,
-        ftl: &mut F,
-        flash: &mut Executor,
-    ) {
+    pub fn read<F: Ftl + ?Sized>(&mut self, read: PageRead, ftl: &mut F, flash: &mut Executor) {
         self.counters.reads += 1;
-        match self.pages.get(&lpn) {
+        match self.pages.get(&read.lpn) {
             Some(page) => {
                 self.counters.read_hits += 1;
-                flash.answer(ticket, page.data);
+                flash.answer(read.ticket, page.data);
             }
-            None => ftl.read(lpn, ticket, flash),
+            None => ftl.read(read, flash),
         }
     }
 
-    #[inline(never)]
     pub fn write<F: Ftl + ?Sized>(&mut self, write: PageWrite, ftl: &mut F, flash: &mut Executor) {
         let page = self.pages.entry(write.lpn).or_default();
         page.data = write.data;
@@ -184,6 +175,7 @@ impl Buffer {
                     lpn,
                     data: page.data,
                     ticket: Waiter::Flush(lpn).ticket(),
+                    hint: 0,
                 });
             }
             ftl.write(&self.batch, flash);

@@ -1,12 +1,20 @@
-//! What a policy may see: the full blocks of one plane.
+//! What a policy may see: the full blocks of one plane, or the full superblocks of the drive.
 
 use flashlane_base::random::Rng;
 use rand::Rng as _;
 
+/// For each block: 0 unless it is full, else one more than its invalid pages.
+#[derive(Clone, Copy)]
+pub enum Ranks<'a> {
+    /// Each is under 2^15.
+    Blocks(&'a [u16]),
+    Superblocks(&'a [u32]),
+}
+
+/// Where the candidates are superblocks, their pages are mapping units.
 pub struct Candidates<'a> {
     pub pages_per_block: u32,
-    /// For each block of the plane: 0 unless it is full, else one more than its invalid pages.
-    pub ranks: &'a [u16],
+    pub ranks: Ranks<'a>,
     /// When each block filled, and the time now, in pages used.
     pub filled_at: &'a [u64],
     pub now: u64,
@@ -14,14 +22,26 @@ pub struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
+    fn count(&self) -> u32 {
+        self.filled_at.len() as u32
+    }
+
+    #[inline]
+    fn rank(&self, block: u32) -> u32 {
+        match self.ranks {
+            Ranks::Blocks(ranks) => ranks[block as usize].into(),
+            Ranks::Superblocks(ranks) => ranks[block as usize],
+        }
+    }
+
     /// The full blocks, rising.
     pub fn blocks(&self) -> impl Iterator<Item = u32> {
-        (0..).zip(self.ranks).filter(|&(_, &rank)| rank != 0).map(|(block, _)| block)
+        (0..self.count()).filter(|&block| self.rank(block) != 0)
     }
 
     /// The pages that erasing a full block would win back, skipped ones included.
     pub fn invalid_pages(&self, block: u32) -> u32 {
-        u32::from(self.ranks[block as usize]) - 1
+        self.rank(block) - 1
     }
 
     /// How long ago a block filled, in pages that its plane has used since.
@@ -32,8 +52,8 @@ impl Candidates<'_> {
     /// A full block, each as likely as any other, from the run's seed.
     pub fn draw(&mut self) -> u32 {
         loop {
-            let block = self.rng.random_range(0..self.ranks.len() as u32);
-            if self.ranks[block as usize] != 0 {
+            let block = self.rng.random_range(0..self.count());
+            if self.rank(block) != 0 {
                 return block;
             }
         }
@@ -44,15 +64,23 @@ impl Candidates<'_> {
     /// A vector scan of two bytes a block, once a collection, costs less than keeping the blocks in
     /// buckets, which takes several cache misses at every overwrite.
     pub fn most_invalid(&self) -> u32 {
-        const STRIDE: usize = 128;
-        let highest = |ranks: &[u16]| ranks.iter().fold(0, |best: i16, &it| best.max(it as i16));
-        let (mut best, mut start) = (0, 0);
-        for (index, ranks) in self.ranks.chunks(STRIDE).enumerate() {
-            let rank = highest(ranks);
-            if rank > best {
-                (best, start) = (rank, index * STRIDE);
-            }
+        match self.ranks {
+            // Signed, because every x86-64 has a vector instruction for that maximum.
+            Ranks::Blocks(ranks) => first_highest(ranks, |rank| rank as i16),
+            Ranks::Superblocks(ranks) => first_highest(ranks, |rank| rank as i32),
         }
-        (start + self.ranks[start..].iter().take_while(|&&it| it as i16 != best).count()) as u32
     }
+}
+
+#[inline(always)]
+fn first_highest<T: Copy, K: Copy + Ord + Default>(ranks: &[T], key: impl Fn(T) -> K) -> u32 {
+    const STRIDE: usize = 128;
+    let (mut best, mut start) = (K::default(), 0);
+    for (index, ranks) in ranks.chunks(STRIDE).enumerate() {
+        let highest = ranks.iter().fold(K::default(), |highest, &it| highest.max(key(it)));
+        if highest > best {
+            (best, start) = (highest, index * STRIDE);
+        }
+    }
+    (start + ranks[start..].iter().take_while(|&&it| key(it) != best).count()) as u32
 }

@@ -2,8 +2,8 @@
 //!
 //! A move is a read and a program, hence 2u. An old block is unlikely to lose more pages by waiting.
 
-use super::candidates::{Candidates};
-use super::policy::{VictimPolicy, VictimKind};
+use super::candidates::Candidates;
+use super::policy::{VictimKind, VictimPolicy};
 
 pub const KIND: VictimKind = VictimKind {
     name: "cost-benefit",
@@ -17,16 +17,24 @@ struct CostBenefit;
 
 impl VictimPolicy for CostBenefit {
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
-    let worth = |block| {
-        let invalid = candidates.invalid_pages(block);
-        // One more than the age, so that an invalid page in the newest block is worth something.
-        let benefit = (candidates.age(block) + 1) as f64 * f64::from(invalid);
-        (benefit / f64::from(candidates.pages_per_block - invalid), block)
-    };
-    candidates.blocks().map(worth).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, block)| block)
+        let worth = |block| {
+            let invalid = candidates.invalid_pages(block);
+            // One more than the age, so that an invalid page in the newest block is worth something.
+            let benefit = (candidates.age(block) + 1) as f64 * f64::from(invalid);
+            (benefit / f64::from(candidates.pages_per_block - invalid), block)
+        };
+        candidates
+            .blocks()
+            .map(worth)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(0, |(_, block)| block)
+    }
+
+    /// Under uniform writes the oldest is the emptiest, but for chance.
+    fn equivalent_choices(&self) -> Option<f64> {
+        Some(f64::INFINITY)
     }
 }
-
 
 #[cfg(test)]
 mod tests {

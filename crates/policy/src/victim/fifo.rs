@@ -1,7 +1,7 @@
 //! First in, first out: the block that filled longest ago.
 
-use super::candidates::{Candidates};
-use super::policy::{VictimPolicy, VictimKind};
+use super::candidates::Candidates;
+use super::policy::{VictimKind, VictimPolicy};
 
 pub const KIND: VictimKind = VictimKind {
     name: "fifo",
@@ -15,7 +15,12 @@ struct Fifo;
 
 impl VictimPolicy for Fifo {
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
-candidates.blocks().max_by_key(|&it| candidates.age(it)).unwrap_or(0)
+        candidates.blocks().max_by_key(|&it| candidates.age(it)).unwrap_or(0)
+    }
+
+    /// Under uniform writes the oldest is the emptiest, but for chance.
+    fn equivalent_choices(&self) -> Option<f64> {
+        Some(f64::INFINITY)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Greedy: the block with the most invalid pages.
 
-use super::candidates::{Candidates};
-use super::policy::{VictimPolicy, VictimKind};
+use super::candidates::Candidates;
+use super::policy::{VictimKind, VictimPolicy};
 
 pub const KIND: VictimKind = VictimKind {
     name: "greedy",
@@ -15,7 +15,11 @@ struct Greedy;
 
 impl VictimPolicy for Greedy {
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
-candidates.most_invalid()
+        candidates.most_invalid()
+    }
+
+    fn equivalent_choices(&self) -> Option<f64> {
+        Some(f64::INFINITY)
     }
 }
 

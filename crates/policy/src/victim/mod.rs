@@ -1,23 +1,16 @@
-//! Which block GC takes. A policy is one file, and one line in the list below.
+//! Which block GC takes. A policy is one file, which is named in the two lists below.
 
 mod candidates;
+mod cost_benefit;
+mod d_choices;
+mod fifo;
+mod greedy;
 mod policy;
+mod random;
 
-pub use candidates::Candidates;
+pub use candidates::{Candidates, Ranks};
 pub use greedy::KIND as GREEDY;
 pub use policy::{VictimKind, VictimPolicy};
 
-macro_rules! register {
-    ($($module:ident,)*) => {
-        $(mod $module;)*
-        pub const VICTIM_KINDS: &[&VictimKind] = &[$(&$module::KIND),*];
-    };
-}
-
-register! {
-    greedy,
-    fifo,
-    random,
-    d_choices,
-    cost_benefit,
-}
+pub const VICTIM_KINDS: &[&VictimKind] =
+    &[&greedy::KIND, &fifo::KIND, &random::KIND, &d_choices::KIND, &cost_benefit::KIND];

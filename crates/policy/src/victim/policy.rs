@@ -10,6 +10,12 @@ pub trait VictimPolicy: DynClone + Send {
     /// Returns one of the candidates. It is asked only when some candidate has an invalid page, and
     /// must sooner or later choose such a one.
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32;
+
+    /// Under uniform writes, the policy is as good as the emptiest of this many random candidates:
+    /// infinity for greedy. An aged state can be drawn only for a policy that says so.
+    fn equivalent_choices(&self) -> Option<f64> {
+        None
+    }
 }
 
 dyn_clone::clone_trait_object!(VictimPolicy);
@@ -39,7 +45,7 @@ pub mod tests {
         let rng = &mut stream(seed, Purpose::Victims);
         policy.choose(&mut Candidates {
             pages_per_block: 64,
-            ranks: &ranks,
+            ranks: crate::victim::Ranks::Blocks(&ranks),
             filled_at: &filled_at,
             now,
             rng,

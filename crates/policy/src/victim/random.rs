@@ -1,7 +1,7 @@
 //! Random: any full block, which levels wear and moves the most pages.
 
-use super::candidates::{Candidates};
-use super::policy::{VictimPolicy, VictimKind};
+use super::candidates::Candidates;
+use super::policy::{VictimKind, VictimPolicy};
 
 pub const KIND: VictimKind = VictimKind {
     name: "random",
@@ -15,7 +15,11 @@ struct Random;
 
 impl VictimPolicy for Random {
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
-candidates.draw()
+        candidates.draw()
+    }
+
+    fn equivalent_choices(&self) -> Option<f64> {
+        Some(1.0)
     }
 }
 

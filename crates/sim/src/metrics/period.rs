@@ -16,6 +16,7 @@ pub(crate) struct Period {
     pub ftl: FtlCounters,
     pub ftl_statistics: Statistics,
     pub map_size: MapSize,
+    pub units_per_page: u32,
     pub executor: ExecutorCounters,
     pub flash: Counters,
 }
@@ -26,7 +27,10 @@ impl Period {
     }
 
     pub fn write_amplification(&self) -> Option<f64> {
-        ratio(self.programs() as f64, self.host.of(Op::Write).pages as f64)
+        ratio(
+            (self.programs() * u64::from(self.units_per_page)) as f64,
+            self.host.of(Op::Write).pages as f64,
+        )
     }
 
     pub fn planes_collecting(&self) -> u64 {

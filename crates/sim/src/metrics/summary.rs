@@ -47,6 +47,7 @@ groups! {
         fairness: Fairness,
         operation_mix: OperationMix,
         utilization: Utilization,
+        suspensions: Suspensions,
         gc: Collection,
         merges: MergeFigures,
         erase_counts: EraseCounts,
@@ -77,7 +78,8 @@ groups! {
         invalidated_pages: u64,
         programs_by_cause: ProgramsByCause,
     }
-    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, }
+    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, parity: u64, }
+    Suspensions { program: u64, erase: u64, }
     Wait { read: Option<f64>, program: Option<f64>, }
     Fairness { read_std: f64, program_std: f64, }
     OperationMix { read: MixShares, program: MixShares, }
@@ -98,7 +100,8 @@ groups! {
     EraseCounts { mean: f64, std: f64, range: u64, plane_std: f64, }
     /// In timed mode.
     Arrivals { offered_iops: Option<f64>, outran_drive: bool, }
-    /// What it took to reach `initial.state = "aged"`; the amplification is its last half drive-write's.
+    /// What it took to reach `initial.state = "aged"`; the amplification is its last half drive-write's,
+    /// or that of theory if the state was drawn, which takes no writes.
     Ageing { drive_writes: f64, moved_pages: u64, write_amplification: f64, }
     /// With `wear.erase_limit`.
     Lifetime { worn_out: bool, host_bytes_written: u64, retired_blocks: u64, }
@@ -186,6 +189,7 @@ impl Figures {
                     wear: programs_for(Cause::Wear),
                     map: programs_for(Cause::Map),
                     padding: programs_for(Cause::Padding),
+                    parity: programs_for(Cause::Parity),
                 },
             },
             wait_us: Wait {
@@ -206,6 +210,10 @@ impl Figures {
             utilization: Utilization {
                 channel: busy(period.busy.channels_ns, geometry.channels),
                 die: busy(period.busy.dies_ns, geometry.dies()),
+            },
+            suspensions: Suspensions {
+                program: flash.suspended_programs,
+                erase: flash.suspended_erases,
             },
             gc: Collection {
                 collections: ftl.collections,

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use flashlane_flash::{Issued, Part, Ticket, Wait};
-use flashlane_nand::{Geometry, Interleave};
+use flashlane_flash::{Cause, Issued, Part, Ticket, Wait};
+use flashlane_nand::{CommandKind, Geometry, Interleave, Operation};
 use rustc_hash::FxHashMap;
 
 /// Older stretches of background work are forgotten: a longer wait is put down to other requests.
@@ -27,7 +27,8 @@ struct Account {
     /// The last command's wait for the other planes' transfers, and its time in the cells. They do
     /// not count if the host hears of a write as soon as its data is in.
     after_transfer_ns: (u64, u64),
-    sensed_ns: u64,
+    /// When it began to wait in mid-command: once sensed, or once suspended.
+    since_ns: u64,
 }
 
 #[derive(Clone)]
@@ -37,6 +38,8 @@ pub struct Breakdown {
     /// For each such group, when it did background work, oldest first and without overlap.
     background: Vec<VecDeque<(u64, u64)>>,
     accounts: FxHashMap<Ticket, Account>,
+    /// By token: work that serves several tickets.
+    shared: FxHashMap<u32, Account>,
 }
 
 impl Breakdown {
@@ -44,29 +47,71 @@ impl Breakdown {
         let tied_dies =
             if interleave == Interleave::Independent { 1 } else { geometry.dies_per_chip };
         let background = vec![VecDeque::new(); (geometry.dies() / tied_dies) as usize];
-        Breakdown { tied_dies, background, accounts: FxHashMap::default() }
+        Breakdown {
+            tied_dies,
+            background,
+            accounts: FxHashMap::default(),
+            shared: FxHashMap::default(),
+        }
     }
 
-    pub fn add_command(&mut self, Issued { issued_ns, die, operation, span }: Issued, part: &Part) {
+    pub fn add_command(&mut self, Issued { issued_ns, die, kind, span }: Issued, part: &Part) {
         let stretches = &mut self.background[(die.0 / self.tied_dies) as usize];
         if part.work.cause.is_background() {
-            let from_ns = if part.is_gc_step { part.queued_ns } else { issued_ns };
-            return add_stretch(stretches, from_ns, span.end_ns);
+            return match (kind, stretches.back_mut()) {
+                (CommandKind::Suspend, Some((_, end_ns))) => *end_ns = span.end_ns,
+                (CommandKind::Start(_) | CommandKind::DataOut, _) if part.is_gc_step => {
+                    add_stretch(stretches, part.queued_ns, span.end_ns)
+                }
+                _ => add_stretch(stretches, issued_ns, span.end_ns),
+            };
         }
-        let Some(ticket) = part.work.ticket else { return };
-        let Account { times, after_transfer_ns, sensed_ns } =
-            self.accounts.entry(ticket).or_default();
-        times.transfer_ns += part.channel_ns.end - part.channel_ns.start;
-        if operation.is_none() {
-            times.wait_ns += part.channel_ns.start - *sensed_ns;
-            return;
+        let background_ns = overlap_ns(stretches, part.queued_ns, issued_ns);
+        let account = match (part.work.ticket, part.work.token, kind) {
+            // The host may have heard of a write, and its account be closed, before its cells stop.
+            (Some(ticket), _, CommandKind::Suspend | CommandKind::Resume) => {
+                self.accounts.get_mut(&ticket)
+            }
+            (Some(ticket), ..) => Some(self.accounts.entry(ticket).or_default()),
+            (None, Some(token), _) if part.work.cause == Cause::Host => {
+                Some(self.shared.entry(token).or_default())
+            }
+            _ => None,
+        };
+        let Some(Account { times, after_transfer_ns, since_ns }) = account else { return };
+        let own_ns = part.channel_ns.end - part.channel_ns.start;
+        match kind {
+            // Only the buffer waits for one of these, and it passes on nothing but this.
+            CommandKind::Start(Operation::OneShot) => times.background_ns = background_ns,
+            CommandKind::Start(_) => {
+                *after_transfer_ns =
+                    (span.channel_end_ns - part.channel_ns.end, span.end_ns - span.channel_end_ns);
+                *since_ns = span.end_ns;
+                times.wait_ns += part.channel_ns.start - part.queued_ns + after_transfer_ns.0;
+                times.transfer_ns += own_ns;
+                times.cell_ns += after_transfer_ns.1;
+                times.background_ns += background_ns;
+            }
+            CommandKind::DataOut | CommandKind::Resume => {
+                // Flushes of one page share an account, of which only the background time is used.
+                times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns);
+                times.transfer_ns += own_ns;
+            }
+            CommandKind::Suspend => *since_ns = span.start_ns,
+            CommandKind::DataIn => {}
         }
-        *after_transfer_ns =
-            (span.channel_end_ns - part.channel_ns.end, span.end_ns - span.channel_end_ns);
-        *sensed_ns = span.end_ns;
-        times.wait_ns += part.channel_ns.start - part.queued_ns + after_transfer_ns.0;
-        times.cell_ns += after_transfer_ns.1;
-        times.background_ns += overlap_ns(stretches, part.queued_ns, issued_ns);
+    }
+
+    /// Each of the tickets spent the time of the work that served them all.
+    pub fn share_out(&mut self, token: u32, tickets: impl Iterator<Item = Ticket>) {
+        let shared = self.shared.remove(&token).unwrap_or_default().times;
+        for ticket in tickets {
+            let times = &mut self.accounts.entry(ticket).or_default().times;
+            times.wait_ns += shared.wait_ns;
+            times.background_ns += shared.background_ns;
+            times.transfer_ns += shared.transfer_ns;
+            times.cell_ns += shared.cell_ns;
+        }
     }
 
     pub fn add_wait(&mut self, ticket: Ticket, length_ns: u64, wait: Wait) {

@@ -84,6 +84,10 @@ impl Probe for RequestLog {
         self.breakdown.pass_on(flush, unblocked.iter().map(|write| write.0));
     }
 
+    fn served(&mut self, token: u32, tickets: &mut dyn Iterator<Item = Ticket>) {
+        self.breakdown.share_out(token, tickets);
+    }
+
     fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
         parts.iter().for_each(|part| self.breakdown.add_command(command, part));
         Ok(())

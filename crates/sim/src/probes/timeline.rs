@@ -2,19 +2,23 @@
 
 use std::ops::Range;
 
-use flashlane_base::Fault;
+use flashlane_base::{DieId, Fault};
 use flashlane_flash::{Issued, Part, Probe, Work};
-use flashlane_nand::Operation;
+use flashlane_nand::{CommandKind, Operation};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 /// A command has its channel from `start_ns` to `channel_end_ns`, and its die until `end_ns`.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct TimelineEntry {
-    /// `read`, `data out`, `program`, `erase` or `copyback`.
+    /// `read`, `data out`, `data in`, `program`, `erase`, `copyback`, `suspend` or `resume`. A program
+    /// or an erase that is suspended ends at its `suspend`, and goes on as a `resume`.
     pub command: &'static str,
     pub cause: &'static str,
     /// Counted across the drive.
     pub die: u32,
+    /// Its first plane, counted within the die.
+    pub plane: u32,
     pub block: u32,
     pub page: u32,
     pub planes: u32,
@@ -29,16 +33,32 @@ pub struct Timeline {
     pub entries: Vec<TimelineEntry>,
     /// When the window was cut short at [`Timeline::MAX_ENTRIES`].
     pub cut_at_ns: Option<u64>,
+    #[serde(skip)]
+    planes_per_die: u32,
+    #[serde(skip)]
+    last_entries: FxHashMap<DieId, usize>,
 }
 
 impl Timeline {
     pub const MAX_ENTRIES: usize = 250_000;
 
-    pub fn new(window_ns: Range<u64>) -> Timeline {
-        Timeline { window_ns, entries: Vec::new(), cut_at_ns: None }
+    pub fn new(window_ns: Range<u64>, planes_per_die: u32) -> Timeline {
+        Timeline {
+            window_ns,
+            entries: Vec::new(),
+            cut_at_ns: None,
+            planes_per_die,
+            last_entries: FxHashMap::default(),
+        }
     }
 
-    fn record(&mut self, Issued { die, operation, span, .. }: Issued, parts: &[Part]) {
+    fn record(&mut self, Issued { die, kind, span, .. }: Issued, parts: &[Part]) {
+        if kind == CommandKind::Suspend
+            && let Some(&index) = self.last_entries.get(&die)
+        {
+            let stopped = &mut self.entries[index];
+            stopped.end_ns = stopped.end_ns.min(span.start_ns);
+        }
         if span.end_ns < self.window_ns.start || span.start_ns >= self.window_ns.end {
             return;
         }
@@ -46,18 +66,23 @@ impl Timeline {
             self.cut_at_ns.get_or_insert(span.start_ns);
             return;
         }
-        let command = match operation {
-            None => "data out",
-            Some(Operation::Read) => "read",
-            Some(Operation::Program) => "program",
-            Some(Operation::Erase) => "erase",
-            Some(Operation::Copyback) => "copyback",
+        let command = match kind {
+            CommandKind::Start(Operation::Read) => "read",
+            CommandKind::Start(Operation::Program | Operation::OneShot) => "program",
+            CommandKind::Start(Operation::Erase) => "erase",
+            CommandKind::Start(Operation::Copyback) => "copyback",
+            CommandKind::DataOut => "data out",
+            CommandKind::DataIn => "data in",
+            CommandKind::Suspend => "suspend",
+            CommandKind::Resume => "resume",
         };
         let Work { cause, at: first, .. } = parts[0].work;
+        self.last_entries.insert(die, self.entries.len());
         self.entries.push(TimelineEntry {
             command,
             cause: cause.name(),
             die: die.0,
+            plane: first.plane.0 % self.planes_per_die,
             block: first.block,
             page: first.page,
             planes: parts.len() as u32,

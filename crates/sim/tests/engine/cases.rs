@@ -17,14 +17,20 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("geometry.planes_per_die", &["1", "2", "2", "3"]),
     ("geometry.blocks_per_plane", &["5", "8", "12", "17", "32"]),
     ("geometry.pages_per_block", &["1", "2", "4", "5", "8", "12", "16", "16"]),
+    ("geometry.pages_per_wordline", &["1", "1", "2", "3"]),
     ("geometry.page_size", &["512B", "1536B", "2KiB"]),
     ("geometry.oob_size", &["0B", "64B", "64B"]),
     ("geometry.bad_blocks", &["0", "0", "0.02", "0.1"]),
-    ("timing.read", &["1us", "20us", "500us"]),
-    ("timing.program", &["1us", "200us", "200us"]),
+    ("timing.read", &["1us", "20us", "500us", "[20us,90us]", "[50us,1us,70us]"]),
+    ("timing.program", &["1us", "200us", "200us", "[100us,600us]", "[1us,30us,900us]"]),
+    ("timing.suspend", &["0s", "20us", "300us"]),
+    ("timing.min_run", &["0s", "0s", "50us", "1ms"]),
     ("timing.erase", &["3us", "1.5ms", "1.5ms"]),
     ("timing.bus_rate", &["40MT/s", "1066MT/s"]),
     ("timing.command_cycles", &["0", "7", "7"]),
+    ("commands.read_groups", &["1", "1", "1", "2", "3"]),
+    ("commands.max_suspends", &["unlimited", "unlimited", "0", "1", "4"]),
+    ("scheduler.read_burst", &["unlimited", "unlimited", "unlimited", "1", "5"]),
     ("host.queue_depth", &["1", "4", "32", "512"]),
     ("host.link_rate", &["unlimited", "unlimited", "50MB/s"]),
     ("controller.read_latency", &["0", "0", "0", "3us", "400us"]),
@@ -40,11 +46,15 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("ftl.vbp-fast.channels", &["auto", "auto", "1", "2"]),
     ("ftl.vbp-fast.virtual_share", &["0.2", "0.5", "0.5", "0.9", "1"]),
     ("ftl.dftl.cache_size", &["8B", "64B", "1KiB", "1MiB"]),
+    ("ftl.superblock.unit", &["512B", "512B", "1KiB", "1536B", "2KiB"]),
+    ("ftl.superblock.dies", &["all", "all", "all", "1", "2", "3", "4"]),
+    ("ftl.superblock.handles", &["1", "2", "3"]),
+    ("initial.fill", &["1", "1", "1", "0.6", "0.05", "0"]),
     ("gc.threshold", &["auto", "auto", "0", "0.2"]),
     ("gc.choices", &["1", "3"]),
     ("wear.static_threshold", &["off", "off", "1", "3"]),
     ("wear.erase_limit", &["off", "off", "off", "off", "off", "1", "6"]),
-    ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "64KiB"]),
+    ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "18KiB", "64KiB"]),
 ];
 
 #[derive(Debug, Clone)]
@@ -93,7 +103,7 @@ impl Case {
     /// The bursts, and then a read of every page, so that none goes unchecked.
     pub fn requests(&self, device: &Device) -> Vec<Request> {
         let rng = &mut Rng::seed_from_u64(!self.seed);
-        let (page_bytes, pages) = (u64::from(device.geometry.page_bytes), device.user_pages());
+        let (page_bytes, pages) = (u64::from(device.logical_page_bytes()), device.user_pages());
         let (mut requests, mut arrival_ns) = (Vec::new(), 0);
         for burst in &self.bursts {
             let mut lpn = burst.first;

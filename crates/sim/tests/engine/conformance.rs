@@ -58,8 +58,12 @@ fn conform(seed: u64) {
 fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[RequestRecord]) {
     let figures = &outcome.summary.figures;
     let (flash, by_cause) = (&figures.flash, &figures.flash.programs_by_cause);
-    let upkeep =
-        by_cause.collection + by_cause.merge + by_cause.wear + by_cause.map + by_cause.padding;
+    let upkeep = by_cause.collection
+        + by_cause.merge
+        + by_cause.wear
+        + by_cause.map
+        + by_cause.padding
+        + by_cause.parity;
     assert_eq!(flash.programs, by_cause.host + upkeep);
     let histogram = &outcome.detail.erase_histogram;
     assert_eq!(
@@ -95,12 +99,25 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             .all(|(row, it)| (row.op, row.offset_bytes) == (it.op, it.offset_bytes))
     );
 
-    let page_bytes = u64::from(device.geometry.page_bytes);
+    let page_bytes = u64::from(device.logical_page_bytes());
     let touched =
         |it: &Request| (it.offset_bytes % page_bytes + it.size_bytes).div_ceil(page_bytes);
     let written: u64 =
         requests.iter().filter(|it| it.op == Op::Write && it.size_bytes > 0).map(touched).sum();
     match &figures.buffer {
+        Some(buffer) if device.ftl_kind.striped.is_some() => {
+            // Wordlines are counted by their main cause, so only the sum is exact.
+            let streams = figures.ftl["streams"].as_object().unwrap().values();
+            let [writes, moves] = ["writes", "moves"]
+                .map(|name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>());
+            let programmed =
+                (flash.programs - by_cause.parity) * u64::from(device.units_per_page());
+            assert_eq!(writes, written);
+            assert!(
+                (writes - buffer.dirty_pages..=writes + moves - buffer.dirty_pages)
+                    .contains(&programmed)
+            );
+        }
         None => assert_eq!(by_cause.host, written),
         Some(buffer) => assert!(by_cause.host + buffer.dirty_pages <= written),
     }
@@ -108,7 +125,7 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
         let erased =
             device.geometry.pages() + flash.erases * u64::from(device.geometry.pages_per_block);
         assert!(flash.programs + flash.wasted_pages <= erased);
-        assert!(flash.invalidated_pages <= flash.programs);
+        assert!(flash.invalidated_pages <= flash.programs || device.ftl_kind.striped.is_some());
     }
 }
 

@@ -14,10 +14,13 @@ mod exact;
 mod hybrid;
 
 mod limits;
+mod modern_flash;
 mod real_data;
 mod settings;
 mod steady;
 mod stepping;
+mod superblock;
+mod superblock_wear;
 mod support;
 mod vbp_fast;
 mod wear;

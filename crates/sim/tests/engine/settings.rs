@@ -2,8 +2,11 @@
 
 use flashlane_device::keys;
 use flashlane_sim::Mode;
+use flashlane_workload::Request;
 
 use crate::support::*;
+
+const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB";
 
 /// A key, two values of it, and what else it takes for the key to matter.
 const CHANGES: &[(&str, [&str; 2], &str)] = &[
@@ -13,12 +16,15 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("geometry.planes_per_die", ["1", "2"], ""),
     ("geometry.blocks_per_plane", ["32", "33"], ""),
     ("geometry.pages_per_block", ["8", "16"], ""),
+    ("geometry.pages_per_wordline", ["1", "2"], SUPERBLOCK),
     ("geometry.page_size", ["2KiB", "4KiB"], ""),
     ("geometry.oob_size", ["0B", "64B"], ""),
     ("geometry.bad_blocks", ["0", "0.05"], ""),
     ("timing.read", ["20us", "21us"], ""),
     ("timing.program", ["200us", "201us"], ""),
     ("timing.erase", ["1ms", "2ms"], ""),
+    ("timing.suspend", ["0s", "20us"], "commands.suspend=all host.queue_depth=4"),
+    ("timing.min_run", ["0s", "100us"], "commands.suspend=all host.queue_depth=4"),
     ("timing.bus_rate", ["400MT/s", "500MT/s"], ""),
     ("timing.bus_width", ["8", "16"], ""),
     ("timing.command_cycles", ["7", "8"], ""),
@@ -32,6 +38,11 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
         "commands.multiplane_same_block=false allocation.strategy=F",
     ),
     ("commands.multiplane_same_block", ["true", "false"], ""),
+    ("commands.partial_read", ["true", "false"], "geometry.page_size=8KiB"),
+    ("commands.read_groups", ["1", "2"], ""),
+    ("commands.suspend", ["off", "erase"], "host.queue_depth=4"),
+    ("commands.max_suspends", ["1", "unlimited"], "commands.suspend=all host.queue_depth=4"),
+    ("scheduler.read_burst", ["1", "unlimited"], ""),
     ("host.queue_depth", ["4", "8"], ""),
     ("host.link_rate", ["unlimited", "1GB/s"], ""),
     ("host.write_ack", ["program", "transfer"], ""),
@@ -50,6 +61,30 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("ftl.kast.nearly_full", ["0.1", "0.9"], "ftl.kind=kast"),
     ("ftl.vbp-fast.channels", ["1", "2"], "ftl.kind=vbp-fast"),
     ("ftl.vbp-fast.virtual_share", ["0.3", "0.5"], "ftl.kind=vbp-fast"),
+    ("ftl.superblock.unit", ["1KiB", "2KiB"], "ftl.kind=superblock buffer.size=64KiB"),
+    ("ftl.superblock.dies", ["2", "all"], SUPERBLOCK),
+    (
+        "ftl.superblock.parity",
+        ["true", "false"],
+        "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB ftl.spare_factor=0.5",
+    ),
+    ("gc.placement", ["none", "separate"], SUPERBLOCK),
+    ("initial.fill", ["0.5", "1"], ""),
+    (
+        "initial.ageing",
+        ["simulated", "drawn"],
+        "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB initial.state=aged",
+    ),
+    (
+        "ftl.superblock.handles",
+        ["1", "8"],
+        "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB gc.placement=hints ftl.spare_factor=0.4",
+    ),
+    (
+        "ftl.superblock.isolation",
+        ["initial", "persistent"],
+        "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB gc.placement=hints ftl.superblock.handles=1",
+    ),
     ("allocation.strategy", ["CWDP", "D"], ""),
     ("allocation.priority", ["CDPW", "PDWC"], "allocation.strategy=F"),
     ("allocation.block", ["first-fit", "wear-aware"], "gc.threshold=0.2"),
@@ -63,12 +98,13 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("wear.erase_limit", ["off", "2"], ""),
     ("buffer.size", ["0B", "64KiB"], ""),
     ("buffer.policy", ["lru", "block-lru"], "buffer.size=64KiB host.queue_depth=1"),
+    ("buffer.flush", ["when-full", "eager"], "buffer.size=64KiB"),
     ("initial.state", ["full", "aged"], ""),
 ];
 
 #[test]
 fn every_key_changes_some_result() {
-    let workload = open("synthetic:requests=3000,reads=30%,size=6KiB");
+    let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
     for key in keys() {
         let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
         let (name, values, context) =
@@ -76,8 +112,11 @@ fn every_key_changes_some_result() {
         let [one, other] = values.map(|value| {
             let settings =
                 format!("initial.state=full ftl.spare_factor=0.3 {context} {name}={value}");
-            let figures =
-                figures(&shaped([2, 1, 2, 2, 32, 16], &settings), &workload, Mode::Saturated);
+            let device = shaped([2, 1, 2, 2, 32, 16], &settings);
+            let hinted = |it: u64| Request { hint: (it % 2) as u8, ..write(it * it % 1000) };
+            let hinted =
+                context.contains("hints").then(|| listed(&Vec::from_iter((0..3000).map(hinted))));
+            let figures = figures(&device, hinted.as_ref().unwrap_or(&generated), Mode::Saturated);
             (figures.latency_us.all.mean, figures.erase_counts.std)
         });
         assert_ne!(one, other, "{name}");

@@ -123,3 +123,17 @@ pub fn statistic(figures: &Figures, group: &str, name: &str) -> u64 {
 pub fn assert_within(share: f64, found: f64, expected: f64) {
     assert!((found / expected - 1.0).abs() <= share, "{found} is not within {share} of {expected}");
 }
+
+/// One die of TLC flash, for latencies that are worked out by hand: a page crosses the channel in
+/// 16,384 ns, a unit in 4,096, and a program unit is 96 KiB.
+pub fn one_tlc_die(settings: &str) -> Device {
+    let flash = "geometry.pages_per_wordline=3 geometry.page_size=16KiB geometry.oob_size=0B \
+        timing.bus_rate=1000MT/s timing.command_cycles=0 timing.read=[50us,60us,70us] \
+        timing.program=2ms timing.erase=5ms commands.interleave=independent commands.partial_read=true";
+    let drive = "ftl.kind=superblock ftl.spare_factor=0.25 buffer.size=1MiB initial.state=full";
+    shaped([1, 1, 1, 2, 64, 6], &format!("{flash} {drive} {settings}"))
+}
+
+pub fn kib(op: Op, offset_kib: u64, size_kib: u64) -> Request {
+    request(op, 0, offset_kib << 10, size_kib << 10)
+}

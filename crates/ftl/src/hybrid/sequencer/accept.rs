@@ -93,7 +93,7 @@ impl Sequencer {
     }
 
     fn add_write(&mut self, write: PageWrite, to: Ppa, since_ns: u64, owner: Owner) -> u32 {
-        let PageWrite { lpn, data, ticket } = write;
+        let PageWrite { lpn, data, ticket, .. } = write;
         let action = Action::Write { lpn, ticket, since_ns, later: None };
         let number = self.add_program(action, to, data, Cause::Host, owner);
         if let Some(earlier) = self.writing.insert(lpn, number)

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use flashlane_base::{Lpn, Ppa, reached};
-use flashlane_flash::{Cause, Data, FlashPort, Ticket, Wait, Work};
+use flashlane_flash::{Data, FlashPort, PageRead, Wait, Work};
 use flashlane_nand::Use;
 use rustc_hash::FxHashMap;
 
@@ -82,7 +82,7 @@ impl Sequencer {
     }
 
     /// Reads a page of a logical block; if its copy to `at` has not ended, from where it still is.
-    pub fn read(&mut self, block: u32, mut at: Ppa, ticket: Ticket, port: &mut dyn FlashPort) {
+    pub fn read(&mut self, block: u32, mut at: Ppa, read: PageRead, port: &mut dyn FlashPort) {
         let (mut newer, mut old_turn) = (self.logical.current(block).and_then(|it| it.last), None);
         while let Some(job) = newer.and_then(|number| self.jobs.get(number)) {
             let mut operations = job.programs().filter_map(|number| self.operations.get(number));
@@ -98,7 +98,7 @@ impl Sequencer {
             Some(turn) => self.physical.hold_again(turn),
             None => self.physical.hold(self.block_number(at)),
         };
-        port.submit(Work::read(at, Cause::Host).answering(ticket).reporting(HOST_READ | turn));
+        port.submit(Work::host_read(at, read).reporting(HOST_READ | turn));
     }
 
     #[inline]

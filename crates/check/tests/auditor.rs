@@ -1,0 +1,133 @@
+//! The auditor catches each kind of impossible log, and passes the nearest possible one.
+
+use flashlane_base::{DieId, PlaneId, Ppa};
+use flashlane_check::Auditor;
+use flashlane_flash::{Cause, Issued, Part, Probe, Work};
+use flashlane_nand::CommandKind::{self, DataIn, DataOut, Resume, Start};
+use flashlane_nand::Interleave::{Batch, Independent, Off};
+use flashlane_nand::{
+    CellTimes, CommandSet, Geometry, Interleave, Operation, Span, Suspend, Timing,
+};
+
+const READ: CommandKind = Start(Operation::Read);
+const PROGRAM: CommandKind = Start(Operation::Program);
+const ONE_SHOT: CommandKind = Start(Operation::OneShot);
+const STOP: CommandKind = CommandKind::Suspend;
+
+#[derive(Debug, Clone, Copy)]
+struct Line {
+    command: Issued,
+    at: Ppa,
+    pages: usize,
+}
+
+/// Two planes make a die, and two dies a chip. A read is of block 1, and all else of block 0.
+fn line(plane: u32, kind: CommandKind, start_ns: u64) -> Line {
+    let (channel_ns, cell_ns) = match kind {
+        READ => (175, 20_000),
+        DataOut => (52_800, 0),
+        DataIn => (52_975, 0),
+        STOP => (0, 5000),
+        // What is left of a program that was stopped at 100 us.
+        Resume => (0, 152_975),
+        _ => (52_975, 200_000),
+    };
+    let channel_end_ns = start_ns + channel_ns;
+    let span = Span { start_ns, channel_end_ns, end_ns: channel_end_ns + cell_ns };
+    let at = Ppa { plane: PlaneId(plane), block: u32::from(kind == READ), page: 0 };
+    Line {
+        command: Issued { issued_ns: start_ns, die: DieId(plane / 2), kind, span },
+        at,
+        pages: 1,
+    }
+}
+
+#[track_caller]
+fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
+    let geometry = Geometry {
+        channels: 2,
+        chips_per_channel: 4,
+        dies_per_chip: 2,
+        planes_per_die: 2,
+        pages_per_wordline: 2,
+        page_bytes: 2048,
+        oob_bytes: 64,
+        ..Geometry::default()
+    };
+    let timing = Timing {
+        read: CellTimes::uniform(20_000),
+        program: CellTimes::uniform(200_000),
+        erase_ns: 1_500_000,
+        suspend_ns: 5000,
+        min_run_ns: 10_000,
+        bus_transfers_per_s: 40_000_000,
+        bus_width_bits: 8,
+        command_cycles: 7,
+    };
+    let commands = CommandSet {
+        interleave,
+        read_groups: 2,
+        suspend: Suspend::All,
+        max_suspends: Some(1),
+        ..CommandSet::default()
+    };
+    let mut auditor = Auditor::new(geometry, timing, commands);
+    let found = log.iter().find_map(|line| {
+        let part = Part {
+            work: Work::read(line.at, Cause::Host),
+            queued_ns: 0,
+            is_gc_step: false,
+            channel_ns: 0..0,
+        };
+        auditor.command(line.command, &mut vec![part; line.pages]).err()
+    });
+    let found = found.map(|fault| fault.to_string());
+    assert_eq!(found.is_some(), !objection.is_empty(), "{found:?}");
+    assert!(found.is_none_or(|it| it.contains(&format!("shows {objection}"))));
+}
+
+#[test]
+fn nothing_is_used_twice_at_once() {
+    let (write, sense) = (line(0, PROGRAM, 0), line(0, READ, 0));
+    let mut batched = line(2, PROGRAM, 52_975);
+    batched.command.issued_ns = 0;
+    assert_verdict(Batch, &[write, line(4, PROGRAM, 52_975)], "");
+    assert_verdict(Batch, &[write, line(4, PROGRAM, 52_974)], "a channel");
+    assert_verdict(Independent, &[write, line(0, READ, 252_974)], "a die");
+    assert_verdict(Independent, &[sense, line(0, READ, 900_000)], "a die");
+    assert_verdict(Independent, &[sense, line(1, READ, 1000)], "");
+    assert_verdict(Independent, &[sense, line(1, PROGRAM, 1000)], "a die");
+    assert_verdict(Independent, &[write, line(2, READ, 60_000)], "");
+    assert_verdict(Batch, &[write, line(2, PROGRAM, 60_000)], "a chip");
+    assert_verdict(Batch, &[write, batched], "");
+    assert_verdict(Off, &[write, batched], "a chip");
+}
+
+#[test]
+fn data_moves_in_its_own_time() {
+    let (write, sense) = (line(0, PROGRAM, 0), line(0, READ, 0));
+    assert_verdict(Off, &[sense, line(0, DataOut, 20_175)], "");
+    assert_verdict(Off, &[sense, line(0, DataOut, 20_174)], "data moved");
+    assert_verdict(Off, &[write, line(0, DataOut, 900_000)], "data moved");
+    assert_verdict(Off, &[write, Line { pages: 2, ..line(16, READ, 0) }], "a command");
+    assert_verdict(Off, &[line(0, DataIn, 0), line(0, ONE_SHOT, 60_000)], "");
+    assert_verdict(Off, &[line(0, ONE_SHOT, 60_000)], "a wordline");
+    assert_verdict(Off, &[line(0, DataIn, 0), line(0, READ, 60_000)], "a die");
+}
+
+#[test]
+fn suspension_keeps_its_rules() {
+    let [write, stop, sense] =
+        [line(0, PROGRAM, 0), line(0, STOP, 100_000), line(0, READ, 105_000)];
+    let [out, resume] = [line(0, DataOut, 130_000), line(0, Resume, 182_800)];
+    assert_verdict(Off, &[write, stop, sense, out, resume], "");
+    assert_verdict(Off, &[write, line(0, STOP, 62_974)], "an operation stopped");
+    assert_verdict(Off, &[write, stop, line(0, READ, 104_999)], "a die");
+    assert_verdict(Off, &[write, stop, Line { at: write.at, ..sense }], "a read of a block");
+    assert_verdict(
+        Off,
+        &[write, stop, sense, out, line(0, Resume, 182_799)],
+        "an operation resumed",
+    );
+    assert_verdict(Off, &[write, stop, resume, line(0, STOP, 250_000)], "an operation stopped");
+}

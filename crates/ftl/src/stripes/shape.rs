@@ -1,0 +1,197 @@
+//! The size of a superblock, and where each of its units lies.
+
+use flashlane_base::units::format_bytes;
+use flashlane_base::{Diagnostic, Pba, PlaneId, Ppa, Ppn, Setting, divisors};
+use flashlane_nand::{Array, Geometry};
+use strength_reduce::StrengthReducedU64;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub geometry: Geometry,
+    pub units_per_page: u32,
+    /// The units in a program unit.
+    pub program_unit: u32,
+    /// The dies of a superblock, and how many of them hold data in each round.
+    pub dies: u32,
+    pub data_dies: u32,
+    /// The sets of dies that superblocks are made of. Superblock s is row s / groups of group s % groups.
+    pub groups: u32,
+    pub rows: u32,
+    /// The units of data in a superblock.
+    pub units: u64,
+}
+
+impl Shape {
+    /// For values that [`check_shape`] has passed. Every plane has its share of the bad blocks, give
+    /// or take one, and the plane with the most decides the rows.
+    pub fn new(geometry: Geometry, unit_bytes: u32, dies: u32, parity: bool) -> Shape {
+        let units_per_page = geometry.page_bytes / unit_bytes;
+        let (data_dies, bad) =
+            (dies - u32::from(parity), geometry.bad_blocks().div_ceil(geometry.planes().into()));
+        let die_units = u64::from(geometry.planes_per_die * geometry.pages_per_block)
+            * u64::from(units_per_page);
+        Shape {
+            geometry,
+            units_per_page,
+            program_unit: geometry.planes_per_die * geometry.pages_per_wordline * units_per_page,
+            dies,
+            data_dies,
+            groups: geometry.dies() / dies,
+            rows: geometry.blocks_per_plane - bad as u32,
+            units: die_units * u64::from(data_dies),
+        }
+    }
+
+    pub fn superblocks(&self) -> u32 {
+        self.rows * self.groups
+    }
+
+    /// The units of data in one round of a superblock's dies.
+    pub fn round_units(&self) -> u64 {
+        u64::from(self.data_dies) * u64::from(self.program_unit)
+    }
+
+    pub fn has_parity(&self) -> bool {
+        self.data_dies < self.dies
+    }
+}
+
+/// Refuses what cannot be laid out. `keys` are the kind's names for its unit and for its dies.
+pub fn check_shape(
+    geometry: &Geometry,
+    unit_bytes: u32,
+    dies: u32,
+    keys: [&'static str; 2],
+) -> Result<(), Diagnostic> {
+    let [unit_key, dies_key] = keys;
+    let Geometry { page_bytes, pages_per_block, pages_per_wordline, .. } = *geometry;
+    if !page_bytes.is_multiple_of(unit_bytes) {
+        let [unit, page] = [unit_bytes, page_bytes].map(|it| format_bytes(it.into()));
+        let problem = format!("{unit_key} = {unit} does not divide geometry.page_size = {page}");
+        return Err(Diagnostic::new("uneven-units", problem)
+            .suggest("make {} the page size, or a whole part of it", [Setting::named(unit_key)]));
+    }
+    if !pages_per_block.is_multiple_of(pages_per_wordline) {
+        let problem = format!(
+            "geometry.pages_per_block = {pages_per_block} is not whole wordlines of {pages_per_wordline} pages"
+        );
+        let settings =
+            ["geometry.pages_per_block", "geometry.pages_per_wordline"].map(Setting::named);
+        return Err(Diagnostic::new("uneven-wordlines", problem)
+            .suggest("make {} a multiple of {}", settings));
+    }
+    if !geometry.dies().is_multiple_of(dies) {
+        let problem =
+            format!("{dies_key} = {dies} does not divide the drive's {} dies", geometry.dies());
+        return Err(Diagnostic::new("uneven-superblocks", problem)
+            .suggest("set {} to ", [Setting::named(dies_key)])
+            .remedy(divisors(geometry.dies())));
+    }
+    let shape = Shape::new(*geometry, unit_bytes, dies, false);
+    let units = u128::from(geometry.pages()) * u128::from(shape.units_per_page);
+    if shape.units >= 1 << 31 || units > Geometry::MAX_PAGES.into() {
+        let problem = format!(
+            "the drive has {units} units and a superblock {}; the limits are 2^38 and 2^31",
+            shape.units
+        );
+        return Err(Diagnostic::new("geometry-too-large", problem)
+            .suggest("raise {}, or lower {}", keys.map(Setting::named)));
+    }
+    Ok(())
+}
+
+/// The blocks that make up each superblock.
+#[derive(Clone)]
+pub struct Blocks {
+    pub shape: Shape,
+    /// The first plane of each die, with the dies taken channel first.
+    first_planes: Vec<PlaneId>,
+    /// If any block is bad: the good ones, by plane and then by row.
+    good_blocks: Option<Vec<u32>>,
+    /// For each page of a program unit, in the order of filling: its plane and its type.
+    pages: Vec<(u32, u32)>,
+    per_superblock: StrengthReducedU64,
+    per_program_unit: StrengthReducedU64,
+}
+
+impl Blocks {
+    pub fn new(shape: Shape, array: &Array) -> Blocks {
+        let Geometry {
+            channels, chips_per_channel: ways, planes_per_die, pages_per_wordline, ..
+        } = shape.geometry;
+        let geometry = &shape.geometry;
+        let first_plane = |die| {
+            geometry.plane_at(die % channels, die / channels % ways, die / channels / ways, 0)
+        };
+        let good_of = |plane| {
+            let is_good = move |&block: &u32| !array.is_bad(Pba { plane, block });
+            (0..geometry.blocks_per_plane).filter(is_good).take(shape.rows as usize)
+        };
+        Blocks {
+            shape,
+            first_planes: (0..geometry.dies()).map(first_plane).collect(),
+            good_blocks: (geometry.bad_blocks() > 0)
+                .then(|| geometry.all_planes().flat_map(good_of).collect()),
+            pages: (0..planes_per_die * pages_per_wordline)
+                .map(|it| (it % planes_per_die, it / planes_per_die))
+                .collect(),
+            per_superblock: StrengthReducedU64::new(shape.units),
+            per_program_unit: StrengthReducedU64::new(shape.program_unit.into()),
+        }
+    }
+
+    #[inline]
+    pub fn ppn(&self, superblock: u32, offset: u64) -> Ppn {
+        Ppn(u64::from(superblock) * self.shape.units + offset)
+    }
+
+    #[inline]
+    pub fn superblock_of(&self, ppn: Ppn) -> u32 {
+        (ppn.0 / self.per_superblock) as u32
+    }
+
+    /// A unit's program unit, counted across the drive, and its place in that.
+    #[inline]
+    pub fn program_unit_of(&self, ppn: Ppn) -> (u64, u32) {
+        let (number, place) = StrengthReducedU64::div_rem(ppn.0, self.per_program_unit);
+        (number, place as u32)
+    }
+
+    /// A unit's page, and its place in that.
+    #[inline]
+    pub fn locate(&self, ppn: Ppn) -> (Ppa, u32) {
+        let (superblock, offset) = StrengthReducedU64::div_rem(ppn.0, self.per_superblock);
+        let (number, place) = self.program_unit_of(Ppn(offset));
+        let (round, die) = self.round_and_die(number as u32);
+        let (plane, page_type) = self.pages[(place / self.shape.units_per_page) as usize];
+        let page = round * self.shape.geometry.pages_per_wordline + page_type;
+        (self.block(superblock as u32, die, plane).page(page), place % self.shape.units_per_page)
+    }
+
+    /// For a superblock's program unit of data. The parity of round r is on die r modulo the dies.
+    #[inline]
+    pub fn round_and_die(&self, program_unit: u32) -> (u32, u32) {
+        let (round, turn) =
+            (program_unit / self.shape.data_dies, program_unit % self.shape.data_dies);
+        (round, turn + u32::from(self.shape.has_parity() && turn >= round % self.shape.dies))
+    }
+
+    /// `die` counts within the superblock, and `plane` within the die.
+    #[inline]
+    pub fn block(&self, superblock: u32, die: u32, plane: u32) -> Pba {
+        let Shape { groups, dies, rows, .. } = self.shape;
+        let (row, group) = (superblock / groups, superblock % groups);
+        let plane = self.first_planes[(group * dies + die) as usize] + plane;
+        let replaced = self
+            .good_blocks
+            .as_ref()
+            .map(|good| good[plane.index() * rows as usize + row as usize]);
+        Pba { plane, block: replaced.unwrap_or(row) }
+    }
+
+    pub fn blocks_of(&self, superblock: u32) -> impl Iterator<Item = Pba> {
+        let planes = self.shape.geometry.planes_per_die;
+        (0..self.shape.dies * planes)
+            .map(move |it| self.block(superblock, it / planes, it % planes))
+    }
+}

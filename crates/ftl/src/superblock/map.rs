@@ -1,0 +1,135 @@
+//! Where each unit is. The initial state is computed where it is read, and tables hold only what has
+//! changed since, so a full drive of any size takes no time and no memory until it is written.
+
+use flashlane_base::store::{Density, LpnTable, Prefetch, Table, WideTable};
+use flashlane_base::{Error, Lpn, Permutation, Ppn};
+
+use crate::stripes::Shape;
+
+/// The L2P entry of a unit that has not changed, and of one that has been trimmed. Others are a PPN plus 2.
+const INITIAL: u64 = 0;
+const TRIMMED: u64 = 1;
+
+#[derive(Clone, Default)]
+pub enum InitialLayout {
+    #[default]
+    Empty,
+    /// Whole rows of superblocks, written in order: a round of each group's dies in turn.
+    InOrder,
+    /// Units are shuffled, cut into a stretch for each superblock, and scattered within it.
+    Drawn { units: Permutation, starts: Vec<u64>, places: Permutation },
+}
+
+#[derive(Clone)]
+pub struct UnitMap {
+    shape: Shape,
+    l2p: LpnTable,
+    /// By PPN, for superblocks written since the start: the LPN, and the stream that the host wrote it to.
+    p2l: WideTable,
+    origins: Table<u8>,
+    initial: InitialLayout,
+    initial_units: u64,
+}
+
+impl UnitMap {
+    pub fn new(shape: Shape, logical_units: u64, touched_units: u64) -> Result<UnitMap, Error> {
+        let ppns = u64::from(shape.superblocks()) * shape.units;
+        // Superblocks fill in long stretches.
+        let density = if touched_units < 1 << 16 { Density::Sparse } else { Density::Dense };
+        Ok(UnitMap {
+            shape,
+            l2p: LpnTable::new(logical_units, ppns + 1, touched_units)?,
+            p2l: WideTable::zeroed(ppns, logical_units - 1, density)?,
+            origins: Table::zeroed(ppns, density)?,
+            initial: InitialLayout::Empty,
+            initial_units: 0,
+        })
+    }
+
+    /// For the first so many logical units, before anything has been written.
+    pub fn set_initial(&mut self, layout: InitialLayout, units: u64) {
+        (self.initial, self.initial_units) = (layout, units);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+        self.l2p.prefetch(lpn, distance);
+    }
+
+    #[inline]
+    pub fn get(&self, lpn: Lpn) -> Option<Ppn> {
+        match self.l2p.get(lpn) {
+            INITIAL => self.initial_ppn(lpn),
+            TRIMMED => None,
+            entry => Some(Ppn(entry - 2)),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, lpn: Lpn, ppn: Ppn, origin: u8) {
+        self.l2p.set(lpn, ppn.0 + 2);
+        self.p2l.set(ppn.index(), lpn.0);
+        self.origins[ppn.index()] = origin;
+    }
+
+    pub fn trim(&mut self, lpn: Lpn) {
+        self.l2p.set(lpn, TRIMMED);
+    }
+
+    /// The unit that was put at an offset, valid or not. `is_initial` says that the superblock still
+    /// holds its initial state.
+    #[inline]
+    pub fn owner(&self, superblock: u32, offset: u64, is_initial: bool) -> Option<Lpn> {
+        let Shape { groups, units, .. } = self.shape;
+        match &self.initial {
+            _ if !is_initial => {
+                Some(Lpn(self.p2l.get((u64::from(superblock) * units + offset) as usize)))
+            }
+            InitialLayout::Empty => None,
+            InitialLayout::InOrder => {
+                let (round_units, groups) = (self.shape.round_units(), u64::from(groups));
+                let (row, group) = (u64::from(superblock) / groups, u64::from(superblock) % groups);
+                Some(Lpn(row * groups * units
+                    + (offset / round_units * groups + group) * round_units
+                    + offset % round_units))
+            }
+            InitialLayout::Drawn { units, starts, places } => {
+                let rank = starts[superblock as usize] + places.backward(offset);
+                (rank < starts[superblock as usize + 1]).then(|| Lpn(units.backward(rank)))
+            }
+        }
+    }
+
+    /// Whether what [`UnitMap::owner`] found at a PPN is still valid there.
+    #[inline]
+    pub fn is_at(&self, lpn: Lpn, ppn: Ppn, is_initial: bool) -> bool {
+        self.l2p.get(lpn) == if is_initial { INITIAL } else { ppn.0 + 2 }
+    }
+
+    #[inline]
+    pub fn origin(&self, ppn: Ppn) -> u8 {
+        self.origins[ppn.index()]
+    }
+
+    #[inline]
+    fn initial_ppn(&self, lpn: Lpn) -> Option<Ppn> {
+        let (superblock, offset) = match &self.initial {
+            _ if lpn.0 >= self.initial_units => return None,
+            InitialLayout::Empty => return None,
+            InitialLayout::InOrder => {
+                let (round_units, groups) =
+                    (self.shape.round_units(), u64::from(self.shape.groups));
+                let (row, place) =
+                    (lpn.0 / (groups * self.shape.units), lpn.0 % (groups * self.shape.units));
+                let round = place / round_units;
+                (row * groups + round % groups, round / groups * round_units + place % round_units)
+            }
+            InitialLayout::Drawn { units, starts, places } => {
+                let rank = units.forward(lpn.0);
+                let superblock = starts.partition_point(|&start| start <= rank) - 1;
+                (superblock as u64, places.forward(rank - starts[superblock]))
+            }
+        };
+        Some(Ppn(superblock * self.shape.units + offset))
+    }
+}

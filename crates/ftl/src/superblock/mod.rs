@@ -1,0 +1,27 @@
+//! The superblock FTL of today's drives: it maps units smaller than a page, writes them in streams of
+//! one-shot programs, and collects whole superblocks at a pace that the host feels evenly.
+//!
+//! Invariants, asserted where they could break, and as a whole by `SuperblockFtl::audit`:
+//!
+//! - A unit is valid exactly if the map names it, and a superblock's count is that of its valid units.
+//! - A superblock becomes a candidate only when all its programs have ended, and is erased only when
+//!   its valid units are in memory or elsewhere, and its reads have ended.
+//! - The host takes free units only while the victims' valid units still fit in the rest, or a whole
+//!   superblock's if there is no victim. A move may go to any stream's open superblock when no erased
+//!   one is left. So GC can always finish.
+//! - Nothing waits for a partly filled program unit. The buffer has room for one in each host stream,
+//!   and GC's memory for one in every stream. So only the initial state needs padding.
+//! - Writes and trims take effect in the order in which they came.
+
+mod aged;
+mod audit;
+mod ftl;
+mod gc;
+mod initial;
+mod map;
+mod sizes;
+mod space;
+mod state;
+mod writes;
+
+pub use ftl::KIND;

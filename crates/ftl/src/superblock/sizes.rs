@@ -1,0 +1,140 @@
+//! The keys of `ftl.superblock`, and the sizes and the spare area that follow from them.
+
+use flashlane_base::keys::{Key, Options, count, flag, key, named, size, within};
+use flashlane_base::{Diagnostic, Setting};
+use flashlane_policy::placement::{PlacementSetup, Streams};
+
+use crate::spec::Spec;
+use crate::stripes::{Shape, check_shape};
+
+/// The erased superblocks that the host leaves for GC.
+pub const FLOOR: u32 = 1;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SuperblockOptions {
+    pub unit_bytes: u32,
+    /// `None` is all of them.
+    dies: Option<u32>,
+    parity: bool,
+    handles: u32,
+    isolates_persistently: bool,
+}
+
+impl SuperblockOptions {
+    pub fn keys() -> Vec<Key<Options>> {
+        let isolation = named(&[
+            ("initial", false, "GC may mix the data of different hints"),
+            ("persistent", true, "GC keeps each hint's data apart"),
+        ]);
+        let keys = vec![
+            key("ftl.superblock.unit", size(512..=1 << 20).in_sectors(), |it: &mut Self| {
+                &mut it.unit_bytes
+            })
+            .default("4KiB")
+            .help("The unit of mapping. A write of part of one reads it first."),
+            key("ftl.superblock.dies", count(1..=65_536).or("all"), |it: &mut Self| &mut it.dies)
+                .default("all")
+                .help("The dies that a superblock spans, taken channel first."),
+            key("ftl.superblock.parity", flag(), |it: &mut Self| &mut it.parity)
+                .default("false")
+                .help(
+                    "One program unit in each round of the dies is parity, out of the spare area.",
+                ),
+            key("ftl.superblock.handles", count(1..=126), |it: &mut Self| &mut it.handles)
+                .default("8")
+                .help(
+                    "The highest placement hint. Writes without a hint have a stream of their own.",
+                ),
+            key("ftl.superblock.isolation", isolation, |it: &mut Self| {
+                &mut it.isolates_persistently
+            })
+            .default("initial")
+            .help("How long the data of different hints stays apart."),
+        ];
+        within(Options::get_mut, keys)
+    }
+
+    pub fn of(spec: &Spec<'_>) -> SuperblockOptions {
+        *spec.ftl.options.get()
+    }
+}
+
+pub fn shape_of(spec: &Spec<'_>) -> Shape {
+    let SuperblockOptions { unit_bytes, dies, parity, .. } = SuperblockOptions::of(spec);
+    Shape::new(spec.geometry, unit_bytes, dies.unwrap_or(spec.geometry.dies()), parity)
+}
+
+fn raw_units(spec: &Spec<'_>) -> u64 {
+    spec.geometry.pages()
+        * u64::from(spec.geometry.page_bytes / SuperblockOptions::of(spec).unit_bytes)
+}
+
+pub fn logical_units(spec: &Spec<'_>) -> u64 {
+    spec.less_spare(raw_units(spec))
+}
+
+pub fn placement_setup(spec: &Spec<'_>, touched_units: u64) -> PlacementSetup {
+    let SuperblockOptions { handles, isolates_persistently, .. } = SuperblockOptions::of(spec);
+    PlacementSetup {
+        logical_units: logical_units(spec),
+        touched_units,
+        handles,
+        isolates_persistently,
+    }
+}
+
+pub fn streams_of(spec: &Spec<'_>) -> Streams {
+    (spec.gc.placement.streams)(&placement_setup(spec, 0))
+}
+
+/// The superblocks that hold nothing to reclaim: those that may be open, the floor, and one that
+/// makes sure that some full one has an invalid unit.
+fn working_superblocks(spec: &Spec<'_>) -> u32 {
+    streams_of(spec).all * shape_of(spec).groups + FLOOR + 1
+}
+
+/// The good superblocks that the drive cannot do without.
+pub fn needed_superblocks(spec: &Spec<'_>) -> u64 {
+    logical_units(spec).div_ceil(shape_of(spec).units) + u64::from(working_superblocks(spec))
+}
+
+/// GC runs while no more than this many superblocks are erased.
+///
+/// While it runs, the host and the moves each open a superblock on every group of dies. `auto` leaves
+/// room for those above the floor, unless that would take over half of what is spare.
+pub fn threshold_superblocks(spec: &Spec<'_>) -> u32 {
+    let shape = shape_of(spec);
+    let spare = u64::from(shape.superblocks()).saturating_sub(needed_superblocks(spec)) as u32;
+    let auto = FLOOR + 1 + (streams_of(spec).all.min(2) * shape.groups).min(spare / 2);
+    let given = |share: f64| (share * f64::from(shape.superblocks()) - 1e-6).ceil() as u32;
+    spec.gc.threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
+}
+
+pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+    let SuperblockOptions { unit_bytes, dies, parity, .. } = SuperblockOptions::of(spec);
+    let dies = dies.unwrap_or(spec.geometry.dies());
+    check_shape(&spec.geometry, unit_bytes, dies, ["ftl.superblock.unit", "ftl.superblock.dies"])?;
+    if parity && dies == 1 {
+        let settings =
+            [Setting::named("ftl.superblock.dies"), Setting::to("ftl.superblock.parity", false)];
+        return Err(Diagnostic::new(
+            "parity-of-one-die",
+            "ftl.superblock.parity needs a superblock of two dies or more",
+        )
+        .suggest("raise {}, or use {}", settings));
+    }
+    let shape = shape_of(spec);
+    if needed_superblocks(spec) <= shape.superblocks().into() {
+        return Ok(());
+    }
+    let (working, streams) = (working_superblocks(spec), streams_of(spec).all);
+    let mut need = format!(
+        "{working} of the {} superblocks are needed for garbage collection and for the {streams} streams of gc.placement",
+        shape.superblocks()
+    );
+    if parity {
+        need += &format!(", and parity takes one part in {dies}");
+    }
+    let most_units = u64::from(shape.superblocks().saturating_sub(working)) * shape.units;
+    Err(spec.spare_too_small(&need, most_units / u64::from(shape.units_per_page)))
+}

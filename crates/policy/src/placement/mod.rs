@@ -1,0 +1,13 @@
+//! Which stream each unit goes to. A policy is one file, which is named in the two lists below.
+
+mod dac;
+mod hints;
+mod none;
+mod policy;
+mod separate;
+mod sepbit;
+
+pub use policy::{HostWrite, PlacementKind, PlacementPolicy, PlacementSetup, Streams};
+
+pub const PLACEMENT_KINDS: &[&PlacementKind] =
+    &[&separate::KIND, &none::KIND, &dac::KIND, &sepbit::KIND, &hints::KIND];

@@ -1,0 +1,67 @@
+//! What a placement policy is. Its clock is the count of units that the host has written.
+
+use dyn_clone::DynClone;
+use flashlane_base::store::Prefetch;
+use flashlane_base::{Error, Lpn};
+
+#[derive(Debug, Clone, Copy)]
+pub struct HostWrite {
+    pub lpn: Lpn,
+    pub now: u64,
+    /// 0 is no hint.
+    pub hint: u8,
+    /// Where the copy that it replaces is, if there is one.
+    pub old_stream: Option<u8>,
+}
+
+/// Each run makes its own, so a policy may keep state. Every answer is a stream, counted from 0.
+#[allow(unused_variables)]
+pub trait PlacementPolicy: DynClone + Send {
+    fn on_write(&mut self, write: HostWrite) -> u8;
+
+    /// GC moves a unit out of a superblock of `stream`.
+    fn on_move(&mut self, lpn: Lpn, now: u64, stream: u8) -> u8;
+
+    /// A superblock of `stream` has become a victim, this long after it was opened.
+    fn on_collect(&mut self, stream: u8, lifespan: u64) {}
+
+    /// A hint that this unit is about to be written or moved.
+    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {}
+
+    /// The streams that hold the host's and the moved data after uniform writes. A policy that says
+    /// so is not told of the initial state's units: the first stream must be where it puts a first
+    /// write, and it must take a unit that it has not heard of as written at the time of its LPN.
+    fn initial_streams(&self) -> Option<[u8; 2]> {
+        None
+    }
+}
+
+dyn_clone::clone_trait_object!(PlacementPolicy);
+
+/// A value of `gc.placement`.
+#[derive(Debug)]
+pub struct PlacementKind {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub streams: fn(&PlacementSetup) -> Streams,
+    pub build: Build,
+}
+
+type Build = fn(&PlacementSetup) -> Result<Box<dyn PlacementPolicy>, Error>;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Streams {
+    pub all: u32,
+    /// Those among them that the host's writes can go to.
+    pub for_host: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct PlacementSetup {
+    pub logical_units: u64,
+    /// The most that the run is expected to touch.
+    pub touched_units: u64,
+    /// The highest hint, and whether GC keeps the data of different hints apart.
+    pub handles: u32,
+    pub isolates_persistently: bool,
+}
