@@ -103,7 +103,7 @@ def export_trace(
     seed: int,
     receiver: Callable[[ArrowTable], object],
     progress: _Progress | None,
-) -> None:
+) -> Diagnostic | None:
     """Calls `receiver`, on another thread, with each batch of `arrival_ns, op, offset, size`."""
 
 def bus_timing(device: Device) -> dict[str, int]:

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt32Array, UInt64Array};
+use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt8Array, UInt32Array, UInt64Array};
 use flashlane_base::{Diagnostic, Error};
 use flashlane_workload::convert::{ConvertError, Target, write_compressed};
 use flashlane_workload::stats::Stats;
-use flashlane_workload::{Draw, Request};
+use flashlane_workload::{Draw, Extras, Request};
 use pyo3::prelude::*;
 
 use crate::arrow::ArrowTable;
@@ -75,7 +75,8 @@ pub fn write_trace(
     Ok(diagnostics(py, warning.as_slice())?.pop())
 }
 
-/// Calls `receiver` with each `ArrowTable` of the requests, on another thread.
+/// Calls `receiver` with each `ArrowTable` of the requests, on another thread. Returns a warning
+/// if they leave something out.
 #[pyfunction]
 pub fn export_trace(
     py: Python<'_>,
@@ -84,33 +85,53 @@ pub fn export_trace(
     seed: u64,
     receiver: Py<PyAny>,
     progress: Option<Py<PyAny>>,
-) -> PyResult<()> {
+) -> PyResult<Option<Py<PyAny>>> {
     let (draw, workload) = (draw(workload, device, seed)?, Arc::clone(&workload.0));
     let exported = supervise(py, progress, move |watch| {
         let mut report = |done, total| watch.report("writing", done, total);
-        let mut waiting = Vec::new();
-        workload.for_each_batch(draw, &mut report, |batch| {
+        let (extras, mut waiting, mut tenants) = (workload.extras(draw)?, Vec::new(), Vec::new());
+        workload.for_each_batch(draw, &mut report, |batch, numbers| {
             if waiting.len() >= BATCH_ROWS {
-                hand_over(&receiver, &waiting)?;
+                hand_over(&receiver, &waiting, &tenants, &extras)?;
+                tenants.clear();
                 waiting.clear();
             }
             waiting.extend_from_slice(batch);
+            tenants.extend_from_slice(numbers);
             Ok::<_, ConvertError>(())
         })?;
-        hand_over(&receiver, &waiting)
+        hand_over(&receiver, &waiting, &tenants, &extras).map(|()| extras.warning())
     })?;
-    exported.map_err(raise)
+    Ok(diagnostics(py, exported.map_err(raise)?.as_slice())?.pop())
 }
 
 /// An exception from Python travels inside the `io::Error`, and comes out of it unchanged.
-fn hand_over(receiver: &Py<PyAny>, requests: &[Request]) -> Result<(), ConvertError> {
+fn hand_over(
+    receiver: &Py<PyAny>,
+    requests: &[Request],
+    tenants: &[u16],
+    extras: &Extras,
+) -> Result<(), ConvertError> {
     let rows = || requests.iter();
-    let columns: [(_, ArrayRef); 4] = [
+    // Only a trim or a reset can be too long for the column that files have always had.
+    let sizes = rows().map(|it| u32::try_from(it.size_bytes));
+    let sizes = sizes.collect::<Result<Vec<_>, _>>().map_err(|_| {
+        let problem = "a Parquet trace cannot hold a trim or a reset of 4 GiB or more";
+        Error::from(Diagnostic::new("target-too-narrow", problem).remedy("convert to csv"))
+    })?;
+    let mut columns: Vec<(_, ArrayRef)> = vec![
         ("arrival_ns", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.arrival_ns)))),
         ("op", Arc::new(StringArray::from_iter_values(rows().map(|it| it.op.name())))),
         ("offset", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.offset_bytes)))),
-        ("size", Arc::new(UInt32Array::from_iter_values(rows().map(|it| it.size_bytes as u32)))),
+        ("size", Arc::new(UInt32Array::from(sizes))),
     ];
+    if extras.has_hints {
+        columns.push(("hint", Arc::new(UInt8Array::from_iter_values(rows().map(|it| it.hint)))));
+    }
+    if !extras.tenant_names.is_empty() {
+        let names = tenants.iter().map(|&number| &extras.tenant_names[usize::from(number)]);
+        columns.push(("tenant", Arc::new(StringArray::from_iter_values(names))));
+    }
     let table = ArrowTable::from(RecordBatch::try_from_iter(columns).map_err(io::Error::other)?);
     // Work that was left behind may still be here when Python exits.
     let called = Python::try_attach(|py| receiver.call1(py, (table,)).map(drop));

@@ -17,7 +17,7 @@ pub enum Target {
     FiveColumn,
     /// Milliseconds and sectors.
     DiskSim,
-    /// `arrival_ns,op,offset,size`, in bytes, under that header.
+    /// `arrival_ns,op,offset,size`, in bytes, under that header, and then any `hint` and `tenant`.
     Csv,
 }
 
@@ -33,7 +33,6 @@ pub enum ConvertError {
 enum Layout {
     Sectors { in_milliseconds: bool },
     Bytes,
-    Csv,
 }
 
 /// Writes one replay to `out`, and returns a warning if other simulators cannot read the result.
@@ -45,15 +44,62 @@ pub fn write(
     out: &mut dyn Write,
     progress: Progress,
 ) -> Result<Option<Diagnostic>, ConvertError> {
+    let extras = workload.extras(draw)?;
+    let mut text = Vec::new();
+    if target == Target::Csv {
+        let hint = if extras.has_hints { ",hint" } else { "" };
+        let tenant = if extras.tenant_names.is_empty() { "" } else { ",tenant" };
+        let names: Vec<_> = extras.tenant_names.iter().map(|name| csv_field(name)).collect();
+        let mut header = format!("arrival_ns,op,offset,size{hint}{tenant}\n");
+        workload.for_each_batch(draw, progress, |batch, tenants| {
+            text.clear();
+            text.extend(std::mem::take(&mut header).bytes());
+            for (index, request) in batch.iter().enumerate() {
+                let name = tenants.get(index).map(|&number| names[usize::from(number)].as_str());
+                push_csv_row(&mut text, request, extras.has_hints, name);
+            }
+            out.write_all(&text).map_err(ConvertError::Output)
+        })?;
+        return Ok(extras.warning());
+    }
     let (layout, header, warning) = choose_layout(workload, draw, target, progress)?;
     header.map_or(Ok(()), |header| writeln!(out, "{header}"))?;
-    let mut text = Vec::new();
-    workload.for_each_batch(draw, progress, |batch| {
+    workload.for_each_batch(draw, progress, |batch, _| {
         text.clear();
         batch.iter().for_each(|request| push_row(&mut text, request, layout));
         out.write_all(&text).map_err(ConvertError::Output)
     })?;
-    Ok(warning)
+    let lost = (extras.has_hints || !extras.tenant_names.is_empty()).then(|| {
+        let also = warning.as_ref().map_or(String::new(), |it| format!(", and {}", it.problem));
+        let problem = format!("five columns leave out hints, tenants and queue depths{also}");
+        Diagnostic::new("columns-lost", problem).remedy("csv and parquet keep hints and tenants")
+    });
+    Ok(lost.or(warning))
+}
+
+/// A name in quotes, and behind a blank if a spreadsheet would take it for a formula.
+fn csv_field(name: &str) -> String {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+    let guard = if name.starts_with(['=', '+', '-', '@']) { " " } else { "" };
+    if is_plain { name.into() } else { format!("\"{guard}{}\"", name.replace('"', "'")) }
+}
+
+fn push_csv_row(text: &mut Vec<u8>, request: &Request, has_hints: bool, tenant: Option<&str>) {
+    let mut digits = itoa::Buffer::new();
+    let mut push = |field: &str| {
+        text.extend(field.as_bytes());
+        text.push(b',');
+    };
+    push(digits.format(request.arrival_ns));
+    push(request.op.name());
+    push(digits.format(request.offset_bytes));
+    push(digits.format(request.size_bytes));
+    if has_hints {
+        push(digits.format(request.hint));
+    }
+    tenant.map(push);
+    text.pop();
+    text.push(b'\n');
 }
 
 /// Like [`write`], compressed if `extension` is `gz`, `bz2`, `xz` or `zst`.
@@ -89,11 +135,8 @@ fn choose_layout(
     target: Target,
     progress: Progress,
 ) -> Result<(Layout, Option<&'static str>, Option<Diagnostic>), Error> {
-    if target == Target::Csv {
-        return Ok((Layout::Csv, Some("arrival_ns,op,offset,size"), None));
-    }
     let (mut obstacle, mut first_rows) = (None, Vec::new());
-    workload.for_each_batch(draw, progress, |batch| {
+    workload.for_each_batch(draw, progress, |batch, _| {
         if batch.iter().any(|request| request.op.is_zone_op()) {
             let error = Diagnostic::new("target-too-narrow", "five columns cannot hold zone ops");
             return Err(error.remedy("convert to csv or parquet").into());
@@ -154,16 +197,10 @@ fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
         Op::Write => " 0\n",
         Op::Read => " 1\n",
         Op::Trim => " 2\n",
-        // Only a CSV holds these, and it has no flag.
-        Op::Append | Op::Reset | Op::Finish => "",
+        Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops were refused"),
     };
-    let (unit_bytes, separator, ending) = match layout {
-        Layout::Csv => (1, ",", "\n"),
-        Layout::Bytes => (1, " ", flag),
-        Layout::Sectors { .. } => (SECTOR_BYTES, " ", flag),
-    };
+    let unit_bytes = if let Layout::Bytes = layout { 1 } else { SECTOR_BYTES };
     match layout {
-        Layout::Csv => push(arrival_ns, 0, &[",", op.name(), ","]),
         Layout::Sectors { in_milliseconds: true } => {
             push(arrival_ns / MILLISECOND_NS, 0, &["."]);
             // The leading 1, which is skipped, keeps the fraction's leading zeros.
@@ -171,6 +208,6 @@ fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
         }
         _ => push(arrival_ns, 0, &[" 0 "]),
     }
-    push(offset_bytes / unit_bytes, 0, &[separator]);
-    push(size_bytes / unit_bytes, 0, &[ending]);
+    push(offset_bytes / unit_bytes, 0, &[" "]);
+    push(size_bytes / unit_bytes, 0, &[flag]);
 }

@@ -16,13 +16,14 @@
 //!    the options, the format's name among them.
 //! 10. `replay`, and then `workload`, hand out requests. `open` makes a workload of a name, and
 //!     `tenants` lays one out on a drive.
-//! 11. `stats` and `convert` consume a workload.
+//! 11. `listing` makes one list of any workload, which `stats` and `convert` consume.
 
 mod class;
 pub mod convert;
 mod experiment;
 mod formats;
 mod generator;
+mod listing;
 mod monitor;
 mod open;
 mod option_values;
@@ -44,6 +45,7 @@ mod zoning;
 pub use flashlane_base::Error;
 pub use formats::parquet::ParquetFile;
 pub use generator::{StandIn, stand_ins};
+pub use listing::Extras;
 pub use monitor::Progress;
 pub use open::DecodeParquet;
 pub use options::Options;

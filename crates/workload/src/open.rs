@@ -133,6 +133,10 @@ impl Opener<'_, '_> {
                 let error = Diagnostic::new("bad-tenant-value", "a fio job sets its own pace");
                 return Err(member.blame(error.remedy("remove mode, queue_depth and rate")).into());
             }
+            if workload.trace().is_some() && workload.has_tenants() {
+                let text = "the tenants of its table are counted together";
+                remarks.note(member.blame(Diagnostic::new("nested-tenants", text)));
+            }
             members.push((member.clone(), workload));
         }
         Ok(members)

@@ -5,11 +5,12 @@ use flashlane_base::Diagnostic;
 use crate::wording::list_options;
 
 /// The parts of a request that `--columns` can name.
-pub(crate) const COLUMN_PARTS: [&str; 5] = ["time", "op", "offset", "size", "disk"];
+pub(crate) const COLUMN_PARTS: [&str; 7] =
+    ["time", "op", "offset", "size", "disk", "hint", "tenant"];
 
 /// For each of [`COLUMN_PARTS`], the number or the name that the user gave.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct ColumnChoice(pub [Option<String>; 5]);
+pub(crate) struct ColumnChoice(pub [Option<String>; COLUMN_PARTS.len()]);
 
 /// How to read and replay a workload. What is left unset is detected.
 #[derive(Debug, Clone, Default, PartialEq)]

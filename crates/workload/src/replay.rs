@@ -3,7 +3,7 @@ use flashlane_base::{Diagnostic, Setting};
 
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
 use crate::tenant::Requests;
-use crate::trace::{Buffers, Trace};
+use crate::trace::{Buffers, TenantRows, Trace};
 use crate::{Error, Request, generator};
 
 /// One pass over a workload.
@@ -18,6 +18,7 @@ pub struct Replay<'a> {
 pub(crate) enum Feed<'a> {
     Trace {
         trace: &'a Trace,
+        tenant: Option<&'a TenantRows>,
         next_block: usize,
         buffers: Buffers,
     },
@@ -30,8 +31,8 @@ pub(crate) enum Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
-    pub(crate) fn trace(trace: &'a Trace) -> Self {
-        Self::Trace { trace, next_block: 0, buffers: Buffers::default() }
+    pub(crate) fn trace(trace: &'a Trace, tenant: Option<&'a TenantRows>) -> Self {
+        Self::Trace { trace, tenant, next_block: 0, buffers: Buffers::default() }
     }
 }
 
@@ -44,8 +45,8 @@ impl<'a> Replay<'a> {
     pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
         self.batch.clear();
         match &mut self.feed {
-            Feed::Trace { trace, next_block, buffers } => {
-                trace.read_block(*next_block, buffers, &mut self.batch)?;
+            Feed::Trace { trace, tenant, next_block, buffers } => {
+                trace.read_block(*tenant, *next_block, buffers, &mut self.batch)?;
                 *next_block += 1;
             }
             Feed::Generated { stream, left } => {

@@ -6,15 +6,18 @@ use std::sync::Arc;
 use flashlane_base::Diagnostic;
 
 use crate::experiment::{Kind, Member, Placed, fio, lay_out, mix};
-use crate::replay::Rounds;
-use crate::tenant::{Job, MAX_JOBS, Pacing, Schedule, Tenant};
+use crate::replay::{Feed, OneByOne, Replay, Rounds};
+use crate::tenant::{Job, MAX_JOBS, Pacing, Schedule, Tenant, Terms};
 use crate::workload::Content;
 use crate::{Draw, Error, Workload, Zones};
 
 impl Workload {
     /// Whether [`Workload::tenants`] gives any.
     pub fn has_tenants(&self) -> bool {
-        matches!(self.content, Content::Fio(_) | Content::Members(..))
+        match &self.content {
+            Content::Trace(trace) => !trace.tenants.list.is_empty(),
+            content => matches!(content, Content::Fio(_) | Content::Members(..)),
+        }
     }
 
     /// Whether some job would never end, so that the run needs a duration.
@@ -39,6 +42,22 @@ impl Workload {
         match &self.content {
             Content::Fio(file) => Ok(fio::tenants(file, draw, self.options.limit)?),
             Content::Members(kind, members) => tenants_of(members, draw, *kind),
+            Content::Trace(trace) => {
+                self.check_fits(draw.capacity_bytes)?;
+                let tenant = |rows| {
+                    let replay = Replay::new(Feed::trace(trace, Some(rows)), self.options.speed);
+                    let (schedule, requests) =
+                        (Schedule::once(Pacing::Timed), Box::new(OneByOne::new(replay)));
+                    let jobs = vec![Job { schedule, request_count: Some(rows.count), requests }];
+                    Tenant {
+                        name: rows.name.clone(),
+                        terms: Terms::default(),
+                        range: 0..draw.capacity_bytes,
+                        jobs,
+                    }
+                };
+                Ok(trace.tenants.list.iter().map(tenant).collect())
+            }
             _ => Ok(Vec::new()),
         }
     }

@@ -131,7 +131,7 @@ impl Workload {
         }
     }
 
-    fn trace(&self) -> Option<&Trace> {
+    pub(crate) fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Trace(trace) => Some(trace),
             _ => None,
@@ -179,23 +179,10 @@ impl Workload {
                 hash.update((member.canonical_text() + &workload.fingerprint()).as_bytes());
             }),
             Content::Trace(trace) => {
-                let mut replay = Replay::new(Feed::trace(trace), None);
-                let mut bytes = Vec::new();
-                // A failing temporary file is left for the run to report.
-                while let Ok(Some(batch)) = replay.next_batch() {
-                    bytes.clear();
-                    for request in batch {
-                        bytes.extend(request.arrival_ns.to_le_bytes());
-                        bytes.extend(request.offset_bytes.to_le_bytes());
-                        bytes.extend((request.size_bytes as u32).to_le_bytes());
-                        // Stored fingerprints cover four bytes of size, and no hint.
-                        let rest = request.size_bytes >> 32 << 8 | u64::from(request.hint);
-                        bytes.push(request.op as u8 | u8::from(rest != 0) << 7);
-                        if rest != 0 {
-                            bytes.extend(rest.to_le_bytes());
-                        }
-                    }
-                    hash.update(&bytes);
+                hash_requests(Feed::trace(trace, None), &mut hash);
+                for tenant in &trace.tenants.list {
+                    hash.update(tenant.name.as_bytes());
+                    hash_requests(Feed::trace(trace, Some(tenant)), &mut hash);
                 }
             }
         }
@@ -205,7 +192,7 @@ impl Workload {
     /// Its first batch is an error if the workload is a file of tenants.
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
-            Content::Trace(trace) => Feed::trace(trace),
+            Content::Trace(trace) => Feed::trace(trace, None),
             Content::Generated(spec) => Feed::Generated {
                 stream: Box::new(generator::Stream::new(spec, draw)),
                 left: self.request_count(),
@@ -214,22 +201,24 @@ impl Workload {
         };
         Replay::new(feed, self.options.speed)
     }
+}
 
-    /// Passes each batch of one replay to `visit`. `progress` counts requests.
-    pub fn for_each_batch<E: From<Error>>(
-        &self,
-        draw: Draw,
-        progress: Progress,
-        mut visit: impl FnMut(&[Request]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (mut replay, mut done) = (self.replay(draw), 0);
-        while let Some(batch) = replay.next_batch()? {
-            visit(batch)?;
-            done += batch.len() as u64;
-            if !progress(done, Some(self.request_count())) {
-                return Err(Error::Interrupted.into());
+fn hash_requests(feed: Feed, hash: &mut Xxh3) {
+    let (mut replay, mut bytes) = (Replay::new(feed, None), Vec::new());
+    // A failing temporary file is left for the run to report.
+    while let Ok(Some(batch)) = replay.next_batch() {
+        bytes.clear();
+        for request in batch {
+            bytes.extend(request.arrival_ns.to_le_bytes());
+            bytes.extend(request.offset_bytes.to_le_bytes());
+            bytes.extend((request.size_bytes as u32).to_le_bytes());
+            // Stored fingerprints cover four bytes of size, and no hint.
+            let rest = request.size_bytes >> 32 << 8 | u64::from(request.hint);
+            bytes.push(request.op as u8 | u8::from(rest != 0) << 7);
+            if rest != 0 {
+                bytes.extend(rest.to_le_bytes());
             }
         }
-        Ok(())
+        hash.update(&bytes);
     }
 }

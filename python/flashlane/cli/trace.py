@@ -62,7 +62,7 @@ def info(
     seed: int,
     **options: str | None,
 ) -> None:
-    """Print the statistics of a trace file, of - (standard input) or of a generator."""
+    """Print the statistics of a workload: a file, - (standard input) or a generator."""
     drive = load_device(device_source, overrides)
     with progress_bar() as progress:
         workload = open_workload(source, options, progress)
@@ -135,6 +135,11 @@ def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
         ("reads", traffic("read")),
         ("writes", traffic("write")),
         ("trims", f"{stats['trims']:,}"),
+        *((op, f"{count:,}") for op, count in stats.get("zones", {}).items()),
+        *(
+            (f"tenant {name}", f"{tenant['requests']:,} requests")
+            for name, tenant in stats.get("tenants", {}).items()
+        ),
         ("duration", format_duration(stats["duration_s"])),
         ("mean gap", shown("mean_gap_s", format_duration)),
         ("disks", f"{stats['disks']:,}"),

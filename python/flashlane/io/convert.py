@@ -58,5 +58,4 @@ def convert_workload(
     import polars as pl
 
     with parquet_writer(path, pl.DataFrame) as add:
-        export_trace(workload, device, seed, add, progress)
-    return None
+        return export_trace(workload, device, seed, add, progress)

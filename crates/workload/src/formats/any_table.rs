@@ -8,8 +8,8 @@ use super::msr::FILETIMES;
 use crate::Options;
 use crate::table::header::{Header, Role};
 use crate::table::{
-    Columns, Disk, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales, TICK, Table,
-    by_word, zero_is_read, zero_is_write,
+    Columns, Disk, LabelColumns, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales,
+    TICK, Table, by_word, zero_is_read, zero_is_write,
 };
 use crate::text::calendar;
 use crate::text::line::{Delimiter, is_grouped, is_number};
@@ -41,6 +41,7 @@ pub fn open(
     let choice = options.columns.clone().unwrap_or_default();
     let header = choice.header(sample)?;
     let columns = choice.resolve(&header, sample)?;
+    let labels = choice.labels(&header);
     interpretation.format = NAME;
     let options = &options.with_units(header.units(&columns));
     let is_block_address = |name: &str| ["lba", "lsn", "block", "blkno"].contains(&name);
@@ -51,7 +52,7 @@ pub fn open(
     let time = time_scale(sample, &columns, options, interpretation);
     let scales = Scales { time, offset: Scale::guess(offset), size: Scale::guess(1) };
     let scales = scales.with_options(options, interpretation);
-    interpretation.units = format!("{}; {}", describe(&columns), interpretation.units);
+    interpretation.units = format!("{}; {}", describe(&columns, labels), interpretation.units);
     let ops = match header.role(columns.op) {
         Some(Role::IsWrite) => zero_is_read,
         Some(Role::IsRead) => zero_is_write,
@@ -61,6 +62,7 @@ pub fn open(
         delimiter: sample.delimiter,
         field_count: columns.width()..=most_fields(&header, &columns),
         columns,
+        labels,
         scales,
         ops: OpNames::new(ops, options),
     })
@@ -72,13 +74,19 @@ fn most_fields(header: &Header, columns: &Columns) -> usize {
 }
 
 /// The columns as `--columns` would give them.
-fn describe(columns: &Columns) -> String {
+fn describe(columns: &Columns, labels: LabelColumns) -> String {
     let time = columns.time.map_or(String::new(), |column| format!("time={column},"));
     let disk = match columns.disk {
         Disk::Number(column) => format!(",disk={column}"),
         _ => String::new(),
     };
-    format!("columns {time}op={},offset={},size={}{disk}", columns.op, columns.offset, columns.size)
+    let label = |(part, column): (_, Option<usize>)| Some(format!(",{part}={}", column?));
+    let labels: String =
+        [("hint", labels.hint), ("tenant", labels.tenant)].into_iter().filter_map(label).collect();
+    format!(
+        "columns {time}op={},offset={},size={}{disk}{labels}",
+        columns.op, columns.offset, columns.size
+    )
 }
 
 fn time_scale(

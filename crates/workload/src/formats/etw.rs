@@ -44,6 +44,7 @@ fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) 
         delimiter: Delimiter::ALL.into_iter().find(splits).unwrap_or(Delimiter::COMMA),
         field_count: USUAL_COLUMNS.width()..=usize::MAX,
         columns: USUAL_COLUMNS,
+        labels: Default::default(),
         scales: Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation),
         ops: OpNames::new(by_event, &Options::default()),
     };

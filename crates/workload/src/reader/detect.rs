@@ -3,8 +3,9 @@
 use flashlane_base::{Diagnostic, Setting};
 
 use crate::formats::{FORMATS, Format, Shape, TableFormat, any_table};
+use crate::options::ColumnChoice;
 use crate::table::header::Header;
-use crate::table::{Disk, OpNames, Sample, Table, TableParser};
+use crate::table::{Columns, Disk, OpNames, Sample, Table, TableParser};
 use crate::text::line::{Delimiter, excerpt, is_grouped};
 use crate::text::{Head, Line, Parser};
 use crate::trace::{Builder, Interpretation};
@@ -156,10 +157,18 @@ impl<'a> Match<'a> {
         interpretation.has_linux_devices = matches!(columns.disk, Disk::Linux { .. });
         let options = &options.with_units(self.header.units(columns));
         let (scales, ops) = conventions(self.sample, options, interpretation)?;
+        let labels = ColumnChoice::default().labels(&self.header);
+        let is_label = |it| [labels.hint, labels.tenant].contains(&Some(it));
+        let disk = if matches!(columns.disk, Disk::Number(it) if is_label(it)) {
+            Disk::Absent
+        } else {
+            columns.disk
+        };
         Ok(Table {
             delimiter: self.sample.delimiter,
             field_count: field_count.clone(),
-            columns: *columns,
+            columns: Columns { disk, ..*columns },
+            labels,
             scales: scales.with_options(options, interpretation),
             ops: OpNames::new(ops, options),
         })

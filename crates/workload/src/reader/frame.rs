@@ -13,7 +13,7 @@ use crate::monitor::Monitor;
 use crate::table::{Disk, Meaning, Sample, Table};
 use crate::text::line::{self, Delimiter};
 use crate::text::{Line, REPEATED_HEADER, SAMPLE_LINES, bad_row, number, quote_line};
-use crate::trace::{Builder, Interpretation, Origin, Row, Sink, Trace};
+use crate::trace::{Builder, Interpretation, Labels, Origin, Row, Sink, Trace};
 use crate::{Error, MAX_REQUEST_BYTES, Options};
 
 const ROWS_IN_A_PART: u64 = 1 << 14;
@@ -106,8 +106,10 @@ impl FrameParser {
         row: usize,
         sink: &mut Sink,
     ) -> Result<(), Diagnostic> {
-        if let Some(plain) = self.plain_row(batch, row, sink) {
-            return sink.push(plain);
+        if let Some(plain) = self.plain_row(batch, row, sink)
+            && let Some(labels) = self.plain_labels(batch, row, sink)
+        {
+            return sink.push_labelled(plain, labels);
         }
         let text = as_line((0..self.width).map(|column| batch.cell(row, column)));
         let Some(text) = line::content(&text) else { return Ok(()) };
@@ -117,6 +119,32 @@ impl FrameParser {
             Err(error) => return Err(quote_line(error.why, text)),
         }
         Ok(())
+    }
+
+    fn plain_labels(
+        &mut self,
+        batch: &dyn FrameBatch,
+        row: usize,
+        sink: &mut Sink,
+    ) -> Option<Labels> {
+        let cell = |column| if column < self.width { batch.cell(row, column) } else { Cell::Empty };
+        let hint = match self.table.labels.hint.map(cell) {
+            None | Some(Cell::Empty) => 0,
+            Some(Cell::Integer(number)) => number.try_into().ok()?,
+            Some(_) => return None,
+        };
+        let is_plain = |name: &str| {
+            !name.is_empty() && name.trim() == name && !name.contains(char::is_control)
+        };
+        let tenant = match self.table.labels.tenant.map(cell) {
+            None => 0,
+            Some(Cell::Text(name)) if is_plain(name) => sink.tenant(name).ok()?,
+            Some(number @ Cell::Integer(_)) => {
+                sink.tenant(spell(number, &mut self.digits)?).ok()?
+            }
+            Some(_) => return None,
+        };
+        Some(Labels { hint, tenant })
     }
 
     /// The row, if it is a request that leaves nothing to decide.

@@ -18,7 +18,8 @@ const STREAM_WINDOW: usize = 8;
 /// Skew is the share of page accesses that go to this share of the pages.
 const HOT_PAGE_SHARE: f64 = 0.2;
 
-/// Shares, sizes and pages cover reads and writes; trims are only counted.
+/// Shares, sizes and pages cover reads and writes; an append is a write, and the other ops are only
+/// counted.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stats {
     pub format: &'static str,
@@ -26,6 +27,10 @@ pub struct Stats {
     pub reads: u64,
     pub writes: u64,
     pub trims: u64,
+    pub resets: u64,
+    pub finishes: u64,
+    /// Each tenant's name and count of requests.
+    pub tenants: Vec<(String, u64)>,
     pub read_share: Option<f64>,
     pub read_bytes: u64,
     pub write_bytes: u64,
@@ -51,11 +56,14 @@ impl Stats {
     /// `progress` counts requests.
     pub fn of(workload: &Workload, draw: Draw, progress: Progress) -> Result<Self, Error> {
         let mut totals = Totals::default();
-        workload.for_each_batch(draw, progress, |batch| {
+        let mut tenants: Vec<_> =
+            workload.extras(draw)?.tenant_names.into_iter().map(|name| (name, 0)).collect();
+        workload.for_each_batch(draw, progress, |batch, numbers| {
+            numbers.iter().for_each(|&number| tenants[usize::from(number)].1 += 1);
             batch.iter().for_each(|request| totals.add(request));
             Ok::<_, Error>(())
         })?;
-        let [reads, writes, trims, appends, ..] = totals.counts;
+        let [reads, writes, trims, appends, resets, finishes] = totals.counts;
         let [read_bytes, write_bytes, _, append_bytes, ..] = totals.bytes;
         let (writes, write_bytes) = (writes + appends, write_bytes.saturating_add(append_bytes));
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
@@ -68,6 +76,9 @@ impl Stats {
             reads,
             writes,
             trims,
+            resets,
+            finishes,
+            tenants,
             read_share,
             read_bytes,
             write_bytes,
@@ -88,7 +99,7 @@ impl Stats {
 
     /// The object that `trace info --json` prints.
     pub fn to_json(&self) -> Value {
-        json!({
+        let mut object = json!({
             "schema": 1,
             "format": self.format,
             "requests": self.requests,
@@ -109,7 +120,14 @@ impl Stats {
             "skew": self.skew,
             "sequentiality": self.sequentiality,
             "class": self.class,
-        })
+        });
+        if self.resets + self.finishes > 0 {
+            object["zones"] = json!({ "resets": self.resets, "finishes": self.finishes });
+        }
+        for (name, requests) in &self.tenants {
+            object["tenants"][name] = json!({ "requests": requests });
+        }
+        object
     }
 }
 

@@ -3,7 +3,7 @@
 use flashlane_base::{Diagnostic, Setting, nearest};
 
 use super::header::{Header, Name, Role};
-use super::{Columns, Disk, Sample};
+use super::{Columns, Disk, LabelColumns, Sample};
 use crate::options::{COLUMN_PARTS, ColumnChoice};
 use crate::text::line::excerpt;
 use crate::text::number;
@@ -37,12 +37,22 @@ impl ColumnChoice {
         })
     }
 
-    /// The user's choices, with the header's names filling in what they left out.
-    pub fn resolve(&self, header: &Header, sample: Sample) -> Result<Columns, Diagnostic> {
-        let chosen = self.0.each_ref().map(|column| {
+    fn positions(&self, header: &Header) -> [Option<usize>; COLUMN_PARTS.len()] {
+        self.0.each_ref().map(|column| {
             let column = column.as_ref()?;
             column.parse::<u16>().map(usize::from).ok().or_else(|| position(header, column))
-        });
+        })
+    }
+
+    pub fn labels(&self, header: &Header) -> LabelColumns {
+        let chosen @ [.., hint, tenant] = self.positions(header);
+        let named = |role| header.column(role).filter(|&column| !chosen.contains(&Some(column)));
+        LabelColumns { hint: hint.or(named(Role::Hint)), tenant: tenant.or(named(Role::Tenant)) }
+    }
+
+    /// The user's choices, with the header's names filling in what they left out.
+    pub fn resolve(&self, header: &Header, sample: Sample) -> Result<Columns, Diagnostic> {
+        let chosen = self.positions(header);
         for (index, column) in chosen.iter().enumerate().filter(|(_, column)| column.is_some()) {
             if let Some(other) = chosen[..index].iter().position(|other| other == column) {
                 let [first, second] = [other, index].map(|part| COLUMN_PARTS[part]);
@@ -53,7 +63,7 @@ impl ColumnChoice {
             }
         }
         let named = |role| header.column(role).filter(|&column| !chosen.contains(&Some(column)));
-        let [time, op, offset, size, disk] = chosen;
+        let [time, op, offset, size, disk, ..] = chosen;
         let op = op.or(named(Role::Op)).or(named(Role::IsWrite)).or(named(Role::IsRead));
         let needed = |column: Option<usize>, part| {
             column.ok_or_else(|| {

@@ -17,6 +17,13 @@ pub enum Disk {
     Linux { major: usize, minor: usize },
 }
 
+/// The columns that only some tables have, and whose cells may be missing from a row's end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct LabelColumns {
+    pub hint: Option<usize>,
+    pub tenant: Option<usize>,
+}
+
 impl Columns {
     /// The fewest fields that a row can have.
     pub fn width(&self) -> usize {

@@ -8,7 +8,7 @@ use memchr::{memchr, memrchr};
 use wide::{CmpEq, CmpLt, i8x16};
 
 use super::digits::{Digits, LEAD_BYTES, MAX_TEXT_BYTES, Padded};
-use super::{Disk, Meaning, Table};
+use super::{Disk, LabelColumns, Meaning, Table};
 use crate::request::linux_device;
 use crate::text::{LineError, Parser};
 use crate::trace::{Batch, Sink};
@@ -34,11 +34,14 @@ impl Parser for TableParser {
     }
 
     fn parse_clean_lines(&mut self, text: &[u8], at: usize, sink: &mut Sink) -> usize {
+        if self.table.labels != LabelColumns::default() {
+            return at;
+        }
         self.fast_path.parse_lines(&self.table, text, at, sink)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {
-        Some(Box::new(self.clone()))
+        self.table.labels.tenant.is_none().then(|| Box::new(self.clone()) as _)
     }
 }
 

@@ -16,10 +16,12 @@ pub enum Role {
     Offset,
     Size,
     Disk,
+    Hint,
+    Tenant,
 }
 
 /// Names in lower case, without punctuation or a unit.
-const ROLES: [(Role, &[&str]); 7] = [
+const ROLES: [(Role, &[&str]); 9] = [
     (
         Role::Time,
         &[
@@ -50,6 +52,8 @@ const ROLES: [(Role, &[&str]); 7] = [
             "readwrite",
         ],
     ),
+    (Role::Hint, &["hint", "placementhint", "plid"]),
+    (Role::Tenant, &["tenant", "tenantid", "tenantname"]),
     (Role::IsWrite, &["iswrite", "write"]),
     (Role::IsRead, &["isread", "read"]),
     (

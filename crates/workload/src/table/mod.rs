@@ -10,7 +10,7 @@ mod row;
 mod sample;
 mod scale;
 
-pub use columns::{Columns, Disk};
+pub use columns::{Columns, Disk, LabelColumns};
 pub use fast_path::TableParser;
 pub use ops::{Meaning, OpNames, by_word, zero_is_read, zero_is_write};
 pub use row::Table;

@@ -67,6 +67,9 @@ pub fn by_word(field: &str) -> Option<Meaning> {
         () if is_among(&["r", "read", "rs", "ra", "rm"]) => Meaning::Request(Op::Read),
         () if is_among(&["w", "write", "ws", "wm", "wsm"]) => Meaning::Request(Op::Write),
         () if is_among(&["t", "trim", "d", "discard", "unmap"]) => Meaning::Request(Op::Trim),
+        () if is_among(&["append", "zone_append", "za"]) => Meaning::Request(Op::Append),
+        () if is_among(&["reset", "zone_reset", "zr"]) => Meaning::Request(Op::Reset),
+        () if is_among(&["finish", "zone_finish", "zf"]) => Meaning::Request(Op::Finish),
         () if is_among(&["flush", "sync"]) => Meaning::FLUSH,
         () => return None,
     })

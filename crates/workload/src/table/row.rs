@@ -2,11 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Columns, Disk, Meaning, OpNames, Scales};
+use flashlane_base::Diagnostic;
+
+use super::{Columns, Disk, LabelColumns, Meaning, OpNames, Scales};
+use crate::Op;
 use crate::request::linux_device;
-use crate::text::line::{Delimiter, Fields};
+use crate::text::line::{Delimiter, Fields, excerpt};
 use crate::text::{LineError, number};
-use crate::trace::{Row, Sink};
+use crate::trace::{Labels, Row, Sink};
 
 /// How to read the rows of one file.
 #[derive(Clone)]
@@ -14,13 +17,17 @@ pub struct Table {
     pub delimiter: Delimiter,
     pub field_count: RangeInclusive<usize>,
     pub columns: Columns,
+    pub labels: LabelColumns,
     pub scales: Scales,
     pub ops: OpNames,
 }
 
 impl Table {
     fn split<'a>(&self, line: &'a str) -> Result<Fields<'a>, LineError> {
-        let fields = self.delimiter.split(line);
+        let mut fields = self.delimiter.split(line);
+        if fields.len() <= self.columns.size || fields[self.columns.size].is_empty() {
+            self.fill_in_size(&mut fields);
+        }
         if self.field_count.contains(&fields.len()) {
             return Ok(fields);
         }
@@ -37,6 +44,43 @@ impl Table {
             true => LineError::short(format!("{found} where a row needs {least}")),
             false => LineError::new("extra-fields", format!("{found} where a row has {most}")),
         })
+    }
+
+    /// A reset or a finish may leave its size out.
+    #[cold]
+    fn fill_in_size(&self, fields: &mut Fields) {
+        let meaning = fields.get(self.columns.op).map(|op| self.ops.meaning(op));
+        if let Some(Ok(Meaning::Request(Op::Reset | Op::Finish))) = meaning {
+            fields.resize(fields.len().max(self.columns.size + 1), "");
+            fields[self.columns.size] = "0";
+        }
+    }
+
+    fn labels(&self, fields: &[&str], sink: &mut Sink) -> Result<Labels, LineError> {
+        let cell = |column: usize| fields.get(column).copied().unwrap_or("");
+        let hint = match self.labels.hint.map(cell) {
+            None | Some("") => 0,
+            Some(field) => {
+                number::label(field).and_then(|it| it.try_into().ok()).ok_or_else(|| {
+                    Diagnostic::new(
+                        "bad-hint",
+                        format!("the hint {} is not a number from 0 to 255", excerpt(field)),
+                    )
+                })?
+            }
+        };
+        let tenant = match self.labels.tenant.map(cell) {
+            None => 0,
+            Some("") => return Err(LineError::short("the tenant is missing")),
+            Some(name) if name.contains(char::is_control) => {
+                return Err(LineError::new(
+                    "bad-tenant-value",
+                    "the tenant's name has a control character",
+                ));
+            }
+            Some(name) => sink.tenant(name)?,
+        };
+        Ok(Labels { hint, tenant })
     }
 
     pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
@@ -61,7 +105,8 @@ impl Table {
         };
         match self.ops.meaning(fields[columns.op])? {
             Meaning::Request(op) => {
-                sink.push(Row { time_ns, offset_bytes, size_bytes, disk, op })?
+                let labels = self.labels(&fields, sink)?;
+                sink.push_labelled(Row { time_ns, offset_bytes, size_bytes, disk, op }, labels)?;
             }
             Meaning::Skip(notice) => sink.notify(notice),
         }

@@ -11,6 +11,7 @@ use super::observations::{HighWaterMark, Observations};
 use super::origin::Origin;
 use super::sink::Part;
 use super::store::{Buffers, MEMORY_BUDGET_BYTES, Store};
+use super::tenants::Tenants;
 use super::{plausibility, sort};
 use crate::monitor::Monitor;
 use crate::request::MAX_ARRIVAL_NS;
@@ -26,6 +27,8 @@ pub struct Builder {
     store: Store,
     observed: Observations,
     notice_counts: Vec<NoticeCount>,
+    has_hints: bool,
+    tenant_names: Vec<String>,
 }
 
 impl Builder {
@@ -37,6 +40,8 @@ impl Builder {
             store,
             observed: Observations::default(),
             notice_counts: Vec::new(),
+            has_hints: false,
+            tenant_names: Vec::new(),
         }
     }
 
@@ -51,6 +56,8 @@ impl Builder {
             self.observed = Observations::default();
             self.notice_counts.clear();
         }
+        self.has_hints |= part.has_hints;
+        self.tenant_names.extend(part.new_tenants);
         self.observed.append(part.observed);
         if self.observed.disks.len() > MAX_DISKS {
             let error =
@@ -72,7 +79,9 @@ impl Builder {
         let (start_ns, span_ns) = self.time_range()?;
         self.gather_diagnostics();
         let disk_starts = self.lay_out_disks(options)?;
-        let Self { origin, mut interpretation, store, observed, .. } = self;
+        let Self { origin, mut interpretation, store, observed, has_hints, tenant_names, .. } =
+            self;
+        let tenants = Tenants::of(&store, tenant_names, monitor)?;
         interpretation.warnings.extend(plausibility::warnings(
             &observed,
             span_ns,
@@ -91,6 +100,8 @@ impl Builder {
             count,
             disk_count,
             span_ns,
+            has_hints,
+            tenants,
             start_ns,
             store,
             disk_starts,

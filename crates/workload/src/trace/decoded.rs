@@ -9,6 +9,7 @@ use super::interpretation::Interpretation;
 use super::observations::HighWaterMark;
 use super::origin::Origin;
 use super::store::{Buffers, Store};
+use super::tenants::{TenantRows, Tenants};
 use crate::{Error, Request};
 
 #[derive(Debug)]
@@ -18,6 +19,9 @@ pub struct Trace {
     pub count: u64,
     pub disk_count: usize,
     pub span_ns: u64,
+    pub has_hints: bool,
+    /// Empty without a tenant column.
+    pub tenants: Tenants,
     pub(super) start_ns: u64,
     pub(super) store: Store,
     pub(super) disk_starts: FxHashMap<u32, u64>,
@@ -26,16 +30,21 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Appends the requests of one block, if the trace has that many blocks.
+    /// Appends the requests of one block, of the whole trace or of a tenant, if it has that many.
     pub fn read_block(
         &self,
+        tenant: Option<&TenantRows>,
         index: usize,
         buffers: &mut Buffers,
         batch: &mut Vec<Request>,
     ) -> Result<(), Error> {
-        if index >= self.store.block_count() {
-            return Ok(());
-        }
+        let (store, index) = match tenant {
+            Some(tenant) if index < tenant.blocks.len() => {
+                (&self.tenants.store, tenant.blocks[index])
+            }
+            None if index < self.store.block_count() => (&self.store, index),
+            _ => return Ok(()),
+        };
         let request = |record: Record, disk_start_bytes: u64| Request {
             arrival_ns: record.time_ns - self.start_ns,
             offset_bytes: disk_start_bytes + record.offset_bytes,
@@ -43,7 +52,7 @@ impl Trace {
             op: record.op,
             hint: record.labels.hint,
         };
-        let records = self.store.read(index, buffers)?.records();
+        let records = store.read(index, buffers)?.records();
         if self.disk_starts.is_empty() {
             batch.extend(records.map(|record| request(record, 0)));
         } else {

@@ -12,6 +12,7 @@ mod plausibility;
 mod sink;
 mod sort;
 mod store;
+mod tenants;
 
 pub use batch::{Batch, Labels};
 pub use builder::Builder;
@@ -21,3 +22,4 @@ pub use notice::Notice;
 pub use origin::Origin;
 pub use sink::{Part, Row, Sink};
 pub use store::{Buffers, temporary_file_error};
+pub use tenants::TenantRows;

@@ -2,12 +2,14 @@
 
 use flashlane_base::Diagnostic;
 use flashlane_base::units::{SECTOR_BYTES, rough_bytes};
+use rustc_hash::FxHashMap;
 
 use super::batch::{Batch, Labels, Record};
 use super::block::Block;
 use super::notice::{Notice, NoticeCount};
 use super::observations::Observations;
 use crate::request::{BATCH_REQUESTS, trim_pieces};
+use crate::tenant::MAX_JOBS;
 use crate::wording::check_option;
 use crate::{MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Options};
 
@@ -30,6 +32,9 @@ pub struct Part {
     pub blocks: Vec<Block>,
     pub observed: Observations,
     pub notice_counts: Vec<NoticeCount>,
+    pub has_hints: bool,
+    /// The names of the tenants that it is the first to number.
+    pub new_tenants: Vec<String>,
     /// Whether the parts before this one are to be forgotten.
     pub restarts: bool,
 }
@@ -46,6 +51,7 @@ pub struct Sink {
     room: u64,
     trim_pieces: u64,
     keeps_marks: bool,
+    tenants: FxHashMap<String, u16>,
     batch: Batch,
     lines: Vec<u64>,
     part: Part,
@@ -63,6 +69,7 @@ impl Sink {
             room: limit,
             trim_pieces: 0,
             keeps_marks: options.refuse_out_of_range,
+            tenants: FxHashMap::default(),
             batch: Batch::default(),
             lines: Vec::new(),
             part: Part::default(),
@@ -124,6 +131,7 @@ impl Sink {
             );
             return Err(check_option("request-too-large", problem, "size_unit"));
         }
+        self.part.has_hints |= labels.hint != 0;
         let record = Record { time_ns, offset_bytes, size_bytes, disk, op, labels };
         if op != Op::Trim || size_bytes.div_ceil(MAX_TRIM_BYTES) <= 1 {
             self.push_record(record);
@@ -143,6 +151,22 @@ impl Sink {
             self.push_record(Record { offset_bytes, size_bytes, ..record });
         }
         Ok(())
+    }
+
+    /// The number of a tenant. All of a file with tenants must go through one sink.
+    pub fn tenant(&mut self, name: &str) -> Result<u16, Diagnostic> {
+        if let Some(&number) = self.tenants.get(name) {
+            return Ok(number);
+        } else if self.tenants.len() == MAX_JOBS {
+            return Err(Diagnostic::new(
+                "too-many-jobs",
+                format!("over the limit of {MAX_JOBS} tenants"),
+            ));
+        }
+        let number = self.tenants.len() as u16;
+        self.tenants.insert(name.into(), number);
+        self.part.new_tenants.push(name.into());
+        Ok(number)
     }
 
     /// Whether this line gave a request such as a number that lost its last digits would make.

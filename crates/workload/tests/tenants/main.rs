@@ -4,6 +4,7 @@ mod fio_files;
 mod fio_requests;
 mod mixes;
 mod mqsim;
+mod tables;
 mod zones;
 
 use flashlane_workload::{Draw, Error, Job, Op, Options, Request, Workload};
