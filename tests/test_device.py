@@ -1,6 +1,7 @@
 import json
 import pickle
 import tomllib
+import warnings
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,18 @@ def test_every_real_peer_configuration_loads_converts_and_runs(cli, samples, tmp
             summaries.append(json.loads(done.stdout) | {"run": None})
         assert summaries[0] == summaries[1]
         assert summaries[0]["requests"]["total"] == 2000
+
+
+@pytest.mark.parametrize(("threshold", "yields"), [(2 / 64, False), (3 / 64, True)])
+def test_preemption_is_warned_of_exactly_when_it_does_nothing(threshold, yields):
+    keys = {"geometry.channels": 1, "geometry.blocks_per_plane": 64, "geometry.pages_per_block": 16}
+    keys |= {"initial.state": "aged", "gc.threshold": threshold}
+    with warnings.catch_warnings(action="ignore"):
+        drives = [
+            flashlane.device("ssd-mlc", keys | {"gc.preemptible": it}) for it in (False, True)
+        ]
+    plain, preempted = (
+        flashlane.run("synthetic:requests=500,gap=9ms", it).summary for it in drives
+    )
+    assert (plain["latency_us"] != preempted["latency_us"]) == yields
+    assert [it.code for it in drives[1].warnings] == ["gc-never-yields"] * (not yields)

@@ -48,7 +48,10 @@ def slices(path):
 
 def test_the_report_has_every_chart(page):
     charts = [chart.get_attribute("id") for chart in page.locator("figure.chart").all()]
-    assert charts == ["breakdown", "latency-over-time", "latency-cdf", "planes", "erases"]
+    assert (
+        " ".join(charts)
+        == "breakdown latency-over-time latency-cdf planes erases space amplification blocks"
+    )
     assert "synthetic" in page.locator("header .notice").last.text_content()
 
 
@@ -169,6 +172,7 @@ def test_a_plain_run_imports_no_chart_library():
 def test_every_collection_that_starts_is_finished(tmp_path, preemptible):
     shape = {"channels": 2, "planes_per_die": 1, "blocks_per_plane": 16, "pages_per_block": 16}
     keys = {"geometry": shape, "initial.state": "aged", "gc.preemptible": preemptible}
+    keys |= {"ftl.spare_factor": 0.4, "gc.threshold": 0.25}  # Above the floor, where GC can yield.
     path = tmp_path / "run.json"
     writes = "synthetic:requests=1000,reads=0%,size=2KiB"
     drive = flashlane.device("hu2013", keys)
@@ -182,3 +186,24 @@ def test_every_collection_that_starts_is_finished(tmp_path, preemptible):
             started.discard(block)
             finished += 1
     assert not started and finished == result.summary["gc"]["collections"] > 100
+
+
+def test_the_view_inside_has_the_streams_and_only_what_applies(browser, tmp_path):
+    def inside(workload, drive):
+        flashlane.run(workload, drive, mode="saturated", report=tmp_path / "run.html")
+        with opened(browser, tmp_path / "run.html") as page:
+            figures = page.locator("section", has_text="Inside the drive").locator("figure").all()
+            legend = ".role-legend-label text"
+            return {
+                it.get_attribute("id"): it.locator(legend).all_text_contents() for it in figures
+            }
+
+    keys = {"geometry.channels": 2, "geometry.chips_per_channel": 1, "ftl.spare_factor": 0.3}
+    keys |= {"geometry.blocks_per_plane": 64, "geometry.pages_per_block": 12}
+    keys |= {"ftl.superblock.parity": False, "gc.placement": "sepbit", "initial.state": "aged"}
+    writes = "synthetic:requests=60000,reads=0%,size=4KiB,addresses=zipf:0.9"
+    shown = inside(writes, flashlane.device("nvme-tlc", keys))
+    assert [*shown] == ["space", "amplification", "streams", "blocks"]
+    assert shown["streams"] == ["stream 0", "stream 1"]
+    assert shown["amplification"][:2] == ["host", "collection"]
+    assert inside("synthetic:requests=100,reads=100%", "ssd-mlc") == {}

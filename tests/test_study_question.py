@@ -84,3 +84,28 @@ def test_a_mistake_is_named_before_any_run(tmp_path, text, line, words):
     with pytest.raises(flashlane.InputError) as refusal:
         read_study(tmp_path / "study.toml")
     assert f"study.toml, line {line}: " in str(refusal.value) and words in str(refusal.value)
+
+
+def test_wear_is_compared_at_equal_host_writes(tmp_path):
+    drive = {"geometry.channels": 1, "geometry.blocks_per_plane": 32, "geometry.pages_per_block": 8}
+    study = {
+        "workloads": ["synthetic:requests=1000,reads=0%,addresses=hot-cold"],
+        "modes": ["saturated"],
+        "steady_state": True,
+        "set": drive,
+        "vary": {"ftl.spare_factor": [0.2, 0.6]},
+    }
+    table = flashlane.sweep(study, tmp_path, report=False).sort("steady_state.rounds")
+    short, long = table.to_dicts()
+    assert long["steady_state.rounds"] > 1.2 * short["steady_state.rounds"]
+    stopped = flashlane.run(
+        study["workloads"][0],
+        flashlane.device("ssd-mlc", drive | {"ftl.spare_factor": long["ftl.spare_factor"]}),
+        mode="saturated",
+        steady_state=True,
+        max_drive_writes=short["steady_state.rounds"] * 1000 * 8192 / long["capacity_bytes"],
+    ).summary["steady_state"]["erase_counts"]["std"]
+    spreads = dict(flashlane.ranking(tmp_path).select("design", "erase_std").rows())
+    assert spreads[short["design"]] == pytest.approx(short["steady_state.erase_counts.std"])
+    assert spreads[long["design"]] == pytest.approx(stopped, rel=0.02)
+    assert long["steady_state.erase_counts.std"] > 1.05 * stopped

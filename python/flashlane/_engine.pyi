@@ -125,6 +125,9 @@ class Outcome:
     def profile(self) -> Any:
         """The drive crate's `Profile` as a dict, or None if the run was not asked for it."""
 
+    def inside(self) -> Any:
+        """Likewise, its `Inside`."""
+
     def timeline(self) -> Any:
         """Likewise, its `Timeline`."""
 

@@ -2,6 +2,7 @@
 
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Setting, divisors};
+use flashlane_ftl::plane_floor_blocks;
 use flashlane_nand::Geometry;
 
 use crate::device::Device;
@@ -100,5 +101,28 @@ pub fn doubts(device: &Device) -> Vec<Diagnostic> {
          collect without a pause"
     );
     let endless = Diagnostic::new("endless-gc", problem).remedy("lower it, or set it to \"auto\"");
-    Vec::from_iter((collects && threshold >= spare).then_some(endless))
+    let endless = (collects && threshold >= spare).then_some(endless);
+    endless.into_iter().chain(never_yields(device)).collect()
+}
+
+/// GC yields only above the floor of erased blocks, so the threshold has to start it there.
+fn never_yields(device: &Device) -> Option<Diagnostic> {
+    let applies =
+        find_key("gc.preemptible").is_ok_and(|key| no_effect_because(key, device).is_none());
+    let (blocks, threshold) = (f64::from(device.geometry.blocks_per_plane), device.gc_threshold());
+    let floor = plane_floor_blocks(device.ftl_kind, &device.spec());
+    (applies && device.gc.preemptible && threshold * blocks <= f64::from(floor)).then(|| {
+        let problem = format!(
+            "gc.preemptible has no effect on collection, because gc.threshold ({threshold}) is \
+             {:.1} blocks of a plane, and below {floor} erased blocks the host must wait",
+            threshold * blocks
+        );
+        let enough = (f64::from(floor + 2) / blocks * 1e3).ceil() / 1e3;
+        let more_blocks = Setting::named("geometry.blocks_per_plane");
+        match enough < device.ftl.spare_factor {
+            true => Diagnostic::new("gc-never-yields", problem)
+                .suggest("use {}, or raise {}", [Setting::to("gc.threshold", enough), more_blocks]),
+            false => Diagnostic::new("gc-never-yields", problem).suggest("raise {}", [more_blocks]),
+        }
+    })
 }

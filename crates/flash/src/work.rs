@@ -96,8 +96,11 @@ pub enum Cause {
 impl Cause {
     pub const COUNT: usize = 7;
 
+    pub const NAMES: [&str; Cause::COUNT] =
+        ["host", "collection", "merge", "wear", "map", "padding", "parity"];
+
     pub fn name(self) -> &'static str {
-        ["host", "collection", "merge", "wear", "map", "padding", "parity"][self as usize]
+        Cause::NAMES[self as usize]
     }
 
     /// Whether the work is the drive's own, such as GC, rather than something that a request needs.

@@ -114,8 +114,13 @@ pub trait Ftl: Any + DynClone + Send {
 
     fn map_size(&self) -> MapSize;
 
-    /// What it erases as a whole, where it keeps count of the valid pages in each.
+    /// What it erases as a whole. This takes time for each block, so it is for reports and tests.
     fn blocks(&self) -> Vec<BlockUse> {
+        Vec::new()
+    }
+
+    /// The kinds of data that it keeps apart, by the numbers that [`BlockUse`] gives them.
+    fn streams(&self) -> Vec<StreamUse> {
         Vec::new()
     }
 
@@ -137,10 +142,27 @@ pub struct BlockUse {
     pub block: Pba,
     pub pages: u32,
     pub valid_pages: u32,
+    /// Those that can still be programmed. A bad block has none.
+    pub free_pages: u32,
     /// Whether GC could choose it.
     pub is_full: bool,
     /// `None` if it is erased, or the FTL has no streams.
     pub stream: Option<u8>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct StreamUse {
+    pub name: String,
+    /// Where the FTL follows data from the stream that the host wrote it to: the pages written and
+    /// moved since the statistics were last taken.
+    pub writes: u64,
+    pub moves: u64,
+}
+
+impl StreamUse {
+    pub(crate) fn named(name: &str) -> StreamUse {
+        StreamUse { name: name.into(), ..StreamUse::default() }
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -16,11 +16,11 @@ mod stripes;
 mod superblock;
 
 pub use dftl::Dftl;
-pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics};
+pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics, StreamUse};
 pub use kind::{Kind, Setup, Striped};
 pub use map_size::{MapSize, page_map_size};
 pub use mounted::Mounted;
 pub use page::PageFtl;
-pub use registry::{KINDS, ftl_keys};
+pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
 pub use spec::Spec;

@@ -25,3 +25,12 @@ pub fn ftl_keys() -> Vec<Key<FtlSettings>> {
     keys.extend(within(|it: &mut FtlSettings| &mut it.options, own));
     keys
 }
+
+/// The erased blocks below which a plane's GC does not yield, under a kind that collects by plane.
+pub fn plane_floor_blocks(kind: &Kind, spec: &crate::spec::Spec<'_>) -> u32 {
+    let keeps_map_on_flash = kind.name == crate::dftl::KIND.name;
+    crate::page::floor_blocks(
+        spec,
+        if keeps_map_on_flash { crate::dftl::map_pages(spec) } else { 0 },
+    )
+}

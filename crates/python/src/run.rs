@@ -30,6 +30,10 @@ impl Outcome {
         to_python(py, &serde_json::json!(self.1))
     }
 
+    fn inside<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.0.inside))
+    }
+
     fn timeline<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &serde_json::json!(self.0.timeline))
     }
@@ -78,6 +82,7 @@ pub fn run(
         steady_state,
         max_drive_writes,
         log_requests: requests.is_some() || profile,
+        look_inside: profile,
         timeline_ns: timeline_ns.map(|(start, end)| start..end),
     };
     let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));

@@ -1,7 +1,7 @@
 //! What a reader should know before trusting a result.
 
 use flashlane_base::{Diagnostic, Setting};
-use flashlane_device::Device;
+use flashlane_device::{Device, InitialState};
 
 use crate::metrics::Summary;
 
@@ -14,7 +14,7 @@ fn gigabytes(bytes: u64) -> String {
     }
 }
 
-pub fn warnings(summary: &Summary) -> Vec<Diagnostic> {
+pub fn warnings(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     if let Some(arrivals) = summary.arrivals.as_ref().filter(|it| it.outran_drive) {
         let offered =
@@ -39,8 +39,23 @@ pub fn warnings(summary: &Summary) -> Vec<Diagnostic> {
         );
         warnings.push(Diagnostic::new("worn-out", problem));
     }
-
+    warnings.extend(laid_out_for_its_reads(summary, device));
     warnings
+}
+
+/// `reads` loads pages in the order in which they will be read. Unless the address fixes a page's
+/// place, that order does, and so decides which reads meet on a chip.
+fn laid_out_for_its_reads(summary: &Summary, device: &Device) -> Option<Diagnostic> {
+    let (kind, requests) = (device.ftl_kind, &summary.figures.requests);
+    let follows_order =
+        kind.striped.is_some() || kind.binds_late && device.allocation.strategy.degree() > 0;
+    let mostly_reads = requests.read_bytes > 3 * requests.write_bytes;
+    (device.initial.state == InitialState::Reads && follows_order && mostly_reads).then(|| {
+        let problem = "the initial state may decide this result: the workload mostly reads, and its \
+                       pages were placed in the order in which it reads them";
+        Diagnostic::new("layout-follows-reads", problem)
+            .suggest("For a layout that does not know the workload, use {}", [Setting::to("initial.state", "full")])
+    })
 }
 
 pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {

@@ -37,6 +37,7 @@ pub struct Drive<F: ?Sized> {
     pub last_arrival: LastArrival,
     idle_after_ns: Option<u64>,
     host_is_idle: bool,
+    work_per_pause: i64,
     work_left: i64,
 }
 
@@ -62,8 +63,14 @@ impl<F: Mounted + ?Sized> Drive<F> {
             last_arrival,
             idle_after_ns,
             host_is_idle: false,
+            work_per_pause: WORK_PER_PAUSE,
             work_left: WORK_PER_PAUSE,
         }
+    }
+
+    /// For a caller that wants to look at the drive every few requests.
+    pub fn pause_often(&mut self) {
+        (self.work_per_pause, self.work_left) = (WORK_PER_PAUSE >> 7, 0);
     }
 
     /// Admits requests in order, taking each off the front of `requests`, and stops the clock at the
@@ -106,7 +113,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
             *requests = rest;
             self.work_left -= 1 + (request.size_bytes >> 12) as i64;
             if self.work_left < 0 {
-                self.work_left = WORK_PER_PAUSE;
+                self.work_left = self.work_per_pause;
                 return Ok(Halt::Paused);
             }
         }
@@ -165,7 +172,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
             return Some(Halt::WornOut);
         }
         (self.work_left < 0).then(|| {
-            self.work_left = WORK_PER_PAUSE;
+            self.work_left = self.work_per_pause;
             Halt::Paused
         })
     }

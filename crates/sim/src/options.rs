@@ -22,6 +22,8 @@ pub struct RunOptions {
     pub max_drive_writes: f64,
     /// Hands every request to the observer.
     pub log_requests: bool,
+    /// Takes stock of the blocks now and then.
+    pub look_inside: bool,
     /// Records the commands of this stretch of simulated time.
     pub timeline_ns: Option<Range<u64>>,
 }
@@ -35,6 +37,7 @@ impl Default for RunOptions {
             steady_state: false,
             max_drive_writes: 20.0,
             log_requests: false,
+            look_inside: false,
             timeline_ns: None,
         }
     }

@@ -5,7 +5,7 @@ use flashlane_device::Device;
 use flashlane_workload::Workload;
 
 use crate::caveats::{notes, warnings};
-use crate::metrics::{Detail, Figures, Lifetime, Summary};
+use crate::metrics::{Detail, Figures, Inside, Lifetime, Summary};
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
 use crate::probes::Timeline;
@@ -18,6 +18,7 @@ pub struct Outcome {
     pub summary: Summary,
     pub detail: Detail,
     pub timeline: Option<Timeline>,
+    pub inside: Option<Inside>,
     /// About this run; the device and the workload have their own.
     pub warnings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
@@ -72,7 +73,8 @@ pub(crate) fn replay_on(
     Ok(Outcome {
         detail: Detail::new(&period, device.geometry.bad_blocks()),
         timeline: simulation.take_timeline(),
-        warnings: warnings(&summary).into_iter().chain(unsettled).collect(),
+        inside: simulation.take_inside(),
+        warnings: warnings(&summary, device).into_iter().chain(unsettled).collect(),
         notes: notes(&summary, device),
         summary,
     })

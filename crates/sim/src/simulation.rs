@@ -6,16 +6,16 @@ use std::collections::VecDeque;
 use flashlane_base::{Error, Fault, NEVER, ensure};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, FlashPort, Probes};
-use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup};
+use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup, StreamUse};
 use flashlane_host::{Backend, Buffer, Completion, Host};
 use flashlane_nand::{Array, BusyTime};
-use flashlane_workload::{Request, Workload};
+use flashlane_workload::{Op, Request, Workload};
 
 use crate::assembly::assemble_parts;
 use crate::drive::{Drive, Halt, LastArrival};
 use crate::initial::{new_array, prepare};
 use crate::memory::{most_requests, refuse_if_too_large};
-use crate::metrics::{Ageing, Figures, Period};
+use crate::metrics::{Ageing, Counts, Figures, Inside, Period, Stocktaker};
 use crate::observer::{Observer, Phase, report};
 use crate::options::RunOptions;
 use crate::probes::{RequestLog, Timeline};
@@ -49,6 +49,7 @@ pub struct Simulation {
     /// Requests that have been submitted, and have not yet arrived or found a slot.
     submitted: VecDeque<Request>,
     ageing: Option<Ageing>,
+    stocktaker: Option<Stocktaker>,
     is_checked: bool,
     period_start: Mark,
     /// When the last request completed, if the drive has since only finished its own work.
@@ -73,6 +74,11 @@ impl Simulation {
             let Backend { ftl, flash, .. } = &mut drive.below;
             prepare(&mut **ftl, flash, device, workload, options.seed, observer)?
         });
+        if options.look_inside {
+            with_drive!(&mut simulation.engine, drive => drive.pause_often());
+            simulation.stocktaker = Some(Stocktaker::new(&device.geometry, simulation.counts()));
+            simulation.take_stock(false);
+        }
         Ok(simulation)
     }
 
@@ -99,6 +105,7 @@ impl Simulation {
             engine,
             submitted: VecDeque::new(),
             ageing: None,
+            stocktaker: None,
             is_checked: options.check,
             period_start: Mark::default(),
             drained_at: None,
@@ -188,6 +195,7 @@ impl Simulation {
         mut run: impl FnMut(&mut Engine) -> Result<Halt, Error>,
     ) -> Result<(), Error> {
         while run(&mut self.engine)? == Halt::Paused {
+            self.take_stock(false);
             self.report(false, observer)?;
         }
         Ok(())
@@ -211,28 +219,30 @@ impl Simulation {
     /// Hands over all counters, and starts a new period. After a drain, the period's length leaves
     /// out the GC that followed its last request.
     pub(crate) fn take_period(&mut self) -> Result<Period, Fault> {
+        self.take_stock(false);
         let now = self.mark();
         let (end_ns, busy) = self.drained_at.take().unwrap_or(now);
         let (start_ns, busy_before) = std::mem::replace(&mut self.period_start, now);
         let period = with_drive!(&mut self.engine, drive => {
-                   let Backend { flash, ftl, buffer } = &mut drive.below;
-                   let (executor, flash) = flash.take_counters();
-                   Period {
-                       duration_ns: end_ns - start_ns,
-                       busy: BusyTime {
-                           channels_ns: busy.channels_ns - busy_before.channels_ns,
-                           dies_ns: busy.dies_ns - busy_before.dies_ns,
-                       },
-                       host: std::mem::take(&mut drive.host.counters),
-                       buffer: buffer.as_mut().map(Buffer::take_counters),
-                       ftl: std::mem::take(ftl.counters()),
-                       ftl_statistics: ftl.take_statistics(),
-                       map_size: ftl.map_size(),
-        units_per_page: self.device.units_per_page(),
-                       executor,
-                       flash,
-                   }
-               });
+            let Backend { flash, ftl, buffer } = &mut drive.below;
+            let (executor, flash) = flash.take_counters();
+            Period {
+                duration_ns: end_ns - start_ns,
+                busy: BusyTime {
+                    channels_ns: busy.channels_ns - busy_before.channels_ns,
+                    dies_ns: busy.dies_ns - busy_before.dies_ns,
+                },
+                host: std::mem::take(&mut drive.host.counters),
+                buffer: buffer.as_mut().map(Buffer::take_counters),
+                ftl: std::mem::take(ftl.counters()),
+                ftl_statistics: ftl.take_statistics(),
+                map_size: ftl.map_size(),
+                units_per_page: self.device.units_per_page(),
+                executor,
+                flash,
+            }
+        });
+        self.count_stock_afresh();
         let sent: u64 = period.executor.programs.iter().sum();
         ensure(period.programs() == sent, "the flash counts the programs that were sent to it")?;
         Ok(period)
@@ -240,6 +250,41 @@ impl Simulation {
 
     pub fn blocks(&self) -> Vec<BlockUse> {
         with_drive!(&self.engine, drive => drive.below.ftl.blocks())
+    }
+
+    fn streams(&self) -> Vec<StreamUse> {
+        with_drive!(&self.engine, drive => drive.below.ftl.streams())
+    }
+
+    fn counts(&self) -> Counts {
+        let units = u64::from(self.device.units_per_page());
+        let programs = self.flash().counters().programs.map(|it| it * units);
+        Counts::new(self.host().counters.of(Op::Write).pages, programs.into(), &self.streams())
+    }
+
+    fn take_stock(&mut self, is_last: bool) {
+        if let Some(mut stocktaker) = self.stocktaker.take() {
+            stocktaker.count(self.counts());
+            if is_last || stocktaker.is_due() {
+                stocktaker.sample(self.now_ns(), &self.blocks());
+            }
+            self.stocktaker = Some(stocktaker);
+        }
+    }
+
+    /// Follows any change to the counters that no request made.
+    fn count_stock_afresh(&mut self) {
+        if let Some(mut stocktaker) = self.stocktaker.take() {
+            stocktaker.count_from(self.counts());
+            self.stocktaker = Some(stocktaker);
+        }
+    }
+
+    pub(crate) fn take_inside(&mut self) -> Option<Inside> {
+        self.take_stock(true);
+        let stocktaker = self.stocktaker.take()?;
+        let erases = |it: &BlockUse| self.wear()[self.device.geometry.block_index(it.block)];
+        Some(stocktaker.finish(self.streams(), &self.blocks(), erases))
     }
 
     pub fn device(&self) -> &Device {

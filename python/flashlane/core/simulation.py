@@ -41,6 +41,7 @@ class Result:
         self.warnings = outcome.warnings
         self._detail = outcome.detail()
         self._profile = outcome.profile()
+        self._inside = outcome.inside()
         self._timeline = outcome.timeline()
 
     def __repr__(self) -> str:

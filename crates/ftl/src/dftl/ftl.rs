@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::cache::Cache;
 use super::state::{Access, Dftl, DftlOptions, map_pages, partial_cache_entries};
-use crate::ftl::{Ftl, FtlCounters, Statistics};
+use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
 use crate::kind::Kind;
 use crate::map_size::MapSize;
 use crate::page::{check_spare, memory_bytes};
@@ -101,6 +101,14 @@ impl Ftl for Dftl {
         Vec::from_iter(
             hit_rate.map(|rate| ("map_cache", json!({"hit_rate": rate, "misses": misses}))),
         )
+    }
+
+    fn blocks(&self) -> Vec<BlockUse> {
+        self.pages.blocks()
+    }
+
+    fn streams(&self) -> Vec<StreamUse> {
+        self.pages.streams()
     }
 
     fn audit(&self) -> Result<(), Fault> {

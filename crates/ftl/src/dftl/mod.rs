@@ -16,4 +16,4 @@ mod state;
 mod translation;
 
 pub use ftl::KIND;
-pub use state::Dftl;
+pub use state::{Dftl, map_pages};

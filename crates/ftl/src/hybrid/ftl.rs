@@ -13,7 +13,8 @@ use super::mapping::Mapping;
 use super::pool::NoSpace;
 use super::sequencer::Sequencer;
 use super::sizes::{LogOptions, bytes_to_name, logical_blocks};
-use crate::ftl::{Ftl, FtlCounters, Statistics};
+use super::usage::STREAM_NAMES;
+use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
 use crate::kind::Setup;
 use crate::map_size::{MapSize, bits_to_name};
 use crate::spec::Spec;
@@ -186,6 +187,14 @@ impl Ftl for Hybrid {
     fn take_statistics(&mut self) -> Statistics {
         let fallbacks = std::mem::take(&mut self.map.fallbacks);
         Vec::from_iter(self.map.sets.is_some().then(|| ("fallbacks", json!(fallbacks))))
+    }
+
+    fn blocks(&self) -> Vec<BlockUse> {
+        self.map.block_uses()
+    }
+
+    fn streams(&self) -> Vec<StreamUse> {
+        STREAM_NAMES.map(StreamUse::named).into()
     }
 
     fn audit(&self) -> Result<(), Fault> {

@@ -113,7 +113,7 @@ impl Logs {
         self.slots().flat_map(|slot| self.valid_in(slot))
     }
 
-    fn valid_in(&self, slot: Slot) -> impl Iterator<Item = Lpn> {
+    pub fn valid_in(&self, slot: Slot) -> impl Iterator<Item = Lpn> {
         (0..self[slot].used()).filter_map(move |position| self.valid_at(slot, position))
     }
 

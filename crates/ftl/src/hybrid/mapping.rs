@@ -73,6 +73,10 @@ impl Mapping {
         })
     }
 
+    pub fn logical_blocks(&self) -> u32 {
+        self.data.len() as u32
+    }
+
     /// A page's logical block, and its offset there.
     #[inline]
     pub fn split(&self, lpn: Lpn) -> (u32, u32) {

@@ -26,6 +26,7 @@ mod pool;
 mod sequencer;
 mod sets;
 mod sizes;
+mod usage;
 pub mod vbp_fast;
 
 pub use sizes::LogOptions;

@@ -83,6 +83,12 @@ impl Pool {
         self.free
     }
 
+    pub fn erased(&self) -> impl Iterator<Item = Pba> {
+        self.turns
+            .iter()
+            .flat_map(|&(plane, ref blocks)| blocks.iter().map(move |&block| Pba { plane, block }))
+    }
+
     pub fn take(&mut self) -> Result<Extent, NoSpace> {
         let onward = self.stocked.first_in(self.cursor..self.turns.len());
         let turn = onward.or_else(|| self.stocked.first_in(0..self.cursor)).ok_or(NoSpace)?;

@@ -143,6 +143,16 @@ impl Sets {
         self.columns.iter().map(move |column| Pba { plane: plane + *column, block })
     }
 
+    /// The first block of each erased, open or closed set, with its VBlocks that have yet to be taken.
+    pub fn untaken(&self) -> impl Iterator<Item = (Pba, u32)> {
+        let erased = self.units.iter().flat_map(|it| &it.erased).map(|&set| (set, self.width));
+        let open = self.units.iter().filter_map(|it| it.open).chain(self.for_logs);
+        let all = erased
+            .chain(open.map(|it| (it.set, self.width - it.used)))
+            .chain(self.closed.iter().map(|&(_, set)| (set, 0)));
+        all.filter_map(|(set, untaken)| Some((self.blocks(set).next()?, untaken)))
+    }
+
     /// Adds an erased set.
     pub fn put(&mut self, set: u32) {
         let unit = self.unit_of(set);

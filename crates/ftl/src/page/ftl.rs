@@ -9,7 +9,8 @@ use flashlane_flash::{
 use flashlane_nand::Use;
 
 use super::state::{PageFtl, floor_blocks};
-use crate::ftl::{Ftl, FtlCounters};
+use super::usage::STREAM_NAMES;
+use crate::ftl::{BlockUse, Ftl, FtlCounters, StreamUse};
 use crate::kind::Kind;
 use crate::map_size::MapSize;
 use crate::spec::Spec;
@@ -86,6 +87,14 @@ impl Ftl for PageFtl {
     ) -> Result<(), Fault> {
         self.write(writes, flash);
         flash.settle(self)
+    }
+
+    fn blocks(&self) -> Vec<BlockUse> {
+        self.space.block_uses()
+    }
+
+    fn streams(&self) -> Vec<StreamUse> {
+        STREAM_NAMES.map(StreamUse::named).into()
     }
 
     fn audit(&self) -> Result<(), Fault> {

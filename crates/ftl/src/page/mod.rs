@@ -16,6 +16,7 @@ mod gc;
 mod map;
 mod space;
 mod state;
+mod usage;
 
 pub use ftl::{KIND, check_spare, memory_bytes};
-pub use state::PageFtl;
+pub use state::{PageFtl, floor_blocks};

@@ -64,6 +64,8 @@ pub struct Space {
     ranks: Table<u16>,
     filled_at: Table<u64>,
     erases: Table<u32>,
+    /// The stream that opened it last.
+    streams: Table<u8>,
     threshold_pages: u64,
     floor_blocks: u32,
     /// The good blocks that a plane needs for its share of the data and its floor.
@@ -91,6 +93,7 @@ impl Space {
             ranks: Table::zeroed(geometry.blocks(), Density::Sparse)?,
             filled_at: Table::zeroed(geometry.blocks(), Density::Sparse)?,
             erases: Table::zeroed(geometry.blocks(), Density::Sparse)?,
+            streams: Table::zeroed(geometry.blocks(), Density::Sparse)?,
             threshold_pages: (spec.gc_threshold() * geometry.pages_per_plane() as f64).ceil()
                 as u64,
             floor_blocks,
@@ -246,7 +249,9 @@ impl Space {
     }
 
     pub fn open_block(&mut self, plane: PlaneId, stream: Stream, block: u32) {
-        self.taken.insert(self.geometry.block_index(Pba { plane, block }));
+        let index = self.geometry.block_index(Pba { plane, block });
+        self.taken.insert(index);
+        self.streams[index] = stream as u8;
         let state = &mut self.planes[plane];
         state.open[stream as usize] = Some(WritePoint { block, page: 0 });
         state.erased_blocks -= 1;
@@ -256,6 +261,10 @@ impl Space {
 
     pub fn is_erased(&self, plane: PlaneId, block: u32) -> bool {
         !self.taken.contains(self.geometry.block_index(Pba { plane, block }))
+    }
+
+    pub fn last_stream(&self, block: Pba) -> u8 {
+        self.streams[self.geometry.block_index(block)]
     }
 
     /// A plane's erased blocks, going round from `block`.

@@ -12,7 +12,7 @@ use super::sizes::{
 };
 use super::space::{State, Superblock};
 use super::state::{Held, StreamCounters, SuperblockFtl, UNITS_PER_REQUEST};
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics};
+use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
 use crate::kind::{Kind, Striped};
 use crate::map_size::MapSize;
 use crate::stripes::{OWN_TOKEN, StripesEnded};
@@ -217,10 +217,25 @@ impl Ftl for SuperblockFtl {
             block: self.stripes.blocks.block(number, 0, 0),
             pages: self.space.shape.units as u32,
             valid_pages: it.valid_units,
+            free_pages: match it.state {
+                State::Erased => self.space.shape.units as u32,
+                State::Open => (self.space.shape.units - it.taken_units) as u32,
+                _ => 0,
+            },
             is_full: it.state == State::Full,
             stream: (!matches!(it.state, State::Erased | State::Retired)).then_some(it.stream),
         };
         (0..).zip(&self.space.superblocks).map(block_use).collect()
+    }
+
+    fn streams(&self) -> Vec<StreamUse> {
+        let counters = self.streams.iter().map(|it| it.counters).enumerate();
+        let stream_use = |(number, StreamCounters { writes, moves, .. })| StreamUse {
+            name: format!("stream {number}"),
+            writes,
+            moves,
+        };
+        counters.map(stream_use).collect()
     }
 
     fn audit(&self) -> Result<(), Fault> {

@@ -1,13 +1,17 @@
 //! What a run measures: raw counters, and the figures that users see.
 
 mod detail;
+mod inside;
 mod period;
 mod profile;
 mod summary;
 
 pub use detail::Detail;
+pub use inside::Inside;
+pub(crate) use inside::{Counts, Stocktaker};
 pub(crate) use period::Period;
 pub use profile::{Profile, Profiler};
 pub use summary::{
     Ageing, Arrivals, Curves, EraseCounts, Figures, Flash, Lifetime, SteadyState, Summary,
+    WearCurve,
 };

@@ -115,7 +115,11 @@ groups! {
         /// Over all rounds.
         erase_counts: EraseCounts,
         curves: Curves,
+        wear_curve: WearCurve,
     }
+    /// The spread of erase counts as the host writes, so that drives can be compared at one amount.
+    #[derive(Default)]
+    WearCurve { drive_writes: Vec<f64>, erase_std: Vec<f64>, }
     /// Columns of equal length. A point's write amplification, and its lowest and highest RT-REP,
     /// cover the time since the point before.
     #[derive(Default)]

@@ -10,12 +10,14 @@ use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::Device;
 
 use super::curves::{Point, Recorder};
-use crate::metrics::{Arrivals, EraseCounts, Figures, Period, SteadyState};
+use crate::metrics::{Arrivals, EraseCounts, Figures, Period, SteadyState, WearCurve};
 use crate::observer::{Phase, Progress};
 use crate::options::Mode;
 use crate::replay::{Replayer, Totals};
 
 const SAMPLES_PER_ROUND: u64 = 16;
+/// The wear curve gets a point when the host's writes have grown by this share.
+const WEAR_STEP: f64 = 0.05;
 const WINDOW_ROUNDS: u64 = 5;
 const TOLERANCE: f64 = 0.01;
 /// A workload that touches more pages than this for each that it writes would take hours to fill a drive.
@@ -49,6 +51,7 @@ struct Rounds {
     recorder: Recorder,
     /// The ends of the last five.
     ends: VecDeque<Point>,
+    wear: WearCurve,
 }
 
 pub(crate) fn replay_until_steady(
@@ -107,6 +110,7 @@ pub(crate) fn replay_until_steady(
         initial,
         erase_counts: EraseCounts::new(replayer.simulation.wear(), device),
         curves: rounds.recorder.curves(user_pages),
+        wear_curve: rounds.wear,
     };
     let unsettled = unsettled.map(|reason| reason.about("no steady state"));
     Ok(Ending { period, arrivals, steady_state, unsettled })
@@ -206,14 +210,28 @@ impl Rounds {
         let point =
             |it: &mut Replayer<'_>| Point::new(it.simulation.now_ns(), round, it.totals(), start);
         let stride = (replayer.workload.request_count() / SAMPLES_PER_ROUND).max(1);
-        replayer
-            .play(self.played as u32, start_ns, stride, &mut |it| self.recorder.add(point(it)))?;
+        let number = self.played as u32;
+        replayer.play(number, start_ns, stride, &mut |it| {
+            self.recorder.add(point(it));
+            self.note_wear(it);
+        })?;
         self.ends.push_back(point(replayer));
         if self.ends.len() as u64 > WINDOW_ROUNDS {
             self.ends.pop_front();
         }
         self.played = round;
         Ok(())
+    }
+
+    fn note_wear(&mut self, replayer: &mut Replayer<'_>) {
+        let written_pages = replayer.totals().written_pages;
+        let (device, wear) = (replayer.simulation.device(), replayer.simulation.wear());
+        let drive_writes = written_pages as f64 / device.user_pages() as f64;
+        let last = self.wear.drive_writes.last().copied().unwrap_or(0.0);
+        if drive_writes >= last + WEAR_STEP * last.max(2.0) {
+            self.wear.drive_writes.push(drive_writes);
+            self.wear.erase_std.push(EraseCounts::new(wear, device).std);
+        }
     }
 
     fn are_steady(&self) -> bool {

@@ -13,6 +13,7 @@ mod digests;
 mod exact;
 mod hybrid;
 
+mod inside;
 mod limits;
 mod modern_flash;
 mod real_data;

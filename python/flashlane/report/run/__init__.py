@@ -7,6 +7,7 @@ from flashlane._engine import Device, Workload
 from flashlane.report import curves
 from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
 from flashlane.report.kit.theme import PALETTE
+from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
 from flashlane.report.run.planes import erase_blocks, plane_blocks
 from flashlane.report.wording import counted, device_details, duration, number, synthetic_notice
@@ -39,11 +40,13 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         )
         notices.append(Notice(text, "plain"))
     geometry = summary["device"]["geometry"]
+    block = "superblock" if summary["device"]["ftl"]["kind"] == "superblock" else "block"
     notes = [f"Note: {text}" for it in sources for text in it.notes]
     sections = [
         Section("Where the time went", [*breakdown_blocks(profile)]),
         Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
         Section("Load and wear", [*plane_blocks(detail, geometry), *erase_blocks(detail)]),
+        Section("Inside the drive", [*inside_blocks(result._inside, block)]),
         Section("Steady state", [*_steady_blocks(summary)]),
         Section("What ran", [*notes, device_details("The drive", summary["device"])]),
     ]

@@ -68,12 +68,17 @@ def breakdown_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
     yield Table(table, [Column("Requests", "Requests"), *times], caption)
 
 
+def time_unit(span_s: float) -> tuple[float, str]:
+    """The unit for an axis of this length: its seconds, and its name."""
+    return next((size, name) for least, size, name in _TIME_UNITS if span_s >= least)
+
+
 def over_time_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
     if not profile["over_time"]:
         return
     stretches = pl.DataFrame(profile["over_time"])
     span_s = profile["over_time"][-1]["start_s"]
-    unit_s, unit = next((size, name) for least, size, name in _TIME_UNITS if span_s >= least)
+    unit_s, unit = time_unit(span_s)
     rows = (
         stretches.with_columns(time=pl.col("start_s") / unit_s)
         .rename(_STATISTICS)
