@@ -204,6 +204,14 @@ def test_a_constraint_holds_on_every_workload_and_not_just_on_average():
     assert none.recommendation.startswith("No design has a rank. The nearest is B, but it breaks")
 
 
+def test_an_edge_that_may_be_noise_earns_no_place_on_the_front():
+    figures = {
+        ("r1", "A"): [(20, 10), (20, 12), (20, 11)],
+        ("r1", "B"): [(10, 11), (10, 10), (10, 11)],
+    }
+    assert Analysis(results_of(figures)).overall["rank"].to_list() == [0, 1]
+
+
 def test_a_constraint_that_is_met_within_the_noise_is_marked():
     figures = {("r1", "A"): [(1, 8), (1, 10), (1, 11)], ("r1", "B"): [(1, 5), (1, 5), (1, 6)]}
     overall = Analysis(results_of(figures, constraints=["latency_us.all.mean <= 10"])).overall

@@ -48,9 +48,10 @@ def _ranks(scope: Scope) -> tuple[Floats, Flags]:
         found = {it: its.take(ranked) for it, its in scope.objectives.items()}
         tied[ranked] = tied_with(leader, [*found.values()])
         points = np.transpose([it.sign * its.ratios for it, its in found.items()])
-        # An edge over the leader that may be noise earns no place on its front.
-        is_noise = np.transpose([p_values(leader, it) >= ERROR_RATE for it in found.values()])
-        points = np.where(is_noise, np.maximum(points, points[leader]), points)
+        if scope.comparison.samples.seeds > 1:
+            # An edge over the leader that may be noise earns no place on its front.
+            is_noise = np.transpose([p_values(leader, it) >= ERROR_RATE for it in found.values()])
+            points = np.where(is_noise, np.maximum(points, points[leader]), points)
         points[tied[ranked]] = points[leader]
         ranks[ranked] = pareto_ranks([*map(tuple, points.tolist())])
         ranks[tied] = 0

@@ -13,6 +13,7 @@ from flashlane.study.statistics import RESOLUTION
 
 Design = Mapping[str, Any]
 _MOST_NAMED = 4
+_WIDE_TIE = 0.05
 _CHEAPER = {
     "raw_flash_bytes": "the least flash",
     "capacity_bytes": "the most capacity",
@@ -99,6 +100,8 @@ class Adviser:
                     if len(tied) == len(ranked)
                     else f"{self.names.several(tied)} are tied at the top of {count}"
                 ) + f": the seeds cannot tell their differences, of up to {gap:.1%}, from noise."
+                if gap > _WIDE_TIE:
+                    yield "More seeds may part them."
             yield from self._cheapest(tied)
             if not any(it["design"] == self.baseline["design"] for it in tied):
                 yield f"Against {self._baseline_name}, {name} has {self._gains(best)}."
