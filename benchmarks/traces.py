@@ -97,6 +97,26 @@ class Bench:
         _check_count(json.loads(runs[0].stdout)["requests"]["total"], requests)
         return combine([run.cost for run in runs], min)
 
+    def drawing(self, requests: int) -> list[Row]:
+        """`trace info` on generated requests, so each time includes their statistics."""
+        sources: dict[str, str | Path] = {"generator": f"synthetic:requests={requests},size=4KiB"}
+        for option in ["norandommap=0", "norandommap=1", "random_distribution=zipf:0.9"]:
+            path = sources[f"fio, {option}"] = self.folder / f"{len(sources)}.fio"
+            path.write_text(f"[job]\nrw=randrw\nio_size={4 * requests}k\n{option}\n")
+        times = {}
+        for name, source in sources.items():
+            runs = [self.run("trace", "info", source, "--json") for _ in range(self.repeats)]
+            _check_count(json.loads(runs[0].stdout)["requests"], requests)
+            times[name] = min(run.cost.wall_s for run in runs)
+        return [
+            {
+                "`flashlane trace info` on": name,
+                "requests a second": f"{requests / seconds:,.0f}",
+                "time against the first": f"{seconds / times['generator']:.1f}",
+            }
+            for name, seconds in times.items()
+        ]
+
     def refusals(self) -> list[Row]:
         rows = []
         for name, byte in [("one line", b"0"), ("blank lines", b"\n")]:
@@ -172,7 +192,7 @@ def _check_count(count: int, requests: int) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parts = ["parsing", "scaling", "refusals"]
+    parts = ["parsing", "scaling", "drawing", "refusals"]
     parser = benchmark_parser("traces", __doc__)
     parser.add_argument("--part", action="append", choices=parts, help="repeatable (default: all)")
     options = parser.parse_args(argv)
@@ -184,6 +204,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             measures: dict[str, Callable[[], list[Row]]] = {
                 "parsing": lambda: bench.parsing(max(1, round(PARSED_REQUESTS * options.scale))),
                 "scaling": lambda: bench.scaling(max(1, round(SHORT_REQUESTS * options.scale))),
+                "drawing": lambda: bench.drawing(max(1, round(SHORT_REQUESTS * options.scale))),
                 "refusals": bench.refusals,
             }
             tables = {part: measures[part]() for part in options.part or parts}

@@ -10,6 +10,16 @@ UNKNOWN = "unknown"
 """The code of a message that came without one."""
 
 
+def _printable(text: str, kept: str = "") -> str:
+    """Escapes control characters and undecoded bytes, so that no name can steer a terminal."""
+    return "".join(
+        f"\\x{ord(it) & 0xFF:02x}"
+        if it not in kept and (it < " " or "\x7f" <= it <= "\x9f" or "\udc80" <= it <= "\udcff")
+        else it
+        for it in text
+    )
+
+
 class Place(NamedTuple):
     """Where in a user's input something stands."""
 
@@ -19,7 +29,8 @@ class Place(NamedTuple):
     number: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}, {self.unit} {self.number}" if self.unit else self.file
+        file = _printable(str(self.file))
+        return f"{file}, {self.unit} {self.number}" if self.unit else file
 
 
 class Setting(NamedTuple):
@@ -69,7 +80,7 @@ class Diagnostic(str):
     ) -> Self:
         problem = (problem,) if isinstance(problem, str) else problem
         wrong, advice = (
-            "".join(it if isinstance(it, str) else spell(it) for it in parts)
+            _printable("".join(it if isinstance(it, str) else spell(it) for it in parts), "\n")
             for parts in (problem, remedy)
         )
         joint = "" if not advice else ". " if advice[0].isupper() else "; "

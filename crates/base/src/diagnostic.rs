@@ -9,6 +9,8 @@ pub struct Diagnostic {
     /// Names the kind of problem, as in `arrivals-outran-drive`. Programs and tests go by this.
     pub code: &'static str,
     pub place: Option<Place>,
+    /// The setting that the problem is about, which is spelt in front of it.
+    pub subject: Option<Box<Setting>>,
     /// What is wrong. It names no flag, since a study or a Python program has none.
     pub problem: String,
     /// What to do about it. A note may have nothing to suggest.
@@ -40,7 +42,7 @@ pub struct Setting {
 
 impl Diagnostic {
     pub fn new(code: &'static str, problem: impl Into<String>) -> Diagnostic {
-        Diagnostic { code, place: None, problem: problem.into(), remedy: Vec::new() }
+        Diagnostic { code, place: None, subject: None, problem: problem.into(), remedy: Vec::new() }
     }
 
     pub fn at(self, place: impl Into<Option<Place>>) -> Diagnostic {
@@ -55,6 +57,11 @@ impl Diagnostic {
     /// Says what the problem is about, such as a key, in front of it.
     pub fn about(self, subject: impl fmt::Display) -> Diagnostic {
         Diagnostic { problem: format!("{subject}: {}", self.problem), ..self }
+    }
+
+    /// The same for a setting, which each front end spells in its own way.
+    pub fn about_setting(self, setting: Setting) -> Diagnostic {
+        Diagnostic { subject: Some(Box::new(setting)), ..self }
     }
 
     /// Adds words to the remedy. One that starts with a capital letter is a sentence of its own.
@@ -87,6 +94,9 @@ impl Diagnostic {
 
     /// Puts into words the settings that `spell` has words for, so that no front end spells them.
     pub fn spelling(mut self, spell: impl Fn(&Setting) -> Option<String>) -> Diagnostic {
+        if let Some(words) = self.subject.as_deref().and_then(&spell) {
+            self = Diagnostic { subject: None, ..self }.about(words);
+        }
         for part in &mut self.remedy {
             if let RemedyPart::Setting(setting) = part
                 && let Some(words) = spell(setting)
@@ -110,8 +120,15 @@ impl Diagnostic {
             Some(first) if first.is_uppercase() => ". ",
             Some(_) => "; ",
         };
-        format!("{place}{}{joint}{remedy}", self.problem)
+        let subject = self.subject.as_ref().map(|it| spell(it) + ": ").unwrap_or_default();
+        printable(&format!("{place}{subject}{}{joint}{remedy}", self.problem))
     }
+}
+
+/// The text with its control characters as escapes, so that no file or name can steer a terminal.
+pub fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { format!("\\x{:02x}", c as u32) } else { c.into() };
+    text.chars().map(shown).collect()
 }
 
 impl Place {

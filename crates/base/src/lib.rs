@@ -15,7 +15,7 @@ mod time;
 pub mod units;
 
 pub use address::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn};
-pub use diagnostic::{Diagnostic, Place, RemedyPart, Setting};
+pub use diagnostic::{Diagnostic, Place, RemedyPart, Setting, printable};
 pub use error::{Error, Fault, ensure};
 pub use permutation::Permutation;
 pub use rare::{paths_reached, reached};

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io;
 use std::path::Path;
 
-use flashlane_base::{Diagnostic, Error, RemedyPart};
+use flashlane_base::{Diagnostic, Error, RemedyPart, Setting, printable};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyTuple};
@@ -14,13 +14,20 @@ fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
 }
 
 fn to_python<'py>(py: Python<'py>, diagnostic: &Diagnostic) -> PyResult<Bound<'py, PyAny>> {
-    let Diagnostic { code, place, problem, remedy } = diagnostic;
-    let text = |words: &str| pyo3::types::PyString::new(py, words).into_any();
-    let mut arguments = vec![text(code), text(problem)];
+    let Diagnostic { code, place, subject, problem, remedy } = diagnostic;
+    let text = |words: &str| pyo3::types::PyString::new(py, &printable(words)).into_any();
+    let setting = |it: &Setting| class(py, "Setting")?.call1((it.key, &it.value));
+    let problem = match subject {
+        Some(subject) => {
+            PyTuple::new(py, [setting(subject)?, text(": "), text(problem)])?.into_any()
+        }
+        None => text(problem),
+    };
+    let mut arguments = vec![text(code), problem];
     for part in remedy {
         arguments.push(match part {
             RemedyPart::Words(words) => text(words),
-            RemedyPart::Setting(it) => class(py, "Setting")?.call1((it.key, &it.value))?,
+            RemedyPart::Setting(it) => setting(it)?,
         });
     }
     let place = place.as_ref().map(|place| {

@@ -17,11 +17,8 @@ impl Options {
             code: "unknown-option",
             ..why.about("unknown trace option")
         })?;
-        self.set_known(name, value.trim()).map_err(|why| {
-            let words = if why.remedy.is_empty() { "correct {}" } else { " (for {})" };
-            let is_named = why.settings().any(|setting| setting.key == name);
-            if is_named { why } else { why.suggest(words, [Setting::named(name)]) }.into()
-        })
+        self.set_known(name, value.trim())
+            .map_err(|why| why.about_setting(Setting::named(name)).into())
     }
 
     fn set_known(&mut self, name: &str, value: &str) -> Result<(), Diagnostic> {

@@ -3,16 +3,16 @@
 use flashlane_base::units::SECTOR_BYTES;
 use flashlane_base::{Diagnostic, Setting};
 
-use super::fields::UNIX_SECONDS;
+use super::fields::{mean_step, unix_unit_ns};
 use super::msr::FILETIMES;
 use crate::Options;
 use crate::table::header::{Header, Role};
 use crate::table::{
-    Columns, Disk, LabelColumns, MICROSECOND, MILLISECOND, OpNames, SECOND, Sample, Scale, Scales,
-    TICK, Table, by_word, zero_is_read, zero_is_write,
+    Columns, Disk, LabelColumns, OpNames, SECOND, Sample, Scale, Scales, TICK, Table, by_word,
+    zero_is_read, zero_is_write,
 };
 use crate::text::calendar;
-use crate::text::line::{Delimiter, is_grouped, is_number};
+use crate::text::line::{Delimiter, is_grouped, is_number, starts_with_date};
 use crate::trace::Interpretation;
 use crate::wording::saturated_mode;
 
@@ -30,7 +30,11 @@ pub fn could_be_row(line: &str, options: &Options) -> bool {
 /// Whether these fields could be an offset, a size and more.
 pub fn has_extent(fields: &[&str]) -> bool {
     fields.len() >= 3
-        && fields.iter().filter(|field| is_number(field) || is_grouped(field)).count() >= 2
+        && fields
+            .iter()
+            .filter(|field| is_number(field) || is_grouped(field) || starts_with_date(field))
+            .count()
+            >= 2
 }
 
 pub fn open(
@@ -109,11 +113,13 @@ fn time_scale(
     }
     let first = sample.numbers(column).find_map(|time| time.times(1)).map_or(0, |time| time.value);
     let has_decimals = sample.numbers(column).any(|time| time.exponent < 0);
-    // A ten-digit whole number is as likely a few seconds in nanoseconds.
-    let is_unix_time = |&unit_ns: &u64| {
-        UNIX_SECONDS.contains(&(first / (SECOND / unit_ns))) && (unit_ns < SECOND || has_decimals)
+    // A ten-digit whole number is as likely a few seconds in nanoseconds, but for its small steps.
+    let is_likely = |unit_ns| {
+        unit_ns < SECOND
+            || has_decimals
+            || mean_step(sample, column).is_some_and(|step| step < 1000.0)
     };
-    let unix_unit = [SECOND, MILLISECOND, MICROSECOND, 1].into_iter().find(is_unix_time);
+    let unix_unit = unix_unit_ns(first).filter(|&unit_ns| is_likely(unit_ns));
     Scale::guess(unix_unit.or(FILETIMES.contains(&first).then_some(TICK)).unwrap_or_else(|| {
         let (unit_ns, name) = if has_decimals { (SECOND, "seconds") } else { (1, "nanoseconds") };
         let problem = format!("nothing gives the unit of time, so {name} were assumed");

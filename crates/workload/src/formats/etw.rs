@@ -1,22 +1,28 @@
 //! Microsoft's Event Tracing for Windows, dumped as CSV: one line for each event, of many kinds.
 //!
-//! Between `BeginHeader` and `EndHeader`, a line for each kind names its columns.
+//! Between `BeginHeader` and `EndHeader`, a line for each kind names its columns. A disk event
+//! is logged when its request completes.
+
+use flashlane_base::Diagnostic;
 
 use super::format::{Format, Shape};
 use crate::table::header::Header;
 use crate::table::{Columns, Disk, MICROSECOND, Meaning, OpNames, Scales, Table};
 use crate::text::line::{Delimiter, is_number};
-use crate::text::{Line, LineError, Parser};
+use crate::text::{Line, LineError, Parser, number};
 use crate::trace::{Interpretation, Notice, Sink};
 use crate::{Op, Options};
 
-pub const FORMAT: Format = Format { name: "etw", shape: Shape::Log { recognises, open } };
+pub const FORMAT: Format =
+    Format { name: "etw", shape: Shape::Log { recognises, least_share: 0.0, open } };
 
 const OTHER_EVENT: Notice =
     Notice::note("event-skipped", "an event other than DiskRead or DiskWrite was skipped");
 /// For an excerpt without its header.
 const USUAL_COLUMNS: Columns =
     Columns { time: Some(1), op: 0, offset: 5, size: 6, disk: Disk::Number(8) };
+
+const USUAL_ELAPSED: usize = 7;
 
 fn first_word(line: &str) -> &str {
     line.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| !word.is_empty()).unwrap_or("")
@@ -33,7 +39,11 @@ fn by_event(name: &str) -> Option<Meaning> {
         .find_map(|(event, op)| event.eq_ignore_ascii_case(name).then_some(Meaning::Request(op)))
 }
 
-fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) -> Box<dyn Parser> {
+fn open(
+    lines: &[Line],
+    options: &Options,
+    interpretation: &mut Interpretation,
+) -> Result<Box<dyn Parser>, Diagnostic> {
     let disk_line = lines.iter().find(|line| by_event(first_word(&line.text)).is_some());
     let splits =
         |delimiter: &Delimiter| disk_line.is_some_and(|line| delimiter.split(&line.text).len() > 3);
@@ -48,12 +58,16 @@ fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) 
         scales: Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation),
         ops: OpNames::new(by_event, &Options::default()),
     };
-    Box::new(Etw { table, in_header: false })
+    interpretation.is_by_completion = true;
+    Ok(Box::new(Etw { table, elapsed: Some(USUAL_ELAPSED), in_header: false, had_header: false }))
 }
 
 struct Etw {
     table: Table,
+    /// The column of the time from issue to completion.
+    elapsed: Option<usize>,
     in_header: bool,
+    had_header: bool,
 }
 
 impl Parser for Etw {
@@ -65,13 +79,22 @@ impl Parser for Etw {
             Some(_) if fields.get(1).is_some_and(|name| name.eq_ignore_ascii_case("TimeStamp")) => {
                 self.learn_columns(&fields)?;
             }
-            Some(_) => self.table.parse_line(line, sink)?,
+            Some(_) => {
+                let Some((row, _)) = self.table.row(line, sink)? else { return Ok(()) };
+                let elapsed = self.elapsed.map_or(Some(&"0"), |column| fields.get(column));
+                let elapsed =
+                    elapsed.ok_or_else(|| LineError::short("the event has no ElapsedTime"))?;
+                let elapsed_ns = number::time_ns(elapsed, self.table.scales.time.value, sink)?;
+                sink.push(row.arrived_before(elapsed_ns)?)?;
+            }
             None if event.eq_ignore_ascii_case("BeginHeader") => self.in_header = true,
-            None if event.eq_ignore_ascii_case("EndHeader") => self.in_header = false,
+            None if event.eq_ignore_ascii_case("EndHeader") => {
+                (self.in_header, self.had_header) = (false, true)
+            }
             None if self.in_header => {}
             // The lines about the machine that follow the header have no time.
             None if event.starts_with(char::is_alphabetic)
-                && (has_time || sink.last_row_line == 0) =>
+                && (has_time || self.had_header && sink.last_row_line == 0) =>
             {
                 sink.notify(OTHER_EVENT);
             }
@@ -97,6 +120,7 @@ impl Etw {
         let disk = find("DiskNum").map_or(Disk::Absent, Disk::Number);
         let columns =
             Columns { offset: find("ByteOffset")?, size: find("IOSize")?, disk, ..USUAL_COLUMNS };
+        self.elapsed = find("ElapsedTime").ok();
         self.table.columns = columns;
         self.table.field_count = columns.width()..=usize::MAX;
         Ok(())

@@ -2,6 +2,7 @@
 
 use flashlane_base::decimal::Decimal;
 
+use crate::table::{MICROSECOND, MILLISECOND, SECOND, Sample};
 use crate::text::line::is_number;
 
 /// Whether the field is a number whose whole part is in `range`.
@@ -20,3 +21,16 @@ pub fn is_r_or_w(field: &str) -> bool {
 
 /// The years 2001 to 2065, in which a Unix time has ten digits.
 pub const UNIX_SECONDS: std::ops::Range<u64> = 1_000_000_000..3_000_000_000;
+
+/// The unit in which this would be a Unix time of those years.
+pub fn unix_unit_ns(time: u64) -> Option<u64> {
+    let units = [SECOND, MILLISECOND, MICROSECOND, 1];
+    units.into_iter().find(|unit_ns| UNIX_SECONDS.contains(&(time / (SECOND / unit_ns))))
+}
+
+/// The mean step of a column from one of the first rows to the next, if there are several.
+pub fn mean_step(sample: Sample, column: usize) -> Option<f64> {
+    let times: Vec<_> = sample.numbers(column).filter_map(|it| Some(it.times(1)?.value)).collect();
+    let span = times.iter().max()? - times.iter().min()?;
+    (times.len() > 1).then(|| span as f64 / (times.len() - 1) as f64)
+}

@@ -10,8 +10,10 @@ use crate::trace::{Interpretation, Notice, Row, Sink};
 use crate::wording::{check_option, saturated_mode};
 use crate::{Op, Options};
 
-pub const FORMAT: Format =
-    Format { name: "fio", shape: Shape::Log { recognises: |line| version(line).is_some(), open } };
+pub const FORMAT: Format = Format {
+    name: "fio",
+    shape: Shape::Log { recognises: |line| version(line).is_some(), least_share: 0.0, open },
+};
 
 const MAX_FILES: usize = 1 << 16;
 const SYNC: Notice = Notice::note("flush-skipped", "a sync moves no data, and was skipped");
@@ -26,7 +28,11 @@ fn version(line: &str) -> Option<u32> {
     (is_next("fio") && is_next("version")).then(|| words.next()?.parse().ok())?
 }
 
-fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) -> Box<dyn Parser> {
+fn open(
+    lines: &[Line],
+    options: &Options,
+    interpretation: &mut Interpretation,
+) -> Result<Box<dyn Parser>, Diagnostic> {
     interpretation
         .setup_warnings
         .extend(options.unused_warning(&["read_op", "write_op"], "a fio log"));
@@ -38,13 +44,13 @@ fn open(lines: &[Line], options: &Options, interpretation: &mut Interpretation) 
             .push(Diagnostic::new("no-times", problem).suggest("use {}", [saturated_mode()]));
     }
     let scales = Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation);
-    Box::new(Fio {
+    Ok(Box::new(Fio {
         scales,
         is_timed: None,
         clock_ns: 0,
         log_start_ns: 0,
         files: Default::default(),
-    })
+    }))
 }
 
 struct Fio {
@@ -86,7 +92,10 @@ impl Parser for Fio {
             "read" => Op::Read,
             "write" => Op::Write,
             "trim" => Op::Trim,
-            "sync" | "datasync" => {
+            "append" => Op::Append,
+            "reset" => Op::Reset,
+            "finish" => Op::Finish,
+            "sync" | "datasync" | "sync_file_range" | "syncfs" => {
                 sink.notify(SYNC);
                 return Ok(());
             }

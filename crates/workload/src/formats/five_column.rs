@@ -1,14 +1,18 @@
 //! The five columns of DiskSim, SSDsim, MQSim and IODA: `time disk offset size flags`.
 //!
-//! They agree that an odd flag is a read, and differ in their units.
+//! They agree that an odd flag is a read, and differ in their units. People add columns after these.
+
+use std::ops::RangeInclusive;
 
 use flashlane_base::decimal::Decimal;
 use flashlane_base::units::SECTOR_BYTES;
 use flashlane_base::{Diagnostic, Setting};
 
-use super::fields::are_numbers;
+use super::fields::{are_numbers, mean_step, unix_unit_ns};
 use super::format::{Conventions, Format, Shape, TableFormat};
-use crate::table::{Columns, Disk, MILLISECOND, Meaning, Sample, Scale, Scales, by_word};
+use crate::table::{
+    Columns, Disk, MICROSECOND, MILLISECOND, Meaning, Sample, Scale, Scales, by_word,
+};
 use crate::text::number;
 use crate::trace::Interpretation;
 use crate::{Op, Options};
@@ -19,6 +23,9 @@ const OUR_NAME: &str = "# flashlane five-column ";
 
 /// Read as sectors, a size this large would be a request of 2 MiB, which block layers rarely issue.
 const BYTE_LIKE_SIZE: u64 = 4096;
+
+pub const COLUMNS: Columns =
+    Columns { time: Some(0), op: 4, offset: 2, size: 3, disk: Disk::Number(1) };
 
 pub(super) const FORMAT: Format = member("five-column", guess);
 pub(super) const DISKSIM: Format = member("disksim", |_, _, _| known(MILLISECOND, SECTOR_BYTES));
@@ -31,9 +38,9 @@ const fn member(
     conventions: fn(Sample, &Options, &mut Interpretation) -> Result<Conventions, Diagnostic>,
 ) -> Format {
     let shape = Shape::Table(TableFormat {
-        field_count: 5..=5,
+        field_count: 5..=usize::MAX,
         recognises: |row, _| are_numbers(row, &[0, 1, 2, 3]) && is_flag(row[4]),
-        columns: Columns { time: Some(0), op: 4, offset: 2, size: 3, disk: Disk::Number(1) },
+        columns: COLUMNS,
         conventions,
     });
     Format { name, shape }
@@ -47,6 +54,28 @@ fn known(time_ns: u64, bytes: u64) -> Result<Conventions, Diagnostic> {
 /// Any other number is more likely a size or a volume, in a table that is not of this family.
 fn is_flag(field: &str) -> bool {
     flags(field).map_or(by_word(field).is_some(), |flags| flags & !0x1c3 == 0)
+}
+
+/// Whether rows that each look like five columns do so together too. Few other tables of numbers have
+/// a column that could be disks, and rows with more columns must also be in order of time.
+pub fn is_plausible(sample: Sample) -> bool {
+    let column =
+        |index| sample.numbers(index).filter_map(|it| Some(it.times(1)?.value)).collect::<Vec<_>>();
+    let (times, mut disks, sizes) = (column(0), column(1), column(3));
+    let rows = disks.len();
+    disks.sort_unstable();
+    disks.dedup();
+    let has_disks = disks.len() <= 2.max(rows / 2) || disks.last().is_some_and(|&disk| disk < 1024);
+    let has_sizes = rows < 4 || 2 * sizes.iter().filter(|&&size| size > 0).count() > sizes.len();
+    let is_ordered = 3 * times.windows(2).filter(|pair| pair[1] < pair[0]).count() < times.len();
+    has_disks && has_sizes && (is_ordered || sample.share(|row| row.len() == 5) > 0.5)
+}
+
+/// A row may be wider than five only if most of the first are, or two joined rows would pass for one.
+pub fn field_count(sample: Sample) -> RangeInclusive<usize> {
+    let mut widths: Vec<_> = sample.rows().map(|row| row.len()).collect();
+    widths.sort_unstable();
+    5..=if widths[(widths.len() - 1) / 2] > 5 { widths[widths.len() - 1] } else { 5 }
 }
 
 /// DiskSim writes its flags in hexadecimal.
@@ -92,7 +121,18 @@ fn guess(
 }
 
 fn guess_time_unit(sample: Sample, options: &Options, interpretation: &mut Interpretation) -> u64 {
-    if options.time_unit_ns.is_some() || sample.numbers(0).all(|time| time.exponent >= 0) {
+    let is_whole = sample.numbers(0).all(|time| time.exponent >= 0);
+    // A clock of nanoseconds since boot passes the same numbers, but in larger steps.
+    let is_likely = |&unit_ns: &u64| match mean_step(sample, 0) {
+        _ if !is_whole => unit_ns != 1,
+        step => {
+            step.is_some_and(|step| step < if unit_ns == MICROSECOND { 100_000.0 } else { 1000.0 })
+        }
+    };
+    let first = sample.numbers(0).find_map(|time| time.times(1));
+    if let Some(unit_ns) = first.and_then(|time| unix_unit_ns(time.value)).filter(is_likely) {
+        return unit_ns;
+    } else if options.time_unit_ns.is_some() || is_whole {
         return 1;
     }
     if sample.numbers(0).all(|time| time.exponent == -9) {

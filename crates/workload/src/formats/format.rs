@@ -22,10 +22,20 @@ pub enum Shape {
     Log {
         /// Whether a line can only be of this format.
         recognises: fn(&str) -> bool,
+        /// It must recognise more than this share of the first lines.
+        least_share: f64,
         /// Gets the first lines, from the first that is not a title.
-        open: fn(&[Line], &Options, &mut Interpretation) -> Box<dyn Parser>,
+        open: OpenLog,
+    },
+    /// Any text, then a header that only this format has, and then rows.
+    Headed {
+        is_header: fn(&[&str]) -> bool,
+        /// Gets the header's names.
+        open: fn(&[&str], Delimiter, &Options, &mut Interpretation) -> Box<dyn Parser>,
     },
 }
+
+type OpenLog = fn(&[Line], &Options, &mut Interpretation) -> Result<Box<dyn Parser>, Diagnostic>;
 
 pub struct TableFormat {
     pub field_count: RangeInclusive<usize>,

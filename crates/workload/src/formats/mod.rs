@@ -3,20 +3,28 @@
 mod alibaba;
 pub mod any_table;
 mod blkparse;
+mod blkreplay;
 pub mod blktrace;
+pub mod blktrace_event;
 mod etw;
 mod fields;
 mod fio;
 mod fiu;
 pub mod five_column;
 mod format;
+pub mod json_lines;
 mod msr;
 mod nexus5;
 pub mod parquet;
+mod rwbs;
+mod snoop;
 mod spc;
 mod systor;
 mod tencent;
+mod tracepoints;
+mod wiscsee;
 
+pub use fields::UNIX_SECONDS;
 pub use format::{Format, Shape, TableFormat};
 
 /// The text formats. A file is taken for the first that most of its rows look like.
@@ -24,6 +32,12 @@ pub const FORMATS: &[Format] = &[
     fio::FORMAT,
     etw::FORMAT,
     blkparse::FORMAT,
+    tracepoints::FORMAT,
+    wiscsee::FORMAT,
+    json_lines::FORMAT,
+    blkreplay::FORMAT,
+    snoop::BIOSNOOP,
+    snoop::IOSNOOP,
     msr::FORMAT,
     msr::FOUR_COLUMN,
     spc::FORMAT,

@@ -26,7 +26,7 @@ pub fn read_frame(
     monitor: &Monitor,
 ) -> Result<Trace, Error> {
     let mut builder =
-        Builder::new(Origin { name: name.into(), item: "row" }, Interpretation::default());
+        Builder::new(Origin { name: name.into(), item: "row" }, Interpretation::default(), options);
     let width = column_names.len();
     let header = as_line(column_names.iter().map(|name| Cell::Text(name)));
     let (first_batches, lines) = first_rows(&mut batches, width, monitor)?;
@@ -128,6 +128,9 @@ impl FrameParser {
         sink: &mut Sink,
     ) -> Option<Labels> {
         let cell = |column| if column < self.width { batch.cell(row, column) } else { Cell::Empty };
+        if self.table.labels.flush.is_some() {
+            return None;
+        }
         let hint = match self.table.labels.hint.map(cell) {
             None | Some(Cell::Empty) => 0,
             Some(Cell::Integer(number)) => number.try_into().ok()?,

@@ -5,6 +5,7 @@ mod detect;
 mod file;
 mod frame;
 mod requests;
+mod strangers;
 
 pub use cells::{Cell, Frame, FrameBatch};
 pub use file::{Decoded, read_file};

@@ -16,8 +16,11 @@ pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace,
         sink.push_labelled(row, Labels { hint, tenant: 0 })
             .map_err(|why| origin.error_at(sink.line, why))?;
     }
-    let mut builder =
-        Builder::new(origin, Interpretation { format: "table", ..Interpretation::default() });
+    let mut builder = Builder::new(
+        origin,
+        Interpretation { format: "table", ..Interpretation::default() },
+        options,
+    );
     builder.append(sink.take_part())?;
     builder.finish(options, &Monitor::default())
 }

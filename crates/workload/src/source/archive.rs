@@ -1,7 +1,8 @@
-//! The one file in a tar archive.
+//! The one trace in a tar archive.
 
 use std::cell::Cell;
 use std::io::{self, Read, Write};
+use std::sync::{Arc, OnceLock};
 
 use flashlane_base::Diagnostic;
 
@@ -11,7 +12,17 @@ use super::bytes::{Bytes, carried, fill, refusal};
 const MAX_BYTES_BETWEEN_FILES: u64 = 1 << 24;
 const PIECE_BYTES: usize = 1 << 16;
 
-pub fn copy_only_file(bytes: Bytes, out: &mut dyn Write) -> io::Result<()> {
+/// Whether the whole of a small file could be a trace.
+pub type TraceTest = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+
+/// Copies the one file that could be a trace, or else the only file. If there are others, `chosen`
+/// gets its name.
+pub fn copy_trace(
+    bytes: Bytes,
+    out: &mut dyn Write,
+    is_trace: &TraceTest,
+    chosen: &OnceLock<String>,
+) -> io::Result<()> {
     let allowed_bytes = Cell::new(0);
     let mut archive = tar::Archive::new(Limited { bytes, allowed_bytes: &allowed_bytes });
     let mut files = archive.entries()?.filter(|entry| entry.as_ref().map_or(true, is_users_file));
@@ -21,26 +32,80 @@ pub fn copy_only_file(bytes: Bytes, out: &mut dyn Write) -> io::Result<()> {
         allowed_bytes.set(u64::MAX);
         file.map_err(|error| if carried(&error).is_some() { error } else { damaged() })
     };
-    let mut file = next_file()?.ok_or_else(|| {
-        io::Error::other(Diagnostic::new("empty-archive", "the tar archive holds no file"))
-    })?;
-    let (mut piece, mut missing_bytes, mut ends_with_nul) =
-        (vec![0; PIECE_BYTES], file.size(), false);
-    while let count @ 1.. = fill(&mut file, &mut piece)? {
+    let several = |first: &str, second: &str| {
+        let problem = format!(
+            "the tar archive holds several files ({first:?}, {second:?}, ...), and not one clear trace"
+        );
+        Err(refusal("several-files", problem, "extract it and name one"))
+    };
+    let (mut trace, mut others) = (None::<String>, Vec::<String>::new());
+    let (mut piece, mut first_start) = (vec![0; PIECE_BYTES], Vec::new());
+    while let Some(mut file) = next_file()? {
+        let (name, count) = (name(&file), fill(&mut file, &mut piece)?);
+        let is_whole = count as u64 == file.size();
+        if is_document(&name) || is_whole && !is_trace(&piece[..count]) {
+            if others.is_empty() {
+                first_start = piece[..count].to_vec();
+            }
+            io::copy(&mut file, &mut io::sink())?;
+            others.truncate(1);
+            others.push(name);
+        } else if let Some(first) = trace.replace(name.clone()) {
+            return several(&first, &name);
+        } else if !copy_rest(&mut file, &mut piece, count, out)? {
+            return Ok(());
+        }
+    }
+    match (trace, &others[..]) {
+        (Some(_), []) => {}
+        (Some(name), _) => _ = chosen.set(name),
+        (None, []) => {
+            return Err(io::Error::other(Diagnostic::new(
+                "empty-archive",
+                "the tar archive holds no file",
+            )));
+        }
+        // So that it is refused for what is wrong with it.
+        (None, [_]) if first_start.len() < PIECE_BYTES => out.write_all(&first_start)?,
+        (None, [only]) => {
+            return Err(refusal(
+                "no-requests",
+                format!("the tar archive holds only {only:?}"),
+                "is that a trace?",
+            ));
+        }
+        (None, [first, second, ..]) => return several(first, second),
+    }
+    Ok(())
+}
+
+/// Copies a file whose first `count` bytes are in `piece`. Returns whether the archive goes on.
+fn copy_rest(
+    file: &mut tar::Entry<Limited>,
+    piece: &mut [u8],
+    mut count: usize,
+    out: &mut dyn Write,
+) -> io::Result<bool> {
+    let (mut missing_bytes, mut ends_with_nul) = (file.size(), false);
+    while count > 0 {
         out.write_all(&piece[..count])?;
         missing_bytes -= count as u64;
         ends_with_nul = piece[count - 1] == 0;
+        count = fill(file, piece)?;
     }
-    if missing_bytes > 0 {
-        // The head of an archive, padded to a whole block, is an excerpt made on purpose.
-        let cut_short =
-            refusal("damaged-archive", "the tar archive is cut short", "fetch it again");
-        return if ends_with_nul { Ok(()) } else { Err(cut_short) };
+    // The head of an archive, padded to a whole block, is an excerpt made on purpose.
+    if missing_bytes > 0 && !ends_with_nul {
+        return Err(refusal("damaged-archive", "the tar archive is cut short", "fetch it again"));
     }
-    let Some(other) = next_file()? else { return Ok(()) };
-    let [first, second] = [file, other].map(|entry| name(&entry));
-    let problem = format!("the tar archive holds several files ({first:?}, {second:?}, ...)");
-    Err(refusal("several-files", problem, "extract it and name one"))
+    Ok(missing_bytes == 0)
+}
+
+/// A large file cannot be tried and then read again, and a README may quote rows, so names tell too.
+fn is_document(name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let kinds = [".md", ".pdf", ".html", ".png", ".jpg", ".svg", ".docx", ".ipynb", ".py", ".sh"];
+    kinds.iter().any(|kind| name.ends_with(kind))
+        || ["readme", "licen", "copying"].iter().any(|it| name.starts_with(it))
 }
 
 fn name(entry: &tar::Entry<Limited>) -> String {

@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::archive;
+use super::archive::{self, TraceTest};
 use super::bytes::{Bytes, refusal};
 use super::pipe::Pipe;
 use crate::monitor::Monitor;
@@ -21,11 +21,22 @@ pub struct Source {
     rest: Bytes,
     /// Whether the same bytes can be had by opening the path again.
     pub is_plain_file: bool,
+    /// Once it has been read: its name, if it was one of several files in an archive.
+    pub chosen: Arc<OnceLock<String>>,
 }
 
 impl Source {
     /// Opens a path, or standard input for `-`.
     pub fn open(path: &Path, monitor: &Arc<Monitor>) -> io::Result<Self> {
+        Self::open_choosing(path, Arc::new(|_| true), monitor)
+    }
+
+    /// The same, where an archive may hold other files beside the one that passes `is_trace`.
+    pub fn open_choosing(
+        path: &Path,
+        is_trace: TraceTest,
+        monitor: &Arc<Monitor>,
+    ) -> io::Result<Self> {
         let mut is_plain_file = false;
         let raw: Bytes = if path.as_os_str() == "-" {
             Box::new(Pipe::reading(|| Ok(io::stdin()), monitor))
@@ -44,16 +55,21 @@ impl Source {
             }
         };
         let watched = Box::new(Watched { bytes: raw, monitor: monitor.clone() });
-        Self { is_plain_file, ..Self::peek(watched)? }.unwrap_layers(monitor)
+        Self { is_plain_file, ..Self::peek(watched)? }.unwrap_layers(&is_trace, monitor)
     }
 
-    pub(super) fn peek(mut rest: Bytes) -> io::Result<Self> {
+    pub fn peek(mut rest: Bytes) -> io::Result<Self> {
         let mut start = Vec::new();
         rest.by_ref().take(PEEK_BYTES).read_to_end(&mut start)?;
-        Ok(Self { start, rest, is_plain_file: false })
+        Ok(Self { start, rest, is_plain_file: false, chosen: Arc::default() })
     }
 
-    fn unwrap_layers(mut self, monitor: &Arc<Monitor>) -> io::Result<Self> {
+    pub fn unwrap_layers(
+        mut self,
+        is_trace: &TraceTest,
+        monitor: &Arc<Monitor>,
+    ) -> io::Result<Self> {
+        let chosen = Arc::clone(&self.chosen);
         for _ in 0..=MAX_LAYERS {
             let inner: Bytes = match self.start[..] {
                 [0x1f, 0x8b, ..] => Decompressor::boxed(
@@ -81,10 +97,14 @@ impl Source {
                     ));
                 }
                 _ if matches!(self.start.get(257..263), Some(b"ustar\0" | b"ustar ")) => {
-                    let tar = self.into_bytes();
-                    Box::new(Pipe::new(|out| archive::copy_only_file(tar, out), monitor))
+                    let (tar, is_trace, chosen) =
+                        (self.into_bytes(), is_trace.clone(), chosen.clone());
+                    Box::new(Pipe::new(
+                        move |out| archive::copy_trace(tar, out, &is_trace, &chosen),
+                        monitor,
+                    ))
                 }
-                _ => return Ok(self),
+                _ => return Ok(Self { chosen, ..self }),
             };
             self = Self::peek(inner)?;
         }

@@ -6,5 +6,6 @@ mod encoding;
 mod layers;
 mod pipe;
 
+pub use archive::TraceTest;
 pub use bytes::{Bytes, fill, read_diagnostic, read_error, refusal};
 pub use layers::Source;

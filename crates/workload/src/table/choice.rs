@@ -47,7 +47,11 @@ impl ColumnChoice {
     pub fn labels(&self, header: &Header) -> LabelColumns {
         let chosen @ [.., hint, tenant] = self.positions(header);
         let named = |role| header.column(role).filter(|&column| !chosen.contains(&Some(column)));
-        LabelColumns { hint: hint.or(named(Role::Hint)), tenant: tenant.or(named(Role::Tenant)) }
+        LabelColumns {
+            hint: hint.or(named(Role::Hint)),
+            tenant: tenant.or(named(Role::Tenant)),
+            flush: named(Role::Flush),
+        }
     }
 
     /// The user's choices, with the header's names filling in what they left out.

@@ -22,6 +22,8 @@ pub enum Disk {
 pub struct LabelColumns {
     pub hint: Option<usize>,
     pub tenant: Option<usize>,
+    /// In a table that has it, a request of no size is a flush.
+    pub flush: Option<usize>,
 }
 
 impl Columns {

@@ -18,6 +18,7 @@ pub enum Role {
     Disk,
     Hint,
     Tenant,
+    Flush,
 }
 
 /// Names in lower case, without punctuation or a unit.
@@ -104,11 +105,21 @@ const TIME_UNITS: [(&[&str], u64); 4] = [
 const BYTE_UNITS: [(&[&str], u64); 3] =
     [(&["b", "byte", "bytes"], 1), (&["sector", "sectors"], SECTOR_BYTES), (&["kib", "kb"], 1024)];
 
+/// The names of Open CAS's I/O tracer, with their units.
+const OPEN_CAS: [(&str, Role, &str); 5] = [
+    ("header.timestamp", Role::Time, "ns"),
+    ("io.operation", Role::Op, ""),
+    ("io.lba", Role::Offset, "sectors"),
+    ("io.len", Role::Size, "sectors"),
+    ("io.flush", Role::Flush, ""),
+];
+
 /// A column's name, such as `Time (ms)`, as `timems`, with its last word apart.
 #[derive(Debug, Clone)]
 pub struct Name {
     pub joined: String,
     last_word: String,
+    known_role: Option<Role>,
 }
 
 impl Name {
@@ -116,7 +127,13 @@ impl Name {
         let text = text.to_lowercase();
         let words: Vec<_> =
             text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        Self { joined: words.concat(), last_word: words.last().copied().unwrap_or("").into() }
+        let known = OPEN_CAS.into_iter().find(|&(name, ..)| name == text);
+        let last_word = known.map(|(.., unit)| unit).or(words.last().copied()).unwrap_or("");
+        Self {
+            joined: words.concat(),
+            last_word: last_word.into(),
+            known_role: known.map(|it| it.1),
+        }
     }
 
     pub fn role(&self) -> Option<Role> {
@@ -124,7 +141,7 @@ impl Name {
             |name| ROLES.iter().find(|(_, names)| names.contains(&name)).map(|role| role.0);
         let has_unit = self.time_unit_ns().or(self.byte_unit()).is_some();
         let stem = self.joined.strip_suffix(&self.last_word).filter(|_| has_unit);
-        role_of(self.joined.as_str()).or_else(|| role_of(stem?))
+        self.known_role.or(role_of(self.joined.as_str())).or_else(|| role_of(stem?))
     }
 
     pub fn time_unit_ns(&self) -> Option<u64> {

@@ -15,8 +15,9 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    pub const FLUSH: Self =
-        Self::Skip(Notice::note("flush-skipped", "a flush moves no data, and was skipped"));
+    pub const FLUSH_NOTICE: Notice =
+        Notice::note("flush-skipped", "a flush moves no data, and was skipped");
+    pub const FLUSH: Self = Self::Skip(Self::FLUSH_NOTICE);
 }
 
 /// A format's own values, and those that the user named.

@@ -84,6 +84,12 @@ impl Table {
     }
 
     pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
+        let Some((row, labels)) = self.row(line, sink)? else { return Ok(()) };
+        Ok(sink.push_labelled(row, labels)?)
+    }
+
+    /// The request in a line, if it has one.
+    pub fn row(&self, line: &str, sink: &mut Sink) -> Result<Option<(Row, Labels)>, LineError> {
         let fields = self.split(line)?;
         let Self { columns, scales, .. } = self;
         let time_ns = match columns.time {
@@ -104,12 +110,15 @@ impl Table {
             }
         };
         match self.ops.meaning(fields[columns.op])? {
+            Meaning::Request(_) if size_bytes == 0 && self.labels.flush.is_some() => {
+                sink.notify(Meaning::FLUSH_NOTICE)
+            }
             Meaning::Request(op) => {
-                let labels = self.labels(&fields, sink)?;
-                sink.push_labelled(Row { time_ns, offset_bytes, size_bytes, disk, op }, labels)?;
+                let row = Row { time_ns, offset_bytes, size_bytes, disk, op };
+                return Ok(Some((row, self.labels(&fields, sink)?)));
             }
             Meaning::Skip(notice) => sink.notify(notice),
         }
-        Ok(())
+        Ok(None)
     }
 }

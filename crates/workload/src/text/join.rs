@@ -38,7 +38,13 @@ impl<'a> Output<'a> {
         self.error.is_none()
     }
 
+    pub fn is_full(&self) -> bool {
+        self.builder.full_line().is_some()
+    }
+
     fn join(&mut self, parsed: ParsedChunk) -> Result<(), Error> {
+        self.builder.append(parsed.part)?;
+        let last_line = self.builder.full_line().unwrap_or(u64::MAX);
         if let Some(TrailingText { first, lines }) = parsed.prose {
             self.summary.get_or_insert(TrailingText { first, lines: 0 }).lines += lines;
         }
@@ -48,7 +54,9 @@ impl<'a> Output<'a> {
                 || prose.lines > MAX_SUMMARY_LINES
         };
         let prose = self.summary.as_ref().filter(is_no_summary).map(|prose| &prose.first);
-        if let Some(BadLine { number, why }) = prose.or(parsed.bad_line.as_ref()) {
+        if let Some(BadLine { number, why }) = prose.or(parsed.bad_line.as_ref())
+            && *number < last_line
+        {
             return Err(self.bad_line(*number, why));
         }
         self.blank_bytes = if parsed.blank_bytes == 0 { 0 } else { self.blank_bytes };
@@ -56,7 +64,8 @@ impl<'a> Output<'a> {
         if self.blank_bytes > MAX_BLANK_BYTES {
             return Err(self.builder.origin.error(too_many_blanks()));
         }
-        self.builder.append(parsed.part)
+        self.summary.take_if(|prose| prose.first.number > last_line);
+        Ok(())
     }
 
     fn bad_line(&self, number: u64, why: &Diagnostic) -> Error {
@@ -69,6 +78,7 @@ impl<'a> Output<'a> {
         if let Some(error) = self.error {
             return Err(error);
         }
+        self.builder.end_events()?;
         let Some(TrailingText { first, lines }) = &self.summary else { return Ok(()) };
         if self.builder.is_empty() {
             return Err(self.bad_line(first.number, &first.why));

@@ -98,6 +98,22 @@ pub fn is_number(field: &str) -> bool {
     Decimal::parse(field).is_some() || field.starts_with("0x")
 }
 
+/// Whether the text starts as `2024-03-01 12:` or `2024-03-01T12:` does, be it a valid date or not.
+pub fn starts_with_date(text: &str) -> bool {
+    let shape = |byte: u8| {
+        if byte.is_ascii_digit() {
+            b'0'
+        } else if b"Tt".contains(&byte) {
+            b' '
+        } else {
+            byte
+        }
+    };
+    ["0000-00-00 00:", "0000-00-00 0:"]
+        .iter()
+        .any(|start| text.bytes().take(start.len()).map(shape).eq(start.bytes()))
+}
+
 fn words(line: &str) -> Fields<'_> {
     line.split(is_separator).filter(|word| !word.is_empty()).collect()
 }
@@ -121,7 +137,12 @@ fn is_labelled(line: &str, first_word: &str) -> bool {
 
 /// Whether a line reads as a title or a header, and not as a row or a damaged row.
 pub fn is_prose(line: &str) -> bool {
-    let words = words(line);
+    let mut words = words(line);
+    if starts_with_date(line.trim_start_matches(is_separator)) {
+        // A date with a time of day is one number.
+        words.retain(|word| !word.contains(':') || starts_with_date(word));
+        words[0] = "0";
+    }
     let numbers = words.iter().filter(|word| is_numeric(word)).count();
     match words[..] {
         [] => true,
@@ -158,7 +179,7 @@ pub fn excerpt(text: &str) -> String {
 
 pub fn too_long() -> Diagnostic {
     Diagnostic::new("line-too-long", "the line is longer than the limit of 64 KiB")
-        .remedy("is this a text trace?")
+        .remedy("is this a text trace, and not a binary file?")
 }
 
 pub fn too_many_blanks() -> Diagnostic {

@@ -6,7 +6,7 @@ use memchr::memchr;
 use super::chunks::Chunk;
 use super::head::Line;
 use super::line::{self, MAX_LINE_BYTES};
-use super::parser::{LineError, Parser, REPEATED_HEADER, quote_line};
+use super::parser::{Parser, REPEATED_HEADER, quote_line};
 use crate::trace::{Notice, Part, Sink};
 
 const CUT_OFF: Notice = Notice::warning("cut-off", "the last line is cut off, and was left out");
@@ -80,15 +80,17 @@ impl ParsedChunk {
         let text = String::from_utf8_lossy(bytes);
         let Some(text) = line::content(&text) else { return };
         self.blank_bytes = 0;
-        let Err(LineError { why, is_short }) = parser.parse_line(text, sink) else {
+        let Err(error) = parser.parse_line(text, sink) else {
             if !is_ended && sink.line_looks_cut() {
                 sink.notify(MAYBE_CUT_OFF);
             }
             return;
         };
-        let number = sink.line;
+        let (number, is_short, why) = (sink.line, error.is_short(), error.why);
         let bad_line = || BadLine { number, why: quote_line(why, text) };
-        let starts_as_row = text.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        // With a number, a JSON object, or a task and its CPU.
+        let starts_as_row = text.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '{')
+            || text.contains(" [0");
         if titles.iter().any(|title| title.text == text) {
             sink.notify(REPEATED_HEADER);
         } else if !is_ended && is_short && (starts_as_row || !line::is_summary(text)) {

@@ -9,6 +9,8 @@ use crate::wording::{end_sentence, followed_by};
 pub const REPEATED_HEADER: Notice =
     Notice::note("repeated-header", "the header is repeated, and was skipped");
 
+const MISSING_FIELDS: &str = "missing-fields";
+
 /// Turns the lines of one format into rows.
 pub trait Parser: Send {
     /// Reads any line that is not blank or a comment.
@@ -29,7 +31,6 @@ pub trait Parser: Send {
 /// Why a line is not a row.
 pub struct LineError {
     pub why: Diagnostic,
-    pub is_short: bool,
 }
 
 impl LineError {
@@ -39,13 +40,17 @@ impl LineError {
 
     /// The line ends too early, as the last line of a cut-off file does.
     pub fn short(problem: impl Into<String>) -> Self {
-        Self { why: Diagnostic::new("missing-fields", problem), is_short: true }
+        Self::new(MISSING_FIELDS, problem)
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.why.code == MISSING_FIELDS
     }
 }
 
 impl From<Diagnostic> for LineError {
     fn from(why: Diagnostic) -> Self {
-        Self { why, is_short: false }
+        Self { why }
     }
 }
 

@@ -36,7 +36,7 @@ pub fn read(
     let output = Mutex::new(Output::new(builder));
     let work = |mut parser: Box<dyn Parser>| {
         let (mut chunk, mut sink) = (Chunk::default(), Sink::new(options));
-        while !sink.is_full() && monitor.check().is_ok() {
+        while !sink.is_full() && !lock(&output).is_full() && monitor.check().is_ok() {
             let Some((index, filled)) = lock(&input).next(&mut chunk) else { break };
             let parsed = filled
                 .map(|()| ParsedChunk::parse(&chunk, parser.as_mut(), &mut sink, &titles))

@@ -5,6 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use rustc_hash::FxHashMap;
 
 use super::decoded::Trace;
+use super::events::Selection;
 use super::interpretation::Interpretation;
 use super::notice::NoticeCount;
 use super::observations::{HighWaterMark, Observations};
@@ -28,11 +29,12 @@ pub struct Builder {
     observed: Observations,
     notice_counts: Vec<NoticeCount>,
     has_hints: bool,
+    selection: Selection,
     tenant_names: Vec<String>,
 }
 
 impl Builder {
-    pub fn new(origin: Origin, interpretation: Interpretation) -> Self {
+    pub fn new(origin: Origin, interpretation: Interpretation, options: &Options) -> Self {
         let store = Store::new(MEMORY_BUDGET_BYTES);
         Self {
             origin,
@@ -41,6 +43,7 @@ impl Builder {
             observed: Observations::default(),
             notice_counts: Vec::new(),
             has_hints: false,
+            selection: Selection::new(options),
             tenant_names: Vec::new(),
         }
     }
@@ -49,13 +52,37 @@ impl Builder {
         self.observed.count == 0 && self.observed.other_disks.is_empty()
     }
 
+    /// The line at which events reached `--limit`, if they have.
+    pub fn full_line(&self) -> Option<u64> {
+        self.selection.sink.is_full().then_some(self.selection.sink.line)
+    }
+
     /// Adds the next part of the file.
-    pub fn append(&mut self, part: Part) -> Result<(), Error> {
-        if part.restarts {
-            self.store = Store::new(MEMORY_BUDGET_BYTES);
-            self.observed = Observations::default();
-            self.notice_counts.clear();
+    pub fn append(&mut self, mut part: Part) -> Result<(), Error> {
+        for (line, event) in std::mem::take(&mut part.events) {
+            if self.full_line().is_none() {
+                let taken = self.selection.take(line, event);
+                taken.map_err(|why| self.origin.error_at(self.selection.sink.line, why))?;
+            }
         }
+        self.append_rows(part)?;
+        self.append_selected()
+    }
+
+    /// Chooses among the events that still wait, since no more will come.
+    pub fn end_events(&mut self) -> Result<(), Error> {
+        self.selection
+            .release(0)
+            .map_err(|why| self.origin.error_at(self.selection.sink.line, why))?;
+        self.append_selected()
+    }
+
+    fn append_selected(&mut self) -> Result<(), Error> {
+        let part = self.selection.sink.take_part();
+        self.append_rows(part)
+    }
+
+    fn append_rows(&mut self, part: Part) -> Result<(), Error> {
         self.has_hints |= part.has_hints;
         self.tenant_names.extend(part.new_tenants);
         self.observed.append(part.observed);
@@ -70,6 +97,7 @@ impl Builder {
     }
 
     pub fn finish(mut self, options: &Options, monitor: &Monitor) -> Result<Trace, Error> {
+        self.end_events()?;
         if self.observed.count == 0 {
             return Err(self.no_requests(options));
         }

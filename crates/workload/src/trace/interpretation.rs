@@ -15,6 +15,8 @@ pub struct Interpretation {
     pub setup_warnings: Vec<Diagnostic>,
     /// Whether disks are Linux devices, written `major,minor`.
     pub has_linux_devices: bool,
+    /// Whether rows are in order of completion, so that their arrivals are rightly out of order.
+    pub is_by_completion: bool,
     pub guessed_time_unit: bool,
     /// The unit of sizes in bytes, if it is a guess.
     pub guessed_size_unit: Option<u64>,

@@ -12,7 +12,7 @@ use crate::wording::saturated_mode;
 const JUMP_FACTOR: u128 = 10;
 /// Few traced hosts sustained more, so a trace that seems to has its unit of time wrong.
 const MAX_BYTES_PER_NS: f64 = 8.0;
-const PLAUSIBLE_GAP_NS: std::ops::Range<f64> = 500.0..3.6e12;
+const PLAUSIBLE_GAP_NS: std::ops::Range<f64> = 1000.0..3.6e12;
 const PLAUSIBLE_SIZE_BYTES: std::ops::Range<f64> = 1024.0..4_194_304.0;
 
 pub fn warnings(
@@ -30,7 +30,7 @@ pub fn warnings(
         let warning = Diagnostic::new("clock-jump", text).suggest(remedy, [saturated_mode()]);
         warnings.push(warning.at(origin.place(jump.line)));
     }
-    if observed.backward_steps > 0 {
+    if observed.backward_steps > 0 && !interpretation.is_by_completion {
         let TimeAtLine { ns, line } = observed.longest_backward;
         let rows = match observed.backward_steps {
             1 => "1 request is".to_owned(),

@@ -8,23 +8,14 @@ use super::batch::{Batch, Labels, Record};
 use super::block::Block;
 use super::notice::{Notice, NoticeCount};
 use super::observations::Observations;
+use super::row::{Action, Event, Row, check_extent};
 use crate::request::{BATCH_REQUESTS, trim_pieces};
 use crate::tenant::MAX_JOBS;
 use crate::wording::check_option;
-use crate::{MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Options};
+use crate::{MAX_TRIM_BYTES, Op, Options};
 
 /// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
 const MAX_TRIM_PIECES: u64 = 1 << 20;
-
-/// A request in the file, in bytes and nanoseconds, not yet checked.
-#[derive(Debug, Clone, Copy)]
-pub struct Row {
-    pub time_ns: u64,
-    pub offset_bytes: u64,
-    pub size_bytes: u64,
-    pub disk: u32,
-    pub op: Op,
-}
 
 /// What one chunk of a file held.
 #[derive(Debug, Default)]
@@ -35,8 +26,8 @@ pub struct Part {
     pub has_hints: bool,
     /// The names of the tenants that it is the first to number.
     pub new_tenants: Vec<String>,
-    /// Whether the parts before this one are to be forgotten.
-    pub restarts: bool,
+    /// With their lines. The builder chooses requests among them.
+    pub events: Vec<(u64, Event)>,
 }
 
 pub struct Sink {
@@ -44,10 +35,7 @@ pub struct Sink {
     pub line: u64,
     /// The line of the last row, even if `--disk` left it out; 0 before the first.
     pub last_row_line: u64,
-    /// Whether a restart may yet replace the rows so far, so that reaching the limit ends nothing.
-    pub is_provisional: bool,
     disk: Option<u32>,
-    limit: u64,
     room: u64,
     trim_pieces: u64,
     keeps_marks: bool,
@@ -59,14 +47,11 @@ pub struct Sink {
 
 impl Sink {
     pub fn new(options: &Options) -> Self {
-        let limit = options.limit.unwrap_or(u64::MAX);
         Self {
             line: 0,
             last_row_line: 0,
-            is_provisional: false,
             disk: options.disk,
-            limit,
-            room: limit,
+            room: options.limit.unwrap_or(u64::MAX),
             trim_pieces: 0,
             keeps_marks: options.refuse_out_of_range,
             tenants: FxHashMap::default(),
@@ -78,7 +63,7 @@ impl Sink {
 
     /// Whether `--limit` has been reached.
     pub fn is_full(&self) -> bool {
-        self.room == 0 && !self.is_provisional
+        self.room == 0
     }
 
     /// Takes a checked record from each of the next lines, and counts those lines.
@@ -119,18 +104,7 @@ impl Sink {
 
     pub fn push_labelled(&mut self, row: Row, labels: Labels) -> Result<(), Diagnostic> {
         let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
-        let end_bytes = (offset_bytes.checked_add(size_bytes)).ok_or_else(|| {
-            check_option("number-too-large", "the request ends past 2^64 bytes", "offset_unit")
-        })?;
-        if op.carries_data() && size_bytes > MAX_REQUEST_BYTES.into() {
-            let problem = format!(
-                "{} {} of {} ({size_bytes} bytes) is over the limit of 1 GiB",
-                if op == Op::Append { "an" } else { "a" },
-                op.name(),
-                rough_bytes(size_bytes as f64)
-            );
-            return Err(check_option("request-too-large", problem, "size_unit"));
-        }
+        check_extent(op, offset_bytes, size_bytes)?;
         self.part.has_hints |= labels.hint != 0;
         let record = Record { time_ns, offset_bytes, size_bytes, disk, op, labels };
         if op != Op::Trim || size_bytes.div_ceil(MAX_TRIM_BYTES) <= 1 {
@@ -147,9 +121,18 @@ impl Sink {
             "trim-split",
             "a trim of over 1 GiB is split into requests of 1 GiB",
         ));
-        for (offset_bytes, size_bytes) in trim_pieces(offset_bytes..end_bytes) {
+        for (offset_bytes, size_bytes) in trim_pieces(offset_bytes..offset_bytes + size_bytes) {
             self.push_record(Record { offset_bytes, size_bytes, ..record });
         }
+        Ok(())
+    }
+
+    pub fn push_event(&mut self, event: Event) -> Result<(), Diagnostic> {
+        if let Action::Request(op, offset_bytes, size_bytes) = event.action {
+            check_extent(op, offset_bytes, size_bytes)?;
+            self.last_row_line = self.line;
+        }
+        self.part.events.push((self.line, event));
         Ok(())
     }
 
@@ -180,14 +163,6 @@ impl Sink {
     pub fn notify(&mut self, notice: Notice) {
         NoticeCount { notice, first_line: self.line, count: 1 }
             .add_to(&mut self.part.notice_counts);
-    }
-
-    /// Forgets every row so far, those of earlier parts too.
-    pub fn restart(&mut self) {
-        self.batch.clear();
-        self.lines.clear();
-        self.room = self.limit;
-        self.part = Part { restarts: true, ..Part::default() };
     }
 
     pub fn take_part(&mut self) -> Part {

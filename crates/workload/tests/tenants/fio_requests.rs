@@ -19,14 +19,16 @@ fn sequences_cover_their_range() {
     assert_eq!(offsets_kib("rw=write size=8k io_size=20k"), [0, 4, 0, 4, 0]);
     assert_eq!(offsets_kib("size=16k io_size=50%"), [0, 4]);
     assert_eq!(offsets_kib("number_ios=2 time_based"), [0, 4]);
-    assert_eq!(offsets_kib("rw=write:4k size=24k"), [0, 8, 16]);
+    assert_eq!(offsets_kib("number_ios=2 loops=2"), [0, 4, 8, 12]);
+    // As fio 3.33 does, a sequence with holes goes round until it has done its size.
+    assert_eq!(offsets_kib("rw=write:4k size=16k"), [0, 8, 0, 8]);
     assert_eq!(offsets_kib("rw=read:-8k size=12k"), [8, 4, 0]);
     assert_eq!(offsets_kib("size=4k numjobs=3 offset=4k offset_increment=1m"), [4, 1028, 2052]);
     assert_eq!(offsets_kib("offset=50% size=25% bs=1g")[..2], [32 << 20, 33 << 20]);
     assert_eq!(requests("offset=50% size=25% bs=1g").len(), 16);
     assert_eq!(
-        offsets_kib("size=40k zonemode=strided zonesize=8k zoneskip=8k"),
-        [0, 4, 16, 20, 32, 36]
+        offsets_kib("size=40k io_size=28k zonemode=strided zonesize=8k zoneskip=8k"),
+        [0, 4, 16, 20, 32, 36, 0]
     );
     assert_eq!(requests("size=8k time_based").len(), 100_000);
 }
@@ -58,6 +60,7 @@ fn the_random_map_visits_each_block_once_a_pass() {
         [10_000.0; 2]
     );
     assert!(passes[..10_000] != passes[10_000..] && !passes[..20].is_sorted());
+    assert_eq!(distinct(offsets_kib("rw=randrw size=400k")), 100.0);
     // With replacement, n draws from n blocks touch 1 - 1/e of them.
     assert_near(distinct(offsets_kib("rw=randwrite size=40000k norandommap")), 6321.0, 0.02);
     let runs = offsets_kib("rw=randread:4 number_ios=8");

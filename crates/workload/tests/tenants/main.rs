@@ -95,3 +95,51 @@ fn assert_refused(text: &str, phrases: &[&str]) {
 fn codes(diagnostics: &[flashlane_base::Diagnostic]) -> Vec<&'static str> {
     diagnostics.iter().map(|it| it.code).collect()
 }
+
+#[test]
+fn damaged_files_are_read_or_refused() {
+    use rand::Rng;
+    let job = fio(
+        "[global] bs=(4k*2) size=1m [a] rw=randrw bssplit=4k/50:8k/ rate=1m,2m [b] stonewall fdp=1 plids=1-3",
+    );
+    let mix =
+        "[tenants.a]\nworkload = 'synthetic:requests=9'\nspan = '25%'\nchips = [0]\nrate = 5.5\n";
+    let files = [job, mix.into(), mqsim::file(&[&["Chip_IDs=0,1", "Working_Set_Percentage=1"]])];
+    let splinters = [
+        "\n",
+        "=",
+        "[",
+        "<",
+        ">",
+        "/",
+        "(",
+        "${",
+        ",",
+        "0",
+        "-",
+        "é",
+        "\0",
+        "18446744073709551615",
+        "'",
+    ];
+    let random = &mut flashlane_base::random::stream(2, flashlane_base::random::Purpose::Ageing);
+    let mut accepted = 0;
+    for round in 0..1500 {
+        let mut bytes = files[round % 3].clone().into_bytes();
+        let at = random.random_range(0..bytes.len() - 3);
+        bytes.splice(
+            at..at + random.random_range(0..3),
+            splinters[random.random_range(0..splinters.len())].bytes(),
+        );
+        let read = open_files(&[("input", &bytes)], "").and_then(|workload| {
+            let mut jobs = workload.tenants(DRAW)?.into_iter().flat_map(|tenant| tenant.jobs);
+            jobs.try_for_each(|mut job| (0..9).try_for_each(|_| job.next_request(0).map(drop)))
+        });
+        accepted += usize::from(read.is_ok());
+        assert!(
+            read.err().is_none_or(|error| error.diagnostic().unwrap().place.is_some()),
+            "{round}"
+        );
+    }
+    assert!((100..1400).contains(&accepted), "{accepted}");
+}

@@ -23,7 +23,7 @@ fn flow(fields: &str) -> String {
     format!("<IO_Flow_Parameter_Set_{kind}>\n{tags}</IO_Flow_Parameter_Set_{kind}>\n")
 }
 
-fn file(scenarios: &[&[&str]]) -> String {
+pub fn file(scenarios: &[&[&str]]) -> String {
     let scenario = |flows: &&[&str]| {
         format!(
             "<IO_Scenario>\n{}</IO_Scenario>\n",

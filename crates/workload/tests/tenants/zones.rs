@@ -147,3 +147,27 @@ fn zones_that_fio_emulates_are_written_in_order_and_never_reset() {
     let steps: Vec<_> = requests.iter().map(|it| (it.op, it.offset_bytes / KIB)).collect();
     assert_eq!(steps, [16, 20, 16, 20].map(|kib| (Op::Write, kib)));
 }
+
+#[test]
+#[ignore = "needs FLASHLANE_TEST_DATA"]
+fn real_data_jobs_of_a_zoned_drive_stay_within_its_capacity() {
+    let data = std::env::var_os("FLASHLANE_TEST_DATA").expect("set FLASHLANE_TEST_DATA");
+    let zones = Zones {
+        size_bytes: 2 * GIB,
+        capacity_bytes: 1077 * MIB,
+        count: 904,
+        max_open: 14,
+        initially_full: 904,
+    };
+    let draw = Draw { capacity_bytes: 904 * 2 * GIB, zones: Some(zones), ..DRAW };
+    let files = std::path::Path::new(&data).join("drives/zn540/jobs").read_dir().unwrap();
+    let check = |file: std::io::Result<std::fs::DirEntry>| {
+        let workload = open(&std::fs::read_to_string(file.unwrap().path()).unwrap()).unwrap();
+        let requests = jobs_on(draw, &workload, 10_000).concat();
+        assert!(requests.len() >= 10_000);
+        assert!(
+            requests.iter().all(|it| it.offset_bytes % (2 * GIB) + it.size_bytes <= 1077 * MIB)
+        );
+    };
+    assert!(files.map(check).count() > 0);
+}

@@ -78,7 +78,11 @@ const fn table(
     Example { format, tick_ns, delimiter: Some(delimiter), header: "", row }
 }
 
-pub const EXAMPLES: [Example; 15] = [
+const fn log(format: &'static str, header: &'static str, row: fn(&Request) -> String) -> Example {
+    Example { format, tick_ns: 1, delimiter: None, header, row }
+}
+
+pub const EXAMPLES: [Example; 22] = [
     table("five-column", 1, " ", |r| {
         format!("{} 3 {} {}", r.arrival_ns + 7, sectors(r, " "), pick(r, "1", "0"))
     }),
@@ -178,6 +182,46 @@ pub const EXAMPLES: [Example; 15] = [
             [line("Q"), line("D"), line("C")].join("\n")
         },
     },
+    table("five-column", 1, " ", |r| {
+        format!("{} 0 {} {} 0000e55b 2", r.arrival_ns, sectors(r, " "), pick(r, "1", "0"))
+    }),
+    Example {
+        header: "Copyright 2009 2010 2011, version 1 2 3.\nstart ; sector; length ; op ; replay_delay=0 ; replay_duration=0\n",
+        delimiter: None,
+        ..table("blkreplay", 1, "", |r| {
+            format!("{} ; {} ; {} ; 0.0 ; 0.0", seconds(r, 0), sectors(r, " ; "), pick(r, "R", "W"))
+        })
+    },
+    table("wiscsee", 1, " ", |r| {
+        format!("7 D {} {} {} 0.0006 True", r.op.name(), bytes(r, " "), seconds(r, 0))
+    }),
+    log("biosnoop", "TIME(s) COMM PID DISK T SECTOR BYTES LAT(ms)\n", |r| {
+        let extent = format!("{} {}", r.offset_bytes / 512, r.size_bytes);
+        format!("{} log writer 7 sda {} {extent} 0.25", seconds(r, 0), pick(r, "R", "W"))
+    }),
+    log("iosnoop", "STARTs ENDs COMM PID TYPE DEV BLOCK BYTES LATms\n", |r| {
+        let extent = format!("{} {}", r.offset_bytes / 512, r.size_bytes);
+        format!(
+            "{} {} tar 7 {} 8,16 {extent} 1000.00",
+            seconds(r, 5),
+            seconds(r, 6),
+            pick(r, "RM", "WS")
+        )
+    }),
+    log("ftrace", "# tracer: nop\n", |r| {
+        let (start, rwbs) = (format!("a b-7 [001] ..... {}:", seconds(r, 9)), pick(r, "R", "WS"));
+        let (size, extent) = (r.size_bytes, sectors(r, " + "));
+        format!(
+            "{start} block_rq_issue: 8,16 {rwbs} {size} () {extent} [a b]\n{start} block_rq_complete: 8,16 {rwbs} () {extent} [0]"
+        )
+    }),
+    log("jsonl", "", |r| {
+        let Request { arrival_ns, offset_bytes, size_bytes, op, .. } = r;
+        format!(
+            r#"{{"time_ns": {arrival_ns}, "op": "{}", "offset": {offset_bytes}, "size": {size_bytes}}}"#,
+            op.name()
+        )
+    }),
     Example {
         format: "fio",
         tick_ns: 1000,

@@ -12,6 +12,7 @@ mod real_data;
 mod saves;
 mod statistics;
 mod tables;
+mod tracers;
 
 use std::path::Path;
 

@@ -118,7 +118,8 @@ fn a_wrong_option_is_refused_with_the_remedy() {
         ("speed", "inf", "above 0"),
     ] {
         let error = Options::default().set(name, value).unwrap_err().diagnostic().unwrap().clone();
-        let names_option = error.settings().any(|setting| setting.key == name);
+        let names_option =
+            error.to_string().starts_with(&format!("--{}: ", name.replace('_', "-")));
         assert!(names_option || error.code == "unknown-option", "{error}");
         assert_says(&said(&[error]), &[remedy]);
     }

@@ -127,11 +127,7 @@ fn what_holds_no_requests_is_refused() {
     assert_refused("fio version 3 iolog\n1 f add\n", "", &["no requests"]);
     assert_refused("5;R;89.202.720;8.192;1.577.808.000.000.000\n", "", &["line 1", "thousands"]);
     assert_refused("1 2 3\n4 5 6\n", "", &["line 1", "--columns"]);
-    assert_refused(
-        b"\x7fELF\x02\x01\x1b[2J\n\x00\x01\x02",
-        "",
-        &["line 1", "ELF\u{fffd}\u{fffd}\u{fffd}[2J"],
-    );
+    assert_refused(b"\x7fELF\x02\x01\x1b[2J\n\x00\x01\x02", "", &["line 1", "a binary file"]);
     assert_says(
         &open_path(Path::new("absent.csv"), "").unwrap_err().to_string(),
         &["absent.csv: no such"],

@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod blocks;
+mod cursor;
 mod file;
 mod ini;
 mod offsets;

@@ -7,9 +7,10 @@ use flashlane_base::Diagnostic;
 use flashlane_base::units::{format_bytes, rough_bytes};
 use rand::{Rng as _, SeedableRng};
 
+use super::cursor::{Course, Stride, Zoned};
 use super::file::{JobFile, Section};
 use super::spec::{Spec, TRIM, Traffic, WRITE, ZoneMode};
-use super::stream::{Course, Stream, Stride, Zoned};
+use super::stream::Stream;
 use super::values::Quantity;
 use super::zones::{Queue, share_out};
 use crate::generator::Random;
@@ -336,7 +337,6 @@ fn course_of(
             .max(1)
             .saturating_mul(queue.copies),
         copies: queue.copies,
-        is_shared: range_bytes != whole_bytes || queue.copies > 1,
         stride,
         zoned,
     })

@@ -1,67 +1,22 @@
 //! Drawing the requests of one job.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use rand::{Rng as _, SeedableRng};
 
-use super::offsets::{BlockSampler, Distribution};
+use super::cursor::{Course, Cursor, Zoned};
+use super::offsets::BlockSampler;
 use super::pace::Pace;
 use super::spec::{READ, Spec, TRIM, Traffic, WRITE};
 use crate::generator::Random;
 use crate::request::trim_pieces;
 use crate::tenant::Requests;
-use crate::zoning::ZoneHost;
 use crate::{Error, MAX_TRIM_BYTES, Op, Request};
-
-/// Where one queue's requests go, and how many there are.
-pub struct Course {
-    pub start_bytes: u64,
-    /// On zones, this counts only their capacity.
-    pub range_bytes: u64,
-    /// Of one pass.
-    pub amount_bytes: u64,
-    /// How many of the section's `numjobs` the queue stands for.
-    pub copies: u64,
-    /// Whether its amount is meant for more than its own range.
-    pub is_shared: bool,
-    pub stride: Option<Stride>,
-    pub zoned: Option<Zoned>,
-}
-
-/// `zonemode=strided`: `amount_bytes` within each window, and then on by `step_bytes`.
-#[derive(Clone, Copy)]
-pub struct Stride {
-    pub window_bytes: u64,
-    pub amount_bytes: u64,
-    pub step_bytes: u64,
-}
-
-#[derive(Clone)]
-pub struct Zoned {
-    pub host: ZoneHost,
-    pub capacity_bytes: u64,
-    /// Whether the drive has no zones, and so hears of no resets.
-    pub is_emulated: bool,
-    /// Told of each zone that may be left open, if a later phase needs to know.
-    pub left_open: Option<Arc<Mutex<Vec<u64>>>>,
-}
-
-/// The offsets and sizes of one direction, within the job's range.
-#[derive(Clone)]
-struct Cursor {
-    sampler: BlockSampler,
-    slot_bytes: u64,
-    /// Where the last request started and ended.
-    last: Option<(u64, u64)>,
-    drawn: u64,
-    /// The start of the stride's window, and the bytes done in it.
-    window: (u64, u64),
-    random: Random,
-}
 
 /// What a pass wrote, to be read back.
 struct ReadBack {
     cursor: Cursor,
+    sampler: BlockSampler,
     zoned: Option<Zoned>,
     writes: u64,
 }
@@ -70,10 +25,11 @@ pub struct Stream<'a> {
     spec: &'a Spec,
     course: Course,
     cursors: [Cursor; 3],
+    samplers: [BlockSampler; 3],
+    /// Whether a block that was read counts as drawn for writes too, as in fio.
+    shares_map: bool,
     pace: Pace,
     random: Random,
-    /// Whether it stops at the end of its range, if that comes before the end of its amount.
-    stops_at_end: bool,
     passes_left: u64,
     bytes_left: u64,
     requests_left: u64,
@@ -91,34 +47,19 @@ impl<'a> Stream<'a> {
         layout_seed: u64,
         mut random: Random,
     ) -> Self {
-        let span_bytes = course.stride.map_or(course.range_bytes, |stride| stride.window_bytes);
-        let cursors = [READ, WRITE, TRIM].map(|direction| {
-            let mut random = Random::from_rng(&mut random);
-            let (least_bytes, most_bytes) = match &course.zoned {
-                Some(zoned) if direction == TRIM => (zoned.capacity_bytes, zoned.capacity_bytes),
-                _ => spec.blocks[direction].bounds(),
-            };
-            let slot_bytes = spec.align_bytes[direction].unwrap_or(least_bytes);
-            let slots = span_bytes.saturating_sub(least_bytes) / slot_bytes + 1;
-            let distribution = &spec.distributions[direction];
-            let is_mapped = spec.has_random_map && *distribution == Distribution::Uniform;
-            let sampler = match is_mapped && slot_bytes == least_bytes && least_bytes == most_bytes
-            {
-                true => BlockSampler::mapped(slots, &mut random),
-                false => BlockSampler::new(
-                    distribution,
-                    slots,
-                    slot_bytes,
-                    &mut Random::seed_from_u64(layout_seed),
-                ),
-            };
-            Cursor { sampler, slot_bytes, last: None, drawn: 0, window: (0, 0), random }
-        });
-        let is_bounded = !spec.time_based && spec.io_size.is_none() && !course.is_shared;
+        let cursors = [READ, WRITE, TRIM]
+            .map(|it| Cursor::new(spec, it, &course, Random::from_rng(&mut random)));
+        let samplers =
+            cursors.each_ref().map(|it| it.sampler(spec, &course, layout_seed, &mut random));
+        let [reads, writes, _] = &spec.blocks;
+        let is_alike = reads == writes
+            && spec.align_bytes[READ] == spec.align_bytes[WRITE]
+            && spec.distributions[READ] == spec.distributions[WRITE];
         Self {
+            samplers,
+            shares_map: is_alike && !spec.reads_back(),
             spec,
             pace: Pace::new(spec, course.copies, start_ns, Random::from_rng(&mut random)),
-            stops_at_end: is_bounded && !spec.is_random,
             course,
             cursors,
             random,
@@ -137,16 +78,15 @@ impl<'a> Stream<'a> {
         self.bytes_left = self.course.amount_bytes;
         self.requests_left =
             spec.number_ios.map_or(u64::MAX, |it| it.saturating_mul(self.course.copies));
-        if !spec.time_based {
-            self.cursors
-                .iter_mut()
-                .for_each(|cursor| (cursor.last, cursor.window) = (None, (0, 0)));
-        } else if spec.number_ios.is_some() {
+        if !spec.time_based && spec.number_ios.is_none() {
+            self.cursors.iter_mut().for_each(Cursor::rewind);
+        } else if spec.time_based && spec.number_ios.is_some() {
             // It ends even a job that has time left.
             (self.bytes_left, self.passes_left) = (u64::MAX, 0);
         }
         self.read_back = spec.reads_back().then(|| ReadBack {
             cursor: self.cursors[WRITE].clone(),
+            sampler: self.samplers[WRITE].clone(),
             zoned: self.course.zoned.clone(),
             writes: 0,
         });
@@ -167,13 +107,11 @@ impl<'a> Stream<'a> {
             }
         };
         let cursor = &mut self.cursors[direction];
-        let (offset_bytes, size_bytes, has_wrapped) = cursor.next(spec, direction, &self.course);
-        if has_wrapped && self.stops_at_end {
-            return None;
-        }
-        let least_bytes = cursor.least_bytes(spec, direction, &self.course);
+        let sampler = &mut self.samplers
+            [if self.shares_map && direction == READ { WRITE } else { direction }];
+        let (offset_bytes, size_bytes) = cursor.next(spec, &self.course, sampler);
         self.bytes_left = self.bytes_left.saturating_sub(size_bytes);
-        if self.bytes_left < least_bytes && spec.io_size.is_none() {
+        if self.bytes_left < cursor.least_bytes && spec.io_size.is_none() {
             self.bytes_left = 0;
         }
         self.requests_left -= 1;
@@ -185,10 +123,10 @@ impl<'a> Stream<'a> {
     }
 
     fn draw_read_back(&mut self, now_ns: u64) -> Option<Request> {
-        let ReadBack { cursor, zoned, writes } =
+        let ReadBack { cursor, sampler, zoned, writes } =
             self.read_back.as_mut().filter(|it| it.writes > 0)?;
         *writes -= 1;
-        let (offset_bytes, size_bytes, _) = cursor.next(self.spec, WRITE, &self.course);
+        let (offset_bytes, size_bytes) = cursor.next(self.spec, &self.course, sampler);
         let mut write = Request { offset_bytes, size_bytes, op: Op::Write, ..Request::default() };
         match zoned {
             Some(Zoned { host, .. }) => {
@@ -296,85 +234,5 @@ impl Requests for Stream<'_> {
             }
             self.start_pass();
         }
-    }
-}
-
-impl Cursor {
-    fn least_bytes(&self, spec: &Spec, direction: usize, course: &Course) -> u64 {
-        match &course.zoned {
-            Some(zoned) if direction == TRIM => zoned.capacity_bytes,
-            _ => spec.blocks[direction].bounds().0,
-        }
-    }
-
-    /// An offset, a size, and whether a sequence had to start again to fit them.
-    #[inline]
-    fn next(&mut self, spec: &Spec, direction: usize, course: &Course) -> (u64, u64, bool) {
-        let mut size_bytes = match &course.zoned {
-            Some(zoned) if direction == TRIM => zoned.capacity_bytes,
-            _ => spec.blocks[direction].draw(&mut self.random),
-        };
-        let (mut span_bytes, mut has_wrapped) = (course.range_bytes, false);
-        if let Some(stride) = course.stride {
-            has_wrapped = self.follow(stride, size_bytes, course.range_bytes);
-            span_bytes = stride.window_bytes.min(course.range_bytes - self.window.0);
-        }
-        let starts_run = spec.modifier <= 1 || self.drawn.is_multiple_of(spec.modifier as u64);
-        let percent = spec.random_percent[direction];
-        self.drawn += 1;
-        let offset_bytes = match self.last {
-            _ if spec.is_random
-                && starts_run
-                && (percent == 100 || self.random.random_range(0..100) < percent) =>
-            {
-                let offset_bytes = self.sampler.draw(&mut self.random) * self.slot_bytes;
-                match offset_bytes + size_bytes <= span_bytes {
-                    true => offset_bytes,
-                    false => (span_bytes - size_bytes) / self.slot_bytes * self.slot_bytes,
-                }
-            }
-            Some((start, _)) if spec.is_random && spec.repeats_offset && !starts_run => {
-                start.min(span_bytes - size_bytes)
-            }
-            last => {
-                let skip_bytes = if spec.is_random { 0 } else { spec.modifier };
-                let is_backwards = skip_bytes < 0 && skip_bytes.unsigned_abs() > size_bytes;
-                let next = last.and_then(|(_, end)| end.checked_add_signed(skip_bytes));
-                let least_bytes = self.least_bytes(spec, direction, course);
-                match next.filter(|next| next + least_bytes <= span_bytes) {
-                    Some(next) => {
-                        size_bytes =
-                            size_bytes.min((span_bytes - next) / least_bytes * least_bytes);
-                        next
-                    }
-                    None => {
-                        has_wrapped |= last.is_some() && course.stride.is_none();
-                        if is_backwards {
-                            (span_bytes - size_bytes) / self.slot_bytes * self.slot_bytes
-                        } else {
-                            0
-                        }
-                    }
-                }
-            }
-        };
-        self.last = Some((offset_bytes, offset_bytes + size_bytes));
-        (self.window.0 + offset_bytes, size_bytes, has_wrapped)
-    }
-
-    /// Moves the window on when it has had its amount. Returns whether it went back to the start.
-    fn follow(&mut self, stride: Stride, size_bytes: u64, range_bytes: u64) -> bool {
-        let (mut start_bytes, mut done_bytes) = self.window;
-        if done_bytes >= stride.amount_bytes {
-            (start_bytes, done_bytes, self.last) =
-                (start_bytes.saturating_add(stride.step_bytes), 0, None);
-        }
-        let end_bytes = self.last.map_or(0, |(_, end)| end) % stride.window_bytes;
-        let has_wrapped = start_bytes.saturating_add(end_bytes + size_bytes) > range_bytes;
-        if has_wrapped {
-            (start_bytes, done_bytes, self.last) = (0, 0, None);
-        }
-        self.window = (start_bytes, done_bytes + size_bytes);
-        has_wrapped
     }
 }

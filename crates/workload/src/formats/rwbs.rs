@@ -1,0 +1,76 @@
+//! How Linux spells a device and an op, in the output of all its tracing tools.
+
+use crate::Op;
+use crate::request::linux_device;
+use crate::table::Scales;
+use crate::text::line::excerpt;
+use crate::text::{LineError, number};
+use crate::trace::{Action, Notice, Sink};
+
+const NO_ZONE: Notice =
+    Notice::warning("zone-unknown", "a zone's reset or finish names no sector, and was skipped");
+
+/// `8,16`
+pub fn device(field: &str) -> Option<u32> {
+    let (major, minor) = field.split_once(',')?;
+    linux_device(major.parse().ok()?, minor.parse().ok()?)
+}
+
+/// What the letters of the kernel's `blk_fill_rwbs` stand for, as an action of no size.
+pub fn action(rwbs: &str) -> Result<Action, LineError> {
+    let mut letters = rwbs.trim_start_matches(['F', 'f']).bytes().map(|it| it.to_ascii_uppercase());
+    let op = match [letters.next(), letters.next(), letters.next()] {
+        [Some(b'Z'), Some(b'R'), Some(b'A')] => return Ok(Action::ResetAll),
+        // Opening or closing a zone, and writing zeros, move no data either.
+        [None | Some(b'N'), ..]
+        | [Some(b'Z'), Some(b'O' | b'C'), _]
+        | [Some(b'W'), Some(b'Z'), _] => {
+            return Ok(Action::Other);
+        }
+        [Some(b'R'), ..] => Op::Read,
+        [Some(b'W'), ..] => Op::Write,
+        [Some(b'D'), ..] => Op::Trim,
+        [Some(b'Z'), Some(b'A'), _] => Op::Append,
+        [Some(b'Z'), Some(b'R'), _] => Op::Reset,
+        [Some(b'Z'), Some(b'F'), _] => Op::Finish,
+        _ => {
+            let problem = format!(
+                "{} is not a read, a write, a discard, a flush or a zone's op",
+                excerpt(rwbs)
+            );
+            return Err(LineError::new("unknown-op", problem));
+        }
+    };
+    Ok(Action::Request(op, 0, 0))
+}
+
+/// The action of an event whose last fields start with `sector + sectors`, if it has data.
+pub fn action_at(
+    rwbs: &str,
+    extent: &[&str],
+    scales: Scales,
+    sink: &mut Sink,
+) -> Result<Action, LineError> {
+    let op = match action(rwbs)? {
+        Action::Request(op, ..) => op,
+        other => return Ok(other),
+    };
+    let is_bracket = |field: &&str| field.starts_with(['[', '(']);
+    let is_zone_command = matches!(op, Op::Reset | Op::Finish);
+    let (sector, sectors) = match *extent {
+        // An event without data may have the sector 2^64 - 1.
+        [_, "+", "0", ..] if !is_zone_command => return Ok(Action::Other),
+        [sector, "+", sectors, ..] => (sector, sectors),
+        [sector, next, ..] if is_zone_command && !is_bracket(&sector) && is_bracket(&next) => {
+            (sector, "0")
+        }
+        // A flush has only `[process]`, and a SCSI command a length and `(its bytes)`.
+        _ if extent.iter().take(2).any(is_bracket) => {
+            is_zone_command.then(|| sink.notify(NO_ZONE));
+            return Ok(Action::Other);
+        }
+        _ => return Err(LineError::short("the event has no 'sector + count'")),
+    };
+    let offset_bytes = number::offset_bytes(sector, scales.offset.value, sink)?;
+    Ok(Action::of(op, offset_bytes, number::size_bytes(sectors, scales.size.value, sink)?))
+}
