@@ -3,11 +3,14 @@
 use flashlane_base::units::SECTOR_BYTES;
 
 use super::format::{Format, Shape};
+use super::rwbs;
 use crate::Options;
-use crate::table::{Columns, Disk, OpNames, SECOND, Scales, Table, TableParser, by_word};
+use crate::table::{
+    Columns, Disk, LabelColumns, Meaning, OpNames, SECOND, Scales, Table, TableParser,
+};
 use crate::text::Parser;
 use crate::text::line::Delimiter;
-use crate::trace::Interpretation;
+use crate::trace::{Action, Interpretation};
 
 pub const FORMAT: Format = Format { name: "blkreplay", shape: Shape::Headed { is_header, open } };
 
@@ -16,6 +19,14 @@ fn is_header(names: &[&str]) -> bool {
         names.len() >= 4 && wanted.iter().zip(names).all(|(a, b)| a.eq_ignore_ascii_case(b))
     };
     ["start", "orig_start"].into_iter().any(|time| starts_with([time, "sector", "length", "op"]))
+}
+
+/// Loads are made of blkparse's text, and keep most of its letters.
+fn by_rwbs(field: &str) -> Option<Meaning> {
+    Some(match rwbs::action(field).ok().filter(|_| !field.is_empty())? {
+        Action::Request(op, ..) => Meaning::Request(op),
+        Action::ResetAll | Action::Other => Meaning::FLUSH,
+    })
 }
 
 fn open(
@@ -28,9 +39,9 @@ fn open(
         delimiter,
         field_count: 4..=6,
         columns: Columns { time: Some(0), op: 3, offset: 1, size: 2, disk: Disk::Absent },
-        labels: Default::default(),
+        labels: LabelColumns { flush: Some(3), ..LabelColumns::default() },
         scales: Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES)
             .with_options(options, interpretation),
-        ops: OpNames::new(by_word, options),
+        ops: OpNames::new(by_rwbs, options),
     }))
 }

@@ -19,7 +19,10 @@ pub fn device(field: &str) -> Option<u32> {
 /// What the letters of the kernel's `blk_fill_rwbs` stand for, as an action of no size.
 pub fn action(rwbs: &str) -> Result<Action, LineError> {
     let mut letters = rwbs.trim_start_matches(['F', 'f']).bytes().map(|it| it.to_ascii_uppercase());
-    let op = match [letters.next(), letters.next(), letters.next()] {
+    let is_flag = |letter: u8| b"RWDNZOCEFABSMUP".contains(&letter.to_ascii_uppercase());
+    let first =
+        if rwbs.bytes().all(is_flag) { [(); 3].map(|()| letters.next()) } else { [Some(0); 3] };
+    let op = match first {
         [Some(b'Z'), Some(b'R'), Some(b'A')] => return Ok(Action::ResetAll),
         // Opening or closing a zone, and writing zeros, move no data either.
         [None | Some(b'N'), ..]

@@ -13,8 +13,18 @@ use crate::trace::{Action, Event, Interpretation, Sink, Stage};
 pub const FORMAT: Format =
     Format { name: "wiscsee", shape: Shape::Log { recognises, least_share: 0.5, open } };
 
+/// Any of blkparse's actions that has a sector.
+fn is_action(field: &str) -> bool {
+    matches!(field.as_bytes(), [letter] if b"ABCDFGIMQRSX".contains(&letter.to_ascii_uppercase()))
+}
+
 fn stage(action: &str) -> Option<Stage> {
-    let stages = [("D", Stage::Issued), ("Q", Stage::Queued), ("C", Stage::Completed)];
+    let stages = [
+        ("D", Stage::Issued),
+        ("Q", Stage::Queued),
+        ("R", Stage::Requeued),
+        ("C", Stage::Completed),
+    ];
     stages
         .into_iter()
         .find_map(|(letter, stage)| letter.eq_ignore_ascii_case(action).then_some(stage))
@@ -24,7 +34,7 @@ fn delimiter(line: &str) -> Option<Delimiter> {
     Delimiter::ALL.into_iter().find(|delimiter| {
         let row = delimiter.split(line);
         row.len() == 8
-            && stage(row[1]).is_some()
+            && is_action(row[1])
             && by_word(row[2]).is_some()
             && are_numbers(&row, &[0, 3, 4, 5])
     })
@@ -66,7 +76,9 @@ impl Parser for WiscSee {
                 format!("{} is not a known action or operation", excerpt(word)),
             )
         };
-        let stage = stage(action).ok_or_else(|| unknown(action))?;
+        let Some(stage) = stage(action) else {
+            return if is_action(action) { Ok(()) } else { Err(unknown(action)) };
+        };
         let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
         let offset_bytes = number::offset_bytes(offset, self.scales.offset.value, sink)?;
         let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;

@@ -161,7 +161,8 @@ pub fn is_prose(line: &str) -> bool {
 pub fn is_summary(line: &str) -> bool {
     let words = words(line);
     let is_rowlike = has_op(&words) && words.iter().any(|word| is_numeric(word));
-    is_prose(line) && (!is_rowlike || is_labelled(line, words[0]))
+    let is_json = line.trim_start().starts_with('{');
+    !is_json && is_prose(line) && (!is_rowlike || is_labelled(line, words[0]))
 }
 
 /// The start of a line or a field, safe to print.

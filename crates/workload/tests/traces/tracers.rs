@@ -133,6 +133,7 @@ fn json_lines_keep_every_digit_and_open_cas_has_its_units() {
     assert_eq!(read(text, ""), [request(0, Read, 512, 512), request(7, Write, 0, 512)]);
     assert_eq!(read(text.replace("lba", "at"), "columns=offset=at")[0].offset_bytes, 1);
     assert_refused(text.replace("\"lba\": 1,", ""), "", &["line 2", "offset is missing"]);
+    assert_refused(text.replace("8}", "8,}"), "", &["line 3", "not a JSON object"]);
     let expected = [request(0, Trim, 1024, 4096)];
     let table = "header.timestamp,io.flush,io.lba,io.len,io.operation\n5,true,0,0,Write\n9,false,2,8,Discard\n";
     assert_eq!(read(table, ""), expected);
@@ -140,6 +141,17 @@ fn json_lines_keep_every_digit_and_open_cas_has_its_units() {
         read(r#"{"header":{"timestamp":"9"},"io":{"lba":"2","len":8,"operation":"Discard"}}"#, ""),
         expected
     );
+}
+
+#[test]
+fn files_made_of_blkparses_text_keep_its_letters() {
+    let expected = [request(0, Write, 512, 1024), request(1000, Trim, 0, 512)];
+    let load = "start ; sector; length ; op\n0.1 ; 1 ; 2 ; FWFS\n0.1 ; 0 ; 0 ; WS\n0.100001 ; 0 ; 1 ; DS\n";
+    assert_eq!(read(load, ""), expected);
+    assert_refused(load.replace("DS", "dbserver"), "", &["line 4", "'dbserver'"]);
+    let events = "7 A write 512 1024 0.05 NA True\n7 G write 512 1024 0.06 NA True\n\
+                  7 D write 512 1024 0.1 NA True\n7 D discard 0 512 0.100001 NA False\n";
+    assert_eq!(read(events, ""), expected);
 }
 
 #[test]
