@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from benchmarks import aged, instructions, scaling
+from benchmarks import aged, instructions, scaling, tenants
 
 
 @pytest.fixture
@@ -24,6 +24,12 @@ def test_scaling_gives_a_cost_for_each_run_and_a_16_tb_drive_runs(small):
     figures = small(scaling)
     assert list(figures["operation_ns"]) == list(scaling.RUNS)
     assert all(cost > 0 for cost in figures["operation_ns"].values())
+
+
+def test_tenants_gives_a_ratio_for_each_mode(small):
+    rows = small(tenants)["scaling"]
+    assert [row["mode"] for row in rows] == list(tenants.MODES)
+    assert all(float(row["ratio"]) > 0 for row in rows)
 
 
 def test_only_blind_commands_waste_pages(small):

@@ -50,6 +50,8 @@ class Workload:
     @property
     def request_count(self) -> int: ...
     @property
+    def has_tenants(self) -> bool: ...
+    @property
     def is_generated(self) -> bool: ...
     @property
     def notes(self) -> list[Diagnostic]: ...
@@ -146,6 +148,8 @@ def run(
     check: bool,
     steady_state: bool,
     max_drive_writes: float,
+    duration_ns: int | None = None,
+    alone: bool = False,
     requests: str | Callable[[ArrowTable], object] | None = None,
     profile: bool = False,
     timeline_ns: tuple[int, int] | None = None,

@@ -1,7 +1,7 @@
 //! The table `scheduler`, and what else an executor is built from.
 
 use flashlane_base::keys::{Key, count, key, named};
-use flashlane_policy::allocation::{Priority, Strategy};
+use flashlane_policy::allocation::{Confinement, Priority, Strategy};
 
 #[derive(Debug, Clone, Default)]
 pub struct SchedulerSettings {
@@ -47,6 +47,9 @@ pub struct ExecutorSetup<'a> {
     /// Places late-bound programs. All other work needs a static strategy.
     pub strategy: &'a Strategy,
     pub priority: &'a Priority,
+    /// Of late-bound programs, whose first `user_pages` logical pages are the host's.
+    pub confinement: &'a Confinement,
+    pub user_pages: u64,
     /// Sizes a filter of waiting reads; it changes no result.
     pub queue_depth: u32,
     /// Whether a ticket's holder is to hear when its data has reached the die.

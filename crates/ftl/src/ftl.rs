@@ -172,6 +172,18 @@ pub struct FtlCounters {
     /// Valid pages that were overwritten, trimmed or moved.
     pub invalidated_pages: u64,
     pub merges: Merges,
+    /// The LPN of each program of the host's data, for a caller that has put a list here.
+    pub programmed: Option<Vec<Lpn>>,
+}
+
+impl FtlCounters {
+    /// Says whose data is written or moved, so that each tenant has its own write amplification.
+    #[inline(always)]
+    pub fn note_program(&mut self, lpn: Lpn) {
+        if let Some(programmed) = &mut self.programmed {
+            programmed.push(lpn);
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]

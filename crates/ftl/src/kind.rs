@@ -2,8 +2,9 @@
 
 use flashlane_base::keys::{Key, Options};
 use flashlane_base::store::Density;
-use flashlane_base::{Diagnostic, Error};
+use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_nand::Array;
+use flashlane_policy::allocation::Confinement;
 
 use crate::ftl::Ftl;
 use crate::spec::Spec;
@@ -53,12 +54,27 @@ pub struct Setup<'a> {
     pub spec: &'a Spec<'a>,
     /// Erased, with its factory bad blocks marked: each plane has its share, give or take one.
     pub array: &'a Array,
+    /// A kind that does not bind late keeps to this itself, or refuses it.
+    pub confinement: &'a Confinement,
     pub seed: u64,
     /// The most that the run will serve, which says how much of its tables it may touch.
     pub requests: u64,
 }
 
 impl Setup<'_> {
+    /// For a kind that cannot confine data, `because` of something that another kind lacks.
+    pub(crate) fn refuse_confinement(&self, because: &str, other: &str) -> Result<(), Diagnostic> {
+        let Some(claim) = self.confinement.first_confined(&self.spec.geometry) else {
+            return Ok(());
+        };
+        Err(Diagnostic::new("cannot-confine", format!("its data cannot be confined, as {because}"))
+            .about(&claim.owner)
+            .suggest(
+                "Leave out its channels and chips, or use {}",
+                [Setting::to("ftl.kind", other)],
+            ))
+    }
+
     /// For a table of blocks or of physical pages, which a long run uses in long stretches.
     pub(crate) fn density(&self) -> Density {
         Density::of_scattered(self.requests, self.spec.user_pages() * size_of::<u32>() as u64)

@@ -1,9 +1,10 @@
-//! The drive's front end: queue slots, the controller's time, the host link, the order of operations
+//! The drive's front end: arbitration, queue slots, the controller's time, the host link, the order of operations
 //! on each logical page, and the write buffer.
 //!
 //! Requests go in, and pages come out to the FTL, each with a ticket that the FTL answers once. No
 //! page is read or trimmed below while a write or trim of it is unanswered there.
 
+mod arbiter;
 mod backend;
 mod buffer;
 mod controller;
@@ -17,11 +18,14 @@ mod split;
 mod state;
 mod waiter;
 
+pub use arbiter::Arbiter;
 pub use backend::Backend;
 pub use buffer::{Buffer, BufferCounters, BufferFigures};
 pub use controller::ControllerSettings;
-pub use counters::HostCounters;
+pub use counters::{HostCounters, OpCounters};
 pub use latency::{Latencies, LatencyFigures};
-pub use settings::{BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck};
+pub use settings::{
+    Arbitration, BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck,
+};
 pub use split::AddressSpace;
 pub use state::{Completion, Host};

@@ -9,10 +9,11 @@ use crate::backend::Backend;
 use crate::state::{Admitted, Completion, Host};
 
 impl Host {
-    #[inline]
+    #[inline(always)]
     pub fn admit<F: Ftl + ?Sized>(
         &mut self,
         request: &Request,
+        queue: u32,
         below: &mut Backend<F>,
     ) -> Result<(), Fault> {
         let Request { arrival_ns, size_bytes, op, .. } = *request;
@@ -28,6 +29,7 @@ impl Host {
             number,
             arrival_ns,
             ready_ns: now_ns,
+            queue,
             run,
             size_bytes,
             unfinished: run.pages + 1,
@@ -120,6 +122,9 @@ impl Host {
                 op,
                 arrival_ns,
                 latency_ns: now_ns - arrival_ns,
+                queue: request.queue,
+                size_bytes: request.size_bytes,
+                pages: request.run.pages,
             });
         }
         self.last_completion_ns = now_ns;

@@ -5,6 +5,9 @@ use flashlane_base::keys::{Key, byte_rate, count, key, named, size};
 #[derive(Debug, Clone, Default)]
 pub struct HostSettings {
     pub queue_depth: u32,
+    /// The most requests that the drive holds from one submission queue; `None` is unlimited.
+    pub fetch_size: Option<u32>,
+    pub arbitration: Arbitration,
     /// `None` is an unlimited link.
     pub link_bytes_per_s: Option<u64>,
     pub write_ack: WriteAck,
@@ -17,12 +20,24 @@ pub enum WriteAck {
     Transfer,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Arbitration {
+    #[default]
+    RoundRobin,
+    Weighted,
+}
+
 impl HostSettings {
     pub fn keys() -> Vec<Key<Self>> {
         let write_ack = named(&[
             ("program", WriteAck::Program, "when its pages are programmed"),
             ("transfer", WriteAck::Transfer, "when its data reaches the dies, as SSDsim reports"),
         ]);
+        let arbitration = named(&[
+            ("round-robin", Arbitration::RoundRobin, "one request from each in turn"),
+            ("weighted", Arbitration::Weighted, "as many in each turn as its tenant's weight"),
+        ]);
+        let fetch_size = count(1..=65_536).or("unlimited");
         let link_rate = byte_rate().or("unlimited");
         vec![
             key("host.queue_depth", count(1..=65_536), |it: &mut Self| &mut it.queue_depth)
@@ -30,6 +45,12 @@ impl HostSettings {
                 .help(
                     "Requests that the drive holds at once. Waiting for a slot counts as latency.",
                 ),
+            key("host.fetch_size", fetch_size, |it: &mut Self| &mut it.fetch_size)
+                .default("unlimited")
+                .help("Requests that the drive holds at once from one submission queue."),
+            key("host.arbitration", arbitration, |it: &mut Self| &mut it.arbitration)
+                .default("round-robin")
+                .help("How the drive takes requests from the queues of tenants."),
             key("host.link_rate", link_rate, |it: &mut Self| &mut it.link_bytes_per_s)
                 .default("unlimited")
                 .help("The speed of the host link, in each direction."),

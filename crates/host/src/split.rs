@@ -1,5 +1,7 @@
 //! The logical pages that a request touches.
 
+use std::ops::Range;
+
 use flashlane_base::Lpn;
 use flashlane_workload::{Op, Request};
 
@@ -26,6 +28,15 @@ pub struct PageRun {
 impl AddressSpace {
     pub fn new(page_bytes: u32, user_pages: u64) -> AddressSpace {
         AddressSpace { page_bytes: page_bytes.into(), user_pages }
+    }
+
+    pub fn user_pages(&self) -> u64 {
+        self.user_pages
+    }
+
+    /// The pages that hold any of these bytes.
+    pub fn pages_of(&self, bytes: &Range<u64>) -> Range<Lpn> {
+        Lpn(bytes.start / self.page_bytes)..Lpn(bytes.end.div_ceil(self.page_bytes))
     }
 
     /// The page that a request starts in.

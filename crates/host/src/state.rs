@@ -21,6 +21,7 @@ pub struct Admitted {
     pub arrival_ns: u64,
     /// When its pages could first go on: once it no longer awaits anything.
     pub ready_ns: u64,
+    pub queue: u32,
     pub run: PageRun,
     pub size_bytes: u64,
     /// Its unfinished pages, and one more while it is being admitted or awaits something.
@@ -78,6 +79,10 @@ pub struct Completion {
     pub op: Op,
     pub arrival_ns: u64,
     pub latency_ns: u64,
+    /// The submission queue that it came from.
+    pub queue: u32,
+    pub size_bytes: u64,
+    pub pages: u32,
 }
 
 #[derive(Clone)]
@@ -113,8 +118,14 @@ impl Host {
             requests: Slab::default(),
             tasks: Slab::default(),
             pages: LpnMap::default(),
-            queue_depth: settings.queue_depth,
+            queue_depth: settings.queue_depth.min(settings.fetch_size.unwrap_or(u32::MAX)),
         }
+    }
+
+    /// Until now there was one submission queue, so the fetch size limited the slots.
+    pub fn serve_several_queues(&mut self, settings: &HostSettings) {
+        self.queue_depth = settings.queue_depth;
+        self.completions.get_or_insert_default();
     }
 
     #[inline]

@@ -143,6 +143,10 @@ impl Array {
         std::mem::replace(&mut self.counters, Counters::new(&self.geometry))
     }
 
+    pub fn restore_counters(&mut self, counters: Counters) {
+        self.counters = counters;
+    }
+
     /// The busy time from the start until `now_ns`, which is no earlier than the last command.
     pub fn busy_time(&self, now_ns: u64) -> BusyTime {
         let channel = |it: &Channel| u128::from(it.busy_ns - it.free_ns.saturating_sub(now_ns));

@@ -40,30 +40,39 @@ pub enum Destination {
     Batches(Py<PyAny>),
 }
 
+/// Each has the names of the tenants, which are a last column if there are any.
 pub enum RequestLog {
-    Csv(BufWriter<File>),
-    Batches { receiver: Py<PyAny>, waiting: Vec<RequestRecord> },
+    Csv { out: BufWriter<File>, quoted_tenants: Vec<String> },
+    Batches { receiver: Py<PyAny>, waiting: Vec<RequestRecord>, tenants: Vec<String> },
 }
 
 /// An exception from Python travels inside the `io::Error`, and comes out of it unchanged.
 impl RequestLog {
-    pub fn create(destination: Destination) -> io::Result<Self> {
+    pub fn create(destination: Destination, tenants: Vec<String>) -> io::Result<Self> {
         match destination {
             Destination::Csv(path) => {
                 let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
-                writeln!(out, "{}", COLUMNS.map(|(name, _)| name).join(","))?;
-                Ok(Self::Csv(out))
+                let last = if tenants.is_empty() { "" } else { ",tenant" };
+                writeln!(out, "{}{last}", COLUMNS.map(|(name, _)| name).join(","))?;
+                Ok(Self::Csv {
+                    out,
+                    quoted_tenants: tenants.iter().map(|it| csv_cell(it)).collect(),
+                })
             }
-            Destination::Batches(receiver) => Ok(Self::Batches { receiver, waiting: Vec::new() }),
+            Destination::Batches(receiver) => {
+                Ok(Self::Batches { receiver, waiting: Vec::new(), tenants })
+            }
         }
     }
 
     pub fn append(&mut self, records: &[RequestRecord]) -> io::Result<()> {
         match self {
-            Self::Csv(out) => records.iter().try_for_each(|record| write_row(out, record)),
-            Self::Batches { receiver, waiting } => {
+            Self::Csv { out, quoted_tenants } => {
+                records.iter().try_for_each(|it| write_row(out, it, quoted_tenants))
+            }
+            Self::Batches { receiver, waiting, tenants } => {
                 if waiting.len() >= BATCH_ROWS {
-                    hand_over(receiver, waiting)?;
+                    hand_over(receiver, waiting, tenants)?;
                     waiting.clear();
                 }
                 waiting.extend_from_slice(records);
@@ -74,26 +83,45 @@ impl RequestLog {
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Csv(mut out) => out.flush(),
-            Self::Batches { receiver, waiting } => hand_over(&receiver, &waiting),
+            Self::Csv { mut out, .. } => out.flush(),
+            Self::Batches { receiver, waiting, tenants } => {
+                hand_over(&receiver, &waiting, &tenants)
+            }
         }
     }
 }
 
-fn write_row(out: &mut impl Write, record: &RequestRecord) -> io::Result<()> {
+/// A name stays one cell, and a spreadsheet does not take it for a formula.
+fn csv_cell(name: &str) -> String {
+    let guard = if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+    match name.contains([',', '"', '\n', '\r']) {
+        true => format!("\"{guard}{}\"", name.replace('"', "\"\"")),
+        false => format!("{guard}{name}"),
+    }
+}
+
+fn write_row(out: &mut impl Write, record: &RequestRecord, tenants: &[String]) -> io::Result<()> {
     let mut digits = itoa::Buffer::new();
     for (index, (_, column)) in COLUMNS.iter().enumerate() {
         let text = match column {
             Column::Number(get) => digits.format(get(record)),
             Column::Op => record.op.name(),
         };
+        out.write_all(if index == 0 { b"" } else { b"," })?;
         out.write_all(text.as_bytes())?;
-        out.write_all(if index + 1 == COLUMNS.len() { b"\n" } else { b"," })?;
     }
-    Ok(())
+    if let Some(name) = tenants.get(usize::from(record.tenant)) {
+        out.write_all(b",")?;
+        out.write_all(name.as_bytes())?;
+    }
+    out.write_all(b"\n")
 }
 
-fn hand_over(receiver: &Py<PyAny>, records: &[RequestRecord]) -> io::Result<()> {
+fn hand_over(
+    receiver: &Py<PyAny>,
+    records: &[RequestRecord],
+    tenants: &[String],
+) -> io::Result<()> {
     let columns = COLUMNS.map(|(name, column)| {
         let rows = records.iter();
         let values: ArrayRef = match column {
@@ -102,6 +130,9 @@ fn hand_over(receiver: &Py<PyAny>, records: &[RequestRecord]) -> io::Result<()> 
         };
         (name, values)
     });
+    let names = || records.iter().map(|it| &tenants[usize::from(it.tenant)]);
+    let tenant = || ("tenant", Arc::new(StringArray::from_iter_values(names())) as ArrayRef);
+    let columns = columns.into_iter().chain((!tenants.is_empty()).then(tenant));
     let table = ArrowTable::from(RecordBatch::try_from_iter(columns).map_err(io::Error::other)?);
     // A run that was left behind may still be here when Python exits.
     let called = Python::try_attach(|py| receiver.call1(py, (table,)).map(drop));

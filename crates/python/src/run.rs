@@ -58,7 +58,7 @@ pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
 #[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    requests=None, profile=false, timeline_ns=None, progress=None,
+    duration_ns=None, alone=false, requests=None, profile=false, timeline_ns=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -70,6 +70,8 @@ pub fn run(
     check: bool,
     steady_state: bool,
     max_drive_writes: f64,
+    duration_ns: Option<u64>,
+    alone: bool,
     requests: Option<Destination>,
     profile: bool,
     timeline_ns: Option<(u64, u64)>,
@@ -81,6 +83,8 @@ pub fn run(
         check,
         steady_state,
         max_drive_writes,
+        duration_ns,
+        alone,
         log_requests: requests.is_some() || profile,
         look_inside: profile,
         timeline_ns: timeline_ns.map(|(start, end)| start..end),
@@ -91,7 +95,12 @@ pub fn run(
         _ => None,
     };
     let ended = supervise(py, progress, move |watch| {
-        let log = requests.map(RequestLog::create).transpose()?;
+        let tenants = match flashlane_sim::tenant_names(&device, &workload) {
+            Ok(_) if options.steady_state => Vec::new(),
+            Ok(tenants) => tenants,
+            Err(error) => return Ok(Err(error)),
+        };
+        let log = requests.map(|it| RequestLog::create(it, tenants)).transpose()?;
         let profiler = profile.then(Profiler::default);
         let mut listener = Listener { watch, log, log_error: None, profiler };
         let outcome = flashlane_sim::run(&device, &workload, &options, &mut listener);

@@ -66,6 +66,11 @@ impl Workload {
     }
 
     #[getter]
+    fn has_tenants(&self) -> bool {
+        self.0.has_tenants()
+    }
+
+    #[getter]
     fn is_generated(&self) -> bool {
         self.0.is_generated()
     }

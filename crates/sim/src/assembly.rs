@@ -6,7 +6,7 @@ use flashlane_device::Device;
 use flashlane_flash::{Executor, ExecutorSetup, Probes};
 use flashlane_host::{Buffer, BufferFlush, Host, WriteAck};
 use flashlane_nand::Array;
-use flashlane_policy::allocation::Strategy;
+use flashlane_policy::allocation::{Confinement, Strategy};
 
 use crate::options::RunOptions;
 use crate::probes::{Breakdown, RequestLog, Timeline};
@@ -15,6 +15,7 @@ pub fn assemble_parts(
     device: &Device,
     options: &RunOptions,
     array: Array,
+    confinement: &Confinement,
 ) -> Result<(Host, Option<Buffer>, Executor), Error> {
     let Device { geometry, timing, commands, .. } = *device;
     let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
@@ -37,6 +38,7 @@ pub fn assemble_parts(
         }
     };
     let all_static = Strategy::all_static();
+    let unconfined = Confinement::default();
     let setup = ExecutorSetup {
         scheduler: &device.scheduler,
         strategy: if device.ftl_kind.binds_late {
@@ -45,6 +47,8 @@ pub fn assemble_parts(
             &all_static
         },
         priority: &device.allocation.priority,
+        confinement: if device.ftl_kind.binds_late { confinement } else { &unconfined },
+        user_pages: device.user_pages(),
         queue_depth: device.host.queue_depth,
         announces_transfers: device.host.write_ack == WriteAck::Transfer && buffer.is_none(),
         has_one_shots: units_per_page.is_some(),

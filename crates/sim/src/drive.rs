@@ -87,9 +87,6 @@ impl<F: Mounted + ?Sized> Drive<F> {
             if rest.len() % LOOKAHEAD == 0 {
                 self.prefetch(rest);
             }
-            if request.op.is_zone_op() {
-                return Err(not_zoned(request, self.host.admitted()));
-            }
             let arrival_ns = start_ns.map_or(0, |it| it.saturating_add(request.arrival_ns));
             while self.below.flash.now_ns() < arrival_ns || !self.host.has_slot() {
                 let horizon_ns = if self.host.has_slot() { arrival_ns } else { NEVER };
@@ -107,17 +104,41 @@ impl<F: Mounted + ?Sized> Drive<F> {
             let now_ns = self.below.flash.now_ns();
             let arrival_ns = start_ns.map_or(now_ns, |_| arrival_ns);
             self.last_arrival = LastArrival { time_ns: arrival_ns, lag_ns: now_ns - arrival_ns };
-            self.wake_host();
-            self.host.admit(&Request { arrival_ns, ..*request }, &mut self.below)?;
-            self.pass_answers_up()?;
+            let pauses = self.admit(&Request { arrival_ns, ..*request }, 0)?;
             *requests = rest;
-            self.work_left -= 1 + (request.size_bytes >> 12) as i64;
-            if self.work_left < 0 {
-                self.work_left = self.work_per_pause;
+            if pauses {
                 return Ok(Halt::Paused);
             }
         }
         Ok(Halt::Done)
+    }
+
+    /// Gives a free slot to a request from a submission queue. Returns whether it is time to pause.
+    #[inline(always)]
+    pub fn admit(&mut self, request: &Request, queue: u32) -> Result<bool, Error> {
+        if request.op.is_zone_op() {
+            return Err(not_zoned(request, self.host.admitted()));
+        }
+        self.wake_host();
+        self.host.admit(request, queue, &mut self.below)?;
+        self.pass_answers_up()?;
+        self.work_left -= 1 + (request.size_bytes >> 12) as i64;
+        let pauses = self.work_left < 0;
+        if pauses {
+            self.work_left = self.work_per_pause;
+        }
+        Ok(pauses)
+    }
+
+    /// Goes on to the next instant at which anything happens, or to `horizon_ns` if that is sooner.
+    /// Returns a reason not to go further.
+    #[inline(always)]
+    pub fn next_instant(&mut self, horizon_ns: u64) -> Result<Option<Halt>, Error> {
+        let stepped = self.step_out_of_line(horizon_ns)?;
+        match self.halt() {
+            halt if stepped || halt == Some(Halt::WornOut) => Ok(halt),
+            _ => Err(self.stalled(horizon_ns)),
+        }
     }
 
     /// Runs to a time, and leaves that instant open.
@@ -125,9 +146,11 @@ impl<F: Mounted + ?Sized> Drive<F> {
         self.run_while(until_ns, |drive| drive.below.flash.now_ns() < until_ns)
     }
 
-    /// Runs until no request is outstanding.
-    pub fn serve(&mut self) -> Result<Halt, Error> {
-        self.run_while(NEVER, |drive| drive.host.outstanding() > 0)
+    /// Runs until no request is outstanding, or at most to a time.
+    pub fn serve(&mut self, until_ns: u64) -> Result<Halt, Error> {
+        self.run_while(until_ns, |drive| {
+            drive.host.outstanding() > 0 && drive.below.flash.now_ns() < until_ns
+        })
     }
 
     /// Runs until the flash work that is under way, such as GC, has ended. None is begun for idleness.
@@ -149,12 +172,8 @@ impl<F: Mounted + ?Sized> Drive<F> {
             return Ok(Halt::WornOut);
         }
         while goes_on(self) {
-            let stepped = self.step_out_of_line(until_ns)?;
-            match self.halt() {
-                Some(Halt::WornOut) => return Ok(Halt::WornOut),
-                _ if !stepped => return Err(self.stalled(until_ns)),
-                Some(halt) => return Ok(halt),
-                None => {}
+            if let Some(halt) = self.next_instant(until_ns)? {
+                return Ok(halt);
             }
         }
         Ok(Halt::Done)

@@ -86,7 +86,8 @@ fn complaint(planted: Planted, check: bool) -> String {
     let ftl: Box<dyn Ftl> =
         Box::new(Faulty { planted, next_page: 0, newest: None, counters: FtlCounters::default() });
     let (options, array) = (RunOptions { check, ..RunOptions::default() }, new_array(&device, 1));
-    let simulation = Simulation::assemble(&device, &options, ftl, array).unwrap();
+    let simulation =
+        Simulation::assemble(&device, &options, ftl, array, &Default::default()).unwrap();
     let result = replay_on(simulation, &workload, &options, &mut ());
     result.err().map(|error| error.to_string()).unwrap_or_default()
 }

@@ -16,8 +16,10 @@ use flashlane_workload::{Draw, Op, Replay, Workload};
 use rand::Rng as _;
 use rand::seq::index::sample;
 
+use crate::first_reads::FirstReads;
 use crate::metrics::Ageing;
 use crate::observer::{Observer, Phase, report};
+use crate::options::RunOptions;
 
 /// Pages handed to the FTL at a time. Few, because one write of a hybrid FTL may merge many blocks.
 const BATCH_PAGES: u64 = 2048;
@@ -61,10 +63,11 @@ pub fn prepare(
     flash: &mut Executor,
     device: &Device,
     workload: Option<&Workload>,
-    seed: u64,
+    options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Option<Ageing>, Error> {
-    let flash = flash.untimed(&device.allocation.strategy, &device.allocation.priority);
+    let seed = options.seed;
+    let flash = flash.untimed(&device.allocation.priority);
     let mut preparation = Preparation {
         ftl,
         flash,
@@ -80,6 +83,20 @@ pub fn prepare(
     match (device.initial.state, workload) {
         _ if drawn.is_some() => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
+        (InitialState::Reads, Some(workload))
+            if workload.has_tenants() || options.duration_ns.is_some() =>
+        {
+            let (draw, mut done) = (first_draw(device, seed), 0);
+            let mut load = |lpns: &[Lpn]| {
+                done += lpns.len() as u64;
+                preparation.preload(lpns, done, device.user_pages())
+            };
+            let finder = FirstReads::new(device, options, &mut load)?;
+            match workload.has_tenants() {
+                true => finder.of_tenants(workload.tenants(draw)?)?,
+                false => finder.of_workload(workload, draw)?,
+            }
+        }
         (InitialState::Reads, Some(workload)) => {
             preparation.load_reads(workload, first_draw(device, seed), device.addresses())?
         }

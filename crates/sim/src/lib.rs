@@ -8,21 +8,27 @@ mod caveats;
 mod drive;
 #[cfg(test)]
 mod faults;
+mod first_reads;
 mod initial;
 mod memory;
 pub mod metrics;
 mod observer;
 mod options;
+mod outcome;
 mod probes;
+mod queues;
 mod replay;
 mod run;
 mod simulation;
 mod steady;
+mod tenants;
+mod terms;
 
 pub use initial::first_draw;
 pub use memory::{available_bytes, estimate_bytes};
 pub use observer::{Observer, Phase, Progress};
 pub use options::{Mode, RunOptions};
+pub use outcome::Outcome;
 pub use probes::{RequestRecord, Timeline, TimelineEntry};
-pub use run::{Outcome, run};
+pub use run::{run, tenant_names};
 pub use simulation::Simulation;

@@ -52,6 +52,35 @@ impl Observer for Vec<RequestRecord> {
     }
 }
 
+/// For work whose requests do not belong in the log.
+pub(crate) struct ProgressOnly<'a>(pub &'a mut dyn Observer);
+
+impl Observer for ProgressOnly<'_> {
+    fn progress(&mut self, progress: &Progress) -> bool {
+        self.0.progress(progress)
+    }
+}
+
+/// Passes on what a simulation reports, as progress through the workload.
+pub(crate) struct Relay<'a> {
+    pub observer: &'a mut dyn Observer,
+    /// `None` if a time will end the run.
+    pub requests: Option<u64>,
+    /// What to report in place of the requests admitted.
+    pub progress: Option<Progress>,
+}
+
+impl Observer for Relay<'_> {
+    fn progress(&mut self, admitted: &Progress) -> bool {
+        self.observer
+            .progress(&self.progress.unwrap_or(Progress { total: self.requests, ..*admitted }))
+    }
+
+    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
+        self.observer.requests(records)
+    }
+}
+
 pub(crate) fn report(
     observer: &mut dyn Observer,
     phase: Phase,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
-    /// Requests arrive at their times.
+    /// Requests arrive at their times, and tenants keep their own modes.
     #[default]
     Timed,
     /// The next request enters as soon as a slot is free.
@@ -20,6 +20,10 @@ pub struct RunOptions {
     /// Replays the workload until the drive settles, for at most `max_drive_writes`.
     pub steady_state: bool,
     pub max_drive_writes: f64,
+    /// Ends the run at this simulated time, if it has not ended by then.
+    pub duration_ns: Option<u64>,
+    /// Also runs each tenant without the others, for its slowdown.
+    pub alone: bool,
     /// Hands every request to the observer.
     pub log_requests: bool,
     /// Takes stock of the blocks now and then.
@@ -36,6 +40,8 @@ impl Default for RunOptions {
             check: false,
             steady_state: false,
             max_drive_writes: 20.0,
+            duration_ns: None,
+            alone: false,
             log_requests: false,
             look_inside: false,
             timeline_ns: None,

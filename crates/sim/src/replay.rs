@@ -5,9 +5,8 @@ use flashlane_workload::{Draw, Op, Workload};
 
 use crate::initial::first_draw;
 use crate::metrics::{Arrivals, Period};
-use crate::observer::{Observer, Progress};
+use crate::observer::{Observer, Progress, Relay};
 use crate::options::{Mode, RunOptions};
-use crate::probes::RequestRecord;
 use crate::simulation::Simulation;
 
 /// Sums since the first request.
@@ -24,31 +23,14 @@ pub(crate) struct Totals {
     pub collections: u64,
 }
 
-/// Passes on what a simulation reports, as progress through the workload.
-struct Relay<'a> {
-    observer: &'a mut dyn Observer,
-    requests: u64,
-    /// What to report in place of the requests admitted.
-    progress: Option<Progress>,
-}
-
-impl Observer for Relay<'_> {
-    fn progress(&mut self, admitted: &Progress) -> bool {
-        self.observer.progress(
-            &self.progress.unwrap_or(Progress { total: Some(self.requests), ..*admitted }),
-        )
-    }
-
-    fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
-        self.observer.requests(records)
-    }
-}
-
 pub(crate) struct Replayer<'a> {
     pub simulation: Simulation,
     pub workload: &'a Workload,
     pub mode: Mode,
     draw: Draw,
+    end_ns: u64,
+    /// Whether requests were left when the run's time was up.
+    is_cut_short: bool,
     relay: Relay<'a>,
     earlier_periods: Totals,
 }
@@ -65,7 +47,13 @@ impl<'a> Replayer<'a> {
             simulation,
             workload,
             mode: options.mode,
-            relay: Relay { observer, requests: workload.request_count(), progress: None },
+            end_ns: options.duration_ns.unwrap_or(NEVER),
+            is_cut_short: false,
+            relay: Relay {
+                observer,
+                requests: options.duration_ns.is_none().then(|| workload.request_count()),
+                progress: None,
+            },
             earlier_periods: Totals::default(),
         }
     }
@@ -75,7 +63,7 @@ impl<'a> Replayer<'a> {
     }
 
     /// Admits one round of the workload, whose first request arrives at `start_ns`, and calls `sample`
-    /// after every `stride` requests. It stops early if the drive wears out.
+    /// after every `stride` requests. It stops early if the drive wears out, or the time is up.
     pub fn play(
         &mut self,
         round: u32,
@@ -91,8 +79,11 @@ impl<'a> Replayer<'a> {
                 let mut part;
                 (part, batch) = batch.split_at(until_sample.min(batch.len() as u64) as usize);
                 until_sample -= part.len() as u64;
-                self.simulation.feed(&mut part, start_ns, NEVER, &mut self.relay)?;
+                // Nothing enters in the instant at which the run ends.
+                let last_ns = self.end_ns - u64::from(self.end_ns != NEVER);
+                self.simulation.feed(&mut part, start_ns, last_ns, &mut self.relay)?;
                 if !part.is_empty() {
+                    self.is_cut_short = true;
                     return Ok(());
                 }
                 if until_sample == 0 {
@@ -112,6 +103,15 @@ impl<'a> Replayer<'a> {
 
     /// Serves the requests that have entered, which ends the period; then lets GC finish.
     pub fn drain(&mut self) -> Result<Period, Error> {
+        if self.end_ns != NEVER {
+            self.simulation.serve(self.end_ns, &mut self.relay)?;
+            let goes_on = self.is_cut_short || self.simulation.host().outstanding() > 0;
+            if goes_on && !self.simulation.is_worn_out() {
+                self.simulation.advance(self.end_ns, &mut self.relay)?;
+                self.earlier_periods = self.totals();
+                return self.simulation.cut_short(&mut self.relay);
+            }
+        }
         self.simulation.drain(&mut self.relay)?;
         self.end_period()
     }

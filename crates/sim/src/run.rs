@@ -1,28 +1,17 @@
 //! One run, from a device and a workload to its result.
 
-use flashlane_base::{Diagnostic, Error};
+use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::Device;
 use flashlane_workload::Workload;
 
-use crate::caveats::{notes, warnings};
-use crate::metrics::{Detail, Figures, Inside, Lifetime, Summary};
+use crate::initial::first_draw;
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
-use crate::probes::Timeline;
+use crate::outcome::Outcome;
 use crate::replay::Replayer;
 use crate::simulation::Simulation;
 use crate::steady::replay_until_steady;
-
-#[derive(Debug, Clone)]
-pub struct Outcome {
-    pub summary: Summary,
-    pub detail: Detail,
-    pub timeline: Option<Timeline>,
-    pub inside: Option<Inside>,
-    /// About this run; the device and the workload have their own.
-    pub warnings: Vec<Diagnostic>,
-    pub notes: Vec<Diagnostic>,
-}
+use crate::tenants::run_tenants;
 
 pub fn run(
     device: &Device,
@@ -31,8 +20,27 @@ pub fn run(
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
     workload.check_fits(device.capacity_bytes())?;
+    if options.steady_state && options.duration_ns.is_some() {
+        let settings = [Setting::named("steady_state"), Setting::named("duration")];
+        return Err(Diagnostic::new(
+            "conflicting-options",
+            "a search for the steady state ends by itself",
+        )
+        .suggest("Leave out {} or {}", settings)
+        .into());
+    }
+    // A table's rows have an order of their own, so they can be repeated as one workload.
+    let is_table = || workload.replay(first_draw(device, options.seed)).next_batch().is_ok();
+    if workload.has_tenants() && !(options.steady_state && is_table()) {
+        return run_tenants(device, workload, options, observer);
+    }
     let simulation = Simulation::new(device, options, Some(workload), observer)?;
     replay_on(simulation, workload, options, observer)
+}
+
+/// What the numbers in [`RequestRecord::tenant`](crate::RequestRecord) stand for. None for a plain workload.
+pub fn tenant_names(device: &Device, workload: &Workload) -> Result<Vec<String>, Error> {
+    Ok(workload.tenants(first_draw(device, 0))?.into_iter().map(|it| it.name).collect())
 }
 
 pub(crate) fn replay_on(
@@ -54,28 +62,21 @@ pub(crate) fn replay_on(
         arrivals = replayer.arrivals();
     }
     let host_bytes_written = replayer.totals().written_bytes;
-    let mut simulation = replayer.finish()?;
-
-    let lifetime = device.wear.erase_limit.map(|limit| Lifetime {
-        worn_out: simulation.is_worn_out(),
-        host_bytes_written,
-        retired_blocks: simulation.wear().iter().filter(|&&erases| erases == limit).count() as u64,
-    });
-    let summary = Summary {
-        schema: Summary::SCHEMA,
-        device: device.resolved().to_json(),
-        figures: Figures::new(&period, device),
-        arrivals: (options.mode == Mode::Timed).then_some(arrivals),
-        ageing: simulation.ageing().cloned(),
-        lifetime,
-        steady_state,
-    };
-    Ok(Outcome {
-        detail: Detail::new(&period, device.geometry.bad_blocks()),
-        timeline: simulation.take_timeline(),
-        inside: simulation.take_inside(),
-        warnings: warnings(&summary, device).into_iter().chain(unsettled).collect(),
-        notes: notes(&summary, device),
-        summary,
-    })
+    let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
+    let mut outcome =
+        Outcome::new(replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
+    outcome.warnings.extend(unsettled);
+    if workload.has_tenants() {
+        let problem = "the tenants were replayed as one workload, and have no figures of their own";
+        outcome.warnings.push(
+            Diagnostic::new("tenants-merged", problem)
+                .suggest("To keep them apart, leave out {}", [Setting::named("steady_state")]),
+        );
+    } else if options.alone {
+        outcome.warnings.push(
+            Diagnostic::new("no-effect", "the workload has no tenants")
+                .suggest("Leave out {}", [Setting::named("alone")]),
+        );
+    }
+    Ok(outcome)
 }

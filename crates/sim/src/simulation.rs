@@ -9,16 +9,19 @@ use flashlane_flash::{Executor, FlashPort, Probes};
 use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup, StreamUse};
 use flashlane_host::{Backend, Buffer, Completion, Host};
 use flashlane_nand::{Array, BusyTime};
+use flashlane_policy::allocation::Confinement;
 use flashlane_workload::{Op, Request, Workload};
 
 use crate::assembly::assemble_parts;
 use crate::drive::{Drive, Halt, LastArrival};
-use crate::initial::{new_array, prepare};
+use crate::initial::{first_draw, new_array, prepare};
 use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::{Ageing, Counts, Figures, Inside, Period, Stocktaker};
-use crate::observer::{Observer, Phase, report};
+use crate::observer::{Observer, Phase, ProgressOnly, report};
 use crate::options::RunOptions;
 use crate::probes::{RequestLog, Timeline};
+use crate::queues::Queues;
+use crate::terms::{confinement_of, unbuffered_pages};
 
 /// The same event loop, compiled for each way of mounting an FTL.
 #[derive(Clone)]
@@ -67,12 +70,29 @@ impl Simulation {
         let requests = most_requests(device, workload, options);
         refuse_if_too_large(device, requests, options)?;
         let array = new_array(device, options.seed);
-        let setup = Setup { spec: &device.spec(), array: &array, seed: options.seed, requests };
-        let mut simulation =
-            Simulation::assemble(device, options, (device.ftl_kind.build)(&setup)?, array)?;
+        let tenants = workload.map(|it| it.tenants(first_draw(device, options.seed)));
+        let tenants = tenants.transpose()?.unwrap_or_default();
+        let confinement = &confinement_of(&tenants, device)?;
+        let setup = Setup {
+            spec: &device.spec(),
+            array: &array,
+            confinement,
+            seed: options.seed,
+            requests,
+        };
+        let mut simulation = Simulation::assemble(
+            device,
+            options,
+            (device.ftl_kind.build)(&setup)?,
+            array,
+            confinement,
+        )?;
         simulation.ageing = with_drive!(&mut simulation.engine, drive => {
-            let Backend { ftl, flash, .. } = &mut drive.below;
-            prepare(&mut **ftl, flash, device, workload, options.seed, observer)?
+            let Backend { ftl, flash, buffer } = &mut drive.below;
+            if let Some(buffer) = buffer {
+                buffer.bypassed = unbuffered_pages(&tenants, device);
+            }
+            prepare(&mut **ftl, flash, device, workload, options, observer)?
         });
         if options.look_inside {
             with_drive!(&mut simulation.engine, drive => drive.pause_often());
@@ -88,8 +108,9 @@ impl Simulation {
         options: &RunOptions,
         ftl: Box<dyn Ftl>,
         array: Array,
+        confinement: &Confinement,
     ) -> Result<Simulation, Error> {
-        let (host, buffer, flash) = assemble_parts(device, options, array)?;
+        let (host, buffer, flash) = assemble_parts(device, options, array, confinement)?;
         fn cast<F: Ftl>(ftl: Box<dyn Ftl>) -> Box<F> {
             (ftl as Box<dyn Any>).downcast().expect("its type was just checked")
         }
@@ -135,7 +156,7 @@ impl Simulation {
     /// Serves every request, and then lets GC finish. A drive that wears out stops where it is.
     pub fn drain(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
         self.feed_submitted(NEVER, observer)?;
-        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.serve()))?;
+        self.serve(NEVER, observer)?;
         let served = self.drained_at.unwrap_or_else(|| self.mark());
         self.keep_on(observer, |engine| with_drive!(engine, drive => drive.settle()))?;
         self.drained_at = Some(served);
@@ -174,6 +195,43 @@ impl Simulation {
             observer,
             |engine| with_drive!(engine, drive => drive.feed(requests, start_ns, until_ns)),
         )
+    }
+
+    /// Runs until no request is outstanding, or at most to a time.
+    pub(crate) fn serve(
+        &mut self,
+        until_ns: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.serve(until_ns)))
+    }
+
+    /// Runs the jobs of a phase until they have ended, or at most to a time.
+    pub(crate) fn feed_queues(
+        &mut self,
+        queues: &mut Queues<'_>,
+        until_ns: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        with_drive!(&mut self.engine, drive => drive.host.serve_several_queues(&self.device.host));
+        self.keep_on(
+            observer,
+            |engine| with_drive!(engine, drive => queues.feed(drive, until_ns)),
+        )?;
+        self.charge_programs(queues);
+        Ok(())
+    }
+
+    pub(crate) fn charge_programs(&mut self, queues: &mut Queues<'_>) {
+        with_drive!(&mut self.engine, drive => queues.charge_programs(drive));
+    }
+
+    /// Ends the run now. The requests in flight are in no figure; only a checked copy serves them.
+    pub(crate) fn cut_short(&mut self, observer: &mut dyn Observer) -> Result<Period, Error> {
+        if self.is_checked {
+            self.fork().drain(&mut ProgressOnly(observer))?;
+        }
+        Ok(self.take_period()?)
     }
 
     fn feed_submitted(&mut self, until_ns: u64, observer: &mut dyn Observer) -> Result<(), Error> {
@@ -285,6 +343,25 @@ impl Simulation {
         let stocktaker = self.stocktaker.take()?;
         let erases = |it: &BlockUse| self.wear()[self.device.geometry.block_index(it.block)];
         Some(stocktaker.finish(self.streams(), &self.blocks(), erases))
+    }
+
+    /// Forgets what has been counted since `earlier` was taken, and counts on from there.
+    pub(crate) fn resume_period(&mut self, earlier: Period) -> Result<(), Fault> {
+        self.take_period()?;
+        let (start_ns, busy) = &mut self.period_start;
+        *start_ns -= earlier.duration_ns;
+        busy.channels_ns -= earlier.busy.channels_ns;
+        busy.dies_ns -= earlier.busy.dies_ns;
+        with_drive!(&mut self.engine, drive => {
+            let Backend { flash, ftl, buffer } = &mut drive.below;
+            flash.restore_counters(earlier.executor, earlier.flash);
+            (drive.host.counters, *ftl.counters()) = (earlier.host, earlier.ftl);
+            if let Some((buffer, counters)) = buffer.as_mut().zip(earlier.buffer) {
+                buffer.restore_counters(counters);
+            }
+        });
+        self.count_stock_afresh();
+        Ok(())
     }
 
     pub fn device(&self) -> &Device {

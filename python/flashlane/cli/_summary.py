@@ -24,6 +24,8 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
     blocks = [_labelled(*_setup(summary, workload, drive, settings))]
     if summary["steady_state"]:
         blocks += [_labelled(*_convergence(summary)), _columns(_initial_and_steady(summary))]
+    if summary["tenants"]:
+        blocks.append(_tenants(summary))
     blocks += [_columns(_latency(summary)), _labelled(*_host(summary)), _labelled(*_flash(summary))]
     return "\n\n".join(blocks)
 
@@ -39,7 +41,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     yield "Workload", click.format_filename(workload) + stand_in
     yield "Drive", f"{drive.name}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
-    yield "Run", f"{settings.mode}, initial state {device['initial']['state']}{checks}"
+    mode = _count(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
+    yield "Run", f"{mode}, initial state {device['initial']['state']}{checks}"
 
 
 def _convergence(summary: Figures) -> Iterator[Row]:
@@ -62,6 +65,26 @@ def _initial_and_steady(summary: Figures) -> list[list[str]]:
     return [header] + [
         [name, cell(steady["initial"]), cell(summary)] for name, cell in rows.items()
     ]
+
+
+def _tenants(summary: Figures) -> str:
+    tenants = summary["tenants"]
+    columns: dict[str, Callable[[Figures], str]] = {
+        "requests": lambda it: f"{it['requests']['total']:,}",
+        "IOPS": lambda it: _number(it["iops"]),
+        "mean, us": lambda it: _number(it["latency_us"]["all"]["mean"]),
+        "p99, us": lambda it: _number(it["latency_us"]["all"]["p99"]),
+        "write amp.": lambda it: _number(it["write_amplification"]),
+    }
+    fairness = summary["tenant_fairness"]
+    if fairness is not None:
+        columns["slowdown"] = lambda it: _number(it["slowdown"])
+    rows = [[name, *(cell(it) for cell in columns.values())] for name, it in tenants.items()]
+    table = _columns([["Tenants", *columns], *rows])
+    if fairness is None:
+        return table
+    verdict = f"{_number(fairness)}, the least slowdown over the greatest"
+    return f"{table}\n{_labelled(('Fairness', verdict))}"
 
 
 def _latency(summary: Figures) -> list[list[str]]:

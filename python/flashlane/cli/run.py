@@ -29,6 +29,8 @@ from flashlane.sim.run import run_workload
     show_default=True,
     help="Keep the arrival times, or keep the drive's queue full.",
 )
+@click.option("--duration", metavar="TIME", help="End at this simulated time, such as 2s.")
+@click.option("--alone", is_flag=True, help="Also run each tenant alone, for its slowdown.")
 @click.option("--steady-state", is_flag=True, help="Replay the workload until the drive settles.")
 @click.option(
     "--max-drive-writes",
@@ -61,6 +63,8 @@ def run(
     device_source: str,
     overrides: dict[str, str],
     mode: str,
+    duration: str | None,
+    alone: bool,
     steady_state: bool,
     max_drive_writes: float,
     check: bool,
@@ -76,9 +80,10 @@ def run(
 
     WORKLOAD is a trace file, - for standard input, a generator such as
     synthetic:requests=100000,reads=30%,size=8KiB,gap=1ms, or a stand-in for a published workload
-    such as like:tavakkol2016/fin1.
+    such as like:tavakkol2016/fin1. A mix file, a fio job file or an MQSim workload.xml
+    runs several tenants side by side.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes)
+    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone)
     given = click.get_current_context().get_parameter_source
     if not steady_state and given("max_drive_writes") != ParameterSource.DEFAULT:
         print_warning(IDLE_MAX_DRIVE_WRITES)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MODES = ("timed", "saturated")
 DEFAULT_SEED = 1
 DEFAULT_MAX_DRIVE_WRITES = 20.0
+_MAX_DURATION_NS = 100 * 365 * 24 * 3600 * 10**9
 IDLE_MAX_DRIVE_WRITES = Diagnostic(
     "no-effect", (Setting("max_drive_writes"), " has no effect without ", Setting("steady_state"))
 )
@@ -58,6 +59,8 @@ class RunSettings:
         check: bool = False,
         steady_state: bool = False,
         max_drive_writes: float = DEFAULT_MAX_DRIVE_WRITES,
+        duration: str | None = None,
+        alone: bool = False,
     ) -> None:
         if mode not in MODES:
             raise InputError("bad-mode", f"the mode is timed or saturated, not {mode!r}")
@@ -73,3 +76,16 @@ class RunSettings:
         self.check = bool(check)
         self.steady_state = bool(steady_state)
         self.max_drive_writes = max_drive_writes
+        self.duration_ns = None if duration is None else _parse_duration_ns(duration)
+        self.alone = bool(alone)
+
+
+def _parse_duration_ns(duration: object) -> int:
+    try:
+        duration_ns = _engine.parse_duration_ns(str(duration))
+    except InputError as error:
+        raise InputError("bad-duration", (Setting("duration"), f": {error}")) from None
+    if not 0 < duration_ns <= _MAX_DURATION_NS:
+        limits = f" is above 0 and at most 100 years, not {duration}"
+        raise InputError("bad-duration", (Setting("duration"), limits))
+    return duration_ns

@@ -38,4 +38,4 @@ def log_frame(batches: list[ArrowTable]) -> "pl.DataFrame":
     import polars as pl
 
     frame = pl.concat([pl.DataFrame(batch) for batch in batches])
-    return frame.with_columns(pl.exclude("op").cast(pl.Int64))
+    return frame.with_columns(pl.exclude("op", "tenant").cast(pl.Int64))

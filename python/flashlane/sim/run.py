@@ -56,6 +56,8 @@ def run_workload(
                 check=settings.check,
                 steady_state=settings.steady_state,
                 max_drive_writes=settings.max_drive_writes,
+                duration_ns=settings.duration_ns,
+                alone=settings.alone,
                 requests=writer.requests,
                 profile=outputs.report is not None,
                 timeline_ns=writer.timeline_ns,
@@ -75,19 +77,21 @@ def run(
     check: bool = False,
     steady_state: bool = False,
     max_drive_writes: float = DEFAULT_MAX_DRIVE_WRITES,
+    duration: str | None = None,
+    alone: bool = False,
     requests: bool | Destination = False,
     report: Destination = None,
     timeline: Destination = None,
     timeline_window: str | None = None,
     **trace_options: object,
 ) -> Result:
-    """Simulates a trace file, a generator or a data frame of requests on a drive.
+    """Simulates a trace, a generator, a file of tenants or a data frame of requests on a drive.
 
     The options are those of `flashlane run`, with underscores. `requests=True` keeps the request
     log as a data frame. Raises `InputError` for bad input and `SimulationError` when the simulation
     cannot finish.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes)
+    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone)
     drive = load_device(device)
     outputs = Outputs(requests, report, timeline, timeline_window)
     sources: list[Device | Workload] = [drive]

@@ -73,8 +73,9 @@ def read_study(source: StudySource) -> Study:
         remedy = "lower the budget" if search else "split the study, or add [search]"
         raise document.error(Diagnostic("too-many-runs", problem, remedy))
     steady_state, max_drive_writes = _steady_state(document)
+    duration, alone = _duration(document), _alone(document)
     settings = [
-        RunSettings(mode, seed, steady_state=steady_state, max_drive_writes=max_drive_writes)
+        RunSettings(mode, seed, False, steady_state, max_drive_writes, duration, alone)
         for mode in modes
         for seed in seeds
     ]
@@ -174,6 +175,19 @@ def _steady_state(document: Document) -> tuple[bool, float]:
         raise _bad_value(document, "max_drive_writes", "a number, such as 20")
     with document.errors_at("max_drive_writes"):
         return wanted, float(RunSettings(max_drive_writes=cap).max_drive_writes)
+
+
+def _duration(document: Document) -> str | None:
+    duration: str | None = document.values.get("duration")
+    with document.errors_at("duration"):
+        RunSettings(duration=duration)
+    return duration
+
+
+def _alone(document: Document) -> bool:
+    if not isinstance(wanted := document.values.get("alone", False), bool):
+        raise _bad_value(document, "alone", "true or false")
+    return wanted
 
 
 def _bad_value(document: Document, key: str, expected: str) -> InputError:

@@ -16,7 +16,17 @@ from flashlane.study.spec import Study
 
 _CHUNK_ROWS = 4096
 _NUMBER = "number"
-_OPTIONAL_GROUPS = ("arrivals", "buffer", "fallbacks", "lifetime", "map_cache", "steady_state")
+_OPTIONAL_GROUPS = (
+    "arrivals",
+    "buffer",
+    "fallbacks",
+    "lifetime",
+    "map_cache",
+    "steady_state",
+    "tenants",
+    "tenant_fairness",
+    "slowdown",
+)
 # The wall time is left out, so that a study always gives the same table.
 _NO_FIGURES = ("schema", "device", "run")
 _VERSIONS = ("schema", "run.version")

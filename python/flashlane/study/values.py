@@ -19,6 +19,8 @@ STUDY_KEYS = (
     "seeds",
     "steady_state",
     "max_drive_writes",
+    "duration",
+    "alone",
     "baseline",
     "set",
     "vary",
@@ -121,8 +123,8 @@ def in_study_words(message: str) -> Diagnostic:
 
 def _as_study_key(setting: Setting) -> str:
     key, value = setting
-    if key == "steady_state":
-        return "steady_state = true"
+    if key in ("steady_state", "alone"):
+        return f"{key} = true"
     if key == "mode":
         return "modes" if value is None else f'modes = ["{value}"]'
     if not (setting.is_device_key or key in STUDY_KEYS or key in TRACE_OPTIONS):

@@ -94,6 +94,7 @@ def open_entry(entry: WorkloadEntry, largest: Device, progress: Progress | None)
         workload = open_workload(entry.source, entry.options, progress)
         _engine.check_fits(largest, workload)
         found = entry.given_class or _published_class(entry.source)
+        found = found or ("tenants" if workload.has_tenants else None)
         found = found or _engine.trace_stats(workload, largest, DEFAULT_SEED, progress)["class"]
     return OpenWorkload(entry, workload, workload.fingerprint(), found or "trims only")
 

@@ -38,12 +38,16 @@ pub fn parse(source: Source) -> Result<Document, Diagnostic> {
     if let Some(width) = file.take("Flash_Channel_Width") {
         file.set(width, "timing.bus_width", 8 * file.whole(width)?);
     }
-    cell_time(&mut file, "Read", "timing.read")?;
-    cell_time(&mut file, "Program", "timing.program")?;
+    let mut page_types = None;
+    cell_time(&mut file, "Read", "timing.read", &mut page_types)?;
+    cell_time(&mut file, "Program", "timing.program", &mut page_types)?;
+    if let Some((technology, count)) = page_types {
+        file.set(technology, "geometry.pages_per_wordline", count);
+    }
     host(&mut file)?;
     collection(&mut file)?;
     file.accept("Memory_Type", "FLASH");
-    file.accept("CMD_Suspension_Support", "NONE");
+    suspension(&mut file);
     file.accept("Address_Mapping", "PAGE_LEVEL");
     file.choose("Ideal_Mapping_Table", "ftl.kind", &[("true", "page"), ("false", "dftl")]);
     file.choose(
@@ -56,7 +60,9 @@ pub fn parse(source: Source) -> Result<Document, Diagnostic> {
     file.imitate(&[
         ("commands.interleave", "off"),
         ("commands.multiplane_same_block", "false"),
+        ("commands.partial_read", "true"),
         ("gc.separate_block", "true"),
+        ("buffer.flush", "eager"),
     ]);
     Ok(file.finish())
 }
@@ -104,8 +110,13 @@ fn entries(source: Source) -> Result<Vec<Entry>, Diagnostic> {
     Ok(entries.collect())
 }
 
-/// MQSim has a time for each bit of a cell. We have one, so it is their mean.
-fn cell_time(file: &mut Translation, operation: &str, key: &str) -> Result<(), Diagnostic> {
+/// MQSim has a time for each bit of a cell. Where they differ, the pages have that many types.
+fn cell_time<'a>(
+    file: &mut Translation<'a>,
+    operation: &str,
+    key: &str,
+    page_types: &mut Option<(&'a Entry, usize)>,
+) -> Result<(), Diagnostic> {
     let technology = file.require("Flash_Technology")?;
     let bits: &[&str] = match technology.value().to_ascii_uppercase().as_str() {
         "SLC" => &["LSB"],
@@ -120,14 +131,13 @@ fn cell_time(file: &mut Translation, operation: &str, key: &str) -> Result<(), D
     let name = |bit: &str| format!("Page_{operation}_Latency_{bit}");
     let times = bits.iter().map(|bit| file.whole(file.require(&name(bit))?));
     let times = times.collect::<Result<Vec<_>, _>>()?;
-    let mean_ns = (times.iter().sum::<u64>() as f64 / times.len() as f64).round();
-    file.set(file.require(&name("LSB"))?, key, format!("{mean_ns}ns"));
-    if times.iter().any(|&time| time != times[0]) {
-        let types = bits.join(", ");
-        file.note(
-            "not-modelled",
-            format!("{key} is the mean of the {types} times: page types are not modelled"),
-        );
+    let first = file.require(&name("LSB"))?;
+    if times.iter().all(|&time| time == times[0]) {
+        file.set(first, key, format!("{}ns", times[0]));
+    } else {
+        let times: Vec<_> = times.iter().map(|time| format!("{time}ns")).collect();
+        file.set(first, key, format!("{times:?}"));
+        *page_types = Some((technology, times.len()));
     }
     // MQSim itself passes over the times of bits that the cells do not have.
     file.take(&name("CSB"));
@@ -135,15 +145,24 @@ fn cell_time(file: &mut Translation, operation: &str, key: &str) -> Result<(), D
     Ok(())
 }
 
+/// We have one time to suspend, which is that of an erase.
+fn suspension(file: &mut Translation) {
+    let name = "CMD_Suspension_Support";
+    if file.take(name).is_some_and(|it| it.is("ERASE") || it.is("PROGRAM_ERASE")) {
+        file.copy(&[("Suspend_Erase_Time", "timing.suspend", "ns")]);
+    }
+    file.choose(
+        name,
+        "commands.suspend",
+        &[("NONE", "off"), ("ERASE", "erase"), ("PROGRAM_ERASE", "all")],
+    );
+}
+
 fn host(file: &mut Translation) -> Result<(), Diagnostic> {
-    // Under NVMe, the drive holds only as many requests as it fetches.
     let is_sata = file.take("HostInterface_Type").is_some_and(|interface| interface.is("SATA"));
-    let fetched = if is_sata { None } else { file.take("Queue_Fetch_Size") };
-    let limits = file.take("IO_Queue_Depth").into_iter().chain(fetched);
-    let limits = limits.map(|entry| Ok((file.whole(entry)?, entry)));
-    let limits = limits.collect::<Result<Vec<_>, Diagnostic>>()?;
-    if let Some((depth, entry)) = limits.into_iter().min_by_key(|&(depth, _)| depth) {
-        file.set(entry, "host.queue_depth", depth);
+    file.copy(&[("IO_Queue_Depth", "host.queue_depth", "")]);
+    if !is_sata {
+        file.copy(&[("Queue_Fetch_Size", "host.fetch_size", "")]);
     }
     if let Some(lane) = file.take("PCIe_Lane_Bandwidth") {
         let problem = || file.error(lane, format!("'{}' is not a number of GB/s", lane.value()));

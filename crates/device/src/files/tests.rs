@@ -89,7 +89,8 @@ fn mqsim_settings_become_ours() {
     assert_eq!(device.geometry.pages(), 2 * 3 * 2 * 1000 * 384);
     assert_eq!((device.timing.read.mean_ns(), device.timing.program.mean_ns()), (50_000, 900_000));
     assert_eq!(device.timing.transfer_ns(&device.geometry), 10_240);
-    assert_eq!((device.host.queue_depth, device.host.link_bytes_per_s), (128, Some(3_940_000_000)));
+    assert_eq!(device.host.link_bytes_per_s, Some(3_940_000_000));
+    assert_eq!((device.host.queue_depth, device.host.fetch_size), (1024, Some(128)));
     let json = device.to_json();
     assert_eq!((device.gc.policy.name, &json["gc"]["choices"]), ("d-choices", &json!(9)));
     assert_eq!(
@@ -97,7 +98,8 @@ fn mqsim_settings_become_ours() {
         ("dftl", &json!("64KiB"))
     );
     assert_eq!(device.allocation.strategy.to_string(), "DPWC");
-    assert_says(&worded(&notes).concat(), &["timing.read is the mean", "Scheduling_Policy=FLIN"]);
+    assert_eq!([0, 1].map(|page| device.timing.read.of_page_ns(page)), [40_000, 60_000]);
+    assert_says(&worded(&notes).concat(), &["Scheduling_Policy=FLIN"]);
     assert!(warnings.is_empty());
 }
 

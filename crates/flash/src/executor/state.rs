@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::store::{List, PerChannel, PerDie, Slab, SmallTable, low_bits, set_bit};
 use flashlane_base::{DieId, Error, NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave, Suspend};
-use flashlane_policy::allocation::{Cursors, Priority, RoundRobin, Strategy};
+use flashlane_policy::allocation::{Classes, Cursors, Priority, RoundRobin};
 
 use super::records::{Channel, Chip, Die, ExecutorCounters, Op};
 use super::row_filter::RowFilter;
@@ -89,6 +89,8 @@ impl Executor {
             group: (number / geometry.dies()).checked_sub(1),
             ..Die::default()
         };
+        let classes = Classes::new(&geometry, setup.strategy);
+        let classes = classes.confined(setup.confinement, setup.user_pages, geometry.page_bytes)?;
         Ok(Executor {
             now_ns: 0,
             events: Events::new(geometry.dies()),
@@ -111,9 +113,9 @@ impl Executor {
             chips: (0..geometry.chips())
                 .map(|_| Chip::new(low_bits(geometry.dies_per_chip)))
                 .collect(),
-            writes: WriteQueues::new(&geometry, setup.strategy, is_fifo)?,
             read_rows: RowFilter::new(setup.queue_depth, &commands),
-            cursors: Cursors::new(&geometry, setup.strategy, setup.priority),
+            cursors: Cursors::new(&geometry, setup.strategy, setup.priority, &classes.pools),
+            writes: WriteQueues::new(&geometry, classes, is_fifo)?,
             in_order: is_fifo.then(List::default),
             dirty: 0,
             idle: low_bits(geometry.channels),
@@ -131,9 +133,9 @@ impl Executor {
     }
 
     /// The same flash without a clock, before any work has been submitted.
-    pub fn untimed(&mut self, strategy: &Strategy, priority: &Priority) -> Untimed<'_> {
+    pub fn untimed(&mut self, priority: &Priority) -> Untimed<'_> {
         assert_eq!(self.submitted, 0);
-        let planes = RoundRobin::new(&self.geometry, strategy, priority);
+        let planes = RoundRobin::new(&self.geometry, self.writes.classes.clone(), priority);
         Untimed::new(&mut self.array, &mut self.probes, planes)
     }
 
@@ -148,6 +150,12 @@ impl Executor {
     /// Hands over what it and the array have counted, and counts from zero again.
     pub fn take_counters(&mut self) -> (ExecutorCounters, Counters) {
         (std::mem::take(&mut self.counters), self.array.take_counters())
+    }
+
+    /// Counts on from what was taken earlier.
+    pub fn restore_counters(&mut self, own: ExecutorCounters, flash: Counters) {
+        self.counters = own;
+        self.array.restore_counters(flash);
     }
 
     /// Changes a die's chip, and works out again what it can take.

@@ -197,9 +197,12 @@ impl Executor {
     ) -> Option<PlaneId> {
         let &[channels, ways, dies, planes] = self.writes.classes.allowed(class);
         let from = |set, level, parent| ones_from(set, self.cursors.at(level, parent));
-        for channel in from(channels & open, Level::Channel, 0) {
+        let pool =
+            self.cursors.pool_of(self.chip_at(channels.trailing_zeros(), ways.trailing_zeros()));
+        for channel in from(channels & open, Level::Channel, pool) {
             let state = &self.channels[channel];
-            for way in from(ways & state.free_chips & !state.closed_chips, Level::Way, channel) {
+            let parent = self.cursors.channel_in(pool, channel);
+            for way in from(ways & state.free_chips & !state.closed_chips, Level::Way, parent) {
                 let chip = self.chip_at(channel, way);
                 let open_dies = self.open_dies(chip, Operation::Program);
                 for die in from(dies & open_dies, Level::Die, chip) {

@@ -3,7 +3,7 @@
 use flashlane_base::Error;
 use flashlane_base::store::{Bits, Density, List, PerChannel, Slab, SmallTable, ones};
 use flashlane_nand::Geometry;
-use flashlane_policy::allocation::{Classes, Strategy};
+use flashlane_policy::allocation::Classes;
 
 use super::records::Op;
 use crate::work::Work;
@@ -13,7 +13,8 @@ use crate::work::Work;
 struct Group {
     waiting_classes: u32,
     channel: u8,
-    /// The ways that its classes may use.
+    /// The channels and the ways that its classes may use.
+    channels: u64,
     ways: u64,
 }
 
@@ -34,16 +35,21 @@ pub struct WriteQueues {
 impl WriteQueues {
     pub fn new(
         geometry: &Geometry,
-        strategy: &Strategy,
+        classes: Classes,
         in_order: bool,
     ) -> Result<WriteQueues, Error> {
-        let classes = Classes::new(geometry, strategy);
         let [channels, ways, dies, planes] = classes.sizes;
-        let classes_per_group = dies * planes;
-        let group = |number: u32| Group {
-            waiting_classes: 0,
-            channel: (number / ways) as u8,
-            ways: classes.allowed(number * classes_per_group)[1],
+        let classes_per_group = dies * planes * classes.pools.len() as u32;
+        let group = |number: u32| {
+            let own =
+                (0..classes_per_group).map(|it| classes.allowed(number * classes_per_group + it));
+            let used = |level: usize| own.clone().fold(0, |set, allowed| set | allowed[level]);
+            Group {
+                waiting_classes: 0,
+                channel: (number / ways) as u8,
+                channels: used(0),
+                ways: used(1),
+            }
         };
         Ok(WriteQueues {
             queues: (0..classes.count())
@@ -98,7 +104,7 @@ impl WriteQueues {
         let group = &mut self.groups[*group];
         group.waiting_classes += 1;
         self.ways_wanted[group.channel.into()] |= group.ways;
-        if group.waiting_classes == 1 { self.classes.allowed(class)[0] } else { 0 }
+        if group.waiting_classes == 1 { group.channels } else { 0 }
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! FAST: sequential logs that each serve one logical block, and random logs that serve all.
 
+use flashlane_base::Lpn;
 use flashlane_flash::PageWrite;
 
 use super::ftl::{Scheme, build, merge_bytes};
@@ -71,13 +72,13 @@ impl Fast {
     }
 
     /// The random log that is being filled; when all are full, the oldest is merged first.
-    pub fn random_log(&mut self, map: &mut Mapping) -> Result<Slot, NoSpace> {
+    pub fn random_log(&mut self, lpn: Lpn, map: &mut Mapping) -> Result<Slot, NoSpace> {
         if map.logs.is_full(self.newest) {
             self.newest = (self.newest + 1) % self.random_logs;
             map.free_slot(self.newest, OwnLog::Erase)?;
         }
         if map.logs[self.newest].extent.is_none() {
-            map.open_shared_log(self.newest)?;
+            map.open_shared_log(self.newest, map.split(lpn).0)?;
         }
         Ok(self.newest)
     }
@@ -87,7 +88,7 @@ impl Scheme for Fast {
     fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         for &write in writes {
             if !map.write_in_place(write)? && !self.write_sequential(&[write], true, map)? {
-                let slot = self.random_log(map)?;
+                let slot = self.random_log(write.lpn, map)?;
                 map.append(slot, write)?;
             }
         }

@@ -86,14 +86,21 @@ impl Hybrid {
             self.flush.extend(self.held_pages.drain(..pages));
             self.map.pool.wears = true;
             self.out_of_space = self.scheme.write(&self.flush, &mut self.map).is_err();
-            self.sequencer.accept(&mut self.map.plan, since_ns, port);
+            self.hand_over_plan(since_ns, port);
         }
         self.sequencer.run(&mut self.map.counters, port);
         if self.host_is_idle && self.sequencer.is_empty() && !self.out_of_space {
             self.map.collect_while_idle();
-            self.sequencer.accept(&mut self.map.plan, port.now_ns(), port);
+            self.hand_over_plan(port.now_ns(), port);
             self.sequencer.run(&mut self.map.counters, port);
         }
+    }
+
+    fn hand_over_plan(&mut self, since_ns: u64, port: &mut dyn FlashPort) {
+        if let Some(programmed) = &mut self.map.counters.programmed {
+            self.map.plan.list_programs(programmed);
+        }
+        self.sequencer.accept(&mut self.map.plan, since_ns, port);
     }
 
     fn load_while(

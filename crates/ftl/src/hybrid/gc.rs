@@ -37,7 +37,7 @@ impl Mapping {
 
     /// The target of a full merge.
     pub fn fresh_block(&mut self, block: u32) -> Result<Extent, NoSpace> {
-        let Some(sets) = &self.sets else { return self.pool.take() };
+        let Some(sets) = &self.sets else { return self.pool.take(block) };
         let is_crowded = sets.is_crowded() && self.has_pblock_to_spare();
         if !is_crowded
             && let Some(extent) =
@@ -46,7 +46,7 @@ impl Mapping {
             return Ok(extent);
         }
         self.fallbacks.merges_to_pblocks += 1;
-        self.pool.take()
+        self.pool.take(block)
     }
 
     pub fn vblock_for_log(&mut self) -> Option<Extent> {

@@ -129,7 +129,7 @@ impl Kast {
         map.free_slot(slot, OwnLog::Complete)?;
         match offset {
             0 => map.open_own_log(slot, block)?,
-            _ => map.open_shared_log(slot)?,
+            _ => map.open_shared_log(slot, block)?,
         }
         Ok(slot)
     }

@@ -53,7 +53,11 @@ pub struct Mapping {
 impl Mapping {
     /// A drive of physical blocks alone.
     pub fn new(setup: &Setup<'_>, logs: u32) -> Result<Mapping, Error> {
-        Mapping::with_pool(setup, logs, Pool::new(setup, setup.spec.geometry.blocks_per_plane)?)
+        Mapping::with_pool(
+            setup,
+            logs,
+            Pool::new(setup, setup.spec.geometry.blocks_per_plane, logs)?,
+        )
     }
 
     pub fn with_pool(setup: &Setup<'_>, logs: u32, pool: Pool) -> Result<Mapping, Error> {
@@ -158,7 +162,7 @@ impl Mapping {
         }
         let extent = match data {
             Some(data) => data.extent,
-            None if self.has_pblock_to_spare() => self.pool.take()?,
+            None if self.has_pblock_to_spare() => self.pool.take(block)?,
             None => return Err(NoSpace),
         };
         self.set_data_block(block, extent, offset + 1);
@@ -173,13 +177,13 @@ impl Mapping {
 
     /// Opens a free slot's log for one logical block.
     pub fn open_own_log(&mut self, slot: Slot, block: u32) -> Result<(), NoSpace> {
-        self.logs.open(slot, self.pool.take()?, Some(block));
+        self.logs.open(slot, self.pool.take(block)?, Some(block));
         Ok(())
     }
 
-    /// Opens a free slot's log for all logical blocks.
-    pub fn open_shared_log(&mut self, slot: Slot) -> Result<(), NoSpace> {
-        let extent = self.vblock_for_log().map_or_else(|| self.pool.take(), Ok)?;
+    /// Opens a free slot's log for all logical blocks, of which `block` is the first to write there.
+    pub fn open_shared_log(&mut self, slot: Slot, block: u32) -> Result<(), NoSpace> {
+        let extent = self.vblock_for_log().map_or_else(|| self.pool.take(block), Ok)?;
         self.logs.open(slot, extent, None);
         Ok(())
     }
@@ -232,7 +236,7 @@ impl Mapping {
     /// Gives a logical block's announced pages their data block.
     pub fn load(&mut self, block: u32) -> Result<(), NoSpace> {
         let extent = match self.has_pblock_to_spare() {
-            true => self.pool.take()?,
+            true => self.pool.take(block)?,
             false => self.fresh_block(block)?,
         };
         let next = self.copy_data(block, self.lpns(block), extent, extent);

@@ -17,6 +17,7 @@ pub mod block;
 pub mod fast;
 mod ftl;
 mod gc;
+mod homes;
 pub mod kast;
 mod logs;
 mod mapping;

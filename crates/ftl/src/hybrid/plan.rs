@@ -101,6 +101,17 @@ impl Plan {
         self.cleanups
     }
 
+    /// Adds the logical page of each program to a list.
+    pub fn list_programs(&self, lpns: &mut Vec<Lpn>) {
+        for step in &self.steps {
+            match *step {
+                Step::Write { write, .. } | Step::Carry(write, _) => lpns.push(write.lpn),
+                Step::Copy(Run { lpn, pages, .. }) => lpns.extend((0..pages).map(|it| lpn + it)),
+                _ => {}
+            }
+        }
+    }
+
     /// Carries the steps out at once, for the initial state.
     pub fn run_at_once(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
         let follows_data = flash.probes().follow_data();

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use flashlane_base::store::{Bits, Density, Table};
 use flashlane_base::{Error, Fault, Pba, PlaneId, reached};
 use flashlane_nand::Geometry;
+use flashlane_policy::allocation::Chips;
 
+use super::homes::Homes;
 use super::plan::Extent;
 use crate::kind::Setup;
 
@@ -27,6 +29,10 @@ pub struct Pool {
     /// The turns whose planes have a block.
     stocked: Bits,
     cursor: usize,
+    homes: Option<Homes>,
+    /// With homes: the chip of each turn, and by the lowest chip of each home, its own cursor.
+    chips: Vec<Chips>,
+    cursors: Vec<usize>,
     free: u64,
     /// With `wear.erase_limit`: that, and the erases planned for each block.
     wear: Option<(u32, Table<u32>)>,
@@ -37,7 +43,7 @@ pub struct Pool {
 
 impl Pool {
     /// Starts with the good blocks whose numbers are below `blocks`.
-    pub fn new(setup: &Setup<'_>, blocks: u32) -> Result<Pool, Error> {
+    pub fn new(setup: &Setup<'_>, blocks: u32, logs: u32) -> Result<Pool, Error> {
         let geometry = setup.spec.geometry;
         let mut planes: Vec<_> = geometry.all_planes().collect();
         planes.sort_by_key(|&plane| {
@@ -51,12 +57,19 @@ impl Pool {
         });
         let limit = setup.spec.wear.erase_limit;
         let wear = |limit| Table::zeroed(geometry.blocks(), Density::Sparse).map(|it| (limit, it));
+        let chip_of = |&plane| {
+            let location = setup.array.layout().of_plane(plane);
+            Chips::one(location.channel.into(), location.chip_in_channel.into())
+        };
         let mut pool = Pool {
             geometry,
             turns: Vec::new(),
             turn_of_plane: vec![0; planes.len()],
             stocked: Bits::new(planes.len() as u64, Density::Sparse)?,
             cursor: 0,
+            homes: Homes::new(setup, logs)?,
+            chips: planes.iter().map(chip_of).collect(),
+            cursors: vec![0; geometry.chips() as usize],
             free: 0,
             wear: limit.map(wear).transpose()?,
             wears: false,
@@ -89,9 +102,16 @@ impl Pool {
             .flat_map(|&(plane, ref blocks)| blocks.iter().map(move |&block| Pba { plane, block }))
     }
 
-    pub fn take(&mut self) -> Result<Extent, NoSpace> {
-        let onward = self.stocked.first_in(self.cursor..self.turns.len());
-        let turn = onward.or_else(|| self.stocked.first_in(0..self.cursor)).ok_or(NoSpace)?;
+    /// A block for the pages of a logical block, or for a log that begins with them.
+    pub fn take(&mut self, for_block: u32) -> Result<Extent, NoSpace> {
+        let turn = match &self.homes {
+            Some(homes) => self.next_turn_on(homes.of(for_block)),
+            None => {
+                let onward = self.stocked.first_in(self.cursor..self.turns.len());
+                onward.or_else(|| self.stocked.first_in(0..self.cursor))
+            }
+        };
+        let turn = turn.ok_or(NoSpace)?;
         let (plane, blocks) = &mut self.turns[turn];
         let block = blocks.pop_front().ok_or(NoSpace)?;
         if blocks.is_empty() {
@@ -99,6 +119,16 @@ impl Pool {
         }
         (self.cursor, self.free) = (turn + 1, self.free - 1);
         Ok(Extent { plane: *plane, block, row: None })
+    }
+
+    fn next_turn_on(&mut self, home: Chips) -> Option<usize> {
+        let lowest =
+            home.ways.trailing_zeros() * self.geometry.channels + home.channels.trailing_zeros();
+        let cursor = &mut self.cursors[lowest as usize];
+        let mut turns = (*cursor..self.turns.len()).chain(0..*cursor);
+        let turn = turns.find(|&it| home.contains(self.chips[it]) && self.stocked.contains(it))?;
+        *cursor = turn + 1;
+        Some(turn)
     }
 
     pub fn put(&mut self, at: Pba) {

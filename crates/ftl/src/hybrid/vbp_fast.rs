@@ -143,8 +143,9 @@ struct VbpFast {
 impl VbpFast {
     fn build(setup: &Setup<'_>) -> Result<Box<dyn Ftl>, Error> {
         let spec = setup.spec;
+        setup.refuse_confinement("VBP-FAST's virtual blocks span channels", "fast")?;
         let first_block = spec.geometry.blocks_per_plane - virtual_blocks(spec);
-        let mut map = Mapping::with_pool(setup, all_logs(spec), Pool::new(setup, first_block)?)?;
+        let mut map = Mapping::with_pool(setup, all_logs(spec), Pool::new(setup, first_block, 0)?)?;
         let sets = Sets::new(setup, group_channels(spec), first_block, &mut map.pool)?;
         let (fast, width) = (Fast::new(spec), sets.width);
         (map.plan.shape, map.sets) = (sets.shape(), Some(sets));
@@ -153,7 +154,7 @@ impl VbpFast {
 
     /// One parallel write: pages that do not fit in the rest of the current Big-page start the next.
     fn write_random(&mut self, map: &mut Mapping) -> Result<(), NoSpace> {
-        let slot = self.fast.random_log(map)?;
+        let slot = self.fast.random_log(self.random[0].lpn, map)?;
         let log = &map.logs[slot];
         let row_end = log.used().next_multiple_of(self.width);
         if log.used() + self.random.len() as u32 > row_end
@@ -162,7 +163,7 @@ impl VbpFast {
             map.logs.skip_to(slot, row_end);
         }
         for write in self.random.drain(..) {
-            let slot = self.fast.random_log(map)?;
+            let slot = self.fast.random_log(write.lpn, map)?;
             map.append(slot, write)?;
         }
         Ok(())

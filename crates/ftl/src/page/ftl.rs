@@ -135,6 +135,7 @@ impl LateBinding for PageFtl {
         let (at, ppn) = self.space.take(plane, self.stream_of(lpn, false), false);
         let old = self.map.replace(lpn, ppn);
         self.invalidate(old);
+        self.counters.note_program(lpn);
         at
     }
 

@@ -66,6 +66,7 @@ impl PageFtl {
         self.map.set(lpn, new);
         self.space.valid.remove(old.index());
         self.counters.invalidated_pages += 1;
+        self.counters.note_program(lpn);
         if let Some(moved) = self.moved.as_mut().filter(|_| lpn.0 < self.user_pages) {
             moved.push(lpn);
         }

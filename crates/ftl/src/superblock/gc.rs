@@ -193,6 +193,7 @@ impl SuperblockFtl {
             let ppn = self.place(stream, data, None, cause, port);
             self.map.set(lpn, ppn, origin);
             self.invalidate(number);
+            self.counters.note_program(lpn);
             self.streams[usize::from(origin)].counters.moves += 1;
             self.streams[usize::from(stream)].counters.moved_in += 1;
             moved_units += 1;

@@ -56,6 +56,7 @@ impl SuperblockFtl {
         old.inspect(|&superblock| self.invalidate(superblock));
         let ppn = self.place(stream, data, Some(ticket), Cause::Host, port);
         self.map.set(lpn, ppn, stream);
+        self.counters.note_program(lpn);
         self.streams[usize::from(stream)].counters.writes += 1;
         self.credit_units = self.credit_units.saturating_sub(1);
         self.now += 1;

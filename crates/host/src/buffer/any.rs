@@ -1,5 +1,7 @@
 //! A buffer of either kind.
 
+use std::ops::Range;
+
 use flashlane_base::Lpn;
 use flashlane_flash::{Executor, PageRead, PageWrite, Ticket};
 use flashlane_ftl::Ftl;
@@ -10,31 +12,45 @@ use super::write_back::WriteBack;
 use crate::settings::BufferPolicy;
 
 #[derive(Clone)]
-pub enum Buffer {
+pub struct Buffer {
+    kind: Kind,
+    /// Pages that it never holds: their writes go straight to flash.
+    pub bypassed: Vec<Range<Lpn>>,
+}
+
+#[derive(Clone)]
+enum Kind {
     WriteBack(WriteBack),
     Eager(Eager),
 }
 
 macro_rules! either {
     ($self:ident.$($call:tt)*) => {
-        match $self {
-            Buffer::WriteBack(buffer) => buffer.$($call)*,
-            Buffer::Eager(buffer) => buffer.$($call)*,
+        match &mut $self.kind {
+            Kind::WriteBack(buffer) => buffer.$($call)*,
+            Kind::Eager(buffer) => buffer.$($call)*,
         }
     };
 }
 
 impl Buffer {
     pub fn write_back(slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Buffer {
-        Buffer::WriteBack(WriteBack::new(slots, policy, pages_per_block))
+        Buffer {
+            kind: Kind::WriteBack(WriteBack::new(slots, policy, pages_per_block)),
+            bypassed: Vec::new(),
+        }
     }
 
     pub fn eager(slots: u64) -> Buffer {
-        Buffer::Eager(Eager::new(slots))
+        Buffer { kind: Kind::Eager(Eager::new(slots)), bypassed: Vec::new() }
     }
 
     pub fn take_counters(&mut self) -> BufferCounters {
         either!(self.take_counters())
+    }
+
+    pub fn restore_counters(&mut self, counters: BufferCounters) {
+        either!(self.restore_counters(counters));
     }
 
     #[inline(never)]
@@ -54,6 +70,9 @@ impl Buffer {
         ftl: &mut F,
         flash: &mut Executor,
     ) {
+        if self.bypassed.iter().any(|pages| pages.contains(&write.lpn)) {
+            return ftl.write(&[write], flash);
+        }
         either!(self.write(write, ftl, flash));
     }
 

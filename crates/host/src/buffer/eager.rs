@@ -47,6 +47,10 @@ impl Eager {
         }
     }
 
+    pub fn restore_counters(&mut self, counters: BufferCounters) {
+        self.counters = counters;
+    }
+
     #[inline]
     pub fn read<F: Ftl + ?Sized>(&mut self, read: PageRead, ftl: &mut F, flash: &mut Executor) {
         self.counters.reads += 1;

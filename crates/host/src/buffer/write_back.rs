@@ -61,6 +61,10 @@ impl WriteBack {
         BufferCounters { dirty_pages: self.order.len(), ..std::mem::take(&mut self.counters) }
     }
 
+    pub fn restore_counters(&mut self, counters: BufferCounters) {
+        self.counters = counters;
+    }
+
     pub fn read<F: Ftl + ?Sized>(&mut self, read: PageRead, ftl: &mut F, flash: &mut Executor) {
         self.counters.reads += 1;
         match self.pages.get(&read.lpn) {

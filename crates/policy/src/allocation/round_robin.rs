@@ -1,47 +1,53 @@
 //! Allocation for the initial state, when nothing is busy.
 
+use flashlane_base::store::ones;
 use flashlane_base::{Lpn, PlaneId};
 use flashlane_nand::Geometry;
 
 use super::classes::Classes;
-use super::strategy::{Priority, Strategy};
+use super::strategy::Priority;
+
+/// A class's stretch of `planes`, and whose turn it is there.
+struct Turn {
+    first: u32,
+    end: u32,
+    next: u32,
+}
 
 /// Spreads each class's pages over its planes in turn, in priority order.
 pub struct RoundRobin {
     classes: Classes,
-    /// For each class, its lowest plane and its place in `offsets`.
-    turns: Vec<(PlaneId, u32)>,
-    /// The planes of any class, as distances from its lowest.
-    offsets: Vec<u32>,
+    turns: Vec<Turn>,
+    planes: Vec<PlaneId>,
 }
 
 impl RoundRobin {
-    pub fn new(geometry: &Geometry, strategy: &Strategy, priority: &Priority) -> RoundRobin {
-        let plane_at =
-            |[channel, way, die, plane]: [u32; 4]| geometry.plane_at(channel, way, die, plane);
-        let classes = Classes::new(geometry, strategy);
-        let lowest = |class| (plane_at(classes.allowed(class).map(u64::trailing_zeros)), 0);
-        let turns = (0..classes.count()).map(lowest).collect();
-        let offset = |mut turn: u32| {
-            let mut at = [0; 4];
-            for &level in priority.levels().iter().filter(|&&level| strategy.is_dynamic(level)) {
-                at[level as usize] = turn % level.size(geometry);
-                turn /= level.size(geometry);
+    pub fn new(geometry: &Geometry, classes: Classes, priority: &Priority) -> RoundRobin {
+        let mut planes = Vec::new();
+        let mut turn_of = |class| {
+            let (allowed, first) = (classes.allowed(class), planes.len() as u32);
+            for mut turn in 0..allowed.iter().map(|set| set.count_ones()).product() {
+                let mut at = [0; 4];
+                for level in priority.levels().iter().map(|&level| level as usize) {
+                    let size = allowed[level].count_ones();
+                    at[level] = ones(allowed[level]).nth((turn % size) as usize).unwrap_or(0);
+                    turn /= size;
+                }
+                planes.push(geometry.plane_at(at[0], at[1], at[2], at[3]));
             }
-            plane_at(at).0
+            Turn { first, end: planes.len() as u32, next: first }
         };
-        let offsets = (0..geometry.planes() / classes.count()).map(offset).collect();
-        RoundRobin { classes, turns, offsets }
+        let turns = (0..classes.count()).map(&mut turn_of).collect();
+        RoundRobin { classes, turns, planes }
     }
 
     /// The next plane for this page, passing over those without room.
     #[inline]
     pub fn next_plane(&mut self, lpn: Lpn, has_room: impl Fn(PlaneId) -> bool) -> Option<PlaneId> {
-        let (lowest, turn) = &mut self.turns[self.classes.of(lpn) as usize];
-        let planes = self.offsets.len() as u32;
-        (0..planes).find_map(|_| {
-            let plane = *lowest + self.offsets[*turn as usize];
-            *turn = if *turn + 1 == planes { 0 } else { *turn + 1 };
+        let Turn { first, end, next } = &mut self.turns[self.classes.of(lpn) as usize];
+        (*first..*end).find_map(|_| {
+            let plane = self.planes[*next as usize];
+            *next = if *next + 1 == *end { *first } else { *next + 1 };
             has_room(plane).then_some(plane)
         })
     }

@@ -1,10 +1,12 @@
 //! What a run measures: raw counters, and the figures that users see.
 
+mod by_op;
 mod detail;
 mod inside;
 mod period;
 mod profile;
 mod summary;
+mod tenants;
 
 pub use detail::Detail;
 pub use inside::Inside;
@@ -15,3 +17,4 @@ pub use summary::{
     Ageing, Arrivals, Curves, EraseCounts, Figures, Flash, Lifetime, SteadyState, Summary,
     WearCurve,
 };
+pub use tenants::{TenantFigures, Tenants};

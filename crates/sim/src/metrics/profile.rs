@@ -153,6 +153,7 @@ mod tests {
         for number in 0..requests {
             let collection_ns = if number % 100 == 99 { 1_000_000 } else { 0 };
             profiler.add(&RequestRecord {
+                tenant: 0,
                 arrival_ns: number * 1_000_000_000,
                 op: Op::Read,
                 offset_bytes: 0,

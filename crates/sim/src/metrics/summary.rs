@@ -4,14 +4,17 @@ use flashlane_base::{ratio, spread, weighted_spread};
 use flashlane_device::Device;
 use flashlane_flash::Cause;
 use flashlane_ftl::{KINDS, MapSize, Merges};
-use flashlane_host::{BufferCounters, BufferFigures, LatencyFigures};
+use flashlane_host::{BufferCounters, BufferFigures};
 use flashlane_nand::Mix;
 use flashlane_workload::Op;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::by_op::{Latency, Throughput};
 use super::detail::erase_histogram;
 use super::period::Period;
+use super::tenants::Tenants;
+use crate::queues::Account;
 
 /// Declares plain groups of figures, each a JSON object.
 macro_rules! groups {
@@ -32,6 +35,8 @@ groups! {
         ageing: Option<Ageing>,
         lifetime: Option<Lifetime>,
         steady_state: Option<SteadyState>,
+        tenants: Option<Tenants>,
+        tenant_fairness: Option<f64>,
     }
     /// All that is measured over one period.
     Figures {
@@ -67,8 +72,6 @@ groups! {
         write_bytes: u64,
         unwritten_page_reads: u64,
     }
-    Latency { all: LatencyFigures, read: LatencyFigures, write: LatencyFigures, }
-    Throughput { read: Option<f64>, write: Option<f64>, }
     Flash {
         reads: u64,
         programs: u64,
@@ -262,6 +265,10 @@ impl From<Mix> for MixShares {
 }
 
 impl Arrivals {
+    pub(crate) fn of_tenant(account: &Account) -> Arrivals {
+        Arrivals::new(account.arrivals, account.last_arrival_ns, account.lag_ns)
+    }
+
     /// From the requests that arrived over a time, and how much longer the last of them waited for a
     /// slot than the first. Arrivals outran the drive if that is over a twentieth of the time.
     pub(crate) fn new(requests: u64, span_ns: u64, added_lag_ns: u64) -> Arrivals {

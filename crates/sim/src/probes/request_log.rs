@@ -1,4 +1,4 @@
-//! A row for each request, handed out in order of arrival.
+//! A row for each request, handed out in order of admission.
 
 use std::collections::VecDeque;
 
@@ -27,30 +27,46 @@ pub struct RequestRecord {
     /// Its command and data on the channel.
     pub transfer_ns: u64,
     pub cell_ns: u64,
+    /// Its place among the workload's tenants; 0 without any.
+    pub tenant: u16,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Outstanding,
+    Finished,
+    LeftOut,
 }
 
 #[derive(Clone)]
 pub struct RequestLog {
-    /// From the oldest request not yet handed out; each is finished once it has its flag.
-    rows: VecDeque<(RequestRecord, bool)>,
+    /// From the oldest request not yet handed out.
+    rows: VecDeque<(RequestRecord, Stage)>,
+    /// The tenant of the request that is admitted next.
+    pub next_tenant: u16,
     handed_out: u64,
     breakdown: Breakdown,
 }
 
 impl RequestLog {
     pub fn new(breakdown: Breakdown) -> RequestLog {
-        RequestLog { rows: VecDeque::new(), handed_out: 0, breakdown }
+        RequestLog { rows: VecDeque::new(), next_tenant: 0, handed_out: 0, breakdown }
     }
 
-    fn row(&mut self, number: u64) -> &mut (RequestRecord, bool) {
+    fn row(&mut self, number: u64) -> &mut (RequestRecord, Stage) {
         &mut self.rows[(number - self.handed_out) as usize]
+    }
+
+    /// Drops the row of a request that has just completed.
+    pub fn leave_out(&mut self, number: u64) {
+        self.row(number).1 = Stage::LeftOut;
     }
 
     /// Moves out the finished rows up to the first unfinished one; with `all`, past those too.
     pub fn take_finished(&mut self, all: bool) -> Vec<RequestRecord> {
-        let length = self.rows.iter().take_while(|(_, finished)| *finished || all).count();
+        let length = self.rows.iter().take_while(|row| row.1 != Stage::Outstanding || all).count();
         self.handed_out += length as u64;
-        self.rows.drain(..length).filter(|row| row.1).map(|row| row.0).collect()
+        self.rows.drain(..length).filter(|row| row.1 == Stage::Finished).map(|row| row.0).collect()
     }
 }
 
@@ -68,8 +84,9 @@ impl Probe for RequestLog {
             contention_ns: 0,
             transfer_ns: 0,
             cell_ns: 0,
+            tenant: self.next_tenant,
         };
-        self.rows.push_back((record, false));
+        self.rows.push_back((record, Stage::Outstanding));
     }
 
     fn link_crossed(&mut self, number: u64, length_ns: u64) {
@@ -110,7 +127,7 @@ impl Probe for RequestLog {
     }
 
     fn request_completed(&mut self, number: u64, now_ns: u64) {
-        let (row, finished) = self.row(number);
-        (row.latency_ns, *finished) = (now_ns - row.arrival_ns, true);
+        let (row, stage) = self.row(number);
+        (row.latency_ns, *stage) = (now_ns - row.arrival_ns, Stage::Finished);
     }
 }

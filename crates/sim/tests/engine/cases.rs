@@ -2,7 +2,7 @@
 
 use flashlane_device::{Device, DeviceKey, keys};
 use flashlane_sim::{Mode, RunOptions};
-use flashlane_workload::{Op, Request};
+use flashlane_workload::{Op, Request, Workload};
 use rand::seq::IndexedRandom;
 use rand::{Rng as _, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
@@ -32,6 +32,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("commands.max_suspends", &["unlimited", "unlimited", "0", "1", "4"]),
     ("scheduler.read_burst", &["unlimited", "unlimited", "unlimited", "1", "5"]),
     ("host.queue_depth", &["1", "4", "32", "512"]),
+    ("host.fetch_size", &["unlimited", "unlimited", "unlimited", "1", "3"]),
     ("host.link_rate", &["unlimited", "unlimited", "50MB/s"]),
     ("controller.read_latency", &["0", "0", "0", "3us", "400us"]),
     ("controller.write_latency", &["0", "0", "0", "3us", "400us"]),
@@ -130,6 +131,38 @@ impl Case {
         requests.push(request(Op::Read, arrival_ns + 1_000_000_000, 0, pages * page_bytes));
         requests
     }
+}
+
+/// Some tenants for a drive: timed or saturated, apart or overlapping, and sometimes confined.
+pub fn draw_mix(seed: u64, device: &Device) -> Workload {
+    let rng = &mut Rng::seed_from_u64(seed.rotate_left(32));
+    let (geometry, count) = (&device.geometry, rng.random_range(1..=device.user_pages().min(4)));
+    let (page_bytes, may_confine) = (u64::from(device.logical_page_bytes()), rng.random_bool(0.5));
+    let some_of = |rng: &mut Rng, count: u32| {
+        let first = rng.random_range(0..count);
+        (0..count).filter(|&it| it == first || rng.random()).collect::<Vec<_>>()
+    };
+    let tenant = |_| {
+        let (requests, reads) = (rng.random_range(1..400), [0, 30, 100].choose(rng).unwrap());
+        let gap = ["1us", "100us", "5ms"].choose(rng).unwrap();
+        let size_bytes = [512, page_bytes].choose(rng).copied().unwrap();
+        let mut keys = format!("weight={}", rng.random_range(1..4));
+        if rng.random() {
+            keys += &format!(";mode='saturated';queue_depth={}", [1, 3, 40].choose(rng).unwrap());
+            keys += ["", "", ";rate=5000"].choose(rng).unwrap();
+        }
+        if rng.random_bool(0.2) {
+            keys +=
+                &format!(";offset='0B';span='{}B'", device.user_pages().div_ceil(8) * page_bytes);
+        }
+        if may_confine && rng.random_bool(0.7) {
+            keys += &format!(";channels={:?}", some_of(rng, geometry.channels));
+            keys += &format!(";chips={:?}", some_of(rng, geometry.chips_per_channel));
+        }
+        (format!("requests={requests},reads={reads}%,size={size_bytes}B,gap={gap}"), keys)
+    };
+    let tenants: Vec<_> = (0..count).map(tenant).collect();
+    mix(&tenants.iter().map(|(generator, keys)| (&**generator, &**keys)).collect::<Vec<_>>())
 }
 
 impl Burst {

@@ -10,7 +10,7 @@ use flashlane_device::{Device, InitialState};
 use flashlane_sim::{Observer, Outcome, Progress, RequestRecord, RunOptions};
 use flashlane_workload::{Op, Request};
 
-use crate::cases::Case;
+use crate::cases::{Case, draw_mix};
 use crate::support::*;
 
 const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
@@ -48,11 +48,44 @@ fn conform(seed: u64) {
             let json = |outcome: &Outcome| serde_json::to_string(&outcome.summary).unwrap();
             assert_eq!(json(&plain), json(&watched), "watching changed the result");
         }
+        if seed / flashlane_ftl::KINDS.len() as u64 % 2 == 0 {
+            conform_with_tenants(&device, &options);
+        }
     }));
     assert!(
         judged.is_ok(),
         "{mode:?} on hu2013 with {settings}\nrepeat: make soak FIRST={seed} COUNT=1"
     );
+}
+
+fn conform_with_tenants(device: &Device, options: &RunOptions) {
+    let (workload, mut watchdog) = (draw_mix(options.seed, device), Watchdog::default());
+    let duration_ns = options.seed.is_multiple_of(3).then_some(20_000_000);
+    let options = RunOptions { duration_ns, ..options.clone() };
+    let outcome = match flashlane_sim::run(device, &workload, &options, &mut watchdog) {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            let refusals = ["confinement-no-room", "cannot-confine", "bad-tenant-range"];
+            return assert!(
+                error.diagnostic().is_some_and(|it| refusals.contains(&it.code)),
+                "{error}"
+            );
+        }
+    };
+    let (figures, log) = (&outcome.summary.figures, watchdog.log);
+    assert_eq!(figures.requests.total, log.len() as u64);
+    for (number, tenant) in (0..).zip(tenants_of(&outcome)) {
+        assert_eq!(
+            tenant.requests.total,
+            log.iter().filter(|it| it.tenant == number).count() as u64
+        );
+    }
+    if duration_ns.is_none() {
+        let as_request = |it: &RequestRecord| request(it.op, 0, it.offset_bytes, it.size_bytes);
+        judge(device, &log.iter().map(as_request).collect::<Vec<_>>(), &outcome, &log);
+        let worn_out = outcome.summary.lifetime.is_some_and(|it| it.worn_out);
+        assert!(worn_out || figures.requests.total == workload.request_count());
+    }
 }
 
 fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[RequestRecord]) {

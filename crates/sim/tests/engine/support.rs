@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use flashlane_device::Device;
-use flashlane_sim::metrics::Figures;
+use flashlane_sim::metrics::{Figures, TenantFigures};
 use flashlane_sim::{Mode, Outcome, RequestRecord, RunOptions, TimelineEntry};
 use flashlane_workload::{Op, Options, Request, Workload};
 
@@ -64,6 +64,27 @@ pub fn listed(requests: &[Request]) -> Workload {
 
 pub fn open(source: impl AsRef<OsStr>) -> Workload {
     Workload::open(source.as_ref(), &Options::default(), &mut |_, _| true).unwrap()
+}
+
+/// A file of tenants that has this text.
+pub fn experiment(ending: &str, text: &str) -> Workload {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("experiment").with_extension(ending);
+    std::fs::write(&path, text).unwrap();
+    open(path)
+}
+
+/// Tenants `t0`, `t1` and so on: the keys of each one's generator, and its own, separated by `;`.
+pub fn mix(tenants: &[(&str, &str)]) -> Workload {
+    let table = |(number, (generator, keys)): (usize, &(&str, &str))| {
+        let keys = keys.replace(';', "\n");
+        format!("[tenants.t{number}]\nworkload = \"synthetic:{generator}\"\n{keys}\n")
+    };
+    experiment("toml", &tenants.iter().enumerate().map(table).collect::<String>())
+}
+
+pub fn tenants_of(outcome: &Outcome) -> Vec<&TenantFigures> {
+    outcome.summary.tenants.as_ref().unwrap().0.iter().map(|it| &it.1).collect()
 }
 
 pub fn checked(mode: Mode) -> RunOptions {

@@ -10,6 +10,7 @@ from flashlane.report.kit.theme import PALETTE
 from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
 from flashlane.report.run.planes import erase_blocks, plane_blocks
+from flashlane.report.run.tenants import tenant_blocks
 from flashlane.report.wording import counted, device_details, duration, number, synthetic_notice
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     block = "superblock" if summary["device"]["ftl"]["kind"] == "superblock" else "block"
     notes = [f"Note: {text}" for it in sources for text in it.notes]
     sections = [
+        Section("Tenants", [*tenant_blocks(summary)]),
         Section("Where the time went", [*breakdown_blocks(profile)]),
         Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
         Section("Load and wear", [*plane_blocks(detail, geometry), *erase_blocks(detail)]),
@@ -51,6 +53,8 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         Section("What ran", [*notes, device_details("The drive", summary["device"])]),
     ]
     mode = "timed" if summary["arrivals"] else "saturated"
+    if summary["tenants"]:
+        mode = counted(len(summary["tenants"]), "tenant")
     subtitle = f"{drive.name} · {mode} · {counted(summary['requests']['total'], 'request')}"
     return Page(name, _lead(profile, bool(steady)), sections, subtitle, [*_facts(summary)], notices)
 

@@ -1,0 +1,96 @@
+//! The figures of each tenant.
+
+use flashlane_base::ratio;
+use serde::{Serialize, Serializer};
+
+use super::by_op::{Latency, Throughput};
+use crate::queues::Account;
+
+/// In the workload's order. As JSON, an object by name.
+#[derive(Debug, Clone)]
+pub struct Tenants(pub Vec<(String, TenantFigures)>);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TenantFigures {
+    pub requests: TenantRequests,
+    pub duration_s: f64,
+    pub latency_us: Latency,
+    pub iops: Option<f64>,
+    pub throughput_bytes_per_s: Throughput,
+    pub write_amplification: Option<f64>,
+    /// Its mean latency over that of a run without the others.
+    pub slowdown: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TenantRequests {
+    pub total: u64,
+    pub reads: u64,
+    pub writes: u64,
+    pub trims: u64,
+    pub read_bytes: u64,
+    pub write_bytes: u64,
+}
+
+impl Tenants {
+    /// Programs that hold nobody's data, such as those of the map, parity and padding, are shared
+    /// by the pages written. So the tenants' amplifications average to the drive's.
+    pub(crate) fn new(
+        names: &[String],
+        accounts: &[Account],
+        drive_amplification: Option<f64>,
+    ) -> Tenants {
+        let written_pages = accounts.iter().map(|it| it.written_pages).sum::<u64>() as f64;
+        let charged = ratio(accounts.iter().map(|it| it.programs).sum(), written_pages);
+        let shared = drive_amplification.zip(charged).map(|(all, charged)| all - charged);
+        let figures = accounts.iter().map(|it| TenantFigures::new(it, shared));
+        Tenants(names.iter().cloned().zip(figures).collect())
+    }
+
+    /// The least slowdown over the greatest.
+    pub(crate) fn fairness(&self) -> Option<f64> {
+        let slowdowns = || self.0.iter().filter_map(|(_, it)| it.slowdown);
+        ratio(slowdowns().reduce(f64::min)?, slowdowns().reduce(f64::max)?)
+    }
+}
+
+impl Serialize for Tenants {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, figures)| (name, figures)))
+    }
+}
+
+impl TenantFigures {
+    pub(crate) fn new(account: &Account, shared_amplification: Option<f64>) -> TenantFigures {
+        let [reads, writes, trims] = &account.by_kind;
+        let all = reads.latency.clone().merged(&writes.latency).merged(&trims.latency);
+        let duration_s = account.duration_ns as f64 / 1e9;
+        let per_s = |amount: u64| ratio(amount as f64, duration_s);
+        let own_amplification = ratio(account.programs, account.written_pages as f64);
+        TenantFigures {
+            requests: TenantRequests {
+                total: all.count(),
+                reads: reads.latency.count(),
+                writes: writes.latency.count(),
+                trims: trims.latency.count(),
+                read_bytes: reads.bytes,
+                write_bytes: writes.bytes,
+            },
+            duration_s,
+            latency_us: Latency {
+                all: all.figures(),
+                read: reads.latency.figures(),
+                write: writes.latency.figures(),
+            },
+            iops: per_s(all.count()),
+            throughput_bytes_per_s: Throughput {
+                read: per_s(reads.bytes),
+                write: per_s(writes.bytes),
+            },
+            write_amplification: own_amplification
+                .zip(shared_amplification)
+                .map(|(own, shared)| (own + shared).max(0.0)),
+            slowdown: None,
+        }
+    }
+}

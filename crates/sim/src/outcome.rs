@@ -1,0 +1,57 @@
+//! What a run comes to, whichever way it was fed.
+
+use flashlane_base::Diagnostic;
+
+use crate::caveats::{notes, warnings};
+use crate::metrics::{Arrivals, Detail, Figures, Inside, Lifetime, Period, SteadyState, Summary};
+use crate::probes::Timeline;
+use crate::simulation::Simulation;
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub summary: Summary,
+    pub detail: Detail,
+    pub timeline: Option<Timeline>,
+    pub inside: Option<Inside>,
+    /// About this run; the device and the workload have their own.
+    pub warnings: Vec<Diagnostic>,
+    pub notes: Vec<Diagnostic>,
+}
+
+impl Outcome {
+    pub(crate) fn new(
+        mut simulation: Simulation,
+        period: &Period,
+        arrivals: Option<Arrivals>,
+        steady_state: Option<SteadyState>,
+        host_bytes_written: u64,
+    ) -> Outcome {
+        let inside = simulation.take_inside();
+        let (timeline, device) = (simulation.take_timeline(), simulation.device());
+        let lifetime = device.wear.erase_limit.map(|limit| Lifetime {
+            worn_out: simulation.is_worn_out(),
+            host_bytes_written,
+            retired_blocks: simulation.wear().iter().filter(|&&erases| erases == limit).count()
+                as u64,
+        });
+        let summary = Summary {
+            schema: Summary::SCHEMA,
+            device: device.resolved().to_json(),
+            figures: Figures::new(period, device),
+            arrivals,
+            ageing: simulation.ageing().cloned(),
+            lifetime,
+            steady_state,
+            tenants: None,
+            tenant_fairness: None,
+        };
+        Outcome {
+            detail: Detail::new(period, device.geometry.bad_blocks()),
+            timeline,
+            inside,
+            warnings: warnings(&summary, device),
+            notes: notes(&summary, device),
+            summary,
+        }
+    }
+}

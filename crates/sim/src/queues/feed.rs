@@ -1,0 +1,279 @@
+//! The loop that passes requests from the submission queues to a drive.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use flashlane_base::{Diagnostic, Error, NEVER, Setting};
+use flashlane_device::Device;
+use flashlane_flash::FlashPort;
+use flashlane_ftl::Mounted;
+use flashlane_host::{Arbiter, Completion};
+use flashlane_workload::{Op, Tenant};
+
+use super::ledger::Ledger;
+use super::owners::Owners;
+use super::submission::{Submission, SubmissionQueue};
+use crate::drive::{Drive, Halt};
+use crate::probes::RequestLog;
+
+/// Endless jobs that are served this often in one instant, besides what fills the buffer, will
+/// never let the clock move.
+const MAX_REQUESTS_AT_ONCE: u64 = 1 << 20;
+
+pub struct Queues<'a> {
+    pub names: Vec<String>,
+    pub ledger: Ledger,
+    queues: Vec<SubmissionQueue<'a>>,
+    arbiter: Arbiter,
+    /// When each sleeping job next submits.
+    alarms: BinaryHeap<Reverse<(u64, u32)>>,
+    /// The jobs of this phase, and how many of them have not ended.
+    in_phase: Vec<u32>,
+    running: usize,
+    /// The last instant at which an endless job's request completed, and how many did.
+    at_once: (u64, u64),
+    max_at_once: u64,
+    completions: Vec<Completion>,
+}
+
+impl<'a> Queues<'a> {
+    /// With `saturates`, timed jobs ignore their times. The run serves at most so many `requests`.
+    pub fn new(
+        tenants: Vec<Tenant<'a>>,
+        device: &Device,
+        saturates: bool,
+        requests: u64,
+    ) -> Result<Self, Error> {
+        let (host, addresses) = (&device.host, device.addresses());
+        let ranges: Vec<Range<u64>> = tenants.iter().map(|it| it.range.clone()).collect();
+        let owners = (ranges.len() > 1).then(|| Owners::new(&ranges, &addresses, requests));
+        let weights = tenants.iter().flat_map(|it| it.jobs.iter().map(|_| it.terms.weight));
+        let arbiter = Arbiter::new(host, weights);
+        let slots = host.queue_depth.min(host.fetch_size.unwrap_or(u32::MAX));
+        let (mut names, mut queues) = (Vec::new(), Vec::new());
+        for (number, Tenant { name, jobs, .. }) in (0..).zip(tenants) {
+            names.push(name);
+            queues.extend(
+                jobs.into_iter().map(|it| SubmissionQueue::new(it, number, slots, saturates)),
+            );
+        }
+        Ok(Queues {
+            ledger: Ledger::new(names.len(), owners.transpose()?, addresses.user_pages()),
+            names,
+            queues,
+            arbiter,
+            alarms: BinaryHeap::new(),
+            in_phase: Vec::new(),
+            running: 0,
+            at_once: (0, 0),
+            max_at_once: MAX_REQUESTS_AT_ONCE + 4 * device.buffer_pages(),
+            completions: Vec::new(),
+        })
+    }
+
+    /// Those that have a job, in order.
+    pub fn phases(&self) -> Vec<u32> {
+        let mut phases: Vec<_> = self.queues.iter().map(|it| it.job.schedule.phase).collect();
+        phases.sort_unstable();
+        phases.dedup();
+        phases
+    }
+
+    /// Starts a phase's jobs, and returns the longest of their ramps.
+    pub fn start_phase(&mut self, phase: u32, now_ns: u64) -> u64 {
+        let mut ramp_ns = 0;
+        for (number, queue) in (0..).zip(&mut self.queues) {
+            if queue.job.schedule.phase == phase {
+                let own_ramp_ns = queue.job.schedule.ramp_ns;
+                queue.start(now_ns);
+                self.ledger.job_counts_from(queue.tenant, now_ns.saturating_add(own_ramp_ns));
+                self.alarms.push(Reverse((now_ns, number)));
+                self.in_phase.push(number);
+                ramp_ns = ramp_ns.max(own_ramp_ns);
+            }
+        }
+        self.running = self.in_phase.len();
+        ramp_ns
+    }
+
+    /// Whether some job of this phase has yet to end.
+    pub fn is_running(&self) -> bool {
+        self.running > 0
+    }
+
+    /// Ends the phase, and with it any job that still runs.
+    pub fn end_phase(&mut self, now_ns: u64) {
+        for number in self.in_phase.drain(..) {
+            let queue = &self.queues[number as usize];
+            if !queue.has_ended() {
+                self.ledger.job_ended(queue.tenant, now_ns);
+            }
+            if let (None, Some(arrival_ns)) = (queue.depth, queue.oldest_waiting_ns()) {
+                let lag_ns = &mut self.ledger.accounts[usize::from(queue.tenant)].lag_ns;
+                *lag_ns = (now_ns - arrival_ns).max(*lag_ns);
+            }
+        }
+        self.ledger.end_phase();
+    }
+
+    /// Runs until the phase's jobs have ended, or at most to a time. Nothing is fetched at that time.
+    #[inline(never)]
+    pub fn feed<F: Mounted + ?Sized>(
+        &mut self,
+        drive: &mut Drive<F>,
+        until_ns: u64,
+    ) -> Result<Halt, Error> {
+        self.charge_programs(drive);
+        loop {
+            let now_ns = drive.below.flash.now_ns();
+            self.take_completions(drive, now_ns)?;
+            if now_ns >= until_ns {
+                return Ok(Halt::Done);
+            }
+            while let Some(&Reverse((due_ns, number))) = self.alarms.peek()
+                && due_ns <= now_ns
+            {
+                self.alarms.pop();
+                self.submit(number, now_ns)?;
+            }
+            while drive.host.has_slot()
+                && let Some(number) = self.arbiter.next_queue()
+            {
+                let pauses = self.fetch(number, drive, now_ns)?;
+                self.take_completions(drive, now_ns)?;
+                if pauses {
+                    return Ok(Halt::Paused);
+                }
+            }
+            if self.running == 0 {
+                return Ok(Halt::Done);
+            }
+            let alarm_ns = self.alarms.peek().map_or(NEVER, |it| it.0.0);
+            if let Some(halt) = drive.next_instant(alarm_ns.min(until_ns))? {
+                let now_ns = drive.below.flash.now_ns();
+                return self.take_completions(drive, now_ns).map(|()| halt);
+            }
+        }
+    }
+
+    /// Puts the programs so far down to the tenants, and has the FTL list those to come.
+    pub fn charge_programs<F: Mounted + ?Sized>(&mut self, drive: &mut Drive<F>) {
+        if self.ledger.owners.is_some() {
+            self.ledger.programmed(drive.below.ftl.counters().programmed.get_or_insert_default());
+        }
+    }
+
+    /// Lets a job submit all that it can now.
+    #[inline(always)]
+    fn submit(&mut self, number: u32, now_ns: u64) -> Result<(), Error> {
+        let queue = &mut self.queues[number as usize];
+        loop {
+            match queue.submit(now_ns)? {
+                Submission::Made => self.arbiter.submitted(number),
+                Submission::Due(due_ns) => {
+                    self.alarms.push(Reverse((due_ns, number)));
+                    return Ok(());
+                }
+                Submission::Closed if queue.has_ended() => {
+                    self.running -= 1;
+                    self.ledger.job_ended(queue.tenant, now_ns);
+                }
+                Submission::Closed | Submission::Blocked => return Ok(()),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fetch<F: Mounted + ?Sized>(
+        &mut self,
+        number: u32,
+        drive: &mut Drive<F>,
+        now_ns: u64,
+    ) -> Result<bool, Error> {
+        let queue = &mut self.queues[number as usize];
+        let (request, tenant) = (queue.fetch(), queue.tenant);
+        self.arbiter.fetched();
+        if queue.depth.is_none() {
+            let account = &mut self.ledger.accounts[usize::from(tenant)];
+            account.arrivals += 1;
+            (account.last_arrival_ns, account.lag_ns) =
+                (request.arrival_ns, now_ns - request.arrival_ns);
+            if !queue.is_asleep() {
+                self.submit(number, now_ns)?;
+            }
+        }
+        if request.op == Op::Write && self.ledger.owners.is_some() {
+            // Before the page changes hands.
+            self.charge_programs(drive);
+            if let Some(owners) = &mut self.ledger.owners {
+                owners.note_write(&request, tenant, drive.host.addresses());
+            }
+        }
+        if let Some(log) = drive.below.flash.probes().find::<RequestLog>() {
+            log.next_tenant = tenant;
+        }
+        let blame =
+            |why: Diagnostic| why.about(format!("tenant {}", self.names[usize::from(tenant)]));
+        drive.admit(&request, number).map_err(|error| error.reworded(blame))
+    }
+
+    #[inline(always)]
+    fn take_completions<F: Mounted + ?Sized>(
+        &mut self,
+        drive: &mut Drive<F>,
+        now_ns: u64,
+    ) -> Result<(), Error> {
+        let Some(fresh) = drive.host.completions.as_mut().filter(|it| !it.is_empty()) else {
+            return Ok(());
+        };
+        let mut completions = std::mem::replace(fresh, std::mem::take(&mut self.completions));
+        for completion in completions.drain(..) {
+            if !self.complete(&completion, now_ns)?
+                && let Some(log) = drive.below.flash.probes().find::<RequestLog>()
+            {
+                log.leave_out(completion.number);
+            }
+        }
+        self.completions = completions;
+        Ok(())
+    }
+
+    /// Returns whether the request counts.
+    #[inline]
+    fn complete(&mut self, completion: &Completion, now_ns: u64) -> Result<bool, Error> {
+        let queue = &mut self.queues[completion.queue as usize];
+        let (tenant, counts) = (queue.tenant, now_ns >= queue.counts_from_ns);
+        queue.complete();
+        self.arbiter.completed(completion.queue);
+        self.ledger.completed(tenant, completion, counts);
+        if queue.job.schedule.is_endless {
+            let earlier = if self.at_once.0 == now_ns { self.at_once.1 } else { 0 };
+            self.at_once = (now_ns, earlier + 1);
+            if earlier > self.max_at_once {
+                return Err(takes_no_time(&self.names[usize::from(tenant)], completion.op));
+            }
+        }
+        if queue.has_ended() {
+            self.running -= 1;
+            self.ledger.job_ended(tenant, now_ns);
+        } else if !queue.is_asleep() {
+            self.submit(completion.queue, now_ns)?;
+        }
+        Ok(counts)
+    }
+}
+
+#[cold]
+fn takes_no_time(tenant: &str, op: Op) -> Error {
+    let problem = format!("its {}s take no simulated time, so no time can end it", op.name());
+    let error = Diagnostic::new("takes-no-time", problem).about(format!("tenant {tenant}"));
+    match op {
+        Op::Read => error.suggest(
+            "Give it data to read with {}, or set {}",
+            [Setting::to("initial.state", "full"), Setting::named("controller.read_latency")],
+        ),
+        _ => error.suggest("Set {}", [Setting::named("controller.write_latency")]),
+    }
+    .into()
+}

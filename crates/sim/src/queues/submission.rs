@@ -1,0 +1,123 @@
+//! One job, as it submits requests to its queue.
+
+use std::collections::VecDeque;
+
+use flashlane_base::{Error, NEVER};
+use flashlane_workload::{Job, Pacing, Request};
+
+pub struct SubmissionQueue<'a> {
+    pub job: Job<'a>,
+    pub tenant: u16,
+    /// `None` for a timed job.
+    pub depth: Option<u32>,
+    /// Whether the job was timed, and now submits as fast as it can.
+    ignores_times: bool,
+    /// Each with the time of its submission. A timed job's backlog stays in the job, all but its
+    /// first two requests, so that it takes no memory.
+    waiting: VecDeque<Request>,
+    /// Taken from the job, and not yet due.
+    upcoming: Option<Request>,
+    /// Submitted, and not yet completed.
+    outstanding: u32,
+    start_ns: u64,
+    stop_ns: u64,
+    /// What completes before this is part of the ramp.
+    pub counts_from_ns: u64,
+    is_closed: bool,
+}
+
+/// What came of asking a job for a request.
+pub enum Submission {
+    Made,
+    /// Ask again at this time.
+    Due(u64),
+    /// Ask again when one of its requests has been fetched or has completed.
+    Blocked,
+    /// It will submit no more. This is said once.
+    Closed,
+}
+
+impl<'a> SubmissionQueue<'a> {
+    /// With `saturates`, a timed job keeps all `slots` full instead.
+    pub fn new(job: Job<'a>, tenant: u16, slots: u32, saturates: bool) -> Self {
+        let depth = match job.schedule.pacing {
+            Pacing::Timed => saturates.then_some(slots),
+            Pacing::Saturated { queue_depth } => Some(queue_depth.unwrap_or(slots)),
+        };
+        SubmissionQueue {
+            ignores_times: saturates && job.schedule.pacing == Pacing::Timed,
+            job,
+            tenant,
+            depth,
+            waiting: VecDeque::new(),
+            upcoming: None,
+            outstanding: 0,
+            start_ns: 0,
+            stop_ns: NEVER,
+            counts_from_ns: 0,
+            is_closed: false,
+        }
+    }
+
+    pub fn start(&mut self, now_ns: u64) {
+        let schedule = self.job.schedule;
+        let ramp_end_ns = now_ns.saturating_add(schedule.ramp_ns);
+        self.start_ns = now_ns;
+        self.stop_ns = ramp_end_ns.saturating_add(schedule.runtime_ns.unwrap_or(NEVER));
+        self.counts_from_ns = ramp_end_ns.saturating_add((schedule.ramp_ns > 0).into());
+    }
+
+    #[inline(always)]
+    pub fn submit(&mut self, now_ns: u64) -> Result<Submission, Error> {
+        let is_full = self.depth.map_or(self.waiting.len() >= 2, |it| self.outstanding >= it);
+        if is_full || self.is_closed {
+            return Ok(Submission::Blocked);
+        }
+        let next = match self.upcoming.take() {
+            None => self.job.next_request(now_ns - self.start_ns)?,
+            upcoming => upcoming,
+        };
+        if let Some(request) = next {
+            let own_ns = if self.ignores_times { 0 } else { request.arrival_ns };
+            let due_ns = self.start_ns.saturating_add(own_ns).min(self.stop_ns);
+            if due_ns > now_ns {
+                self.upcoming = next;
+                return Ok(Submission::Due(due_ns));
+            }
+            let arrival_ns = if self.depth.is_some() { now_ns } else { due_ns };
+            if arrival_ns < self.stop_ns {
+                self.waiting.push_back(Request { arrival_ns, ..request });
+                self.outstanding += 1;
+                return Ok(Submission::Made);
+            }
+        }
+        self.is_closed = true;
+        Ok(Submission::Closed)
+    }
+
+    /// Whether it has said when its next request is due, and waits for that time.
+    #[inline]
+    pub fn is_asleep(&self) -> bool {
+        self.upcoming.is_some()
+    }
+
+    #[inline]
+    pub fn fetch(&mut self) -> Request {
+        self.waiting.pop_front().expect("the arbiter chooses a queue that has a request")
+    }
+
+    #[inline]
+    pub fn complete(&mut self) {
+        self.outstanding -= 1;
+    }
+
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.is_closed && self.outstanding == 0
+    }
+
+    /// When the oldest request that the drive has not fetched was submitted.
+    pub fn oldest_waiting_ns(&self) -> Option<u64> {
+        self.waiting.front().map(|it| it.arrival_ns)
+    }
+}

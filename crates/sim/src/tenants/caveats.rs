@@ -1,0 +1,119 @@
+//! What a run with tenants refuses, and what its reader should know.
+
+use flashlane_base::{Diagnostic, Setting};
+use flashlane_device::Device;
+use flashlane_host::Arbitration;
+use flashlane_workload::{CacheMode, Job, Pacing, Tenant};
+
+use crate::metrics::{Arrivals, Tenants};
+use crate::options::RunOptions;
+use crate::queues::Account;
+use crate::terms::bypasses_buffer;
+
+fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.about(format!("tenant {name}"))
+}
+
+pub fn refuse_options(tenants: &[Tenant<'_>], options: &RunOptions) -> Result<(), Diagnostic> {
+    if options.steady_state {
+        let settings = [Setting::named("steady_state"), Setting::to("initial.state", "aged")];
+        let problem = "tenants run side by side, and have no common round to repeat";
+        return Err(Diagnostic::new("conflicting-options", problem)
+            .suggest("To run them on a used drive, leave out {} and add {}", settings));
+    }
+    let is_endless = |it: &&Tenant<'_>| it.jobs.iter().any(|job| job.schedule.needs_duration());
+    match tenants.iter().find(is_endless).filter(|_| options.duration_ns.is_none()) {
+        Some(tenant) => {
+            Err(about(&tenant.name, Diagnostic::new("needs-duration", "it never ends"))
+                .suggest("Give it a runtime, or add {}", [Setting::to("duration", "1s")]))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What the tenants ask for, and this drive will not do. Each is said of the first that asks.
+pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic> {
+    let (host, mut warnings) = (&device.host, Vec::new());
+    let depth_of = |job: &Job<'_>| match job.schedule.pacing {
+        Pacing::Saturated { queue_depth: Some(it) } => it.min(host.fetch_size.unwrap_or(u32::MAX)),
+        _ => 0,
+    };
+    let depths = tenants.iter().map(|it| (it.jobs.iter().map(depth_of).sum::<u32>(), it));
+    if let Some((depth, tenant)) = depths.rev().max_by_key(|it| it.0)
+        && depth > host.queue_depth
+    {
+        let problem = format!(
+            "it keeps {depth} requests outstanding, but the drive holds only {}; the rest wait in its queue",
+            host.queue_depth
+        );
+        let setting = Setting::to("host.queue_depth", depth.min(65_536));
+        warnings.push(
+            about(&tenant.name, Diagnostic::new("deeper-than-drive", problem))
+                .suggest("For the drive to work on them all, add {}", [setting]),
+        );
+    }
+    if host.arbitration != Arbitration::Weighted
+        && tenants.iter().any(|it| it.terms.weight != tenants[0].terms.weight)
+    {
+        warnings.push(
+            Diagnostic::new("no-effect", "the tenants' weights have no effect")
+                .suggest("Add {}", [Setting::to("host.arbitration", "weighted")]),
+        );
+    }
+    let caches_reads = |it: &&Tenant<'_>| {
+        matches!(it.terms.cache_mode, Some(CacheMode::Reads | CacheMode::ReadsAndWrites))
+    };
+    if let Some(tenant) = tenants.iter().find(caches_reads) {
+        let problem = "a cache of reads is not modelled, so the buffer keeps only written data";
+        warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
+    }
+    if let Some(tenant) = tenants.iter().find(|it| bypasses_buffer(it))
+        && device.ftl_kind.striped.is_some()
+    {
+        let problem =
+            "its writes are buffered all the same, as this FTL gathers them into program units";
+        warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
+    }
+    let is_confined = |it: &&Tenant<'_>| it.terms.channels.is_some() || it.terms.chips.is_some();
+    if let Some(tenant) = tenants.iter().find(is_confined)
+        && ["fast", "kast"].contains(&device.ftl_kind.name)
+    {
+        let problem = "all tenants share this FTL's random logs, so an update may lie outside its \
+                       chips until it is merged";
+        warnings.push(
+            about(&tenant.name, Diagnostic::new("shared-logs", problem))
+                .suggest("For strict confinement use {}", [Setting::to("ftl.kind", "bast")]),
+        );
+    }
+    warnings
+}
+
+/// Tenants whose figures say little: those that outran the drive, and those that have none.
+pub fn backlog_warnings(tenants: &Tenants, accounts: &[Account]) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    let outran = tenants.0.iter().zip(accounts).filter(|it| Arrivals::of_tenant(it.1).outran_drive);
+    if let Some(names) = named(outran.map(|(tenant, _)| &tenant.0)) {
+        let problem = "arrivals outran the drive. The latencies are mostly time in the host's \
+                       queue, and grow with the workload's length";
+        let settings = [Setting::to("mode", "saturated"), Setting::named("speed")];
+        warnings.push(
+            Diagnostic::new("arrivals-outran-drive", problem)
+                .about(names)
+                .suggest("Compare drives with {}, or slow the workload with {}", settings),
+        );
+    }
+    let silent = tenants.0.iter().filter(|(_, it)| it.requests.total == 0);
+    if let Some(names) = named(silent.map(|(name, _)| name)) {
+        let problem = "no request completed after the ramp and before the end of the run";
+        warnings.push(Diagnostic::new("nothing-measured", problem).about(names));
+    }
+    warnings
+}
+
+fn named<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let first = names.next()?;
+    Some(match names.count() {
+        0 => format!("tenant {first}"),
+        others => format!("tenant {first} and {others} more"),
+    })
+}

@@ -1,0 +1,7 @@
+//! A run of a workload that has tenants: its phases, and each tenant's run alone.
+
+mod caveats;
+mod phases;
+mod run;
+
+pub(crate) use run::run_tenants;

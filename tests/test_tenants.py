@@ -1,0 +1,80 @@
+"""Tenants, through Python and studies. The engine's own tests have the figures."""
+
+import csv
+
+import polars as pl
+import pytest
+
+import flashlane
+
+READS = "synthetic:requests=1e9,reads=100%,size=2KiB"
+ONE_DIE = {
+    f"geometry.{level}": 1
+    for level in ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
+}
+
+
+@pytest.fixture
+def mix(tmp_path):
+    def write(light="light"):
+        path = tmp_path / "mix.toml"
+        table = "[tenants.'{}']\nworkload = '{}'\nmode = 'saturated'\nqueue_depth = {}\n"
+        path.write_text(table.format(light, READS, 1) + table.format("heavy", READS, 3))
+        return path
+
+    return write
+
+
+def run(workload, **options):
+    return flashlane.run(workload, flashlane.device("hu2013", ONE_DIE), duration="0.1s", **options)
+
+
+def test_each_tenant_has_its_figures_its_slowdown_and_its_rows(mix):
+    result = run(mix(), alone=True, requests=True)
+    light, heavy = result.summary["tenants"].values()
+    assert result.summary["duration_s"] == 0.1
+    assert heavy["iops"] == pytest.approx(3 * light["iops"], rel=0.01)
+    assert light["slowdown"] == pytest.approx(4, rel=0.01)
+    assert result.summary["tenant_fairness"] == pytest.approx(1 / 3, rel=0.01)
+    assert result.requests.columns[-1] == "tenant"
+    assert result.requests.filter(tenant="light").height == light["requests"]["total"]
+
+
+def test_a_plain_workload_has_no_tenants():
+    with pytest.warns(UserWarning, match="no tenants"):
+        result = run(READS, mode="saturated", alone=True, requests=True)
+    assert result.summary["tenants"] is None
+    assert "tenant" not in result.requests.columns
+
+
+def test_a_tenants_name_stays_text_in_the_log_and_the_report(mix, tmp_path):
+    name = '=1,"<b>'
+    run(mix(name), requests=tmp_path / "log.csv", report=tmp_path / "run.html")
+    with open(tmp_path / "log.csv", newline="") as log:
+        assert {row["tenant"] for row in csv.DictReader(log)} == {f"'{name}", "heavy"}
+    page = (tmp_path / "run.html").read_text()
+    assert "Latency by tenant" in page
+    assert '"<b>' not in page
+
+
+@pytest.mark.parametrize("duration", ["0s", "soon", 5, "-1s", "1e7h"])
+def test_a_bad_duration_is_refused(duration):
+    with pytest.raises(flashlane.InputError, match="duration"):
+        flashlane.run(READS, duration=duration)
+
+
+def test_a_study_has_columns_for_each_tenant(mix, tmp_path):
+    study = {
+        "device": "hu2013",
+        "workloads": [str(mix())],
+        "duration": "50ms",
+        "alone": True,
+        "objectives": ["max tenants.light.iops"],
+        "set": ONE_DIE,
+        "vary": {"host.fetch_size": [1, 3]},
+    }
+    table = flashlane.sweep(study, tmp_path / "out", report=False).sort("host.fetch_size")
+    share = table.select(pl.col("tenants.light.iops") / pl.col("iops")).to_series()
+    assert share.to_list() == pytest.approx([1 / 2, 1 / 4], rel=0.01)
+    assert table["tenant_fairness"].null_count() == 0
+    assert flashlane.ranking(tmp_path / "out")["host.fetch_size"][0] == 1
