@@ -48,7 +48,7 @@ fn conform(seed: u64) {
             let json = |outcome: &Outcome| serde_json::to_string(&outcome.summary).unwrap();
             assert_eq!(json(&plain), json(&watched), "watching changed the result");
         }
-        if seed / flashlane_ftl::KINDS.len() as u64 % 2 == 0 {
+        if (seed / flashlane_ftl::KINDS.len() as u64).is_multiple_of(2) {
             conform_with_tenants(&device, &options);
         }
     }));
