@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from benchmarks import aged, instructions, scaling, tenants
+from benchmarks import aged, instructions, policies, scaling, tenants
 
 
 @pytest.fixture
@@ -30,6 +30,11 @@ def test_tenants_gives_a_ratio_for_each_mode(small):
     rows = small(tenants)["scaling"]
     assert [row["mode"] for row in rows] == list(tenants.MODES)
     assert all(float(row["ratio"]) > 0 for row in rows)
+
+
+def test_policies_times_each_beside_its_built_in_twin(small):
+    tables = small(policies)
+    assert [len(rows) for rows in tables.values()] == [2, 4, 2]
 
 
 def test_only_blind_commands_waste_pages(small):

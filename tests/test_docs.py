@@ -1,7 +1,8 @@
 """Every page's code runs as printed.
 
 A page's `sh` and `python` blocks run in order, in one folder. A `toml` block that starts with
-`# NAME.toml` is saved there, and a `text` block straight after commands is what they print.
+`# NAME.toml` is saved there, as is a `python` block that starts with `# NAME.py`, and
+a `text` block straight after commands is what they print.
 Replays and the example studies are cut short. What takes minutes or needs a cluster is only
 checked against its program's options, as are the commands that the prose mentions.
 """
@@ -62,6 +63,8 @@ def follow(tmp_path_factory):
                 printed.append(output_of(["sh", "-ec", script], folder))
             elif language == "python" and "SLURMCluster" in code:
                 compile(code, page, "exec")
+            elif language == "python" and (name := re.match(r"# (\S+\.py)\n", code)):
+                (folder / name[1]).write_text(code)
             elif language == "python":
                 printed.append(output_of([sys.executable, "-c", code], folder))
             elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", code)):

@@ -45,7 +45,8 @@ def fields(value):
 
 def python_names():
     def members(thing):
-        names = {*dir(thing), *getattr(thing, "__annotations__", [])}
+        annotated = (inspect.get_annotations(it) for it in getattr(thing, "__mro__", []))
+        names = set(dir(thing)).union(*annotated)
         return sorted(name for name in names if not name.startswith("_"))
 
     yield "flashlane", flashlane.__all__
@@ -54,7 +55,8 @@ def python_names():
         for name in module.__all__:
             if inspect.isfunction(thing := getattr(module, name)):
                 yield f"{module.__name__}.{name}", list(inspect.signature(thing).parameters)
-    for kind in (flashlane.Device, flashlane.Result):
+    policies = flashlane.AllocationPolicy, flashlane.PlacementPolicy, flashlane.VictimPolicy
+    for kind in (flashlane.Device, flashlane.Result, flashlane.Simulation, *policies):
         yield f"flashlane.{kind.__name__}", members(kind)
     for kind in (flashlane.InputError, flashlane.SimulationError):
         yield f"flashlane.{kind.__name__}", members(kind("example", "it is wrong"))

@@ -13,14 +13,20 @@ from flashlane.sim.run import run
 
 if TYPE_CHECKING:
     from flashlane import design
+    from flashlane.policy import AllocationPolicy, PlacementPolicy, VictimPolicy
+    from flashlane.sim.stepping import Simulation
     from flashlane.study.analysis import ranking
     from flashlane.study.sweep import sweep
 
 __all__ = [
+    "AllocationPolicy",
     "Device",
     "InputError",
+    "PlacementPolicy",
     "Result",
+    "Simulation",
     "SimulationError",
+    "VictimPolicy",
     "__version__",
     "design",
     "device",
@@ -38,7 +44,11 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> object:
-    """Loads `design`, `ranking` and `sweep` on first use."""
+    """Loads on first use what a plain run does not need."""
+    if name in ("AllocationPolicy", "PlacementPolicy", "VictimPolicy"):
+        return getattr(import_module(f"{__name__}.policy"), name)
+    if name == "Simulation":
+        return import_module(f"{__name__}.sim.stepping").Simulation
     if name == "design":
         return import_module(f"{__name__}.design")
     if name == "ranking":

@@ -6,7 +6,8 @@ use flashlane_host::{
     AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
 use flashlane_nand::{CommandSet, Geometry, Timing};
-use flashlane_policy::allocation::AllocationSettings;
+use flashlane_policy::plugin::{Parameters, Plugin};
+use flashlane_policy::settings::AllocationSettings;
 
 use crate::initial::{AgeingMethod, InitialSettings};
 
@@ -25,6 +26,8 @@ pub struct Device {
     pub wear: WearSettings,
     pub buffer: BufferSettings,
     pub initial: InitialSettings,
+    /// The keys `policy.NAME.PARAMETER` that have been set, whether or not their policies are in use.
+    pub(crate) parameters: Parameters,
 }
 
 impl Device {
@@ -44,7 +47,16 @@ impl Device {
             wear: Default::default(),
             buffer: Default::default(),
             initial: Default::default(),
+            parameters: Default::default(),
         }
+    }
+
+    /// The policies in use that are not built in.
+    pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        let Device { gc, allocation, .. } = self;
+        [gc.policy.plugin(), gc.placement.plugin(), allocation.strategy.plugin()]
+            .into_iter()
+            .flatten()
     }
 
     /// What its FTL may read of it.

@@ -28,7 +28,7 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
     ),
     (
         &["ftl.superblock.handles", "ftl.superblock.isolation"],
-        |it| it.gc.placement.name == "hints",
+        |it| it.gc.placement_name() == "hints",
         "gc.placement is not \"hints\"",
     ),
     (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
@@ -57,14 +57,17 @@ type Holds = fn(&Device) -> bool;
 
 /// Completes "no effect, because", if the key has none on this drive.
 pub fn no_effect_because(key: &DeviceKey, device: &Device) -> Option<String> {
-    let (kind, policy) = (device.ftl_kind, device.gc.policy);
+    let (kind, policy) = (device.ftl_kind, device.gc.policy.built_in());
     let own_kind = key.split().0.strip_prefix("ftl.").unwrap_or(kind.name);
     if own_kind != kind.name || kind.ignores.iter().any(|name| key.is_within(name)) {
         return Some(format!("ftl.kind is \"{}\"", kind.name));
     }
     let read_by = |policy: &VictimKind| (policy.keys)().iter().any(|it| it.name == key.name);
-    if key.is_within("gc") && !read_by(policy) && VICTIM_KINDS.iter().any(|other| read_by(other)) {
-        return Some(format!("gc.policy is \"{}\"", policy.name));
+    if key.is_within("gc")
+        && !policy.is_some_and(|it| read_by(it))
+        && VICTIM_KINDS.iter().any(|other| read_by(other))
+    {
+        return Some(format!("gc.policy is \"{}\"", device.gc.policy_name()));
     }
     let unmet =
         CONDITIONS.iter().find(|(names, holds, _)| names.contains(&key.name) && !holds(device));

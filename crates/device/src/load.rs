@@ -8,6 +8,7 @@ use flashlane_base::{Diagnostic, Place, nearest};
 use crate::device::Device;
 use crate::effects::no_effect_because;
 use crate::files::{Assignment, Document, parse_file, read_file};
+use crate::parameters::{parameter_default, parse_like};
 use crate::presets::{PRESETS, Preset};
 use crate::rules::{check, doubts};
 use crate::schema::{DeviceKey, find_key, keys};
@@ -84,10 +85,20 @@ impl Device {
     fn apply(&self, settings: &[Assignment]) -> Result<Device, Diagnostic> {
         let mut device = self.clone();
         for setting in settings {
+            if let Some(default) = parameter_default(&setting.key) {
+                let parse = |it| {
+                    parse_like(&it, &setting.value).map_err(|error| error.about(setting.subject()))
+                };
+                let value =
+                    default.and_then(parse).map_err(|error| error.at(setting.place.clone()))?;
+                device.parameters.insert(setting.key.clone(), value);
+                continue;
+            }
             let key = find_key(&setting.key).map_err(|error| error.at(setting.place.clone()))?;
             key.set(&mut device, &shortened(setting.value.trim(), key))
                 .map_err(|error| error.about(setting.subject()).at(setting.place.clone()))?;
         }
+        device.configure_plugins();
         Ok(device)
     }
 
@@ -98,6 +109,16 @@ impl Device {
             let deliberate = !setting.quiet && key.get(self) != key.get(start);
             if let Some(reason) = no_effect_because(key, self).filter(|_| deliberate) {
                 let problem = format!("{} has no effect, because {reason}", setting.subject());
+                warnings.push(Diagnostic::new("no-effect", problem).at(setting.place.clone()));
+            }
+        }
+        for setting in settings {
+            let is_in_use = |name| self.plugins().any(|it| it.name == name);
+            if let ["policy", name, _] = setting.key.split('.').collect::<Vec<_>>()[..]
+                && !is_in_use(name)
+            {
+                let problem =
+                    format!("{} has no effect, because {name} is not in use", setting.key);
                 warnings.push(Diagnostic::new("no-effect", problem).at(setting.place.clone()));
             }
         }

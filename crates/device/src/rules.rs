@@ -45,6 +45,7 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
         return Err(Diagnostic::new("no-capacity", problem).remedy("lower it"));
     }
     check_flash(device)?;
+    device.check_plugins()?;
     (device.ftl_kind.check)(&device.spec())?;
     check_buffer(device)
 }

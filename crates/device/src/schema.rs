@@ -8,7 +8,7 @@ use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{GcSettings, KINDS, WearSettings, ftl_keys};
 use flashlane_host::{BufferSettings, ControllerSettings, HostSettings};
 use flashlane_nand::{CommandSet, Geometry, Timing};
-use flashlane_policy::allocation::AllocationSettings;
+use flashlane_policy::settings::AllocationSettings;
 
 use crate::device::Device;
 use crate::initial::InitialSettings;

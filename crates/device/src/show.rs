@@ -16,6 +16,9 @@ impl Device {
         for key in keys() {
             *key.name.split('.').fold(&mut root, |table, name| &mut table[name]) = key.get(self);
         }
+        for plugin in self.plugins() {
+            root["policy"][&plugin.name] = Value::from_iter(plugin.parameters.clone());
+        }
         root
     }
 
@@ -36,6 +39,12 @@ impl Device {
                     Some(reason) => writeln!(text, "{line:<30} {NO_EFFECT}: {reason}"),
                     None => writeln!(text, "{line}"),
                 };
+            }
+        }
+        for plugin in self.plugins().filter(|it| !it.parameters.is_empty()) {
+            let _ = writeln!(text, "\n[policy.{}]", plugin.name);
+            for (name, value) in &plugin.parameters {
+                let _ = writeln!(text, "{name} = {value}");
             }
         }
         text

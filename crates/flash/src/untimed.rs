@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_nand::{Array, Operation, Violation};
-use flashlane_policy::allocation::RoundRobin;
+use flashlane_policy::allocation::{Allocator, RoundRobin};
 
 use crate::late_binding::{GcStep, LateBinding};
 use crate::port::FlashPort;
@@ -22,6 +22,7 @@ pub struct Untimed<'a> {
     array: &'a mut Array,
     probes: &'a mut Probes,
     planes: RoundRobin,
+    allocator: Option<&'a mut Allocator>,
     /// Programs that wait for [`Untimed::settle`].
     late_bound: Vec<(Lpn, Data)>,
     /// The tokens of work that has ended, each with what it read.
@@ -32,12 +33,18 @@ pub struct Untimed<'a> {
 }
 
 impl<'a> Untimed<'a> {
-    pub(crate) fn new(array: &'a mut Array, probes: &'a mut Probes, planes: RoundRobin) -> Self {
+    pub(crate) fn new(
+        array: &'a mut Array,
+        probes: &'a mut Probes,
+        planes: RoundRobin,
+        allocator: Option<&'a mut Allocator>,
+    ) -> Self {
         let (late_bound, ended) = (Vec::new(), VecDeque::new());
         Untimed {
             array,
             probes,
             planes,
+            allocator,
             late_bound,
             ended,
             violation: None,
@@ -89,9 +96,14 @@ impl<'a> Untimed<'a> {
                 binding.prefetch_placing(coming, Prefetch::Far);
                 binding.prefetch_placing(writes[index + LOOKAHEAD / 2].0, Prefetch::Near);
             }
-            let plane = match self.planes.next_plane(lpn, |plane| binding.has_room(plane, lpn)) {
+            let class = if self.allocator.is_some() {
+                self.allocate(lpn)
+            } else {
+                self.planes.class_of(lpn)
+            };
+            let plane = match self.planes.next_plane(class, |plane| binding.has_room(plane, lpn)) {
                 Some(plane) => plane,
-                None => self.make_room(lpn, binding)?,
+                None => self.make_room(lpn, class, binding)?,
             };
             self.run(Work::program(binding.place(plane, lpn), data, Cause::Host));
             self.collect(plane, binding);
@@ -105,11 +117,27 @@ impl<'a> Untimed<'a> {
         Ok(())
     }
 
+    /// The class that the allocation policy gives a write.
+    #[inline(never)]
+    fn allocate(&mut self, lpn: Lpn) -> u32 {
+        let Some(allocator) = &mut self.allocator else { return self.planes.class_of(lpn) };
+        let target = allocator.policy.allocate(lpn, None);
+        if allocator.assign(lpn, target) {
+            self.planes.start_over(self.array.geometry(), allocator.classes());
+        }
+        allocator.class_of(lpn)
+    }
+
     /// A plane that was full of valid pages has not been written to, so has not collected.
     #[cold]
-    fn make_room<B: LateBinding>(&mut self, lpn: Lpn, binding: &mut B) -> Result<PlaneId, Fault> {
+    fn make_room<B: LateBinding>(
+        &mut self,
+        lpn: Lpn,
+        class: u32,
+        binding: &mut B,
+    ) -> Result<PlaneId, Fault> {
         self.array.geometry().all_planes().for_each(|plane| self.collect(plane, binding));
-        self.planes.next_plane(lpn, |plane| binding.has_room(plane, lpn)).ok_or_else(|| {
+        self.planes.next_plane(class, |plane| binding.has_room(plane, lpn)).ok_or_else(|| {
             Fault::new("no-room", format!("the initial state has no room for logical page {lpn}"))
         })
     }

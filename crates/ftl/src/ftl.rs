@@ -5,8 +5,9 @@ use std::any::Any;
 use dyn_clone::DynClone;
 use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
-use flashlane_base::{Fault, Lpn, Pba};
+use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_flash::{Data, FlashPort, NoLateBinding, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_policy::report::Reporter;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -110,6 +111,21 @@ pub trait Ftl: Any + DynClone + Send {
     /// The fields that its kind declares, over the time since it was last asked.
     fn take_statistics(&mut self) -> Statistics {
         Vec::new()
+    }
+
+    /// The same fields, without starting them again.
+    fn statistics(&self) -> Statistics {
+        dyn_clone::clone_box(self).take_statistics()
+    }
+
+    /// Those of its policies that add figures to results.
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        Vec::new()
+    }
+
+    /// The page of the flash that holds a logical page, or has been set aside for it.
+    fn locate(&self, lpn: Lpn) -> Option<Ppa> {
+        None
     }
 
     fn map_size(&self) -> MapSize;

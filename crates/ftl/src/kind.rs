@@ -5,6 +5,8 @@ use flashlane_base::store::Density;
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_nand::Array;
 use flashlane_policy::allocation::Confinement;
+use flashlane_policy::plugin::Chosen;
+use flashlane_policy::victim::VictimPolicy;
 
 use crate::ftl::Ftl;
 use crate::spec::Spec;
@@ -62,6 +64,14 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    pub(crate) fn victim_policy(&self, logical_pages: u64) -> Box<dyn VictimPolicy> {
+        let Spec { geometry, gc, .. } = *self.spec;
+        match &gc.policy {
+            Chosen::BuiltIn(kind) => (kind.build)(&gc.options),
+            Chosen::Plugin(it) => it.factory.victim(&it.setup(geometry, logical_pages, self.seed)),
+        }
+    }
+
     /// For a kind that cannot confine data, `because` of something that another kind lacks.
     pub(crate) fn refuse_confinement(&self, because: &str, other: &str) -> Result<(), Diagnostic> {
         let Some(claim) = self.confinement.first_confined(&self.spec.geometry) else {

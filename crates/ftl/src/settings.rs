@@ -2,6 +2,7 @@
 
 use flashlane_base::keys::{Key, Options, count, flag, key, registered, share, within};
 use flashlane_policy::placement::{PLACEMENT_KINDS, PlacementKind};
+use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 
 #[derive(Debug, Clone, Default)]
@@ -13,12 +14,12 @@ pub struct FtlSettings {
 
 #[derive(Debug, Clone)]
 pub struct GcSettings {
-    pub policy: &'static VictimKind,
+    pub policy: Chosen<&'static VictimKind>,
     /// What only some policies read.
     pub options: Options,
     /// `None` follows the spare factor.
     pub threshold: Option<f64>,
-    pub placement: &'static PlacementKind,
+    pub placement: Chosen<&'static PlacementKind>,
     pub separate_block: bool,
     pub preemptible: bool,
 }
@@ -42,10 +43,10 @@ impl FtlSettings {
 impl Default for GcSettings {
     fn default() -> GcSettings {
         GcSettings {
-            policy: &GREEDY,
+            policy: Chosen::BuiltIn(&GREEDY),
             options: Options::default(),
             threshold: None,
-            placement: PLACEMENT_KINDS[0],
+            placement: Chosen::BuiltIn(PLACEMENT_KINDS[0]),
             separate_block: false,
             preemptible: false,
         }
@@ -53,8 +54,23 @@ impl Default for GcSettings {
 }
 
 impl GcSettings {
+    pub fn policy_name(&self) -> &str {
+        match &self.policy {
+            Chosen::BuiltIn(kind) => kind.name,
+            Chosen::Plugin(plugin) => &plugin.name,
+        }
+    }
+
+    pub fn placement_name(&self) -> &str {
+        match &self.placement {
+            Chosen::BuiltIn(kind) => kind.name,
+            Chosen::Plugin(plugin) => &plugin.name,
+        }
+    }
+
     pub fn keys() -> Vec<Key<Self>> {
-        let policy = registered(VICTIM_KINDS, |kind| (kind.name, kind.help));
+        let policy =
+            Chosen::codec("gc.policy", registered(VICTIM_KINDS, |kind| (kind.name, kind.help)));
         let mut keys = vec![key("gc.policy", policy, |it: &mut Self| &mut it.policy)
             .default("greedy")
             .help("Which full block is collected."),key("gc.threshold", share(0.99).or("auto"), |it: &mut Self| &mut it.threshold).default("auto").help(
@@ -64,7 +80,10 @@ impl GcSettings {
         )];
         let of_policies = VICTIM_KINDS.iter().flat_map(|kind| (kind.keys)()).collect();
         keys.extend(within(|it: &mut Self| &mut it.options, of_policies));
-        let placement = registered(PLACEMENT_KINDS, |kind| (kind.name, kind.help));
+        let placement = Chosen::codec(
+            "gc.placement",
+            registered(PLACEMENT_KINDS, |kind| (kind.name, kind.help)),
+        );
         keys.extend([
             key("gc.placement", placement, |it: &mut Self| &mut it.placement)
                 .default("separate")

@@ -2,7 +2,7 @@
 
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_nand::{CommandSet, Geometry};
-use flashlane_policy::allocation::AllocationSettings;
+use flashlane_policy::settings::AllocationSettings;
 
 use crate::settings::{FtlSettings, GcSettings, WearSettings};
 

@@ -4,4 +4,7 @@
 
 pub mod allocation;
 pub mod placement;
+pub mod plugin;
+pub mod report;
+pub mod settings;
 pub mod victim;

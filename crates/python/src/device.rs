@@ -1,6 +1,6 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use flashlane_device::{Loaded, PRESETS, find_key, reference_page};
+use flashlane_device::{Loaded, PRESETS, find_key, parameter_default, reference_page};
 use pyo3::prelude::*;
 
 use crate::errors::{diagnostics, exception};
@@ -58,6 +58,16 @@ impl Device {
         Ok(Device { inner: loaded.device, name, warnings, notes })
     }
 
+    /// The names of the policies in use that are written in Python.
+    #[getter]
+    fn _plugins(&self) -> Vec<&str> {
+        self.inner.plugins().map(|it| it.name.as_str()).collect()
+    }
+
+    fn _repr_html_(this: &Bound<'_, Self>) -> PyResult<String> {
+        this.py().import("flashlane.core.notebook")?.call_method1("device_html", (this,))?.extract()
+    }
+
     /// The bytes that the host can address.
     #[getter]
     fn capacity_bytes(&self) -> u64 {
@@ -111,6 +121,9 @@ pub fn presets() -> Vec<(&'static str, &'static str)> {
 
 #[pyfunction]
 pub fn key_values<'py>(py: Python<'py>, key: &str) -> PyResult<Bound<'py, PyAny>> {
+    if let Some(default) = parameter_default(key) {
+        return default.map_err(exception).and_then(|_| to_python(py, &serde_json::json!([])));
+    }
     to_python(py, &find_key(key).map_err(exception)?.values().cloned().collect())
 }
 

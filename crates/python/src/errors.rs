@@ -71,6 +71,13 @@ pub fn os_error(error: io::Error, path: Option<&Path>) -> PyErr {
 }
 
 pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
+    // These two are how a policy ends a run.
+    if let Some(error) = payload.downcast_ref::<PyErr>() {
+        return Python::attach(|py| error.clone_ref(py));
+    }
+    if let Some(error) = payload.downcast_ref::<Error>() {
+        return exception(error.clone());
+    }
     let detail = payload.downcast_ref::<String>().map(String::as_str);
     let detail = detail.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no detail");
     let problem = format!("the simulator stopped on a fault of its own ({detail})");

@@ -6,8 +6,10 @@ mod design;
 mod device;
 mod errors;
 mod json;
+mod policy;
 mod request_log;
 mod run;
+mod simulation;
 mod stand_ins;
 mod study;
 mod supervise;
@@ -27,7 +29,11 @@ mod _engine {
     #[pymodule_export]
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]
+    use crate::policy::{Blocks, Drive, register_policy};
+    #[pymodule_export]
     use crate::run::{Outcome, parse_duration_ns, run};
+    #[pymodule_export]
+    use crate::simulation::Simulation;
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
     #[pymodule_export]

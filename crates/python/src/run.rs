@@ -14,7 +14,7 @@ use crate::supervise::{Watch, supervise};
 use crate::workload::Workload;
 
 #[pyclass(frozen, module = "flashlane._engine")]
-pub struct Outcome(flashlane_sim::Outcome, Option<Profile>);
+pub struct Outcome(pub flashlane_sim::Outcome, pub Option<Profile>);
 
 #[pymethods]
 impl Outcome {
@@ -102,8 +102,11 @@ pub fn run(
         };
         let log = requests.map(|it| RequestLog::create(it, tenants)).transpose()?;
         let profiler = profile.then(Profiler::default);
-        let mut listener = Listener { watch, log, log_error: None, profiler };
-        let outcome = flashlane_sim::run(&device, &workload, &options, &mut listener);
+        let holds_gil = device.plugins().next().is_some();
+        let mut listener = Listener { watch, holds_gil, log, log_error: None, profiler };
+        let mut run = || flashlane_sim::run(&device, &workload, &options, &mut listener);
+        // Taking the GIL for each call of a policy would cost more than the call.
+        let outcome = if holds_gil { Python::attach(|_| watch.in_python(run)) } else { run() };
         listener.log_error.map_or(Ok(()), Err)?;
         if outcome.is_ok() {
             listener.log.map(RequestLog::finish).transpose()?;
@@ -116,6 +119,7 @@ pub fn run(
 
 struct Listener<'a> {
     watch: &'a Watch,
+    holds_gil: bool,
     log: Option<RequestLog>,
     log_error: Option<io::Error>,
     profiler: Option<Profiler>,
@@ -123,6 +127,9 @@ struct Listener<'a> {
 
 impl Observer for Listener<'_> {
     fn progress(&mut self, progress: &Progress) -> bool {
+        if self.holds_gil {
+            Python::attach(|py| py.detach(|| ()));
+        }
         self.watch.report(progress.phase.name(), progress.done, progress.total)
     }
 

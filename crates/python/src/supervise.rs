@@ -1,12 +1,13 @@
 //! Long work runs on a thread of its own, without the GIL, while the caller watches for Ctrl-C.
 //! So even work that is blocked, as on a silent pipe, can be left at once.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 use crate::errors::panic_error;
@@ -24,6 +25,8 @@ type Step = (&'static str, u64, Option<u64>);
 pub struct Watch {
     step: Mutex<Option<Step>>,
     stop: AtomicBool,
+    /// The worker's identity, while it may be running a user's Python.
+    python_thread: Mutex<Option<u64>>,
 }
 
 impl Watch {
@@ -31,6 +34,27 @@ impl Watch {
     pub fn report(&self, phase: &'static str, done: u64, total: Option<u64>) -> bool {
         *self.step.lock().unwrap_or_else(PoisonError::into_inner) = Some((phase, done, total));
         !self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Runs work that calls Python, so that it can be stopped even in an endless loop there.
+    pub fn in_python<T>(&self, work: impl FnOnce() -> T) -> T {
+        let note = |it| *self.python_thread.lock().unwrap_or_else(PoisonError::into_inner) = it;
+        note(
+            Python::attach(|py| py.import("threading")?.call_method0("get_ident")?.extract()).ok(),
+        );
+        let ended = catch_unwind(AssertUnwindSafe(work));
+        note(None);
+        ended.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    fn interrupt_python(&self, _: Python<'_>) {
+        if let Some(thread) = *self.python_thread.lock().unwrap_or_else(PoisonError::into_inner) {
+            #[expect(unsafe_code, reason = "a C interface")]
+            // SAFETY: the GIL is held, and the exception is one of the interpreter's own.
+            let _ = unsafe {
+                ffi::PyThreadState_SetAsyncExc(thread as _, ffi::PyExc_KeyboardInterrupt)
+            };
+        }
     }
 
     fn step(&self) -> Option<Step> {
@@ -68,6 +92,7 @@ pub fn supervise<T: Send + 'static>(
             });
             if let Err(error) = polled {
                 watch.stop.store(true, Ordering::Relaxed);
+                Python::attach(|py| watch.interrupt_python(py));
                 let _ = results.recv_timeout(GRACE);
                 return Err(error);
             }

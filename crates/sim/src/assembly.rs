@@ -42,7 +42,7 @@ pub fn assemble_parts(
     let setup = ExecutorSetup {
         scheduler: &device.scheduler,
         strategy: if device.ftl_kind.binds_late {
-            &device.allocation.strategy
+            &device.allocation.levels()
         } else {
             &all_static
         },

@@ -1,7 +1,7 @@
 //! What a reader should know before trusting a result.
 
 use flashlane_base::{Diagnostic, Setting};
-use flashlane_device::{Device, InitialState};
+use flashlane_device::{AgeingMethod, Device, InitialState};
 
 use crate::metrics::Summary;
 
@@ -48,7 +48,7 @@ pub fn warnings(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
 fn laid_out_for_its_reads(summary: &Summary, device: &Device) -> Option<Diagnostic> {
     let (kind, requests) = (device.ftl_kind, &summary.figures.requests);
     let follows_order =
-        kind.striped.is_some() || kind.binds_late && device.allocation.strategy.degree() > 0;
+        kind.striped.is_some() || kind.binds_late && device.allocation.levels().degree() > 0;
     let mostly_reads = requests.read_bytes > 3 * requests.write_bytes;
     (device.initial.state == InitialState::Reads && follows_order && mostly_reads).then(|| {
         let problem = "the initial state may decide this result: the workload mostly reads, and its \
@@ -79,6 +79,14 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
             requests.unwritten_page_reads
         );
         notes.push(Diagnostic::new("unwritten-reads", problem));
+    }
+    let was_simulated = summary.ageing.as_ref().is_some_and(|it| it.drive_writes > 0.0);
+    if was_simulated && device.ageing_method() == AgeingMethod::Drawn {
+        let problem = "the aged state could not be drawn for these policies, so it was simulated";
+        notes.push(Diagnostic::new("ageing-simulated", problem).suggest(
+            "To age every drive of a comparison alike, use {}",
+            [Setting::to("initial.ageing", "simulated")],
+        ));
     }
     if figures.flash.erases == 0 && summary.steady_state.is_none() {
         let problem = "garbage collection never started, so these are a new drive's figures";

@@ -15,6 +15,8 @@ pub mod metrics;
 mod observer;
 mod options;
 mod outcome;
+mod periods;
+mod plugins;
 mod probes;
 mod queues;
 mod replay;

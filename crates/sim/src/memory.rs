@@ -29,7 +29,11 @@ pub(crate) fn most_requests(
     let starts_full = matches!(device.initial.state, InitialState::Full | InitialState::Aged);
     let is_simulated = device.initial.state == InitialState::Aged
         && device.ageing_method() == AgeingMethod::Simulated;
-    let writes_all = starts_full && (device.ftl_kind.striped.is_none() || is_simulated);
+    let is_aged = device.initial.state == InitialState::Aged;
+    let asks_plugin =
+        device.plugins().any(|it| !it.allows_drawing && (is_aged || it.key == "gc.placement"));
+    let writes_all =
+        starts_full && (device.ftl_kind.striped.is_none() || is_simulated || asks_plugin);
     if writes_all || options.steady_state {
         return u64::MAX;
     }

@@ -1,6 +1,7 @@
 //! What a run comes to, whichever way it was fed.
 
 use flashlane_base::Diagnostic;
+use flashlane_workload::Op;
 
 use crate::caveats::{notes, warnings};
 use crate::metrics::{Arrivals, Detail, Figures, Inside, Lifetime, Period, SteadyState, Summary};
@@ -19,13 +20,22 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// What a simulation has come to since it began. It can go on afterwards.
+    pub fn so_far(simulation: &mut Simulation) -> Outcome {
+        let (period, last) = (simulation.period(), simulation.last_arrival());
+        let arrivals = Arrivals::new(simulation.host().admitted(), last.time_ns, last.lag_ns);
+        let written_bytes = period.host.of(Op::Write).bytes;
+        Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
+    }
+
     pub(crate) fn new(
-        mut simulation: Simulation,
+        simulation: &mut Simulation,
         period: &Period,
         arrivals: Option<Arrivals>,
         steady_state: Option<SteadyState>,
         host_bytes_written: u64,
     ) -> Outcome {
+        let policy = simulation.policy_statistics();
         let inside = simulation.take_inside();
         let (timeline, device) = (simulation.take_timeline(), simulation.device());
         let lifetime = device.wear.erase_limit.map(|limit| Lifetime {
@@ -44,6 +54,7 @@ impl Outcome {
             steady_state,
             tenants: None,
             tenant_fairness: None,
+            policy,
         };
         Outcome {
             detail: Detail::new(period, device.geometry.bad_blocks()),

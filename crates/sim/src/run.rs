@@ -2,6 +2,7 @@
 
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::Device;
+use flashlane_policy::report::catch_failure;
 use flashlane_workload::Workload;
 
 use crate::initial::first_draw;
@@ -14,6 +15,15 @@ use crate::steady::replay_until_steady;
 use crate::tenants::run_tenants;
 
 pub fn run(
+    device: &Device,
+    workload: &Workload,
+    options: &RunOptions,
+    observer: &mut dyn Observer,
+) -> Result<Outcome, Error> {
+    catch_failure(|| run_to_end(device, workload, options, observer))
+}
+
+fn run_to_end(
     device: &Device,
     workload: &Workload,
     options: &RunOptions,
@@ -64,7 +74,7 @@ pub(crate) fn replay_on(
     let host_bytes_written = replayer.totals().written_bytes;
     let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
     let mut outcome =
-        Outcome::new(replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
+        Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
     outcome.warnings.extend(unsettled);
     if workload.has_tenants() {
         let problem = "the tenants were replayed as one workload, and have no figures of their own";

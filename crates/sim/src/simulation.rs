@@ -3,14 +3,16 @@
 use std::any::Any;
 use std::collections::VecDeque;
 
-use flashlane_base::{Error, Fault, NEVER, ensure};
+use flashlane_base::{Error, NEVER, Ppa};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, FlashPort, Probes};
 use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup, StreamUse};
-use flashlane_host::{Backend, Buffer, Completion, Host};
+use flashlane_host::{Backend, Completion, Host};
 use flashlane_nand::{Array, BusyTime};
 use flashlane_policy::allocation::Confinement;
+use flashlane_policy::report::Reporter;
 use flashlane_workload::{Op, Request, Workload};
+use serde_json::{Map, Value};
 
 use crate::assembly::assemble_parts;
 use crate::drive::{Drive, Halt, LastArrival};
@@ -19,13 +21,14 @@ use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::{Ageing, Counts, Figures, Inside, Period, Stocktaker};
 use crate::observer::{Observer, Phase, ProgressOnly, report};
 use crate::options::RunOptions;
+use crate::plugins::{allocator_for, blamed, dead_end};
 use crate::probes::{RequestLog, Timeline};
 use crate::queues::Queues;
 use crate::terms::{confinement_of, unbuffered_pages};
 
 /// The same event loop, compiled for each way of mounting an FTL.
 #[derive(Clone)]
-enum Engine {
+pub(crate) enum Engine {
     Page(Drive<PageFtl>),
     Dftl(Drive<Dftl>),
     Other(Drive<dyn Ftl>),
@@ -40,6 +43,7 @@ macro_rules! with_drive {
         }
     };
 }
+pub(crate) use with_drive;
 
 /// A time, and how busy the flash had been until it.
 type Mark = (u64, BusyTime);
@@ -47,16 +51,16 @@ type Mark = (u64, BusyTime);
 /// Whatever takes long hands the observer its progress, and the rows of the request log.
 #[derive(Clone)]
 pub struct Simulation {
-    device: Device,
-    engine: Engine,
+    pub(crate) device: Device,
+    pub(crate) engine: Engine,
     /// Requests that have been submitted, and have not yet arrived or found a slot.
     submitted: VecDeque<Request>,
     ageing: Option<Ageing>,
     stocktaker: Option<Stocktaker>,
     is_checked: bool,
-    period_start: Mark,
+    pub(crate) period_start: Mark,
     /// When the last request completed, if the drive has since only finished its own work.
-    drained_at: Option<Mark>,
+    pub(crate) drained_at: Option<Mark>,
 }
 
 impl Simulation {
@@ -92,8 +96,14 @@ impl Simulation {
             if let Some(buffer) = buffer {
                 buffer.bypassed = unbuffered_pages(&tenants, device);
             }
-            prepare(&mut **ftl, flash, device, workload, options, observer)?
+            if let Some(allocator) = allocator_for(device, confinement, options.seed, requests)? {
+                flash.allocate_by(allocator);
+            }
+            let prepared = prepare(&mut **ftl, flash, device, workload, options, observer);
+            flash.adopt_classes();
+            prepared.map_err(|error| blamed(error, device))?
         });
+        simulation.reporters().into_iter().for_each(Reporter::on_start);
         if options.look_inside {
             with_drive!(&mut simulation.engine, drive => drive.pause_often());
             simulation.stocktaker = Some(Stocktaker::new(&device.geometry, simulation.counts()));
@@ -149,8 +159,25 @@ impl Simulation {
 
     /// Runs to a time. That instant stays open: what is submitted next still arrives in it.
     pub fn advance(&mut self, until_ns: u64, observer: &mut dyn Observer) -> Result<(), Error> {
-        self.feed_submitted(until_ns, observer)?;
-        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.run_until(until_ns)))
+        let mut run_until = |it: &mut Self, until_ns| {
+            it.feed_submitted(until_ns, observer)?;
+            it.keep_on(observer, |engine| with_drive!(engine, drive => drive.run_until(until_ns)))
+        };
+        if self.device.plugins().next().is_none() || until_ns <= self.now_ns() {
+            return run_until(self, until_ns);
+        }
+        // A caller would wait for ever on a drive that a plug-in has stopped. Silence shows that
+        // only if it outlasts a dispatch.
+        run_until(self, until_ns - 1)?;
+        let was_silent = self.is_silent();
+        run_until(self, until_ns)?;
+        let is_stuck = was_silent && self.is_silent() && !self.is_worn_out();
+        is_stuck.then(|| dead_end(&self.device)).flatten().map_or(Ok(()), Err)
+    }
+
+    /// Whether requests are outstanding and no event is pending.
+    fn is_silent(&self) -> bool {
+        self.host().outstanding() > 0 && self.flash().next_event_ns() == NEVER
     }
 
     /// Serves every request, and then lets GC finish. A drive that wears out stops where it is.
@@ -161,6 +188,10 @@ impl Simulation {
         self.keep_on(observer, |engine| with_drive!(engine, drive => drive.settle()))?;
         self.drained_at = Some(served);
         if !self.is_worn_out() {
+            let has_allocator = self.device.allocation.strategy.plugin().is_some();
+            if has_allocator && self.flash().has_waiting_writes() {
+                dead_end(&self.device).map_or(Ok(()), Err)?;
+            }
             self.flash().audit()?;
             self.host().audit()?;
             if self.is_checked {
@@ -228,7 +259,7 @@ impl Simulation {
 
     /// Ends the run now. The requests in flight are in no figure; only a checked copy serves them.
     pub(crate) fn cut_short(&mut self, observer: &mut dyn Observer) -> Result<Period, Error> {
-        if self.is_checked {
+        if self.is_checked || self.is_silent() && dead_end(&self.device).is_some() {
             self.fork().drain(&mut ProgressOnly(observer))?;
         }
         Ok(self.take_period()?)
@@ -252,7 +283,7 @@ impl Simulation {
         observer: &mut dyn Observer,
         mut run: impl FnMut(&mut Engine) -> Result<Halt, Error>,
     ) -> Result<(), Error> {
-        while run(&mut self.engine)? == Halt::Paused {
+        while run(&mut self.engine).map_err(|error| blamed(error, &self.device))? == Halt::Paused {
             self.take_stock(false);
             self.report(false, observer)?;
         }
@@ -270,40 +301,27 @@ impl Simulation {
         report(observer, Phase::Simulating, self.host().admitted(), None)
     }
 
-    fn mark(&self) -> Mark {
+    pub(crate) fn mark(&self) -> Mark {
         (self.now_ns(), self.flash().array().busy_time(self.now_ns()))
     }
 
-    /// Hands over all counters, and starts a new period. After a drain, the period's length leaves
-    /// out the GC that followed its last request.
-    pub(crate) fn take_period(&mut self) -> Result<Period, Fault> {
-        self.take_stock(false);
-        let now = self.mark();
-        let (end_ns, busy) = self.drained_at.take().unwrap_or(now);
-        let (start_ns, busy_before) = std::mem::replace(&mut self.period_start, now);
-        let period = with_drive!(&mut self.engine, drive => {
-            let Backend { flash, ftl, buffer } = &mut drive.below;
-            let (executor, flash) = flash.take_counters();
-            Period {
-                duration_ns: end_ns - start_ns,
-                busy: BusyTime {
-                    channels_ns: busy.channels_ns - busy_before.channels_ns,
-                    dies_ns: busy.dies_ns - busy_before.dies_ns,
-                },
-                host: std::mem::take(&mut drive.host.counters),
-                buffer: buffer.as_mut().map(Buffer::take_counters),
-                ftl: std::mem::take(ftl.counters()),
-                ftl_statistics: ftl.take_statistics(),
-                map_size: ftl.map_size(),
-                units_per_page: self.device.units_per_page(),
-                executor,
-                flash,
-            }
-        });
-        self.count_stock_afresh();
-        let sent: u64 = period.executor.programs.iter().sum();
-        ensure(period.programs() == sent, "the flash counts the programs that were sent to it")?;
-        Ok(period)
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        with_drive!(&mut self.engine, drive => {
+            let mut reporters = drive.below.ftl.reporters();
+            reporters.extend(drive.below.flash.allocator().and_then(|it| it.policy.reporter()));
+            reporters
+        })
+    }
+
+    pub(crate) fn policy_statistics(&mut self) -> Map<String, Value> {
+        self.reporters().into_iter().map(Reporter::statistics).collect()
+    }
+
+    /// The page of the flash that holds a byte of the host's, if the FTL has been given it.
+    pub fn locate(&self, offset_bytes: u64) -> Option<Ppa> {
+        let lpn =
+            self.host().addresses().first_page(&Request { offset_bytes, ..Request::default() });
+        with_drive!(&self.engine, drive => Ftl::locate(&*drive.below.ftl, lpn))
     }
 
     pub fn blocks(&self) -> Vec<BlockUse> {
@@ -320,7 +338,7 @@ impl Simulation {
         Counts::new(self.host().counters.of(Op::Write).pages, programs.into(), &self.streams())
     }
 
-    fn take_stock(&mut self, is_last: bool) {
+    pub(crate) fn take_stock(&mut self, is_last: bool) {
         if let Some(mut stocktaker) = self.stocktaker.take() {
             stocktaker.count(self.counts());
             if is_last || stocktaker.is_due() {
@@ -331,7 +349,7 @@ impl Simulation {
     }
 
     /// Follows any change to the counters that no request made.
-    fn count_stock_afresh(&mut self) {
+    pub(crate) fn count_stock_afresh(&mut self) {
         if let Some(mut stocktaker) = self.stocktaker.take() {
             stocktaker.count_from(self.counts());
             self.stocktaker = Some(stocktaker);
@@ -343,25 +361,6 @@ impl Simulation {
         let stocktaker = self.stocktaker.take()?;
         let erases = |it: &BlockUse| self.wear()[self.device.geometry.block_index(it.block)];
         Some(stocktaker.finish(self.streams(), &self.blocks(), erases))
-    }
-
-    /// Forgets what has been counted since `earlier` was taken, and counts on from there.
-    pub(crate) fn resume_period(&mut self, earlier: Period) -> Result<(), Fault> {
-        self.take_period()?;
-        let (start_ns, busy) = &mut self.period_start;
-        *start_ns -= earlier.duration_ns;
-        busy.channels_ns -= earlier.busy.channels_ns;
-        busy.dies_ns -= earlier.busy.dies_ns;
-        with_drive!(&mut self.engine, drive => {
-            let Backend { flash, ftl, buffer } = &mut drive.below;
-            flash.restore_counters(earlier.executor, earlier.flash);
-            (drive.host.counters, *ftl.counters()) = (earlier.host, earlier.ftl);
-            if let Some((buffer, counters)) = buffer.as_mut().zip(earlier.buffer) {
-                buffer.restore_counters(counters);
-            }
-        });
-        self.count_stock_afresh();
-        Ok(())
     }
 
     pub fn device(&self) -> &Device {
@@ -381,7 +380,7 @@ impl Simulation {
     }
 
     /// The erases of each block in its whole life.
-    pub(crate) fn wear(&self) -> &[u32] {
+    pub fn wear(&self) -> &[u32] {
         self.flash().array().wear()
     }
 

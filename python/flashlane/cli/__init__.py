@@ -86,8 +86,10 @@ def _exit_status() -> int:
     except SystemExit:
         raise
     except InputError as error:
+        _show_users_traceback(error)
         return _fail(str(error), BAD_INPUT)
     except (SimulationError, FileError) as error:
+        _show_users_traceback(error)
         return _fail(str(error), FAILED)
     except MemoryError:
         return _fail("out of memory", FAILED)
@@ -98,6 +100,13 @@ def _exit_status() -> int:
         if sys.flags.dev_mode:
             raise
         return _fail(f"Flashlane met a fault of its own ({error!r}); please report it", FAILED)
+
+
+def _show_users_traceback(error: InputError | SimulationError | FileError) -> None:
+    if error.code in ("plugin-raised", "policy-raised"):
+        from flashlane.policy.files import users_traceback
+
+        click.echo(users_traceback(error), err=True)
 
 
 def _fail(message: str, status: int) -> int:

@@ -26,6 +26,22 @@ def _quiet_dask(_: click.Context, __: click.Parameter, address: str | None) -> s
     return address
 
 
+def _load_plugins(_: click.Context, __: click.Parameter, paths: tuple[str, ...]) -> None:
+    for path in paths:
+        from flashlane.policy.files import load_plugin
+
+        load_plugin(path)
+
+
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    expose_value=False,
+    metavar="FILE.py",
+    callback=_load_plugins,
+    help="Run this Python file first, for the policies that it defines. Repeatable.",
+)
+
 device_option = click.option(
     "--device",
     "device_source",

@@ -3,7 +3,7 @@
 import click
 
 from flashlane import _engine
-from flashlane.cli._options import json_option, set_option
+from flashlane.cli._options import json_option, plugin_option, set_option
 from flashlane.cli._output import headed_table, print_diagnostics, print_json
 from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
@@ -39,6 +39,7 @@ def list_presets(as_json: bool) -> None:
 @device.command()
 @click.argument("source", metavar="PRESET|FILE")
 @set_option
+@plugin_option
 @json_option
 def show(source: str, overrides: dict[str, str], as_json: bool) -> None:
     """Print every key of a drive, as TOML that loads again."""

@@ -3,7 +3,13 @@
 import click
 from click.core import ParameterSource
 
-from flashlane.cli._options import device_option, json_option, set_option, trace_options
+from flashlane.cli._options import (
+    device_option,
+    json_option,
+    plugin_option,
+    set_option,
+    trace_options,
+)
 from flashlane.cli._output import print_diagnostics, print_json, print_warning
 from flashlane.cli._progress import progress_bar
 from flashlane.core.device import load_device
@@ -22,6 +28,7 @@ from flashlane.sim.run import run_workload
 @click.argument("workload")
 @device_option
 @set_option
+@plugin_option
 @click.option(
     "--mode",
     type=click.Choice(MODES),

@@ -3,7 +3,7 @@
 import click
 
 from flashlane import SimulationError
-from flashlane.cli._options import cluster_option, jobs_option, out_option
+from flashlane.cli._options import cluster_option, jobs_option, out_option, plugin_option
 from flashlane.cli._output import print_note, print_warning
 from flashlane.cli._progress import progress_bar
 
@@ -13,6 +13,7 @@ from flashlane.cli._progress import progress_bar
 @out_option
 @jobs_option
 @cluster_option
+@plugin_option
 @click.option("--no-report", is_flag=True, help="Skip report.html.")
 def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report: bool) -> None:
     """Run every design of a study, and rank them.

@@ -30,7 +30,8 @@ def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = N
     """The same as `device`, leaving it to the caller to show the warnings."""
     pairs = [(key, str(value)) for key, value in flatten(overrides or {})]
     if isinstance(source, Device):
-        return source._with(pairs) if pairs else source
+        # A policy's class may have been defined again since, as it is in a notebook.
+        return source._with(pairs) if pairs or source._plugins else source
     try:
         return Device._load(os.fspath(source), pairs)
     except UnicodeEncodeError as error:

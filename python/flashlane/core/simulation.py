@@ -45,6 +45,11 @@ class Result:
         self._inside = outcome.inside()
         self._timeline = outcome.timeline()
 
+    def _repr_html_(self) -> str:
+        from flashlane.core.notebook import result_html
+
+        return result_html(self.summary, self.warnings)
+
     def __repr__(self) -> str:
         return f"<flashlane.Result of {self.summary['requests']['total']:,} requests>"
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from flashlane.diagnostics import Diagnostic
-from flashlane.study.local import LocalRunner, Outcome
+from flashlane.study.local import Outcome
+from flashlane.study.processes import MixedRunner
 from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run
 from flashlane.study.store import Store
@@ -76,7 +77,7 @@ class Batches:
 
     def _start(self) -> Runner:
         if self._cluster is None:
-            return LocalRunner(self._jobs, self._progress.advance)
+            return MixedRunner(self._jobs, self._progress.advance)
         from flashlane.study.cluster import ClusterRunner
 
         return ClusterRunner(self._cluster, self._jobs)

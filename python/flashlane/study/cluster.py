@@ -1,23 +1,19 @@
 """Runs on a Dask cluster. Traces travel with the tasks, and results come back to be stored."""
 
 import functools
-import os
-import threading
 import uuid
 import warnings
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from flashlane import _engine
-from flashlane._engine import Device, Workload
-from flashlane.core.simulation import DEFAULT_SEED, RunSettings
+from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
-from flashlane.io.workload import open_workload
+from flashlane.policy.packed import PackedDevice
 from flashlane.study.local import MemoryGate, Outcome, execute
+from flashlane.study.packed import PackedWorkload
 from flashlane.study.runs import ENGINE, Run
-from flashlane.study.workloads import OpenWorkload
 
 try:
     import distributed
@@ -28,50 +24,6 @@ except ImportError:
 
 _WINDOW = 10_000
 _CONNECT_TIMEOUT_S = 10
-_TRACE_NAME = "trace.csv.zst"
-_decoding = threading.Lock()
-
-
-class PackedWorkload:
-    """A workload in a form that travels. Each worker that gets it decodes it once."""
-
-    def __init__(self, content: str | bytes, options: dict[str, object]) -> None:
-        self._content = content
-        self._options = options
-        self._opened: Workload | None = None
-
-    @classmethod
-    def pack(cls, opened: OpenWorkload, device: Device) -> "PackedWorkload":
-        entry = opened.entry
-        if opened.workload.is_generated:
-            return cls(entry.source, entry.options)
-        # The requests as they are replayed, whatever files, format and options they came from.
-        with TemporaryDirectory(prefix="flashlane-") as scratch:
-            path = os.path.join(scratch, _TRACE_NAME)
-            _engine.write_trace(opened.workload, device, DEFAULT_SEED, path, "csv", "zst", None)
-            with open(path, "rb") as file:
-                return cls(file.read(), {"out_of_range": entry.options["out_of_range"]})
-
-    def open(self) -> Workload:
-        with _decoding:
-            if self._opened is None:
-                self._opened = self._decode()
-            return self._opened
-
-    def _decode(self) -> Workload:
-        if isinstance(self._content, str):
-            return open_workload(self._content, self._options)
-        with TemporaryDirectory(prefix="flashlane-") as scratch:
-            path = os.path.join(scratch, _TRACE_NAME)
-            with open(path, "wb") as file:
-                file.write(self._content)
-            return open_workload(path, self._options)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return PackedWorkload, (self._content, self._options)
-
-    def __sizeof__(self) -> int:
-        return len(self._content)
 
 
 class ClusterRunner:
@@ -93,8 +45,9 @@ class ClusterRunner:
             refused: Future[Outcome] = Future()
             refused.set_result(error.diagnostic)
             return refused
+        device = PackedDevice(run.design.device)
         try:
-            inputs = ENGINE, run.design.device, self._pack(run), run.settings
+            inputs = ENGINE, device, self._pack(run), run.settings
             future = self._client.submit(_run, *inputs, key=f"flashlane-{self._token}{run.key}")
         except CancelledError:
             raise _lost() from None
@@ -184,7 +137,9 @@ def _worker_gate() -> MemoryGate:
     return MemoryGate(min(filter(None, limits), default=None))
 
 
-def _run(engine: str, device: Device, packed: PackedWorkload, settings: RunSettings) -> Outcome:
+def _run(
+    engine: str, device: PackedDevice, packed: PackedWorkload, settings: RunSettings
+) -> Outcome:
     if engine != ENGINE:
         raise SimulationError("worker-version", f"a worker has Flashlane {ENGINE}")
     worker = distributed.get_worker()
@@ -195,4 +150,4 @@ def _run(engine: str, device: Device, packed: PackedWorkload, settings: RunSetti
         if task.state == "cancelled":
             raise distributed.Reschedule
 
-    return execute(device, packed.open(), settings, _worker_gate(), stop_if_cancelled)
+    return execute(device.open(), packed.open(), settings, _worker_gate(), stop_if_cancelled)

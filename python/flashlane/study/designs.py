@@ -139,7 +139,8 @@ class Grid:
         designs = [design for design in designs if design.variant == designs[0].variant]
         unvaried = dotted(self._variants[designs[0].variant].base.to_dict()) | self._set
         for key in self._vary:
-            designs = [it for it in designs if _has(it.device, key, unvaried[key])] or designs
+            if key in unvaried:
+                designs = [it for it in designs if _has(it.device, key, unvaried[key])] or designs
         return designs[0]
 
     def _design(self, name: str | None, values: dict[str, Value]) -> Design:
@@ -244,7 +245,8 @@ class Grid:
             )
         # The key is set back at once, so that only the value itself is judged. Rules that span
         # several keys are judged for each whole design.
-        self._base._with([(key, str(value)), (key, str(self._base_values[key]))])
+        set_back = self._base_values.get(key, value)  # The base may lack a policy's parameter.
+        self._base._with([(key, str(value)), (key, str(set_back))])
 
 
 def _named_values(key: str) -> list[str | int | bool]:

@@ -19,6 +19,7 @@ def drive_columns(device: Device) -> dict[str, Any]:
     return {
         "random": keys["initial"]["state"] == "aged"
         or keys["gc"]["policy"] in ("random", "d-choices")
+        or bool(device._plugins)
         or geometry["bad_blocks"] > 0,
         "capacity_bytes": device.capacity_bytes,
         "raw_flash_bytes": pages * _engine.parse_bytes(str(geometry["page_size"])),

@@ -13,6 +13,7 @@ from flashlane import _engine
 from flashlane._engine import Device, Workload
 from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
+from flashlane.policy.files import users_traceback
 from flashlane.sim.run import run_workload
 from flashlane.study.runs import Run
 from flashlane.study.store import Record
@@ -65,6 +66,9 @@ def execute(
                 device, workload, settings, progress=lambda: nullcontext(progress)
             )
         except (InputError, SimulationError) as error:
+            if error.code == "policy-raised":
+                problem = f"{error.problem}\n{users_traceback(error)}"
+                return error.diagnostic.replace_parts(problem=problem)
             return error.diagnostic
         except MemoryError:
             return Diagnostic("out-of-memory", "out of memory")
@@ -76,6 +80,7 @@ class LocalRunner:
     def __init__(self, jobs: int | None, on_share: Callable[[Run, float], object]) -> None:
         threads = jobs or usable_cores()
         self.window = 4 * threads
+        self.threads = threads
         self._pool = ThreadPoolExecutor(threads, "flashlane")
         self._gate = MemoryGate(_engine.available_bytes())
         self._on_share = on_share

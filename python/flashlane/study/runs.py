@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from flashlane import _engine
 from flashlane.core.simulation import RunSettings
+from flashlane.policy.base import REGISTERED
+from flashlane.policy.fingerprint import fingerprint
 from flashlane.study.designs import Design
 from flashlane.study.spec import Study
 from flashlane.study.values import MAX_RUNS
@@ -33,7 +35,12 @@ def plan(
     study: Study, workloads: Sequence[OpenWorkload], designs: Sequence[Design], earlier: int = 0
 ) -> Iterator[Run]:
     """The runs of `designs`, which follow that many `earlier` ones."""
-    devices = [_digest(design.device.to_toml()) for design in designs]
+    names = {name for design in designs for name in design.device._plugins}
+    sources = {name: fingerprint(REGISTERED[name]) for name in names}
+    devices = [
+        _digest(it.device.to_toml() + "".join(sources[name] for name in it.device._plugins))
+        for it in designs
+    ]
     for case, (workload, settings) in enumerate(itertools.product(workloads, study.settings)):
         cap = settings.max_drive_writes if settings.steady_state else None
         shared = f"{ENGINE} {workload.fingerprint} {settings.mode} {settings.seed} {cap}"

@@ -92,12 +92,12 @@ fn mqsim_settings_become_ours() {
     assert_eq!(device.host.link_bytes_per_s, Some(3_940_000_000));
     assert_eq!((device.host.queue_depth, device.host.fetch_size), (1024, Some(128)));
     let json = device.to_json();
-    assert_eq!((device.gc.policy.name, &json["gc"]["choices"]), ("d-choices", &json!(9)));
+    assert_eq!((device.gc.policy_name(), &json["gc"]["choices"]), ("d-choices", &json!(9)));
     assert_eq!(
         (device.ftl_kind.name, &json["ftl"]["dftl"]["cache_size"]),
         ("dftl", &json!("64KiB"))
     );
-    assert_eq!(device.allocation.strategy.to_string(), "DPWC");
+    assert_eq!(device.allocation.levels().to_string(), "DPWC");
     assert_eq!([0, 1].map(|page| device.timing.read.of_page_ns(page)), [40_000, 60_000]);
     assert_says(&worded(&notes).concat(), &["Scheduling_Policy=FLIN"]);
     assert!(warnings.is_empty());

@@ -15,6 +15,7 @@
 //! - A channel that has work which could start is `dirty`, or has a wake-up pending. So when no
 //!   event is pending, no work is left.
 
+mod allocated;
 mod audit;
 mod clock;
 mod dispatch;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::store::{List, PerChannel, PerDie, Slab, SmallTable, low_bits, set_bit};
 use flashlane_base::{DieId, Error, NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave, Suspend};
-use flashlane_policy::allocation::{Classes, Cursors, Priority, RoundRobin};
+use flashlane_policy::allocation::{Allocator, Classes, Cursors, Priority, RoundRobin};
 
 use super::records::{Channel, Chip, Die, ExecutorCounters, Op};
 use super::row_filter::RowFilter;
@@ -44,6 +44,9 @@ pub struct Executor {
     pub(super) writes: WriteQueues,
     pub(super) read_rows: RowFilter,
     pub(super) cursors: Cursors,
+    pub(super) priority: Priority,
+    /// Only under page mapping, all of whose writes are late-bound.
+    pub(super) allocator: Option<Box<Allocator>>,
     /// Under `fifo`, the one queue of all work.
     pub(super) in_order: Option<List>,
     /// Writes of this instant, with their classes. Most start at once, and never see a queue.
@@ -117,6 +120,8 @@ impl Executor {
             cursors: Cursors::new(&geometry, setup.strategy, setup.priority, &classes.pools),
             writes: WriteQueues::new(&geometry, classes, is_fifo)?,
             in_order: is_fifo.then(List::default),
+            priority: setup.priority.clone(),
+            allocator: None,
             dirty: 0,
             idle: low_bits(geometry.channels),
             fresh_channels: 0,
@@ -136,7 +141,7 @@ impl Executor {
     pub fn untimed(&mut self, priority: &Priority) -> Untimed<'_> {
         assert_eq!(self.submitted, 0);
         let planes = RoundRobin::new(&self.geometry, self.writes.classes.clone(), priority);
-        Untimed::new(&mut self.array, &mut self.probes, planes)
+        Untimed::new(&mut self.array, &mut self.probes, planes, self.allocator.as_deref_mut())
     }
 
     pub fn array(&self) -> &Array {

@@ -17,6 +17,9 @@ impl FlashPort for Executor {
 
     #[inline(always)]
     fn submit(&mut self, work: Work) {
+        if work.is_late_bound && self.allocator.is_some() {
+            self.allocate(work.lpn);
+        }
         let id = self.new_op(work, false);
         if let Some(queue) = &mut self.in_order {
             self.ops.push(queue, id);
@@ -28,7 +31,7 @@ impl FlashPort for Executor {
                 self.queue_read(id, work.at)
             }
         } else {
-            let class = self.writes.class_of(&work);
+            let class = self.class_of(&work);
             self.fresh.push((id, class));
             self.fresh_channels |= self.writes.classes.allowed(class)[0];
         }

@@ -114,7 +114,7 @@ impl Executor {
     #[inline(never)]
     fn claim_in_order<B: LateBinding>(&mut self, mut open: u64, binding: &B) -> u64 {
         while let Some(id) = self.in_order.and_then(|queue| queue.front()) {
-            let class = self.writes.class_of(&self.ops[id].work);
+            let class = self.class_of(&self.ops[id].work);
             let Some(plane) = self.find_plane(id, class, open, binding) else {
                 self.writes.want_every_way(true);
                 return low_bits(self.geometry.channels);

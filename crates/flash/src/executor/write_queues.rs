@@ -86,6 +86,10 @@ impl WriteQueues {
         self.ways_wanted[0] = if wanted { u64::MAX } else { 0 };
     }
 
+    pub fn queue(&self, class: u32) -> List {
+        self.queues[class].0
+    }
+
     #[inline]
     pub fn front(&self, class: u32) -> Option<u32> {
         self.queues[class].0.front()

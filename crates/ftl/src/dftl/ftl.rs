@@ -2,8 +2,9 @@
 
 use flashlane_base::keys::{Options, key, size, within};
 use flashlane_base::store::Prefetch;
-use flashlane_base::{Fault, Lpn, ensure, ratio};
+use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
 use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_policy::report::Reporter;
 use serde_json::json;
 
 use super::cache::Cache;
@@ -96,11 +97,9 @@ impl Ftl for Dftl {
     }
 
     fn take_statistics(&mut self) -> Statistics {
-        let [hits, misses] = [&mut self.hit_count, &mut self.miss_count].map(std::mem::take);
-        let hit_rate = ratio(hits as f64, (hits + misses) as f64);
-        Vec::from_iter(
-            hit_rate.map(|rate| ("map_cache", json!({"hit_rate": rate, "misses": misses}))),
-        )
+        let statistics = self.statistics();
+        (self.hit_count, self.miss_count) = (0, 0);
+        statistics
     }
 
     fn blocks(&self) -> Vec<BlockUse> {
@@ -122,6 +121,22 @@ impl Ftl for Dftl {
 
     fn counters(&mut self) -> &mut FtlCounters {
         self.pages.counters()
+    }
+
+    fn locate(&self, lpn: Lpn) -> Option<Ppa> {
+        self.pages.locate(lpn)
+    }
+
+    fn statistics(&self) -> Statistics {
+        let (hits, misses) = (self.hit_count, self.miss_count);
+        let hit_rate = ratio(hits as f64, (hits + misses) as f64);
+        Vec::from_iter(
+            hit_rate.map(|rate| ("map_cache", json!({"hit_rate": rate, "misses": misses}))),
+        )
+    }
+
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        self.pages.reporters()
     }
 
     fn map_size(&self) -> MapSize {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use dyn_clone::DynClone;
 use flashlane_base::store::Prefetch;
-use flashlane_base::{Error, Fault, Lpn, ensure};
+use flashlane_base::{Error, Fault, Lpn, Ppa, ensure};
 use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
 use serde_json::json;
 
@@ -192,8 +192,9 @@ impl Ftl for Hybrid {
     }
 
     fn take_statistics(&mut self) -> Statistics {
-        let fallbacks = std::mem::take(&mut self.map.fallbacks);
-        Vec::from_iter(self.map.sets.is_some().then(|| ("fallbacks", json!(fallbacks))))
+        let statistics = self.statistics();
+        std::mem::take(&mut self.map.fallbacks);
+        statistics
     }
 
     fn blocks(&self) -> Vec<BlockUse> {
@@ -209,6 +210,14 @@ impl Ftl for Hybrid {
         ensure(self.map.logs.counts_agree(), "a log's associativity counts its logical blocks")?;
         let is_only_in_log = |lpn: Lpn| !self.map.in_data.contains(lpn.index());
         ensure(self.map.logs.valid_lpns().all(is_only_in_log), "a page has one valid copy")
+    }
+
+    fn locate(&self, lpn: Lpn) -> Option<Ppa> {
+        self.map.locate(lpn)
+    }
+
+    fn statistics(&self) -> Statistics {
+        Vec::from_iter(self.map.sets.is_some().then(|| ("fallbacks", json!(self.map.fallbacks))))
     }
 
     fn map_size(&self) -> MapSize {

@@ -7,10 +7,11 @@ use flashlane_flash::{
     Work,
 };
 use flashlane_nand::Use;
+use flashlane_policy::report::Reporter;
 
 use super::state::{PageFtl, floor_blocks};
 use super::usage::STREAM_NAMES;
-use crate::ftl::{BlockUse, Ftl, FtlCounters, StreamUse};
+use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
 use crate::kind::Kind;
 use crate::map_size::MapSize;
 use crate::spec::Spec;
@@ -103,6 +104,18 @@ impl Ftl for PageFtl {
 
     fn counters(&mut self) -> &mut FtlCounters {
         &mut self.counters
+    }
+
+    fn locate(&self, lpn: Lpn) -> Option<Ppa> {
+        PageFtl::locate(self, lpn)
+    }
+
+    fn statistics(&self) -> Statistics {
+        Vec::new()
+    }
+
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        Vec::from_iter(self.policy.reporter())
     }
 
     fn map_size(&self) -> MapSize {

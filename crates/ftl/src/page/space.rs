@@ -322,6 +322,9 @@ impl Space {
             pages_per_block: self.geometry.pages_per_block,
             ranks: Ranks::Blocks(&self.ranks[self.blocks_of(plane)]),
             filled_at: &self.filled_at[self.blocks_of(plane)],
+            erases: &self.erases[self.blocks_of(plane)],
+            streams: &self.streams[self.blocks_of(plane)],
+            plane: plane.0,
             now: self.planes[plane].used_pages,
             rng,
         }

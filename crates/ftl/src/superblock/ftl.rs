@@ -2,8 +2,9 @@
 
 use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
-use flashlane_base::{Fault, Lpn, ensure, ratio};
+use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
 use flashlane_flash::{Data, FlashPort, NoLateBinding, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
 use super::sizes::{
@@ -193,9 +194,18 @@ impl Ftl for SuperblockFtl {
     }
 
     fn take_statistics(&mut self) -> Statistics {
-        let figures = self.streams.iter_mut().enumerate().map(|(number, stream)| {
-            let StreamCounters { writes, moves, moved_in, collections } =
-                std::mem::take(&mut stream.counters);
+        let statistics = self.statistics();
+        self.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
+        statistics
+    }
+
+    fn locate(&self, lpn: Lpn) -> Option<Ppa> {
+        self.map.get(lpn).map(|ppn| self.stripes.blocks.locate(ppn).0)
+    }
+
+    fn statistics(&self) -> Statistics {
+        let figures = self.streams.iter().enumerate().map(|(number, stream)| {
+            let StreamCounters { writes, moves, moved_in, collections } = stream.counters;
             let figures = json!({
                 "writes": writes,
                 "moves": moves,
@@ -206,6 +216,10 @@ impl Ftl for SuperblockFtl {
             (number.to_string(), figures)
         });
         vec![("streams", figures.collect::<Map<_, _>>().into())]
+    }
+
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        self.policy.reporter().into_iter().chain(self.placement.reporter()).collect()
     }
 
     fn map_size(&self) -> MapSize {

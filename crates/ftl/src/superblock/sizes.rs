@@ -3,6 +3,7 @@
 use flashlane_base::keys::{Key, Options, count, flag, key, named, size, within};
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
+use flashlane_policy::plugin::Chosen;
 
 use crate::spec::Spec;
 use crate::stripes::{Shape, check_shape};
@@ -84,7 +85,11 @@ pub fn placement_setup(spec: &Spec<'_>, touched_units: u64) -> PlacementSetup {
 }
 
 pub fn streams_of(spec: &Spec<'_>) -> Streams {
-    (spec.gc.placement.streams)(&placement_setup(spec, 0))
+    match &spec.gc.placement {
+        Chosen::BuiltIn(kind) => (kind.streams)(&placement_setup(spec, 0)),
+        // How many it gives the host shows only in the run, which fails if the buffer is too small.
+        Chosen::Plugin(it) => Streams { all: it.factory.streams(&it.parameters), for_host: 1 },
+    }
 }
 
 /// The superblocks that hold nothing to reclaim: those that may be open, the floor, and one that

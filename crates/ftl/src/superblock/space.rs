@@ -47,6 +47,9 @@ pub struct Space {
     /// As [`Ranks`], with when each filled, in units placed.
     ranks: Vec<u32>,
     filled_at: Vec<u64>,
+    /// The erases and the stream that each had when it filled.
+    erases: Vec<u32>,
+    streams: Vec<u8>,
     pub placed_units: u64,
     /// For each group of dies, in order of erasing.
     pub erased: Vec<VecDeque<u32>>,
@@ -71,6 +74,8 @@ impl Space {
             superblocks: vec![Superblock::default(); count as usize],
             ranks: vec![0; count as usize],
             filled_at: vec![0; count as usize],
+            erases: vec![0; count as usize],
+            streams: vec![0; count as usize],
             placed_units: 0,
             erased: (0..shape.groups).map(of_group).collect(),
             erased_count: count,
@@ -117,6 +122,8 @@ impl Space {
 
     /// Makes an open superblock, whose programs have all ended, a candidate.
     pub fn close(&mut self, number: u32, filled_at: u64) {
+        let Superblock { erases, stream, .. } = self.superblocks[number as usize];
+        (self.erases[number as usize], self.streams[number as usize]) = (erases, stream);
         let it = &mut self.superblocks[number as usize];
         let invalid = self.shape.units as u32 - it.valid_units;
         it.state = State::Full;
@@ -140,6 +147,9 @@ impl Space {
             pages_per_block: self.shape.units as u32,
             ranks,
             filled_at,
+            erases: &self.erases,
+            streams: &self.streams,
+            plane: 0,
             now: self.placed_units,
             rng,
         }

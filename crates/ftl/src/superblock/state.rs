@@ -7,6 +7,7 @@ use flashlane_base::store::Slab;
 use flashlane_base::{Error, Lpn, Ppa, Ppn};
 use flashlane_flash::{PageWrite, Ticket};
 use flashlane_policy::placement::PlacementPolicy;
+use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::VictimPolicy;
 use smallvec::SmallVec;
 
@@ -134,10 +135,15 @@ impl SuperblockFtl {
                 Stream { open: vec![None; shape.groups as usize], ..Stream::default() };
                 streams as usize
             ],
-            placement: (spec.gc.placement.build)(&placement_setup(spec, touched_units))?,
+            placement: match &spec.gc.placement {
+                Chosen::BuiltIn(kind) => (kind.build)(&placement_setup(spec, touched_units))?,
+                Chosen::Plugin(it) => {
+                    it.factory.placement(&it.setup(spec.geometry, units, setup.seed))
+                }
+            },
             now: 0,
             held: VecDeque::new(),
-            policy: (spec.gc.policy.build)(&spec.gc.options),
+            policy: setup.victim_policy(units),
             rng: stream(setup.seed, Purpose::Victims),
             victims: VecDeque::new(),
             gc_reads: Slab::default(),

@@ -109,6 +109,27 @@ impl Classes {
         })
     }
 
+    /// From the one class of `F`, makes a class of each way to fix some levels and leave others open.
+    pub(super) fn with_every_target(self) -> Classes {
+        let mut allowed = vec![*self.allowed(0)];
+        for level in 0..4 {
+            let narrowed = |open: [u64; 4]| {
+                ones(open[level]).map(|at| 1 << at).chain([open[level]]).map(move |set| {
+                    std::array::from_fn(|it| if it == level { set } else { open[it] })
+                })
+            };
+            allowed = allowed.into_iter().flat_map(narrowed).collect();
+        }
+        Classes {
+            // The queues then keep them all in one group, which may use any chip.
+            sizes: [1, 1, 1, allowed.len() as u32],
+            count: StrengthReducedU64::new(allowed.len() as u64),
+            allowed: allowed.into_iter().collect(),
+            are_planes: false,
+            ..self
+        }
+    }
+
     fn chips_of(&self, class: u32) -> Chips {
         let &[channels, ways, ..] = self.allowed(class);
         Chips { channels, ways }

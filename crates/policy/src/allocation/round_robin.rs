@@ -19,6 +19,7 @@ pub struct RoundRobin {
     classes: Classes,
     turns: Vec<Turn>,
     planes: Vec<PlaneId>,
+    priority: Priority,
 }
 
 impl RoundRobin {
@@ -38,13 +39,26 @@ impl RoundRobin {
             Turn { first, end: planes.len() as u32, next: first }
         };
         let turns = (0..classes.count()).map(&mut turn_of).collect();
-        RoundRobin { classes, turns, planes }
+        RoundRobin { classes, turns, planes, priority: priority.clone() }
     }
 
-    /// The next plane for this page, passing over those without room.
+    pub fn start_over(&mut self, geometry: &Geometry, classes: Classes) {
+        *self = RoundRobin::new(geometry, classes, &self.priority);
+    }
+
     #[inline]
-    pub fn next_plane(&mut self, lpn: Lpn, has_room: impl Fn(PlaneId) -> bool) -> Option<PlaneId> {
-        let Turn { first, end, next } = &mut self.turns[self.classes.of(lpn) as usize];
+    pub fn class_of(&self, lpn: Lpn) -> u32 {
+        self.classes.of(lpn)
+    }
+
+    /// The next plane for this class, passing over those without room.
+    #[inline]
+    pub fn next_plane(
+        &mut self,
+        class: u32,
+        has_room: impl Fn(PlaneId) -> bool,
+    ) -> Option<PlaneId> {
+        let Turn { first, end, next } = &mut self.turns[class as usize];
         (*first..*end).find_map(|_| {
             let plane = self.planes[*next as usize];
             *next = if *next + 1 == *end { *first } else { *next + 1 };

@@ -66,6 +66,11 @@ impl Strategy {
         Strategy(Level::ALL.to_vec())
     }
 
+    /// One whose static levels are those marked, from the outside in.
+    pub(super) fn fixing(is_static: [bool; 4]) -> Strategy {
+        Strategy(Level::ALL.into_iter().filter(|&level| is_static[level as usize]).collect())
+    }
+
     pub fn static_levels(&self) -> &[Level] {
         &self.0
     }

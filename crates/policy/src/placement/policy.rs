@@ -4,6 +4,8 @@ use dyn_clone::DynClone;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Error, Lpn};
 
+use crate::report::Reporter;
+
 #[derive(Debug, Clone, Copy)]
 pub struct HostWrite {
     pub lpn: Lpn,
@@ -32,6 +34,10 @@ pub trait PlacementPolicy: DynClone + Send {
     /// so is not told of the initial state's units: the first stream must be where it puts a first
     /// write, and it must take a unit that it has not heard of as written at the time of its LPN.
     fn initial_streams(&self) -> Option<[u8; 2]> {
+        None
+    }
+
+    fn reporter(&mut self) -> Option<&mut dyn Reporter> {
         None
     }
 }

@@ -18,6 +18,11 @@ pub struct Candidates<'a> {
     /// When each block filled, and the time now, in pages used.
     pub filled_at: &'a [u64],
     pub now: u64,
+    /// For each block, its erases and the stream that filled it.
+    pub erases: &'a [u32],
+    pub streams: &'a [u8],
+    /// 0 for superblocks.
+    pub plane: u32,
     pub rng: &'a mut Rng,
 }
 

@@ -4,6 +4,7 @@ use dyn_clone::DynClone;
 use flashlane_base::keys::{Key, Options};
 
 use super::candidates::Candidates;
+use crate::report::Reporter;
 
 /// Each run makes its own, so a policy may keep state.
 pub trait VictimPolicy: DynClone + Send {
@@ -14,6 +15,10 @@ pub trait VictimPolicy: DynClone + Send {
     /// Under uniform writes, the policy is as good as the emptiest of this many random candidates:
     /// infinity for greedy. An aged state can be drawn only for a policy that says so.
     fn equivalent_choices(&self) -> Option<f64> {
+        None
+    }
+
+    fn reporter(&mut self) -> Option<&mut dyn Reporter> {
         None
     }
 }
@@ -47,6 +52,9 @@ pub mod tests {
             pages_per_block: 64,
             ranks: crate::victim::Ranks::Blocks(&ranks),
             filled_at: &filled_at,
+            erases: &[],
+            streams: &[],
+            plane: 0,
             now,
             rng,
         })

@@ -37,6 +37,9 @@ groups! {
         steady_state: Option<SteadyState>,
         tenants: Option<Tenants>,
         tenant_fairness: Option<f64>,
+        /// What policies report, by their names.
+        #[serde(skip_serializing_if = "Map::is_empty")]
+        policy: Map<String, Value>,
     }
     /// All that is measured over one period.
     Figures {

@@ -33,7 +33,7 @@ pub(crate) fn run_tenants(
     let (period, queues) = play(&mut simulation, workload, tenants, options, observer)?;
     let (names, ledger) = (&queues.names, &queues.ledger);
     let arrivals = arrivals(&ledger.accounts);
-    let mut outcome = Outcome::new(simulation, &period, arrivals, None, ledger.written_bytes);
+    let mut outcome = Outcome::new(&mut simulation, &period, arrivals, None, ledger.written_bytes);
     let amplification = outcome.summary.figures.write_amplification;
     let mut figures = Tenants::new(names, &ledger.accounts, amplification);
     outcome.warnings.retain(|it| it.code != "arrivals-outran-drive");

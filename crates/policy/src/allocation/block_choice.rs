@@ -1,0 +1,8 @@
+//! Which erased block is opened next.
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum BlockChoice {
+    #[default]
+    FirstFit,
+    WearAware,
+}

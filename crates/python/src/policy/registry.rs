@@ -1,0 +1,63 @@
+//! A class of Python, as a value of a device key.
+
+use std::sync::Arc;
+
+use flashlane_policy::allocation::AllocationPolicy;
+use flashlane_policy::placement::PlacementPolicy;
+use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
+use flashlane_policy::victim::VictimPolicy;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::allocation::Allocation;
+use super::instance::Instance;
+use super::placement::Placement;
+use super::victim::Victim;
+
+struct Class {
+    class: Py<PyAny>,
+    name: String,
+    streams: u32,
+}
+
+impl Class {
+    fn instance(&self, setup: &PluginSetup<'_>) -> Instance {
+        Instance::new(&self.class, &self.name, setup)
+    }
+}
+
+impl Factory for Class {
+    fn victim(&self, setup: &PluginSetup<'_>) -> Box<dyn VictimPolicy> {
+        Box::new(Victim::new(self.instance(setup)))
+    }
+
+    fn placement(&self, setup: &PluginSetup<'_>) -> Box<dyn PlacementPolicy> {
+        Box::new(Placement::new(self.instance(setup), self.streams(setup.parameters)))
+    }
+
+    fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
+        Box::new(Allocation::new(self.instance(setup), &setup.geometry))
+    }
+
+    fn streams(&self, parameters: &Parameters) -> u32 {
+        let count = |it: &serde_json::Value| it.as_u64()?.try_into().ok();
+        parameters.get("streams").map_or(self.streams, |it| count(it).unwrap_or(0))
+    }
+}
+
+/// `defaults` is a JSON object.
+#[pyfunction]
+pub fn register_policy(
+    class: Py<PyAny>,
+    name: String,
+    key: String,
+    defaults: &str,
+    streams: u32,
+    allows_drawing: bool,
+) -> PyResult<()> {
+    let parameters =
+        serde_json::from_str(defaults).map_err(|it| PyValueError::new_err(it.to_string()))?;
+    let factory = Arc::new(Class { class, name: name.clone(), streams });
+    Plugin { name, key, parameters, allows_drawing, factory }.register();
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! A drive that Python steps. Its calls are short and many, so they run on the caller's thread.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use arrow_array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
+use flashlane_base::{Diagnostic, Error, PlaneId};
+use flashlane_ftl::BlockUse;
+use flashlane_nand::Geometry;
+use flashlane_sim::{Observer, Progress, RunOptions};
+use flashlane_workload::{Op, Request};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrow::ArrowTable;
+use crate::device::Device;
+use crate::errors::{exception, panic_error};
+use crate::run::Outcome;
+use crate::workload::Workload;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Lets other threads run now and then, and keeps what a signal handler raises.
+struct Signals {
+    checked: Instant,
+    raised: Option<PyErr>,
+}
+
+impl Observer for Signals {
+    fn progress(&mut self, _: &Progress) -> bool {
+        if self.checked.elapsed() > POLL {
+            self.raised = Python::attach(|py| {
+                py.detach(|| ());
+                py.check_signals().err()
+            });
+            self.checked = Instant::now();
+        }
+        self.raised.is_none()
+    }
+}
+
+/// Why work ended early, and whether the drive is still whole.
+struct Stop(PyErr, bool);
+
+/// Runs work, without the GIL unless it calls policies.
+fn attended<T: Send>(
+    py: Python<'_>,
+    has_plugins: bool,
+    work: impl FnOnce(&mut Signals) -> Result<T, Error> + Send,
+) -> Result<T, Stop> {
+    let mut signals = Signals { checked: Instant::now(), raised: None };
+    let caught = || catch_unwind(AssertUnwindSafe(|| work(&mut signals)));
+    match if has_plugins { caught() } else { py.detach(caught) } {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(error)) => Err(match signals.raised {
+            Some(signal) => Stop(signal, true),
+            None => Stop(exception(error), false),
+        }),
+        Err(payload) => Err(Stop(panic_error(&*payload), false)),
+    }
+}
+
+/// `None` once it has failed in the middle of a step. The mutex only makes it `Sync`.
+#[pyclass(module = "flashlane._engine")]
+pub struct Simulation(Mutex<Option<flashlane_sim::Simulation>>);
+
+/// A request's arrival, op, offset, size and hint.
+type Row = [u64; 5];
+
+impl Simulation {
+    fn slot(&mut self) -> &mut Option<flashlane_sim::Simulation> {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn drive(&mut self) -> PyResult<&mut flashlane_sim::Simulation> {
+        self.slot().as_mut().ok_or_else(|| {
+            let problem = "this simulation has failed in the middle of a step, and cannot go on";
+            let remedy = "make a new one, or use a fork from before";
+            exception(Error::failed(Diagnostic::new("simulation-failed", problem).remedy(remedy)))
+        })
+    }
+
+    fn attend<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut flashlane_sim::Simulation, &mut Signals) -> Result<T, Error> + Send,
+    ) -> Result<T, Stop> {
+        let drive = self.drive().map_err(|error| Stop(error, false))?;
+        let has_plugins = drive.device().plugins().next().is_some();
+        attended(py, has_plugins, |signals| work(drive, signals))
+    }
+}
+
+#[pymethods]
+impl Simulation {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        device: &Device,
+        workload: Option<&Workload>,
+        seed: u64,
+        check: bool,
+    ) -> PyResult<Self> {
+        let (device, workload) = (&device.inner, workload.map(|it| &*it.0));
+        let options = RunOptions { seed, check, ..RunOptions::default() };
+        let drive = attended(py, device.plugins().next().is_some(), |signals| {
+            workload.map_or(Ok(()), |it| it.check_fits(device.capacity_bytes()))?;
+            flashlane_sim::Simulation::new(device, &options, workload, signals)
+        });
+        Ok(Simulation(Mutex::new(Some(drive.map_err(|it| it.0)?))))
+    }
+
+    #[getter]
+    fn now_ns(&mut self) -> PyResult<u64> {
+        Ok(self.drive()?.now_ns())
+    }
+
+    #[getter]
+    fn is_worn_out(&mut self) -> PyResult<bool> {
+        Ok(self.drive()?.is_worn_out())
+    }
+
+    /// Python has checked the request.
+    fn submit(&mut self, row: Row) -> PyResult<u64> {
+        let [arrival_ns, op, offset_bytes, size_bytes, hint] = row;
+        let (op, hint) = (Op::ALL[op as usize], hint as u8);
+        Ok(self.drive()?.submit(Request { arrival_ns, offset_bytes, size_bytes, op, hint }))
+    }
+
+    /// Takes rows of five 64-bit numbers. Returns the number of the last.
+    fn submit_rows(&mut self, rows: &[u8]) -> PyResult<Option<u64>> {
+        let numbers = rows.as_chunks::<8>().0;
+        let rows = numbers.as_chunks::<5>().0.iter();
+        rows.map(|row| self.submit(row.map(u64::from_ne_bytes)))
+            .try_fold(None, |_, it| it.map(Some))
+    }
+
+    /// Advances, or with `None` drains. Returns each completion's id, op, arrival and latency.
+    fn step(
+        &mut self,
+        py: Python<'_>,
+        until_ns: Option<u64>,
+    ) -> PyResult<Vec<(u64, &'static str, u64, u64)>> {
+        let stepped = self.attend(py, |drive, signals| {
+            match until_ns {
+                Some(until_ns) => drive.advance(until_ns, signals)?,
+                None => drive.drain(signals)?,
+            }
+            Ok(drive.take_completions())
+        });
+        let done = stepped.map_err(|Stop(error, is_whole)| {
+            self.slot().take_if(|_| !is_whole);
+            error
+        })?;
+        Ok(done.iter().map(|it| (it.number, it.op.name(), it.arrival_ns, it.latency_ns)).collect())
+    }
+
+    fn outcome(&mut self, py: Python<'_>) -> PyResult<Outcome> {
+        let outcome = self.attend(py, |drive, _| Ok(flashlane_sim::Outcome::so_far(drive)));
+        Ok(Outcome(outcome.map_err(|it| it.0)?, None))
+    }
+
+    fn fork(&mut self, py: Python<'_>) -> PyResult<Self> {
+        let copy = self.attend(py, |drive, _| Ok(drive.fork())).map_err(|it| it.0)?;
+        Ok(Simulation(Mutex::new(Some(copy))))
+    }
+
+    /// The channel, chip, die, plane, block and page.
+    fn locate(&mut self, offset: u64) -> PyResult<Option<[u32; 6]>> {
+        let drive = self.drive()?;
+        Ok(drive.locate(offset).map(|at| {
+            let [channel, chip, die, plane] = levels_of(&drive.device().geometry, at.plane);
+            [channel, chip, die, plane, at.block, at.page]
+        }))
+    }
+
+    fn blocks(&mut self) -> PyResult<ArrowTable> {
+        let drive = self.drive()?;
+        let (blocks, geometry) = (drive.blocks(), drive.device().geometry);
+        let column = |of: &dyn Fn(&BlockUse) -> u32| -> ArrayRef {
+            Arc::new(Int64Array::from_iter_values(blocks.iter().map(|it| of(it).into())))
+        };
+        let level = |level: usize| column(&|it| levels_of(&geometry, it.block.plane)[level]);
+        let streams = blocks.iter().map(|it| it.stream.map(i64::from));
+        let table = RecordBatch::try_from_iter([
+            ("channel", level(0)),
+            ("chip", level(1)),
+            ("die", level(2)),
+            ("plane", level(3)),
+            ("block", column(&|it| it.block.block)),
+            ("valid", column(&|it| it.valid_pages)),
+            ("invalid", column(&|it| it.pages - it.valid_pages - it.free_pages)),
+            ("free", column(&|it| it.free_pages)),
+            ("erases", column(&|it| drive.wear()[geometry.block_index(it.block)])),
+            ("stream", Arc::new(Int64Array::from_iter(streams))),
+            ("full", Arc::new(BooleanArray::from_iter(blocks.iter().map(|it| Some(it.is_full))))),
+        ]);
+        Ok(table.map_err(|error| PyValueError::new_err(error.to_string()))?.into())
+    }
+}
+
+/// A plane's channel, chip, die and plane, each within its parent.
+fn levels_of(geometry: &Geometry, PlaneId(plane): PlaneId) -> [u32; 4] {
+    let die = plane / geometry.planes_per_die;
+    let chip = die / geometry.dies_per_chip;
+    let ways = geometry.chips_per_channel;
+    [chip / ways, chip % ways, die % geometry.dies_per_chip, plane % geometry.planes_per_die]
+}

@@ -1,0 +1,180 @@
+"""`flashlane.Simulation`: a drive that its caller steps."""
+
+import copy
+import operator
+import time
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
+
+from flashlane import _engine
+from flashlane._engine import Device
+from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
+from flashlane.core.simulation import DEFAULT_SEED, Result, RunSettings
+from flashlane.diagnostics import InputError
+from flashlane.io.workload import WorkloadSource, open_workload
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+    from numpy.typing import ArrayLike, NDArray
+
+_OPS = {op: it for it, op in enumerate(["read", "write", "trim", "append", "reset", "finish"])}
+_MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2**30, "hint": 255}
+
+
+class Completion(NamedTuple):
+    """A request that has ended."""
+
+    id: int
+    """What `submit` returned for it."""
+    op: str
+    arrival_ns: int
+    latency_ns: int
+
+
+class Location(NamedTuple):
+    """A page of the flash. Each level is counted from 0 within the one before it."""
+
+    channel: int
+    chip: int
+    die: int
+    plane: int
+    block: int
+    page: int
+
+
+class Simulation:
+    """A drive that is stepped: submit requests, advance the clock, and react to what completes.
+
+    It starts at time 0, in the device's initial state. The state `reads` holds what a workload
+    reads before writing it, so it is empty unless that workload is given as `preload`.
+    """
+
+    __module__ = "flashlane"
+
+    device: Device
+
+    def __init__(
+        self,
+        device: DeviceSource = DEFAULT_PRESET,
+        *,
+        seed: int = DEFAULT_SEED,
+        check: bool = False,
+        preload: WorkloadSource | None = None,
+    ) -> None:
+        settings = RunSettings(seed=seed, check=check)
+        self._started = time.perf_counter()
+        self.device = load_device(device)
+        for warning in () if isinstance(device, Device) else self.device.warnings:
+            warnings.warn(warning, stacklevel=2)
+        workload = None if preload is None else open_workload(preload, {})
+        self._drive = _engine.Simulation(self.device, workload, settings.seed, settings.check)
+
+    @property
+    def now_ns(self) -> int:
+        """The simulated time."""
+        return self._drive.now_ns
+
+    @property
+    def is_worn_out(self) -> bool:
+        """Whether `wear.erase_limit` has stopped the drive, which then completes nothing more."""
+        return self._drive.is_worn_out
+
+    @overload
+    def submit(
+        self, op: str, offset: int, size: int, hint: int = 0, *, arrival_ns: int | None = None
+    ) -> int: ...
+    @overload
+    def submit(
+        self,
+        op: "ArrayLike",
+        offset: "ArrayLike",
+        size: "ArrayLike",
+        hint: "ArrayLike" = 0,
+        *,
+        arrival_ns: "ArrayLike | None" = None,
+    ) -> "NDArray[np.int64]": ...
+    def submit(
+        self, op: Any, offset: Any, size: Any, hint: Any = 0, *, arrival_ns: Any = None
+    ) -> Any:
+        """Queues a request, and returns its id. `offset` and `size` are in bytes.
+
+        It arrives now, or at a later `arrival_ns`. Requests enter in the order of submission. If
+        any argument is an array, there is a request for each element, and the ids are an array.
+        """
+        now_ns = self._drive.now_ns
+        arrival_ns = now_ns if arrival_ns is None else arrival_ns
+        numbers = arrival_ns, offset, size, hint
+        if not isinstance(op, str) or any(hasattr(it, "__len__") for it in numbers):
+            return self._submit_arrays(op, *numbers)
+        arrival_ns, code = _whole("arrival_ns", arrival_ns, now_ns), _code_of(op)
+        row = arrival_ns, code, _whole("offset", offset), _whole("size", size), _whole("hint", hint)
+        return self._drive.submit(row)
+
+    def _submit_arrays(self, op: Any, *numbers: Any) -> "NDArray[np.int64]":
+        import numpy as np
+
+        try:
+            ops = np.asarray(op, dtype=str)
+            names, which = np.unique(ops, return_inverse=True)
+            which, *columns = map(np.ravel, np.broadcast_arrays(which.reshape(ops.shape), *numbers))
+        except ValueError:
+            raise InputError("bad-request", "the arrays differ in length") from None
+        if not which.size:
+            return np.arange(0)
+        for name, column in zip(("arrival_ns", "offset", "size", "hint"), columns, strict=True):
+            ends = [column.min(), column.max()] if column.dtype.kind in "iu" else column.tolist()
+            for value in ends:
+                _whole(name, value, self.now_ns if name == "arrival_ns" else 0)
+        columns.insert(1, np.array([_code_of(str(it)) for it in names])[which])
+        rows = np.stack([it.astype(np.uint64) for it in columns], axis=1)
+        end = self._drive.submit_rows(rows.tobytes()) + 1
+        return np.arange(end - len(rows), end)
+
+    def advance(self, until_ns: int) -> list[Completion]:
+        """Runs to a time, and returns the requests that ended on the way, in that order."""
+        return [*map(Completion._make, self._drive.step(_whole("until_ns", until_ns, self.now_ns)))]
+
+    def drain(self) -> list[Completion]:
+        """Serves every request, lets garbage collection finish, and returns the completions."""
+        return [*map(Completion._make, self._drive.step(None))]
+
+    def summary(self) -> dict[str, Any]:
+        """The result from time 0 until now, as `Result.summary` has it."""
+        return Result(self._drive.outcome(), time.perf_counter() - self._started).summary
+
+    def blocks(self) -> "pl.DataFrame":
+        """A row for each block or superblock: its place, its pages, its erases and its stream."""
+        import polars as pl
+
+        return pl.DataFrame(self._drive.blocks())
+
+    def locate(self, offset: int) -> Location | None:
+        """The page that holds this byte. `None` if it is unwritten, trimmed or only buffered."""
+        found = self._drive.locate(_whole("offset", offset))
+        return None if found is None else Location(*found)
+
+    def fork(self) -> Self:
+        """An independent copy, with the requests in flight and a deep copy of each policy."""
+        other = copy.copy(self)
+        other._drive = self._drive.fork()
+        return other
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self.fork()
+
+    def __repr__(self) -> str:
+        return f"<flashlane.Simulation of {self.device.name}>"
+
+
+def _code_of(op: str) -> int:
+    if op not in _OPS:
+        raise InputError("bad-request", f"there is no op {op!r:.80}", f"use {', '.join(_OPS)}")
+    return _OPS[op]
+
+
+def _whole(name: str, value: object, least: int = 0) -> int:
+    if hasattr(value, "__index__") and least <= (whole := operator.index(value)) <= _MOST[name]:
+        return whole
+    limits = f"from {least:,}{', the time now,' if least else ''} to {_MOST[name]:,}"
+    raise InputError("bad-request", f"{name} is a whole number {limits}, not {value!s:.80}")

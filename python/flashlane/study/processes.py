@@ -1,0 +1,99 @@
+"""Runs whose policies are written in Python. Threads would take turns, so each gets a process."""
+
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import suppress
+from typing import Any
+
+from flashlane import _engine
+from flashlane.core.simulation import RunSettings
+from flashlane.diagnostics import Diagnostic, InputError
+from flashlane.policy.packed import PackedDevice
+from flashlane.study.local import LocalRunner, MemoryGate, Outcome, execute
+from flashlane.study.packed import PackedWorkload
+from flashlane.study.runs import Run
+
+_POLL_S = 0.1
+_last_workload: dict[str, PackedWorkload] = {}
+"""In a worker. Runs come workload by workload, so one is enough to keep."""
+
+
+class MixedRunner(LocalRunner):
+    """Its threads run plain drives themselves, and wait for a process on the others."""
+
+    def __init__(self, jobs: int | None, on_share: Callable[[Run, float], object]) -> None:
+        super().__init__(jobs, on_share)
+        self._packed: dict[str, PackedWorkload] = {}
+        # Pools of one process each, so that a process that dies takes only its own run with it.
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def submit(self, run: Run) -> Future[Outcome]:
+        if not run.design.device._plugins or self.threads == 1:
+            return super().submit(run)
+        try:
+            _engine.check_fits(run.design.device, run.workload.workload)
+        except InputError:  # Only here does the message know the trace's file and line.
+            return super().submit(run)
+        if (key := run.workload.fingerprint) not in self._packed:
+            self._packed = {key: PackedWorkload.pack(run.workload, run.design.device)}
+        inputs = PackedDevice(run.design.device), key, self._packed[key], run.settings
+        return self._pool.submit(self._in_process, run, inputs)
+
+    def _in_process(self, run: Run, inputs: tuple[object, ...]) -> Outcome:
+        import loky
+
+        steady = run.settings.steady_state
+        with self._gate.admit(
+            _engine.estimate_bytes(run.design.device, run.workload.workload, steady)
+        ):
+            try:
+                worker = self._idle.get_nowait()
+            except queue.Empty:
+                worker = loky.ProcessPoolExecutor(
+                    1, initializer=_start_worker, initargs=[os.getpid()]
+                )
+            try:
+                outcome = self._wait_for(worker.submit(_run, *inputs))
+            except BaseException as error:
+                worker.shutdown(kill_workers=True)
+                if not isinstance(error, BrokenExecutor):
+                    raise
+                remedy = "its policy may have crashed, or run out of memory"
+                return Diagnostic("worker-died", "the process of this run died", remedy)
+            self._idle.put(worker)
+            return outcome
+
+    def _wait_for(self, future: Future[Outcome]) -> Outcome:
+        while not self._is_closed:
+            with suppress(TimeoutError):
+                return future.result(_POLL_S)
+        raise CancelledError
+
+    def close(self) -> None:
+        super().close()
+        while not self._idle.empty():
+            self._idle.get().shutdown()
+
+
+def _start_worker(sweep: int) -> None:
+    """The sweep ends its workers, unless it is killed. Then they end themselves."""
+
+    def outlive_no_sweep() -> None:
+        while os.getppid() == sweep:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=outlive_no_sweep, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _run(device: PackedDevice, key: str, packed: PackedWorkload, settings: RunSettings) -> Outcome:
+    if key not in _last_workload:
+        _last_workload.clear()
+    workload = _last_workload.setdefault(key, packed).open()
+    return execute(device.open(), workload, settings, MemoryGate(None), lambda *_: None)

@@ -1,0 +1,125 @@
+"""`flashlane.Simulation`, and how things look in a notebook."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import flashlane
+from drives import figures, small
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def trace(count=3000):
+    rng = np.random.default_rng(1)
+    return pl.DataFrame(
+        {
+            "arrival_ns": np.arange(count) // 2 * 300_000,
+            "op": rng.choice(["read", "write", "write", "write", "trim"], count),
+            "offset": rng.integers(0, 8000, count) * 4096,
+            "size": rng.integers(1, 9, count) * 4096,
+        }
+    )
+
+
+@pytest.mark.parametrize("state", ["reads", "aged"])
+@pytest.mark.parametrize("kind", ["page", "dftl", "superblock", "fast", "vbp-fast"])
+def test_stepping_through_a_trace_gives_the_result_of_a_run(kind, state):
+    shape = (
+        {"geometry.pages_per_block": 16, "geometry.chips_per_channel": 2} if "fast" in kind else {}
+    )
+    device, requests = small(kind, shape | {"initial.state": state}), trace()
+    whole = flashlane.run(requests, device, requests=True)
+    stepped = flashlane.Simulation(device, check=True, preload=requests)
+    at_once, done = stepped.fork(), []
+    for number, (arrival_ns, *request) in enumerate(requests.iter_rows()):
+        done += stepped.advance(arrival_ns)
+        assert stepped.submit(*request) == number
+        if number % 500 == 0:
+            assert stepped.summary()["requests"]["total"] == len(done)
+    done += stepped.drain()
+    ids = at_once.submit(*requests.drop("arrival_ns"), arrival_ns=requests["arrival_ns"])
+    assert ids.tolist() == [*range(len(requests))] and at_once.drain() == done
+    assert [it.latency_ns for it in sorted(done)] == whole.requests["latency_ns"].to_list()
+    assert figures(stepped.summary()) == figures(at_once.summary()) == figures(whole.summary)
+
+
+@pytest.mark.parametrize("kind", ["page", "dftl", "superblock", "fast"])
+def test_blocks_and_locate_follow_the_data(kind):
+    drive = flashlane.Simulation(small(kind, {"initial.state": "empty"}))
+    unit = 4096 if kind == "superblock" else 8192
+    drive.submit("write", 0, 48 * unit)
+    drive.drain()
+    blocks = drive.blocks()
+    assert blocks["valid"].sum() == 48 and drive.locate(48 * unit) is None
+    assert drive.locate(0)[:5] in [row[:5] for row in blocks.filter(pl.col("valid") > 0).rows()]
+    if kind == "page":  # 11 is 1 + 2 x (2 + 3 x 1), and 35 is a round of 24 planes later.
+        assert drive.locate(35 * unit + 1) == (1, 2, 1, 0, 0, 1)
+
+
+def test_a_fork_has_its_own_policy_and_outlives_a_failure():
+    class Counting(flashlane.AllocationPolicy):
+        name, writes = "counting", 0
+
+        def allocate(self, lpn, drive):
+            self.writes += 1
+            return 0, 0, 0, 0
+
+        def statistics(self):
+            return {"writes": self.writes}
+
+    keys = {"allocation.strategy": "counting", "initial.state": "empty"}
+    drive = flashlane.Simulation(small("page", keys))
+    drive.submit("write", 0, 8192)
+    other = drive.fork()
+    drive.submit("write", np.arange(1000) * 8192, 8192)
+    with pytest.raises(flashlane.SimulationError, match="policy counting"):
+        for _ in range(100):
+            drive.advance(drive.now_ns + 100_000_000)
+    with pytest.raises(flashlane.SimulationError, match="cannot go on"):
+        drive.drain()
+    assert len(other.drain()) == other.summary()["policy"]["counting"]["writes"] == 1
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        ("erase", 0, 1),
+        ("read", -1, 1),
+        ("read", 0.5, 1),
+        ("read", 0, 2**31),
+        ("write", 0, 1, 256),
+        ("read", [0, -1], 1),
+        ("read", [0.5], 1),
+        (["read", None], 0, 1),
+        ("read", [0, 1], [1, 2, 3]),
+    ],
+)
+def test_a_bad_request_is_refused_and_nothing_is_queued(request_):
+    drive = flashlane.Simulation(small("page"))
+    with pytest.raises(flashlane.InputError):
+        drive.submit(*request_)
+    assert drive.drain() == []
+
+
+def test_time_does_not_run_backwards():
+    drive = flashlane.Simulation(small("page"))
+    drive.advance(10)
+    with pytest.raises(flashlane.InputError, match="from 10, the time now"):
+        drive.advance(9)
+
+
+def test_a_hint_beyond_the_handles_is_an_error():
+    drive = flashlane.Simulation(small("superblock", {"gc.placement": "hints"}))
+    drive.submit("write", 0, 4096, hint=9)
+    with pytest.raises(flashlane.InputError, match="hint 9"):
+        drive.drain()
+
+
+def test_a_notebook_gets_tables_in_which_text_stays_text(tmp_path):
+    path = tmp_path / "<i>.toml"
+    path.write_text('base = "hu2013"')
+    device = flashlane.device(path)
+    assert "&lt;i&gt;.toml" in device._repr_html_() and "<i>" not in device._repr_html_()
+    result = flashlane.run("synthetic:requests=1234,gap=10ms", device)
+    assert ">1,234<" in result._repr_html_()
