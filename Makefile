@@ -26,7 +26,7 @@ test: lint install  ## Run every check and test
 validate: rust  ## Print the comparisons with theory and with an independent implementation
 	$(ENGINE_TESTS) the_whole_table real_data:: --include-ignored --nocapture
 
-soak: rust  ## Check COUNT random configurations, from seed FIRST
+soak: rust  ## Check COUNT random configurations, from seed FIRST, of all FTLs or one KIND
 	$(ENGINE_TESTS) conformance::soak --ignored --nocapture
 
 digests: rust  ## Rewrite the pinned digests, after a result has been corrected

@@ -3,6 +3,8 @@
 //! It knows nothing of any FTL. It follows the host to know what each logical page should hold, and
 //! the flash commands to know what each physical page does hold.
 
+use std::ops::Range;
+
 use flashlane_base::store::{Density, Table};
 use flashlane_base::{Error, Fault, Lpn, Ppa};
 use flashlane_flash::{Data, Issued, Part, Probe, Ticket, Work};
@@ -76,6 +78,13 @@ impl Probe for ShadowMap {
             }
             Op::Trim | Op::Reset => *latest = Data::NONE.0,
         }
+    }
+
+    fn range_trimmed(&mut self, lpns: Range<Lpn>) {
+        // Only what was written is touched, so the rest still takes no memory.
+        let written =
+            self.latest[lpns.start.index()..lpns.end.index()].iter_mut().filter(|it| **it != 0);
+        written.for_each(|latest| *latest = Data::NONE.0);
     }
 
     fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {

@@ -1,7 +1,7 @@
 //! A drive's settings, resolved and in the engine's units.
 
 use flashlane_flash::SchedulerSettings;
-use flashlane_ftl::{FtlSettings, GcSettings, KINDS, Kind, Spec, WearSettings};
+use flashlane_ftl::{FtlSettings, GcSettings, KINDS, Kind, Spec, WearSettings, ZoneLayout};
 use flashlane_host::{
     AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
@@ -62,7 +62,7 @@ impl Device {
     /// What its FTL may read of it.
     pub fn spec(&self) -> Spec<'_> {
         let Device { geometry, commands, ref ftl, ref allocation, ref gc, ref wear, .. } = *self;
-        Spec { geometry, commands, ftl, allocation, gc, wear }
+        Spec { geometry, commands, ftl, allocation, gc, wear, buffer_bytes: self.buffer.size_bytes }
     }
 
     /// The bytes of a logical page: a page of the flash, or the FTL's mapping unit.
@@ -78,7 +78,7 @@ impl Device {
         self.geometry.page_bytes / self.logical_page_bytes()
     }
 
-    /// The logical pages that the host can address.
+    /// The logical pages that the host can fill.
     pub fn user_pages(&self) -> u64 {
         let spec = self.spec();
         self.ftl_kind
@@ -110,8 +110,24 @@ impl Device {
         })
     }
 
+    pub fn zones(&self) -> Option<ZoneLayout> {
+        Some((self.ftl_kind.striped.as_ref()?.zones?)(&self.spec()))
+    }
+
+    /// `None` if the drive pays no attention to hints.
+    pub fn highest_hint(&self) -> Option<u8> {
+        (self.ftl_kind.striped.as_ref()?.highest_hint)(&self.spec())
+    }
+
+    /// On a zoned drive they include the gap that ends each zone.
     pub fn addresses(&self) -> AddressSpace {
-        AddressSpace::new(self.logical_page_bytes(), self.user_pages())
+        let pages =
+            self.zones().map_or_else(|| self.user_pages(), |it| u64::from(it.count) * it.size);
+        AddressSpace::new(self.logical_page_bytes(), pages)
+    }
+
+    pub fn addressable_bytes(&self) -> u64 {
+        self.addresses().user_pages() * u64::from(self.logical_page_bytes())
     }
 
     /// The whole logical pages that the write buffer holds.

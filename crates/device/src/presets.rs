@@ -14,6 +14,7 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "vbp2014", toml: include_str!("presets/vbp2014.toml") },
     Preset { name: "nvme-tlc", toml: include_str!("presets/nvme-tlc.toml") },
     Preset { name: "nvme-qlc", toml: include_str!("presets/nvme-qlc.toml") },
+    Preset { name: "zns", toml: include_str!("presets/zns.toml") },
 ];
 
 impl Preset {

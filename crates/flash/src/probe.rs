@@ -46,8 +46,14 @@ pub enum Wait {
 /// Requests are numbered from 0, in order of admission.
 #[allow(unused_variables)]
 pub trait Probe: Any + DynClone + Send {
-    /// A request has its slot, and the controller will be done with it at `start_ns`.
-    fn request_admitted(&mut self, number: u64, request: &Request, start_ns: u64) {}
+    /// A request has its slot.
+    fn request_admitted(&mut self, number: u64, request: &Request) {}
+
+    /// Its zone and the controller will let it go on at `start_ns`.
+    fn request_started(&mut self, number: u64, start_ns: u64) {}
+
+    /// A long trim covers these pages, without a ticket for each.
+    fn range_trimmed(&mut self, lpns: Range<Lpn>) {}
 
     /// A request waits for the host link, and crosses it, in this time.
     fn link_crossed(&mut self, number: u64, length_ns: u64) {}

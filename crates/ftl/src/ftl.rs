@@ -1,6 +1,7 @@
 //! What every FTL does.
 
 use std::any::Any;
+use std::ops::Range;
 
 use dyn_clone::DynClone;
 use flashlane_base::random::Rng;
@@ -31,6 +32,15 @@ pub trait Ftl: Any + DynClone + Send {
     fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort);
 
     fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort);
+
+    /// Trims many pages at once, in time that grows with what is mapped. No write or trim of any of
+    /// them is unanswered.
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], port: &mut dyn FlashPort);
+
+    /// The commands of a zoned drive, if it is one.
+    fn zones(&mut self) -> Option<&mut dyn ZoneCommands> {
+        None
+    }
 
     /// Work that was `reporting` this token has ended; a read brings its data.
     fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {}
@@ -150,6 +160,18 @@ pub trait Ftl: Any + DynClone + Send {
 }
 
 dyn_clone::clone_trait_object!(Ftl);
+
+/// The host interface keeps the zones' states. It sends each zone's writes in order, reads only what
+/// has been written, and sends one of these only while nothing else of that zone is unfinished.
+pub trait ZoneCommands {
+    /// Makes an empty zone full, for the initial state.
+    fn preload_zone(&mut self, zone: u32, flash: &mut Untimed<'_>);
+
+    fn reset(&mut self, zone: u32, port: &mut dyn FlashPort);
+
+    /// Answers the ticket once the rest of a zone that holds anything has been padded.
+    fn finish(&mut self, zone: u32, ticket: Ticket, port: &mut dyn FlashPort);
+}
 
 /// How full a block, or a superblock, is. Its pages are logical ones.
 #[derive(Debug, Clone, Copy)]

@@ -42,12 +42,29 @@ pub struct Kind {
 #[derive(Debug)]
 pub struct Striped {
     pub unit_bytes: fn(&Spec<'_>) -> u32,
-    /// The units that the host can address.
+    /// The units that the host can fill.
     pub logical_units: fn(&Spec<'_>) -> u64,
     /// What `gc.threshold = "auto"` means.
     pub gc_threshold: fn(&Spec<'_>) -> f64,
     /// The bytes of a program unit, and how many of those the host can leave partly filled.
     pub open_program_units: fn(&Spec<'_>) -> (u64, u32),
+    /// The highest hint that it takes, if it pays attention to hints.
+    pub highest_hint: fn(&Spec<'_>) -> Option<u8>,
+    pub zones: Option<fn(&Spec<'_>) -> ZoneLayout>,
+}
+
+/// The zones of a zoned drive. Sizes are in units.
+#[derive(Debug, Clone, Copy)]
+pub struct ZoneLayout {
+    pub count: u32,
+    /// From the start of one zone to the next, and how much of that can be written.
+    pub size: u64,
+    pub capacity: u64,
+    pub max_open: u32,
+    pub max_active: u32,
+    /// The controller's time to reset an empty zone, and a full one.
+    pub reset_empty_ns: u64,
+    pub reset_full_ns: u64,
 }
 
 type Build = fn(&Setup<'_>) -> Result<Box<dyn Ftl>, Error>;

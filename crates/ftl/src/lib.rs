@@ -14,10 +14,11 @@ mod settings;
 mod spec;
 mod stripes;
 mod superblock;
+mod zoned;
 
 pub use dftl::Dftl;
-pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics, StreamUse};
-pub use kind::{Kind, Setup, Striped};
+pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics, StreamUse, ZoneCommands};
+pub use kind::{Kind, Setup, Striped, ZoneLayout};
 pub use map_size::{MapSize, page_map_size};
 pub use mounted::Mounted;
 pub use page::PageFtl;

@@ -15,6 +15,7 @@ pub const KINDS: &[&Kind] = &[
     &crate::hybrid::kast::KIND,
     &crate::hybrid::vbp_fast::KIND,
     &crate::superblock::KIND,
+    &crate::zoned::KIND,
 ];
 
 /// The keys of all kinds, with those of the table `ftl` itself first.

@@ -14,6 +14,7 @@ pub struct Spec<'a> {
     pub allocation: &'a AllocationSettings,
     pub gc: &'a GcSettings,
     pub wear: &'a WearSettings,
+    pub buffer_bytes: u64,
 }
 
 impl Spec<'_> {

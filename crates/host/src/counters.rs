@@ -14,10 +14,12 @@ pub struct OpCounters {
 
 #[derive(Debug, Clone, Default)]
 pub struct HostCounters {
-    /// By [`Op`].
-    pub by_op: [OpCounters; 3],
+    /// By [`Op`]. An append counts as a write.
+    pub by_op: [OpCounters; Op::ALL.len()],
     pub wrapped: u64,
     pub unwritten_pages: u64,
+    /// Requests with a hint that the drive pays no attention to.
+    pub ignored_hints: u64,
 }
 
 impl HostCounters {

@@ -11,12 +11,16 @@ mod controller;
 mod counters;
 mod latency;
 mod link;
+mod long_trims;
 mod pages;
 mod requests;
 mod settings;
 mod split;
 mod state;
 mod waiter;
+mod zone_requests;
+mod zone_turns;
+mod zones;
 
 pub use arbiter::Arbiter;
 pub use backend::Backend;
@@ -27,5 +31,5 @@ pub use latency::{Latencies, LatencyFigures};
 pub use settings::{
     Arbitration, BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck,
 };
-pub use split::AddressSpace;
+pub use split::{AddressSpace, PageRun};
 pub use state::{Completion, Host};

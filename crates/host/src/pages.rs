@@ -31,7 +31,7 @@ impl Host {
             Op::Write if partial => Stage::NeedsOldPage,
             Op::Write => Stage::Write,
             Op::Trim => Stage::Trim,
-            Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops are refused on entry"),
+            Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops have no pages"),
         };
         let Admitted { run, hint, .. } = &self.requests[request];
         let (continues, hint) = (lpn != run.first, *hint);
@@ -180,6 +180,10 @@ impl Host {
                 self.show_read(id, data, below)?;
                 self.tasks[id].stage = Stage::HasOldPage;
                 return self.advance_page(page, below);
+            }
+            Stage::Finishing => {
+                self.finish_task(id, below);
+                return Ok(());
             }
             Stage::Trimming => _ = self.tasks.pop(&mut self.pages[page].waiting),
             _ => self.pages[page].writes -= 1,

@@ -6,6 +6,8 @@ use flashlane_base::Lpn;
 use flashlane_workload::{Op, Request};
 
 const SECTOR_BYTES: u64 = 512;
+/// A trim of over an eighth of the drive, within these bounds, is not split into pages.
+const SHORT_TRIM_PAGES: (u64, u64) = (40, 4096);
 
 #[derive(Debug, Clone, Copy)]
 pub struct AddressSpace {
@@ -34,6 +36,10 @@ impl AddressSpace {
         self.user_pages
     }
 
+    pub fn page_bytes(&self) -> u32 {
+        self.page_bytes as u32
+    }
+
     /// The pages that hold any of these bytes.
     pub fn pages_of(&self, bytes: &Range<u64>) -> Range<Lpn> {
         Lpn(bytes.start / self.page_bytes)..Lpn(bytes.end.div_ceil(self.page_bytes))
@@ -52,7 +58,24 @@ impl AddressSpace {
         end > self.user_pages * self.page_bytes
     }
 
-    /// A trim covers only whole pages.
+    /// The whole pages of a long trim: up to the drive's end, and on from page 0.
+    #[inline]
+    pub fn long_trim(&self, request: &Request) -> Option<[Range<Lpn>; 2]> {
+        let Request { offset_bytes, size_bytes, op, .. } = *request;
+        let short_pages = || (self.user_pages / 8).clamp(SHORT_TRIM_PAGES.0, SHORT_TRIM_PAGES.1);
+        (op == Op::Trim && size_bytes > short_pages() * self.page_bytes).then(|| {
+            let first = offset_bytes.div_ceil(self.page_bytes);
+            let pages = offset_bytes.saturating_add(size_bytes) / self.page_bytes;
+            let (start, pages) = (self.wrap(first), pages.saturating_sub(first));
+            let (end, last) = (start.0 + pages, self.user_pages);
+            match pages >= last {
+                true => [Lpn(0)..Lpn(last), Lpn(0)..Lpn(0)],
+                false => [start..Lpn(end.min(last)), Lpn(0)..Lpn(end.saturating_sub(last))],
+            }
+        })
+    }
+
+    /// For data and short trims. A trim covers only whole pages.
     #[inline]
     pub fn split(&self, request: &Request) -> PageRun {
         let (first, head_bytes) = self.divide(request.offset_bytes);
@@ -90,6 +113,15 @@ impl AddressSpace {
             next = if lpn == last { Lpn(0) } else { lpn + 1 };
             lpn
         })
+    }
+
+    /// Each page of a run, with whether the request covers only part of it.
+    #[inline]
+    pub fn pages(&self, run: PageRun) -> impl Iterator<Item = (Lpn, bool)> + use<> {
+        let is_partial = move |index| {
+            index == 1 && run.first_is_partial || index == run.pages && run.last_is_partial
+        };
+        self.lpns(run).zip((1..).map(is_partial))
     }
 
     #[inline]

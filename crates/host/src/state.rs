@@ -3,13 +3,16 @@
 use flashlane_base::store::{List, LpnMap, Slab};
 use flashlane_base::{Fault, Lpn, ensure};
 use flashlane_flash::Data;
+use flashlane_ftl::ZoneLayout;
 use flashlane_workload::Op;
+use rustc_hash::FxHashMap;
 
 use crate::controller::{Controller, ControllerSettings};
 use crate::counters::HostCounters;
 use crate::link::Link;
 use crate::settings::HostSettings;
 use crate::split::{AddressSpace, PageRun};
+use crate::zone_turns::ZoneTurns;
 
 /// While this many pages are in flight no request enters, which bounds the simulator's memory.
 const MAX_PAGES_IN_FLIGHT: u32 = 1 << 20;
@@ -26,7 +29,9 @@ pub struct Admitted {
     pub size_bytes: u64,
     /// Its unfinished pages, and one more while it is being admitted or awaits something.
     pub unfinished: u32,
+    /// An append is a write here.
     pub op: Op,
+    pub is_append: bool,
     pub hint: u8,
     pub wrapped: bool,
     /// Its pages keep their places, but cannot go on: it is in the controller, or on the link.
@@ -47,6 +52,8 @@ pub enum Stage {
     Acknowledged,
     Trim,
     Trimming,
+    /// No page, but the padding of a zone.
+    Finishing,
 }
 
 /// One page of one request.
@@ -98,6 +105,13 @@ pub struct Host {
     pub(crate) requests: Slab<Admitted>,
     pub(crate) tasks: Slab<Task>,
     pub(crate) pages: LpnMap<PageInFlight>,
+    /// For each long trim that is in the controller, the pages that it has tasks for.
+    pub(crate) long_trims: FxHashMap<u32, Vec<Lpn>>,
+    pub(crate) turns: Option<Box<ZoneTurns>>,
+    /// `None` if the drive pays no attention to hints.
+    pub(crate) highest_hint: Option<u8>,
+    /// A read or write with a lower hint needs no checks. None has on a zoned drive.
+    pub(crate) checked_from_hint: u16,
     queue_depth: u32,
 }
 
@@ -106,6 +120,8 @@ impl Host {
         settings: &HostSettings,
         controller: &ControllerSettings,
         addresses: AddressSpace,
+        highest_hint: Option<u8>,
+        zones: Option<ZoneLayout>,
     ) -> Host {
         Host {
             counters: HostCounters::default(),
@@ -118,6 +134,14 @@ impl Host {
             requests: Slab::default(),
             tasks: Slab::default(),
             pages: LpnMap::default(),
+            long_trims: FxHashMap::default(),
+            turns: zones.map(|layout| Box::new(ZoneTurns::new(layout, addresses.page_bytes()))),
+            highest_hint,
+            checked_from_hint: if zones.is_some() {
+                0
+            } else {
+                u16::from(highest_hint.unwrap_or(0)) + 1
+            },
             queue_depth: settings.queue_depth.min(settings.fetch_size.unwrap_or(u32::MAX)),
         }
     }

@@ -14,7 +14,7 @@ pub fn source_hash() -> &'static str {
 
 #[pyfunction]
 pub fn check_fits(device: &Device, workload: &Workload) -> PyResult<()> {
-    workload.0.check_fits(device.inner.capacity_bytes()).map_err(exception)
+    workload.0.check_fits(device.inner.addressable_bytes()).map_err(exception)
 }
 
 #[pyfunction]

@@ -23,7 +23,7 @@ use crate::workload::Workload;
 const BATCH_ROWS: usize = 1 << 19;
 
 fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {
-    workload.0.check_fits(inner.capacity_bytes()).map_err(exception)?;
+    workload.0.check_fits(inner.addressable_bytes()).map_err(exception)?;
     Ok(flashlane_sim::first_draw(inner, seed))
 }
 
@@ -113,17 +113,16 @@ fn hand_over(
     extras: &Extras,
 ) -> Result<(), ConvertError> {
     let rows = || requests.iter();
-    // Only a trim or a reset can be too long for the column that files have always had.
-    let sizes = rows().map(|it| u32::try_from(it.size_bytes));
-    let sizes = sizes.collect::<Result<Vec<_>, _>>().map_err(|_| {
-        let problem = "a Parquet trace cannot hold a trim or a reset of 4 GiB or more";
-        Error::from(Diagnostic::new("target-too-narrow", problem).remedy("convert to csv"))
-    })?;
+    // The column has always had 32 bits, and keeps them wherever they are enough.
+    let sizes: ArrayRef = match extras.has_long_sizes {
+        true => Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.size_bytes))),
+        false => Arc::new(UInt32Array::from_iter_values(rows().map(|it| it.size_bytes as u32))),
+    };
     let mut columns: Vec<(_, ArrayRef)> = vec![
         ("arrival_ns", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.arrival_ns)))),
         ("op", Arc::new(StringArray::from_iter_values(rows().map(|it| it.op.name())))),
         ("offset", Arc::new(UInt64Array::from_iter_values(rows().map(|it| it.offset_bytes)))),
-        ("size", Arc::new(UInt32Array::from(sizes))),
+        ("size", sizes),
     ];
     if extras.has_hints {
         columns.push(("hint", Arc::new(UInt8Array::from_iter_values(rows().map(|it| it.hint)))));

@@ -21,7 +21,7 @@ pub fn assemble_parts(
     let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
     let mut probes = Probes::default();
     if options.check {
-        probes.attach(ShadowMap::new(geometry, device.user_pages(), units_per_page)?);
+        probes.attach(ShadowMap::new(geometry, device.addresses().user_pages(), units_per_page)?);
         probes.attach(Auditor::new(geometry, timing, commands));
     }
     if options.log_requests {
@@ -54,6 +54,12 @@ pub fn assemble_parts(
         has_one_shots: units_per_page.is_some(),
     };
     let flash = Executor::new(array, &setup, probes)?;
-    let host = Host::new(&device.host, &device.controller, device.addresses());
+    let host = Host::new(
+        &device.host,
+        &device.controller,
+        device.addresses(),
+        device.highest_hint(),
+        device.zones(),
+    );
     Ok((host, buffer, flash))
 }

@@ -88,7 +88,16 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
             [Setting::to("initial.ageing", "simulated")],
         ));
     }
-    if figures.flash.erases == 0 && summary.steady_state.is_none() {
+    if requests.ignored_hints > 0 {
+        let problem =
+            format!("{} writes have hints, and this drive ignores them", requests.ignored_hints);
+        let settings =
+            [Setting::to("ftl.kind", "superblock"), Setting::to("gc.placement", "hints")];
+        notes.push(
+            Diagnostic::new("hints-ignored", problem).suggest("They need {} and {}", settings),
+        );
+    }
+    if figures.flash.erases == 0 && device.zones().is_none() && summary.steady_state.is_none() {
         let problem = "garbage collection never started, so these are a new drive's figures";
         let settings = [Setting::to("initial.state", "aged"), Setting::named("steady_state")];
         notes.push(

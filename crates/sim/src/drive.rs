@@ -41,13 +41,6 @@ pub struct Drive<F: ?Sized> {
     work_left: i64,
 }
 
-#[cold]
-fn not_zoned(request: &Request, earlier_requests: u64) -> Error {
-    let (number, op) = (earlier_requests + 1, request.op.name());
-    let problem = format!("request {number} is a zone {op}, and this drive has no zones");
-    Diagnostic::new("not-a-zoned-drive", problem).remedy("run it on a zoned drive").into()
-}
-
 impl<F: Mounted + ?Sized> Clone for Drive<F> {
     fn clone(&self) -> Self {
         Drive { host: self.host.clone(), below: self.below.clone(), ..*self }
@@ -116,9 +109,6 @@ impl<F: Mounted + ?Sized> Drive<F> {
     /// Gives a free slot to a request from a submission queue. Returns whether it is time to pause.
     #[inline(always)]
     pub fn admit(&mut self, request: &Request, queue: u32) -> Result<bool, Error> {
-        if request.op.is_zone_op() {
-            return Err(not_zoned(request, self.host.admitted()));
-        }
         self.wake_host();
         self.host.admit(request, queue, &mut self.below)?;
         self.pass_answers_up()?;

@@ -1,5 +1,7 @@
 //! The checkers can fail: an FTL with a planted fault is caught, for each kind of fault.
 
+use std::ops::Range;
+
 use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_check::Auditor;
 use flashlane_device::Device;
@@ -50,6 +52,10 @@ impl Ftl for Faulty {
         if self.planted == Planted::ErasesLiveData {
             port.submit(Work::erase(Pba::default(), Cause::Gc));
         }
+    }
+
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+        assert!(ranges.is_empty(), "these tests trim one page at a time");
     }
 
     fn trim(&mut self, _: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {

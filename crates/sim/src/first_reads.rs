@@ -53,14 +53,8 @@ impl<'a> FirstReads<'a> {
     pub fn of_workload(mut self, workload: &Workload, draw: Draw) -> Result<(), Error> {
         let limit_ns = self.options.duration_ns.unwrap_or(NEVER);
         let reach = self.reach(limit_ns, Pacing::Timed, None);
-        let (mut replay, mut batch) = (workload.replay(draw), Vec::new());
-        let next = || {
-            if batch.is_empty() {
-                batch.extend(replay.next_batch()?.unwrap_or_default().iter().rev());
-            }
-            Ok(batch.pop())
-        };
-        self.follow(next, reach).map(drop)
+        let mut replay = workload.replay(draw).one_by_one();
+        self.follow(|| replay.next().transpose(), reach).map(drop)
     }
 
     /// Jobs of one phase run in an order that is not known, so each is followed on its own.

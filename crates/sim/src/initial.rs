@@ -5,18 +5,19 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
 use flashlane_base::random::{Purpose, stream};
-use flashlane_base::store::{Bits, Density};
+use flashlane_base::store::{Bits, Density, Stretches};
 use flashlane_base::{Diagnostic, Error, Lpn, Pba};
 use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_flash::{Executor, FlashPort, PageWrite, Untimed};
 use flashlane_ftl::Ftl;
-use flashlane_host::AddressSpace;
+use flashlane_host::{AddressSpace, PageRun};
 use flashlane_nand::Array;
 use flashlane_workload::{Draw, Op, Replay, Workload};
 use rand::Rng as _;
 use rand::seq::index::sample;
 
 use crate::first_reads::FirstReads;
+use crate::initial_zones::zones_for_host;
 use crate::metrics::Ageing;
 use crate::observer::{Observer, Phase, report};
 use crate::options::RunOptions;
@@ -48,11 +49,11 @@ pub fn new_array(device: &Device, seed: u64) -> Array {
 /// What a generated workload is drawn for in its first round.
 pub fn first_draw(device: &Device, seed: u64) -> Draw {
     Draw {
-        capacity_bytes: device.capacity_bytes(),
+        capacity_bytes: device.addressable_bytes(),
         page_bytes: device.logical_page_bytes(),
         channels: device.geometry.channels,
         chips_per_channel: device.geometry.chips_per_channel,
-        zones: None,
+        zones: zones_for_host(device),
         seed,
         round: 0,
     }
@@ -77,11 +78,13 @@ pub fn prepare(
         units_per_page: device.units_per_page().into(),
         writes: Vec::new(),
     };
-    let is_aged = device.initial.state == InitialState::Aged && device.filled_pages() > 0;
+    let is_zoned = device.zones().is_some();
+    let is_aged =
+        !is_zoned && device.initial.state == InitialState::Aged && device.filled_pages() > 0;
     let is_drawn = is_aged && device.ageing_method() == AgeingMethod::Drawn;
     let drawn = if is_drawn { preparation.draw_aged(seed)? } else { None };
     match (device.initial.state, workload) {
-        _ if drawn.is_some() => {}
+        _ if drawn.is_some() || is_zoned => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
         (InitialState::Reads, Some(workload))
             if workload.has_tenants() || options.duration_ns.is_some() =>
@@ -233,17 +236,24 @@ fn find_first_reads(
     sender: &SyncSender<(Vec<Lpn>, u64)>,
 ) -> Result<(), Error> {
     let (mut lpns, mut kept, mut done, mut unsent_work) = (Vec::new(), 0, 0, 0);
+    let mut trimmed = Stretches::default();
     while let Some(batch) = replay.next_batch()? {
         batch.iter().for_each(|request| touched.prefetch(addresses.first_page(request).index()));
         for request in batch {
-            let run = addresses.split(request);
+            if let Some(ranges) = addresses.long_trim(request) {
+                ranges.into_iter().for_each(|lpns| _ = trimmed.insert(lpns));
+                continue;
+            }
+            let run =
+                if request.op.is_zone_op() { PageRun::default() } else { addresses.split(request) };
+            let is_read = request.op == Op::Read;
             if lpns.len() < kept + run.pages as usize {
                 lpns.resize(kept + run.pages as usize, Lpn(0));
             }
             // Every page is noted and only some are kept, as a branch on that could not be foreseen.
             for lpn in addresses.lpns(run) {
                 lpns[kept] = lpn;
-                kept += usize::from(touched.insert(lpn.index()) & (request.op == Op::Read));
+                kept += usize::from(touched.insert(lpn.index()) & is_read & !trimmed.contains(lpn));
             }
             (done, unsent_work) = (done + 1, unsent_work + 1 + u64::from(run.pages));
             if unsent_work > 16 * BATCH_PAGES {

@@ -10,6 +10,7 @@ mod drive;
 mod faults;
 mod first_reads;
 mod initial;
+mod initial_zones;
 mod memory;
 pub mod metrics;
 mod observer;

@@ -29,7 +29,7 @@ fn run_to_end(
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
-    workload.check_fits(device.capacity_bytes())?;
+    workload.check_fits(device.addressable_bytes())?;
     if options.steady_state && options.duration_ns.is_some() {
         let settings = [Setting::named("steady_state"), Setting::named("duration")];
         return Err(Diagnostic::new(

@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 use crate::assembly::assemble_parts;
 use crate::drive::{Drive, Halt, LastArrival};
 use crate::initial::{first_draw, new_array, prepare};
+use crate::initial_zones::{full_zones, preload_zones};
 use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::{Ageing, Counts, Figures, Inside, Period, Stocktaker};
 use crate::observer::{Observer, Phase, ProgressOnly, report};
@@ -91,11 +92,13 @@ impl Simulation {
             array,
             confinement,
         )?;
+        let full_zones = full_zones(device, workload, first_draw(device, options.seed))?;
         simulation.ageing = with_drive!(&mut simulation.engine, drive => {
             let Backend { ftl, flash, buffer } = &mut drive.below;
             if let Some(buffer) = buffer {
                 buffer.bypassed = unbuffered_pages(&tenants, device);
             }
+            preload_zones(&full_zones, device, &mut drive.host, &mut **ftl, flash);
             if let Some(allocator) = allocator_for(device, confinement, options.seed, requests)? {
                 flash.allocate_by(allocator);
             }

@@ -51,6 +51,6 @@ pub use open::DecodeParquet;
 pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
-pub use request::{Draw, MAX_REQUEST_BYTES, MAX_TRIM_BYTES, Op, Request, Zones};
+pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request, Zones};
 pub use tenant::{CacheMode, Job, Pacing, Schedule, Tenant, Terms};
 pub use workload::Workload;

@@ -16,6 +16,8 @@ const MAX_REQUESTS_AT_ONCE: u64 = 1 << 12;
 #[derive(Debug, Clone, Default)]
 pub struct Extras {
     pub has_hints: bool,
+    /// Whether a trim or a reset may have 4 GiB or more.
+    pub has_long_sizes: bool,
     /// Empty if the workload has no tenants.
     pub tenant_names: Vec<String>,
     /// Whether some job keeps a queue full, which a list cannot say.
@@ -39,6 +41,7 @@ impl Workload {
         let mut jobs = tenants.iter().flat_map(|tenant| &tenant.jobs);
         Ok(Extras {
             has_hints: self.trace().map_or(self.has_tenants(), |trace| trace.has_hints),
+            has_long_sizes: self.trace().map_or(self.has_tenants(), |trace| trace.has_long_sizes),
             is_saturated: jobs.any(|job| job.schedule.pacing != Pacing::Timed),
             tenant_names: tenants.into_iter().map(|tenant| tenant.name).collect(),
         })

@@ -41,6 +41,11 @@ impl<'a> Replay<'a> {
         Self { feed, speed, batch: Vec::new(), generated_batch: BATCH_REQUESTS }
     }
 
+    pub fn one_by_one(self) -> impl Iterator<Item = Result<Request, Error>> + use<'a> {
+        let mut requests = OneByOne::new(self);
+        std::iter::from_fn(move || requests.next(0).transpose())
+    }
+
     /// The next requests in order of arrival, the first at time 0. A batch is never empty.
     pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
         self.batch.clear();

@@ -1,9 +1,6 @@
 /// The largest read, write or append. A longer one is refused.
 pub const MAX_REQUEST_BYTES: u32 = 1 << 30;
 
-/// The largest trim. A longer one is split.
-pub const MAX_TRIM_BYTES: u64 = 1 << 30;
-
 /// Requests in one batch of a replay: few enough to stay in the processor's cache.
 pub(crate) const BATCH_REQUESTS: usize = 2048;
 
@@ -89,12 +86,6 @@ pub struct Zones {
     pub max_open: u64,
     /// The first this many zones are full when the run starts, and the rest are empty.
     pub initially_full: u64,
-}
-
-/// The offsets and sizes of the requests that trim these bytes.
-pub(crate) fn trim_pieces(bytes: std::ops::Range<u64>) -> impl Iterator<Item = (u64, u64)> {
-    let end = bytes.end;
-    bytes.step_by(MAX_TRIM_BYTES as usize).map(move |at| (at, MAX_TRIM_BYTES.min(end - at)))
 }
 
 /// A Linux device as the number of a disk, the way the kernel packs it.

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 _OPS = {op: it for it, op in enumerate(["read", "write", "trim", "append", "reset", "finish"])}
-_MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2**30, "hint": 255}
+_MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2**63, "hint": 255}
+_WITHOUT_DATA = [_OPS[op] for op in ("trim", "reset", "finish")]
+_MOST_DATA_BYTES = 2**30
 
 
 class Completion(NamedTuple):
@@ -109,6 +111,8 @@ class Simulation:
             return self._submit_arrays(op, *numbers)
         arrival_ns, code = _whole("arrival_ns", arrival_ns, now_ns), _code_of(op)
         row = arrival_ns, code, _whole("offset", offset), _whole("size", size), _whole("hint", hint)
+        if code not in _WITHOUT_DATA:
+            _check_data_size(row[3])
         return self._drive.submit(row)
 
     def _submit_arrays(self, op: Any, *numbers: Any) -> "NDArray[np.int64]":
@@ -128,6 +132,7 @@ class Simulation:
                 _whole(name, value, self.now_ns if name == "arrival_ns" else 0)
         columns.insert(1, np.array([_code_of(str(it)) for it in names])[which])
         rows = np.stack([it.astype(np.uint64) for it in columns], axis=1)
+        _check_data_size(int(rows[~np.isin(rows[:, 1], _WITHOUT_DATA), 3].max(initial=0)))
         end = self._drive.submit_rows(rows.tobytes()) + 1
         return np.arange(end - len(rows), end)
 
@@ -171,6 +176,12 @@ def _code_of(op: str) -> int:
     if op not in _OPS:
         raise InputError("bad-request", f"there is no op {op!r:.80}", f"use {', '.join(_OPS)}")
     return _OPS[op]
+
+
+def _check_data_size(size: int) -> None:
+    if size > _MOST_DATA_BYTES:
+        problem = f"the size of a read or a write is at most {_MOST_DATA_BYTES:,}, not {size}"
+        raise InputError("bad-request", problem)
 
 
 def _whole(name: str, value: object, least: int = 0) -> int:

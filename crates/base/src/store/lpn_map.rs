@@ -4,7 +4,7 @@
 //! one is a single hashed insertion and a removal: under half the work of a general hash map.
 
 use std::iter::repeat_n;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::slab::Slab;
 use super::small_table::SmallTable;
@@ -56,6 +56,22 @@ impl<T: Default> LpnMap<T> {
             id = self.records[id].next;
         }
         (id != END).then_some(id)
+    }
+
+    /// The pages in a range that have a record, in no order.
+    pub fn lpns_in(&self, lpns: Range<Lpn>) -> Vec<Lpn> {
+        if lpns.end - lpns.start < self.buckets.len() as u64 {
+            return (lpns.start.0..lpns.end.0)
+                .map(Lpn)
+                .filter(|&lpn| self.find(lpn).is_some())
+                .collect();
+        }
+        let link = |id: u32| (id != END).then_some(id);
+        let chains = self
+            .buckets
+            .iter()
+            .flat_map(|&head| std::iter::successors(link(head), |&id| link(self.records[id].next)));
+        chains.map(|id| self.records[id].lpn).filter(|lpn| lpns.contains(lpn)).collect()
     }
 
     /// Adds a record for a page that has none.
@@ -133,6 +149,15 @@ mod tests {
                 Some(id) => _ = (set.remove(id), model.remove(&lpn)),
                 None => _ = (set.insert(lpn, step), model.insert(lpn, step)),
             }
+        }
+        for lpns in [Lpn(8)..Lpn(1000), Lpn(27)..Lpn(1 << 33)] {
+            let (mut found, mut expected) = (
+                set.lpns_in(lpns.clone()),
+                Vec::from_iter(model.keys().copied().filter(|it| lpns.contains(it))),
+            );
+            found.sort();
+            expected.sort();
+            assert_eq!(found, expected);
         }
     }
 }

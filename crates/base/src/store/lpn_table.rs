@@ -3,6 +3,9 @@
 //! A run that touches a large drive here and there would spend most of its time in the system, which
 //! clears kilobytes of a flat table for each entry. Such a run packs what it touches into chunks.
 
+use std::ops::Range;
+
+use super::bits::Bits;
 use super::table::{Density, Table, touched_bytes};
 use super::wide_table::WideTable;
 use crate::address::Lpn;
@@ -13,6 +16,9 @@ const DIRECTORY_ENTRY_BYTES: u64 = size_of::<u32>() as u64;
 const CHUNK_ENTRIES: usize = 16;
 /// Unused chunks that are fetched before they are needed.
 const CHUNKS_AHEAD: usize = 8;
+
+/// The chunks that one bit of a packed table's summary stands for: a memory page of its directory.
+const CHUNKS_PER_REGION: usize = 1024;
 
 /// How soon an entry will be needed. What is fetched from far may say what to fetch from near.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +33,8 @@ pub struct LpnTable {
     /// Unless `entries` is flat: for each stretch of pages, its chunk there. Chunk 0 stays all zeros.
     directory: Option<Table<u32>>,
     last_chunk: u32,
+    /// The regions of the directory that have a chunk.
+    regions: Bits,
 }
 
 impl LpnTable {
@@ -40,6 +48,7 @@ impl LpnTable {
                 .then(|| Table::zeroed(chunks, density))
                 .transpose()?,
             last_chunk: 0,
+            regions: Bits::new(chunks.div_ceil(CHUNKS_PER_REGION as u64), Density::Sparse)?,
         })
     }
 
@@ -87,11 +96,33 @@ impl LpnTable {
             if *chunk == 0 {
                 self.last_chunk += 1;
                 *chunk = self.last_chunk;
+                self.regions.insert(index / CHUNK_ENTRIES / CHUNKS_PER_REGION);
                 self.entries.prefetch((*chunk as usize + CHUNKS_AHEAD) * CHUNK_ENTRIES);
             }
             index = *chunk as usize * CHUNK_ENTRIES + index % CHUNK_ENTRIES;
         }
         index
+    }
+
+    /// The first page of a range whose entry is not zero. A packed table passes over what was never
+    /// written without looking at it.
+    pub fn first_set_in(&self, lpns: Range<Lpn>) -> Option<Lpn> {
+        const REGION_ENTRIES: usize = CHUNKS_PER_REGION * CHUNK_ENTRIES;
+        let (mut next, end) = (lpns.start.index(), lpns.end.index());
+        while next < end {
+            next = match &self.directory {
+                Some(_) if !self.regions.contains(next / REGION_ENTRIES) => {
+                    self.regions.first_in(next / REGION_ENTRIES..end.div_ceil(REGION_ENTRIES))?
+                        * REGION_ENTRIES
+                }
+                Some(directory) if directory[next / CHUNK_ENTRIES] == 0 => {
+                    (next + 1).next_multiple_of(CHUNK_ENTRIES)
+                }
+                _ if self.get(Lpn(next as u64)) != 0 => return Some(Lpn(next as u64)),
+                _ => next + 1,
+            };
+        }
+        None
     }
 
     #[inline(always)]
@@ -109,6 +140,18 @@ mod tests {
 
     use super::*;
     use crate::random::{Purpose, stream};
+
+    #[test]
+    fn the_entries_of_a_range_are_found_in_order() {
+        for requests in [1, u64::MAX] {
+            let mut table = LpnTable::new(100_000, 9, requests).unwrap();
+            [5, 6, 40, 16_384, 70_001, 99_999].into_iter().for_each(|lpn| table.set(Lpn(lpn), 9));
+            let found = std::iter::successors(Some(Lpn(5)), |&last| {
+                table.first_set_in(last + 1..Lpn(99_999))
+            });
+            assert_eq!(Vec::from_iter(found.map(|lpn| lpn.0)), [5, 6, 40, 16_384, 70_001]);
+        }
+    }
 
     #[test]
     fn packed_and_flat_tables_agree_with_a_plain_list() {

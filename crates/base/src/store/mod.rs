@@ -5,6 +5,7 @@ mod lpn_map;
 mod lpn_table;
 mod slab;
 mod small_table;
+mod stretches;
 mod table;
 mod wide_table;
 
@@ -13,5 +14,6 @@ pub use lpn_map::LpnMap;
 pub use lpn_table::{LpnTable, Prefetch};
 pub use slab::{List, Slab};
 pub use small_table::{MAX_FAN_OUT, PerChannel, PerDie, PerPlane, Ring, SmallTable};
+pub use stretches::Stretches;
 pub use table::{Density, Table, touched_bytes};
 pub use wide_table::WideTable;

@@ -1,5 +1,7 @@
 //! DFTL as the host sees it.
 
+use std::ops::Range;
+
 use flashlane_base::keys::{Options, key, size, within};
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
@@ -52,6 +54,10 @@ impl Ftl for Dftl {
 
     fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
         writes.iter().for_each(|&write| self.access(write.lpn, Access::Write(write), port));
+    }
+
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], port: &mut dyn FlashPort) {
+        ranges.iter().for_each(|lpns| self.unmap(lpns.clone(), port));
     }
 
     fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {

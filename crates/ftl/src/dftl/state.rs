@@ -78,14 +78,17 @@ pub enum Access {
     Read(PageRead),
     Write(PageWrite),
     Trim(Ticket),
+    /// A page of a long trim, which nobody waits for, behind a read that missed.
+    Unmap,
 }
 
 impl Access {
-    pub fn ticket(self) -> Ticket {
+    pub fn ticket(self) -> Option<Ticket> {
         match self {
             Access::Read(PageRead { ticket, .. })
             | Access::Trim(ticket)
-            | Access::Write(PageWrite { ticket, .. }) => ticket,
+            | Access::Write(PageWrite { ticket, .. }) => Some(ticket),
+            Access::Unmap => None,
         }
     }
 }

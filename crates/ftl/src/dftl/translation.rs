@@ -1,5 +1,7 @@
 //! Looking entries up, and the reads and rewrites of translation pages that this takes.
 
+use std::ops::Range;
+
 use flashlane_base::{Lpn, reached};
 use flashlane_flash::{Cause, Data, FlashPort, Wait, Work};
 use smallvec::SmallVec;
@@ -30,7 +32,7 @@ impl Dftl {
         let accesses = std::mem::take(&mut self.misses[waiting]);
         self.misses.remove(waiting);
         for (access, since_ns) in accesses {
-            port.waited(access.ticket(), since_ns, Wait::Contention);
+            access.ticket().inspect(|&ticket| port.waited(ticket, since_ns, Wait::Contention));
             self.perform(lpn, access, port);
         }
     }
@@ -40,8 +42,30 @@ impl Dftl {
             Access::Read(read) => return self.pages.read(read, port),
             Access::Write(write) => self.pages.write(&[write], port),
             Access::Trim(ticket) => self.pages.trim(lpn, ticket, port),
+            Access::Unmap => self.pages.unmap(lpn..lpn + 1, |_| {}),
         }
         self.note_change(lpn);
+        self.refresh_stale_pages(port);
+    }
+
+    /// A long trim goes past the cache, and rewrites each translation page that it changes once.
+    pub(super) fn unmap(&mut self, lpns: Range<Lpn>, port: &mut dyn FlashPort) {
+        let mut missed = self.misses.lpns_in(lpns.clone());
+        missed.sort_unstable();
+        let (mut start, mut changed) = (lpns.start, Vec::new());
+        for end in missed.into_iter().chain([lpns.end]) {
+            // In stretches, so that the list stays short.
+            while start < end {
+                let stretch = start..end.min(start + (1 << 20));
+                start = stretch.end;
+                self.pages.unmap(stretch, |lpn| changed.push(lpn));
+                changed.drain(..).for_each(|lpn| self.note_change(lpn));
+            }
+            if let Some(waiting) = self.misses.find(end).filter(|_| end < lpns.end) {
+                self.misses[waiting].push((Access::Unmap, port.now_ns()));
+                start = end + 1;
+            }
+        }
         self.refresh_stale_pages(port);
     }
 

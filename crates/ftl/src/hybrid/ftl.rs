@@ -1,6 +1,7 @@
 //! What all hybrid FTLs do alike: they plan with their scheme, and hand the plan to the sequencer.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use dyn_clone::DynClone;
 use flashlane_base::store::Prefetch;
@@ -129,6 +130,12 @@ impl Ftl for Hybrid {
         self.held.push_back((port.now_ns(), writes.len()));
         self.held_pages.extend(writes);
         self.advance(port);
+    }
+
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+        ranges
+            .iter()
+            .for_each(|lpns| self.map.invalidate_range(lpns.start.index()..lpns.end.index()));
     }
 
     fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {

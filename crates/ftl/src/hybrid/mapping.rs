@@ -153,6 +153,18 @@ impl Mapping {
         self.counters.invalidated_pages += 1;
     }
 
+    pub fn invalidate_range(&mut self, lpns: Range<usize>) {
+        let finders: [fn(&Mapping, Range<usize>) -> Option<usize>; 2] =
+            [|map, lpns| map.in_data.first_in(lpns), |map, lpns| map.logs.first_in(lpns)];
+        for first_in in finders {
+            let mut next = lpns.start;
+            while let Some(lpn) = first_in(self, next..lpns.end) {
+                self.invalidate(Lpn(lpn as u64));
+                next = lpn + 1;
+            }
+        }
+    }
+
     /// Puts a first write in its data block, if the rising order of pages allows.
     pub fn write_in_place(&mut self, write: PageWrite) -> Result<bool, NoSpace> {
         let (block, offset) = self.split(write.lpn);

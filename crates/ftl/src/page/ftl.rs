@@ -1,5 +1,7 @@
 //! Page mapping as the host, and as the executor, sees it.
 
+use std::ops::Range;
+
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Diagnostic, DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_flash::{
@@ -68,6 +70,10 @@ impl Ftl for PageFtl {
         for &PageWrite { lpn, data, ticket, .. } in writes {
             port.submit(Work::late_bound_program(lpn, data, Cause::Host).answering(ticket));
         }
+    }
+
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+        ranges.iter().for_each(|lpns| self.unmap(lpns.clone(), |_| {}));
     }
 
     fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {

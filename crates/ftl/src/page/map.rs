@@ -59,6 +59,10 @@ impl PageMap {
         self.l2p.replace(lpn, ppn.0 + 1).checked_sub(1).map(Ppn)
     }
 
+    pub fn first_mapped_in(&self, lpns: Range<Lpn>) -> Option<Lpn> {
+        self.l2p.first_set_in(lpns)
+    }
+
     pub fn remove(&mut self, lpn: Lpn) -> Option<Ppn> {
         let old = self.get(lpn)?;
         self.l2p.set(lpn, 0);

@@ -85,6 +85,16 @@ impl PageFtl {
         self.map.get(lpn).map(|ppn| self.space.numbers.ppa(ppn))
     }
 
+    /// Unmaps a range, and tells of each page that was mapped.
+    pub(crate) fn unmap(&mut self, mut lpns: Range<Lpn>, mut unmapped: impl FnMut(Lpn)) {
+        while let Some(lpn) = self.map.first_mapped_in(lpns.clone()) {
+            let old = self.map.remove(lpn);
+            self.invalidate(old);
+            unmapped(lpn);
+            lpns.start = lpn + 1;
+        }
+    }
+
     #[inline]
     pub(super) fn stream_of(&self, lpn: Lpn, moved: bool) -> Stream {
         match lpn.0 >= self.user_pages {

@@ -279,6 +279,12 @@ impl Stripes {
         }
     }
 
+    /// Gives up a program unit that is partly filled, and answers its tickets.
+    pub fn discard(&mut self, record: u32, port: &mut dyn FlashPort) {
+        self.program_units[record as usize].planes_left = 1;
+        self.program_ended(record, port);
+    }
+
     fn program_ended(&mut self, record: u32, port: &mut dyn FlashPort) -> Option<StripesEnded> {
         let unit = &mut self.program_units[record as usize];
         unit.planes_left -= 1;

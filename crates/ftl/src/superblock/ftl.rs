@@ -1,5 +1,7 @@
 //! The superblock FTL as the host sees it.
 
+use std::ops::Range;
+
 use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
@@ -8,7 +10,7 @@ use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
 use super::sizes::{
-    FLOOR, SuperblockOptions, check_sizes, logical_units, shape_of, streams_of,
+    FLOOR, SuperblockOptions, check_sizes, logical_units, placement_setup, shape_of, streams_of,
     threshold_superblocks,
 };
 use super::space::{State, Superblock};
@@ -50,6 +52,10 @@ pub const KIND: Kind = Kind {
             let unit_bytes = u64::from(SuperblockOptions::of(spec).unit_bytes);
             (u64::from(shape_of(spec).program_unit) * unit_bytes, streams_of(spec).for_host)
         },
+        highest_hint: |spec| {
+            (spec.gc.placement_name() == "hints").then(|| placement_setup(spec, 0).handles as u8)
+        },
+        zones: None,
     }),
     resolve: |_, _| {},
     check: check_sizes,
@@ -119,6 +125,10 @@ impl Ftl for SuperblockFtl {
                 self.advance(port);
             }
         }
+    }
+
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+        self.unmap(ranges);
     }
 
     fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {

@@ -192,7 +192,7 @@ impl SuperblockFtl {
             let data = Stripes::unit_data(at, place, page_data, port);
             let ppn = self.place(stream, data, None, cause, port);
             self.map.set(lpn, ppn, origin);
-            self.invalidate(number);
+            self.invalidate(number, 1);
             self.counters.note_program(lpn);
             self.streams[usize::from(origin)].counters.moves += 1;
             self.streams[usize::from(stream)].counters.moved_in += 1;

@@ -46,7 +46,8 @@ impl SuperblockFtl {
             valid_units.iter().scan(0, |end, valid| Some(*end + valid).inspect(|&it| *end = it));
         let starts = std::iter::once(0).chain(ends).collect();
         let (shuffle, places) = (Permutation::new(units, rng), Permutation::new(shape.units, rng));
-        self.map.set_initial(InitialLayout::Drawn { units: shuffle, starts, places }, units);
+        self.map
+            .set_initial(InitialLayout::Drawn { units: Box::new(shuffle), starts, places }, units);
 
         // Each superblock that fills takes the host's share of its units from the clock.
         let host_units = |superblocks: u32| {

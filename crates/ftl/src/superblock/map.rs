@@ -1,7 +1,9 @@
 //! Where each unit is. The initial state is computed where it is read, and tables hold only what has
 //! changed since, so a full drive of any size takes no time and no memory until it is written.
 
-use flashlane_base::store::{Density, LpnTable, Prefetch, Table, WideTable};
+use std::ops::Range;
+
+use flashlane_base::store::{Density, LpnTable, Prefetch, Stretches, Table, WideTable};
 use flashlane_base::{Error, Lpn, Permutation, Ppn};
 
 use crate::stripes::Shape;
@@ -17,7 +19,7 @@ pub enum InitialLayout {
     /// Whole rows of superblocks, written in order: a round of each group's dies in turn.
     InOrder,
     /// Units are shuffled, cut into a stretch for each superblock, and scattered within it.
-    Drawn { units: Permutation, starts: Vec<u64>, places: Permutation },
+    Drawn { units: Box<Permutation>, starts: Vec<u64>, places: Permutation },
 }
 
 #[derive(Clone)]
@@ -29,6 +31,8 @@ pub struct UnitMap {
     origins: Table<u8>,
     initial: InitialLayout,
     initial_units: u64,
+    /// The initial units that long trims have covered.
+    holes: Stretches,
 }
 
 impl UnitMap {
@@ -43,6 +47,7 @@ impl UnitMap {
             origins: Table::zeroed(ppns, density)?,
             initial: InitialLayout::Empty,
             initial_units: 0,
+            holes: Stretches::default(),
         })
     }
 
@@ -76,6 +81,12 @@ impl UnitMap {
         self.l2p.set(lpn, TRIMMED);
     }
 
+    /// Where the initial state put a unit that has not changed since, even if it is now in a hole.
+    #[inline]
+    pub fn unchanged_ppn(&self, lpn: Lpn) -> Option<Ppn> {
+        (self.l2p.get(lpn) == INITIAL).then(|| self.laid_at(lpn))?
+    }
+
     /// The unit that was put at an offset, valid or not. `is_initial` says that the superblock still
     /// holds its initial state.
     #[inline]
@@ -103,7 +114,29 @@ impl UnitMap {
     /// Whether what [`UnitMap::owner`] found at a PPN is still valid there.
     #[inline]
     pub fn is_at(&self, lpn: Lpn, ppn: Ppn, is_initial: bool) -> bool {
-        self.l2p.get(lpn) == if is_initial { INITIAL } else { ppn.0 + 2 }
+        match is_initial {
+            true => self.l2p.get(lpn) == INITIAL && !self.holes.contains(lpn),
+            false => self.l2p.get(lpn) == ppn.0 + 2,
+        }
+    }
+
+    /// The first unit of a range that has been written, moved or trimmed on its own.
+    pub fn first_changed_in(&self, lpns: Range<Lpn>) -> Option<Lpn> {
+        self.l2p.first_set_in(lpns)
+    }
+
+    pub fn unpunched_units(&self) -> u64 {
+        self.initial_units - self.holes.len()
+    }
+
+    pub fn unpunched(&self) -> Vec<Range<Lpn>> {
+        self.holes.clone().insert(Lpn(0)..Lpn(self.initial_units))
+    }
+
+    /// Trims the initial units of a range. Returns the parts that no long trim had yet covered.
+    pub fn punch(&mut self, lpns: Range<Lpn>) -> Vec<Range<Lpn>> {
+        let end = lpns.end.min(Lpn(self.initial_units));
+        self.holes.insert(lpns.start.min(end)..end)
     }
 
     #[inline]
@@ -113,6 +146,11 @@ impl UnitMap {
 
     #[inline]
     fn initial_ppn(&self, lpn: Lpn) -> Option<Ppn> {
+        if self.holes.contains(lpn) { None } else { self.laid_at(lpn) }
+    }
+
+    #[inline]
+    fn laid_at(&self, lpn: Lpn) -> Option<Ppn> {
         let (superblock, offset) = match &self.initial {
             _ if lpn.0 >= self.initial_units => return None,
             InitialLayout::Empty => return None,

@@ -22,6 +22,7 @@ mod map;
 mod sizes;
 mod space;
 mod state;
+mod trims;
 mod writes;
 
 pub use ftl::KIND;

@@ -132,12 +132,12 @@ impl Space {
     }
 
     #[inline]
-    pub fn invalidate(&mut self, number: u32) {
-        self.superblocks[number as usize].valid_units -= 1;
+    pub fn invalidate(&mut self, number: u32, units: u32) {
+        self.superblocks[number as usize].valid_units -= units;
         let rank = &mut self.ranks[number as usize];
         if *rank != 0 {
-            *rank += 1;
-            self.invalid_units += 1;
+            *rank += units;
+            self.invalid_units += u64::from(units);
         }
     }
 

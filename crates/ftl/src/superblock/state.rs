@@ -166,14 +166,15 @@ impl SuperblockFtl {
         })
     }
 
-    /// Counts a unit of a superblock as no longer valid.
+    /// Counts units of a superblock as no longer valid.
     #[inline]
-    pub(super) fn invalidate(&mut self, superblock: u32) {
-        self.space.invalidate(superblock);
-        self.invalidated_units += 1;
-        if self.invalidated_units == self.space.shape.units_per_page {
-            (self.invalidated_units, self.counters.invalidated_pages) =
-                (0, self.counters.invalidated_pages + 1);
+    pub(super) fn invalidate(&mut self, superblock: u32, units: u32) {
+        self.space.invalidate(superblock, units);
+        self.invalidated_units += units;
+        let units_per_page = self.space.shape.units_per_page;
+        if self.invalidated_units >= units_per_page {
+            self.counters.invalidated_pages += u64::from(self.invalidated_units / units_per_page);
+            self.invalidated_units %= units_per_page;
         }
     }
 

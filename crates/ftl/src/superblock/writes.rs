@@ -33,10 +33,7 @@ impl SuperblockFtl {
         let (PageWrite { lpn, data, ticket, hint }, chosen) = match held {
             Held::Write(write, chosen) => (*write, chosen),
             &mut Held::Trim(lpn, ticket) => {
-                if let Some(old) = self.map.get(lpn) {
-                    self.invalidate(self.stripes.blocks.superblock_of(old));
-                    self.map.trim(lpn);
-                }
+                self.unmap_unit(lpn);
                 port.answer(ticket, Data::NONE);
                 return true;
             }
@@ -53,7 +50,7 @@ impl SuperblockFtl {
             reached("a write waits at the floor of erased superblocks");
             return false;
         }
-        old.inspect(|&superblock| self.invalidate(superblock));
+        old.inspect(|&superblock| self.invalidate(superblock, 1));
         let ppn = self.place(stream, data, Some(ticket), Cause::Host, port);
         self.map.set(lpn, ppn, stream);
         self.counters.note_program(lpn);

@@ -86,6 +86,14 @@ impl Buffer {
         either!(self.trim(lpn, ticket, ftl, flash));
     }
 
+    /// The pages of a range that it has anything of, in no order.
+    pub(crate) fn lpns_in(&self, lpns: Range<Lpn>) -> Vec<Lpn> {
+        match &self.kind {
+            Kind::WriteBack(buffer) => buffer.lpns_in(lpns),
+            Kind::Eager(buffer) => buffer.lpns_in(lpns),
+        }
+    }
+
     /// A flush has reached flash.
     pub(crate) fn flushed<F: Ftl + ?Sized>(&mut self, lpn: Lpn, ftl: &mut F, flash: &mut Executor) {
         either!(self.flushed(lpn, ftl, flash));

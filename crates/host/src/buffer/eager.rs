@@ -4,6 +4,7 @@
 //! its program ends.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use flashlane_base::Lpn;
 use flashlane_base::store::LpnMap;
@@ -81,6 +82,10 @@ impl Eager {
         (page.newest, page.copies) = (Some(write.data), page.copies + 1);
         flash.answer(write.ticket, Data::NONE);
         ftl.write(&[PageWrite { ticket: Waiter::Flush(write.lpn).ticket(), ..write }], flash);
+    }
+
+    pub fn lpns_in(&self, lpns: Range<Lpn>) -> Vec<Lpn> {
+        self.pages.lpns_in(lpns)
     }
 
     pub fn trim<F: Ftl + ?Sized>(

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use flashlane_base::{Lpn, reached};
 use flashlane_flash::{Data, Executor, FlashPort, PageRead, PageWrite, Ticket, Wait};
@@ -92,6 +93,16 @@ impl WriteBack {
         }
         page.waiting.push((write.ticket, flash.now_ns()));
         self.make_room(ftl, flash);
+    }
+
+    pub fn lpns_in(&self, lpns: Range<Lpn>) -> Vec<Lpn> {
+        match lpns.end - lpns.start < self.pages.len() as u64 {
+            true => (lpns.start.0..lpns.end.0)
+                .map(Lpn)
+                .filter(|it| self.pages.contains_key(it))
+                .collect(),
+            false => self.pages.keys().copied().filter(|it| lpns.contains(it)).collect(),
+        }
     }
 
     pub fn trim<F: Ftl + ?Sized>(

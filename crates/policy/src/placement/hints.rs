@@ -1,9 +1,8 @@
 //! NVMe's Flexible Data Placement: the host names a stream, and a superblock is the reclaim unit.
 
-use flashlane_base::{Diagnostic, Lpn, Setting};
+use flashlane_base::Lpn;
 
 use super::policy::{HostWrite, PlacementKind, PlacementPolicy, Streams};
-use crate::report::fail;
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "hints",
@@ -29,17 +28,7 @@ struct Hints {
 
 impl PlacementPolicy for Hints {
     fn on_write(&mut self, write: HostWrite) -> u8 {
-        if write.hint >= self.host_streams {
-            let problem = format!(
-                "a write has the hint {}, and the drive's highest is {}",
-                write.hint,
-                self.host_streams - 1
-            );
-            fail(
-                Diagnostic::new("hint-out-of-range", problem)
-                    .suggest("raise {}", [Setting::named("ftl.superblock.handles")]),
-            );
-        }
+        // The host interface has refused any that is too high.
         write.hint
     }
 

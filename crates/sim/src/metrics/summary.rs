@@ -74,6 +74,8 @@ groups! {
         read_bytes: u64,
         write_bytes: u64,
         unwritten_page_reads: u64,
+        #[serde(skip)]
+        ignored_hints: u64,
     }
     Flash {
         reads: u64,
@@ -171,6 +173,7 @@ impl Figures {
                 read_bytes: reads.bytes,
                 write_bytes: writes.bytes,
                 unwritten_page_reads: host.unwritten_pages,
+                ignored_hints: host.ignored_hints,
             },
             duration_s,
             latency_us: Latency {

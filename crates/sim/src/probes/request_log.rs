@@ -16,7 +16,7 @@ pub struct RequestRecord {
     pub offset_bytes: u64,
     pub size_bytes: u64,
     pub latency_ns: u64,
-    /// Waiting for a slot in the drive's queue, and then for the controller.
+    /// Waiting for a slot in the drive's queue, and then for its zone and the controller.
     pub queue_ns: u64,
     /// Waiting for the host link, and crossing it.
     pub link_ns: u64,
@@ -71,14 +71,14 @@ impl RequestLog {
 }
 
 impl Probe for RequestLog {
-    fn request_admitted(&mut self, _: u64, request: &Request, start_ns: u64) {
+    fn request_admitted(&mut self, _: u64, request: &Request) {
         let record = RequestRecord {
             arrival_ns: request.arrival_ns,
             op: request.op,
             offset_bytes: request.offset_bytes,
             size_bytes: request.size_bytes,
             latency_ns: 0,
-            queue_ns: start_ns - request.arrival_ns,
+            queue_ns: 0,
             link_ns: 0,
             collection_ns: 0,
             contention_ns: 0,
@@ -87,6 +87,11 @@ impl Probe for RequestLog {
             tenant: self.next_tenant,
         };
         self.rows.push_back((record, Stage::Outstanding));
+    }
+
+    fn request_started(&mut self, number: u64, start_ns: u64) {
+        let (row, _) = self.row(number);
+        row.queue_ns = start_ns - row.arrival_ns;
     }
 
     fn link_crossed(&mut self, number: u64, length_ns: u64) {

@@ -203,7 +203,7 @@ impl<'a> Queues<'a> {
                 self.submit(number, now_ns)?;
             }
         }
-        if request.op == Op::Write && self.ledger.owners.is_some() {
+        if matches!(request.op, Op::Write | Op::Append) && self.ledger.owners.is_some() {
             // Before the page changes hands.
             self.charge_programs(drive);
             if let Some(owners) = &mut self.ledger.owners {

@@ -8,6 +8,7 @@ use rand::{Rng as _, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
 use crate::support::*;
+use crate::zoned_cases::in_zones;
 
 /// Values to draw for the keys that have no named ones. A repeated value is a likelier one.
 const NUMBERS: &[(&str, &[&str])] = &[
@@ -50,6 +51,11 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("ftl.superblock.unit", &["512B", "512B", "1KiB", "1536B", "2KiB"]),
     ("ftl.superblock.dies", &["all", "all", "all", "1", "2", "3", "4"]),
     ("ftl.superblock.handles", &["1", "2", "3"]),
+    ("ftl.zoned.dies", &["all", "all", "1", "2", "3"]),
+    ("ftl.zoned.max_open", &["auto", "auto", "1", "2"]),
+    ("ftl.zoned.max_active", &["auto", "auto", "2", "5"]),
+    ("ftl.zoned.reset_empty", &["0s", "100us"]),
+    ("ftl.zoned.reset_full", &["0s", "3ms"]),
     ("initial.fill", &["1", "1", "1", "0.6", "0.05", "0"]),
     ("gc.threshold", &["auto", "auto", "0", "0.2"]),
     ("gc.choices", &["1", "3"]),
@@ -81,6 +87,11 @@ pub struct Burst {
     trims: f64,
     /// Whether requests start and end inside pages.
     ragged: bool,
+    /// Whether it ends with a trim of a large part of the drive.
+    #[serde(default)]
+    ends_in_long_trim: bool,
+    #[serde(default)]
+    hint: u8,
 }
 
 impl Case {
@@ -120,15 +131,30 @@ impl Case {
                     draw if draw < burst.trims + burst.reads => Op::Read,
                     _ => Op::Write,
                 };
-                requests.push(request(op, arrival_ns, offset_bytes, size_bytes));
+                requests.push(Request {
+                    hint: burst.hint,
+                    ..request(op, arrival_ns, offset_bytes, size_bytes)
+                });
                 arrival_ns += rng.random_range(0..=burst.longest_gap_ns);
                 lpn = match burst.stride {
                     0 => rng.random_range(0..burst.span),
                     stride => (lpn + stride.max(length)) % pages,
                 };
             }
+            if burst.ends_in_long_trim {
+                let size_bytes = rng.random_range(0..pages * page_bytes * 9 / 8);
+                requests.push(request(
+                    Op::Trim,
+                    arrival_ns,
+                    burst.first * page_bytes + 1,
+                    size_bytes,
+                ));
+            }
         }
-        requests.push(request(Op::Read, arrival_ns + 1_000_000_000, 0, pages * page_bytes));
+        if device.zones().is_some() {
+            requests = in_zones(&requests, device, rng);
+        }
+        requests.push(request(Op::Read, arrival_ns + 1_000_000_000, 0, device.addressable_bytes()));
         requests
     }
 }
@@ -151,7 +177,7 @@ pub fn draw_mix(seed: u64, device: &Device) -> Workload {
             keys += &format!(";mode='saturated';queue_depth={}", [1, 3, 40].choose(rng).unwrap());
             keys += ["", "", ";rate=5000"].choose(rng).unwrap();
         }
-        if rng.random_bool(0.2) {
+        if rng.random_bool(0.2) && device.zones().is_none() {
             keys +=
                 &format!(";offset='0B';span='{}B'", device.user_pages().div_ceil(8) * page_bytes);
         }
@@ -180,29 +206,38 @@ impl Burst {
             reads: *[0.0, 0.3, 0.8].choose(rng).unwrap(),
             trims: *[0.0, 0.1].choose(rng).unwrap(),
             ragged: rng.random_bool(0.3),
+            ends_in_long_trim: rng.random_bool(0.15),
+            hint: rng.random_range(0..=device.highest_hint().unwrap_or(1)),
         }
     }
 }
 
 /// A device of one kind, as often as not with the least spare that loads.
 fn draw_settings(rng: &mut Rng, kind: &str) -> String {
+    let drawn = keys().iter().filter(|it| !["ftl.kind", "ftl.spare_factor"].contains(&it.name));
+    let mut pairs: Vec<_> = drawn.map(|key| (key, String::new())).collect();
+    let mut refusal = String::new();
     loop {
-        let mut settings = String::new();
-        for key in keys().iter().filter(|it| !["ftl.kind", "ftl.spare_factor"].contains(&it.name)) {
+        // Mostly only what a refusal names is drawn again: few whole draws would load.
+        let is_named = |key: &DeviceKey| refusal.contains(key.name);
+        let draws_all = !pairs.iter().any(|it| is_named(it.0)) || rng.random_bool(0.1);
+        for (key, pair) in pairs.iter_mut().filter(|it| draws_all || is_named(it.0)) {
             let values = values_of(key);
             let value =
                 values.choose(rng).unwrap_or_else(|| panic!("list {} in NUMBERS", key.name));
-            settings += &format!("{}={value} ", key.name);
+            *pair = format!("{}={value} ", key.name);
         }
-        let loads = |spare: u32| {
+        let settings: String = pairs.iter().map(|it| it.1.as_str()).collect();
+        let load = |spare: u32| {
             let settings =
                 format!("{settings}ftl.kind={kind} ftl.spare_factor={}", f64::from(spare) / 1e3);
-            try_device("hu2013", &settings).is_ok().then_some(settings)
+            try_device("hu2013", &settings).map(|_| settings)
         };
-        let least = (0..800).collect::<Vec<_>>().partition_point(|&spare| loads(spare).is_none());
         let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
-        if let Some(found) = loads(least as u32 + extra) {
-            return found;
+        let least = || (0..750).collect::<Vec<_>>().partition_point(|&spare| load(spare).is_err());
+        match load(750).and_then(|_| load(least() as u32 + extra)) {
+            Ok(found) => return found,
+            Err(why) => refusal = why,
         }
     }
 }

@@ -189,14 +189,15 @@ fn a_separate_block_keeps_moved_pages_from_hot_ones() {
 #[test]
 fn every_initial_state_works_with_every_ftl_and_strategy() {
     let workload = open("synthetic:requests=300,reads=50%,size=4KiB");
-    for kind in flashlane_ftl::KINDS {
+    // Zones have initial states of their own.
+    for kind in flashlane_ftl::KINDS.iter().filter(|it| it.name != "zoned") {
         let strategies =
             if kind.binds_late { Strategy::all() } else { vec![Strategy::all_static()] };
         for strategy in strategies {
             for state in ["reads", "empty", "full", "aged"] {
                 let settings = format!(
-                    "ftl.kind={} ftl.spare_factor=0.4 allocation.strategy={strategy} initial.state={state} ftl.dftl.cache_size=256B",
-                    kind.name
+                    "{} ftl.spare_factor=0.4 allocation.strategy={strategy} initial.state={state} ftl.dftl.cache_size=256B",
+                    of_kind(kind)
                 );
                 let shape =
                     if kind.binds_late { [2, 2, 2, 2, 10, 4] } else { [4, 1, 2, 2, 64, 16] };

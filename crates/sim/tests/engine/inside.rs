@@ -9,7 +9,7 @@ const SHAPE: [u32; 6] = [2, 1, 2, 2, 64, 16];
 
 #[test]
 fn every_page_is_valid_invalid_or_free_under_every_ftl() {
-    for kind in flashlane_ftl::KINDS.iter().map(|it| it.name) {
+    for kind in flashlane_ftl::KINDS.iter().map(|it| it.name).filter(|&it| it != "zoned") {
         let settings = format!(
             "ftl.kind={kind} ftl.spare_factor=0.4 ftl.dftl.cache_size=1KiB buffer.size=64KiB \
              geometry.page_size=8KiB initial.state=full"

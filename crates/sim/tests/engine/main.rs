@@ -12,6 +12,7 @@ mod controller;
 mod dftl;
 mod digests;
 mod exact;
+mod hints;
 mod hybrid;
 
 mod inside;
@@ -26,5 +27,8 @@ mod superblock;
 mod superblock_wear;
 mod support;
 mod tenants;
+mod trims;
 mod vbp_fast;
 mod wear;
+mod zoned;
+mod zoned_cases;

@@ -7,6 +7,7 @@ use flashlane_workload::Request;
 use crate::support::*;
 
 const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB";
+const ZONED: &str = "ftl.kind=zoned buffer.size=128KiB host.queue_depth=2";
 
 /// A key, two values of it, and what else it takes for the key to matter.
 const CHANGES: &[(&str, [&str; 2], &str)] = &[
@@ -69,6 +70,11 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
         ["true", "false"],
         "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB ftl.spare_factor=0.5",
     ),
+    ("ftl.zoned.dies", ["1", "all"], ZONED),
+    ("ftl.zoned.max_open", ["1", "2"], ZONED),
+    ("ftl.zoned.max_active", ["1", "2"], ZONED),
+    ("ftl.zoned.reset_empty", ["0s", "1ms"], ZONED),
+    ("ftl.zoned.reset_full", ["0s", "1ms"], ZONED),
     ("gc.placement", ["none", "separate"], SUPERBLOCK),
     ("initial.fill", ["0.5", "1"], ""),
     (
@@ -106,6 +112,7 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
 #[test]
 fn every_key_changes_some_result() {
     let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
+    let with_resets = open("synthetic:requests=3000,reads=30%,trims=2%,size=6KiB");
     // Arbitration takes tenants, and their tests show what it changes.
     for key in keys().iter().filter(|key| key.name != "host.arbitration") {
         let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
@@ -118,7 +125,8 @@ fn every_key_changes_some_result() {
             let hinted = |it: u64| Request { hint: (it % 2) as u8, ..write(it * it % 1000) };
             let hinted =
                 context.contains("hints").then(|| listed(&Vec::from_iter((0..3000).map(hinted))));
-            let figures = figures(&device, hinted.as_ref().unwrap_or(&generated), Mode::Saturated);
+            let plain = if *context == ZONED { &with_resets } else { &generated };
+            let figures = figures(&device, hinted.as_ref().unwrap_or(plain), Mode::Saturated);
             (figures.latency_us.all.mean, figures.erase_counts.std)
         });
         assert_ne!(one, other, "{name}");

@@ -93,8 +93,7 @@ fn it_does_not_stop_while_more_planes_start_to_collect() {
 fn every_ftl_replays_in_both_modes() {
     for kind in flashlane_ftl::KINDS {
         for mode in [Mode::Timed, Mode::Saturated] {
-            let settings =
-                format!("ftl.kind={} ftl.spare_factor=0.4 initial.state=aged", kind.name);
+            let settings = format!("{} ftl.spare_factor=0.4 initial.state=aged", of_kind(kind));
             let options = RunOptions { steady_state: true, max_drive_writes: 2.0, ..checked(mode) };
             let summary =
                 outcome(&shaped([4, 1, 2, 2, 32, 16], &settings), &uniform("1s"), &options).summary;

@@ -96,7 +96,7 @@ fn fill_serves_every_ftl() {
                 &format!("{settings} ftl.kind={} initial.state={state}", kind.name),
             );
             let figures =
-                saturated(&device, &listed(&[request(Read, 0, 0, device.capacity_bytes())]));
+                saturated(&device, &listed(&[request(Read, 0, 0, device.addressable_bytes())]));
             assert_eq!(
                 figures.requests.unwritten_page_reads,
                 device.user_pages() / 4 * 3,

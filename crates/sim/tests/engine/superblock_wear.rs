@@ -2,7 +2,8 @@
 
 use flashlane_device::Device;
 use flashlane_sim::{RunOptions, Simulation};
-use flashlane_workload::{Draw, Workload};
+use flashlane_workload::{Draw, Op, Request, Workload};
+use rand::{Rng as _, SeedableRng};
 
 use crate::support::*;
 
@@ -79,6 +80,27 @@ fn amplification_under_each_placement_matches_an_independent_model() {
 #[ignore = "run it with `make validate`"]
 fn the_whole_table() {
     compare(&TABLE, 24.0);
+}
+
+#[test]
+fn hints_take_a_flash_caches_amplification_to_about_one() {
+    let rng = &mut rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+    for (placement, expected) in [("separate", 5.66), ("hints ftl.superblock.handles=2", 1.04)] {
+        let device = drive(&format!("ftl.spare_factor=0.07 gc.placement={placement}"));
+        // Half the writes are uniform over 4% of the space, and half go in order over the rest.
+        let (units, small) = (device.user_pages(), device.user_pages() / 25);
+        let writes = (0..8 * units).map(|number| {
+            let lpn = if number % 2 == 0 {
+                rng.random_range(0..small)
+            } else {
+                small + number / 2 % (units - small)
+            };
+            Request { hint: 1 + (number % 2) as u8, ..kib(Op::Write, 4 * lpn, 4) }
+        });
+        let found = late_amplification(&mut start(&device), &listed(&Vec::from_iter(writes)));
+        println!("{placement}: {found:.3}");
+        assert_within(0.05, found, expected);
+    }
 }
 
 #[test]

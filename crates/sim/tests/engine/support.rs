@@ -25,6 +25,13 @@ pub fn shaped(shape: [u32; 6], settings: &str) -> Device {
     device("hu2013", &format!("{} {settings}", geometry(shape)))
 }
 
+/// The settings that put an FTL of any kind on `hu2013`.
+pub fn of_kind(kind: &flashlane_ftl::Kind) -> String {
+    let needs =
+        if kind.striped.is_some() { "ftl.superblock.unit=2KiB buffer.size=64KiB" } else { "" };
+    format!("ftl.kind={} {needs}", kind.name)
+}
+
 pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> String {
     format!(
         "geometry.channels={channels} geometry.chips_per_channel={chips} \

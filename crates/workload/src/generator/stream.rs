@@ -37,6 +37,8 @@ struct Zoned {
     /// Whether it fills one zone after another, and not several at once.
     is_sequential: bool,
     writes: bool,
+    /// A zone is written in whole logical blocks.
+    block_bytes: u64,
 }
 
 impl Stream {
@@ -59,7 +61,12 @@ impl Stream {
                 host.reset_all();
             }
             let is_sequential = spec.habits[1].pattern == Pattern::Sequential;
-            Zoned { host, is_sequential, writes: spec.writes() }
+            Zoned {
+                host,
+                is_sequential,
+                writes: spec.writes(),
+                block_bytes: draw.page_bytes.into(),
+            }
         });
         let span_bytes = span_bytes.max(spec.least_span_bytes());
         let space = Space { span_bytes, align_bytes };
@@ -107,17 +114,24 @@ impl Stream {
         }
     }
 
-    fn next_in_zones(&mut self, Zoned { host, is_sequential, writes }: &mut Zoned) -> Request {
+    fn next_in_zones(
+        &mut self,
+        Zoned { host, is_sequential, writes, block_bytes }: &mut Zoned,
+    ) -> Request {
         loop {
             if let Some(request) = host.take() {
                 return request;
             }
             let request = self.next_request();
+            let whole = Request {
+                size_bytes: request.size_bytes.next_multiple_of(*block_bytes),
+                ..request
+            };
             match request.op {
                 Op::Read if *writes => host.read(request),
                 Op::Read => host.read_anywhere(request),
-                Op::Write if *is_sequential => host.write_next(request),
-                Op::Write => host.write(request),
+                Op::Write if *is_sequential => host.write_next(whole),
+                Op::Write => host.write(whole),
                 _ => host.trim(request),
             }
         }

@@ -29,6 +29,7 @@ pub struct Builder {
     observed: Observations,
     notice_counts: Vec<NoticeCount>,
     has_hints: bool,
+    has_long_sizes: bool,
     selection: Selection,
     tenant_names: Vec<String>,
 }
@@ -43,6 +44,7 @@ impl Builder {
             observed: Observations::default(),
             notice_counts: Vec::new(),
             has_hints: false,
+            has_long_sizes: false,
             selection: Selection::new(options),
             tenant_names: Vec::new(),
         }
@@ -84,6 +86,7 @@ impl Builder {
 
     fn append_rows(&mut self, part: Part) -> Result<(), Error> {
         self.has_hints |= part.has_hints;
+        self.has_long_sizes |= part.has_long_sizes;
         self.tenant_names.extend(part.new_tenants);
         self.observed.append(part.observed);
         if self.observed.disks.len() > MAX_DISKS {
@@ -107,8 +110,16 @@ impl Builder {
         let (start_ns, span_ns) = self.time_range()?;
         self.gather_diagnostics();
         let disk_starts = self.lay_out_disks(options)?;
-        let Self { origin, mut interpretation, store, observed, has_hints, tenant_names, .. } =
-            self;
+        let Self {
+            origin,
+            mut interpretation,
+            store,
+            observed,
+            has_hints,
+            has_long_sizes,
+            tenant_names,
+            ..
+        } = self;
         let tenants = Tenants::of(&store, tenant_names, monitor)?;
         interpretation.warnings.extend(plausibility::warnings(
             &observed,
@@ -129,6 +140,7 @@ impl Builder {
             disk_count,
             span_ns,
             has_hints,
+            has_long_sizes,
             tenants,
             start_ns,
             store,

@@ -20,6 +20,7 @@ pub struct Trace {
     pub disk_count: usize,
     pub span_ns: u64,
     pub has_hints: bool,
+    pub has_long_sizes: bool,
     /// Empty without a tenant column.
     pub tenants: Tenants,
     pub(super) start_ns: u64,

@@ -1,7 +1,7 @@
 //! Where a parser puts the rows of one chunk of a file.
 
 use flashlane_base::Diagnostic;
-use flashlane_base::units::{SECTOR_BYTES, rough_bytes};
+use flashlane_base::units::SECTOR_BYTES;
 use rustc_hash::FxHashMap;
 
 use super::batch::{Batch, Labels, Record};
@@ -9,13 +9,10 @@ use super::block::Block;
 use super::notice::{Notice, NoticeCount};
 use super::observations::Observations;
 use super::row::{Action, Event, Row, check_extent};
-use crate::request::{BATCH_REQUESTS, trim_pieces};
+use crate::request::BATCH_REQUESTS;
 use crate::tenant::MAX_JOBS;
-use crate::wording::check_option;
-use crate::{MAX_TRIM_BYTES, Op, Options};
 
-/// Splitting trims must not turn a few lines into endless requests: 1 PiB of them is a misreading.
-const MAX_TRIM_PIECES: u64 = 1 << 20;
+use crate::Options;
 
 /// What one chunk of a file held.
 #[derive(Debug, Default)]
@@ -24,6 +21,7 @@ pub struct Part {
     pub observed: Observations,
     pub notice_counts: Vec<NoticeCount>,
     pub has_hints: bool,
+    pub has_long_sizes: bool,
     /// The names of the tenants that it is the first to number.
     pub new_tenants: Vec<String>,
     /// With their lines. The builder chooses requests among them.
@@ -37,7 +35,7 @@ pub struct Sink {
     pub last_row_line: u64,
     disk: Option<u32>,
     room: u64,
-    trim_pieces: u64,
+
     keeps_marks: bool,
     tenants: FxHashMap<String, u16>,
     batch: Batch,
@@ -52,7 +50,7 @@ impl Sink {
             last_row_line: 0,
             disk: options.disk,
             room: options.limit.unwrap_or(u64::MAX),
-            trim_pieces: 0,
+
             keeps_marks: options.refuse_out_of_range,
             tenants: FxHashMap::default(),
             batch: Batch::default(),
@@ -106,24 +104,8 @@ impl Sink {
         let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
         check_extent(op, offset_bytes, size_bytes)?;
         self.part.has_hints |= labels.hint != 0;
-        let record = Record { time_ns, offset_bytes, size_bytes, disk, op, labels };
-        if op != Op::Trim || size_bytes.div_ceil(MAX_TRIM_BYTES) <= 1 {
-            self.push_record(record);
-            return Ok(());
-        }
-        self.trim_pieces += size_bytes.div_ceil(MAX_TRIM_BYTES);
-        if self.trim_pieces > MAX_TRIM_PIECES {
-            let size = rough_bytes(size_bytes as f64);
-            let problem = format!("with this trim of {size}, nearby trims pass the limit of 1 PiB");
-            return Err(check_option("trims-too-large", problem, "size_unit"));
-        }
-        self.notify(Notice::note(
-            "trim-split",
-            "a trim of over 1 GiB is split into requests of 1 GiB",
-        ));
-        for (offset_bytes, size_bytes) in trim_pieces(offset_bytes..offset_bytes + size_bytes) {
-            self.push_record(Record { offset_bytes, size_bytes, ..record });
-        }
+        self.part.has_long_sizes |= size_bytes > u32::MAX.into();
+        self.push_record(Record { time_ns, offset_bytes, size_bytes, disk, op, labels });
         Ok(())
     }
 
@@ -167,7 +149,7 @@ impl Sink {
 
     pub fn take_part(&mut self) -> Part {
         self.flush_from(1);
-        self.trim_pieces = 0;
+
         std::mem::take(&mut self.part)
     }
 

@@ -49,12 +49,11 @@ fn a_read_or_write_may_have_1_gib_and_no_more() {
 }
 
 #[test]
-fn a_long_trim_is_split_and_an_absurd_one_refused() {
+fn a_trim_of_any_size_is_one_request() {
     let log = |bytes: u64| format!("fio version 3 iolog\n1 f trim 512 {bytes}\n");
-    let pieces = [(0, GIB), (1 << 30, GIB), (2 << 30, 4096)]
-        .map(|(at, size)| request(0, Trim, 512 + at, size));
-    assert_eq!(read(log((2 << 30) + 4096), ""), pieces);
-    assert_refused(log(1 << 62), "", &["line 2", "1 PiB"]);
+    for bytes in [(2 << 30) + 4096, 1 << 62] {
+        assert_eq!(read(log(bytes), ""), [request(0, Trim, 512, bytes)]);
+    }
 }
 
 #[test]

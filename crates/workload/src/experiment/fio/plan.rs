@@ -167,13 +167,12 @@ fn request_count(spec: &Spec, course: &Course) -> Option<u64> {
     let (least_bytes, most_bytes) = spec.size_bounds();
     let is_plain = least_bytes == most_bytes && course.zoned.is_none() && course.stride.is_none();
     let is_single = spec.modifier == 0 && !spec.reads_back() && spec.traffic != Traffic::TrimWrite;
-    let is_whole = most_bytes.div_ceil(crate::MAX_TRIM_BYTES) == 1;
+
     let blocks = match spec.io_size {
         Some(_) => course.amount_bytes.div_ceil(most_bytes),
         None => (course.amount_bytes.min(course.range_bytes) / most_bytes).max(1),
     };
-    let is_sure =
-        spec.file_bytes.is_none() && !spec.time_based && is_plain && is_single && is_whole;
+    let is_sure = spec.file_bytes.is_none() && !spec.time_based && is_plain && is_single;
     is_sure.then(|| blocks.min(spec.number_ios.unwrap_or(blocks)).saturating_mul(spec.loops))
 }
 

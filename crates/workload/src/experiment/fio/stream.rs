@@ -9,9 +9,9 @@ use super::offsets::BlockSampler;
 use super::pace::Pace;
 use super::spec::{READ, Spec, TRIM, Traffic, WRITE};
 use crate::generator::Random;
-use crate::request::trim_pieces;
+
 use crate::tenant::Requests;
-use crate::{Error, MAX_TRIM_BYTES, Op, Request};
+use crate::{Error, Op, Request};
 
 /// What a pass wrote, to be read back.
 struct ReadBack {
@@ -35,8 +35,8 @@ pub struct Stream<'a> {
     requests_left: u64,
     writes: u64,
     read_back: Option<ReadBack>,
-    /// Requests that follow from the last one, the first of them last.
-    waiting: Vec<Request>,
+    /// The write that follows the last trim.
+    waiting: Option<Request>,
 }
 
 impl<'a> Stream<'a> {
@@ -68,7 +68,7 @@ impl<'a> Stream<'a> {
             requests_left: 0,
             writes: 0,
             read_back: None,
-            waiting: Vec::new(),
+            waiting: None,
         }
     }
 
@@ -154,23 +154,11 @@ impl<'a> Stream<'a> {
         }
         let Some(zoned) = &mut self.course.zoned else {
             request.offset_bytes += self.course.start_bytes;
-            let is_long_trim =
-                request.op == Op::Trim && request.size_bytes.div_ceil(MAX_TRIM_BYTES) > 1;
-            if spec.traffic != Traffic::TrimWrite && !is_long_trim {
+            if spec.traffic != Traffic::TrimWrite {
                 return Some(request);
             }
-            self.waiting.extend((request.op == Op::Write).then_some(request));
-            let pieces =
-                trim_pieces(request.offset_bytes..request.offset_bytes + request.size_bytes);
-            let trim = |(offset_bytes, size_bytes)| Request {
-                offset_bytes,
-                size_bytes,
-                op: Op::Trim,
-                hint: 0,
-                ..request
-            };
-            self.waiting.extend(pieces.map(trim).collect::<Vec<_>>().into_iter().rev());
-            return self.waiting.pop();
+            self.waiting = Some(request);
+            return Some(Request { op: Op::Trim, hint: 0, ..request });
         };
         let host = &mut zoned.host;
         // The last request may never be submitted, so a zone that it fills still counts as open.
@@ -206,11 +194,11 @@ impl<'a> Stream<'a> {
     }
 
     fn take_waiting(&mut self) -> Option<Request> {
-        let Some(zoned) = &mut self.course.zoned else { return self.waiting.pop() };
+        let Some(zoned) = &mut self.course.zoned else { return self.waiting.take() };
         let only_trims = self.spec.traffic == Traffic::Only(TRIM);
         std::iter::from_fn(|| zoned.host.take()).find_map(|request| match request.op {
             Op::Reset if zoned.is_emulated => {
-                let size_bytes = zoned.capacity_bytes.min(MAX_TRIM_BYTES);
+                let size_bytes = zoned.capacity_bytes;
                 only_trims.then_some(Request { op: Op::Trim, size_bytes, ..request })
             }
             _ => Some(request),

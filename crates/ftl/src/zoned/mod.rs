@@ -1,0 +1,15 @@
+//! Zoned drives, after NVMe's Zoned Namespace command set. A zone is a superblock that the host writes
+//! in order, so there is no map of units and no GC.
+//!
+//! Invariants, asserted where they could break, and as a whole by `ZonedFtl::audit`:
+//!
+//! - A superblock is erased, in use by one zone, waiting for its erase, being erased, or retired.
+//! - A zone's units are placed in the order of their addresses.
+//! - There are no more zones than good superblocks, so a zone that needs one gets it after an erase.
+//! - Nothing waits for a partly filled program unit: the buffer has room for one in each active zone.
+
+mod ftl;
+mod sizes;
+mod state;
+
+pub use ftl::KIND;

@@ -1,0 +1,247 @@
+//! Which superblock each zone has, and the writes, padding and erases that go to them.
+
+use std::collections::VecDeque;
+
+use flashlane_base::{Lpn, Ppn, reached};
+use flashlane_flash::{Cause, Data, FlashPort, PageWrite, Ticket, Wait};
+
+use super::sizes::{layout_of, shape_of};
+use crate::ftl::FtlCounters;
+use crate::kind::{Setup, ZoneLayout};
+use crate::stripes::Stripes;
+
+#[derive(Clone, Copy, Default)]
+pub struct Zone {
+    pub superblock: Option<u32>,
+    /// With any padding.
+    pub placed_units: u64,
+    /// The record of the program unit that is being filled.
+    filling: Option<u32>,
+    /// A finish that is padding it, with when that came.
+    finish: Option<(Ticket, u64)>,
+}
+
+/// What the host has asked for. It waits, with all that follows, while a write has no superblock.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Write(PageWrite),
+    Reset(u32),
+    Finish(u32, Ticket),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ZoneCounters {
+    pub resets: u64,
+    pub finishes: u64,
+    pub padded_units: u64,
+}
+
+/// The superblocks of one group of dies that no zone has.
+#[derive(Clone, Default)]
+pub struct Group {
+    pub erased: VecDeque<u32>,
+    pub stale: VecDeque<u32>,
+    pub is_erasing: bool,
+}
+
+#[derive(Clone)]
+pub struct ZonedFtl {
+    pub(super) layout: ZoneLayout,
+    pub(super) stripes: Stripes,
+    pub(super) zones: Vec<Zone>,
+    pub(super) groups: Vec<Group>,
+    /// The group that the next zone goes to.
+    next_group: usize,
+    /// For each superblock: its zone, while it has one, and its erases.
+    pub(super) owners: Vec<Option<u32>>,
+    erases: Vec<u32>,
+    erase_limit: Option<u32>,
+    pub(super) retired_count: u32,
+    pub(super) held: VecDeque<(Order, u64)>,
+    /// Program units that have been submitted, and have not ended.
+    programming: u64,
+    pub(super) counters: FtlCounters,
+    pub(super) zone_counters: ZoneCounters,
+}
+
+impl ZonedFtl {
+    pub fn new(setup: &Setup<'_>) -> ZonedFtl {
+        let (shape, layout) = (shape_of(setup.spec), layout_of(setup.spec));
+        let group = |group| Group {
+            erased: (0..shape.rows).map(|row| row * shape.groups + group).collect(),
+            ..Group::default()
+        };
+        ZonedFtl {
+            layout,
+            stripes: Stripes::new(shape, setup.array),
+            zones: vec![Zone::default(); layout.count as usize],
+            groups: (0..shape.groups).map(group).collect(),
+            next_group: 0,
+            owners: vec![None; shape.superblocks() as usize],
+            erases: vec![0; shape.superblocks() as usize],
+            erase_limit: setup.spec.wear.erase_limit,
+            retired_count: 0,
+            held: VecDeque::new(),
+            programming: 0,
+            counters: FtlCounters::default(),
+            zone_counters: ZoneCounters::default(),
+        }
+    }
+
+    /// A unit's zone, and its offset there.
+    #[inline]
+    pub(super) fn split(&self, lpn: Lpn) -> (u32, u64) {
+        ((lpn.0 >> self.layout.size.trailing_zeros()) as u32, lpn.0 & (self.layout.size - 1))
+    }
+
+    #[inline]
+    pub(super) fn ppn_of(&self, lpn: Lpn) -> Option<Ppn> {
+        let (zone, offset) = self.split(lpn);
+        let Zone { superblock, placed_units, .. } = self.zones[zone as usize];
+        superblock.filter(|_| offset < placed_units).map(|it| self.stripes.blocks.ppn(it, offset))
+    }
+
+    /// Zones take their superblocks from the groups in turn, so that narrow ones work side by side.
+    pub(super) fn superblock_for(&mut self, zone: u32) -> Option<u32> {
+        if self.zones[zone as usize].superblock.is_none() {
+            let mut turns = (self.next_group..self.groups.len()).chain(0..self.next_group);
+            let (group, superblock) =
+                turns.find_map(|it| Some((it, self.groups[it].erased.pop_front()?)))?;
+            self.next_group = group + 1;
+            (self.zones[zone as usize].superblock, self.owners[superblock as usize]) =
+                (Some(superblock), Some(zone));
+        }
+        self.zones[zone as usize].superblock
+    }
+
+    pub(super) fn obey_or_hold(&mut self, order: Order, port: &mut dyn FlashPort) {
+        if !(self.held.is_empty() && self.obey(order, port)) {
+            reached("a zone waits for the erase of a superblock");
+            self.held.push_back((order, port.now_ns()));
+            self.start_erases(port);
+        }
+    }
+
+    fn obey(&mut self, order: Order, port: &mut dyn FlashPort) -> bool {
+        match order {
+            Order::Write(PageWrite { lpn, data, ticket, .. }) => {
+                let (zone, offset) = self.split(lpn);
+                let Some(superblock) = self.superblock_for(zone) else { return false };
+                assert_eq!(
+                    offset, self.zones[zone as usize].placed_units,
+                    "a zone is written in order"
+                );
+                self.place(zone, superblock, data, Some(ticket), port);
+                self.counters.note_program(lpn);
+            }
+            Order::Reset(zone) => {
+                let Zone { superblock, filling, placed_units, .. } =
+                    std::mem::take(&mut self.zones[zone as usize]);
+                self.zone_counters.resets += 1;
+                filling.inspect(|&record| self.stripes.discard(record, port));
+                let shape = self.stripes.blocks.shape;
+                let programmed_units = placed_units - placed_units % u64::from(shape.program_unit);
+                self.counters.invalidated_pages +=
+                    programmed_units / u64::from(shape.units_per_page);
+                if let Some(superblock) = superblock {
+                    self.owners[superblock as usize] = None;
+                    self.groups[(superblock % shape.groups) as usize].stale.push_back(superblock);
+                    self.start_erases(port);
+                }
+            }
+            Order::Finish(zone, ticket) => {
+                self.zone_counters.finishes += 1;
+                self.zones[zone as usize].finish = Some((ticket, port.now_ns()));
+                self.go_on_finishing(zone, port);
+            }
+        }
+        true
+    }
+
+    /// A unit without a ticket is padding.
+    #[inline]
+    fn place(
+        &mut self,
+        zone: u32,
+        superblock: u32,
+        data: Data,
+        ticket: Option<Ticket>,
+        port: &mut dyn FlashPort,
+    ) {
+        let zone = &mut self.zones[zone as usize];
+        let first = self.stripes.blocks.ppn(superblock, zone.placed_units);
+        let record = *zone.filling.get_or_insert_with(|| self.stripes.begin(first, port));
+        let cause = if ticket.is_some() { Cause::Host } else { Cause::Padding };
+        zone.placed_units += 1;
+        if self.stripes.add(record, data, ticket, cause, port).1 {
+            zone.filling = None;
+            self.programming += 1;
+        }
+    }
+
+    /// Keeps two rounds of padding under way, as a fast writer would, and answers once all has ended.
+    fn go_on_finishing(&mut self, zone: u32, port: &mut dyn FlashPort) {
+        let Zone { superblock, finish: Some((ticket, since_ns)), .. } = self.zones[zone as usize]
+        else {
+            return;
+        };
+        if let Some(superblock) = superblock {
+            let most = 2 * self.stripes.blocks.shape.dies;
+            let under_way =
+                |ftl: &ZonedFtl| ftl.stripes.outstanding[superblock as usize].program_units;
+            while let Zone { placed_units, filling, .. } = self.zones[zone as usize]
+                && placed_units < self.layout.capacity
+                && (filling.is_some() || under_way(self) < most)
+            {
+                self.place(zone, superblock, Data::NONE, None, port);
+                self.zone_counters.padded_units += 1;
+            }
+            if under_way(self) > 0 {
+                return;
+            }
+        }
+        self.zones[zone as usize].finish = None;
+        port.waited(ticket, since_ns, Wait::Background);
+        port.answer(ticket, Data::NONE);
+    }
+
+    /// A group erases one superblock at a time: while nothing is being written, or when it has none left.
+    fn start_erases(&mut self, port: &mut dyn FlashPort) {
+        for group in self.groups.iter_mut().filter(|it| !it.is_erasing) {
+            if (self.programming == 0 || group.erased.is_empty())
+                && let Some(superblock) = group.stale.pop_front()
+            {
+                group.is_erasing = true;
+                self.stripes.erase(superblock, Cause::Gc, port);
+            }
+        }
+    }
+
+    pub(super) fn program_ended(&mut self, superblock: u32, port: &mut dyn FlashPort) {
+        self.programming -= 1;
+        if let Some(zone) = self.owners[superblock as usize] {
+            self.go_on_finishing(zone, port);
+        }
+        self.start_erases(port);
+    }
+
+    pub(super) fn erase_ended(&mut self, superblock: u32, port: &mut dyn FlashPort) {
+        let group = &mut self.groups[(superblock % self.stripes.blocks.shape.groups) as usize];
+        group.is_erasing = false;
+        self.erases[superblock as usize] += 1;
+        if Some(self.erases[superblock as usize]) == self.erase_limit {
+            self.retired_count += 1;
+        } else {
+            group.erased.push_back(superblock);
+        }
+        while let Some(&(order, since_ns)) = self.held.front()
+            && self.obey(order, port)
+        {
+            self.held.pop_front();
+            if let Order::Write(PageWrite { ticket, .. }) | Order::Finish(_, ticket) = order {
+                port.waited(ticket, since_ns, Wait::Background);
+            }
+        }
+        self.start_erases(port);
+    }
+}
