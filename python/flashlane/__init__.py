@@ -13,6 +13,7 @@ from flashlane.sim.run import run
 
 if TYPE_CHECKING:
     from flashlane import design
+    from flashlane.fitting.fit import fit
     from flashlane.policy import AllocationPolicy, PlacementPolicy, VictimPolicy
     from flashlane.sim.stepping import Simulation
     from flashlane.study.analysis import ranking
@@ -30,6 +31,7 @@ __all__ = [
     "__version__",
     "design",
     "device",
+    "fit",
     "ranking",
     "run",
     "sweep",
@@ -51,6 +53,8 @@ def __getattr__(name: str) -> object:
         return import_module(f"{__name__}.sim.stepping").Simulation
     if name == "design":
         return import_module(f"{__name__}.design")
+    if name == "fit":
+        return import_module(f"{__name__}.fitting.fit").fit
     if name == "ranking":
         return import_module(f"{__name__}.study.analysis").ranking
     if name == "sweep":

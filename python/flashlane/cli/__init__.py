@@ -24,6 +24,7 @@ COMMANDS = [
     "run",
     "sweep",
     "report",
+    "fit",
     "reproduce",
     "trace",
     "device",

@@ -1,0 +1,1 @@
+"""Fits a drive's keys to measurements of a real one."""

@@ -1,0 +1,134 @@
+"""The path of a fit, and `flashlane.fit`."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from flashlane.core.device import DeviceSource
+from flashlane.core.simulation import DEFAULT_SEED, Progress, RunSettings
+from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
+from flashlane.fitting.bench import Bench, Window, figure, open_bench
+from flashlane.fitting.inputs import read_base, read_folder, with_capacity
+from flashlane.fitting.measurements import Measurements
+from flashlane.fitting.objective import Objective
+from flashlane.fitting.origins import key_origins
+from flashlane.fitting.search import Search
+from flashlane.fitting.space import Space, Values
+from flashlane.fitting.twin import Twin
+from flashlane.io.files import atomic_path, refuse_clashes
+
+DEFAULT_BUDGET = 250
+
+FilePath = str | os.PathLike[str]
+
+
+def fit(
+    folder: FilePath,
+    out: FilePath | None = None,
+    *,
+    base: DeviceSource | None = None,
+    overrides: Mapping[str, object] | None = None,
+    capacity: int | str | None = None,
+    budget: int = DEFAULT_BUDGET,
+    jobs: int | None = None,
+    seed: int = DEFAULT_SEED,
+    report: FilePath | None = None,
+    progress: Progress | None = None,
+) -> Twin:
+    """Fits a drive to a folder of measurements. The options are those of `flashlane fit`.
+
+    `overrides` maps the keys to hold fixed to their values. `progress` hears (phase, done, total).
+    """
+    RunSettings(seed=seed)
+    for name, count in [("budget", budget), ("jobs", 1 if jobs is None else jobs)]:
+        if not isinstance(count, int) or count < 1:
+            raise InputError(f"bad-{name}", (Setting(name), f" is 1 or more, not {count!r}"))
+    data = read_folder(Path(folder), capacity, _warn)
+    drive, given = read_base(base, overrides or {})
+    data = with_capacity(data, None if base is None else drive)
+    refuse_clashes([out, report], inputs=[*data.files, base])
+    tell = progress or (lambda *_: None)
+
+    with ExitStack() as stack:
+        drafts = [it and Path(stack.enter_context(atomic_path(it))) for it in (out, report)]
+        seen = data.for_fitting()
+        space = Space(seen, drive, given)
+        space.device(space.start)
+        bench = stack.enter_context(open_bench(space, seed, jobs or os.cpu_count() or 1))
+        _check_points(data, bench)
+        objective = Objective(seen, bench, lambda done: tell("fitting", min(done, budget), budget))
+        search = Search(space, objective, budget, seed)
+        values = search.run()
+        points, windows = _compare(data, bench, values, tell)
+        method = [*_method(data, windows, objective.candidates, seed)]
+        origins = key_origins(space, values, search.felt)
+        known = data.known
+        twin = Twin(space.device(values), known.model, known.source, points, origins, method)
+        if isinstance(drafts[0], Path):
+            drafts[0].write_text(twin.to_toml(), encoding="utf-8")
+        if isinstance(drafts[1], Path):
+            from flashlane.fitting.report import fit_page
+            from flashlane.report.kit.html import render
+
+            drafts[1].write_bytes(render(fit_page(twin)))
+    return twin
+
+
+def _warn(warning: Diagnostic) -> None:
+    warnings.warn(warning, stacklevel=4)
+
+
+def _check_points(data: Measurements, bench: Bench) -> None:
+    """Every job runs, and makes the kind of request that its rows are about."""
+    start = bench.space.start
+    bench.each(lambda job: bench.pilot(start, job), [*data.jobs.values()], int)
+    for point in data.points:
+        sections = data.jobs[point.job].sections
+        patterns = [it.get("rw", "read") for n, it in sections.items() if point.tenant in ("", n)]
+        for op in ("read", "write"):
+            if op in point.metric and not any(op in it or "rw" in it for it in patterns):
+                problem = f"it makes no {op}s, so it has no {point.metric}"
+                raise InputError("unknown-metric", problem, "drop that row", place=Place(point.job))
+
+
+def _compare(
+    data: Measurements, bench: Bench, values: Values, tell: Callable[[str, int, int], object]
+) -> tuple[list[dict[str, Any]], dict[str, Window]]:
+    jobs = [*data.jobs.values()]
+    runs = bench.each(
+        lambda job: bench.thorough(values, job), jobs, lambda done: tell("testing", done, len(jobs))
+    )
+    rows = []
+    for point in data.points:
+        simulated = figure(runs[point.job][0], point)
+        error = (simulated or 0) / point.measured - 1
+        rows.append(point._asdict() | {"simulated": simulated, "error": error})
+    return rows, {name: window for name, (_, window) in runs.items()}
+
+
+def _method(
+    data: Measurements, windows: Mapping[str, Window], candidates: int, seed: int
+) -> Iterator[str]:
+    yield f"The search tried {candidates:,} drives on the fit rows, with seed {seed}."
+    if lengths := [it.runtime_s for it in windows.values() if not it.wordlines]:
+        yield (
+            f"Jobs ran on the whole drive, initially {data.known.initial}, for {min(lengths):.2g} "
+            f"to {max(lengths):.2g} s of simulated time after a ramp that is left out. Addresses "
+            "were drawn with replacement."
+        )
+    known = data.known
+    if not known.zones and any(it.is_long(known.capacity_bytes) for it in data.jobs.values()):
+        yield (
+            "Jobs that overwrite the drive started in their steady state: the drawn aged state "
+            "for random writes, and a full drive for sequential ones."
+        )
+    if shrunk := [name for name, it in windows.items() if it.wordlines]:
+        yield (
+            "Uneven writes were settled for about two drive-writes on a copy with the same dies "
+            f"and smaller blocks: {', '.join(shrunk)}."
+        )
+    if trimmed := [it.name for it in data.jobs.values() if it.fill < 1]:
+        yield f"A trim of the drive's end became initial.fill: {', '.join(trimmed)}."

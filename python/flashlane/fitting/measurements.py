@@ -1,0 +1,118 @@
+"""Measurements of a drive, and what is known of it."""
+
+import math
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from flashlane.diagnostics import InputError, Place
+from flashlane.fitting.jobs import Job
+
+LATENCIES = [
+    f"latency_us.{op}.{figure}"
+    for op in ("all", "read", "write")
+    for figure in ("mean", "p50", "p99", "p999", "max")
+]
+METRICS = [
+    "iops",
+    "throughput_bytes_per_s.read",
+    "throughput_bytes_per_s.write",
+    "write_amplification",
+    "write_amplification_bytes",
+    *LATENCIES,
+]
+
+
+class Point(NamedTuple):
+    job: str
+    tenant: str
+    """Empty for the whole drive."""
+    metric: str
+    measured: float
+    use: str
+    """`fit` or `test`."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """The table `known` of drive.toml. A figure that is not known is 0."""
+
+    model: str = ""
+    source: str = ""
+    initial: str = "aged"
+    capacity_bytes: int = 0
+    lba_bytes: int = 0
+    pcie_generation: int = 0
+    sequential_read_bytes_per_s: int = 0
+    sequential_write_bytes_per_s: int = 0
+    random_read_iops: int = 0
+    random_write_iops: int = 0
+    zones: int = 0
+    zone_size_bytes: int = 0
+    zone_capacity_bytes: int = 0
+    max_open_zones: int = 0
+    max_active_zones: int = 0
+
+
+@dataclass(frozen=True)
+class Measurements:
+    known: Known
+    jobs: Mapping[str, Job]
+    points: Sequence[Point]
+    files: Sequence[Path] = ()
+
+    def for_fitting(self) -> "Measurements":
+        """All that the search may see: the `fit` rows and their jobs."""
+        points = [it for it in self.points if it.use == "fit"]
+        return replace(self, points=points, jobs={it.job: self.jobs[it.job] for it in points})
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise InputError(
+            "not-utf-8", "it is not UTF-8 text", "save it as UTF-8", place=Place(str(path))
+        ) from None
+    except OSError as error:
+        raise InputError("unreadable-file", f"cannot read {path}: {error.strerror}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError("bad-toml", str(error), place=Place(str(path))) from None
+
+
+def read_known(path: Path) -> tuple[Known, list[str]]:
+    """Also returns the names of the facts that a fit has no use for."""
+
+    def refuse(problem: str, remedy: str) -> InputError:
+        return InputError("bad-drive-facts", problem, remedy, place=Place(str(path)))
+
+    table = read_toml(path).get("known")
+    if not isinstance(table, dict):
+        raise refuse("it has no table [known]", "put the drive's facts under that heading")
+    kinds = {it.name: it.type for it in fields(Known)}
+    facts: dict[str, Any] = {key: value for key, value in table.items() if key in kinds}
+    for key, value in facts.items():
+        if kinds[key] is str:
+            if not isinstance(value, str):
+                raise refuse(f"{key} is not text", "put it in quotes")
+        elif type(value) in (int, float) and math.isfinite(value) and value >= 1:
+            facts[key] = int(value)
+        else:
+            raise refuse(f"{key} = {value!r} is not a positive number", "write it without a unit")
+    known = Known(**facts)
+    if known.initial not in ("empty", "full", "aged"):
+        raise refuse(f"initial = {known.initial!r} is no state", "use empty, full or aged")
+    if bool(known.zones) != bool(known.zone_capacity_bytes):
+        raise refuse("a zoned drive needs zones and zone_capacity_bytes", "give both")
+    if known.zones:
+        initial = "empty" if known.initial == "empty" else "full"
+        capacity_bytes = known.zones * known.zone_capacity_bytes
+        known = replace(known, capacity_bytes=capacity_bytes, initial=initial)
+    return known, [key for key in table if key not in kinds]

@@ -1,0 +1,195 @@
+"""Searches for the drive that is nearest to the measurements.
+
+Figures change smoothly with times and rates, so damped least squares settles those knobs in few
+runs. Optuna proposes layouts of the flash, and then each choice is tried against its neighbours.
+A proposal is judged only after the knobs have been turned to suit it. Batches do not depend on
+the number of threads, so neither does the result.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import optuna
+from scipy.optimize import lsq_linear
+
+from flashlane.fitting.objective import MISSING, Objective, Vector
+from flashlane.fitting.space import LAYOUT, Space, Values
+
+# Steps are in the logarithm of a knob.
+_PROBE, _LONGEST_STEP = 0.12, 0.9
+_DAMPINGS = (0.01, 0.04, 0.12, 0.4)
+_PULL_TO_START = 0.008
+_LAYOUT_BATCHES, _LAYOUT_BATCH = 3, 4
+_CLEAR_GAIN = 0.97
+_LEAST_EFFECT = 0.02
+
+
+class Candidate(NamedTuple):
+    values: Values
+    errors: Vector
+    loss: float
+
+
+class Search:
+    def __init__(self, space: Space, objective: Objective, budget: int, seed: int) -> None:
+        self._space, self._objective, self._budget, self._seed = space, objective, budget, seed
+        self._names = [*space.knobs]
+        self._start = self._logs(space.start)
+        self._bounds = np.log([[it.low, it.high] for it in space.knobs.values()]).reshape(-1, 2).T
+        self._slopes: Vector | None = None
+        self._rounds = 0
+        self.felt: set[str] = set()
+        """The knobs and choices on which some fitted figure was seen to depend."""
+        self.best = self._judge([space.start])[0]
+
+    def run(self) -> Values:
+        if not self._names and not self._space.choices:
+            return self.best.values
+        self._turn_knobs()
+        self._turn_knobs()
+        if self._left() > self._round_cost():
+            self._calibrate()
+        self._turn_knobs()
+        self._try_layouts()
+        self._turn_knobs()
+        closing = 3 * self._round_cost() + 4
+        while self._left() > closing + 3 * self._round_cost():
+            self._try_neighbours()
+            self._turn_knobs()
+            self._turn_knobs()
+        while self._left() >= self._round_cost() + 2:
+            if self._left() < 3 * self._round_cost():
+                self._calibrate()
+            self._turn_knobs()
+        return self.best.values
+
+    def _left(self) -> int:
+        return self._budget - self._objective.candidates
+
+    def _round_cost(self) -> int:
+        return len(self._names) + len(_DAMPINGS)
+
+    def _calibrate(self) -> None:
+        self._objective.calibrate(self.best.values)
+        self.best = self._judge([self.best.values])[0]
+
+    def _turn_knobs(self) -> None:
+        """One step of Levenberg and Marquardt's method."""
+        if self._left() < self._round_cost() or not self._names:
+            return
+        best, here = self.best, self._logs(self.best.values)
+        # Probing to each side in turn finds a limit that binds on one side only.
+        self._rounds += 1
+        probe = _PROBE * (-1) ** self._rounds
+        is_inside = (self._bounds[0] <= here + probe) & (here + probe <= self._bounds[1])
+        probes = np.where(is_inside, probe, -probe)
+        tried = self._judge([self._at(best.values, here + it) for it in np.diag(probes)])
+        changes = np.array([it.errors - best.errors for it in tried]).T
+        changes[np.abs(changes) > MISSING / 2] = 0
+        slopes = changes / probes
+        was_close = self._slopes is not None and self._rounds > 4
+        self._slopes = (
+            (slopes + self._slopes) / 2 if was_close and self._slopes is not None else slopes
+        )
+        tried += self._judge([self._step(best, damping) for damping in _DAMPINGS])
+        self.best = min([best, *tried], key=lambda it: it.loss)
+        effects = np.abs(self._slopes * self._objective.weights(best.errors)[:, None]).max(axis=0)
+        self.felt -= set(self._names)
+        self.felt |= {it for it, size in zip(self._names, effects, strict=True) if size > 0.05}
+
+    def _step(self, origin: Candidate, damping: float) -> Values:
+        if self._slopes is None:
+            return origin.values
+        here, weights = self._logs(origin.values), self._objective.weights(origin.errors)
+        unit = np.eye(len(here))
+        matrix = np.vstack([self._slopes * weights[:, None], _PULL_TO_START * unit, damping * unit])
+        pull = _PULL_TO_START * (self._start - here)
+        target = np.concatenate([-origin.errors * weights, pull, np.zeros(len(here))])
+        low, high = np.clip(self._bounds - here, -_LONGEST_STEP, _LONGEST_STEP)
+        return self._at(origin.values, here + lsq_linear(matrix, target, (low, high), "bvls").x)
+
+    def _suited(self, changes: Sequence[dict[str, Any]]) -> list[Candidate]:
+        """The best drive with each of these changes, after two steps along the known slopes."""
+        found = self._judge([{**self.best.values, **it} for it in changes])
+        for change, candidate in zip(changes, found, strict=True):
+            effects = (candidate.errors - self.best.errors) * self._objective.weights(
+                self.best.errors
+            )
+            if len(change) == 1 and np.abs(effects).max() > _LEAST_EFFECT:
+                self.felt |= change.keys()
+        for damping in (0.04, 0.08):
+            stepped = self._judge([self._step(it, damping) for it in found])
+            found = [min(pair, key=lambda it: it.loss) for pair in zip(found, stepped, strict=True)]
+        return found
+
+    def _try_layouts(self) -> None:
+        options = {
+            it: self._space.choices[it].options for it in LAYOUT if it in self._space.choices
+        }
+        if not options:
+            return
+        places: dict[str, Any] = {
+            name: optuna.distributions.IntDistribution(0, len(it) - 1)
+            for name, it in options.items()
+        }
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        try:
+            sampler = optuna.samplers.TPESampler(n_startup_trials=4, seed=self._seed % 2**32)
+            study = optuna.create_study(sampler=sampler)
+            found = []
+            for _ in range(min(_LAYOUT_BATCHES, self._left() // (6 * _LAYOUT_BATCH))):
+                trials = [study.ask(places) for _ in range(_LAYOUT_BATCH)]
+                changes = [{n: options[n][at] for n, at in it.params.items()} for it in trials]
+                for trial, candidate in zip(trials, self._suited(changes), strict=True):
+                    study.tell(trial, candidate.loss)
+                    found.append(candidate)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
+        self._adopt(found)
+
+    def _try_neighbours(self) -> None:
+        changes = [*self._neighbours()][: self._left() // 4]
+        found = self._suited(changes)
+        origin = self.best
+        self._adopt(found)
+        # Changes that each helped may help together.
+        gains = sorted(zip(found, changes, strict=True), key=lambda it: it[0].loss)
+        for candidate, change in gains[1:4]:
+            if candidate.loss < _CLEAR_GAIN * origin.loss:
+                self._adopt(self._suited([change]))
+
+    def _neighbours(self) -> Iterator[dict[str, Any]]:
+        beside: dict[tuple[str, int], dict[str, Any]] = {}
+        for name, choice in self._space.choices.items():
+            at = choice.options.index(self.best.values[name])
+            for side in (-1, 1):
+                if 0 <= at + side < len(choice.options):
+                    beside[name, side] = {name: choice.options[at + side]}
+        yield from beside.values()
+        # These keep the number of dies, or of planes that read at once.
+        for first, second in [("channels", "chips"), ("chips", "read_groups")]:
+            for side in (-1, 1):
+                if (first, side) in beside and (second, -side) in beside:
+                    yield beside[first, side] | beside[second, -side]
+
+    def _adopt(self, found: Sequence[Candidate]) -> None:
+        winner = min(found, key=lambda it: it.loss, default=self.best)
+        if winner.loss < _CLEAR_GAIN * self.best.loss:
+            self.best = winner
+
+    def _judge(self, candidates: Sequence[Values]) -> list[Candidate]:
+        judged = []
+        for values, errors in zip(candidates, self._objective.errors(candidates), strict=True):
+            strain = float(np.sum((_PULL_TO_START * (self._logs(values) - self._start)) ** 2))
+            judged.append(Candidate(values, errors, self._objective.loss(errors) + strain))
+        return judged
+
+    def _logs(self, values: Values) -> Vector:
+        return np.array([math.log(values[name]) for name in self._names])
+
+    def _at(self, values: Values, logs: Vector) -> Values:
+        turned = (float(f"{math.exp(it):.4g}") for it in logs)
+        return {**values, **dict(zip(self._names, turned, strict=True))}
