@@ -39,6 +39,9 @@ def measured(tmp_path_factory):
         rows.append(f"{job.name},,iops,{summary['iops']},{use}\n")
         latency = summary["latency_us"]["read"]["mean"]
         rows.append(f"{job.name},load,latency_us.read.mean,{latency},{use}\n")
+        if use == "fit":  # Means alone do not tell slow cells from a wait for the die.
+            tail = summary["latency_us"]["read"]["p99"]
+            rows.append(f"{job.name},load,latency_us.read.p99,{tail},fit\n")
     (folder / "points.csv").write_text(HEADER + "".join(rows))
     return folder
 
@@ -49,7 +52,7 @@ def folder(measured, tmp_path):
 
 
 def test_a_known_drive_comes_back(measured, tmp_path):
-    twin = flashlane.fit(measured, tmp_path / "twin.toml", overrides=LAYOUT, budget=70)
+    twin = flashlane.fit(measured, tmp_path / "twin.toml", overrides=LAYOUT)
     unseen = [abs(it["error"]) for it in twin.points if it["use"] == "test"]
     assert len(unseen) == 6 and max(unseen) < 0.03
     assert twin.quality == "good"
