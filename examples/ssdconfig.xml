@@ -2,6 +2,10 @@
 <!-- A small drive in MQSim's format, for the tutorial. -->
 <Execution_Parameter_Set>
   <Device_Parameter_Set>
+    <Enabled_Preconditioning>false</Enabled_Preconditioning>
+    <Ideal_Mapping_Table>true</Ideal_Mapping_Table>
+    <Data_Cache_Capacity>0</Data_Cache_Capacity>
+    <Preemptible_GC_Enabled>false</Preemptible_GC_Enabled>
     <IO_Queue_Depth>64</IO_Queue_Depth>
     <Plane_Allocation_Scheme>CWDP</Plane_Allocation_Scheme>
     <Overprovisioning_Ratio>0.1</Overprovisioning_Ratio>

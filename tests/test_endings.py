@@ -275,6 +275,29 @@ def test_ctrl_c_stops_a_conversion(tmp_path, name):
     assert contents(tmp_path) == {tmp_path / name: b"old"}
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-m", "flashlane", *f"{ENDLESS_RUN} --requests log.parquet --report run.html".split()],
+        ["-c", f"import flashlane; flashlane.run('{ENDLESS}', requests='log.csv')"],
+    ],
+    ids=["command", "program"],
+)
+def test_being_told_to_end_leaves_no_partial_file(tmp_path, arguments, ending):
+    def prepare():
+        limited()()
+        signal.signal(ending, signal.SIG_DFL)
+
+    command = [sys.executable, *arguments]
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=prepare) as process:
+        while process.poll() is None and not any(tmp_path.iterdir()):
+            time.sleep(0.01)
+        process.send_signal(ending)
+        assert process.wait(timeout=30) == 128 + ending
+    assert not contents(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("command", "module"),
     [("report out", "altair"), ("sweep endless.toml --out out", "study.sweep")],

@@ -3,6 +3,9 @@
 import socket
 import subprocess
 import sys
+import warnings
+from collections import Counter
+from concurrent.futures import Future
 from contextlib import ExitStack
 
 import distributed
@@ -19,7 +22,8 @@ from tests.test_study_sweep import (
 )
 
 import flashlane
-from flashlane.study import cluster
+from flashlane.diagnostics import Diagnostic
+from flashlane.study import batches, cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -103,6 +107,63 @@ def test_a_stopped_sweep_frees_the_workers(dask, tmp_path):
         finally:
             process.terminate()
     wait_until(lambda: not is_busy())
+
+
+@pytest.fixture
+def small_cluster():
+    """One worker of 600 MiB with two threads, which is started again if it dies."""
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    sizes = {"n_workers": 1, "threads_per_worker": 2, "memory_limit": "600MiB"}
+    with (
+        distributed.LocalCluster(**places, **sizes) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_a_run_too_large_for_a_worker_fails_alone(small_cluster, tmp_path):
+    large = {"geometry.blocks_per_plane": 8192, "geometry.pages_per_block": 256}
+    variants = {"small": {}, "large": large | {"initial.state": "full"}}
+    before = small_cluster.nthreads()
+    table = sweep(study_of(variants=variants), tmp_path, cluster=small_cluster)
+    for variant, error in table.select("variant", "error").rows():
+        assert "its worker has" in error if variant == "large" else error is None
+    assert small_cluster.nthreads() == before
+
+
+def test_runs_that_died_beside_another_are_tried_alone():
+    class Runner:
+        """Run 0 kills its worker, and with it the first try of every other run."""
+
+        window, tries = 9, Counter()
+
+        def submit(self, run):
+            self.tries[run] += 1
+            future = Future()
+            future.set_result(run == 0 or self.tries[run] == 1)
+            return future
+
+        def outcome(self, future):
+            return Diagnostic("worker-died", "died") if future.result() else "finished"
+
+    outcomes = dict(batches._outcomes(Runner(), [0, 1, 2], lambda: None))
+    assert outcomes == {0: "died", 1: "finished", 2: "finished"}
+
+
+def test_a_sweep_without_workers_says_so_and_goes_on_when_they_come(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_SILENCE_S", 0.5)
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **places) as empty, warnings.catch_warnings():
+        heard = []
+
+        def start_a_worker(warning, *_):
+            if "no workers" in str(warning):
+                heard.append(empty.scale(1))
+
+        warnings.simplefilter("always")
+        warnings.showwarning = start_a_worker
+        table = sweep(study_of(), tmp_path, cluster=empty.scheduler_address)
+    assert len(heard) == 1 and table["iops"].count() == table.height
 
 
 def test_an_address_without_a_scheduler_is_bad_input(tmp_path, monkeypatch):

@@ -1,4 +1,6 @@
 import codecs
+import random
+import re
 
 import numpy as np
 import pytest
@@ -209,3 +211,21 @@ def test_advice_is_spelt_as_a_study_has_it():
         'it is odd; give time_unit = "us" or disk; add initial.state = "aged" under [set] '
         "or steady_state = true"
     )
+
+
+def test_a_damaged_study_is_read_or_refused_by_name(read):
+    splinters = ["", "0", "-1", "1e400", "9" * 30, "nan", "true", "[]", "{}", "[[", "]", '"', "."]
+    splinters += ["\n", "=", ",", "é", "\0", "\\u001b", "1979-05-27", '""', "*", "/"]
+    rng, accepted = random.Random(1), 0
+    small = FULL.replace('"all"', '["cwdp", "F"]')
+    pieces = re.findall(r'"[^"\n]*"|[\w.]+|\s+|.', small)
+    for _ in range(600):
+        damaged = list(pieces if rng.random() < 0.7 else small)
+        damaged[rng.randrange(len(damaged))] = rng.choice([*splinters, rng.choice(pieces)])
+        try:
+            read("".join(damaged))
+        except InputError as error:
+            assert "study.toml" in str(error) and str(error).isprintable(), "".join(damaged)
+        else:
+            accepted += 1
+    assert 20 < accepted < 400

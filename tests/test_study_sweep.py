@@ -184,6 +184,28 @@ def test_a_full_disk_or_a_damaged_run_loses_nothing_else(tmp_path, monkeypatch, 
     assert len(simulated) == 2
 
 
+def test_a_stored_run_that_is_damaged_but_still_json_is_run_again(cli, tmp_path):
+    (tmp_path / "study.toml").write_text(
+        f'workloads = ["{SYNTHETIC}"]\nseeds = [1, 2, 3]\nmodes = ["timed", "saturated"]'
+    )
+    command = "sweep", "study.toml", "--out", "out", "--no-report"
+    cli(*command)
+    expected = (tmp_path / "out/results.csv").read_text()
+    damages = [
+        ('"summary":', '"summery":'),
+        ('"total":2000', '"total":2001'),
+        ('"remedy":', '"remady":'),
+        ('"detail":', '"detail":null,"crc32":null,"rest":'),
+    ]
+    for path, (old, new) in zip(stored_runs(tmp_path / "out"), damages, strict=False):
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new, 1))
+    path = stored_runs(tmp_path / "out")[-1]
+    path.write_text(f'{{"key": "{path.stem}"}}')
+    assert "damaged, and are run again: 5" in cli(*command).stderr
+    assert (tmp_path / "out/results.csv").read_text() == expected
+
+
 def test_two_sweeps_share_a_folder_and_its_work(tmp_path, unbroken):
     study, expected = unbroken
     with start(study, tmp_path) as first, start(study, tmp_path) as second:

@@ -8,10 +8,14 @@ from typing import Any, NamedTuple, Self, overload
 
 UNKNOWN = "unknown"
 """The code of a message that came without one."""
+_WITH_TRACEBACK = ("policy-raised",)
+"""The codes of the only messages that have several lines."""
 
 
-def _printable(text: str, kept: str = "") -> str:
+def printable(text: str, kept: str = "") -> str:
     """Escapes control characters and undecoded bytes, so that no name can steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         f"\\x{ord(it) & 0xFF:02x}"
         if it not in kept and (it < " " or "\x7f" <= it <= "\x9f" or "\udc80" <= it <= "\udcff")
@@ -29,7 +33,7 @@ class Place(NamedTuple):
     number: int | None = None
 
     def __str__(self) -> str:
-        file = _printable(str(self.file))
+        file = printable(str(self.file))
         return f"{file}, {self.unit} {self.number}" if self.unit else file
 
 
@@ -79,8 +83,10 @@ class Diagnostic(str):
         spell: Callable[[Setting], str] = as_flag,
     ) -> Self:
         problem = (problem,) if isinstance(problem, str) else problem
+        kept = "\n" if code in _WITH_TRACEBACK else ""
+        lead = printable(lead)
         wrong, advice = (
-            _printable("".join(it if isinstance(it, str) else spell(it) for it in parts), "\n")
+            printable("".join(it if isinstance(it, str) else spell(it) for it in parts), kept)
             for parts in (problem, remedy)
         )
         joint = "" if not advice else ". " if advice[0].isupper() else "; "

@@ -9,7 +9,12 @@ use flashlane_nand::{CommandSet, Geometry, Timing};
 use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
 
-use crate::initial::{AgeingMethod, InitialSettings};
+use crate::initial::{AgeingMethod, InitialSettings, InitialState};
+
+/// The blocks of a plane that are being filled, whose invalid pages GC cannot reach.
+const OPEN_BLOCKS: f64 = 2.0;
+/// A drive so small that it moves no more pages than this in a drive-write ages under any threshold.
+const MOST_AGEING_MOVES: u64 = 1 << 26;
 
 #[derive(Debug, Clone)]
 pub struct Device {
@@ -62,7 +67,31 @@ impl Device {
     /// What its FTL may read of it.
     pub fn spec(&self) -> Spec<'_> {
         let Device { geometry, commands, ref ftl, ref allocation, ref gc, ref wear, .. } = *self;
-        Spec { geometry, commands, ftl, allocation, gc, wear, buffer_bytes: self.buffer.size_bytes }
+        let given_gc_threshold = gc.threshold.filter(|_| !self.sets_threshold_aside());
+        Spec {
+            geometry,
+            commands,
+            ftl,
+            allocation,
+            gc,
+            wear,
+            buffer_bytes: self.buffer.size_bytes,
+            given_gc_threshold,
+        }
+    }
+
+    /// Whether ageing would all but never end under `gc.threshold`, so that `auto` is in force.
+    ///
+    /// A plane that cannot free that much collects after every write, and may move all its pages.
+    pub(crate) fn sets_threshold_aside(&self) -> bool {
+        let Some(threshold) = self.gc.threshold else { return false };
+        let geometry = &self.geometry;
+        let data_share = self.initial.fill * (1.0 - self.ftl.spare_factor);
+        let open_share = OPEN_BLOCKS / f64::from(geometry.blocks_per_plane);
+        let free_share = 1.0 - data_share - geometry.bad_blocks() as f64 / geometry.blocks() as f64;
+        self.initial.state == InitialState::Aged
+            && threshold >= (free_share - open_share).max(free_share * 0.9) - 1e-9
+            && geometry.pages().saturating_mul(geometry.pages_per_plane()) > MOST_AGEING_MOVES
     }
 
     /// The bytes of a logical page: a page of the flash, or the FTL's mapping unit.
@@ -97,8 +126,9 @@ impl Device {
     }
 
     pub fn gc_threshold(&self) -> f64 {
-        let auto = self.ftl_kind.striped.as_ref().filter(|_| self.gc.threshold.is_none());
-        auto.map_or_else(|| self.spec().gc_threshold(), |it| (it.gc_threshold)(&self.spec()))
+        let spec = self.spec();
+        let auto = self.ftl_kind.striped.as_ref().filter(|_| spec.given_gc_threshold.is_none());
+        auto.map_or_else(|| spec.gc_threshold(), |it| (it.gc_threshold)(&spec))
     }
 
     pub fn ageing_method(&self) -> AgeingMethod {

@@ -56,7 +56,12 @@ impl Device {
         bytes: &[u8],
         overrides: &[(&str, &str)],
     ) -> Result<Loaded, Diagnostic> {
-        let Document { mut settings, notes } = parse_file(name, bytes)?;
+        let Document { mut settings, mut notes, mut warnings } = parse_file(name, bytes)?;
+        let is_unanswered = |diagnostic: &Diagnostic| {
+            !diagnostic.settings().any(|it| overrides.iter().any(|(key, _)| key.trim() == it.key))
+        };
+        notes.retain(is_unanswered);
+        warnings.retain(is_unanswered);
         let base = settings.iter().position(|setting| setting.key == "base");
         let base = base.map(|index| settings.remove(index));
         settings.extend(overrides.iter().map(Assignment::from_override));
@@ -71,7 +76,8 @@ impl Device {
             require_the_unguessable(name, &settings)?;
         }
         check(&device).map_err(|refusal| refusal.at(Place::file(name)))?;
-        Ok(Loaded { warnings: device.warnings(&start, &settings), device, notes })
+        warnings.extend(device.warnings(&start, &settings));
+        Ok(Loaded { device, warnings, notes })
     }
 
     /// This drive with some keys changed.

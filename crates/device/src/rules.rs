@@ -103,7 +103,19 @@ pub fn doubts(device: &Device) -> Vec<Diagnostic> {
     );
     let endless = Diagnostic::new("endless-gc", problem).remedy("lower it, or set it to \"auto\"");
     let endless = (collects && threshold >= spare).then_some(endless);
-    endless.into_iter().chain(never_yields(device)).collect()
+    let set_aside = threshold_set_aside(device).filter(|_| collects);
+    [endless, set_aside, never_yields(device)].into_iter().flatten().collect()
+}
+
+fn threshold_set_aside(device: &Device) -> Option<Diagnostic> {
+    let given = device.gc.threshold.filter(|_| device.sets_threshold_aside())?;
+    let problem = format!(
+        "gc.threshold ({given}) is more than this drive can keep free with ftl.spare_factor ({}), \
+         so ageing would collect after every write. The threshold in force is {}",
+        device.ftl.spare_factor,
+        device.gc_threshold()
+    );
+    Some(Diagnostic::new("endless-gc", problem).remedy("lower it, or raise the spare factor"))
 }
 
 /// GC yields only above the floor of erased blocks, so the threshold has to start it there.

@@ -185,3 +185,21 @@ fn a_key_without_effect_draws_a_warning() {
     assert_says(&warnings(&[("buffer.size", "256")]).concat(), &["under a page"]);
     assert_says(&warnings(&[("gc.threshold", "20%")]).concat(), &["at or above"]);
 }
+
+#[test]
+fn an_aged_drive_sets_aside_a_threshold_that_it_cannot_reach() {
+    let in_force = |preset, settings: &[(&str, &str)]| {
+        let overrides = [&[("initial.state", "aged"), ("ftl.spare_factor", "0.2")], settings];
+        let loaded = Device::load(preset, &overrides.concat()).unwrap();
+        (loaded.device.gc_threshold(), worded(&loaded.warnings).concat())
+    };
+    for given in ["0.3", "0.2", "0.1999"] {
+        let (threshold, warning) = in_force("ssd-mlc", &[("gc.threshold", given)]);
+        assert_eq!(threshold, 0.05);
+        assert_says(&warning, &["gc.threshold", given, "in force is 0.05"]);
+    }
+    assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.19")]), (0.19, String::new()));
+    assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.3"), ("initial.fill", "50%")]).0, 0.3);
+    assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.3"), ("initial.state", "full")]).0, 0.3);
+    assert_eq!(in_force("nvme-tlc", &[("gc.threshold", "0.3")]).0, in_force("nvme-tlc", &[]).0);
+}

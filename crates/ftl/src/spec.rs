@@ -15,6 +15,8 @@ pub struct Spec<'a> {
     pub gc: &'a GcSettings,
     pub wear: &'a WearSettings,
     pub buffer_bytes: u64,
+    /// `gc.threshold`, unless that is `auto` or has been set aside.
+    pub given_gc_threshold: Option<f64>,
 }
 
 impl Spec<'_> {
@@ -30,7 +32,7 @@ impl Spec<'_> {
 
     /// The share of a plane's pages below which its free pages start GC.
     pub fn gc_threshold(&self) -> f64 {
-        self.gc.threshold.unwrap_or(0.05_f64.min(self.ftl.spare_factor / 2.0))
+        self.given_gc_threshold.unwrap_or(0.05_f64.min(self.ftl.spare_factor / 2.0))
     }
 
     /// The refusal of a drive that, because of `need`, can offer the host only `most_user_pages`.

@@ -2,6 +2,7 @@
 
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_device::{AgeingMethod, Device, InitialState};
+use flashlane_workload::Workload;
 
 use crate::metrics::Summary;
 
@@ -98,11 +99,41 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         );
     }
     if figures.flash.erases == 0 && device.zones().is_none() && summary.steady_state.is_none() {
-        let problem = "garbage collection never started, so these are a new drive's figures";
-        let settings = [Setting::to("initial.state", "aged"), Setting::named("steady_state")];
-        notes.push(
-            Diagnostic::new("no-gc", problem).suggest("For a used one, add {} or {}", settings),
-        );
+        notes.push(no_collection(summary, device));
     }
     notes
+}
+
+fn no_collection(summary: &Summary, device: &Device) -> Diagnostic {
+    if device.initial.state == InitialState::Aged {
+        let problem = "the drive is aged, but the workload wrote too little to start a collection";
+        return Diagnostic::new("no-gc", problem);
+    }
+    let problem = "garbage collection never started, so these are a new drive's figures";
+    let note = Diagnostic::new("no-gc", problem)
+        .suggest("For a used one, add {}", [Setting::to("initial.state", "aged")]);
+    match summary.figures.requests.write_bytes {
+        0 => note,
+        _ => note.suggest(" or {}", [Setting::named("steady_state")]),
+    }
+}
+
+/// Advises an aged drive in place of the steady state that `asked_by` asks for.
+pub fn age_instead(diagnostic: Diagnostic, asked_by: Setting, device: &Device) -> Diagnostic {
+    match device.initial.state {
+        InitialState::Aged => diagnostic.suggest("The drive is aged, so leave out {}", [asked_by]),
+        _ => diagnostic.suggest(
+            "For a used drive, leave out {} and add {}",
+            [asked_by, Setting::to("initial.state", "aged")],
+        ),
+    }
+}
+
+/// Arrivals that outrun a drive are the usual sign that a unit of time was guessed wrongly.
+pub fn doubt_time_unit(warnings: &mut [Diagnostic], workload: &Workload) {
+    let outran = warnings.iter_mut().filter(|it| it.code == "arrivals-outran-drive");
+    for warning in outran.filter(|_| workload.has_guessed_time_unit()) {
+        let advice = ". The trace's unit of time was guessed, so check {} first";
+        *warning = warning.clone().suggest(advice, [Setting::named("time_unit")]);
+    }
 }

@@ -12,6 +12,7 @@ mod first_reads;
 mod initial;
 mod initial_zones;
 mod memory;
+mod memory_limits;
 pub mod metrics;
 mod observer;
 mod options;
@@ -28,7 +29,8 @@ mod tenants;
 mod terms;
 
 pub use initial::first_draw;
-pub use memory::{available_bytes, estimate_bytes};
+pub use memory::estimate_bytes;
+pub use memory_limits::available_bytes;
 pub use observer::{Observer, Phase, Progress};
 pub use options::{Mode, RunOptions};
 pub use outcome::Outcome;

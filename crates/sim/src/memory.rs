@@ -1,12 +1,11 @@
-//! The memory that a run will take, and the memory that there is.
-
-use std::fs::read_to_string;
+//! The memory that a run will take.
 
 use flashlane_base::store::touched_bytes;
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_workload::Workload;
 
+use crate::memory_limits::available_bytes;
 use crate::options::RunOptions;
 
 const CHECK_ENTRY_BYTES: u64 = 8;
@@ -65,23 +64,6 @@ fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
         + u64::from(geometry.planes()) * PLANE_BYTES
 }
 
-/// The memory that this process may still take, where the system says.
-pub fn available_bytes() -> Option<u64> {
-    let field = |path: &str, name: &str| {
-        let text = read_to_string(path).ok()?;
-        let line = text.lines().find_map(|line| line.strip_prefix(name))?;
-        line.split_whitespace().next()?.parse::<u64>().ok()
-    };
-    let in_use = |name| field("/proc/self/status", name).unwrap_or(0) << 10;
-    let less = |limit: Option<u64>, name| limit.map(|bytes| bytes.saturating_sub(in_use(name)));
-    let limits = [
-        field("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10),
-        less(field("/sys/fs/cgroup/memory.max", ""), "VmRSS:"),
-        less(field("/proc/self/limits", "Max address space"), "VmSize:"),
-    ];
-    limits.into_iter().flatten().min()
-}
-
 pub(crate) fn refuse_if_too_large(
     device: &Device,
     requests: u64,
@@ -94,7 +76,15 @@ pub(crate) fn refuse_if_too_large(
         needed >> 20,
         available >> 20
     );
-    let settings = ["geometry.blocks_per_plane", "initial.state"].map(Setting::named);
-    let remedy = "Lower {}, or start from {} = reads with a shorter workload";
-    Err(Diagnostic::new("out-of-memory", problem).suggest(remedy, settings).into())
+    let error = Diagnostic::new("out-of-memory", problem)
+        .suggest("Lower {}", [Setting::named("geometry.blocks_per_plane")]);
+    Err(match device.initial.state {
+        InitialState::Full | InitialState::Aged => error.suggest(
+            ", or start from {} = reads with a shorter workload",
+            [Setting::named("initial.state")],
+        ),
+        _ if options.steady_state => error,
+        _ => error.remedy(", or shorten the workload"),
+    }
+    .into())
 }

@@ -5,6 +5,7 @@ use flashlane_device::Device;
 use flashlane_policy::report::catch_failure;
 use flashlane_workload::Workload;
 
+use crate::caveats::doubt_time_unit;
 use crate::initial::first_draw;
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
@@ -75,6 +76,7 @@ pub(crate) fn replay_on(
     let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
     let mut outcome =
         Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
+    doubt_time_unit(&mut outcome.warnings, workload);
     outcome.warnings.extend(unsettled);
     if workload.has_tenants() {
         let problem = "the tenants were replayed as one workload, and have no figures of their own";

@@ -131,6 +131,14 @@ impl Workload {
         }
     }
 
+    /// Whether the unit of some trace's times is only a guess.
+    pub fn has_guessed_time_unit(&self) -> bool {
+        match &self.content {
+            Content::Members(_, members) => members.iter().any(|it| it.1.has_guessed_time_unit()),
+            _ => self.trace().is_some_and(|trace| trace.interpretation.guessed_time_unit),
+        }
+    }
+
     pub(crate) fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Trace(trace) => Some(trace),

@@ -15,8 +15,9 @@ import click
 
 from flashlane import InputError, SimulationError, __version__
 from flashlane.cli._output import print_error
+from flashlane.core.endings import SIGNALLED, unwind_on_endings
 from flashlane.core.memory_cap import spare_address_space
-from flashlane.diagnostics import FileError
+from flashlane.diagnostics import FileError, printable
 from flashlane.io.files import discard_output
 
 # Each is the name of a module here, and of the command in it.
@@ -33,7 +34,6 @@ COMMANDS = [
 
 FAILED = 1
 BAD_INPUT = 2
-SIGNALLED = 128
 
 
 class _LazyGroup(click.Group):
@@ -61,8 +61,7 @@ def cli() -> None:
 
 def main() -> NoReturn:
     """Runs the command line and exits. With PYTHONDEVMODE=1, a fault shows its traceback."""
-    # Unwinding, unlike dying, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
+    unwind_on_endings()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     spare_address_space()
@@ -75,8 +74,11 @@ def _exit_status() -> int:
     try:
         status = cli.main(prog_name="flashlane", standalone_mode=False)
         return status if isinstance(status, int) else 0
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        click.UsageError(printable(error.format_message()), error.ctx).show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         click.echo("interrupted", err=True)
@@ -96,7 +98,7 @@ def _exit_status() -> int:
         return _fail("out of memory", FAILED)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        return _drop_output(_fail(f"{place}{error.strerror or error}", FAILED))
+        return _drop_output(_fail(printable(f"{place}{error.strerror or error}"), FAILED))
     except BaseException as error:  # A Rust panic, here or in Polars, is no Exception.
         if sys.flags.dev_mode:
             raise

@@ -48,7 +48,7 @@ device_option = click.option(
     default=DEFAULT_PRESET,
     show_default=True,
     metavar="PRESET|FILE",
-    help="A preset, a TOML file, an SSDsim page.parameters or an MQSim ssdconfig.xml.",
+    help="A preset, a TOML file, or a configuration of MQSim, SSDsim, SimpleSSD, FEMU or FlashSim.",
 )
 
 set_option = click.option(

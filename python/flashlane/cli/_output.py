@@ -6,7 +6,7 @@ from typing import Protocol
 
 import click
 
-from flashlane.diagnostics import Diagnostic
+from flashlane.diagnostics import Diagnostic, printable
 from flashlane.io.files import discard_output
 
 
@@ -51,7 +51,7 @@ def print_json(value: object) -> None:
 
 def table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
     """Lines of text in columns. `align` has a `<` or `>` for each column."""
-    rows = list(rows)
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(

@@ -9,6 +9,7 @@ import polars as pl
 
 from flashlane.cli._output import headed_table
 from flashlane.core.amounts import format_bytes
+from flashlane.diagnostics import printable
 from flashlane.study.analysis import Analysis
 from flashlane.study.measures import COSTS, Measure
 
@@ -26,7 +27,7 @@ def format_ranking(analysis: Analysis) -> str:
         if len(analysis.by_class) > 1 and analysis.overall["rank"].count():
             rows = [(name, _optimal_set(frame)) for name, frame in analysis.by_class.items()]
             blocks.append(headed_table([("workload class", "optimal set"), *rows], "<<"))
-    paragraphs = [analysis.recommendation, *analysis.doubts]
+    paragraphs = map(printable, [analysis.recommendation, *analysis.doubts])
     return "\n\n".join(
         [*blocks, *(textwrap.fill(it, _WIDTH, break_on_hyphens=False) for it in paragraphs)]
     )
@@ -45,7 +46,7 @@ def _best(analysis: Analysis) -> str:
     text = headed_table(rows, "><".ljust(len(columns) - 1, ">") + "<")
     intervals = ", with 95% intervals" if any("+-" in "".join(row) for row in rows) else ""
     count = f"{len(shown)} of {overall.height:,} designs"
-    return f"{text}\n{count}; ratios are to {analysis.baseline}{intervals}."
+    return f"{text}\n{count}; ratios are to {printable(analysis.baseline)}{intervals}."
 
 
 def _columns(analysis: Analysis) -> dict[str, Callable[[Design], str]]:

@@ -11,6 +11,7 @@ from flashlane.cli._output import headed_table
 from flashlane.cli.device import LEVELS, shape
 from flashlane.core.amounts import format_bytes, format_duration
 from flashlane.core.simulation import RunSettings
+from flashlane.diagnostics import printable
 
 Figures = dict[str, Any]
 Row = tuple[str, str]
@@ -38,8 +39,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
         mapping += f", allocation {device['allocation']['strategy']}"
     size = format_bytes(drive.capacity_bytes)
     stand_in = " (synthetic)" if workload.startswith("like:") else ""
-    yield "Workload", click.format_filename(workload) + stand_in
-    yield "Drive", f"{drive.name}: {size}, {shape(device['geometry'])}, {mapping}"
+    yield "Workload", printable(workload) + stand_in
+    yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
     mode = _count(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
     yield "Run", f"{mode}, initial state {device['initial']['state']}{checks}"

@@ -9,7 +9,7 @@ from flashlane.cli._options import jobs_option, json_option, set_option
 from flashlane.cli._output import headed_table, print_json, print_note, print_warning
 from flashlane.cli._progress import progress_bar
 from flashlane.core.simulation import DEFAULT_SEED
-from flashlane.diagnostics import Diagnostic
+from flashlane.diagnostics import Diagnostic, printable
 
 _WORST_SHOWN = 5
 
@@ -69,4 +69,4 @@ def fit(folder: str, out: str, as_json: bool, **options: Any) -> None:
         twin.verdict,
     ]
     click.echo("\n\n".join(blocks))
-    click.echo(f"\nThe twin is in {click.format_filename(out)}", err=True)
+    click.echo(f"\nThe twin is in {printable(out)}", err=True)

@@ -2,6 +2,7 @@
 
 import click
 
+from flashlane.diagnostics import printable
 from flashlane.study.report import FIGURE_FORMATS, write_study_report
 
 
@@ -25,6 +26,6 @@ def report(folder: str, figures: str | None, plots: tuple[str, ...]) -> None:
     DIR is the --out folder of `flashlane sweep`.
     """
     path = write_study_report(folder, figures, plots)
-    click.echo(f"Report: {click.format_filename(path)}")
+    click.echo(f"Report: {printable(str(path))}")
     if figures:
-        click.echo(f"Figures: {click.format_filename(path.with_name('figures'))}")
+        click.echo(f"Figures: {printable(str(path.with_name('figures')))}")

@@ -8,7 +8,7 @@ from flashlane import InputError
 from flashlane.cli._options import cluster_option, jobs_option, out_option
 from flashlane.cli._output import print_note, print_warning, table
 from flashlane.core.memory_cap import require_room_for_tables
-from flashlane.diagnostics import Diagnostic, Setting
+from flashlane.diagnostics import Diagnostic, Setting, printable
 from flashlane.papers import NAMES
 
 
@@ -58,4 +58,4 @@ def reproduce(
     click.echo("\n".join(table(rows, "<<<")))
     click.echo("\n" + ", ".join(f"{n} {it}" for it, n in count_verdicts(findings).items()))
     written = ["claims.json", "report.html", *(f"{name}/report.html" for name in names)]
-    click.echo(f"\nIn {click.format_filename(out)}: {', '.join(written)}", err=True)
+    click.echo(f"\nIn {printable(out)}: {', '.join(written)}", err=True)

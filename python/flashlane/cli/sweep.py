@@ -6,6 +6,7 @@ from flashlane import SimulationError
 from flashlane.cli._options import cluster_option, jobs_option, out_option, plugin_option
 from flashlane.cli._output import print_note, print_warning
 from flashlane.cli._progress import progress_bar
+from flashlane.diagnostics import printable
 
 
 @click.command()
@@ -37,7 +38,7 @@ def sweep(study: str, out: str, jobs: int | None, cluster: str | None, no_report
         print_note(note)
     click.echo(format_ranking(analysis))
     names = ["results.csv", "results.parquet", *([] if no_report else ["report.html"])]
-    click.echo(f"\nIn {click.format_filename(out)}: {', '.join(names)}", err=True)
+    click.echo(f"\nIn {printable(out)}: {', '.join(names)}", err=True)
     if failed := results.table["error"].count():
         raise SimulationError(
             "runs-failed",

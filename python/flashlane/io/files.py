@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, cast
 
+from flashlane.core.endings import unwinding_on_endings
 from flashlane.diagnostics import Diagnostic, FileError, InputError
 
 FilePath = str | os.PathLike[str]
@@ -31,14 +32,15 @@ def atomic_path(destination: FilePath) -> Iterator[str]:
     target = os.path.realpath(name)
     folder, base = os.path.split(target)
     draft = os.path.join(folder, f".{base[:40]}.{os.urandom(4).hex()}.part")
-    try:
-        _create(draft, target, name)
-        with naming_failures(name):
-            yield draft
-        os.replace(draft, target)
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
+    with unwinding_on_endings():
+        try:
+            _create(draft, target, name)
+            with naming_failures(name):
+                yield draft
+            os.replace(draft, target)
+        finally:
+            with suppress(OSError):
+                os.unlink(draft)
 
 
 def write_atomically(destination: FilePath, content: str | bytes) -> None:

@@ -23,6 +23,9 @@ class Runner(Protocol):
 
     def outcome(self, future: Any) -> Outcome: ...
 
+    def watch(self) -> None:
+        """Called often while runs are awaited, to tell the user if they cannot start."""
+
     def close(self) -> None:
         """Stops what has not finished."""
 
@@ -37,9 +40,10 @@ class Batches:
         jobs: int | None,
         cluster: object,
         is_shown: bool,
+        warn: Callable[[Diagnostic], object],
     ) -> None:
         self._store, self._add = store, add
-        self._jobs, self._cluster = jobs, cluster
+        self._jobs, self._cluster, self._warn = jobs, cluster, warn
         self._progress = SweepProgress(is_shown)
         self._runner: Runner | None = None
         self.stored = self.simulated = 0
@@ -60,7 +64,7 @@ class Batches:
             return
         self._progress.expect(runs, batches_left)
         self._runner = self._runner or self._start()
-        for run, outcome in _completed(self._runner, runs, self._progress.show):
+        for run, outcome in _outcomes(self._runner, runs, self._progress.show):
             if not isinstance(outcome, Diagnostic):  # The next sweep tries a failed run again.
                 self._store.save(run.key, outcome)
             self._progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
@@ -80,11 +84,24 @@ class Batches:
             return MixedRunner(self._jobs, self._progress.advance)
         from flashlane.study.cluster import ClusterRunner
 
-        return ClusterRunner(self._cluster, self._jobs)
+        return ClusterRunner(self._cluster, self._jobs, self._warn)
+
+
+def _outcomes(
+    runner: Runner, runs: Sequence[Run], tick: Callable[[], object]
+) -> Iterator[tuple[Run, Outcome]]:
+    """A run that kills a worker takes its neighbours with it, so each of them is tried alone."""
+    suspects = []
+    for run, outcome in _completed(runner, runs, runner.window, tick):
+        if isinstance(outcome, Diagnostic) and outcome.code == "worker-died" and len(runs) > 1:
+            suspects.append(run)
+        else:
+            yield run, outcome
+    yield from _completed(runner, suspects, 1, tick)
 
 
 def _completed(
-    runner: Runner, runs: Sequence[Run], tick: Callable[[], object]
+    runner: Runner, runs: Sequence[Run], window: int, tick: Callable[[], object]
 ) -> Iterator[tuple[Run, Outcome]]:
     finished: queue.SimpleQueue[tuple[Run, Any]] = queue.SimpleQueue()
 
@@ -94,13 +111,14 @@ def _completed(
     submitted = collected = 0
     while collected < len(runs):
         tick()
-        may_submit = submitted < min(len(runs), collected + runner.window)
+        may_submit = submitted < min(len(runs), collected + window)
         if may_submit:
             submit(runs[submitted])
             submitted += 1
         try:
             run, future = finished.get(block=not may_submit, timeout=_POLL_S)
         except queue.Empty:
+            runner.watch()
             continue
         collected += 1
         yield run, runner.outcome(future)

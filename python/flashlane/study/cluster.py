@@ -1,10 +1,13 @@
 """Runs on a Dask cluster. Traces travel with the tasks, and results come back to be stored."""
 
 import functools
+import itertools
+import time
 import uuid
 import warnings
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from flashlane import _engine
@@ -24,10 +27,16 @@ except ImportError:
 
 _WINDOW = 10_000
 _CONNECT_TIMEOUT_S = 10
+_SILENCE_S = 5.0
+"""After this long without a result, the scheduler is asked whether it has workers."""
+_KILLED_AT_SHARE = 0.95
+"""Of its memory limit, at which Dask kills a worker."""
 
 
 class ClusterRunner:
-    def __init__(self, cluster: object, jobs: int | None) -> None:
+    def __init__(
+        self, cluster: object, jobs: int | None, warn: Callable[[Diagnostic], object]
+    ) -> None:
         self.window = jobs or _WINDOW
         self._exit = ExitStack()
         self._client: Any = cluster
@@ -37,6 +46,10 @@ class ClusterRunner:
         self._running: set[Any] = set()
         # Two sweeps on one cluster must not share, and so cancel, each other's tasks.
         self._token = uuid.uuid4().hex
+        # Dask remembers that a key has failed, so a second try needs a new one.
+        self._numbers = itertools.count()
+        self._warn, self._had_workers = warn, True
+        self._silent_since = time.monotonic()
 
     def submit(self, run: Run) -> Any:
         try:
@@ -48,7 +61,7 @@ class ClusterRunner:
         device = PackedDevice(run.design.device)
         try:
             inputs = ENGINE, device, self._pack(run), run.settings
-            future = self._client.submit(_run, *inputs, key=f"flashlane-{self._token}{run.key}")
+            future = self._client.submit(_run, *inputs, key=self._new_key("flashlane"))
         except CancelledError:
             raise _lost() from None
         except Exception:
@@ -60,6 +73,7 @@ class ClusterRunner:
 
     def outcome(self, future: Any) -> Outcome:
         self._running.discard(future)
+        self._silent_since, self._had_workers = time.monotonic(), True
         try:
             outcome: Outcome = future.result()
         except distributed.KilledWorker:
@@ -76,19 +90,37 @@ class ClusterRunner:
             ) from None
         return outcome
 
+    def watch(self) -> None:
+        if time.monotonic() - self._silent_since < _SILENCE_S:
+            return
+        has_workers = self._had_workers
+        with suppress(Exception):  # If the scheduler is gone, the runs' futures will say so.
+            has_workers = bool(self._client.nthreads(callback_timeout=_SILENCE_S))
+        if self._had_workers and not has_workers:
+            problem = "the cluster has no workers, so the sweep is waiting for some"
+            remedy = (
+                "Their jobs may be queued, or past their wall time. Start more, or stop the sweep: "
+                "finished runs are kept, and the same command resumes"
+            )
+            self._warn(Diagnostic("no-workers", problem, remedy))
+        self._silent_since, self._had_workers = time.monotonic(), has_workers
+
     def close(self) -> None:
         with self._exit:
             for future in [*self._running, *self._packed.values()]:
                 future.release()
 
+    def _new_key(self, kind: str) -> str:
+        return f"{kind}-{self._token}{next(self._numbers):08x}"
+
     def _pack(self, run: Run) -> Any:
         fingerprint = run.workload.fingerprint
-        if fingerprint not in self._packed:
+        if fingerprint not in self._packed or self._packed[fingerprint].status == "error":
             packed = PackedWorkload.pack(run.workload, run.design.device)
             # A task, as scattered data would be lost with its worker, and needs one to exist.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                key = f"workload-{self._token}{fingerprint}"
+                key = self._new_key("workload")
                 self._packed[fingerprint] = self._client.submit(_hold, packed, key=key)
         return self._packed[fingerprint]
 
@@ -132,9 +164,14 @@ def _hold(packed: PackedWorkload) -> PackedWorkload:
 
 
 @functools.cache
-def _worker_gate() -> MemoryGate:
-    limits = [_engine.available_bytes(), distributed.get_worker().memory_manager.memory_limit]
-    return MemoryGate(min(filter(None, limits), default=None))
+def _worker_memory() -> tuple[int | None, MemoryGate]:
+    """The bytes that this worker has for runs, and the gate through which they share them."""
+    worker = distributed.get_worker()
+    limits = [_engine.available_bytes()]
+    if limit := worker.memory_manager.memory_limit:
+        limits.append(max(int(limit * _KILLED_AT_SHARE) - worker.monitor.get_process_memory(), 1))
+    room_bytes = min(filter(None, limits), default=None)
+    return room_bytes, MemoryGate(room_bytes)
 
 
 def _run(
@@ -150,4 +187,13 @@ def _run(
         if task.state == "cancelled":
             raise distributed.Reschedule
 
-    return execute(device.open(), packed.open(), settings, _worker_gate(), stop_if_cancelled)
+    drive, workload = device.open(), packed.open()
+    room_bytes, gate = _worker_memory()
+    needed_bytes = _engine.estimate_bytes(drive, workload, settings.steady_state)
+    if room_bytes is not None and needed_bytes > room_bytes:
+        problem = (
+            f"this run would need about {needed_bytes >> 20:,} MiB of memory, and its worker has "
+            f"{room_bytes >> 20:,} MiB for runs"
+        )
+        return Diagnostic("out-of-memory", problem, "give the workers more")
+    return execute(drive, workload, settings, gate, stop_if_cancelled)

@@ -99,6 +99,9 @@ class LocalRunner:
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()
 
+    def watch(self) -> None:
+        """Threads are always there."""
+
     def close(self) -> None:
         self._is_closed = True
         self._pool.shutdown(cancel_futures=True)

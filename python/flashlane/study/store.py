@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ STORE = "flashlane-store"
 """The subfolder whose presence marks a folder as ours. Making it is atomic."""
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 _DIAGNOSTICS = ("notes", "warnings")
+_SUMMARY_PARTS = ("schema", "run", "device", "requests", "latency_us")
 
 Record = dict[str, Any]
 """One finished run: its `summary`, `detail`, `notes` and `warnings`."""
@@ -28,6 +30,8 @@ class Store:
         self._root = self.folder / STORE
         self._runs = self._root / f"v{VERSION}"
         self.table_path = self._runs / "table.parquet"
+        self.damaged: set[str] = set()
+        """The keys of the runs that `load` has found damaged."""
 
     def exists(self) -> bool:
         return self._root.is_dir()
@@ -82,21 +86,18 @@ class Store:
     def load(self, key: str) -> Record | None:
         """None if the run is not stored, or if its file was damaged, as by a power cut."""
         try:
-            record = json.loads(self._path(key).read_bytes())
-        except (FileNotFoundError, ValueError):
+            return _decode(self._path(key).read_bytes(), key)
+        except FileNotFoundError:
             return None
-        if not isinstance(record, dict) or record.pop("key", None) != key:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            self.damaged.add(key)
             return None
-        values = record.pop("diagnostics", {})
-        for kind in _DIAGNOSTICS:
-            stored = [Diagnostic.from_json(it) for it in values.get(kind, [])]
-            record[kind] = stored or [as_diagnostic(it) for it in record.get(kind, [])]
-        return record
 
     def save(self, key: str, record: Record) -> None:
         values = {kind: [it.to_json() for it in record[kind]] for kind in _DIAGNOSTICS}
         stored = {"key": key} | record | {"diagnostics": values}
-        self.write({self._path(key): json.dumps(stored, separators=(",", ":"))})
+        start = json.dumps(stored, separators=(",", ":")).encode().removesuffix(b"}")
+        self.write({self._path(key): start + _ending(start)})
 
     def write(self, files: Mapping[FilePath, str | bytes]) -> None:
         try:
@@ -120,3 +121,24 @@ class Store:
             "unusable-folder",
             f"cannot use {self.folder} as the folder of results: {error.strerror}",
         )
+
+
+def _ending(start: bytes) -> bytes:
+    """The last field of a stored run, which checks every byte before it."""
+    return b',"crc32":"%08x"}' % zlib.crc32(start)
+
+
+def _decode(content: bytes, key: str) -> Record:
+    record: Record = json.loads(content)
+    start = content[: -len(_ending(b""))]
+    if record.pop("crc32", None) is None:  # The first release wrote no checksum.
+        is_whole = record["detail"] and all(record["summary"][it] for it in _SUMMARY_PARTS)
+    else:
+        is_whole = content == start + _ending(start)
+    if not is_whole or record.pop("key") != key:
+        raise ValueError("the run is damaged")
+    values = record.pop("diagnostics", {})
+    for kind in _DIAGNOSTICS:
+        stored = [Diagnostic.from_json(it) for it in values.get(kind, [])]
+        record[kind] = stored or [as_diagnostic(it) for it in record[kind]]
+    return record

@@ -47,7 +47,14 @@ def sweep(
     column `error`.
     """
     heard: list[Diagnostic] = []
-    job = Sweep(study, out, jobs, cluster, note=lambda _: None, warn=heard.append)
+
+    def hear(warning: Diagnostic) -> None:
+        if warning.code == "no-workers":  # The end of the sweep may never come.
+            warnings.warn(warning, stacklevel=1)
+        else:
+            heard.append(warning)
+
+    job = Sweep(study, out, jobs, cluster, note=lambda _: None, warn=hear)
     job.open_workloads()
     job.tell_diagnostics()
     for warning in heard:  # These are worth hearing before hours of runs.
@@ -107,7 +114,7 @@ class Sweep:
         )
         with store.claim(on_wait=lambda: self._note(waiting)):
             with closing(
-                Batches(store, builder.add, self._jobs, self._cluster, progress)
+                Batches(store, builder.add, self._jobs, self._cluster, progress, self._warn)
             ) as batches:
                 missing = batches.load(plan(study, self._workloads, study.designs))
                 if study.search:
@@ -168,6 +175,9 @@ class Sweep:
         )
 
     def _tell_stored(self, count: int, rest: str) -> None:
+        if damaged := len(self._store.damaged):
+            problem = f"stored runs that were damaged, and are run again: {damaged:,}"
+            self._note(Diagnostic("runs-damaged", problem))
         if count:
             self._note(Diagnostic("runs-stored", f"runs already stored: {count:,}; {rest}"))
 

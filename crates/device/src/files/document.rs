@@ -14,6 +14,8 @@ pub struct Document {
     pub settings: Vec<Assignment>,
     /// What the reader assumed or left out.
     pub notes: Vec<Diagnostic>,
+    /// Where the drive may not be the one that the file's own simulator would run.
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]

@@ -1,14 +1,20 @@
 //! Device files, in our format and in other simulators'. A reader turns text into assignments.
 
 mod document;
+mod entry;
+mod femu;
+mod flashsim;
 mod format;
 mod mqsim;
 mod peer;
+mod shell;
+mod simplessd;
 mod ssdsim;
 #[cfg(test)]
 mod tests;
 mod text;
 mod toml;
+mod xml;
 
 pub use document::{Assignment, Document, NO_EFFECT};
 pub use format::parse_file;

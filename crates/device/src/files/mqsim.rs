@@ -1,20 +1,58 @@
-//! MQSim's `ssdconfig.xml`: one element for each setting, with times in nanoseconds.
+//! MQSim's `ssdconfig.xml`: one element for each setting, with times in nanoseconds. It follows
+//! `src/exec` of MQSim at 7ec40e3.
 
-use flashlane_base::Diagnostic;
-use flashlane_base::keys::excerpt;
-use roxmltree::Error as XmlError;
+use flashlane_base::units::format_bytes;
+use flashlane_base::{Diagnostic, Setting};
 
-use super::document::{Document, MAX_SETTINGS, Source};
-use super::peer::{Entry, Translation};
+use super::document::Source;
+use super::entry::Entry;
+use super::peer::{FASTEST_BUS_PER_S, Simulator, Translation};
+use super::xml::leaves;
 
-pub fn detect(text: &str) -> bool {
-    text.trim_start().starts_with('<')
+pub const MQSIM: Simulator = Simulator {
+    name: "MQSim",
+    detect: |text| text.trim_start().starts_with('<'),
+    entries,
+    defaults: "PCIe_Lane_Bandwidth=0.4, PCIe_Lane_Count=4, Enabled_Preconditioning=true, \
+        HostInterface_Type=NVME, IO_Queue_Depth=1024, Queue_Fetch_Size=512, \
+        Data_Cache_Capacity=536870912, Address_Mapping=PAGE_LEVEL, Ideal_Mapping_Table=false, \
+        CMT_Capacity=2097152, Plane_Allocation_Scheme=CWDP, \
+        Transaction_Scheduling_Policy=OUT_OF_ORDER, Overprovisioning_Ratio=0.07, \
+        GC_Exec_Threshold=0.05, GC_Block_Selection_Policy=RGA, Use_Copyback_for_GC=false, \
+        Preemptible_GC_Enabled=true, Dynamic_Wearleveling_Enabled=true, \
+        Static_Wearleveling_Enabled=true, Static_Wearleveling_Threshold=100, \
+        Flash_Channel_Count=8, Flash_Channel_Width=1, Channel_Transfer_Rate=300, \
+        Chip_No_Per_Channel=4, Flash_Technology=MLC, CMD_Suspension_Support=ERASE, \
+        Page_Read_Latency_LSB=75000, Page_Read_Latency_CSB=75000, Page_Read_Latency_MSB=75000, \
+        Page_Program_Latency_LSB=750000, Page_Program_Latency_CSB=750000, \
+        Page_Program_Latency_MSB=750000, Block_Erase_Latency=3800000, \
+        Block_PE_Cycles_Limit=10000, Suspend_Erase_Time=700000, Die_No_Per_Chip=2, \
+        Plane_No_Per_Die=2, Block_No_Per_Plane=2048, Page_No_Per_Block=256, Page_Capacity=8192",
+    unmodelled: "SATA_Processing_Delay, Enable_ResponseTime_Logging, \
+        ResponseTime_Logging_Period_Length, Seed, Memory_Type, Caching_Mechanism, \
+        Data_Cache_Sharing_Mode, Data_Cache_DRAM_*, CMT_Sharing_Mode, GC_Hard_Threshold, \
+        Preferred_suspend_*, Prefered_suspend_*, Flash_Comm_Protocol, Suspend_Program_Time, \
+        Page_Metadat_Capacity",
+    translate,
+};
+
+/// The share of PCIe's bytes that are data: MQSim adds 28 to each 128.
+const PCIE_EFFICIENCY: f64 = 128.0 / 156.0;
+/// MQSim limits each flow and not their sum, so a small fetch size leaves room for several flows.
+const LEAST_SLOTS: u64 = 512;
+
+/// No name stands in two sections, so the sections do not matter.
+fn entries(source: Source, _: &mut Vec<Diagnostic>) -> Result<Vec<Entry>, Diagnostic> {
+    let entries = leaves(source)?;
+    if !source.text.contains("<Device_Parameter_Set") {
+        let error = source.error(0, "not-a-device-file", "XML without <Device_Parameter_Set>");
+        return Err(error.remedy("give MQSim's ssdconfig.xml"));
+    }
+    Ok(entries)
 }
 
-pub fn parse(source: Source) -> Result<Document, Diagnostic> {
-    let entries = entries(source)?;
-    let mut file = Translation::new("MQSim", source, &entries)?;
-    file.copy_required(&[
+fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
+    file.copy_whole(&[
         ("Flash_Channel_Count", "geometry.channels", ""),
         ("Chip_No_Per_Channel", "geometry.chips_per_channel", ""),
         ("Die_No_Per_Chip", "geometry.dies_per_chip", ""),
@@ -23,175 +61,137 @@ pub fn parse(source: Source) -> Result<Document, Diagnostic> {
         ("Page_No_Per_Block", "geometry.pages_per_block", ""),
         ("Page_Capacity", "geometry.page_size", ""),
         ("Block_Erase_Latency", "timing.erase", "ns"),
-        ("Channel_Transfer_Rate", "timing.bus_rate", "MT/s"),
+        ("Block_PE_Cycles_Limit", "wear.erase_limit", ""),
     ])?;
     file.copy(&[
-        ("Page_Metadat_Capacity", "geometry.oob_size", ""),
-        ("Overprovisioning_Ratio", "ftl.spare_factor", ""),
-        ("Plane_Allocation_Scheme", "allocation.strategy", ""),
-        ("Data_Cache_Capacity", "buffer.size", ""),
-        ("CMT_Capacity", "ftl.dftl.cache_size", ""),
-        ("GC_Exec_Threshold", "gc.threshold", ""),
-        ("Preemptible_GC_Enabled", "gc.preemptible", ""),
-        ("Block_PE_Cycles_Limit", "wear.erase_limit", ""),
-    ]);
-    if let Some(width) = file.take("Flash_Channel_Width") {
-        file.set(width, "timing.bus_width", 8 * file.whole(width)?);
+        ("Overprovisioning_Ratio", "ftl.spare_factor"),
+        ("Plane_Allocation_Scheme", "allocation.strategy"),
+        ("GC_Exec_Threshold", "gc.threshold"),
+    ])?;
+    cell_times(file)?;
+    bus(file)?;
+    host(file)?;
+    cache(file)?;
+    collection(file)?;
+    let modes = [("ERASE", "erase"), ("NONE", "off"), ("PROGRAM_ERASE", "all")];
+    if file.choose("CMD_Suspension_Support", "commands.suspend", &modes)? != "off" {
+        file.copy_whole(&[("Suspend_Erase_Time", "timing.suspend", "ns")])?;
     }
-    let mut page_types = None;
-    cell_time(&mut file, "Read", "timing.read", &mut page_types)?;
-    cell_time(&mut file, "Program", "timing.program", &mut page_types)?;
-    if let Some((technology, count)) = page_types {
-        file.set(technology, "geometry.pages_per_wordline", count);
+    file.pick("Address_Mapping", "ftl.kind", &[("PAGE_LEVEL", ())])?;
+    if switch(file, "Ideal_Mapping_Table", "ftl.kind", ["page", "dftl"])? == "dftl" {
+        file.copy_whole(&[("CMT_Capacity", "ftl.dftl.cache_size", "")])?;
     }
-    host(&mut file)?;
-    collection(&mut file)?;
-    file.accept("Memory_Type", "FLASH");
-    suspension(&mut file);
-    file.accept("Address_Mapping", "PAGE_LEVEL");
-    file.choose("Ideal_Mapping_Table", "ftl.kind", &[("true", "page"), ("false", "dftl")]);
-    file.choose(
-        "Enabled_Preconditioning",
-        "initial.state",
-        &[("true", "aged"), ("false", "reads")],
-    );
+    switch(file, "Enabled_Preconditioning", "initial.state", ["aged", "reads"])?;
     let schedulers = [("OUT_OF_ORDER", "read-first"), ("PRIORITY_OUT_OF_ORDER", "read-first")];
-    file.choose("Transaction_Scheduling_Policy", "scheduler.policy", &schedulers);
+    file.choose("Transaction_Scheduling_Policy", "scheduler.policy", &schedulers)?;
+    file.accept("Memory_Type", "FLASH");
     file.imitate(&[
+        ("geometry.oob_size", "0B"),
         ("commands.interleave", "off"),
         ("commands.multiplane_same_block", "false"),
         ("commands.partial_read", "true"),
         ("gc.separate_block", "true"),
         ("buffer.flush", "eager"),
     ]);
-    Ok(file.finish())
-}
-
-/// The innermost elements. No name stands in two sections, so the sections do not matter.
-fn entries(source: Source) -> Result<Vec<Entry>, Diagnostic> {
-    // This also bounds the depth to which the parser recurses.
-    if source.text.matches('<').count() > MAX_SETTINGS {
-        return Err(source.too_many_settings());
-    }
-    let text = source.text.trim_start();
-    let start = source.text.len() - text.len();
-    let xml = roxmltree::Document::parse(text).map_err(|error| {
-        if error == XmlError::DtdDetected {
-            let place = source.text.find("<!DOCTYPE").unwrap_or(0);
-            return source
-                .error(place, "not-xml", "XML entities are not expanded")
-                .remedy("remove the DOCTYPE");
-        }
-        let before = text.split_inclusive('\n').take((error.pos().row as usize).saturating_sub(1));
-        let place = match error {
-            XmlError::UnclosedRootNode | XmlError::UnexpectedEndOfStream => text.trim_end().len(),
-            _ => before.map(str::len).sum(),
-        };
-        source
-            .error(
-                start + place,
-                "not-xml",
-                format!("this is not XML: {}", excerpt(&error.to_string())),
-            )
-            .remedy("correct it")
-    })?;
-    if !xml.descendants().any(|node| node.has_tag_name("Device_Parameter_Set")) {
-        let problem = "XML without <Device_Parameter_Set>";
-        return Err(source
-            .error(start, "not-a-device-file", problem)
-            .remedy("give MQSim's ssdconfig.xml"));
-    }
-    let leaves = xml.descendants().filter(|n| n.is_element() && n.first_element_child().is_none());
-    let entries = leaves.map(|leaf| {
-        let texts = leaf.children().filter(|child| child.is_text());
-        let value: String = texts.filter_map(|child| child.text()).collect();
-        Entry::new(leaf.tag_name().name(), &value, start + leaf.range().start)
-    });
-    Ok(entries.collect())
-}
-
-/// MQSim has a time for each bit of a cell. Where they differ, the pages have that many types.
-fn cell_time<'a>(
-    file: &mut Translation<'a>,
-    operation: &str,
-    key: &str,
-    page_types: &mut Option<(&'a Entry, usize)>,
-) -> Result<(), Diagnostic> {
-    let technology = file.require("Flash_Technology")?;
-    let bits: &[&str] = match technology.value().to_ascii_uppercase().as_str() {
-        "SLC" => &["LSB"],
-        "MLC" => &["LSB", "MSB"],
-        "TLC" => &["LSB", "CSB", "MSB"],
-        _ => {
-            return Err(file
-                .error(technology, "it is not a kind of cell")
-                .remedy("write SLC, MLC or TLC"));
-        }
-    };
-    let name = |bit: &str| format!("Page_{operation}_Latency_{bit}");
-    let times = bits.iter().map(|bit| file.whole(file.require(&name(bit))?));
-    let times = times.collect::<Result<Vec<_>, _>>()?;
-    let first = file.require(&name("LSB"))?;
-    if times.iter().all(|&time| time == times[0]) {
-        file.set(first, key, format!("{}ns", times[0]));
-    } else {
-        let times: Vec<_> = times.iter().map(|time| format!("{time}ns")).collect();
-        file.set(first, key, format!("{times:?}"));
-        *page_types = Some((technology, times.len()));
-    }
-    // MQSim itself passes over the times of bits that the cells do not have.
-    file.take(&name("CSB"));
-    file.take(&name("MSB"));
     Ok(())
 }
 
-/// We have one time to suspend, which is that of an erase.
-fn suspension(file: &mut Translation) {
-    let name = "CMD_Suspension_Support";
-    if file.take(name).is_some_and(|it| it.is("ERASE") || it.is("PROGRAM_ERASE")) {
-        file.copy(&[("Suspend_Erase_Time", "timing.suspend", "ns")]);
+/// MQSim takes every word but `false` for true, even 0.
+fn switch(
+    file: &mut Translation,
+    name: &str,
+    key: &'static str,
+    [on, off]: [&'static str; 2],
+) -> Result<&'static str, Diagnostic> {
+    file.choose(name, key, &[("true", on), ("false", off)])
+}
+
+fn cell_times(file: &mut Translation) -> Result<(), Diagnostic> {
+    let cells: [(_, &[_]); 3] =
+        [("MLC", &["LSB", "MSB"]), ("SLC", &["LSB"]), ("TLC", &["LSB", "CSB", "MSB"])];
+    let (_, bits) = file.pick("Flash_Technology", "timing.program", &cells)?;
+    for (operation, key) in [("Read", "timing.read"), ("Program", "timing.program")] {
+        let times = bits.iter().map(|bit| file.whole(&format!("Page_{operation}_Latency_{bit}")));
+        let (entries, times_ns): (Vec<_>, Vec<_>) = times.collect::<Result<_, _>>()?;
+        file.set_cell_times(entries[0], key, &times_ns);
     }
-    file.choose(
-        name,
-        "commands.suspend",
-        &[("NONE", "off"), ("ERASE", "erase"), ("PROGRAM_ERASE", "all")],
-    );
+    Ok(())
+}
+
+/// MQSim rounds the time of a transfer down to whole nanoseconds.
+fn bus(file: &mut Translation) -> Result<(), Diagnostic> {
+    let (width, bytes) = file.whole("Flash_Channel_Width")?;
+    file.set(width, "timing.bus_width", 8 * bytes);
+    let (rate, millions) = file.whole("Channel_Transfer_Rate")?;
+    let Some(transfer_ns) = 1000_u64.checked_div(millions) else {
+        return Err(file.error(rate, "a channel must move data").remedy("raise it"));
+    };
+    let per_s = 1_000_000_000_u64.checked_div(transfer_ns).unwrap_or(FASTEST_BUS_PER_S);
+    file.set(rate, "timing.bus_rate", format!("{per_s}T/s"));
+    if per_s > millions * 1_050_000 {
+        let problem = format!(
+            "{rate} is faster than it says: MQSim rounds a transfer down to {transfer_ns} ns"
+        );
+        let setting = Setting::to("timing.bus_rate", format!("{millions}MT/s"));
+        let note = Diagnostic::new("peer-rounds-rate", problem);
+        file.note(note.suggest("For the rate as written, use {}", [setting]));
+    }
+    Ok(())
 }
 
 fn host(file: &mut Translation) -> Result<(), Diagnostic> {
-    let is_sata = file.take("HostInterface_Type").is_some_and(|interface| interface.is("SATA"));
-    file.copy(&[("IO_Queue_Depth", "host.queue_depth", "")]);
-    if !is_sata {
-        file.copy(&[("Queue_Fetch_Size", "host.fetch_size", "")]);
+    let interfaces = [("NVME", true), ("SATA", false)];
+    let (_, is_nvme) = file.pick("HostInterface_Type", "host.fetch_size", &interfaces)?;
+    let (mut limit, mut slots) = file.whole("IO_Queue_Depth")?;
+    if is_nvme {
+        let (fetch, fetched) = file.whole("Queue_Fetch_Size")?;
+        file.set(fetch, "host.fetch_size", fetched);
+        if fetched.max(LEAST_SLOTS) < slots {
+            (limit, slots) = (fetch, fetched.max(LEAST_SLOTS));
+        }
     }
-    if let Some(lane) = file.take("PCIe_Lane_Bandwidth") {
-        let problem = || file.error(lane, format!("'{}' is not a number of GB/s", lane.value()));
-        let lane_gb_per_s: f64 = lane.value().parse().map_err(|_| problem())?;
-        let lanes = file.whole(file.require("PCIe_Lane_Count")?)?;
-        file.set(lane, "host.link_rate", format!("{:.0}B/s", lane_gb_per_s * lanes as f64 * 1e9));
+    file.set(limit, "host.queue_depth", slots);
+    let (lane, lane_gb_per_s) = file.number("PCIe_Lane_Bandwidth")?;
+    let bytes_per_s = lane_gb_per_s * 1e9 * file.whole("PCIe_Lane_Count")?.1 as f64;
+    file.set(lane, "host.link_rate", format!("{:.0}B/s", bytes_per_s * PCIE_EFFICIENCY));
+    Ok(())
+}
+
+fn cache(file: &mut Translation) -> Result<(), Diagnostic> {
+    let (entry, bytes) = file.whole("Data_Cache_Capacity")?;
+    file.set(entry, "buffer.size", bytes);
+    let mut backlog_bytes = file.whole("Page_Capacity")?.1;
+    for level in
+        ["Flash_Channel_Count", "Chip_No_Per_Channel", "Die_No_Per_Chip", "Plane_No_Per_Die"]
+    {
+        backlog_bytes = backlog_bytes.saturating_mul(file.whole(level)?.1);
+    }
+    if bytes > backlog_bytes {
+        let backlog = format_bytes(backlog_bytes);
+        let problem = format!(
+            "MQSim holds writes back once {backlog} of its cache waits for flash, a page for each \
+             plane. Here the whole buffer takes a burst, so such writes are much quicker"
+        );
+        let note = Diagnostic::new("peer-back-pressure", problem);
+        file.note(note.suggest("To hold them back, use {}", [Setting::to("buffer.size", backlog)]));
     }
     Ok(())
 }
 
 fn collection(file: &mut Translation) -> Result<(), Diagnostic> {
     let name = "GC_Block_Selection_Policy";
-    if let Some(policy) = file.take(name).filter(|policy| policy.is("RGA")) {
-        let blocks = file.whole(file.require("Block_No_Per_Plane")?)?;
+    let policies =
+        [("RGA", "d-choices"), ("GREEDY", "greedy"), ("FIFO", "fifo"), ("RANDOM", "random")];
+    if file.choose(name, "gc.policy", &policies)? == "d-choices" {
+        let (policy, (_, blocks)) = (file.require(name)?, file.whole("Block_No_Per_Plane")?);
         file.set(policy, "gc.choices", blocks.max(2).ilog2());
     }
-    let policies =
-        [("GREEDY", "greedy"), ("FIFO", "fifo"), ("RANDOM", "random"), ("RGA", "d-choices")];
-    file.choose(name, "gc.policy", &policies);
-    file.choose("Use_Copyback_for_GC", "commands.copyback", &[("true", "wise"), ("false", "off")]);
-    let blocks = [("true", "wear-aware"), ("false", "first-fit")];
-    file.choose("Dynamic_Wearleveling_Enabled", "allocation.block", &blocks);
-    match file.take("Static_Wearleveling_Enabled") {
-        Some(enabled) if enabled.is("true") => {
-            file.copy_required(&[("Static_Wearleveling_Threshold", "wear.static_threshold", "")])?;
-        }
-        Some(enabled) if enabled.is("false") => drop(file.take("Static_Wearleveling_Threshold")),
-        Some(enabled) => enabled.leave(),
-        None => {}
+    switch(file, "Preemptible_GC_Enabled", "gc.preemptible", ["true", "false"])?;
+    switch(file, "Use_Copyback_for_GC", "commands.copyback", ["wise", "off"])?;
+    switch(file, "Dynamic_Wearleveling_Enabled", "allocation.block", ["wear-aware", "first-fit"])?;
+    let key = "wear.static_threshold";
+    if switch(file, "Static_Wearleveling_Enabled", key, ["on", "off"])? == "on" {
+        file.copy_whole(&[("Static_Wearleveling_Threshold", key, "")])?;
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ pub fn parse(source: Source) -> Result<Document, Diagnostic> {
             quiet,
         });
     }
-    Ok(Document { settings, notes: Vec::new() })
+    Ok(Document { settings, ..Document::default() })
 }
 
 fn flatten<'a>(

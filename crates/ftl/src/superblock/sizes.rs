@@ -112,7 +112,7 @@ pub fn threshold_superblocks(spec: &Spec<'_>) -> u32 {
     let spare = u64::from(shape.superblocks()).saturating_sub(needed_superblocks(spec)) as u32;
     let auto = FLOOR + 1 + (streams_of(spec).all.min(2) * shape.groups).min(spare / 2);
     let given = |share: f64| (share * f64::from(shape.superblocks()) - 1e-6).ceil() as u32;
-    spec.gc.threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
+    spec.given_gc_threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
 }
 
 pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {

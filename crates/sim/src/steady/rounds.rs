@@ -10,6 +10,7 @@ use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::Device;
 
 use super::curves::{Point, Recorder};
+use crate::caveats;
 use crate::metrics::{Arrivals, EraseCounts, Figures, Period, SteadyState, WearCurve};
 use crate::observer::{Phase, Progress};
 use crate::options::Mode;
@@ -122,10 +123,13 @@ type Stop = Option<Result<(), Diagnostic>>;
 /// Whether the first round already shows that replay is pointless.
 fn hopeless(replayer: &mut Replayer<'_>, arrivals: &Arrivals) -> Stop {
     let Totals { read_pages, written_pages, requests, .. } = replayer.totals();
+    let device = replayer.simulation.device();
     let age_instead = |problem: String| {
-        let settings = [Setting::named("steady_state"), Setting::to("initial.state", "aged")];
-        Diagnostic::new("unsettled-few-writes", problem)
-            .suggest("To run it on a used drive, leave out {} and add {}", settings)
+        caveats::age_instead(
+            Diagnostic::new("unsettled-few-writes", problem),
+            Setting::named("steady_state"),
+            device,
+        )
     };
     let reason = if replayer.simulation.is_worn_out() {
         Diagnostic::new("unsettled-worn-out", "the drive wore out in the first round")

@@ -5,6 +5,7 @@ use flashlane_device::Device;
 use flashlane_host::Arbitration;
 use flashlane_workload::{CacheMode, Job, Pacing, Tenant};
 
+use crate::caveats::age_instead;
 use crate::metrics::{Arrivals, Tenants};
 use crate::options::RunOptions;
 use crate::queues::Account;
@@ -14,12 +15,18 @@ fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
     diagnostic.about(format!("tenant {name}"))
 }
 
-pub fn refuse_options(tenants: &[Tenant<'_>], options: &RunOptions) -> Result<(), Diagnostic> {
+pub fn refuse_options(
+    tenants: &[Tenant<'_>],
+    device: &Device,
+    options: &RunOptions,
+) -> Result<(), Diagnostic> {
     if options.steady_state {
-        let settings = [Setting::named("steady_state"), Setting::to("initial.state", "aged")];
         let problem = "tenants run side by side, and have no common round to repeat";
-        return Err(Diagnostic::new("conflicting-options", problem)
-            .suggest("To run them on a used drive, leave out {} and add {}", settings));
+        return Err(age_instead(
+            Diagnostic::new("conflicting-options", problem),
+            Setting::named("steady_state"),
+            device,
+        ));
     }
     let is_endless = |it: &&Tenant<'_>| it.jobs.iter().any(|job| job.schedule.needs_duration());
     match tenants.iter().find(is_endless).filter(|_| options.duration_ns.is_none()) {

@@ -6,6 +6,7 @@ use flashlane_workload::{Tenant, Workload};
 
 use super::caveats::{backlog_warnings, refuse_options, setup_warnings};
 use super::phases::play;
+use crate::caveats::doubt_time_unit;
 use crate::initial::first_draw;
 use crate::metrics::{Arrivals, TenantFigures, Tenants};
 use crate::observer::{Observer, ProgressOnly};
@@ -23,7 +24,7 @@ pub(crate) fn run_tenants(
     let (device, fill_note) = &with_own_fill(device, workload);
     let afresh = || workload.tenants(first_draw(device, options.seed));
     let tenants = afresh()?;
-    refuse_options(&tenants, options)?;
+    refuse_options(&tenants, device, options)?;
     let warnings = setup_warnings(&tenants, device);
 
     let mut simulation = Simulation::new(device, options, Some(workload), observer)?;
@@ -40,7 +41,11 @@ pub(crate) fn run_tenants(
     outcome
         .warnings
         .extend(warnings.into_iter().chain(backlog_warnings(&figures, &ledger.accounts)));
-
+    doubt_time_unit(&mut outcome.warnings, workload);
+    // Tenants have no steady state, so of two remedies only the first is theirs.
+    for note in outcome.notes.iter_mut().filter(|it| it.code == "no-gc") {
+        note.remedy.truncate(2);
+    }
     outcome.notes.extend(fill_note.clone());
 
     let unwatched = RunOptions {

@@ -138,8 +138,8 @@ impl Draft {
         let member = &mut self.member;
         match key {
             "workload" => self.workload = Some(value.into()),
-            "mode" if ["timed", "saturated"].contains(&value) => {
-                self.is_timed = Some(value == "timed")
+            "mode" if ["timed", "saturated"].iter().any(|it| it.eq_ignore_ascii_case(value)) => {
+                self.is_timed = Some(value.eq_ignore_ascii_case("timed"))
             }
             "mode" => return Err("timed or saturated".into()),
             "queue_depth" => self.queue_depth = Some(whole(value, 1..=MAX_QUEUE_DEPTH)? as u32),

@@ -11,7 +11,7 @@ use super::format::{Format, Shape};
 use super::rwbs;
 use crate::Options;
 use crate::table::{MILLISECOND, Meaning, SECOND, Scales};
-use crate::text::line::{Delimiter, excerpt};
+use crate::text::line::{Delimiter, Fields, excerpt};
 use crate::text::{LineError, Parser, number};
 use crate::trace::{Action, Interpretation, Notice, Row, Sink};
 use crate::wording::saturated_mode;
@@ -20,7 +20,8 @@ pub const BIOSNOOP: Format = Format {
     name: "biosnoop",
     shape: Shape::Headed {
         is_header: |names| {
-            has(names, ["TIME(s)", "COMM", "DISK", "T", "SECTOR", "BYTES", "LAT(ms)"])
+            has(names, ["COMM", "DISK", "T", "SECTOR", "BYTES", "LAT(ms)"])
+                && position(names, &["TIME(s)", "TIMESTAMP"]).is_some()
         },
         open,
     },
@@ -33,6 +34,9 @@ pub const IOSNOOP: Format = Format {
     },
 };
 
+const DAY_NS: u64 = 24 * 3600 * SECOND;
+/// biosnoop pads a size to this width, and puts no blank after it.
+const SIZE_WIDTH: usize = 7;
 const MAX_DISKS: usize = 1 << 16;
 const LOST: Notice =
     Notice::warning("events-lost", "the tracer lost events here, so requests may be missing");
@@ -52,7 +56,8 @@ fn open(
     interpretation: &mut Interpretation,
 ) -> Box<dyn Parser> {
     let from_end = |wanted| names.len() - position(names, wanted).expect("the header has it");
-    let (start, end) = (position(names, &["STARTs"]), position(names, &["ENDs", "TIME(s)"]));
+    let (start, end) =
+        (position(names, &["STARTs"]), position(names, &["ENDs", "TIME(s)", "TIMESTAMP"]));
     interpretation.has_linux_devices = has(names, ["DEV"]);
     interpretation.is_by_completion = true;
     interpretation
@@ -80,6 +85,7 @@ fn open(
         .map(from_end),
         scales: Scales::known(SECOND, SECTOR_BYTES, 1).with_options(options, interpretation),
         disks: (!interpretation.has_linux_devices).then(FxHashMap::default),
+        last_clock_ns: 0,
     })
 }
 
@@ -94,6 +100,8 @@ struct Snoop {
     scales: Scales,
     /// Disks that have names are numbered as they first appear.
     disks: Option<FxHashMap<String, u32>>,
+    /// The last time of day, with the days that have passed.
+    last_clock_ns: u64,
 }
 
 impl Parser for Snoop {
@@ -107,7 +115,15 @@ impl Parser for Snoop {
         } else if starts_with("Ending tracing") || line.trim() == "^C" {
             return Ok(());
         }
-        let fields = self.delimiter.split(line.trim_start_matches("^C"));
+        let mut fields = self.delimiter.split(line.trim_start_matches("^C"));
+        // Where the size would be if the next column had run into it.
+        let size_at = (fields.len() + 1).checked_sub(self.from_end[3]);
+        if let Some((at, (size, next))) =
+            size_at.and_then(|at| Some((at, run_together(fields.get(at)?)?)))
+        {
+            fields[at] = size;
+            fields.insert(at + 1, next);
+        }
         let width = self.width;
         let short =
             || LineError::short(format!("{} fields where a row needs {width}", fields.len()));
@@ -127,11 +143,32 @@ impl Parser for Snoop {
     }
 }
 
+/// A long size and what follows it: the letter of a pattern, or a time of a second or more.
+fn run_together(field: &str) -> Option<(&str, &str)> {
+    let digits = field.bytes().take_while(u8::is_ascii_digit).count();
+    let end = if field[digits..].starts_with('.') { digits.checked_sub(4)? } else { digits };
+    (end >= SIZE_WIDTH && end < field.len()).then(|| field.split_at(end))
+}
+
 impl Snoop {
+    /// Seconds, or the `HH:MM:SS.mmm` of `biosnoop -t`, which starts again at midnight.
+    fn time_ns(&mut self, field: &str, sink: &mut Sink) -> Result<u64, Diagnostic> {
+        let [hours, minutes, seconds] = field.split(':').collect::<Fields>()[..] else {
+            return number::time_ns(field, self.scales.time.value, sink);
+        };
+        let mut time_ns = self.last_clock_ns / DAY_NS * DAY_NS;
+        for (part, unit_ns) in [(hours, 3600 * SECOND), (minutes, 60 * SECOND), (seconds, SECOND)] {
+            time_ns = time_ns.saturating_add(number::time_ns(part, unit_ns, sink)?);
+        }
+        let is_next_day = self.last_clock_ns.saturating_sub(time_ns) > DAY_NS / 2;
+        self.last_clock_ns = time_ns.saturating_add(if is_next_day { DAY_NS } else { 0 });
+        Ok(self.last_clock_ns)
+    }
+
     fn parse_row(&mut self, fields: &[&str], sink: &mut Sink) -> Result<(), LineError> {
         let [disk, op, sector, size, latency] =
             self.from_end.map(|back| fields[fields.len() - back]);
-        let (action, disk) = (rwbs::action(op)?, self.disk(disk)?);
+        let action = rwbs::action(op)?;
         let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;
         let op = match action {
             Action::Request(op, ..) if Action::of(op, 0, size_bytes) != Action::Other => op,
@@ -142,7 +179,7 @@ impl Snoop {
         };
         let offset_bytes = number::offset_bytes(sector, self.scales.offset.value, sink)?;
         let time = self.start.or(self.end).map_or("0", |column| fields[column]);
-        let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
+        let (time_ns, disk) = (self.time_ns(time, sink)?, self.disk(disk)?);
         let mut row = Row { time_ns, offset_bytes, size_bytes, disk, op };
         if self.start.is_none() && self.end.is_some() {
             row = row.arrived_before(number::time_ns(latency, MILLISECOND, sink)?)?;

@@ -7,7 +7,7 @@ use flashlane_base::units::SECTOR_BYTES;
 use super::format::{Format, Shape};
 use super::rwbs;
 use crate::Options;
-use crate::table::{SECOND, Scales};
+use crate::table::{SECOND, Scale, Scales};
 use crate::text::line::{Fields, is_number};
 use crate::text::{Line, LineError, Parser, number};
 use crate::trace::{Event, Interpretation, Notice, Sink, Stage};
@@ -40,7 +40,7 @@ fn recognises(line: &str) -> bool {
 }
 
 fn open(
-    _: &[Line],
+    lines: &[Line],
     options: &Options,
     interpretation: &mut Interpretation,
 ) -> Result<Box<dyn Parser>, Diagnostic> {
@@ -48,7 +48,15 @@ fn open(
     interpretation
         .setup_warnings
         .extend(options.unused_warning(&["read_op", "write_op"], "tracepoints"));
-    let scales = Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES);
+    let mut scales = Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES);
+    // Under a clock such as `x86-tsc`, the time is a bare count of ticks.
+    let is_count = |line: &Line| {
+        let fields: Fields = line.text.split_whitespace().collect();
+        event(&fields).map(|(time, ..)| time.bytes().all(|it| it.is_ascii_digit()))
+    };
+    if lines.iter().filter_map(is_count).all(|it| it) {
+        scales.time = Scale::guess(1);
+    }
     Ok(Box::new(Tracepoints(scales.with_options(options, interpretation))))
 }
 

@@ -22,7 +22,8 @@ pub enum Disk {
 pub struct LabelColumns {
     pub hint: Option<usize>,
     pub tenant: Option<usize>,
-    /// In a table that has it, a request of no size is a flush.
+    /// In a table that has it, a request of no size is a flush. Where it is a column of its own, as
+    /// in Open CAS's, a row with a time and no request is an event of a file system.
     pub flush: Option<usize>,
 }
 

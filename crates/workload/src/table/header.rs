@@ -106,12 +106,13 @@ const BYTE_UNITS: [(&[&str], u64); 3] =
     [(&["b", "byte", "bytes"], 1), (&["sector", "sectors"], SECTOR_BYTES), (&["kib", "kb"], 1024)];
 
 /// The names of Open CAS's I/O tracer, with their units.
-const OPEN_CAS: [(&str, Role, &str); 5] = [
+const OPEN_CAS: [(&str, Role, &str); 6] = [
     ("header.timestamp", Role::Time, "ns"),
     ("io.operation", Role::Op, ""),
     ("io.lba", Role::Offset, "sectors"),
     ("io.len", Role::Size, "sectors"),
     ("io.flush", Role::Flush, ""),
+    ("io.flags.flush", Role::Flush, ""),
 ];
 
 /// A column's name, such as `Time (ms)`, as `timems`, with its last word apart.

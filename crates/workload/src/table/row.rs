@@ -7,9 +7,12 @@ use flashlane_base::Diagnostic;
 use super::{Columns, Disk, LabelColumns, Meaning, OpNames, Scales};
 use crate::Op;
 use crate::request::linux_device;
-use crate::text::line::{Delimiter, Fields, excerpt};
+use crate::text::line::{Delimiter, Fields, excerpt, is_number};
 use crate::text::{LineError, number};
-use crate::trace::{Labels, Row, Sink};
+use crate::trace::{Labels, Notice, Row, Sink};
+
+const FILE_EVENT: Notice =
+    Notice::note("event-skipped", "an event without I/O, such as a file's creation, was skipped");
 
 /// How to read the rows of one file.
 #[derive(Clone)]
@@ -56,6 +59,15 @@ impl Table {
         }
     }
 
+    #[cold]
+    fn is_file_event(&self, line: &str) -> bool {
+        let (fields, Columns { time, op, offset, size, .. }) =
+            (self.delimiter.split(line), self.columns);
+        let is_empty = |column: usize| fields.get(column).is_none_or(|it| it.is_empty());
+        [op, offset, size].into_iter().all(is_empty)
+            && time.and_then(|it| fields.get(it)).is_some_and(|it| is_number(it))
+    }
+
     fn labels(&self, fields: &[&str], sink: &mut Sink) -> Result<Labels, LineError> {
         let cell = |column: usize| fields.get(column).copied().unwrap_or("");
         let hint = match self.labels.hint.map(cell) {
@@ -90,6 +102,10 @@ impl Table {
 
     /// The request in a line, if it has one.
     pub fn row(&self, line: &str, sink: &mut Sink) -> Result<Option<(Row, Labels)>, LineError> {
+        if self.labels.flush.is_some_and(|it| it != self.columns.op) && self.is_file_event(line) {
+            sink.notify(FILE_EVENT);
+            return Ok(None);
+        }
         let fields = self.split(line)?;
         let Self { columns, scales, .. } = self;
         let time_ns = match columns.time {

@@ -64,7 +64,7 @@ fn replayed(workload: &Workload) -> Vec<Request> {
     }
     assert_eq!((requests.len() as u64, requests[0].arrival_ns), (workload.request_count(), 0));
     assert!(requests.is_sorted_by_key(|request| request.arrival_ns));
-    assert!(requests.iter().all(|request| request.size_bytes <= GIB));
+    assert!(requests.iter().all(|request| request.op == Op::Trim || request.size_bytes <= GIB));
     requests
 }
 

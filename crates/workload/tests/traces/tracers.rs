@@ -144,6 +144,43 @@ fn json_lines_keep_every_digit_and_open_cas_has_its_units() {
 }
 
 #[test]
+fn open_cas_logs_events_of_files_among_its_requests() {
+    let expected = [request(0, Write, 1024, 4096), request(4, Read, 0, 512)];
+    let table = "device.id,file.eventType,file.id,header.timestamp,io.flags.flush,io.lba,io.len,io.operation\n\
+        7,Create,12,3,,,,\n7,Access,12,5,false,2,8,Write\n7,,,6,true,0,0,Write\n\
+        7,Delete,12,8,,,,\n7,,,9,false,0,1,Read\n";
+    assert_eq!(read(table, ""), expected);
+    let lines = r#"{"header":{"timestamp":"3"},"file":{"id":"12","eventType":"Create"}}
+        {"header":{"timestamp":"5"},"io":{"lba":"2","len":8,"operation":"Write","flags":{"flush":false}}}
+        {"header":{"timestamp":"9"},"io":{"lba":"0","len":1,"operation":"Read","flags":{"flush":false}}}"#;
+    assert_eq!(read(lines, ""), expected);
+}
+
+#[test]
+fn biosnoop_may_give_the_time_of_day_and_run_a_long_size_into_the_next_column() {
+    let expected = [request(0, Write, 512, 1 << 20), request(1_502_000_000, Read, 0, 512)];
+    for text in [
+        "TIMESTAMP COMM PID DISK T SECTOR BYTES LAT(ms)\n23:59:59.999 a 1 sda WS 1 1048576 1500.000\n\
+         00:00:00.002 a 1 sda RA 0 512 1.000\n",
+        "TIME(s) COMM PID DISK T SECTOR BYTES  P LAT(ms)\n0.000 a 1 sda W 1 1048576S 1500.00\n\
+         0.003 a 1 sda R 0 512    R    1.00\n",
+        "TIME(s) COMM PID DISK T SECTOR BYTES  LAT(ms)\n0.000 a 1 sda W 1 10485761500.00\n\
+         0.003 a 1 sda R 0 512       1.00\n",
+    ] {
+        assert_eq!(read(text, ""), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_tracepoints_count_of_ticks_is_not_taken_for_seconds() {
+    let text = "a-7 [001] 377000000000: block_rq_issue: 8,0 R 512 () 1 + 1 [a]\n\
+                a-7 [001] 377000090000: block_rq_issue: 8,0 R 512 () 1 + 1 [a]\n";
+    let workload = open(text, "").unwrap();
+    assert_eq!(replayed(&workload)[1].arrival_ns, 90_000);
+    assert!(workload.has_guessed_time_unit());
+}
+
+#[test]
 fn files_made_of_blkparses_text_keep_its_letters() {
     let expected = [request(0, Write, 512, 1024), request(1000, Trim, 0, 512)];
     let load = "start ; sector; length ; op\n0.1 ; 1 ; 2 ; FWFS\n0.1 ; 0 ; 0 ; WS\n0.100001 ; 0 ; 1 ; DS\n";

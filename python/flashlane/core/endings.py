@@ -1,0 +1,42 @@
+"""Being told to end, by a batch system or a closed terminal.
+
+Unwinding, unlike dying at once, removes half-written files.
+"""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+SIGNALLED = 128
+"""The shell's exit status for a signal is this plus its number."""
+
+
+def unwind_on_endings() -> list[signal.Signals]:
+    """Turns SIGTERM and SIGHUP into `SystemExit`, and returns those that it took over.
+
+    One that is ignored, as under nohup, or that has a handler, is left as it is.
+    """
+    taken = [it for it in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(it) is signal.SIG_DFL]
+
+    def unwind(number: int, _: object) -> None:
+        for it in taken:  # A closing terminal sends two, and the second would stop the tidying.
+            signal.signal(it, signal.SIG_IGN)
+        sys.exit(SIGNALLED + number)
+
+    for it in taken:
+        signal.signal(it, unwind)
+    return taken
+
+
+@contextmanager
+def unwinding_on_endings() -> Iterator[None]:
+    """The same for one block of a user's program, whose own handling then returns."""
+    taken = []
+    with suppress(ValueError):  # Only the main thread hears signals.
+        taken = unwind_on_endings()
+    try:
+        yield
+    finally:
+        for it in taken:
+            signal.signal(it, signal.SIG_DFL)
