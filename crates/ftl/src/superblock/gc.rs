@@ -90,6 +90,7 @@ impl SuperblockFtl {
             searched: 0,
             reading_units: 0,
             budget_units: valid_units + gain_units,
+            remainder: 0,
         });
         self.owes_gc = false;
         true
@@ -208,7 +209,11 @@ impl SuperblockFtl {
         self.reading_units -= read_units;
         self.gc_memory_units -= read_units - moved_units;
         let valid_units = u64::from(valid_units);
-        let earned_units = (victim.budget_units - valid_units) * moved_units / valid_units.max(1);
+        // A page earns under one unit, so rounding down would pay the host late, and in a rush.
+        let gain_units = victim.budget_units - valid_units;
+        let share = gain_units * moved_units + victim.remainder;
+        let earned_units = (share / valid_units.max(1)).min(gain_units);
+        victim.remainder = share % valid_units.max(1);
         victim.budget_units -= moved_units + earned_units;
         self.credit_units += earned_units;
     }

@@ -64,6 +64,8 @@ pub struct Victim {
     pub reading_units: u64,
     /// The units that have yet to be shared between its moves and the host.
     pub budget_units: u64,
+    /// What the last division of its gain among its valid units left over.
+    pub remainder: u64,
 }
 
 /// One read of a victim's page.

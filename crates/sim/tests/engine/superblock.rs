@@ -120,6 +120,18 @@ fn paced_writes_slow_evenly() {
 }
 
 #[test]
+fn paced_writes_keep_one_rate_while_a_victim_is_moved() {
+    // A victim gives the host about 80,000 writes, so these spans are parts of the first.
+    let device = device("nvme-tlc", "initial.state=aged ftl.spare_factor=0.15");
+    let workload = open("synthetic:requests=70000,reads=0%,size=4KiB");
+    let options = RunOptions { mode: Mode::Saturated, log_requests: true, ..Default::default() };
+    let mut log = Vec::new();
+    flashlane_sim::run(&device, &workload, &options, &mut log).unwrap();
+    let span_ns = |first: usize| (log[first + 15_000].arrival_ns - log[first].arrival_ns) as f64;
+    assert_within(0.1, span_ns(15_000), span_ns(50_000));
+}
+
+#[test]
 fn settings_that_cannot_work_are_refused_with_the_remedy() {
     for (settings, said) in [
         ("buffer.size=188KiB", "use --set buffer.size=192KiB or more"),
