@@ -10,6 +10,7 @@ pub struct ControllerSettings {
     pub write_latency_ns: u64,
     pub read_interval_ns: u64,
     pub write_interval_ns: u64,
+    pub append_interval_ns: u64,
 }
 
 impl ControllerSettings {
@@ -27,6 +28,11 @@ impl ControllerSettings {
             key("controller.write_interval", delay(), |it: &mut Self| &mut it.write_interval_ns)
                 .default("0ns")
                 .help("The same for writes, and all other commands with them."),
+            key("controller.append_interval", delay(), |it: &mut Self| &mut it.append_interval_ns)
+                .default("0ns")
+                .help(
+                    "The least time between the starts of two zone appends, which are writes too.",
+                ),
         ]
     }
 }
@@ -43,6 +49,16 @@ struct Pipeline {
 pub struct Controller {
     reads: Pipeline,
     writes: Pipeline,
+    /// An append is first given its address, one at a time.
+    appends: Pipeline,
+}
+
+impl Pipeline {
+    fn pass(&mut self, now_ns: u64) -> u64 {
+        let start_ns = now_ns.max(self.next_start_ns);
+        self.next_start_ns = start_ns + self.interval_ns;
+        start_ns + self.latency_ns
+    }
 }
 
 impl Controller {
@@ -53,15 +69,36 @@ impl Controller {
         (*settings != ControllerSettings::default()).then(|| Controller {
             reads: pipeline(settings.read_latency_ns, settings.read_interval_ns),
             writes: pipeline(settings.write_latency_ns, settings.write_interval_ns),
+            appends: pipeline(0, settings.append_interval_ns),
         })
     }
 
     /// Takes a command, and returns when it will be done with it.
     #[inline]
     pub fn process(&mut self, now_ns: u64, op: Op) -> u64 {
-        let pipeline = if op == Op::Read { &mut self.reads } else { &mut self.writes };
-        let start_ns = now_ns.max(pipeline.next_start_ns);
-        pipeline.next_start_ns = start_ns + pipeline.interval_ns;
-        start_ns + pipeline.latency_ns
+        match op {
+            Op::Read => self.reads.pass(now_ns),
+            Op::Append => self.writes.pass(self.appends.pass(now_ns)),
+            _ => self.writes.pass(now_ns),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn appends_keep_their_own_interval_and_that_of_writes() {
+        let settings = ControllerSettings {
+            write_latency_ns: 10,
+            write_interval_ns: 5,
+            append_interval_ns: 8,
+            ..Default::default()
+        };
+        let mut controller = Controller::new(&settings).unwrap();
+        let ops = [Op::Write, Op::Write, Op::Append, Op::Append, Op::Append, Op::Read];
+        assert_eq!(ops.map(|op| controller.process(0, op)), [10, 15, 20, 25, 30, 0]);
+        assert_eq!([Op::Append; 3].map(|op| controller.process(100, op)), [110, 118, 126]);
     }
 }

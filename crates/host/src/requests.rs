@@ -119,7 +119,8 @@ impl Host {
     #[inline(always)]
     pub(crate) fn start(&mut self, request: &mut Admitted, flash: &mut Executor) -> u64 {
         let (Admitted { number, op, size_bytes, .. }, now_ns) = (*request, flash.now_ns());
-        let start_ns = self.controller.as_mut().map_or(now_ns, |it| it.process(now_ns, op));
+        let command = if request.is_append { Op::Append } else { op };
+        let start_ns = self.controller.as_mut().map_or(now_ns, |it| it.process(now_ns, command));
         (request.ready_ns, request.in_controller) = (now_ns, start_ns > now_ns);
         request.awaits_data =
             request.in_controller || op == Op::Write && size_bytes > 0 && self.link.is_some();

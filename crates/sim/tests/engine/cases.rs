@@ -39,6 +39,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("controller.write_latency", &["0", "0", "0", "3us", "400us"]),
     ("controller.read_interval", &["0", "0", "0", "30us"]),
     ("controller.write_interval", &["0", "0", "0", "30us"]),
+    ("controller.append_interval", &["0", "0", "0", "30us"]),
     ("ftl.random_logs", &["1", "2", "3", "7"]),
     ("ftl.sequential_logs", &["0", "1", "1", "3"]),
     ("ftl.concurrent_merges", &["1", "1", "2", "16"]),

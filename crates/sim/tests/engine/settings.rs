@@ -113,8 +113,9 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
 fn every_key_changes_some_result() {
     let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
     let with_resets = open("synthetic:requests=3000,reads=30%,trims=2%,size=6KiB");
-    // Arbitration takes tenants, and their tests show what it changes.
-    for key in keys().iter().filter(|key| key.name != "host.arbitration") {
+    // These take tenants and appends, and their own tests show what they change.
+    let tested_apart = ["host.arbitration", "controller.append_interval"];
+    for key in keys().iter().filter(|key| !tested_apart.contains(&key.name)) {
         let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
         let (name, values, context) =
             change.unwrap_or_else(|| panic!("add {} to the list", key.name));
