@@ -1,6 +1,7 @@
 """Reads what `fio --output-format=json` wrote. Each reporting group is one measurement."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -70,7 +71,7 @@ def _groups(path: Path, relative: Path) -> Iterator[tuple[Job, list[Point]]]:
             Point(name, tenant, metric, value, "test" if is_test else "fit")
             for (tenant, options), entries in zip(job.sections.items(), measured, strict=False)
             for metric, value in _figures(entries, {"rate", "rate_iops"}.isdisjoint(options))
-            if value > 0
+            if 0 < value < math.inf
         ]
         if points:
             yield job, points

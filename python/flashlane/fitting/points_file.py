@@ -60,15 +60,17 @@ def _rows(path: Path) -> Iterator[tuple[Place, dict[str, str]]]:
                     yield place, dict(zip(names, cells + [""] * len(names), strict=False))
             return
     remedy = f"start it with {','.join(COLUMNS)}"
-    raise InputError("no-header", "it has no header", remedy, place=Place(str(path)))
+    raise InputError("no-header", "no line names all five columns", remedy, place=Place(str(path)))
 
 
 def _point(row: dict[str, str], place: Place) -> Point:
-    metric, use = row["metric"], row["use"].lower()
+    metric, use = row["metric"].lower(), row["use"].lower()
     if metric not in METRICS:
-        nearest = get_close_matches(metric, METRICS, 1, cutoff=0)[0]
-        problem = f"there is no metric '{metric}'"
-        raise InputError("unknown-metric", problem, f"the nearest is {nearest}", place=place)
+        problem = f"there is no metric '{row['metric']}'"
+        remedy = "name a field of a result, such as iops or latency_us.read.p99"
+        if nearest := get_close_matches(metric, METRICS, 1):
+            remedy = f"the nearest is {nearest[0]}"
+        raise InputError("unknown-metric", problem, remedy, place=place)
     if use not in ("fit", "test"):
         raise InputError("bad-point", f"its use is '{use}'", "write fit or test", place=place)
     try:
