@@ -173,7 +173,10 @@ fn cache(file: &mut Translation) -> Result<(), Diagnostic> {
              plane. Here the whole buffer takes a burst, so such writes are much quicker"
         );
         let note = Diagnostic::new("peer-back-pressure", problem);
-        file.note(note.suggest("To hold them back, use {}", [Setting::to("buffer.size", backlog)]));
+        file.note(note.suggest(
+            "To see how much that matters, try {}",
+            [Setting::to("buffer.size", backlog)],
+        ));
     }
     Ok(())
 }

@@ -116,6 +116,25 @@ fn damaged_files_are_read_or_refused() {
     );
 }
 
+#[test]
+fn damage_to_one_line_never_loses_others_without_a_warning() {
+    for seed in seeds().step_by(3) {
+        let random = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
+        let example = &EXAMPLES[random.random_range(0..EXAMPLES.len())];
+        let text = example.write(&random_requests(seed, 30, example.tick_ns));
+        let mut lines: Vec<_> = text.lines().map(|line| line.as_bytes().to_vec()).collect();
+        let at = random.random_range(0..lines.len());
+        damage(&mut lines[at], 0, random);
+        let Ok(workload) = open([lines.join(&b'\n'), vec![b'\n']].concat(), "") else { continue };
+        assert!(
+            workload.request_count() >= 29 || !workload.warnings().is_empty(),
+            "seed {seed}: {} requests after {:?}",
+            workload.request_count(),
+            String::from_utf8_lossy(&lines[at])
+        );
+    }
+}
+
 /// The requests, or the line at which the file was refused.
 fn outcome(bytes: &[u8]) -> Result<Vec<Request>, Option<u64>> {
     let place = |error: Error| Some(error.diagnostic()?.place.as_ref()?.position?.1);
