@@ -310,4 +310,5 @@ def test_advice_is_worded_as_study_keys_and_like_warnings_are_grouped(tmp_path, 
     assert outrun.startswith("warning: 6 runs, such as CWDP on guessed (timed, seed 1): ")
     assert 'modes = ["saturated"]' in outrun and 'initial.state = "aged" under [set]' in said
     guesses = [line.split(": ")[1:3] for line in said.splitlines() if "time_unit" in line]
-    assert guesses[0][0] == "guessed.trace" and guesses[-1] == ["again", "guessed.trace"]
+    assert guesses[0][0] == "guessed.trace" and guesses[-2] == ["again", "guessed.trace"]
+    assert "check time_unit" in outrun
