@@ -154,6 +154,7 @@ def run(
     check: bool,
     steady_state: bool,
     max_drive_writes: float,
+    fast_forward: bool = False,
     duration_ns: int | None = None,
     alone: bool = False,
     requests: str | Callable[[ArrowTable], object] | None = None,

@@ -68,8 +68,12 @@ impl ShadowMap {
 
 impl Probe for ShadowMap {
     fn page_admitted(&mut self, ticket: Ticket, op: Op, lpn: Lpn, data: &mut Data) {
+        self.expected.insert(ticket, Data(self.latest[lpn.index()]));
+        self.page_untimed(op, lpn, data);
+    }
+
+    fn page_untimed(&mut self, op: Op, lpn: Lpn, data: &mut Data) {
         let latest = &mut self.latest[lpn.index()];
-        self.expected.insert(ticket, Data(*latest));
         match op {
             Op::Read | Op::Finish => {}
             Op::Write | Op::Append => {

@@ -87,6 +87,12 @@ pub trait LateBinding {
         None
     }
 
+    /// Makes the next moves of a die's victim at once, as far as they go to one block. Returns the
+    /// last page that they take, and how many they are.
+    fn move_run(&mut self, die: DieId) -> Option<(Ppa, u32)> {
+        None
+    }
+
     /// A die's [`GcStep::Erase`] has ended. An erase of the initial state causes no wear.
     fn erased(&mut self, die: DieId, wears: bool) {}
 }

@@ -93,6 +93,9 @@ pub trait Probe: Any + DynClone + Send {
     /// The initial state gives these logical pages their [`Data::initial`].
     fn preloaded(&mut self, lpns: &[Lpn]) {}
 
+    /// A page is written or trimmed without a clock. A write carries `data`.
+    fn page_untimed(&mut self, op: Op, lpn: Lpn, data: &mut Data) {}
+
     /// Work is done without a clock.
     fn untimed(&mut self, work: &mut Work) {}
 

@@ -1,4 +1,4 @@
-//! The port without a clock, on which an FTL's own code sets up and ages a drive.
+//! The port without a clock, on which an FTL's own code sets up, ages and fast-forwards a drive.
 //!
 //! The rules about addresses hold, but nothing is busy, no time passes and nothing is counted in a
 //! result. So every command is a plain one, and late-bound writes go round the planes in turn.
@@ -8,10 +8,10 @@ use std::collections::VecDeque;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_nand::{Array, Operation, Violation};
-use flashlane_policy::allocation::{Allocator, RoundRobin};
+use flashlane_policy::allocation::{Allocator, RoundRobin, Turns};
 
 use crate::late_binding::{GcStep, LateBinding};
-use crate::port::FlashPort;
+use crate::port::{Answer, FlashPort};
 use crate::probe::{Probes, Wait};
 use crate::work::{Cause, Data, Ticket, Work};
 
@@ -21,10 +21,15 @@ const LOOKAHEAD: usize = 32;
 pub struct Untimed<'a> {
     array: &'a mut Array,
     probes: &'a mut Probes,
+    /// For the tickets that an FTL still held when the clock stopped.
+    answers: &'a mut VecDeque<Answer>,
     planes: RoundRobin,
     allocator: Option<&'a mut Allocator>,
-    /// Programs that wait for [`Untimed::settle`].
+    /// In the course of a run, when erases also cause wear.
+    turns: Option<Turns<'a>>,
+    /// Programs that wait for [`Untimed::settle`], and the tokens that they report.
     late_bound: Vec<(Lpn, Data)>,
+    late_tokens: Vec<u32>,
     /// The tokens of work that has ended, each with what it read.
     ended: VecDeque<(u32, Data)>,
     violation: Option<Violation>,
@@ -36,6 +41,7 @@ impl<'a> Untimed<'a> {
     pub(crate) fn new(
         array: &'a mut Array,
         probes: &'a mut Probes,
+        answers: &'a mut VecDeque<Answer>,
         planes: RoundRobin,
         allocator: Option<&'a mut Allocator>,
     ) -> Self {
@@ -43,14 +49,25 @@ impl<'a> Untimed<'a> {
         Untimed {
             array,
             probes,
+            answers,
             planes,
             allocator,
+            turns: None,
             late_bound,
+            late_tokens: Vec::new(),
             ended,
             violation: None,
             programs: 0,
             erases: 0,
         }
+    }
+
+    pub(crate) fn in_mid_run(self, turns: Turns<'a>) -> Self {
+        Untimed { turns: Some(turns), ..self }
+    }
+
+    fn wears(&self) -> bool {
+        self.turns.is_some()
     }
 
     pub fn programs(&self) -> u64 {
@@ -101,7 +118,13 @@ impl<'a> Untimed<'a> {
             } else {
                 self.planes.class_of(lpn)
             };
-            let plane = match self.planes.next_plane(class, |plane| binding.has_room(plane, lpn)) {
+            let has_room = |plane| binding.has_room(plane, lpn);
+            let in_turn =
+                self.turns.as_mut().and_then(|it| it.next_plane(class, self.array.layout()));
+            let plane = match in_turn
+                .filter(|&it| has_room(it))
+                .or_else(|| self.planes.next_plane(class, has_room))
+            {
                 Some(plane) => plane,
                 None => self.make_room(lpn, class, binding)?,
             };
@@ -112,6 +135,7 @@ impl<'a> Untimed<'a> {
         while let Some(plane) = binding.pop_urgency_change() {
             self.collect(plane, binding);
         }
+        self.ended.extend(self.late_tokens.drain(..).map(|token| (token, Data::NONE)));
         writes.clear();
         self.late_bound = writes;
         Ok(())
@@ -145,12 +169,24 @@ impl<'a> Untimed<'a> {
     #[inline(always)]
     fn collect<B: LateBinding>(&mut self, plane: PlaneId, binding: &mut B) {
         while binding.begin_gc_of(plane) {
-            self.empty_victim(self.array.layout().of_plane(plane).die, binding);
+            let die = self.array.layout().of_plane(plane).die;
+            self.empty_victim(die, binding);
+            // A collection may earn a round of wear levelling.
+            while self.wears() && binding.next_gc_step(die, false).is_some() {
+                self.empty_victim(die, binding);
+            }
         }
     }
 
     #[inline(never)]
     fn empty_victim<B: LateBinding>(&mut self, die: DieId, binding: &mut B) {
+        // Unless data is followed, all that lasts of the moves to one block is the last.
+        while !self.probes.follow_data()
+            && let Some((last_page, pages)) = binding.move_run(die)
+        {
+            self.pass_over_programs(pages);
+            self.fill_block(last_page);
+        }
         loop {
             match binding.next_gc_step(die, false) {
                 Some((GcStep::Move { from }, cause)) => {
@@ -160,7 +196,7 @@ impl<'a> Untimed<'a> {
                 }
                 Some((GcStep::Erase(victims), cause)) => {
                     victims.iter().for_each(|&victim| self.run(Work::erase(victim, cause)));
-                    return binding.erased(die, false);
+                    return binding.erased(die, self.wears());
                 }
                 _ => unreachable!("a victim's pages move, and then it is erased"),
             }
@@ -182,7 +218,7 @@ impl<'a> Untimed<'a> {
             }
             Operation::Erase => {
                 self.erases += 1;
-                self.array.erase_untimed(work.at.pba())
+                self.array.erase_untimed(work.at.pba(), self.turns.is_some())
             }
         };
         if let Err(violation) = done {
@@ -200,7 +236,6 @@ impl<'a> Untimed<'a> {
     }
 }
 
-/// Nobody waits for a ticket.
 impl FlashPort for Untimed<'_> {
     fn now_ns(&self) -> u64 {
         0
@@ -209,14 +244,18 @@ impl FlashPort for Untimed<'_> {
     #[inline(always)]
     fn submit(&mut self, work: Work) {
         if work.is_late_bound {
-            assert!(work.token.is_none(), "without a clock, a late-bound program reports no end");
+            self.late_tokens.extend(work.token);
             self.late_bound.push((work.lpn, work.data));
         } else {
             self.run(work);
         }
     }
 
-    fn answer(&mut self, _: Ticket, _: Data) {}
+    fn answer(&mut self, ticket: Ticket, data: Data) {
+        if ticket != Ticket::NOBODY {
+            self.answers.push_back(Answer { ticket, data, unwritten: false });
+        }
+    }
 
     fn answer_unwritten(&mut self, _: Ticket) {}
 

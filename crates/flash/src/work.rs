@@ -39,6 +39,9 @@ impl fmt::Display for Data {
 pub struct Ticket(NonZeroU64);
 
 impl Ticket {
+    /// For work without a clock, which nobody waits for.
+    pub const NOBODY: Ticket = Ticket(NonZeroU64::MAX);
+
     /// Only the ticket's holder knows what the number, of up to 63 bits, stands for.
     #[inline(always)]
     pub fn new(number: u64) -> Ticket {
@@ -76,7 +79,7 @@ impl PageWrite {
     /// A write of the initial state, which nobody waits for.
     #[inline]
     pub fn initial(lpn: Lpn) -> PageWrite {
-        PageWrite { lpn, data: Data::initial(lpn), ticket: Ticket::new(0), hint: 0 }
+        PageWrite { lpn, data: Data::initial(lpn), ticket: Ticket::NOBODY, hint: 0 }
     }
 }
 

@@ -83,6 +83,16 @@ pub trait Ftl: Any + DynClone + Send {
         flash.settle(&mut NoLateBinding)
     }
 
+    /// Whether [`Ftl::write_untimed`] leaves out what matters once a run has begun.
+    fn ages_by_short_cut(&self) -> bool {
+        false
+    }
+
+    /// Whether a read can change what is later programmed.
+    fn reads_cause_writes(&self) -> bool {
+        false
+    }
+
     /// Puts pages of the initial state on flash: each at most once, in any order.
     fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
         self.write_untimed(writes, flash)
@@ -105,7 +115,7 @@ pub trait Ftl: Any + DynClone + Send {
         Ok(None)
     }
 
-    /// Follows all else that sets up the initial state.
+    /// Follows all else that sets up the initial state, and each later stretch without a clock.
     fn end_initial_state(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
         Ok(())
     }

@@ -17,6 +17,7 @@ mod requests;
 mod settings;
 mod split;
 mod state;
+mod untimed;
 mod waiter;
 mod zone_requests;
 mod zone_turns;
@@ -33,3 +34,4 @@ pub use settings::{
 };
 pub use split::{AddressSpace, PageRun};
 pub use state::{Completion, Host};
+pub use untimed::UntimedBackend;

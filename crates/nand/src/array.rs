@@ -70,10 +70,14 @@ impl Array {
         Ok(())
     }
 
-    /// Erases a block of the initial state; that causes no wear.
-    pub fn erase_untimed(&mut self, block: Pba) -> Result<(), Violation> {
+    /// Erases a block outside time and every counter. In an initial state that causes no wear.
+    pub fn erase_untimed(&mut self, block: Pba, wears: bool) -> Result<(), Violation> {
         self.cells.usable(block.page(0))?;
-        self.cells.erase(block);
+        if wears {
+            self.wear_down(block)
+        } else {
+            self.cells.erase(block)
+        }
         Ok(())
     }
 
@@ -304,9 +308,13 @@ impl Array {
     }
 
     fn erase(&mut self, block: Pba) {
-        let index = self.geometry.block_index(block);
-        self.counters.block_erases[index] += 1;
+        self.counters.block_erases[self.geometry.block_index(block)] += 1;
         self.counters.plane_erases[block.plane.index()] += 1;
+        self.wear_down(block);
+    }
+
+    fn wear_down(&mut self, block: Pba) {
+        let index = self.geometry.block_index(block);
         self.wear[index] += 1;
         if Some(self.wear[index]) == self.erase_limit {
             self.cells.mark_bad(block);

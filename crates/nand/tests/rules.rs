@@ -208,7 +208,7 @@ fn bad_worn_and_missing_blocks_are_never_used() {
         for command in [Read(&[page]), Program(&[page]), Erase(&[page])] {
             assert_eq!(flash.execute(2 * LATER, command), Err(Violation::BadBlock(page)));
         }
-        assert_eq!(flash.erase_untimed(page.pba()), Err(Violation::BadBlock(page)));
+        assert_eq!(flash.erase_untimed(page.pba(), false), Err(Violation::BadBlock(page)));
     }
     for page in [at(24, 0, 0), at(0, 20, 0), at(0, 2, 64)] {
         assert_eq!(flash.execute(2 * LATER, Read(&[page])), Err(Violation::OutsideDrive(page)));

@@ -58,7 +58,7 @@ pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
 #[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    duration_ns=None, alone=false, requests=None, profile=false, timeline_ns=None, progress=None,
+    fast_forward=false, duration_ns=None, alone=false, requests=None, profile=false, timeline_ns=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -70,6 +70,7 @@ pub fn run(
     check: bool,
     steady_state: bool,
     max_drive_writes: f64,
+    fast_forward: bool,
     duration_ns: Option<u64>,
     alone: bool,
     requests: Option<Destination>,
@@ -83,6 +84,7 @@ pub fn run(
         check,
         steady_state,
         max_drive_writes,
+        fast_forward,
         duration_ns,
         alone,
         log_requests: requests.is_some() || profile,

@@ -263,7 +263,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
     }
 
     #[inline(always)]
-    fn pass_answers_up(&mut self) -> Result<(), Fault> {
+    pub fn pass_answers_up(&mut self) -> Result<(), Fault> {
         if self.below.flash.has_answers() { self.pass_each_answer_up() } else { Ok(()) }
     }
 

@@ -27,6 +27,7 @@ mod simulation;
 mod steady;
 mod tenants;
 mod terms;
+mod untimed_rounds;
 
 pub use initial::first_draw;
 pub use memory::estimate_bytes;

@@ -81,6 +81,16 @@ impl Observer for Relay<'_> {
     }
 }
 
+/// Adds what is done to the progress that a relay has been set to report.
+pub(crate) struct Onward<'r, 'a>(pub &'r mut Relay<'a>);
+
+impl Observer for Onward<'_, '_> {
+    fn progress(&mut self, more: &Progress) -> bool {
+        let sum = self.0.progress.map(|it| Progress { done: it.done + more.done, ..it });
+        self.0.observer.progress(&sum.unwrap_or(*more))
+    }
+}
+
 pub(crate) fn report(
     observer: &mut dyn Observer,
     phase: Phase,

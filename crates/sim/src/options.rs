@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use flashlane_base::Setting;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
     /// Requests arrive at their times, and tenants keep their own modes.
@@ -20,6 +22,8 @@ pub struct RunOptions {
     /// Replays the workload until the drive settles, for at most `max_drive_writes`.
     pub steady_state: bool,
     pub max_drive_writes: f64,
+    /// On the way to the steady state, plays most rounds without a clock.
+    pub fast_forward: bool,
     /// Ends the run at this simulated time, if it has not ended by then.
     pub duration_ns: Option<u64>,
     /// Also runs each tenant without the others, for its slowdown.
@@ -32,6 +36,13 @@ pub struct RunOptions {
     pub timeline_ns: Option<Range<u64>>,
 }
 
+impl RunOptions {
+    /// The setting that asked for a steady state.
+    pub(crate) fn steady_setting(&self) -> Setting {
+        Setting::named(if self.fast_forward { "fast_forward" } else { "steady_state" })
+    }
+}
+
 impl Default for RunOptions {
     fn default() -> RunOptions {
         RunOptions {
@@ -40,6 +51,7 @@ impl Default for RunOptions {
             check: false,
             steady_state: false,
             max_drive_writes: 20.0,
+            fast_forward: false,
             duration_ns: None,
             alone: false,
             log_requests: false,

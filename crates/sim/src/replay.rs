@@ -1,13 +1,14 @@
 //! Feeds a workload to a simulation, in time or as fast as slots come free.
 
-use flashlane_base::{Error, NEVER};
+use flashlane_base::{Error, NEVER, ratio};
 use flashlane_workload::{Draw, Op, Workload};
 
 use crate::initial::first_draw;
 use crate::metrics::{Arrivals, Period};
-use crate::observer::{Observer, Progress, Relay};
+use crate::observer::{Observer, Onward, Progress, Relay};
 use crate::options::{Mode, RunOptions};
 use crate::simulation::Simulation;
+use crate::untimed_rounds::{Stretch, UntimedRounds};
 
 /// Sums since the first request.
 #[derive(Debug, Clone, Copy, Default)]
@@ -21,6 +22,24 @@ pub(crate) struct Totals {
     pub programs: u64,
     /// Merges too.
     pub collections: u64,
+}
+
+impl Totals {
+    pub fn since(self, start: Totals) -> Totals {
+        Totals {
+            requests: self.requests - start.requests,
+            latency_ns: self.latency_ns - start.latency_ns,
+            read_pages: self.read_pages - start.read_pages,
+            written_pages: self.written_pages - start.written_pages,
+            written_bytes: self.written_bytes - start.written_bytes,
+            programs: self.programs - start.programs,
+            collections: self.collections - start.collections,
+        }
+    }
+
+    pub fn write_amplification(self) -> Option<f64> {
+        ratio(self.programs as f64, self.written_pages as f64)
+    }
 }
 
 pub(crate) struct Replayer<'a> {
@@ -93,6 +112,29 @@ impl<'a> Replayer<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn untimed_rounds(&mut self) -> UntimedRounds<'a> {
+        let plays_reads = self.simulation.ftl().reads_cause_writes();
+        let addresses = self.simulation.device().addresses();
+        UntimedRounds::new(self.workload, self.draw, addresses, plays_reads)
+    }
+
+    /// Plays rounds without a clock, after a drain, and returns how many. They are in no period, and
+    /// add no request to the totals.
+    pub fn skip(
+        &mut self,
+        rounds: &mut UntimedRounds<'_>,
+        stretch: &Stretch,
+    ) -> Result<u64, Error> {
+        let onward = &mut Onward(&mut self.relay);
+        let played = self.simulation.play_untimed(rounds, stretch, onward)?;
+        let units_per_page = u64::from(self.simulation.device().units_per_page());
+        self.earlier_periods.written_pages += played.written_pages;
+        self.earlier_periods.written_bytes += played.written_bytes;
+        self.earlier_periods.programs += played.programs * units_per_page;
+        self.end_period()?;
+        Ok(played.rounds)
     }
 
     /// Of all requests so far.

@@ -32,7 +32,7 @@ fn run_to_end(
 ) -> Result<Outcome, Error> {
     workload.check_fits(device.addressable_bytes())?;
     if options.steady_state && options.duration_ns.is_some() {
-        let settings = [Setting::named("steady_state"), Setting::named("duration")];
+        let settings = [options.steady_setting(), Setting::named("duration")];
         return Err(Diagnostic::new(
             "conflicting-options",
             "a search for the steady state ends by itself",
@@ -63,8 +63,10 @@ pub(crate) fn replay_on(
     let device = &simulation.device().clone();
     let mut replayer = Replayer::new(simulation, workload, options, observer);
     let (period, arrivals, steady_state, unsettled);
+    let mut notes = Vec::new();
     if options.steady_state {
-        let ending = replay_until_steady(&mut replayer, device, options.max_drive_writes)?;
+        let ending = replay_until_steady(&mut replayer, device, options)?;
+        notes = ending.notes;
         (period, arrivals, unsettled) = (ending.period, ending.arrivals, ending.unsettled);
         steady_state = Some(ending.steady_state);
     } else {
@@ -78,11 +80,12 @@ pub(crate) fn replay_on(
         Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
     doubt_time_unit(&mut outcome.warnings, workload);
     outcome.warnings.extend(unsettled);
+    outcome.notes.extend(notes);
     if workload.has_tenants() {
         let problem = "the tenants were replayed as one workload, and have no figures of their own";
         outcome.warnings.push(
             Diagnostic::new("tenants-merged", problem)
-                .suggest("To keep them apart, leave out {}", [Setting::named("steady_state")]),
+                .suggest("To keep them apart, leave out {}", [options.steady_setting()]),
         );
     } else if options.alone {
         outcome.warnings.push(

@@ -7,7 +7,7 @@ use flashlane_base::{Error, NEVER, Ppa};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, FlashPort, Probes};
 use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup, StreamUse};
-use flashlane_host::{Backend, Completion, Host};
+use flashlane_host::{Backend, Completion, Host, UntimedBackend};
 use flashlane_nand::{Array, BusyTime};
 use flashlane_policy::allocation::Confinement;
 use flashlane_policy::report::Reporter;
@@ -26,6 +26,7 @@ use crate::plugins::{allocator_for, blamed, dead_end};
 use crate::probes::{RequestLog, Timeline};
 use crate::queues::Queues;
 use crate::terms::{confinement_of, unbuffered_pages};
+use crate::untimed_rounds::{Played, Stretch, UntimedRounds};
 
 /// The same event loop, compiled for each way of mounting an FTL.
 #[derive(Clone)]
@@ -229,6 +230,23 @@ impl Simulation {
             observer,
             |engine| with_drive!(engine, drive => drive.feed(requests, start_ns, until_ns)),
         )
+    }
+
+    /// Plays rounds without a clock, on a drive that has been drained.
+    pub(crate) fn play_untimed(
+        &mut self,
+        rounds: &mut UntimedRounds<'_>,
+        stretch: &Stretch,
+        observer: &mut dyn Observer,
+    ) -> Result<Played, Error> {
+        with_drive!(&mut self.engine, drive => {
+            let Backend { buffer, ftl, flash } = &mut drive.below;
+            let flash = flash.untimed_in_mid_run(&self.device.allocation.priority, stretch.first_round);
+            let below = UntimedBackend::new(buffer.as_mut(), &mut **ftl, flash);
+            let played = rounds.play(below, stretch, observer).map_err(|error| blamed(error, &self.device))?;
+            drive.pass_answers_up()?;
+            Ok(played)
+        })
     }
 
     /// Runs until no request is outstanding, or at most to a time.

@@ -46,6 +46,15 @@ impl<'a> Replay<'a> {
         std::iter::from_fn(move || requests.next(0).transpose())
     }
 
+    /// For a caller that needs neither reads nor times. A generator then leaves out what it can, and
+    /// draws other writes from the same distribution.
+    pub fn for_writes(mut self) -> Self {
+        if let Feed::Generated { stream, left } = &mut self.feed {
+            *left = stream.leave_out_reads(*left);
+        }
+        self
+    }
+
     /// The next requests in order of arrival, the first at time 0. A batch is never empty.
     pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
         self.batch.clear();

@@ -49,6 +49,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
 def _convergence(summary: Figures) -> Iterator[Row]:
     steady = summary["steady_state"]
     effort = f"{_count(steady['rounds'], 'round')}, {_number(steady['drive_writes'])} drive-writes"
+    if steady["timed_rounds"] < steady["rounds"]:
+        effort += f"; fast-forwarded, with {_count(steady['timed_rounds'], 'round')} timed"
     yield "Steady state", f"{'reached' if steady['converged'] else 'NOT reached'} after {effort}"
 
 

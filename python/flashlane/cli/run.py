@@ -40,6 +40,9 @@ from flashlane.sim.run import run_workload
 @click.option("--alone", is_flag=True, help="Also run each tenant alone, for its slowdown.")
 @click.option("--steady-state", is_flag=True, help="Replay the workload until the drive settles.")
 @click.option(
+    "--fast-forward", is_flag=True, help="As --steady-state, with most rounds played without a clock."
+)
+@click.option(
     "--max-drive-writes",
     type=float,
     default=DEFAULT_MAX_DRIVE_WRITES,
@@ -73,6 +76,7 @@ def run(
     duration: str | None,
     alone: bool,
     steady_state: bool,
+    fast_forward: bool,
     max_drive_writes: float,
     check: bool,
     seed: int,
@@ -90,9 +94,9 @@ def run(
     such as like:tavakkol2016/fin1. A mix file, a fio job file or an MQSim workload.xml
     runs several tenants side by side.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone)
+    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward)
     given = click.get_current_context().get_parameter_source
-    if not steady_state and given("max_drive_writes") != ParameterSource.DEFAULT:
+    if not settings.steady_state and given("max_drive_writes") != ParameterSource.DEFAULT:
         print_warning(IDLE_MAX_DRIVE_WRITES)
     drive = load_device(device_source, overrides)
     print_diagnostics(drive)

@@ -66,6 +66,7 @@ class RunSettings:
         max_drive_writes: float = DEFAULT_MAX_DRIVE_WRITES,
         duration: str | None = None,
         alone: bool = False,
+        fast_forward: bool = False,
     ) -> None:
         if mode not in MODES:
             raise InputError("bad-mode", f"the mode is timed or saturated, not {mode!r}")
@@ -79,7 +80,8 @@ class RunSettings:
         self.mode = mode
         self.seed = seed
         self.check = bool(check)
-        self.steady_state = bool(steady_state)
+        self.steady_state = bool(steady_state or fast_forward)
+        self.fast_forward = bool(fast_forward)
         self.max_drive_writes = max_drive_writes
         self.duration_ns = None if duration is None else _parse_duration_ns(duration)
         self.alone = bool(alone)

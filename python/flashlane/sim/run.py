@@ -56,6 +56,7 @@ def run_workload(
                 check=settings.check,
                 steady_state=settings.steady_state,
                 max_drive_writes=settings.max_drive_writes,
+                fast_forward=settings.fast_forward,
                 duration_ns=settings.duration_ns,
                 alone=settings.alone,
                 requests=writer.requests,
@@ -79,6 +80,7 @@ def run(
     max_drive_writes: float = DEFAULT_MAX_DRIVE_WRITES,
     duration: str | None = None,
     alone: bool = False,
+    fast_forward: bool = False,
     requests: bool | Destination = False,
     report: Destination = None,
     timeline: Destination = None,
@@ -91,7 +93,7 @@ def run(
     log as a data frame. Raises `InputError` for bad input and `SimulationError` when the simulation
     cannot finish.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone)
+    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward)
     drive = load_device(device)
     outputs = Outputs(requests, report, timeline, timeline_window)
     sources: list[Device | Workload] = [drive]

@@ -44,6 +44,8 @@ def plan(
     for case, (workload, settings) in enumerate(itertools.product(workloads, study.settings)):
         cap = settings.max_drive_writes if settings.steady_state else None
         shared = f"{ENGINE} {workload.fingerprint} {settings.mode} {settings.seed} {cap}"
+        if settings.fast_forward:
+            shared += " fast-forward"
         if settings.duration_ns or settings.alone:
             shared += f" {settings.duration_ns} {settings.alone}"
         pairs = zip(designs, devices, strict=True)

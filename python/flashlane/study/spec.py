@@ -73,16 +73,17 @@ def read_study(source: StudySource) -> Study:
         remedy = "lower the budget" if search else "split the study, or add [search]"
         raise document.error(Diagnostic("too-many-runs", problem, remedy))
     steady_state, max_drive_writes = _steady_state(document)
-    duration, alone = _duration(document), _alone(document)
+    duration, alone = _duration(document), _switch(document, "alone")
+    fast_forward = _switch(document, "fast_forward")
     settings = [
-        RunSettings(mode, seed, False, steady_state, max_drive_writes, duration, alone)
+        RunSettings(mode, seed, False, steady_state, max_drive_writes, duration, alone, fast_forward)
         for mode in modes
         for seed in seeds
     ]
 
     designs = [grid.baseline(grid.likely_baselines())] if search else grid.designs()
     notes, warnings = grid.notes_and_warnings(designs)
-    if "max_drive_writes" in document.values and not steady_state:
+    if "max_drive_writes" in document.values and not (steady_state or fast_forward):
         place = document.place("max_drive_writes")
         warnings.append(in_study_words(IDLE_MAX_DRIVE_WRITES).within(place))
     return Study(
@@ -184,9 +185,9 @@ def _duration(document: Document) -> str | None:
     return duration
 
 
-def _alone(document: Document) -> bool:
-    if not isinstance(wanted := document.values.get("alone", False), bool):
-        raise _bad_value(document, "alone", "true or false")
+def _switch(document: Document, key: str) -> bool:
+    if not isinstance(wanted := document.values.get(key, False), bool):
+        raise _bad_value(document, key, "true or false")
     return wanted
 
 

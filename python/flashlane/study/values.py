@@ -18,6 +18,7 @@ STUDY_KEYS = (
     "modes",
     "seeds",
     "steady_state",
+    "fast_forward",
     "max_drive_writes",
     "duration",
     "alone",
@@ -123,7 +124,7 @@ def in_study_words(message: str) -> Diagnostic:
 
 def _as_study_key(setting: Setting) -> str:
     key, value = setting
-    if key in ("steady_state", "alone"):
+    if key in ("steady_state", "fast_forward", "alone"):
         return f"{key} = true"
     if key == "mode":
         return "modes" if value is None else f'modes = ["{value}"]'

@@ -66,6 +66,22 @@ impl Bits {
         self.0.prefetch(index / 64);
     }
 
+    pub fn set_all(&mut self, mut range: Range<usize>, value: bool) {
+        while !range.is_empty() {
+            let length = (64 - range.start % 64).min(range.len());
+            let (word, mask) =
+                (&mut self.0[range.start / 64], low_bits(length as u32) << (range.start % 64));
+            *word = if value { *word | mask } else { *word & !mask };
+            range.start += length;
+        }
+    }
+
+    /// The members in a range as words, each after the number that its lowest bit stands for.
+    #[inline]
+    pub fn words(&self, range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        self.words_in(range, 0)
+    }
+
     pub fn count_in(&self, range: Range<usize>) -> u32 {
         self.words_in(range, 0).map(|(_, word)| word.count_ones()).sum()
     }

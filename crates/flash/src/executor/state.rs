@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::store::{List, PerChannel, PerDie, Slab, SmallTable, low_bits, set_bit};
 use flashlane_base::{DieId, Error, NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave, Suspend};
-use flashlane_policy::allocation::{Allocator, Classes, Cursors, Priority, RoundRobin};
+use flashlane_policy::allocation::{Allocator, Classes, Cursors, Priority, RoundRobin, Turns};
 
 use super::records::{Channel, Chip, Die, ExecutorCounters, Op};
 use super::row_filter::RowFilter;
@@ -141,7 +141,18 @@ impl Executor {
     pub fn untimed(&mut self, priority: &Priority) -> Untimed<'_> {
         assert_eq!(self.submitted, 0);
         let planes = RoundRobin::new(&self.geometry, self.writes.classes.clone(), priority);
-        Untimed::new(&mut self.array, &mut self.probes, planes, self.allocator.as_deref_mut())
+        let (allocator, answers) = (self.allocator.as_deref_mut(), &mut self.answers);
+        Untimed::new(&mut self.array, &mut self.probes, answers, planes, allocator)
+    }
+
+    /// As `untimed`, in the course of a run: erases cause wear, and allocation goes on from where it is.
+    pub fn untimed_in_mid_run(&mut self, priority: &Priority, seed: u64) -> Untimed<'_> {
+        assert!(self.ops.is_empty() && self.allocator.is_none());
+        let classes = &self.writes.classes;
+        let planes = RoundRobin::new(&self.geometry, classes.clone(), priority);
+        let turns = Turns::new(self.geometry, classes, &mut self.cursors, seed);
+        Untimed::new(&mut self.array, &mut self.probes, &mut self.answers, planes, None)
+            .in_mid_run(turns)
     }
 
     pub fn array(&self) -> &Array {

@@ -85,6 +85,15 @@ impl Ftl for Dftl {
         Ok(())
     }
 
+    fn ages_by_short_cut(&self) -> bool {
+        self.cache.is_some()
+    }
+
+    /// A miss may evict a dirty entry.
+    fn reads_cause_writes(&self) -> bool {
+        self.cache.is_some()
+    }
+
     fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
         for write in writes.iter().filter(|_| self.cache.is_some()) {
             self.translation[(write.lpn.0 / self.entries_per_page) as usize].is_stale = true;

@@ -194,6 +194,11 @@ impl Ftl for Hybrid {
         Ok(())
     }
 
+    /// Only the sequencer counts merges and carries data, and it takes a flush as a whole.
+    fn ages_by_short_cut(&self) -> bool {
+        true
+    }
+
     fn counters(&mut self) -> &mut FtlCounters {
         &mut self.map.counters
     }

@@ -199,6 +199,10 @@ impl LateBinding for PageFtl {
         self.space.valid.contains(ppn.index()).then(|| self.remap(from.plane, ppn))
     }
 
+    fn move_run(&mut self, die: DieId) -> Option<(Ppa, u32)> {
+        self.remap_run(die)
+    }
+
     fn erased(&mut self, die: DieId, wears: bool) {
         self.end_gc(die, wears);
     }

@@ -1,10 +1,11 @@
 //! GC and static wear levelling, as steps for a port to run.
 
-use flashlane_base::store::Prefetch;
-use flashlane_base::{DieId, Pba, PlaneId, Ppa, Ppn, reached};
+use flashlane_base::store::{Prefetch, ones};
+use flashlane_base::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn, reached};
 use flashlane_flash::{Cause, GcStep};
 use flashlane_nand::Use;
 
+use super::space::WritePoint;
 use super::state::PageFtl;
 
 impl PageFtl {
@@ -57,7 +58,7 @@ impl PageFtl {
         GcStep::Copyback { from, to: self.remap(from.plane, ppn) }
     }
 
-    /// Maps a victim's valid page to a new page of its plane. No page moves in any other way.
+    /// Maps a victim's valid page to a new page of its plane.
     #[inline(always)]
     pub(super) fn remap(&mut self, plane: PlaneId, old: Ppn) -> Ppa {
         let lpn = self.map.owner(old);
@@ -66,11 +67,45 @@ impl PageFtl {
         self.map.set(lpn, new);
         self.space.valid.remove(old.index());
         self.counters.invalidated_pages += 1;
+        self.note_move(lpn);
+        to
+    }
+
+    /// As `remap` for each of the victim's next pages, while they go to one block.
+    pub(super) fn remap_run(&mut self, die: DieId) -> Option<(Ppa, u32)> {
+        let from = self.next_valid_page(die)?;
+        let unmoved = self.gc[die].unmoved.clone();
+        let wanted = self.stream_of(self.map.owner(Ppn(unmoved.start as u64)), true);
+        let (stream, &mut WritePoint { block, page }) = self.space.ready(from.plane, wanted, true);
+        let to = Ppa { plane: from.plane, block, page };
+        let (first, room) = (self.space.numbers.of(to), self.space.geometry.pages_per_block - page);
+        let (mut pages, mut end) = (0, unmoved.end);
+        'run: for (base, word) in self.space.valid.words(unmoved.clone()) {
+            for old in ones(word).map(|bit| base + bit as usize) {
+                let lpn = self.map.owner(Ppn(old as u64));
+                if pages == room || self.stream_of(lpn, true) != wanted {
+                    end = old;
+                    break 'run;
+                }
+                self.map.set(lpn, first + pages);
+                pages += 1;
+            }
+        }
+        if self.moved.is_some() || self.counters.programmed.is_some() {
+            (0..pages).for_each(|index| self.note_move(self.map.owner(first + index)));
+        }
+        self.space.valid.set_all(unmoved.start..end, false);
+        self.space.take_run(to, stream, pages);
+        self.counters.invalidated_pages += u64::from(pages);
+        Some((Ppa { page: page + pages - 1, ..to }, pages))
+    }
+
+    #[inline(always)]
+    fn note_move(&mut self, lpn: Lpn) {
         self.counters.note_program(lpn);
         if let Some(moved) = self.moved.as_mut().filter(|_| lpn.0 < self.user_pages) {
             moved.push(lpn);
         }
-        to
     }
 
     fn choose_victim(&mut self, plane: PlaneId) -> Pba {

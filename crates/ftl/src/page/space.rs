@@ -188,15 +188,29 @@ impl Space {
         let ppn = self.numbers.of(at);
         let was_free = self.valid.insert(ppn.index());
         debug_assert!(was_free);
+        self.count_taken(at, stream, 1);
+        (at, ppn)
+    }
+
+    /// Takes so many pages from a stream's next one, which its open block has.
+    pub fn take_run(&mut self, next: Ppa, stream: Stream, pages: u32) {
+        let first = self.numbers.of(next).index();
+        self.valid.set_all(first..first + pages as usize, true);
+        let point = WritePoint { block: next.block, page: next.page + pages };
+        self.planes[next.plane].open[stream as usize] = Some(point);
+        self.count_taken(next, stream, pages);
+    }
+
+    #[inline(always)]
+    fn count_taken(&mut self, Ppa { plane, block, page }: Ppa, stream: Stream, pages: u32) {
         let state = &mut self.planes[plane];
-        state.free_pages -= 1;
-        state.used_pages += 1;
-        if page + 1 == self.geometry.pages_per_block {
+        state.free_pages -= u64::from(pages);
+        state.used_pages += u64::from(pages);
+        if page + pages == self.geometry.pages_per_block {
             self.close(plane, stream, block);
         } else if state.urgency == Urgency::None && state.free_pages < self.threshold_pages {
             self.update_urgency(plane);
         }
-        (at, ppn)
     }
 
     /// Leaves a stream's pages unused up to this one, which is inside its open block.

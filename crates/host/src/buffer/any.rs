@@ -94,6 +94,15 @@ impl Buffer {
         }
     }
 
+    /// The buffer, if it would keep this page back from the FTL.
+    pub(crate) fn keeping(&mut self, lpn: Lpn) -> Option<&mut WriteBack> {
+        let is_bypassed = self.bypassed.iter().any(|pages| pages.contains(&lpn));
+        match &mut self.kind {
+            Kind::WriteBack(buffer) if !is_bypassed => Some(buffer),
+            _ => None,
+        }
+    }
+
     /// A flush has reached flash.
     pub(crate) fn flushed<F: Ftl + ?Sized>(&mut self, lpn: Lpn, ftl: &mut F, flash: &mut Executor) {
         either!(self.flushed(lpn, ftl, flash));

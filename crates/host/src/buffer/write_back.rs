@@ -128,6 +128,39 @@ impl WriteBack {
         }
     }
 
+    /// Takes a write while no flush is under way. Adds the pages that it pushes out to `flush`.
+    pub fn write_untimed(
+        &mut self,
+        write: PageWrite,
+        batch_pages: Option<u32>,
+        flush: &mut Vec<PageWrite>,
+    ) {
+        let is_new = !self.holds(write.lpn);
+        if is_new && self.free_slots == 0 {
+            self.order.take(batch_pages, &mut self.lpns);
+            self.free_slots = self.lpns.len() as u64;
+            for lpn in self.lpns.drain(..) {
+                let data = self.pages.remove(&lpn).unwrap_or_default().data;
+                flush.push(PageWrite { data, ..PageWrite::initial(lpn) });
+            }
+        }
+        self.free_slots -= u64::from(is_new);
+        let page = self.pages.entry(write.lpn).or_default();
+        (page.data, page.dirty) = (write.data, true);
+        self.order.touch(write.lpn, is_new);
+    }
+
+    pub fn trim_untimed(&mut self, lpn: Lpn) {
+        if self.pages.remove(&lpn).is_some() {
+            self.order.remove(lpn);
+            self.free_slots += 1;
+        }
+    }
+
+    pub fn holds(&self, lpn: Lpn) -> bool {
+        self.pages.contains_key(&lpn)
+    }
+
     /// A flush has reached flash.
     pub fn flushed<F: Ftl + ?Sized>(&mut self, lpn: Lpn, ftl: &mut F, flash: &mut Executor) {
         self.flushing -= 1;

@@ -8,6 +8,7 @@ mod cursors;
 mod round_robin;
 mod strategy;
 mod striping;
+mod turns;
 
 pub use allocator::{AllocationPolicy, Allocator, Load, Target};
 pub use block_choice::BlockChoice;
@@ -17,3 +18,4 @@ pub use cursors::Cursors;
 pub use round_robin::RoundRobin;
 pub use strategy::{Level, Priority, Strategy};
 pub use striping::{Striping, Units};
+pub use turns::Turns;

@@ -117,6 +117,8 @@ groups! {
         converged: bool,
         reason: String,
         rounds: u64,
+        /// All of them, unless it was fast-forwarded.
+        timed_rounds: u64,
         drive_writes: f64,
         /// The first round.
         initial: Box<Figures>,

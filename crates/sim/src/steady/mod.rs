@@ -1,6 +1,10 @@
 //! Steady state by replay.
 
+mod course;
 mod curves;
+mod fast_forward;
 mod rounds;
+mod search;
+mod verdict;
 
-pub(crate) use rounds::replay_until_steady;
+pub(crate) use search::replay_until_steady;

@@ -24,7 +24,7 @@ pub fn refuse_options(
         let problem = "tenants run side by side, and have no common round to repeat";
         return Err(age_instead(
             Diagnostic::new("conflicting-options", problem),
-            Setting::named("steady_state"),
+            options.steady_setting(),
             device,
         ));
     }

@@ -12,6 +12,7 @@ mod controller;
 mod dftl;
 mod digests;
 mod exact;
+mod fast_forward;
 mod hints;
 mod hybrid;
 

@@ -114,6 +114,10 @@ impl OffsetSampler {
         Self { space, samplers, place_bytes, places, layout_key, sequence_end_bytes }
     }
 
+    pub fn share_a_sequence(&self) -> bool {
+        matches!(self.samplers, [Sampler::Sequential, Sampler::Sequential])
+    }
+
     /// An offset, and how cold it is, from 0 for the most popular to 1. `kind` is 0 for a read
     /// and 1 for a write.
     pub fn draw(&mut self, kind: usize, size_bytes: u64, random: &mut Random) -> (u64, f64) {

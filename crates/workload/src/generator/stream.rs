@@ -1,6 +1,7 @@
 //! Drawing requests.
 
 use rand::{Rng, SeedableRng};
+use rand_distr::Binomial;
 
 use super::arrivals::Arrivals;
 use super::coverage::Coverage;
@@ -101,6 +102,18 @@ impl Stream {
                 .filter(|_| patterns != [Pattern::Sequential; 2])
                 .map(|footprint| Coverage::new(footprint, space, mean_bytes, &mut next_random())),
         }
+    }
+
+    /// Stops drawing times and, unless they steer the writes, reads. Returns how many requests now
+    /// stand for `requests`.
+    pub fn leave_out_reads(&mut self, requests: u64) -> u64 {
+        (self.arrivals, self.mean_gap_ns) = (Arrivals::Fixed, 0);
+        if self.coverage.is_some() || self.zoned.is_some() || self.offsets.share_a_sequence() {
+            return requests;
+        }
+        let other_share = 1.0 - std::mem::take(&mut self.read_share);
+        self.trim_share /= other_share;
+        self.op_random.sample(Binomial::new(requests, other_share).expect("it is a share"))
     }
 
     /// Appends the next `count` requests.

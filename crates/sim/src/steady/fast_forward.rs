@@ -1,0 +1,151 @@
+//! The way to a steady state without a clock, and a short timed window at its end.
+//!
+//! What GC has to do depends on the order of the writes, and hardly on their times. Where that is
+//! false, the timed window has another write amplification, and the replay goes on with a clock.
+
+use flashlane_base::{Diagnostic, Error, Setting};
+use flashlane_nand::Use;
+
+use super::course::Course;
+use super::rounds::Rounds;
+use crate::metrics::{Arrivals, Period};
+use crate::options::Mode;
+use crate::replay::{Replayer, Totals};
+
+/// For the curves, a round is timed after this many without a clock, and at most this often a window.
+const UNTIMED_PER_TIMED: u64 = 200;
+const STRETCHES_PER_WINDOW: u64 = 4;
+/// The timed window has at least so many batches of rounds, whose spread gives the standard error.
+const MIN_BATCHES: usize = 5;
+const MAX_STANDARD_ERROR: f64 = 0.005;
+/// How far the timed window's write amplification may be from that without a clock.
+const MAX_MISMATCH: f64 = 0.02;
+
+pub struct Arrival {
+    pub period: Period,
+    pub arrivals: Arrivals,
+    /// Whether the drive settled without a clock, and a note if it then changed with one.
+    pub settled: bool,
+    pub mismatch: Option<Diagnostic>,
+}
+
+fn timed_instead(problem: String) -> Diagnostic {
+    Diagnostic::new("not-fast-forwarded", problem)
+        .suggest("{} saves nothing here", [Setting::named("fast_forward")])
+}
+
+/// Why this drive needs a clock all the way, if it does.
+pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
+    let idles = replayer.mode == Mode::Timed && replayer.simulation.ftl().idle_after_ns().is_some();
+    let device = replayer.simulation.device();
+    let commands = [device.commands.multiplane_write, device.commands.copyback];
+    let reason = if device.ftl_kind.binds_late && commands.contains(&Use::Blind) {
+        "the pages that blind commands waste depend on timing"
+    } else if device.allocation.strategy.plugin().is_some() {
+        "an allocation policy may look at what is busy"
+    } else if device.zones().is_some() {
+        "a zoned drive has no collection to wait for"
+    } else if idles {
+        "this FTL collects while the host is idle"
+    } else if device.wear.erase_limit.is_some() {
+        "which blocks wear out first depends on timing"
+    } else {
+        return None;
+    };
+    Some(timed_instead(format!("every round was timed, because {reason}")))
+}
+
+pub fn fast_forward(
+    replayer: &mut Replayer<'_>,
+    rounds: &mut Rounds,
+    course: &mut Course,
+) -> Result<Arrival, Error> {
+    let settled = skip_until_settled(replayer, rounds, course)?;
+    let expected = course.write_amplification.filter(|_| settled);
+    let agrees = |window: Totals| {
+        let both = expected.zip(window.write_amplification());
+        both.is_none_or(|(expected, found)| (found / expected - 1.0).abs() <= MAX_MISMATCH)
+    };
+    // The drive starts idle, so the first batch only fills its queues.
+    play_batch(replayer, rounds)?;
+    replayer.end_period()?;
+    course.begin_window(replayer, rounds.played);
+    let (start, mark, mut batches) = (replayer.totals(), rounds.mark(replayer), Vec::new());
+    let arrivals = loop {
+        batches.push(play_batch(replayer, rounds)?);
+        let (totals, arrivals) = (replayer.totals(), rounds.arrivals_since(mark, replayer));
+        let is_enough = batches.len() >= MIN_BATCHES
+            && (arrivals.outran_drive || is_precise(&batches) && agrees(totals.since(start)));
+        if is_enough || course.is_due(rounds.played, totals) {
+            break arrivals;
+        }
+    };
+    let window = replayer.totals().since(start);
+    let both = expected.zip(window.write_amplification()).filter(|_| !agrees(window));
+    let mismatch = both.map(|(expected, found)| {
+        timed_instead(format!(
+            "write amplification was {expected:.3} without a clock and {found:.3} with one, so the \
+             replay went on with every round timed"
+        ))
+    });
+    course.begin_window(replayer, rounds.played);
+    Ok(Arrival { period: replayer.end_period()?, arrivals, settled, mismatch })
+}
+
+/// Returns false if it has reached the cap, or nothing reaches the flash.
+fn skip_until_settled(
+    replayer: &mut Replayer<'_>,
+    rounds: &mut Rounds,
+    course: &mut Course,
+) -> Result<bool, Error> {
+    let stretch_pages = course.pages_left(replayer.totals()).div_ceil(STRETCHES_PER_WINDOW);
+    let (mut untimed, mut last_timed) = (replayer.untimed_rounds(), rounds.played);
+    loop {
+        let totals = replayer.totals();
+        if course.is_due(rounds.played, totals) {
+            let settled = course.end_window(replayer, rounds.played);
+            if settled || course.write_amplification == Some(0.0) {
+                return Ok(settled);
+            }
+        }
+        let Some(to_cap @ 1..) = rounds.cap_pages.checked_sub(totals.written_pages) else {
+            return Ok(false);
+        };
+        if rounds.played - last_timed >= UNTIMED_PER_TIMED {
+            rounds.play(replayer)?;
+            last_timed = rounds.played;
+        }
+        let pages = course.pages_left(replayer.totals()).min(stretch_pages).min(to_cap);
+        rounds.skip(replayer, &mut untimed, pages)?;
+    }
+}
+
+/// Mean latency, time for each request, and write amplification.
+type Batch = [f64; 3];
+
+/// Whole rounds, until each plane could have filled a block: GC comes in lumps of that size.
+fn play_batch(replayer: &mut Replayer<'_>, rounds: &mut Rounds) -> Result<Batch, Error> {
+    let device = replayer.simulation.device();
+    let block_pages = u64::from(device.geometry.pages_per_block * device.units_per_page());
+    let pages = u64::from(device.geometry.planes()) * block_pages;
+    let (start, start_ns) = (replayer.totals(), replayer.simulation.now_ns());
+    loop {
+        rounds.play(replayer)?;
+        let batch = replayer.totals().since(start);
+        if batch.programs.max(batch.written_pages) >= pages {
+            let sums = [batch.latency_ns as f64, (replayer.simulation.now_ns() - start_ns) as f64];
+            let [latency, time] = sums.map(|sum| sum / batch.requests.max(1) as f64);
+            return Ok([latency, time, batch.write_amplification().unwrap_or(0.0)]);
+        }
+    }
+}
+
+fn is_precise(batches: &[Batch]) -> bool {
+    let count = batches.len() as f64;
+    (0..3).all(|figure| {
+        let values = || batches.iter().map(move |batch| batch[figure]);
+        let mean = values().sum::<f64>() / count;
+        let variance = values().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        (variance / count).sqrt() <= MAX_STANDARD_ERROR * mean
+    })
+}
