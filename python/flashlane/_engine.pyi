@@ -144,6 +144,13 @@ class Outcome:
     @property
     def warnings(self) -> list[Diagnostic]: ...
 
+class AgedDrive:
+    """The aged state that the runs which are given it share."""
+
+    @property
+    def ageings(self) -> int: ...
+
+def ageing_key(device: Device) -> str | None: ...
 def parse_duration_ns(text: str) -> int: ...
 def run(
     device: Device,
@@ -157,6 +164,7 @@ def run(
     fast_forward: bool = False,
     duration_ns: int | None = None,
     alone: bool = False,
+    aged_drive: AgedDrive | None = None,
     requests: str | Callable[[ArrowTable], object] | None = None,
     profile: bool = False,
     timeline_ns: tuple[int, int] | None = None,

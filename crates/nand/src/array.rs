@@ -81,6 +81,11 @@ impl Array {
         Ok(())
     }
 
+    /// Takes over what is programmed on an array of the same geometry, which has seen no wear.
+    pub fn take_contents(&mut self, other: Array) {
+        self.cells = other.cells;
+    }
+
     pub fn mark_bad(&mut self, block: Pba) {
         self.cells.mark_bad(block);
     }

@@ -37,7 +37,9 @@ mod _engine {
     #[pymodule_export]
     use crate::stand_ins::stand_ins;
     #[pymodule_export]
-    use crate::study::{available_bytes, check_fits, estimate_bytes, source_hash};
+    use crate::study::{
+        AgedDrive, ageing_key, available_bytes, check_fits, estimate_bytes, source_hash,
+    };
     #[pymodule_export]
     use crate::trace::{export_trace, trace_stats, write_trace};
     #[pymodule_export]

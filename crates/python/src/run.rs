@@ -10,6 +10,7 @@ use crate::device::Device;
 use crate::errors::{diagnostics, exception, os_error};
 use crate::json::to_python;
 use crate::request_log::{Destination, RequestLog};
+use crate::study::AgedDrive;
 use crate::supervise::{Watch, supervise};
 use crate::workload::Workload;
 
@@ -58,7 +59,7 @@ pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
 #[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    fast_forward=false, duration_ns=None, alone=false, requests=None, profile=false, timeline_ns=None, progress=None,
+    fast_forward=false, duration_ns=None, alone=false, aged_drive=None, requests=None, profile=false, timeline_ns=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -73,6 +74,7 @@ pub fn run(
     fast_forward: bool,
     duration_ns: Option<u64>,
     alone: bool,
+    aged_drive: Option<&AgedDrive>,
     requests: Option<Destination>,
     profile: bool,
     timeline_ns: Option<(u64, u64)>,
@@ -87,6 +89,7 @@ pub fn run(
         fast_forward,
         duration_ns,
         alone,
+        aged_drive: aged_drive.map(|it| Arc::clone(&it.0)),
         log_requests: requests.is_some() || profile,
         look_inside: profile,
         timeline_ns: timeline_ns.map(|(start, end)| start..end),

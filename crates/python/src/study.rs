@@ -1,7 +1,10 @@
 //! What a sweep must know before it starts a run.
 
+use std::sync::Arc;
+
 use flashlane_sim::RunOptions;
 use pyo3::prelude::*;
+use pyo3::types::{PyTuple, PyType};
 
 use crate::device::Device;
 use crate::errors::exception;
@@ -26,4 +29,31 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, steady_state: bool) 
 #[pyfunction]
 pub fn available_bytes() -> Option<u64> {
     flashlane_sim::available_bytes()
+}
+
+#[pyfunction]
+pub fn ageing_key(device: &Device) -> Option<String> {
+    flashlane_sim::ageing_key(&device.inner)
+}
+
+#[pyclass(frozen, module = "flashlane._engine")]
+#[derive(Default)]
+pub struct AgedDrive(pub Arc<flashlane_sim::AgedDrive>);
+
+#[pymethods]
+impl AgedDrive {
+    #[new]
+    fn new() -> AgedDrive {
+        AgedDrive::default()
+    }
+
+    #[getter]
+    fn ageings(&self, py: Python<'_>) -> usize {
+        py.detach(|| self.0.ageings())
+    }
+
+    /// It travels empty: a worker ages the drive for itself.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, Bound<'py, PyTuple>) {
+        (py.get_type::<AgedDrive>(), PyTuple::empty(py))
+    }
 }

@@ -3,6 +3,7 @@
 //! A [`Simulation`] joins the host interface, an FTL and the executor in one event loop, and is
 //! stepped from outside. [`run`] is one of its callers: it replays a workload and sums up.
 
+mod aged_drive;
 mod assembly;
 mod caveats;
 mod drive;
@@ -29,6 +30,7 @@ mod tenants;
 mod terms;
 mod untimed_rounds;
 
+pub use aged_drive::{AgedDrive, ageing_key};
 pub use initial::first_draw;
 pub use memory::estimate_bytes;
 pub use memory_limits::available_bytes;

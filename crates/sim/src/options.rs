@@ -1,8 +1,11 @@
 //! How to run a drive.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use flashlane_base::Setting;
+
+use crate::aged_drive::AgedDrive;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -28,6 +31,8 @@ pub struct RunOptions {
     pub duration_ns: Option<u64>,
     /// Also runs each tenant without the others, for its slowdown.
     pub alone: bool,
+    /// Where to find, or else to leave, the aged state. The result is the same without it.
+    pub aged_drive: Option<Arc<AgedDrive>>,
     /// Hands every request to the observer.
     pub log_requests: bool,
     /// Takes stock of the blocks now and then.
@@ -54,6 +59,7 @@ impl Default for RunOptions {
             fast_forward: false,
             duration_ns: None,
             alone: false,
+            aged_drive: None,
             log_requests: false,
             look_inside: false,
             timeline_ns: None,

@@ -14,6 +14,7 @@ use flashlane_policy::report::Reporter;
 use flashlane_workload::{Op, Request, Workload};
 use serde_json::{Map, Value};
 
+use crate::aged_drive::{AgedState, ageing_key};
 use crate::assembly::assemble_parts;
 use crate::drive::{Drive, Halt, LastArrival};
 use crate::initial::{first_draw, new_array, prepare};
@@ -75,38 +76,44 @@ impl Simulation {
     ) -> Result<Simulation, Error> {
         let requests = most_requests(device, workload, options);
         refuse_if_too_large(device, requests, options)?;
-        let array = new_array(device, options.seed);
         let tenants = workload.map(|it| it.tenants(first_draw(device, options.seed)));
         let tenants = tenants.transpose()?.unwrap_or_default();
         let confinement = &confinement_of(&tenants, device)?;
-        let setup = Setup {
-            spec: &device.spec(),
-            array: &array,
-            confinement,
-            seed: options.seed,
-            requests,
+        let mut array = new_array(device, options.seed);
+        let mut prepared = |array: Array| -> Result<Simulation, Error> {
+            let (spec, seed) = (&device.spec(), options.seed);
+            let setup = Setup { spec, array: &array, confinement, seed, requests };
+            let ftl = (device.ftl_kind.build)(&setup)?;
+            let mut it = Simulation::assemble(device, options, ftl, array, confinement)?;
+            let full_zones = full_zones(device, workload, first_draw(device, seed))?;
+            it.ageing = with_drive!(&mut it.engine, drive => {
+                let Backend { ftl, flash, .. } = &mut drive.below;
+                preload_zones(&full_zones, device, &mut drive.host, &mut **ftl, flash);
+                if let Some(allocator) = allocator_for(device, confinement, seed, requests)? {
+                    flash.allocate_by(allocator);
+                }
+                let prepared = prepare(&mut **ftl, flash, device, workload, options, observer);
+                flash.adopt_classes();
+                prepared.map_err(|error| blamed(error, device))?
+            });
+            Ok(it)
         };
-        let mut simulation = Simulation::assemble(
-            device,
-            options,
-            (device.ftl_kind.build)(&setup)?,
-            array,
-            confinement,
-        )?;
-        let full_zones = full_zones(device, workload, first_draw(device, options.seed))?;
-        simulation.ageing = with_drive!(&mut simulation.engine, drive => {
-            let Backend { ftl, flash, buffer } = &mut drive.below;
-            if let Some(buffer) = buffer {
-                buffer.bypassed = unbuffered_pages(&tenants, device);
+        // The shadow map has to see the ageing for itself.
+        let shared = options.aged_drive.as_ref().filter(|_| !options.check);
+        let mut simulation = match shared.and_then(|it| Some((it, ageing_key(device)?))) {
+            None => prepared(array)?,
+            Some((shared, key)) => {
+                let key = format!("{key}{} {confinement:?}", options.seed);
+                let aged = shared.copy_or_age(key, || Ok(prepared(array.clone())?.into_aged()))?;
+                array.take_contents(aged.array);
+                let it = Simulation::assemble(device, options, aged.ftl, array, confinement)?;
+                Simulation { ageing: aged.ageing, ..it }
             }
-            preload_zones(&full_zones, device, &mut drive.host, &mut **ftl, flash);
-            if let Some(allocator) = allocator_for(device, confinement, options.seed, requests)? {
-                flash.allocate_by(allocator);
-            }
-            let prepared = prepare(&mut **ftl, flash, device, workload, options, observer);
-            flash.adopt_classes();
-            prepared.map_err(|error| blamed(error, device))?
-        });
+        };
+        if let Some(buffer) = with_drive!(&mut simulation.engine, drive => &mut drive.below.buffer)
+        {
+            buffer.bypassed = unbuffered_pages(&tenants, device);
+        }
         simulation.reporters().into_iter().for_each(Reporter::on_start);
         if options.look_inside {
             with_drive!(&mut simulation.engine, drive => drive.pause_often());
@@ -145,6 +152,12 @@ impl Simulation {
             period_start: Mark::default(),
             drained_at: None,
         })
+    }
+
+    fn into_aged(self) -> AgedState {
+        let array = self.flash().array().clone();
+        let ftl = with_drive!(self.engine, drive => drive.below.ftl as Box<dyn Ftl>);
+        AgedState { ftl, array, ageing: self.ageing }
     }
 
     /// An independent copy.

@@ -40,7 +40,9 @@ from flashlane.sim.run import run_workload
 @click.option("--alone", is_flag=True, help="Also run each tenant alone, for its slowdown.")
 @click.option("--steady-state", is_flag=True, help="Replay the workload until the drive settles.")
 @click.option(
-    "--fast-forward", is_flag=True, help="As --steady-state, with most rounds played without a clock."
+    "--fast-forward",
+    is_flag=True,
+    help="As --steady-state, with most rounds played without a clock.",
 )
 @click.option(
     "--max-drive-writes",
@@ -94,7 +96,9 @@ def run(
     such as like:tavakkol2016/fin1. A mix file, a fio job file or an MQSim workload.xml
     runs several tenants side by side.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward)
+    settings = RunSettings(
+        mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward
+    )
     given = click.get_current_context().get_parameter_source
     if not settings.steady_state and given("max_drive_writes") != ParameterSource.DEFAULT:
         print_warning(IDLE_MAX_DRIVE_WRITES)

@@ -30,6 +30,7 @@ def run_workload(
     trace_options: Mapping[str, object] | None = None,
     on_open: Callable[[Workload], object] = lambda _: None,
     progress: Callable[[], AbstractContextManager[Progress | None]] = nullcontext,
+    aged_drive: _engine.AgedDrive | None = None,
 ) -> Result:
     """Claims the output files, opens the workload unless it is open, simulates, and writes.
 
@@ -59,6 +60,7 @@ def run_workload(
                 fast_forward=settings.fast_forward,
                 duration_ns=settings.duration_ns,
                 alone=settings.alone,
+                aged_drive=aged_drive,
                 requests=writer.requests,
                 profile=outputs.report is not None,
                 timeline_ns=writer.timeline_ns,
@@ -93,7 +95,9 @@ def run(
     log as a data frame. Raises `InputError` for bad input and `SimulationError` when the simulation
     cannot finish.
     """
-    settings = RunSettings(mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward)
+    settings = RunSettings(
+        mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward
+    )
     drive = load_device(device)
     outputs = Outputs(requests, report, timeline, timeline_window)
     sources: list[Device | Workload] = [drive]

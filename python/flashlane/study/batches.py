@@ -1,11 +1,13 @@
 """Gets the outcomes of runs: from the store, or else by simulating and storing them."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
+from flashlane import _engine
 from flashlane.diagnostics import Diagnostic
-from flashlane.study.local import Outcome
+from flashlane.study.ageing import SharedAgeing
+from flashlane.study.local import Outcome, usable_cores
 from flashlane.study.processes import MixedRunner
 from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run
@@ -46,6 +48,9 @@ class Batches:
         self._jobs, self._cluster, self._warn = jobs, cluster, warn
         self._progress = SweepProgress(is_shown)
         self._runner: Runner | None = None
+        is_local = cluster is None
+        threads = jobs or usable_cores() if is_local else 1
+        self._ageing = SharedAgeing(threads, _engine.available_bytes() if is_local else None)
         self.stored = self.simulated = 0
 
     def load(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
@@ -64,7 +69,8 @@ class Batches:
             return
         self._progress.expect(runs, batches_left)
         self._runner = self._runner or self._start()
-        for run, outcome in _outcomes(self._runner, runs, self._progress.show):
+        ordered = self._ageing.order(runs, has_sequel=batches_left > 1)
+        for run, outcome in _outcomes(self._runner, ordered, len(runs), self._progress.show):
             if not isinstance(outcome, Diagnostic):  # The next sweep tries a failed run again.
                 self._store.save(run.key, outcome)
             self._progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
@@ -88,20 +94,20 @@ class Batches:
 
 
 def _outcomes(
-    runner: Runner, runs: Sequence[Run], tick: Callable[[], object]
+    runner: Runner, runs: Iterator[Run], count: int, tick: Callable[[], object]
 ) -> Iterator[tuple[Run, Outcome]]:
     """A run that kills a worker takes its neighbours with it, so each of them is tried alone."""
     suspects = []
-    for run, outcome in _completed(runner, runs, runner.window, tick):
-        if isinstance(outcome, Diagnostic) and outcome.code == "worker-died" and len(runs) > 1:
+    for run, outcome in _completed(runner, runs, count, runner.window, tick):
+        if isinstance(outcome, Diagnostic) and outcome.code == "worker-died" and count > 1:
             suspects.append(run)
         else:
             yield run, outcome
-    yield from _completed(runner, suspects, 1, tick)
+    yield from _completed(runner, iter(suspects), len(suspects), 1, tick)
 
 
 def _completed(
-    runner: Runner, runs: Sequence[Run], window: int, tick: Callable[[], object]
+    runner: Runner, runs: Iterator[Run], count: int, window: int, tick: Callable[[], object]
 ) -> Iterator[tuple[Run, Outcome]]:
     finished: queue.SimpleQueue[tuple[Run, Any]] = queue.SimpleQueue()
 
@@ -109,11 +115,11 @@ def _completed(
         runner.submit(run).add_done_callback(lambda future: finished.put((run, future)))
 
     submitted = collected = 0
-    while collected < len(runs):
+    while collected < count:
         tick()
-        may_submit = submitted < min(len(runs), collected + window)
+        may_submit = submitted < min(count, collected + window)
         if may_submit:
-            submit(runs[submitted])
+            submit(next(runs))
             submitted += 1
         try:
             run, future = finished.get(block=not may_submit, timeout=_POLL_S)

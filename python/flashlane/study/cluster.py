@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from flashlane import _engine
+from flashlane._engine import AgedDrive
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.packed import PackedDevice
@@ -43,6 +44,7 @@ class ClusterRunner:
         if not isinstance(cluster, distributed.Client):
             self._client = self._exit.enter_context(_connect(cluster))
         self._packed: dict[str, Any] = {}
+        self._aged: tuple[AgedDrive | None, Any] = None, None
         self._running: set[Any] = set()
         # Two sweeps on one cluster must not share, and so cancel, each other's tasks.
         self._token = uuid.uuid4().hex
@@ -60,7 +62,7 @@ class ClusterRunner:
             return refused
         device = PackedDevice(run.design.device)
         try:
-            inputs = ENGINE, device, self._pack(run), run.settings
+            inputs = ENGINE, device, self._pack(run), run.settings, self._share(run)
             future = self._client.submit(_run, *inputs, key=self._new_key("flashlane"))
         except CancelledError:
             raise _lost() from None
@@ -107,6 +109,7 @@ class ClusterRunner:
 
     def close(self) -> None:
         with self._exit:
+            self._aged = None, None
             for future in [*self._running, *self._packed.values()]:
                 future.release()
 
@@ -123,6 +126,15 @@ class ClusterRunner:
                 key = self._new_key("workload")
                 self._packed[fingerprint] = self._client.submit(_hold, packed, key=key)
         return self._packed[fingerprint]
+
+    def _share(self, run: Run) -> Any:
+        """Runs come drive by drive. Dask lets go of an aged drive when its last run has ended."""
+        if run.aged_drive is not self._aged[0]:
+            self._aged = (
+                run.aged_drive,
+                run.aged_drive and self._client.submit(AgedDrive, pure=False),
+            )
+        return self._aged[1]
 
 
 def _connect(cluster: Any) -> Any:
@@ -175,7 +187,11 @@ def _worker_memory() -> tuple[int | None, MemoryGate]:
 
 
 def _run(
-    engine: str, device: PackedDevice, packed: PackedWorkload, settings: RunSettings
+    engine: str,
+    device: PackedDevice,
+    packed: PackedWorkload,
+    settings: RunSettings,
+    aged_drive: AgedDrive | None,
 ) -> Outcome:
     if engine != ENGINE:
         raise SimulationError("worker-version", f"a worker has Flashlane {ENGINE}")
@@ -196,4 +212,6 @@ def _run(
             f"{room_bytes >> 20:,} MiB for runs"
         )
         return Diagnostic("out-of-memory", problem, "give the workers more")
-    return execute(drive, workload, settings, gate, stop_if_cancelled)
+    if room_bytes is not None and 2 * needed_bytes > room_bytes:
+        aged_drive = None
+    return execute(drive, workload, settings, gate, stop_if_cancelled, aged_drive)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from flashlane import _engine
-from flashlane._engine import Device, Workload
+from flashlane._engine import AgedDrive, Device, Workload
 from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.files import users_traceback
@@ -57,13 +57,23 @@ class MemoryGate:
 
 
 def execute(
-    device: Device, workload: Workload, settings: RunSettings, gate: MemoryGate, progress: Progress
+    device: Device,
+    workload: Workload,
+    settings: RunSettings,
+    gate: MemoryGate,
+    progress: Progress,
+    aged_drive: AgedDrive | None = None,
 ) -> Outcome:
-    with gate.admit(_engine.estimate_bytes(device, workload, settings.steady_state)):
+    copies = 2 if aged_drive else 1
+    with gate.admit(copies * _engine.estimate_bytes(device, workload, settings.steady_state)):
         progress("preparing", 0, None)  # The sweep may have been stopped during the wait.
         try:
             result = run_workload(
-                device, workload, settings, progress=lambda: nullcontext(progress)
+                device,
+                workload,
+                settings,
+                progress=lambda: nullcontext(progress),
+                aged_drive=aged_drive,
             )
         except (InputError, SimulationError) as error:
             if error.code == "policy-raised":
@@ -94,7 +104,7 @@ class LocalRunner:
                 self._on_share(run, min(done / total, 1.0))
 
         inputs = run.design.device, run.workload.workload, run.settings
-        return self._pool.submit(execute, *inputs, self._gate, progress)
+        return self._pool.submit(execute, *inputs, self._gate, progress, run.aged_drive)
 
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()

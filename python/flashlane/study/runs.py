@@ -25,6 +25,7 @@ class Run:
     workload: OpenWorkload
     settings: RunSettings
     design: Design
+    aged_drive: _engine.AgedDrive | None = None
 
     def __str__(self) -> str:
         mode, seed = self.settings.mode, self.settings.seed

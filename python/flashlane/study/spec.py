@@ -76,7 +76,9 @@ def read_study(source: StudySource) -> Study:
     duration, alone = _duration(document), _switch(document, "alone")
     fast_forward = _switch(document, "fast_forward")
     settings = [
-        RunSettings(mode, seed, False, steady_state, max_drive_writes, duration, alone, fast_forward)
+        RunSettings(
+            mode, seed, False, steady_state, max_drive_writes, duration, alone, fast_forward
+        )
         for mode in modes
         for seed in seeds
     ]

@@ -49,7 +49,7 @@ impl Row {
         let steady_state = self.cell("steady_state") == "true";
         let plain = RunOptions { steady_state, max_drive_writes: 4.0, ..case.options() };
         let timeline_ns = Some(0..u64::MAX);
-        let watched = RunOptions { check: true, log_requests: true, timeline_ns, ..plain };
+        let watched = RunOptions { check: true, log_requests: true, timeline_ns, ..plain.clone() };
         let mut log = Vec::new();
         let full = flashlane_sim::run(&device, &workload, &watched, &mut log).unwrap();
         let [result, unwatched] = [&full, &outcome(&device, &workload, &plain)]

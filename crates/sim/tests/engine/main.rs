@@ -1,6 +1,7 @@
 //! The engine from outside: devices and requests in, results out. One program, so it links once.
 
 mod advanced;
+mod ageing;
 mod allocation;
 mod amplification;
 mod buffer;
