@@ -27,18 +27,18 @@ def print_diagnostics(source: HasDiagnostics) -> None:
 
 
 def print_note(text: Diagnostic) -> None:
-    _print_aside(f"{click.style('note:', fg='cyan')} {text}")
+    print_aside(f"{click.style('note:', fg='cyan')} {text}")
 
 
 def print_warning(text: str) -> None:
-    _print_aside(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
+    print_aside(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
 
 
 def print_error(text: str) -> None:
-    _print_aside(f"{click.style('error:', fg='red', bold=True)} {text}")
+    print_aside(f"{click.style('error:', fg='red', bold=True)} {text}")
 
 
-def _print_aside(line: str) -> None:
+def print_aside(line: str) -> None:
     try:
         click.echo(line, err=True)
     except BrokenPipeError:  # Nobody reads standard error any more, but the work still matters.

@@ -1,4 +1,4 @@
-"""A progress bar that appears only on a terminal, and only once the work has taken a moment."""
+"""Progress, once the work has taken a moment: a bar on a terminal, and lines in a log."""
 
 import sys
 import time
@@ -6,25 +6,49 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from flashlane.cli._output import print_aside
 from flashlane.core.simulation import Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
 DELAY_S = 0.7
+LOG_DELAY_S = 5.0
+_LONGEST_LOG_GAP_S = 60.0
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    """Yields the callback for the engine, or None when nobody is watching."""
+def progress_bar() -> Iterator[Progress]:
+    """Yields the callback for the engine."""
     if not sys.stderr.isatty():
-        yield None
+        yield _Log().update
         return
     bar = _Bar()
     try:
         yield bar.update
     finally:
         bar.close()
+
+
+class _Log:
+    """Each line comes after twice the time of the one before, until they are a minute apart."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._due_s = LOG_DELAY_S
+
+    def update(self, phase: str, done: int, total: int | None) -> None:
+        if (elapsed_s := time.monotonic() - self._started) >= self._due_s:
+            self._due_s = elapsed_s + min(elapsed_s, _LONGEST_LOG_GAP_S)
+            print_aside(f"{phase}: {_amount(phase, done, total)} after {elapsed_s:.0f} s")
+
+
+def _amount(phase: str, done: int, total: int | None) -> str:
+    if phase in ("ageing", "replaying"):
+        return f"{done:,} pages written" + (f", of at most {total:,}," if total else "")
+    if total:
+        return f"{min(done / total, 1):.0%}"
+    return f"{done:,} requests" if phase == "simulating" else "still at work"
 
 
 class _Bar:
