@@ -78,6 +78,24 @@ impl<'a> Untimed<'a> {
         self.erases
     }
 
+    pub fn has_allocator(&self) -> bool {
+        self.allocator.is_some()
+    }
+
+    pub fn allocates_dynamically(&self) -> bool {
+        !self.planes.classes().are_planes()
+    }
+
+    /// Where the strategy would put a write, for an FTL that draws its state.
+    #[inline]
+    pub fn next_plane(
+        &mut self,
+        lpn: Lpn,
+        has_room: impl Fn(PlaneId) -> bool,
+    ) -> Result<PlaneId, Fault> {
+        self.planes.next_plane(self.planes.class_of(lpn), has_room).ok_or_else(|| no_room(lpn))
+    }
+
     /// Marks the pages of a block up to this one as programmed, outside every count.
     pub fn fill_block(&mut self, last_page: Ppa) {
         if let Err(violation) = self.array.program_untimed(last_page) {
@@ -161,9 +179,9 @@ impl<'a> Untimed<'a> {
         binding: &mut B,
     ) -> Result<PlaneId, Fault> {
         self.array.geometry().all_planes().for_each(|plane| self.collect(plane, binding));
-        self.planes.next_plane(class, |plane| binding.has_room(plane, lpn)).ok_or_else(|| {
-            Fault::new("no-room", format!("the initial state has no room for logical page {lpn}"))
-        })
+        self.planes
+            .next_plane(class, |plane| binding.has_room(plane, lpn))
+            .ok_or_else(|| no_room(lpn))
     }
 
     #[inline(always)]
@@ -234,6 +252,11 @@ impl<'a> Untimed<'a> {
             self.ended.push_back((token, data));
         }
     }
+}
+
+#[cold]
+fn no_room(lpn: Lpn) -> Fault {
+    Fault::new("no-room", format!("the initial state has no room for logical page {lpn}"))
 }
 
 impl FlashPort for Untimed<'_> {

@@ -2,6 +2,7 @@
 //!
 //! A kind of FTL is one folder or file that implements [`Ftl`], and one line in [`KINDS`].
 
+mod aged;
 mod dftl;
 mod ftl;
 mod hybrid;

@@ -62,6 +62,12 @@ fn laid_out_for_its_reads(summary: &Summary, device: &Device) -> Option<Diagnost
 pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     let (mut notes, figures) = (Vec::new(), &summary.figures);
     let requests = &figures.requests;
+    let was_simulated = summary.ageing.as_ref().is_some_and(|it| it.drive_writes > 0.0);
+    if was_simulated && device.ageing_method() == AgeingMethod::Drawn {
+        let problem = "no closed form gives the aged state under this FTL and these policies, so \
+                       the ageing was simulated";
+        notes.push(Diagnostic::new("ageing-simulated", problem));
+    }
     if requests.wrapped > 0 {
         let problem = format!(
             "{} of {} requests reach past the drive's {} and wrapped round to its start",

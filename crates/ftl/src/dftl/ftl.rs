@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::keys::{Options, key, size, within};
+use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
 use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
@@ -83,6 +84,18 @@ impl Ftl for Dftl {
         self.pages.write_untimed(writes, flash)?;
         self.pages.moved.as_mut().map(Vec::clear);
         Ok(())
+    }
+
+    fn draw_aged(
+        &mut self,
+        pages: u64,
+        rng: &mut Rng,
+        flash: &mut Untimed<'_>,
+    ) -> Result<Option<f64>, Fault> {
+        let map_pages = pages.div_ceil(self.entries_per_page).min(self.translation.len() as u64);
+        let amplification = self.pages.draw_state(pages, map_pages, rng, flash);
+        self.pages.moved.as_mut().map(Vec::clear);
+        amplification
     }
 
     fn ages_by_short_cut(&self) -> bool {

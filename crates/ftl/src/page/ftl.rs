@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Diagnostic, DieId, Fault, Lpn, PlaneId, Ppa};
 use flashlane_flash::{
@@ -94,6 +95,15 @@ impl Ftl for PageFtl {
     ) -> Result<(), Fault> {
         self.write(writes, flash);
         flash.settle(self)
+    }
+
+    fn draw_aged(
+        &mut self,
+        pages: u64,
+        rng: &mut Rng,
+        flash: &mut Untimed<'_>,
+    ) -> Result<Option<f64>, Fault> {
+        self.draw_state(pages, 0, rng, flash)
     }
 
     fn blocks(&self) -> Vec<BlockUse> {

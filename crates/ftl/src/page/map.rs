@@ -46,6 +46,12 @@ impl PageMap {
         Lpn(self.p2l.get(ppn.index()))
     }
 
+    /// Lends the P2L entry of a free page.
+    #[inline(always)]
+    pub fn set_owner(&mut self, ppn: Ppn, lpn: Lpn) {
+        self.p2l.set(ppn.index(), lpn.0);
+    }
+
     /// Unlike `replace`, it need not wait for the old entry to come from memory.
     #[inline(always)]
     pub fn set(&mut self, lpn: Lpn, ppn: Ppn) {

@@ -11,6 +11,7 @@
 
 mod align;
 mod audit;
+mod drawn;
 mod ftl;
 mod gc;
 mod map;

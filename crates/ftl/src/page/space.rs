@@ -202,7 +202,7 @@ impl Space {
     }
 
     #[inline(always)]
-    fn count_taken(&mut self, Ppa { plane, block, page }: Ppa, stream: Stream, pages: u32) {
+    pub fn count_taken(&mut self, Ppa { plane, block, page }: Ppa, stream: Stream, pages: u32) {
         let state = &mut self.planes[plane];
         state.free_pages -= u64::from(pages);
         state.used_pages += u64::from(pages);
@@ -211,6 +211,13 @@ impl Space {
         } else if state.urgency == Urgency::None && state.free_pages < self.threshold_pages {
             self.update_urgency(plane);
         }
+    }
+
+    /// The blocks that hold so many valid pages once the plane has begun to collect.
+    pub fn blocks_to_fill(&self, plane: PlaneId, valid_pages: u64) -> u32 {
+        let (state, block_pages) = (&self.planes[plane], self.geometry.pages_per_block.into());
+        let kept = state.floor_blocks.max(self.threshold_pages.div_ceil(block_pages) as u32);
+        state.erased_blocks.saturating_sub(kept).max(valid_pages.div_ceil(block_pages) as u32)
     }
 
     /// Leaves a stream's pages unused up to this one, which is inside its open block.

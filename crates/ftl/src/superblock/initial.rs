@@ -4,9 +4,9 @@ use flashlane_base::Permutation;
 use flashlane_base::random::Rng;
 use flashlane_flash::{Cause, Data, Untimed};
 
-use super::aged::{AgedCounts, aged_counts};
 use super::map::InitialLayout;
 use super::state::SuperblockFtl;
+use crate::aged::{AgedCounts, aged_counts};
 
 impl SuperblockFtl {
     /// Lays down the whole rows of superblocks that the first units fill, as writing them would.

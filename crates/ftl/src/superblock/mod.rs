@@ -13,7 +13,6 @@
 //!   and GC's memory for one in every stream. So only the initial state needs padding.
 //! - Writes and trims take effect in the order in which they came.
 
-mod aged;
 mod audit;
 mod ftl;
 mod gc;

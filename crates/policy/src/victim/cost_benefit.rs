@@ -34,6 +34,10 @@ impl VictimPolicy for CostBenefit {
     fn equivalent_choices(&self) -> Option<f64> {
         Some(f64::INFINITY)
     }
+
+    fn goes_by_age(&self) -> bool {
+        true
+    }
 }
 
 #[cfg(test)]

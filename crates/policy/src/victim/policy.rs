@@ -18,6 +18,11 @@ pub trait VictimPolicy: DynClone + Send {
         None
     }
 
+    /// Whether it takes the oldest block, and so gains nothing from one that chance has emptied.
+    fn goes_by_age(&self) -> bool {
+        false
+    }
+
     fn reporter(&mut self) -> Option<&mut dyn Reporter> {
         None
     }

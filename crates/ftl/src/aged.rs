@@ -1,4 +1,4 @@
-//! The valid units that each superblock has after uniform writes, by mean-field theory.
+//! The valid units that each block or superblock has after uniform writes, by mean-field theory.
 //!
 //! A unit is overwritten at a steady rate, so a superblock's valid share x decays exponentially until
 //! it is chosen. If GC takes the emptiest of d random superblocks, the share G of superblocks that are
@@ -11,8 +11,8 @@ pub struct AgedCounts {
     pub victim_share: f64,
 }
 
-/// Shares `valid` units out among superblocks of `size` units. They must fit.
-pub fn aged_counts(valid: u64, superblocks: u32, size: u64, choices: f64) -> AgedCounts {
+/// The valid share of each, from the fullest, such that they hold at most `valid` units.
+pub fn aged_shares(valid: u64, superblocks: u32, size: f64, choices: f64) -> Vec<f64> {
     let rank = |position: f64| position / f64::from(superblocks);
     let mut sum = 0.0;
     let decay = |index: u32| {
@@ -26,14 +26,17 @@ pub fn aged_counts(valid: u64, superblocks: u32, size: u64, choices: f64) -> Age
     let (mut slow, mut fast) = (1e-12_f64, 1e12_f64);
     for _ in 0..60 {
         let rate = (slow * fast).sqrt();
-        *if shares(rate).sum::<f64>() * size as f64 > valid as f64 {
-            &mut slow
-        } else {
-            &mut fast
-        } = rate;
+        *if shares(rate).sum::<f64>() * size > valid as f64 { &mut slow } else { &mut fast } = rate;
     }
+    shares(fast).collect()
+}
+
+/// Shares `valid` units out among superblocks of `size` units. They must fit.
+pub fn aged_counts(valid: u64, superblocks: u32, size: u64, choices: f64) -> AgedCounts {
+    let rank = |position: f64| position / f64::from(superblocks);
+    let shares = aged_shares(valid, superblocks, size as f64, choices);
     let mut valid_units: Vec<u64> =
-        shares(fast).map(|share| (share * size as f64) as u64).collect();
+        shares.iter().map(|share| (share * size as f64) as u64).collect();
     // Rounding down has left some over.
     let mut left = valid - valid_units.iter().sum::<u64>();
     while left > 0 {
@@ -45,7 +48,7 @@ pub fn aged_counts(valid: u64, superblocks: u32, size: u64, choices: f64) -> Age
         |index: u32| rank(f64::from(index + 1)).powf(choices) - rank(index.into()).powf(choices);
     AgedCounts {
         valid_units,
-        victim_share: (0..).zip(shares(fast)).map(|(index, share)| chance(index) * share).sum(),
+        victim_share: (0..).zip(shares).map(|(index, share)| chance(index) * share).sum(),
     }
 }
 
