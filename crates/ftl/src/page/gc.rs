@@ -110,6 +110,7 @@ impl PageFtl {
 
     fn choose_victim(&mut self, plane: PlaneId) -> Pba {
         let block = self.policy.choose(&mut self.space.candidates(plane, &mut self.rng));
+        self.space.changed.iter_mut().for_each(|it| it[plane].clear());
         Pba { plane, block }
     }
 

@@ -73,6 +73,8 @@ pub struct Space {
     choice: BlockChoice,
     preemptible: bool,
     erase_limit: Option<u32>,
+    /// By plane, as [`Candidates::changed`].
+    pub changed: Option<PerPlane<Vec<u32>>>,
     /// Planes whose urgency has changed.
     pub urgency_changes: Vec<PlaneId>,
 }
@@ -102,6 +104,7 @@ impl Space {
             choice: spec.allocation.block,
             preemptible: spec.gc.preemptible,
             erase_limit: spec.wear.erase_limit,
+            changed: None,
             urgency_changes: Vec::new(),
         };
         let any_bad = spec.geometry.bad_blocks() > 0;
@@ -238,6 +241,7 @@ impl Space {
         state.reclaimable_pages += u64::from(invalid);
         self.ranks[index] = invalid as u16 + 1;
         self.filled_at[index] = state.used_pages;
+        self.note_change(plane, block);
         self.open_for_host(plane);
         self.update_urgency(plane);
     }
@@ -312,6 +316,14 @@ impl Space {
             if *reclaimable_pages == 1 {
                 self.update_urgency(plane);
             }
+            self.note_change(plane, block);
+        }
+    }
+
+    #[inline(always)]
+    fn note_change(&mut self, plane: PlaneId, block: u32) {
+        if let Some(changed) = &mut self.changed {
+            changed[plane].push(block);
         }
     }
 
@@ -346,6 +358,7 @@ impl Space {
             erases: &self.erases[self.blocks_of(plane)],
             streams: &self.streams[self.blocks_of(plane)],
             plane: plane.0,
+            changed: self.changed.as_ref().map(|it| &it[plane][..]),
             now: self.planes[plane].used_pages,
             rng,
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::random::{Purpose, Rng, stream};
-use flashlane_base::store::PerDie;
+use flashlane_base::store::{PerDie, PerPlane};
 use flashlane_base::{Error, Lpn, Pba, PlaneId, Ppa, Ppn};
 use flashlane_flash::Cause;
 use flashlane_nand::CommandSet;
@@ -62,11 +62,14 @@ impl PageFtl {
         let spec = setup.spec;
         let (geometry, allocation) = (spec.geometry, &spec.allocation);
         let logical_pages = spec.user_pages() + map_pages;
+        let policy = setup.victim_policy(spec.user_pages());
+        let mut space = Space::new(setup, floor_blocks(spec, map_pages), logical_pages)?;
+        space.changed = policy.follows_changes().then(|| PerPlane::with_length(geometry.planes()));
         Ok(PageFtl {
             map: PageMap::new(geometry, logical_pages, setup.requests, setup.density())?,
-            space: Space::new(setup, floor_blocks(spec, map_pages), logical_pages)?,
+            space,
             gc: PerDie::with_length(geometry.dies()),
-            policy: setup.victim_policy(spec.user_pages()),
+            policy,
             separate_block: spec.gc.separate_block,
             commands: spec.commands,
             static_threshold: spec.wear.static_threshold,

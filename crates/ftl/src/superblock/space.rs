@@ -150,6 +150,7 @@ impl Space {
             erases: &self.erases,
             streams: &self.streams,
             plane: 0,
+            changed: None,
             now: self.placed_units,
             rng,
         }

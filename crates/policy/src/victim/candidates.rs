@@ -23,16 +23,19 @@ pub struct Candidates<'a> {
     pub streams: &'a [u8],
     /// 0 for superblocks.
     pub plane: u32,
+    /// For a policy that [follows changes](super::VictimPolicy::follows_changes), where the FTL lists
+    /// them: the blocks that have filled, or lost a page, since it last chose in this plane.
+    pub changed: Option<&'a [u32]>,
     pub rng: &'a mut Rng,
 }
 
 impl Candidates<'_> {
-    fn count(&self) -> u32 {
+    pub(super) fn count(&self) -> u32 {
         self.filled_at.len() as u32
     }
 
     #[inline]
-    fn rank(&self, block: u32) -> u32 {
+    pub(super) fn rank(&self, block: u32) -> u32 {
         match self.ranks {
             Ranks::Blocks(ranks) => ranks[block as usize].into(),
             Ranks::Superblocks(ranks) => ranks[block as usize],

@@ -23,6 +23,11 @@ pub trait VictimPolicy: DynClone + Send {
         false
     }
 
+    /// Whether it wants [`Candidates::changed`], to save looking at every block.
+    fn follows_changes(&self) -> bool {
+        false
+    }
+
     fn reporter(&mut self) -> Option<&mut dyn Reporter> {
         None
     }
@@ -43,6 +48,7 @@ pub struct VictimKind {
 #[cfg(test)]
 pub mod tests {
     use flashlane_base::random::{Purpose, stream};
+    use rand::Rng;
 
     use super::*;
 
@@ -60,8 +66,48 @@ pub mod tests {
             erases: &[],
             streams: &[],
             plane: 0,
+            changed: None,
             now,
             rng,
         })
+    }
+
+    /// Plays random overwrites on two planes, where blocks may fill at one time, and checks each choice
+    /// against `expected`.
+    pub fn always_agrees(mut policy: impl VictimPolicy, expected: fn(&Candidates<'_>) -> u32) {
+        const BLOCKS: usize = 60;
+        let (rng, unused) = (&mut stream(1, Purpose::Victims), &mut stream(2, Purpose::Victims));
+        let mut planes = [(); 2].map(|()| ([0_u16; BLOCKS], [0_u64; BLOCKS], Vec::new()));
+        let (mut now, mut choices) = (0, 0);
+        for _ in 0..100_000 {
+            let (plane, block) = (rng.random_range(0..2), rng.random_range(0..BLOCKS));
+            let (ranks, filled_at, changed) = &mut planes[plane];
+            if ranks[block] == 0 {
+                now += rng.random_range(0..3);
+                filled_at[block] = now;
+            }
+            ranks[block] = (ranks[block] + 1).min(9);
+            changed.push(block as u32);
+            if rng.random_ratio(1, 5) && ranks.iter().any(|&rank| rank > 1) {
+                let mut candidates = Candidates {
+                    pages_per_block: 8,
+                    ranks: crate::victim::Ranks::Blocks(ranks),
+                    filled_at,
+                    erases: &[],
+                    streams: &[],
+                    plane: plane as u32,
+                    changed: Some(changed),
+                    now,
+                    rng: unused,
+                };
+                let chosen = policy.choose(&mut candidates);
+                assert_eq!(chosen, expected(&candidates));
+                // Now and then the FTL takes another block, as wear levelling does.
+                ranks[if rng.random_ratio(1, 9) { block } else { chosen as usize }] = 0;
+                changed.clear();
+                choices += 1;
+            }
+        }
+        assert!(choices > 10_000);
     }
 }
