@@ -1,17 +1,19 @@
-"""Aged drives: the speed of ageing, steady state, and what blind commands cost.
+"""Aged drives: ageing simulated, drawn and shared, victims, steady state, and blind commands.
 
 --scale shrinks the drives. Each part runs once.
 """
 
 import json
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from benchmarks.hardware import describe_hardware
 from benchmarks.measure import MIB
 from benchmarks.options import benchmark_parser, log, print_report
-from benchmarks.simulation import financial1, generated, settings, simulate
+from benchmarks.simulation import financial1, generated, run_command, settings, simulate
 from benchmarks.table import markdown_table
 
 Rows = list[dict[str, str]]
@@ -36,9 +38,34 @@ COMMANDS = {
     "blind multi-plane": {"commands.multiplane_write": "blind"},
 }
 
+DRAWN: dict[str, dict[str, object]] = {
+    "`ssd-mlc`": {},
+    "`F`": {"allocation.strategy": "F"},
+    "DFTL": {"ftl.kind": "dftl"},
+    "`fifo`": {"gc.policy": "fifo"},
+    "`d-choices`": {"gc.policy": "d-choices"},
+    "`cost-benefit`": {"gc.policy": "cost-benefit"},
+}
+SHARING_STUDY = """
+workloads = ["{workload}"]
+modes = ["timed", "saturated"]
+[set]
+initial.state = "aged"
+geometry.blocks_per_plane = {blocks}
+[vary]
+timing.read = ["50us", "75us"]
+host.queue_depth = [8, 32]
+"""
+LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
+ONE_PLANE: dict[str, object] = {f"geometry.{level}": 1 for level in LEVELS}
+
+
+def blocks_per_plane(options: Namespace) -> int:
+    return max(32, round(2048 * float(options.scale)))
+
 
 def aged(options: Namespace) -> list[str]:
-    blocks = max(32, round(2048 * options.scale))
+    blocks = blocks_per_plane(options)
     return settings({"initial.state": "aged", "geometry.blocks_per_plane": blocks})
 
 
@@ -59,6 +86,58 @@ def speed(options: Namespace) -> Rows:
         }
         for name, (run, moved) in runs.items()
     ]
+
+
+def drawn(options: Namespace) -> Rows:
+    workload = generated(options, 500_000, "reads=30%,size=16KiB")
+    rows = []
+    for name, keys in DRAWN.items():
+        log(name)
+        common = [*aged(options), *settings(keys), "--mode=saturated"]
+        method = "--set=initial.ageing="
+        old, new = (
+            simulate(options, workload, *common, method + it).summary
+            for it in ("simulated", "drawn")
+        )
+        amplification = new["write_amplification"] / old["write_amplification"]
+        start = simulate(options, "synthetic:requests=1", *common, f"{method}drawn")
+        rows.append(
+            {
+                "drive": name,
+                "CPU time to draw": f"{start.cost.cpu_s:.2f} s",
+                "amplification": f"{amplification - 1:+.1%}",
+                "IOPS": f"{new['iops'] / old['iops'] - 1:+.1%}",
+            }
+        )
+    return rows
+
+
+def shared(options: Namespace) -> Rows:
+    workload = generated(options, 20_000, "reads=30%,size=8KiB")
+    alone = simulate(options, workload, *aged(options)).cost.cpu_s
+    with tempfile.TemporaryDirectory() as folder:
+        study = Path(folder, "study.toml")
+        study.write_text(SHARING_STUDY.format(workload=workload, blocks=blocks_per_plane(options)))
+        argv = [str(options.flashlane), "sweep", str(study), f"--out={folder}/out", "--no-report"]
+        sweep = run_command(options, [*argv, "--jobs=1"])[1].cpu_s
+    figures = {"one run": f"{alone:.1f} s", "a sweep of 8": f"{sweep:.1f} s"}
+    return [figures | {"ratio": f"{sweep / alone:.2f}"}]
+
+
+def victims(options: Namespace) -> Rows:
+    """Ten times the blocks and the writes, on one plane."""
+    rows = []
+    for policy in ("greedy", "fifo", "cost-benefit"):
+        times = []
+        for blocks in (4096, 40_960):
+            keys = ONE_PLANE | {"geometry.blocks_per_plane": max(64, round(blocks * options.scale))}
+            drive = settings(keys | {"gc.policy": policy, "initial.state": "full"})
+            workload = generated(options, 100 * blocks, "reads=0%,size=2KiB")
+            arguments = ["--device=hu2013", "--mode=saturated", *drive]
+            times.append(simulate(options, workload, *arguments).cost.cpu_s)
+        figures = {"4,096 blocks": f"{times[0]:.2f} s", "40,960": f"{times[1]:.2f} s"}
+        rows.append({"policy": policy} | figures | {"ratio": f"{times[1] / times[0]:.1f}"})
+    return rows
 
 
 def steady(options: Namespace) -> Rows:
@@ -129,6 +208,9 @@ def _course(values: list[float], digits: int = 0) -> str:
 
 PARTS: dict[str, Callable[[Namespace], Rows]] = {
     "speed": speed,
+    "drawn": drawn,
+    "shared": shared,
+    "victims": victims,
     "steady": steady,
     "commands": commands,
 }

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from benchmarks import aged, instructions, policies, scaling, tenants
+from benchmarks import aged, fast_forward, instructions, policies, scaling, tenants
 
 
 @pytest.fixture
@@ -35,6 +35,11 @@ def test_tenants_gives_a_ratio_for_each_mode(small):
 def test_policies_times_each_beside_its_built_in_twin(small):
     tables = small(policies)
     assert [len(rows) for rows in tables.values()] == [2, 4, 2]
+
+
+def test_fast_forward_is_compared_with_full_replay(small):
+    (row,) = small(fast_forward, "--case=hot-cold, buffer")
+    assert row["converged"] == "yes, yes" and abs(float(row["IOPS"].rstrip("%"))) < 2
 
 
 def test_only_blind_commands_waste_pages(small):

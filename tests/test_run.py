@@ -8,10 +8,13 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import suppress
 
 import polars as pl
 import pytest
+
+import flashlane
 
 MIXED = "synthetic:requests=20000,reads=40%,size=8KiB,gap=400us,span=1GiB"
 ENDLESS = "synthetic:requests=2000000000,gap=10ms"
@@ -234,3 +237,22 @@ def test_the_financial_excerpt_runs_as_downloaded(summary, samples):
 def test_a_run_without_reads_shows_no_read_hits(cli):
     printed = cli("run", "synthetic:requests=50,reads=0%", "--set", "buffer.size=1MiB").stdout
     assert "of writes" in printed and "of reads" not in printed
+
+
+def test_fast_forward_is_a_steady_state_on_the_command_line_in_python_and_in_a_study(cli, tmp_path):
+    workload = "synthetic:requests=200,reads=50%,size=2KiB"
+    keys = {"geometry.channels": 1, "geometry.blocks_per_plane": 64, "initial.state": "aged"}
+    sets = [f"--set={key}={value}" for key, value in keys.items()]
+    printed = cli("run", workload, "--device=hu2013", *sets, "--mode=saturated", "--fast-forward")
+    assert "fast-forwarded" in printed.stdout
+    device = flashlane.device("hu2013", keys)
+    summary = flashlane.run(workload, device, mode="saturated", fast_forward=True).summary
+    assert summary["steady_state"]["timed_rounds"] < summary["steady_state"]["rounds"]
+
+    study = {"device": "hu2013", "workloads": [workload], "modes": ["saturated"], "set": keys}
+    with warnings.catch_warnings(action="ignore"):
+        full, fast = (
+            flashlane.sweep(study | {key: True}, tmp_path / "study", report=False)
+            for key in ("steady_state", "fast_forward")
+        )
+    assert fast["iops"][0] == summary["iops"] != full["iops"][0]

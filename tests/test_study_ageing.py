@@ -45,5 +45,6 @@ def test_no_copy_is_kept_for_one_run_or_without_the_memory(tmp_path, drives, mon
     lone["vary"] = {"gc.policy": ["greedy", "fifo"]}
     assert len(flashlane.sweep(lone, tmp_path / "lone", report=False)) == 2
     monkeypatch.setattr(batches._engine, "available_bytes", lambda: 1)
-    assert len(flashlane.sweep(lone | {"modes": STUDY["modes"]}, tmp_path, report=False)) == 4
+    both_modes = lone | {"modes": STUDY["modes"]}
+    assert len(flashlane.sweep(both_modes, tmp_path / "both", report=False)) == 4
     assert not drives

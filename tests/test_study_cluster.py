@@ -77,6 +77,13 @@ def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
     assert 0 < table["error"].count() < table["iops"].count()
 
 
+def test_runs_that_share_an_aged_drive_are_the_same_on_a_cluster(dask, tmp_path):
+    study = study_of(modes=["timed", "saturated"])
+    study["set"] = study["set"] | {"initial.state": "aged"}
+    there = sweep(study, tmp_path / "there", cluster=dask[0])
+    assert there.equals(sweep(study, tmp_path / "here")) and there["error"].is_null().all()
+
+
 def test_a_search_is_the_same_on_a_cluster(dask, tmp_path):
     study = study_of(vary={"host.queue_depth": range(1, 50)}, search={"budget": 7, "batch": 3})
     table = sweep(study, tmp_path / "remote", cluster=dask[0])
