@@ -12,7 +12,7 @@ use crate::metrics::{Arrivals, Period};
 use crate::options::Mode;
 use crate::replay::{Replayer, Totals};
 
-/// For the curves, a round is timed after this many without a clock, and at most this often a window.
+/// For the curves, a batch of rounds is timed after so many times its length without a clock.
 const UNTIMED_PER_TIMED: u64 = 200;
 const STRETCHES_PER_WINDOW: u64 = 4;
 /// The timed window has at least so many batches of rounds, whose spread gives the standard error.
@@ -99,7 +99,8 @@ fn skip_until_settled(
     course: &mut Course,
 ) -> Result<bool, Error> {
     let stretch_pages = course.pages_left(replayer.totals()).div_ceil(STRETCHES_PER_WINDOW);
-    let (mut untimed, mut last_timed) = (replayer.untimed_rounds(), rounds.played);
+    let mut untimed = replayer.untimed_rounds();
+    let (mut last_timed, mut batch_rounds) = (rounds.played, 1);
     loop {
         let totals = replayer.totals();
         if course.is_due(rounds.played, totals) {
@@ -111,9 +112,10 @@ fn skip_until_settled(
         let Some(to_cap @ 1..) = rounds.cap_pages.checked_sub(totals.written_pages) else {
             return Ok(false);
         };
-        if rounds.played - last_timed >= UNTIMED_PER_TIMED {
-            rounds.play(replayer)?;
-            last_timed = rounds.played;
+        if rounds.played - last_timed >= UNTIMED_PER_TIMED * batch_rounds {
+            let first = rounds.played;
+            play_batch(replayer, rounds)?;
+            (last_timed, batch_rounds) = (rounds.played, rounds.played - first);
         }
         let pages = course.pages_left(replayer.totals()).min(stretch_pages).min(to_cap);
         rounds.skip(replayer, &mut untimed, pages)?;

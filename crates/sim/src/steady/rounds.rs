@@ -28,9 +28,24 @@ pub struct Mark {
 /// What rounds took, or would have taken with a clock.
 #[derive(Clone, Copy, Default)]
 struct Elapsed {
+    rounds: u64,
     time_ns: u64,
     requests: u64,
     latency_ns: u128,
+}
+
+impl Elapsed {
+    /// With so many more rounds that are like `sample`'s.
+    fn plus(self, sample: Elapsed, rounds: u64) -> Elapsed {
+        let scaled = |sum: u128| sum * u128::from(rounds) / u128::from(sample.rounds);
+        let more_ns = u64::try_from(scaled(sample.time_ns.into())).unwrap_or(u64::MAX);
+        Elapsed {
+            rounds: self.rounds + rounds,
+            time_ns: self.time_ns.saturating_add(more_ns),
+            requests: self.requests + scaled(sample.requests.into()) as u64,
+            latency_ns: self.latency_ns + scaled(sample.latency_ns),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -45,7 +60,7 @@ pub struct Rounds {
     is_drained: bool,
     /// The ends of the last five that were timed.
     ends: VecDeque<Point>,
-    /// For the curves, each round without a clock is taken to be like the last with one.
+    /// For the curves, each round without a clock is taken to be like the last stretch with one.
     last_timed: Elapsed,
     skipped: Elapsed,
 }
@@ -75,7 +90,8 @@ impl Rounds {
         self.start_ns = last_ns + last_ns.saturating_sub(start_ns) / gaps;
         let Totals { requests, latency_ns, .. } = self.totals(replayer).since(start);
         let time_ns = self.start_ns.saturating_sub(start_ns);
-        self.last_timed = Elapsed { time_ns, requests, latency_ns };
+        let so_far = if self.is_drained { Elapsed::default() } else { self.last_timed };
+        self.last_timed = so_far.plus(Elapsed { rounds: 1, time_ns, requests, latency_ns }, 1);
         (self.played, self.timed, self.is_drained) = (round, self.timed + 1, false);
         Ok(())
     }
@@ -95,10 +111,7 @@ impl Rounds {
         let stretch = Stretch { first_round: self.played, pages };
         let rounds = replayer.skip(untimed, &stretch)?;
         self.played += rounds;
-        let time_ns = self.last_timed.time_ns.saturating_mul(rounds);
-        self.skipped.time_ns = self.skipped.time_ns.saturating_add(time_ns);
-        self.skipped.requests += self.last_timed.requests * rounds;
-        self.skipped.latency_ns += self.last_timed.latency_ns * u128::from(rounds);
+        self.skipped = self.skipped.plus(self.last_timed, rounds);
         self.recorder.add(self.point(replayer, self.played, start));
         self.note_wear(replayer);
         Ok(())

@@ -68,7 +68,7 @@ fn rounds_without_a_clock_wear_the_flash_and_level_it() {
     );
 }
 
-/// The two pages of a request go to neighbouring dies. If they always did, those would collect
+/// The two pages of a request go to two dies of one chip. If they always did, those would collect
 /// together, and the reads of their chip would wait half as long again.
 #[test]
 fn dies_that_share_each_request_do_not_become_twins() {
