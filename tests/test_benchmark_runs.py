@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from benchmarks import aged, fast_forward, instructions, policies, scaling, tenants
+from benchmarks import aged, convergence, fast_forward, instructions, policies, scaling, tenants
 
 
 @pytest.fixture
@@ -40,6 +40,11 @@ def test_policies_times_each_beside_its_built_in_twin(small):
 def test_fast_forward_is_compared_with_full_replay(small):
     (row,) = small(fast_forward, "--case=hot-cold, buffer")
     assert row["converged"] == "yes, yes" and abs(float(row["IOPS"].rstrip("%"))) < 2
+
+
+def test_the_survey_of_convergence_gives_a_verdict(small):
+    (row,) = small(convergence, "--every=1000", "--scale=0.2")
+    assert max(map(abs, row["errors"])) < 0.05
 
 
 def test_only_blind_commands_waste_pages(small):

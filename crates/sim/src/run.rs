@@ -62,16 +62,16 @@ pub(crate) fn replay_on(
 ) -> Result<Outcome, Error> {
     let device = &simulation.device().clone();
     let mut replayer = Replayer::new(simulation, workload, options, observer);
-    let (period, arrivals, steady_state, unsettled);
-    let mut notes = Vec::new();
+    let (period, arrivals, steady_state);
+    let (mut warnings, mut notes) = (Vec::new(), Vec::new());
     if options.steady_state {
         let ending = replay_until_steady(&mut replayer, device, options)?;
-        notes = ending.notes;
-        (period, arrivals, unsettled) = (ending.period, ending.arrivals, ending.unsettled);
+        (warnings, notes) = (ending.warnings, ending.notes);
+        (period, arrivals) = (ending.period, ending.arrivals);
         steady_state = Some(ending.steady_state);
     } else {
         replayer.play(0, 0, u64::MAX, &mut |_| {})?;
-        (period, steady_state, unsettled) = (replayer.drain()?, None, None);
+        (period, steady_state) = (replayer.drain()?, None);
         arrivals = replayer.arrivals();
     }
     let host_bytes_written = replayer.totals().written_bytes;
@@ -79,7 +79,7 @@ pub(crate) fn replay_on(
     let mut outcome =
         Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
     doubt_time_unit(&mut outcome.warnings, workload);
-    outcome.warnings.extend(unsettled);
+    outcome.warnings.extend(warnings);
     outcome.notes.extend(notes);
     if workload.has_tenants() {
         let problem = "the tenants were replayed as one workload, and have no figures of their own";

@@ -139,6 +139,14 @@ impl Workload {
         }
     }
 
+    /// How far a generator's addresses reach on a drive of this size.
+    pub fn generated_span_bytes(&self, capacity_bytes: u64) -> Option<u64> {
+        match &self.content {
+            Content::Generated(spec) => Some(spec.span_bytes(capacity_bytes).min(capacity_bytes)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Trace(trace) => Some(trace),

@@ -1,14 +1,14 @@
 //! Whether the drive has changed from one window of a replay to the next.
 
+use super::drift::Drift;
 use crate::replay::{Replayer, Totals};
 
 const WINDOW_ROUNDS: u64 = 5;
 const TOLERANCE: f64 = 0.01;
 
 pub struct Course {
-    /// The windows that have ended.
-    pub windows: u64,
-    /// Where the present one began.
+    pub drift: Drift,
+    /// Where the present window began.
     rounds: u64,
     totals: Totals,
     plane_erases: Vec<u64>,
@@ -22,7 +22,7 @@ impl Course {
     /// The first window begins now, after so many rounds.
     pub fn new(replayer: &mut Replayer<'_>, rounds: u64) -> Course {
         Course {
-            windows: 0,
+            drift: Drift::new(replayer),
             rounds,
             totals: replayer.totals(),
             plane_erases: plane_erases(replayer),
@@ -47,7 +47,7 @@ impl Course {
         rounds - self.rounds >= WINDOW_ROUNDS && self.pages_left(now) == 0
     }
 
-    /// Returns whether the window agrees with the one before.
+    /// Returns whether the window agrees with the one before, and the state has come to rest.
     pub fn end_window(&mut self, replayer: &mut Replayer<'_>, rounds: u64) -> bool {
         let write_amplification = replayer.totals().since(self.totals).write_amplification();
         let erases = plane_erases(replayer).into_iter().zip(&self.plane_erases);
@@ -56,9 +56,9 @@ impl Course {
             && barely_vary([self.planes_collecting, planes_collecting]);
         (self.write_amplification, self.planes_collecting) =
             (write_amplification, planes_collecting);
-        self.windows += 1;
+        self.drift.look(replayer);
         self.begin_window(replayer, rounds);
-        agrees
+        agrees && self.drift.cause().is_none()
     }
 }
 

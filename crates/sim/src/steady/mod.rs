@@ -2,6 +2,7 @@
 
 mod course;
 mod curves;
+mod drift;
 mod fast_forward;
 mod rounds;
 mod search;

@@ -2,7 +2,8 @@
 //!
 //! Tavakkol et al. (ACM TOMPECS 1(2), 2016, section 6) stop when RT-SST and GC-SST each vary by under
 //! 1% over five rounds. Those are averages since the start, so they can look settled while the drive
-//! is still changing. Two windows in a row must therefore agree as well.
+//! is still changing. Two windows in a row must therefore agree as well, and the drive's state must
+//! have come to rest.
 
 use flashlane_base::{Diagnostic, Error};
 use flashlane_device::Device;
@@ -10,21 +11,20 @@ use flashlane_device::Device;
 use super::course::Course;
 use super::fast_forward::{Arrival, fast_forward, obstacle};
 use super::rounds::Rounds;
-use super::verdict::{capped, hopeless, verdict};
+use super::verdict::{capped, hopeless, nearly_empty, verdict};
 use crate::metrics::{Arrivals, EraseCounts, Figures, Period, SteadyState};
 use crate::options::RunOptions;
 use crate::replay::Replayer;
 
 const SETTLED: &str = "response time, collection rate, write amplification and the planes that \
-                       collect each changed by under 1%";
+                       collect each changed by under 1%, and the blocks have come to rest";
 
 pub(crate) struct Ending {
     /// The last whole window, or what there is of the first.
     pub period: Period,
     pub arrivals: Arrivals,
     pub steady_state: SteadyState,
-    /// The warning, if it did not settle.
-    pub unsettled: Option<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
 }
 
@@ -52,7 +52,9 @@ pub(crate) fn replay_until_steady(
                 fast_forward(replayer, &mut rounds, &mut course)?;
             let is_capped = replayer.totals().written_pages >= rounds.cap_pages;
             stop = verdict(&period, &arrivals, settled && Option::is_none(&mismatch))
-                .or(is_capped.then(|| Err(capped(options.max_drive_writes, replayer.totals()))));
+                .or(is_capped.then(|| {
+                    Err(capped(options.max_drive_writes, replayer.totals(), course.drift.cause()))
+                }));
             notes.extend(mismatch.filter(|_| stop.is_none()));
             has_window = true;
         }
@@ -62,18 +64,20 @@ pub(crate) fn replay_until_steady(
         rounds.play(replayer)?;
         let totals = replayer.totals();
         let window_ends = course.is_due(rounds.played, totals);
-        if replayer.simulation.is_worn_out() {
-            stop = Some(Err(Diagnostic::new("unsettled-worn-out", "the drive wore out first")));
-        } else if totals.written_pages >= rounds.cap_pages {
-            stop = Some(Err(capped(options.max_drive_writes, totals)));
-        }
-        if window_ends || stop.is_some() && !has_window {
+        let is_worn_out = replayer.simulation.is_worn_out();
+        let is_last = is_worn_out || totals.written_pages >= rounds.cap_pages;
+        if window_ends || is_last && !has_window {
             (period, arrivals) = (replayer.end_period()?, rounds.arrivals_since(window, replayer));
-            if window_ends && !replayer.simulation.is_worn_out() {
+            if window_ends && !is_worn_out {
                 let settled = course.end_window(replayer, rounds.played) && rounds.are_steady();
-                stop = verdict(&period, &arrivals, settled).or(stop);
+                stop = verdict(&period, &arrivals, settled);
             }
             (window, has_window) = (rounds.mark(replayer), true);
+        }
+        if is_worn_out {
+            stop = Some(Err(Diagnostic::new("unsettled-worn-out", "the drive wore out first")));
+        } else if is_last && stop.is_none() {
+            stop = Some(Err(capped(options.max_drive_writes, totals, course.drift.cause())));
         }
     }
     replayer.drain()?;
@@ -90,5 +94,7 @@ pub(crate) fn replay_until_steady(
         wear_curve: rounds.wear,
     };
     let unsettled = unsettled.map(|reason| reason.about("no steady state"));
-    Ok(Ending { period, arrivals, steady_state, unsettled, notes })
+    let empty = nearly_empty(replayer).filter(|_| replayer.totals().collections > 0);
+    let warnings = unsettled.into_iter().chain(empty).collect();
+    Ok(Ending { period, arrivals, steady_state, warnings, notes })
 }

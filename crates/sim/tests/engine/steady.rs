@@ -1,7 +1,7 @@
 //! Steady state by replay.
 
 use flashlane_sim::metrics::{Figures, SteadyState};
-use flashlane_sim::{Mode, RunOptions};
+use flashlane_sim::{Mode, Outcome, RunOptions};
 use flashlane_workload::Workload;
 
 use crate::support::*;
@@ -100,4 +100,60 @@ fn every_ftl_replays_in_both_modes() {
             assert!(summary.steady_state.unwrap().rounds >= 5 && summary.figures.flash.erases > 0);
         }
     }
+}
+
+const ONE_PLANE: [u32; 6] = [1, 1, 1, 1, 256, 32];
+
+fn skewed(settings: &str, addresses: &str, max_drive_writes: f64) -> Outcome {
+    let workload = open(format!("synthetic:requests=1000,reads=0%,size=2KiB,{addresses}"));
+    let options = RunOptions {
+        mode: Mode::Saturated,
+        steady_state: true,
+        max_drive_writes,
+        ..RunOptions::default()
+    };
+    outcome(&shaped(ONE_PLANE, settings), &workload, &options)
+}
+
+#[test]
+fn flat_figures_over_a_changing_state_are_not_a_steady_state() {
+    for (settings, addresses, cause) in [
+        ("initial.state=full gc.separate_block=true", "addresses=hot-cold:99%:2%", "cold data"),
+        ("initial.state=empty", "addresses=hot-cold:99%:2%", "still filling"),
+        ("initial.state=full wear.static_threshold=500", "span=256KiB", "wear levelling"),
+    ] {
+        let state = skewed(settings, addresses, 6.0).summary.steady_state.unwrap();
+        assert!(!state.converged && state.reason.contains(cause), "{cause}: {}", state.reason);
+    }
+}
+
+/// `python -m benchmarks.convergence` surveys many more.
+#[test]
+fn a_run_that_has_converged_is_within_five_percent_of_a_very_long_one() {
+    for (settings, addresses) in [
+        ("initial.state=full gc.separate_block=true", "addresses=hot-cold:95%:5%"),
+        ("initial.state=empty gc.policy=d-choices", "addresses=hot-cold:90%:10%"),
+        ("initial.state=aged gc.policy=cost-benefit", "addresses=zipf:0.9"),
+    ] {
+        let steady = skewed(settings, addresses, 100.0).summary;
+        assert!(steady.steady_state.unwrap().converged, "{settings}");
+        let device = shaped(ONE_PLANE, settings);
+        let [half, whole] = [100, 150].map(|drive_writes| {
+            let requests = drive_writes * device.user_pages();
+            let keys = format!("synthetic:requests={requests},reads=0%,size=2KiB,{addresses}");
+            figures(&device, &open(keys), Mode::Saturated)
+        });
+        let writes = (whole.requests.writes - half.requests.writes) as f64;
+        let long_run = (whole.flash.programs - half.flash.programs) as f64 / writes;
+        assert_within(0.05, steady.figures.write_amplification.unwrap(), long_run);
+    }
+}
+
+#[test]
+fn a_generator_that_barely_fills_the_drive_says_so() {
+    let says_so = |settings, addresses| {
+        skewed(settings, addresses, 3.0).warnings.iter().any(|it| it.code == "nearly-empty")
+    };
+    assert!(says_so("", "span=1MiB"));
+    assert!(!says_so("", "span=8MiB") && !says_so("initial.state=aged", "span=1MiB"));
 }

@@ -1,0 +1,124 @@
+//! Changes in the drive's state that its figures do not show yet.
+//!
+//! Write amplification follows the invalid pages that GC has to work with. It can be flat for a long
+//! time while something slowly takes those away, so each window takes stock of the blocks.
+
+use crate::replay::{Replayer, Totals};
+
+/// A slow change is projected over this many drive-writes, which is about the life of a drive.
+const HORIZON_DRIVE_WRITES: f64 = 1000.0;
+/// The share of the invalid pages that a change may yet take, and how far the last window's write
+/// amplification may be from that of the later half of the replay.
+const TOLERANCE: f64 = 0.02;
+/// The share of a window's programs that may come out of the free pages.
+const MAX_FREE_SHARE: f64 = 0.005;
+
+#[derive(Clone, Copy, Default)]
+struct Block {
+    valid_pages: u32,
+    erases: u32,
+    is_full: bool,
+    /// The first look since which it has been full, and not erased.
+    full_since: u32,
+}
+
+/// The drive at the end of a window.
+#[derive(Clone, Copy, Default)]
+struct Look {
+    totals: Totals,
+    valid_pages: u64,
+    invalid_pages: u64,
+    free_pages: u64,
+    /// Of the blocks that GC has left alone for the later half of the replay: their valid pages, and
+    /// those that they have lost in this window.
+    cold_pages: u64,
+    cold_lost_pages: u64,
+}
+
+pub struct Drift {
+    blocks: Vec<Block>,
+    looks: Vec<Look>,
+    user_pages: u64,
+    /// The most pages that the workload may ever make valid.
+    reach_pages: u64,
+    levels_wear: bool,
+}
+
+impl Drift {
+    pub fn new(replayer: &mut Replayer<'_>) -> Drift {
+        let device = replayer.simulation.device();
+        let span_bytes = replayer.workload.generated_span_bytes(device.capacity_bytes());
+        let mut drift = Drift {
+            blocks: vec![Block::default(); device.geometry.blocks() as usize],
+            looks: Vec::new(),
+            user_pages: device.user_pages(),
+            // The first round of a trace has written all that it will.
+            reach_pages: span_bytes.map_or(0, |it| it.div_ceil(device.logical_page_bytes().into())),
+            levels_wear: device.wear.static_threshold.is_some()
+                && !device.ftl_kind.ignores.contains(&"wear.static_threshold"),
+        };
+        drift.look(replayer);
+        drift
+    }
+
+    pub fn look(&mut self, replayer: &mut Replayer<'_>) {
+        let number = self.looks.len() as u32;
+        let mut look = Look { totals: replayer.totals(), ..Look::default() };
+        let simulation = &replayer.simulation;
+        for it in simulation.blocks() {
+            let index = simulation.device().geometry.block_index(it.block);
+            let (before, erases) = (self.blocks[index], simulation.wear()[index]);
+            let has_rested = before.is_full && it.is_full && before.erases == erases;
+            let full_since = if has_rested { before.full_since } else { number };
+            if has_rested && full_since <= number / 2 {
+                look.cold_pages += u64::from(it.valid_pages);
+                look.cold_lost_pages +=
+                    u64::from(before.valid_pages.saturating_sub(it.valid_pages));
+            }
+            self.blocks[index] =
+                Block { valid_pages: it.valid_pages, erases, is_full: it.is_full, full_since };
+            look.valid_pages += u64::from(it.valid_pages);
+            look.free_pages += u64::from(it.free_pages);
+            if it.is_full {
+                look.invalid_pages += u64::from(it.pages - it.valid_pages);
+            }
+        }
+        self.looks.push(look);
+    }
+
+    /// What was still changing at the last look. It completes "the drive was still changing:".
+    pub fn cause(&self) -> Option<&'static str> {
+        let [.., before, now] = self.looks[..] else { return None };
+        let middle = self.looks[(self.looks.len() - 1) / 2];
+        let window = now.totals.since(before.totals);
+        let windows_ahead =
+            HORIZON_DRIVE_WRITES * self.user_pages as f64 / window.written_pages as f64;
+        let matters = |pages: u64| pages as f64 > TOLERANCE * now.invalid_pages as f64;
+        let to_come =
+            |each_window: u64, most: u64| most.min((each_window as f64 * windows_ahead) as u64);
+
+        // Where trims take away what writes add, the valid pages wander about their mean.
+        let wanders = self.looks.windows(2).any(|it| it[1].valid_pages < it[0].valid_pages);
+        let unwritten = self.reach_pages.saturating_sub(now.valid_pages);
+        let amplifications =
+            [window, now.totals.since(middle.totals)].map(Totals::write_amplification);
+        let [last, later_half] = amplifications.map(|it| it.unwrap_or(0.0));
+        Some(if wanders && matters(now.valid_pages.abs_diff(middle.valid_pages)) {
+            "writes and trims had not come to balance"
+        } else if !wanders && matters(to_come(now.valid_pages - before.valid_pages, unwritten)) {
+            "the workload was still filling it"
+        } else if before.free_pages.saturating_sub(now.free_pages) as f64
+            > MAX_FREE_SHARE * window.programs as f64
+        {
+            "some planes had not begun to collect"
+        } else if matters(to_come(now.cold_lost_pages, now.cold_pages)) {
+            "cold data was still eating the spare area, in blocks that collection had left alone"
+        } else if self.levels_wear && matters(now.cold_pages) {
+            "static wear levelling had yet to come round to the cold data"
+        } else if (last - later_half).abs() > TOLERANCE * later_half {
+            "its write amplification was drifting"
+        } else {
+            return None;
+        })
+    }
+}
