@@ -207,3 +207,19 @@ def test_the_view_inside_has_the_streams_and_only_what_applies(browser, tmp_path
     assert shown["streams"] == ["stream 0", "stream 1"]
     assert shown["amplification"][:2] == ["host", "collection"]
     assert inside("synthetic:requests=100,reads=100%", "ssd-mlc") == {}
+
+
+def test_the_timeline_shows_suspensions_and_keeps_read_groups_apart(tmp_path):
+    drive = flashlane.device("nvme-tlc", {"initial.state": "aged"})
+    workload = "synthetic:requests=6000,reads=70%,size=4KiB,gap=3us"
+    summary = flashlane.run(workload, drive, timeline=tmp_path / "t.json").summary
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    names = {it["tid"]: it["args"]["name"] for it in events if it["name"] == "thread_name"}
+    slices = sorted(
+        (it["tid"], it["ts"], it["dur"], it["name"]) for it in events if it["ph"] == "X"
+    )
+    stops = [it for it in slices if it[3].startswith("suspend") and "die" in names[it[0]]]
+    assert len(stops) == sum(summary["suspensions"].values()) > 0
+    assert {names[it[0]] for it in slices} >= {"chip 0 die 0", "chip 0 die 0 (2)"}
+    for (track, start, length, _), (next_track, next_start, *_) in pairwise(slices):
+        assert track != next_track or start + length <= next_start + 1e-6

@@ -28,6 +28,8 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
     if summary["tenants"]:
         blocks.append(_tenants(summary))
     blocks += [_columns(_latency(summary)), _labelled(*_host(summary)), _labelled(*_flash(summary))]
+    if summary["streams"] and summary["device"]["gc"]["placement"] not in ("none", "separate"):
+        blocks.append(_columns(_streams(summary["streams"])))
     return "\n\n".join(blocks)
 
 
@@ -99,6 +101,20 @@ def _latency(summary: Figures) -> list[list[str]]:
     ]
 
 
+def _streams(streams: Figures) -> list[list[str]]:
+    return [["Stream", "written", "moved", "write amp.", "moved in"]] + [
+        [
+            name,
+            f"{it['writes']:,}",
+            f"{it['moves']:,}",
+            _number(it["write_amplification"]),
+            f"{it['moved_in']:,}",
+        ]
+        for name, it in streams.items()
+        if it["writes"] or it["moves"] or it["moved_in"]
+    ]
+
+
 def _host(summary: Figures) -> Iterator[Row]:
     rates = summary["throughput_bytes_per_s"]
     yield "IOPS", f"{_number(summary['iops'])} over {format_duration(summary['duration_s'])}"
@@ -109,7 +125,8 @@ def _host(summary: Figures) -> Iterator[Row]:
         rates = {op: buffer[f"{op}_hit_rate"] for op in ("read", "write")}
         hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
         if hits:
-            yield "Buffer", f"hit by {hits}; {_count(buffer['dirty_pages'], 'page')} left in it"
+            left = _count(buffer["dirty_pages"], _mapped_noun(summary))
+            yield "Buffer", f"hit by {hits}; {left} left in it"
 
 
 def _flash(summary: Figures) -> Iterator[Row]:
@@ -120,8 +137,13 @@ def _flash(summary: Figures) -> Iterator[Row]:
     yield "Flash", ", ".join(_count(flash[name], noun) for name, noun in nouns.items())
     if summary["write_amplification"] is not None:
         pages, size = summary["write_amplification"], summary["write_amplification_bytes"]
-        yield "Write amp.", f"{_number(pages)} in pages, {_number(size)} in bytes"
+        yield (
+            "Write amp.",
+            f"{_number(pages)} in {_mapped_noun(summary)}s, {_number(size)} in bytes",
+        )
     yield from _upkeep(summary)
+    if any((stops := summary["suspensions"]).values()):
+        yield "Suspended", ", ".join(_count(stops[it], it) for it in ("program", "erase"))
     yield (
         "Mean wait",
         f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}",
@@ -148,6 +170,9 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
             f"{_count(gc['collections'], 'collection')} moved {_count(gc['moved_pages'], 'page')}"
         )
         yield "Collection", f"{work}, on {gc['planes_collecting']} of {_planes(summary)} planes"
+    elif zones := summary["zones"]:
+        ops = f"{_count(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
+        yield "Zones", f"{ops} with {format_bytes(zones['padded_bytes'])} of padding"
     elif not has_merged:
         yield "Collection", "never started"
     if summary["flash"]["erases"]:
@@ -165,6 +190,10 @@ def _columns(rows: list[list[str]]) -> str:
     header, *body = rows
     padded = [[f"{header[0]:<13}", *header[1:]]] + [[f"  {row[0]}", *row[1:]] for row in body]
     return headed_table(padded, "<".ljust(len(header), ">"))
+
+
+def _mapped_noun(summary: Figures) -> str:
+    return "unit" if summary["streams"] or summary["zones"] else "page"
 
 
 def _planes(summary: Figures) -> int:

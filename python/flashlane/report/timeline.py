@@ -1,6 +1,7 @@
 """The flash commands of a run, in the trace-event JSON that Perfetto opens."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ Event = dict[str, Any]
 
 
 def write_timeline(timeline: Mapping[str, Any], geometry: Mapping[str, Any], path: str) -> None:
-    """`Timeline` in the drive crate describes the fields. A channel is a group of tracks."""
+    """`Timeline` in the sim crate describes the fields. A channel is a group of tracks."""
     about = {"version": 1, "window_ns": timeline["window_ns"], "cut_at_ns": timeline["cut_at_ns"]}
     with open(path, "w", encoding="utf-8") as file:
         file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(about)},"traceEvents":[')
@@ -52,6 +53,9 @@ def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterato
             name = "chip {} die {}".format(*divmod(place, dies_per_chip))
             yield from _names("thread", die(channel, place), name)
 
+    # Read groups work side by side, and a viewer drops slices that overlap on one track.
+    lane_ends_ns: defaultdict[int, list[int]] = defaultdict(lambda: [0])
+    tracks = geometry["channels"] * (dies_per_channel + 1)
     for entry in timeline["entries"]:
         channel, place = divmod(entry["die"], dies_per_channel)
         command, cause, start_ns = entry["command"], entry["cause"], entry["start_ns"]
@@ -59,9 +63,17 @@ def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterato
         common = {"name": name, "cat": cause, "ph": "X", "ts": start_ns / 1e3}
         address = {key: entry[key] for key in ("block", "page", "planes")}
         target = dict(zip(("chip", "die"), divmod(place, dies_per_chip), strict=True))
+        ends_ns, own = lane_ends_ns[entry["die"]], die(channel, place)
+        lane = next((it for it, end_ns in enumerate(ends_ns) if end_ns <= start_ns), len(ends_ns))
+        on_lane = own | {"tid": own["tid"] + lane * tracks}
+        if lane == len(ends_ns):
+            ends_ns.append(0)
+            label = "chip {chip} die {die} ({})".format(lane + 1, **target)
+            yield from _names("thread", on_lane, label, after=own)
+        ends_ns[lane] = entry["end_ns"]
         for track, end_ns, details in [
             (bus(channel), entry["channel_end_ns"], target),
-            (die(channel, place), entry["end_ns"], {} if command == "data out" else address),
+            (on_lane, entry["end_ns"], {} if command == "data out" else address),
         ]:
             if end_ns > start_ns:
                 yield common | {"dur": (end_ns - start_ns) / 1e3, **track, "args": details}
@@ -71,6 +83,7 @@ def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterato
         yield mark | {"ts": timeline["cut_at_ns"] / 1e3} | bus(0)
 
 
-def _names(kind: str, track: Event, name: str) -> Iterator[Event]:
+def _names(kind: str, track: Event, name: str, after: Event | None = None) -> Iterator[Event]:
+    order = {"sort_index": (after or track)["tid"]}
     yield {"name": f"{kind}_name", "ph": "M", **track, "args": {"name": name}}
-    yield {"name": f"{kind}_sort_index", "ph": "M", **track, "args": {"sort_index": track["tid"]}}
+    yield {"name": f"{kind}_sort_index", "ph": "M", **track, "args": order}

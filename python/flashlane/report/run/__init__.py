@@ -41,7 +41,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         )
         notices.append(Notice(text, "plain"))
     geometry = summary["device"]["geometry"]
-    block = "superblock" if summary["device"]["ftl"]["kind"] == "superblock" else "block"
+    block = "superblock" if summary["streams"] or summary["zones"] else "block"
     notes = [f"Note: {text}" for it in sources for text in it.notes]
     sections = [
         Section("Tenants", [*tenant_blocks(summary)]),
