@@ -1,7 +1,7 @@
 //! What will happen, in order of time and then of posting.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 use flashlane_base::store::Ring;
 use flashlane_base::{DieId, NEVER};
@@ -17,8 +17,24 @@ pub enum Event {
     /// The data of a program has reached its die.
     PageIn { op: u32 },
     /// A timer that the host has set.
-    Timer { id: u32 },
+    Timer { id: u32, lane: Option<Lane> },
 }
+
+/// Timers that are set in the order in which they go off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lane(u32);
+
+impl Lane {
+    const COUNT: usize = 4;
+
+    pub const fn new(number: usize) -> Lane {
+        assert!(number < Lane::COUNT);
+        Lane(number as u32)
+    }
+}
+
+const KIND_BITS: u32 = 4;
+const FIRST_LANE: u32 = 8;
 
 impl Event {
     #[inline]
@@ -28,20 +44,20 @@ impl Event {
             Event::CellsDone { die } => (1, die.0),
             Event::PageOut { die } => (2, die.0),
             Event::PageIn { op } => (3, op),
-            Event::Timer { id } => (4, id),
+            Event::Timer { id, lane } => (lane.map_or(4, |it| FIRST_LANE + it.0), id),
         };
-        id << 3 | kind
+        id << KIND_BITS | kind
     }
 
     #[inline(always)]
     fn unpack(bits: u32) -> Event {
-        let id = bits >> 3;
-        match bits & 7 {
+        let id = bits >> KIND_BITS;
+        match bits & ((1 << KIND_BITS) - 1) {
             0 => Event::Wake { channel: id },
             1 => Event::CellsDone { die: DieId(id) },
             2 => Event::PageOut { die: DieId(id) },
             3 => Event::PageIn { op: id },
-            _ => Event::Timer { id },
+            kind => Event::Timer { id, lane: kind.checked_sub(FIRST_LANE).map(Lane) },
         }
     }
 }
@@ -52,7 +68,8 @@ type Key = u128;
 const NOTHING: Key = Key::MAX;
 
 /// Cells take so long, and so nearly the same time, that their ends are posted almost in order: a
-/// sorted ring holds those. The few other events that are pending at once go in a heap.
+/// sorted ring holds those. The few other events that are pending at once go in a heap. Of the timers of a
+/// lane, which may be thousands, only the first is there.
 #[derive(Clone)]
 pub struct Events {
     /// Sorted from `first_cell` to `cells_end`, which holds `NOTHING`.
@@ -61,6 +78,8 @@ pub struct Events {
     cells_end: u32,
     others: BinaryHeap<Reverse<Key>>,
     first_other: Key,
+    /// The rest of each lane, and whether it has a timer in the heap.
+    lanes: [(VecDeque<Key>, bool); Lane::COUNT],
     next_ns: u64,
     posted: u32,
 }
@@ -74,6 +93,7 @@ impl Events {
             cells_end: 0,
             others: BinaryHeap::new(),
             first_other: NOTHING,
+            lanes: Default::default(),
             next_ns: NEVER,
             posted: 0,
         }
@@ -87,6 +107,13 @@ impl Events {
         self.posted += 1;
         let key = Key::from(time_ns) << 64 | Key::from(self.posted) << 32 | Key::from(event.pack());
         self.next_ns = self.next_ns.min(time_ns);
+        if let Event::Timer { lane: Some(lane), .. } = event {
+            let (waiting, is_in_heap) = &mut self.lanes[lane.0 as usize];
+            debug_assert!(waiting.back().is_none_or(|&last| last < key));
+            if std::mem::replace(is_in_heap, true) {
+                return waiting.push_back(key);
+            }
+        }
         if !matches!(event, Event::CellsDone { .. }) {
             self.first_other = self.first_other.min(key);
             return self.others.push(Reverse(key));
@@ -143,12 +170,21 @@ impl Events {
         if cell < other {
             self.first_cell = self.first_cell.wrapping_add(1);
             self.next_ns = due_ns(self.cells[self.first_cell]).min(due_ns(other));
-            return Some(Event::CellsDone { die: DieId(cell as u32 >> 3) });
+            return Some(Event::CellsDone { die: DieId(cell as u32 >> KIND_BITS) });
         }
-        self.others.pop();
+        let (event, mut successor) = (Event::unpack(other as u32), None);
+        if let Event::Timer { lane: Some(lane), .. } = event {
+            let (waiting, is_in_heap) = &mut self.lanes[lane.0 as usize % Lane::COUNT];
+            successor = waiting.pop_front();
+            *is_in_heap = successor.is_some();
+        }
+        match successor {
+            Some(key) => _ = self.others.peek_mut().map(|mut first| *first = Reverse(key)),
+            None => _ = self.others.pop(),
+        }
         self.first_other = self.others.peek().map_or(NOTHING, |it| it.0);
         self.next_ns = due_ns(self.first_other).min(due_ns(cell));
-        Some(Event::unpack(other as u32))
+        Some(event)
     }
 }
 
@@ -171,12 +207,12 @@ mod tests {
         events.posted = u32::MAX - 2500;
         let mut rng = stream(1, Purpose::Ageing);
         for now_ns in 0..5000 {
-            let event = if rng.random() {
-                Event::CellsDone { die: DieId(now_ns) }
-            } else {
-                Event::PageOut { die: DieId(now_ns) }
+            let (event, delay_ns) = match rng.random_range(0..4) {
+                0 => (Event::CellsDone { die: DieId(now_ns) }, rng.random_range(0..40)),
+                1 => (Event::PageOut { die: DieId(now_ns) }, rng.random_range(0..40)),
+                lane => (Event::Timer { id: now_ns, lane: Some(Lane::new(lane)) }, 5 * lane as u64),
             };
-            let (now_ns, delay_ns) = (u64::from(now_ns), rng.random_range(0..40));
+            let now_ns = u64::from(now_ns);
             events.post(now_ns + delay_ns, event);
             model.push((now_ns + delay_ns, event));
             let due: Vec<_> = model.extract_if(.., |it| it.0 == now_ns).map(|it| it.1).collect();

@@ -12,6 +12,7 @@ mod settings;
 mod untimed;
 mod work;
 
+pub use events::Lane;
 pub use executor::{Due, Ended, Executor, ExecutorCounters, Finishing};
 pub use late_binding::{GcStep, LateBinding, NoLateBinding, Urgency};
 pub use port::{Answer, FlashPort};

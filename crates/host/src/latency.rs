@@ -35,7 +35,7 @@ impl Latencies {
         Latencies { histogram, sum_ns: 0, min_ns: u64::MAX, max_ns: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, latency_ns: u64) {
         // It grows to fit any time that the clock can reach.
         _ = self.histogram.record(latency_ns);

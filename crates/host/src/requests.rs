@@ -1,7 +1,7 @@
 //! A request's life: its slot, the controller, the link, and its completion.
 
 use flashlane_base::{Diagnostic, Error, Fault, Lpn, Setting};
-use flashlane_flash::{Executor, FlashPort};
+use flashlane_flash::{Executor, FlashPort, Lane};
 use flashlane_ftl::Ftl;
 use flashlane_workload::{Op, Request};
 
@@ -9,6 +9,10 @@ use crate::backend::Backend;
 use crate::split::PageRun;
 use crate::state::{Admitted, Completion, Host};
 use crate::zone_requests::ZONES_FREED;
+
+/// The controller and the link each keep the order of reads, and that of all other requests.
+const IN_CONTROLLER: [Lane; 2] = [Lane::new(0), Lane::new(1)];
+const ON_LINK: [Lane; 2] = [Lane::new(2), Lane::new(3)];
 
 impl Host {
     #[inline(always)]
@@ -138,7 +142,10 @@ impl Host {
         below: &mut Backend<F>,
     ) {
         if request.in_controller {
-            below.flash.set_timer(start_ns, id);
+            // A reset takes a time of its own after the controller's.
+            let lane = (request.op != Op::Reset)
+                .then(|| IN_CONTROLLER[usize::from(request.op == Op::Read)]);
+            below.flash.set_timer(start_ns, id, lane);
         } else if request.awaits_data {
             self.cross_link(id, below);
         } else {
@@ -153,7 +160,7 @@ impl Host {
         let Some(link) = self.link.as_mut().filter(|_| size_bytes > 0) else { return false };
         let now_ns = below.flash.now_ns();
         let done_ns = link.carry(now_ns, size_bytes, op == Op::Read);
-        below.flash.set_timer(done_ns, id);
+        below.flash.set_timer(done_ns, id, Some(ON_LINK[usize::from(op == Op::Read)]));
         below.flash.probes().tell(move |probe| probe.link_crossed(number, done_ns - now_ns));
         true
     }
@@ -240,7 +247,7 @@ impl Host {
         if let Some(turns) = &mut self.turns
             && turns.release(id)
         {
-            flash.set_timer(now_ns, ZONES_FREED);
+            flash.set_timer(now_ns, ZONES_FREED, None);
         }
         self.requests.release(id);
     }

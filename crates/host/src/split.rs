@@ -76,7 +76,7 @@ impl AddressSpace {
     }
 
     /// For data and short trims. A trim covers only whole pages.
-    #[inline]
+    #[inline(always)]
     pub fn split(&self, request: &Request) -> PageRun {
         let (first, head_bytes) = self.divide(request.offset_bytes);
         let (whole, tail_bytes) = self.divide(head_bytes + request.size_bytes);

@@ -14,7 +14,7 @@ use crate::zones::Claim;
 
 /// The timer that goes off when a request that waits for its zones may be able to start.
 /// No request has so high an id, and an event has room for none higher.
-pub const ZONES_FREED: u32 = (1 << 29) - 1;
+pub const ZONES_FREED: u32 = (1 << 28) - 1;
 
 impl Host {
     /// For the initial state.

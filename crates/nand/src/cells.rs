@@ -1,6 +1,6 @@
 //! The state of every block, and the rules about addresses.
 
-use flashlane_base::{Pba, Ppa};
+use flashlane_base::{Pba, PlaneId, Ppa};
 
 use crate::command::{Operation, Violation};
 use crate::spec::{CommandSet, Geometry};
@@ -13,6 +13,14 @@ pub(crate) struct Cells {
     planes: u32,
     /// For each block, the lowest page that may still be programmed, or `BAD`.
     next_page: Vec<u32>,
+}
+
+/// Takes the address in parts. Given whole, it is copied with wide loads before it is known to be
+/// needed, and those stall on the narrow stores that have just made it: a tenth of all GC's time.
+#[cold]
+#[inline(never)]
+fn refusal(kind: fn(Ppa) -> Violation, plane: PlaneId, block: u32, page: u32) -> Violation {
+    kind(Ppa { plane, block, page })
 }
 
 impl Cells {
@@ -34,17 +42,21 @@ impl Cells {
             || at.block >= self.geometry.blocks_per_plane
             || at.page >= self.geometry.pages_per_block
         {
-            return Err(Violation::OutsideDrive(at));
+            return Err(refusal(Violation::OutsideDrive, at.plane, at.block, at.page));
         }
         match self.next_page[self.index(at.pba())] {
-            BAD => Err(Violation::BadBlock(at)),
+            BAD => Err(refusal(Violation::BadBlock, at.plane, at.block, at.page)),
             next_page => Ok(next_page),
         }
     }
 
     #[inline]
     pub fn programmable(&self, at: Ppa) -> Result<(), Violation> {
-        if at.page < self.usable(at)? { Err(Violation::NotErased(at)) } else { Ok(()) }
+        if at.page < self.usable(at)? {
+            Err(refusal(Violation::NotErased, at.plane, at.block, at.page))
+        } else {
+            Ok(())
+        }
     }
 
     /// Programs a page that has been checked; returns how many pages that skips.

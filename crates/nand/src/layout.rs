@@ -106,7 +106,7 @@ impl PageNumbers {
         Ppn(row * self.pages_per_block.get()) + at.page
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ppa(&self, ppn: Ppn) -> Ppa {
         let (row, page) = StrengthReducedU64::div_rem(ppn.0, self.pages_per_block);
         let (block, plane) = StrengthReducedU64::div_rem(row, self.planes);

@@ -27,6 +27,11 @@ impl List {
 
     /// The record of a list that has just one.
     #[inline]
+    pub fn back(&self) -> Option<u32> {
+        (self.head != END).then_some(self.tail)
+    }
+
+    #[inline]
     pub fn only(&self) -> Option<u32> {
         self.front().filter(|&head| head == self.tail)
     }
@@ -136,6 +141,29 @@ impl<T> Slab<T> {
             list.tail = before;
         }
         Some(id)
+    }
+
+    /// The first record of a list that matches.
+    #[inline]
+    pub fn find(&self, list: List, matches: impl Fn(&T) -> bool) -> Option<u32> {
+        let mut id = list.head;
+        while id != END && !matches(&self[id]) {
+            id = self.nodes[id].next;
+        }
+        (id != END).then_some(id)
+    }
+
+    /// Takes a record off a list. Unless it is the first, it follows `before`. Returns the next.
+    #[inline]
+    pub fn unlink(&mut self, list: &mut List, before: u32, id: u32) -> Option<u32> {
+        let after = self.nodes[id].next;
+        if list.head == id {
+            list.head = after;
+        } else {
+            self.nodes[before].next = after;
+            list.tail = if after == END { before } else { list.tail };
+        }
+        (after != END).then_some(after)
     }
 }
 

@@ -5,7 +5,7 @@ use flashlane_nand::Location;
 
 use super::records::{Die, Op};
 use super::state::Executor;
-use crate::events::Event;
+use crate::events::{Event, Lane};
 use crate::late_binding::LateBinding;
 use crate::work::{Data, Ticket, Work};
 
@@ -40,11 +40,11 @@ impl Executor {
         self.events.next_ns()
     }
 
-    /// Has [`Due::Timer`] bring back `id`, of up to 29 bits, at a time that is not past.
+    /// Has [`Due::Timer`] bring back `id`, of up to 28 bits, at a time that is not past.
     #[inline]
-    pub fn set_timer(&mut self, time_ns: u64, id: u32) {
+    pub fn set_timer(&mut self, time_ns: u64, id: u32, lane: Option<Lane>) {
         debug_assert!(time_ns >= self.now_ns);
-        self.events.post(time_ns, Event::Timer { id });
+        self.events.post(time_ns, Event::Timer { id, lane });
     }
 
     /// Opens the next instant. The last one has ended with [`Executor::dispatch`].
@@ -82,7 +82,7 @@ impl Executor {
                 Event::PageIn { op } => {
                     Due::Transferred(self.ops[op].work.ticket.expect("only tickets are announced"))
                 }
-                Event::Timer { id } => Due::Timer(id),
+                Event::Timer { id, .. } => Due::Timer(id),
             }));
         }
         Ok(None)

@@ -21,7 +21,7 @@ impl Executor {
     pub(super) fn queue_group_read(&mut self, id: u32, at: Ppa) {
         let location = self.array.layout().of_plane(at.plane);
         let group = self.array.group_of(location);
-        self.join_queue(id, at, location, self.group_record(location.die, group));
+        self.join_queue(id, location, self.group_record(location.die, group));
         let die = &mut self.dies[location.die];
         die.waiting_groups |= 1 << group;
         // A group that is reading brings the executor back when it ends.
@@ -149,7 +149,11 @@ impl Executor {
         self.chips[location.chip].yielding >> location.die_in_chip & 1 == 1
             || match self.writes.classes.are_planes() {
                 true => {
-                    self.geometry.planes_of(die).any(|plane| self.writes.front(plane.0).is_some())
+                    self.writes.ways_wanted(location.channel.into()) != 0
+                        && self
+                            .geometry
+                            .planes_of(die)
+                            .any(|plane| self.writes.front(plane.0).is_some())
                         || self.fresh.iter().any(|&(_, class)| is_here(class))
                 }
                 false => {

@@ -25,7 +25,7 @@ mod launch;
 mod one_shot;
 mod reads;
 mod records;
-mod row_filter;
+mod row_index;
 mod state;
 mod submit;
 mod suspension;

@@ -1,10 +1,10 @@
 //! Reads: their queues, their commands, and moving their data out.
 
-use flashlane_base::store::{low_bits, ones};
-use flashlane_base::{DieId, Fault, NEVER, Ppa};
+use flashlane_base::store::ones;
+use flashlane_base::{DieId, Fault, NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, Command, Interleave, Location, Operation, Span};
 
-use super::records::{Channel, Die, Sensing};
+use super::records::{Channel, Die, Op, Sensing};
 use super::state::Executor;
 use crate::events::Event;
 use crate::work::{Cause, Work};
@@ -13,17 +13,17 @@ impl Executor {
     #[inline(always)]
     pub(super) fn queue_read(&mut self, id: u32, at: Ppa) {
         let location = self.array.layout().of_plane(at.plane);
-        self.join_queue(id, at, location, location.die);
+        self.join_queue(id, location, location.die);
         let chip = &self.chips[location.chip];
         self.dirty |= u64::from(chip.free & chip.reading != 0) << location.channel;
     }
 
     #[inline(always)]
-    pub(super) fn join_queue(&mut self, id: u32, at: Ppa, location: Location, queue: DieId) {
+    pub(super) fn join_queue(&mut self, id: u32, location: Location, queue: DieId) {
         let reads = &mut self.dies[queue].reads;
-        if !reads.is_empty() {
-            *self.read_rows.count(queue, at) += 1;
-            self.ops[id].is_filtered = true;
+        if let Some(before) = reads.back() {
+            self.read_rows.insert(id, location.plane_in_die.into(), &mut self.ops);
+            (self.ops[id].is_indexed, self.ops[id].before) = (true, before);
         }
         self.ops.push(reads, id);
         self.chips[location.chip].reading |= 1 << location.die_in_chip;
@@ -38,12 +38,23 @@ impl Executor {
         into: DieId,
         matches: impl Fn(&Work, &Array) -> bool,
     ) -> Option<Ppa> {
-        let id =
-            self.ops.extract(&mut self.dies[queue].reads, |op| matches(&op.work, &self.array))?;
+        let id = self.ops.find(self.dies[queue].reads, |op| matches(&op.work, &self.array))?;
+        Some(self.move_read(id, queue, into))
+    }
+
+    #[inline(always)]
+    fn move_read(&mut self, id: u32, queue: DieId, into: DieId) -> Ppa {
+        let Op { work: Work { at, .. }, is_indexed, before, .. } = self.ops[id];
+        let is_first = self.dies[queue].reads.front() == Some(id);
+        if let Some(after) =
+            self.ops.unlink(&mut self.dies[queue].reads, before, id).filter(|_| !is_first)
+        {
+            self.ops[after].before = before;
+        }
         self.ops.push(&mut self.dies[into].command, id);
-        let op = &self.ops[id];
-        if op.is_filtered {
-            *self.read_rows.count(queue, op.work.at) -= 1;
+        if is_indexed {
+            let plane_in_die = self.array.layout().of_plane(at.plane).plane_in_die;
+            self.read_rows.remove(id, plane_in_die.into(), &mut self.ops);
         }
         let Die { location, reads, group, .. } = self.dies[queue];
         let is_last_of_die = |die: &mut Die, group: u32| {
@@ -58,7 +69,7 @@ impl Executor {
             self.channels[location.channel.into()].read_chips &=
                 !(u64::from(*reading == 0) << location.chip_in_channel);
         }
-        Some(op.work.at)
+        at
     }
 
     /// Gives a read command to every idle chip of a channel that has reads waiting.
@@ -101,22 +112,24 @@ impl Executor {
         first: Ppa,
         may_run: impl Fn(&Work, &Array) -> bool,
     ) {
-        let commands = self.commands;
-        let first_plane = self.geometry.first_plane(self.dies[die].location.die);
-        let bit = |at: Ppa| 1_u64 << (at.plane - first_plane);
-        let mut planes = bit(first);
-        while *self.read_rows.count(die, first) > 0
-            && planes != low_bits(self.geometry.planes_per_die)
-        {
-            let fits = |work: &Work, array: &Array| {
-                planes & bit(work.at) == 0
-                    && commands.same_row(first, work.at)
-                    && may_run(work, array)
+        let Executor { array, commands, ops, read_rows, heads, dies, .. } = self;
+        let own = u32::from(array.layout().of_plane(first.plane).plane_in_die);
+        let mut planes = 0..self.geometry.planes_per_die;
+        if let Some(group) = dies[die].group {
+            let each = planes.end / commands.read_groups;
+            planes = group * each..(group + 1) * each;
+        }
+        heads.clear();
+        for plane_in_die in planes.filter(|&it| it != own) {
+            let at = Ppa { plane: PlaneId(first.plane.0 - own + plane_in_die), ..first };
+            let fits = |Op { work, .. }: &Op| {
+                work.at.plane == at.plane && commands.same_row(at, work.at) && may_run(work, array)
             };
-            match self.take_read(die, die, fits) {
-                Some(partner) => planes |= bit(partner),
-                None => break,
-            }
+            heads.extend(read_rows.find(at, plane_in_die, ops, fits).map(|id| (ops[id].order, id)));
+        }
+        heads.sort_unstable();
+        for index in 0..self.heads.len() {
+            self.move_read(self.heads[index].1, die, die);
         }
     }
 

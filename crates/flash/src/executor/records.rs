@@ -17,8 +17,10 @@ pub struct Op {
     pub queued_ns: u64,
     /// Drawn from late-bound GC, not submitted.
     pub is_gc_step: bool,
-    /// A read that the row filter has counted.
-    pub is_filtered: bool,
+    /// A read that queued behind another is in the row index, and knows the one before it in its queue.
+    pub is_indexed: bool,
+    pub before: u32,
+    pub next_in_row: u32,
 }
 
 /// Where reads overlap, each read group of a die has one of these too, for its own reads.

@@ -8,7 +8,7 @@ use flashlane_nand::{Array, CommandSet, Counters, Geometry, Interleave, Suspend}
 use flashlane_policy::allocation::{Allocator, Classes, Cursors, Priority, RoundRobin, Turns};
 
 use super::records::{Channel, Chip, Die, ExecutorCounters, Op};
-use super::row_filter::RowFilter;
+use super::row_index::RowIndex;
 use super::write_queues::WriteQueues;
 use crate::events::Events;
 use crate::port::Answer;
@@ -42,7 +42,7 @@ pub struct Executor {
     pub(super) die_count: u32,
     pub(super) dies: PerDie<Die>,
     pub(super) writes: WriteQueues,
-    pub(super) read_rows: RowFilter,
+    pub(super) read_rows: RowIndex,
     pub(super) cursors: Cursors,
     pub(super) priority: Priority,
     /// Only under page mapping, all of whose writes are late-bound.
@@ -116,7 +116,7 @@ impl Executor {
             chips: (0..geometry.chips())
                 .map(|_| Chip::new(low_bits(geometry.dies_per_chip)))
                 .collect(),
-            read_rows: RowFilter::new(setup.queue_depth, &commands),
+            read_rows: RowIndex::new(setup.queue_depth, &commands),
             cursors: Cursors::new(&geometry, setup.strategy, setup.priority, &classes.pools),
             writes: WriteQueues::new(&geometry, classes, is_fifo)?,
             in_order: is_fifo.then(List::default),

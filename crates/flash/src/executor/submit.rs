@@ -88,6 +88,14 @@ impl Executor {
     pub(super) fn new_op(&mut self, work: Work, is_gc_step: bool) -> u32 {
         self.submitted += 1;
         let (order, queued_ns) = (self.submitted, self.now_ns);
-        self.ops.insert(Op { work, order, queued_ns, is_gc_step, is_filtered: false })
+        self.ops.insert(Op {
+            work,
+            order,
+            queued_ns,
+            is_gc_step,
+            is_indexed: false,
+            before: 0,
+            next_in_row: 0,
+        })
     }
 }

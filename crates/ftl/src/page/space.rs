@@ -303,7 +303,7 @@ impl Space {
         [middle..end, start..middle].into_iter().flat_map(within).map(move |it| (it - start) as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn invalidate(&mut self, ppn: Ppn) {
         debug_assert!(self.valid.contains(ppn.index()));
         self.valid.remove(ppn.index());

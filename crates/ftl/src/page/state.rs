@@ -83,7 +83,7 @@ impl PageFtl {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(&self, lpn: Lpn) -> Option<Ppa> {
         self.map.get(lpn).map(|ppn| self.space.numbers.ppa(ppn))
     }

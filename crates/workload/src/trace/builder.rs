@@ -105,7 +105,8 @@ impl Builder {
             return Err(self.no_requests(options));
         }
         if self.observed.backward_steps > 0 {
-            self.store = sort::by_time(self.store, MEMORY_BUDGET_BYTES, monitor)?;
+            self.store =
+                sort::by_time(self.store, MEMORY_BUDGET_BYTES, sort::RUN_RECORDS, monitor)?;
         }
         let (start_ns, span_ns) = self.time_range()?;
         self.gather_diagnostics();

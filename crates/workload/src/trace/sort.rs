@@ -11,8 +11,15 @@ use crate::Error;
 use crate::monitor::Monitor;
 use crate::request::BATCH_REQUESTS;
 
-pub fn by_time(store: Store, budget_bytes: usize, monitor: &Monitor) -> Result<Store, Error> {
-    let run_records = budget_bytes / 4 / size_of::<Record>();
+/// The records that are sorted in memory at a time. The merge holds a block of each such run.
+pub const RUN_RECORDS: usize = 1 << 20;
+
+pub fn by_time(
+    store: Store,
+    budget_bytes: usize,
+    run_records: usize,
+    monitor: &Monitor,
+) -> Result<Store, Error> {
     // A trace that already fills the budget is sorted on disk, leaving the memory to the drive.
     let budget_bytes = if store.has_spilled() { 0 } else { budget_bytes };
     let (sorted, runs) = sort_runs(store, run_records, budget_bytes, monitor)?;
@@ -105,7 +112,8 @@ mod tests {
             let mut store = Store::new(budget_bytes);
             records.sort_by_key(|record| record.offset_bytes);
             records.chunks(700).for_each(|block| store.push(Block::of(block)).unwrap());
-            let store = by_time(store, budget_bytes, &Monitor::default()).unwrap();
+            let store =
+                by_time(store, budget_bytes, budget_bytes / 200, &Monitor::default()).unwrap();
             let mut sorted = Vec::new();
             for block in 0..store.block_count() {
                 sorted.extend(store.read(block, &mut Buffers::default()).unwrap().records());

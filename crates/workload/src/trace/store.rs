@@ -10,7 +10,8 @@ use super::batch::Batch;
 use super::block::{Block, Shape};
 use crate::Error;
 
-pub const MEMORY_BUDGET_BYTES: usize = 192 << 20;
+/// Small, because the system keeps the file in its cache for as long as it has memory to spare.
+pub const MEMORY_BUDGET_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 pub struct Store {
