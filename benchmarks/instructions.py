@@ -77,6 +77,13 @@ def count(flashlane: Path, case: str, folder: Path, options: Namespace) -> tuple
     return int(total[1].replace(",", "")), json.loads(finished.stdout) | {"run": None}
 
 
+def keeps(result: Any, earlier: Any) -> bool:
+    """Whether a result has every field of an earlier one, unchanged. It may have new ones."""
+    if not (isinstance(result, dict) and isinstance(earlier, dict)):
+        return bool(result == earlier)
+    return all(name in result and keeps(result[name], value) for name, value in earlier.items())
+
+
 def benchmark(options: Namespace) -> str:
     try:
         options.valgrind = executable("valgrind")
@@ -97,7 +104,9 @@ def benchmark(options: Namespace) -> str:
             first, *others = runs.values()
             if others:
                 row["ratio"] = f"{others[-1][0] / first[0]:.3f}"
-                row["results"] = "same" if all(run[1] == first[1] for run in others) else "DIFFER"
+                row["results"] = (
+                    "same" if all(keeps(it[1], first[1]) for it in others) else "DIFFER"
+                )
             rows.append(row)
     if options.json:
         return json.dumps(rows, indent=2)

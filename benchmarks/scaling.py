@@ -32,6 +32,12 @@ RUNS = {
     "saturated, 32 channels, depth 256": (1, [SATURATED, *WIDE, "--set=host.queue_depth=256"]),
     "with `--check`": (1, ["--check"]),
 }
+# A workload that is run with a shallow queue and with the deepest, on a full drive.
+FULL = [SATURATED, "--set=geometry.blocks_per_plane=256", "--set=initial.state=full"]
+DEEP = {
+    "uniform reads": ("reads=100%,size=8KiB", []),
+    "a zipf mix under `P`": ("reads=50%,size=8KiB,addresses=zipf", ["--set=allocation.strategy=P"]),
+}
 SIXTEEN_TB = ["--set=geometry.page_size=16KiB", "--set=geometry.blocks_per_plane=34200"]
 SHORT_TRACE_REQUESTS = 100_000
 
@@ -48,6 +54,22 @@ def operation_costs_ns(options: Namespace) -> dict[str, float]:
     return {name: min(found) for name, found in costs.items()}
 
 
+def deep_queue_ratios(options: Namespace) -> dict[str, float]:
+    """The engine's time at a queue depth of 65,536, over that at 32."""
+
+    def time_s(keys: str, arguments: list[str], depth: int) -> float:
+        workload, setting = (
+            generated(options, 2 * REQUESTS, keys),
+            f"--set=host.queue_depth={depth}",
+        )
+        runs = (
+            simulate(options, workload, *FULL, *arguments, setting) for _ in range(options.repeats)
+        )
+        return min(run.engine_s for run in runs)
+
+    return {name: time_s(*case, 65_536) / time_s(*case, 32) for name, case in DEEP.items()}
+
+
 def benchmark(options: Namespace) -> str:
     costs_ns = operation_costs_ns(options)
     trace = options.work_dir.resolve() / "one-request.trace"
@@ -57,9 +79,10 @@ def benchmark(options: Namespace) -> str:
     python_s = min(run_command(options, [sys.executable, "-c", "pass"])[1].wall_s for _ in launches)
     short = generated(options, SHORT_TRACE_REQUESTS, "reads=30%,size=16KiB")
     peak_bytes = simulate(options, short, *SIXTEEN_TB).cost.peak_bytes
+    deep = deep_queue_ratios(options)
     if options.json:
         figures = {"launch_s": launch_s, "python_s": python_s, "sixteen_tb_bytes": peak_bytes}
-        return json.dumps({"operation_ns": costs_ns} | figures, indent=2)
+        return json.dumps({"operation_ns": costs_ns, "deep_queue": deep} | figures, indent=2)
 
     base_ns = next(iter(costs_ns.values()))
     rows = [
@@ -68,6 +91,8 @@ def benchmark(options: Namespace) -> str:
     ]
     return (
         f"{markdown_table(rows)}\n\n"
+        "At a queue depth of 65,536, against 32: "
+        f"{'; '.join(f'{name} {ratio:.2f}x' for name, ratio in deep.items())}.\n\n"
         f"From launch to result on one request: {launch_s:.3f} s; `python -c pass`: "
         f"{python_s:.3f} s. A 16 TB drive, with requests all over it: {peak_bytes / MIB:.0f} MiB. "
         f"{describe_hardware()}."

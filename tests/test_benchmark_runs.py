@@ -4,7 +4,16 @@ import json
 import shutil
 
 import pytest
-from benchmarks import aged, convergence, fast_forward, instructions, policies, scaling, tenants
+from benchmarks import (
+    aged,
+    convergence,
+    fast_forward,
+    instructions,
+    modern,
+    policies,
+    scaling,
+    tenants,
+)
 
 
 @pytest.fixture
@@ -59,3 +68,12 @@ def test_more_requests_take_more_instructions(small):
     rows = small(instructions, "--case=one request", "--case=small", "--scale=0.1")
     one, many = (float(row["installed"].replace(",", "")) for row in rows)
     assert many > one + 5
+
+
+def test_the_modern_presets_each_give_a_row(small):
+    assert [row["run"] for row in small(modern)] == list(modern.RUNS)
+
+
+def test_a_result_may_gain_fields_but_not_change_or_lose_one():
+    results = [{"a": {"b": 1, "c": 2}}, {"a": {"b": 2}}, {"a": {}}]
+    assert [instructions.keeps(it, {"a": {"b": 1}}) for it in results] == [True, False, False]

@@ -112,7 +112,7 @@ def test_time_does_not_run_backwards():
 def test_a_hint_beyond_the_handles_is_an_error():
     drive = flashlane.Simulation(small("superblock", {"gc.placement": "hints"}))
     drive.submit("write", 0, 4096, hint=9)
-    with pytest.raises(flashlane.InputError, match="hint 9"):
+    with pytest.raises(flashlane.InputError, match="hint is 9"):
         drive.drain()
 
 

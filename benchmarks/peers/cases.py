@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from benchmarks.measure import GIB, KIB
+from benchmarks.measure import GIB, KIB, MIB
 
 SECTOR_BYTES = 512
 MILLISECOND_NS = 1_000_000
@@ -31,6 +31,8 @@ class Drive:
     erase_ns: int
     bus_megatransfers_per_s: int
     queue_depth: int
+    buffer_bytes: int = 0
+    """Only `NVME_TLC` has a write buffer."""
 
     @property
     def chips(self) -> int:
@@ -105,6 +107,26 @@ TWO_GIB_DRIVE = replace(
     spare_factor=0.2,
 )
 
+# The flash of the preset `nvme-tlc`. Flashlane runs that preset whole, with its superblock FTL, and
+# MQSim maps pages on the same flash, behind a cache of the same size. SSDsim has no such drive.
+NVME_TLC = Drive(
+    channels=8,
+    chips_per_channel=2,
+    dies_per_chip=2,
+    planes_per_die=4,
+    blocks_per_plane=684,
+    pages_per_block=768,
+    page_bytes=16 * KIB,
+    spare_factor=0.1286,
+    gc_threshold=0.05,
+    read_ns=52_000,
+    program_ns=667_000,
+    erase_ns=5_000_000,
+    bus_megatransfers_per_s=1200,
+    queue_depth=1024,
+    buffer_bytes=32 * MIB,
+)
+
 CASES = {
     case.name: case
     for case in (
@@ -142,6 +164,18 @@ CASES = {
                 read_percent=0,
                 mean_gap_ns=10 * MILLISECOND_NS,
                 poisson=False,
+            ),
+        ),
+        Case(
+            "modern",
+            NVME_TLC,
+            Uniform(
+                requests=1_000_000,
+                request_bytes=4 * KIB,
+                span_bytes=800 * GIB,
+                read_percent=70,
+                mean_gap_ns=20_000,
+                poisson=True,
             ),
         ),
         # Twelve hours of one volume of Financial1 (UMass Trace Repository): small, hot writes.

@@ -72,6 +72,7 @@ def compare(
     case: Case, programs: Sequence[Program], repeats: int, work_dir: Path, time_limit_s: float
 ) -> Comparison:
     trace = cached_trace(case, work_dir)
+    programs = [program for program in programs if program.can_run(case)]
     costs: dict[Program, list[Cost]] = {program: [] for program in programs}
     outcomes: dict[Program, Outcome] = {}
     # Programs take turns, so that a slow spell of the machine does not fall on one alone.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import KIB, Command
-from benchmarks.peers.cases import SSD_MLC, Case, Drive
+from benchmarks.peers.cases import NVME_TLC, SSD_MLC, Case, Drive
 from benchmarks.peers.program import Outcome, Program
 from benchmarks.peers.trace import Trace
 
@@ -16,6 +16,8 @@ class Flashlane(Program):
     is_peer = False
 
     def prepare(self, case: Case, trace: Trace, folder: Path) -> Command:
+        if case.drive == NVME_TLC:
+            return Command([str(self.path), "run", str(trace.path), "--device=nvme-tlc", "--json"])
         preset = _device_keys(SSD_MLC)
         settings: dict[str, object] = {"host.link_rate": "unlimited"}
         if case.drive != SSD_MLC:

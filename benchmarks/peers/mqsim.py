@@ -52,6 +52,7 @@ def _device(drive: Drive) -> dict[str, object]:
             "HostInterface_Type": "NVME",
             "IO_Queue_Depth": 1024,
             "Queue_Fetch_Size": drive.queue_depth,
+            **({"Data_Cache_Capacity": drive.buffer_bytes} if drive.buffer_bytes else {}),
             "Address_Mapping": "PAGE_LEVEL",
             "Ideal_Mapping_Table": "true",
             "Plane_Allocation_Scheme": "CWDP",
@@ -92,7 +93,7 @@ def _scenario(drive: Drive, trace: Path) -> dict[str, object]:
 
     flow = {
         "Priority_Class": "HIGH",
-        "Device_Level_Data_Caching_Mode": "TURNED_OFF",
+        "Device_Level_Data_Caching_Mode": "WRITE_CACHE" if drive.buffer_bytes else "TURNED_OFF",
         "Channel_IDs": every_id(drive.channels),
         "Chip_IDs": every_id(drive.chips_per_channel),
         "Die_IDs": every_id(drive.dies_per_chip),

@@ -29,6 +29,9 @@ class Program(ABC):
     # What a reader must know to compare this program's figures with the others'.
     note: ClassVar[str] = ""
 
+    def can_run(self, case: Case) -> bool:
+        return True
+
     @abstractmethod
     def prepare(self, case: Case, trace: Trace, folder: Path) -> Command:
         """Write whatever the program needs into `folder`, where it will run. Not timed."""

@@ -34,6 +34,9 @@ class SSDsim(Program):
     name = "SSDsim"
     note = "SSDsim ends a write when its data reaches the die, so its latency leaves out tPROG."
 
+    def can_run(self, case: Case) -> bool:
+        return case.drive.buffer_bytes == 0
+
     def prepare(self, case: Case, trace: Trace, folder: Path) -> Command:
         lines = [f"{key} = {value};\n" for key, value in _parameters(case.drive).items()]
         (folder / PARAMETER_FILE).write_text("".join(lines))

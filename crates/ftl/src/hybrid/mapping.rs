@@ -154,9 +154,10 @@ impl Mapping {
     }
 
     pub fn invalidate_range(&mut self, lpns: Range<usize>) {
-        let finders: [fn(&Mapping, Range<usize>) -> Option<usize>; 2] =
-            [|map, lpns| map.in_data.first_in(lpns), |map, lpns| map.logs.first_in(lpns)];
-        for first_in in finders {
+        for in_logs in [false, true] {
+            let first_in = |map: &Mapping, lpns| {
+                if in_logs { map.logs.first_in(lpns) } else { map.in_data.first_in(lpns) }
+            };
             let mut next = lpns.start;
             while let Some(lpn) = first_in(self, next..lpns.end) {
                 self.invalidate(Lpn(lpn as u64));
