@@ -224,7 +224,8 @@ def test_a_terminal_gets_a_progress_bar_and_its_cursor_back():
 def test_a_plain_run_imports_nothing_heavy(cli):
     profile = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     imports = cli("run", MIXED, "--requests", "log.csv", env=profile).stderr
-    assert "click" in imports and not re.search(r"\| +(polars|rich|altair|jinja2)$", imports, re.M)
+    assert "flashlane.sim.run" in imports
+    assert not re.search(r"\| +(click|polars|rich|altair|jinja2)$", imports, re.M)
 
 
 def test_the_financial_excerpt_runs_as_downloaded(summary, samples):

@@ -1,62 +1,32 @@
 """The `flashlane` command: a module for each subcommand, and one place where errors end.
 
-Start-up is a large share of a short run. So a subcommand's module is imported only when it is
-used, and imports heavy libraries inside its functions.
+Start-up is a large share of a short run. So Click and each subcommand are imported only when they
+are needed, and a subcommand imports heavy libraries inside its functions.
 """
 
 import gc
 import io
 import signal
 import sys
-from importlib import import_module
 from typing import NoReturn
 
-import click
-
-from flashlane import InputError, SimulationError, __version__
-from flashlane.cli._output import print_error
+from flashlane import InputError, SimulationError
+from flashlane.cli._output import print_aside, print_error
 from flashlane.core.endings import SIGNALLED, unwind_on_endings
 from flashlane.core.memory_cap import spare_address_space
 from flashlane.diagnostics import FileError, printable
 from flashlane.io.files import discard_output
 
-# Each is the name of a module here, and of the command in it.
-COMMANDS = [
-    "run",
-    "sweep",
-    "report",
-    "fit",
-    "reproduce",
-    "trace",
-    "device",
-    "design",
-]
-
 FAILED = 1
 BAD_INPUT = 2
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+def __getattr__(name: str) -> object:
+    if name != "cli":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from flashlane.cli._group import cli
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # For a name that is unknown, load them all, so that Click can suggest the nearest.
-        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
-            self.add_command(getattr(import_module(f"{__name__}.{name}"), name), name)
-        return super().get_command(ctx, cmd_name)
-
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-            ctx.exit(_drop_output(0))
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="flashlane %(version)s")
-def cli() -> None:
-    """Simulate solid-state drives on block traces."""
+    return cli
 
 
 def main() -> NoReturn:
@@ -70,18 +40,27 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _carry_out(words: list[str]) -> int:
+    if words[:1] == ["run"]:
+        from flashlane.cli._option import read_plainly
+        from flashlane.cli._run import RUN_OPTIONS, run_and_print
+
+        match read_plainly(RUN_OPTIONS, words[1:]):
+            case [workload], values:
+                run_and_print(workload, **values)
+                return 0
+    from flashlane.cli._group import run_with_click
+
+    return run_with_click()
+
+
 def _exit_status() -> int:
     try:
-        status = cli.main(prog_name="flashlane", standalone_mode=False)
-        return status if isinstance(status, int) else 0
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return error.exit_code
-    except click.UsageError as error:
-        click.UsageError(printable(error.format_message()), error.ctx).show()
-        return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        click.echo("interrupted", err=True)
+        return _carry_out(sys.argv[1:])
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        return _drop_output(0)
+    except KeyboardInterrupt:
+        print_aside("interrupted")
         # Ctrl-C inside an `exec`, as when a dataclass is made, marks CPython to die of the signal
         # at exit, even if it was caught. The next `exec` clears the mark.
         exec("")
@@ -109,7 +88,7 @@ def _show_users_traceback(error: InputError | SimulationError | FileError) -> No
     if error.code in ("plugin-raised", "policy-raised"):
         from flashlane.policy.files import users_traceback
 
-        click.echo(users_traceback(error), err=True)
+        print_aside(users_traceback(error))
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,24 +1,20 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-import click
-
+from flashlane.cli._option import Command, Option, with_options
 from flashlane.core.device import DEFAULT_PRESET
 from flashlane.io.workload import TRACE_OPTIONS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def _key_values(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def _key_values(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
+            import click
+
             raise click.BadParameter(f"'{pair}' is not KEY=VALUE, such as geometry.channels=8")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _quiet_dask(_: click.Context, __: click.Parameter, address: str | None) -> str | None:
+def _quiet_dask(_: object, __: object, address: str | None) -> str | None:
     if address is not None:
         import logging
 
@@ -26,14 +22,14 @@ def _quiet_dask(_: click.Context, __: click.Parameter, address: str | None) -> s
     return address
 
 
-def _load_plugins(_: click.Context, __: click.Parameter, paths: tuple[str, ...]) -> None:
+def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
     for path in paths:
         from flashlane.policy.files import load_plugin
 
         load_plugin(path)
 
 
-plugin_option = click.option(
+plugin_option = Option(
     "--plugin",
     multiple=True,
     expose_value=False,
@@ -42,7 +38,7 @@ plugin_option = click.option(
     help="Run this Python file first, for the policies that it defines. Repeatable.",
 )
 
-device_option = click.option(
+device_option = Option(
     "--device",
     "device_source",
     default=DEFAULT_PRESET,
@@ -51,7 +47,7 @@ device_option = click.option(
     help="A preset, a TOML file, or a configuration of MQSim, SSDsim, SimpleSSD, FEMU or FlashSim.",
 )
 
-set_option = click.option(
+set_option = Option(
     "--set",
     "overrides",
     multiple=True,
@@ -60,18 +56,19 @@ set_option = click.option(
     help="Change a device key, such as allocation.strategy=D. Repeatable.",
 )
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = Option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-out_option = click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
+out_option = Option("--out", required=True, metavar="DIR", help="The folder for the results.")
 
-jobs_option = click.option(
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Runs at once.  [default: every core, within memory]",
-)
 
-cluster_option = click.option(
+def jobs_option(command: Command) -> Command:
+    import click
+
+    text = "Runs at once.  [default: every core, within memory]"
+    return Option("--jobs", type=click.IntRange(min=1), metavar="N", help=text)(command)
+
+
+cluster_option = Option(
     "--cluster",
     metavar="ADDRESS",
     callback=_quiet_dask,
@@ -79,8 +76,9 @@ cluster_option = click.option(
 )
 
 
-def trace_options(command: Command) -> Command:
-    """Adds every trace option. The command takes them as `**options`, for `open_workload`."""
-    for name, (metavar, text) in reversed(TRACE_OPTIONS.items()):
-        command = click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(command)
-    return command
+TRACE_FLAGS = [
+    Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    for name, (metavar, text) in TRACE_OPTIONS.items()
+]
+trace_options = with_options(TRACE_FLAGS)
+"""Adds every trace option. The command takes them as `**options`, for `open_workload`."""

@@ -1,10 +1,9 @@
 """What commands print: results on standard output, everything else on standard error."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Protocol
-
-import click
+from typing import Any, Protocol, TextIO
 
 from flashlane.diagnostics import Diagnostic, printable
 from flashlane.io.files import discard_output
@@ -27,26 +26,48 @@ def print_diagnostics(source: HasDiagnostics) -> None:
 
 
 def print_note(text: Diagnostic) -> None:
-    print_aside(f"{click.style('note:', fg='cyan')} {text}")
+    print_aside(f"{_styled('note:', sys.stderr, fg='cyan')} {text}")
 
 
 def print_warning(text: str) -> None:
-    print_aside(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
+    print_aside(f"{_styled('warning:', sys.stderr, fg='yellow', bold=True)} {text}")
 
 
 def print_error(text: str) -> None:
-    print_aside(f"{click.style('error:', fg='red', bold=True)} {text}")
+    print_aside(f"{_styled('error:', sys.stderr, fg='red', bold=True)} {text}")
 
 
 def print_aside(line: str) -> None:
     try:
-        click.echo(line, err=True)
+        _print(line, sys.stderr)
     except BrokenPipeError:  # Nobody reads standard error any more, but the work still matters.
         discard_output(2)
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+    print_result(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_result(text: str) -> None:
+    _print(text, sys.stdout)
+
+
+def _print(text: str, stream: TextIO | None) -> None:
+    if stream is not None:  # The program may have been started with it closed.
+        print(text, file=stream, flush=True)
+
+
+def bold(text: str) -> str:
+    """For standard output."""
+    return _styled(text, sys.stdout, bold=True)
+
+
+def _styled(text: str, stream: TextIO | None, **style: Any) -> str:
+    if stream is None or not stream.isatty():
+        return text
+    import click
+
+    return click.style(text, **style)
 
 
 def table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
@@ -64,4 +85,4 @@ def table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
 def headed_table(rows: Iterable[Sequence[str]], align: str) -> str:
     """A table whose first row is bold."""
     header, *lines = table(rows, align)
-    return "\n".join([click.style(header, bold=True), *lines])
+    return "\n".join([bold(header), *lines])

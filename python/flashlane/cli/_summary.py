@@ -4,11 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import click
-
 from flashlane import Device
-from flashlane.cli._output import headed_table
-from flashlane.cli.device import LEVELS, shape
+from flashlane.cli._output import bold, headed_table
 from flashlane.core.amounts import format_bytes, format_duration
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
@@ -18,6 +15,7 @@ Row = tuple[str, str]
 
 _PERCENTILES = {"mean": "mean", "p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
 _ABSENT = "-"
+_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 
 
 def format_summary(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> str:
@@ -183,7 +181,7 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
 
 
 def _labelled(*rows: Row) -> str:
-    return "\n".join(f"{click.style(f'{label:<14}', bold=True)} {text}" for label, text in rows)
+    return "\n".join(f"{bold(f'{label:<14}')} {text}" for label, text in rows)
 
 
 def _columns(rows: list[list[str]]) -> str:
@@ -196,8 +194,13 @@ def _mapped_noun(summary: Figures) -> str:
     return "unit" if summary["streams"] or summary["zones"] else "page"
 
 
+def shape(geometry: dict[str, object]) -> str:
+    """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
+    return " x ".join(str(geometry[level]) for level in _LEVELS)
+
+
 def _planes(summary: Figures) -> int:
-    return math.prod(int(summary["device"]["geometry"][level]) for level in LEVELS)
+    return math.prod(int(summary["device"]["geometry"][level]) for level in _LEVELS)
 
 
 def _number(value: float | None, unit: str = "") -> str:

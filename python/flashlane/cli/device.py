@@ -5,10 +5,9 @@ import click
 from flashlane import _engine
 from flashlane.cli._options import json_option, plugin_option, set_option
 from flashlane.cli._output import headed_table, print_diagnostics, print_json
+from flashlane.cli._summary import shape
 from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
-
-LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 
 
 @click.group()
@@ -49,8 +48,3 @@ def show(source: str, overrides: dict[str, str], as_json: bool) -> None:
         print_json(drive.to_dict())
     else:
         click.echo(drive.to_toml(), nl=False)
-
-
-def shape(geometry: dict[str, object]) -> str:
-    """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
-    return " x ".join(str(geometry[level]) for level in LEVELS)

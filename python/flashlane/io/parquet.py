@@ -1,7 +1,6 @@
 """Parquet files of requests. Polars decodes and encodes them, a batch at a time."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -46,6 +45,8 @@ def parquet_writer(
 
     Polars cannot append to a file, so each batch waits on disk until all are joined.
     """
+    import threading
+
     import polars as pl
 
     parts: list[str] = []
