@@ -57,7 +57,8 @@ RUN_OPTIONS = [
     Option(
         "--timeline-window",
         metavar="START..END",
-        help="The timeline's stretch of simulated time, such as 2s..2.5s. Either end may be left out.",
+        help="The timeline's stretch of simulated time, such as 2s..2.5s. "
+        "Either end may be left out.",
     ),
     *TRACE_FLAGS,
 ]
