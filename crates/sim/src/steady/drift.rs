@@ -99,11 +99,14 @@ impl Drift {
 
         // Where trims take away what writes add, the valid pages wander about their mean.
         let wanders = self.looks.windows(2).any(|it| it[1].valid_pages < it[0].valid_pages);
+        // A slow approach to that mean is as fast in the later half as it was in the earlier.
+        let [earlier_change, later_change] =
+            [self.looks[0], now].map(|it| it.valid_pages.abs_diff(middle.valid_pages));
         let unwritten = self.reach_pages.saturating_sub(now.valid_pages);
         let amplifications =
             [window, now.totals.since(middle.totals)].map(Totals::write_amplification);
         let [last, later_half] = amplifications.map(|it| it.unwrap_or(0.0));
-        Some(if wanders && matters(now.valid_pages.abs_diff(middle.valid_pages)) {
+        Some(if wanders && (matters(later_change) || 4 * later_change > earlier_change) {
             "writes and trims had not come to balance"
         } else if !wanders && matters(to_come(now.valid_pages - before.valid_pages, unwritten)) {
             "the workload was still filling it"

@@ -133,6 +133,7 @@ fn a_run_that_has_converged_is_within_five_percent_of_a_very_long_one() {
     for (settings, addresses) in [
         ("initial.state=full gc.separate_block=true", "addresses=hot-cold:95%:5%"),
         ("initial.state=empty gc.policy=d-choices", "addresses=hot-cold:90%:10%"),
+        ("initial.state=aged wear.static_threshold=30", "addresses=hot-cold:90%:10%,trims=2%"),
         ("initial.state=aged gc.policy=cost-benefit", "addresses=zipf:0.9"),
     ] {
         let steady = skewed(settings, addresses, 100.0).summary;
