@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 import flashlane
+from flashlane.core.nested import flatten
 from flashlane.fitting.inputs import read_folder
+from flashlane.fitting.space import KNOBS
 from pages import ROOT
 
 TRUTH = {
@@ -52,7 +54,7 @@ def folder(measured, tmp_path):
 
 
 def test_a_known_drive_comes_back(measured, tmp_path):
-    twin = flashlane.fit(measured, tmp_path / "twin.toml", overrides=LAYOUT)
+    twin = flashlane.fit(measured, tmp_path / "twin.toml", overrides=LAYOUT, budget=250)
     unseen = [abs(it["error"]) for it in twin.points if it["use"] == "test"]
     assert len(unseen) == 6 and max(unseen) < 0.03
     assert twin.quality == "good"
@@ -85,6 +87,33 @@ def test_the_keys_of_a_base_file_are_held(measured, tmp_path):
     twin = flashlane.fit(measured, base=tmp_path / "base.toml", budget=20)
     assert twin.device.to_dict()["timing"]["bus_rate"] == "533MT/s"
     assert twin.origins["timing.bus_rate"] == "given"
+
+
+def test_a_search_with_only_the_layout_left_ends(measured):
+    truth = dict(flatten(flashlane.device("nvme-tlc", TRUTH).to_dict()))
+    held = {knob.key: truth[knob.key] for knob in KNOBS.values()}
+    twin = flashlane.fit(measured, overrides=held, budget=20)
+    assert {twin.origins[key] for key in ("timing.read", "host.link_rate")} == {"given"}
+
+
+def test_a_zoned_drive_comes_back_with_its_rate_of_appends(tmp_path):
+    keys = {"controller.append_interval": "9us", "controller.write_interval": "6us"}
+    drive = flashlane.device("zns", keys | {"initial.state": "full"})
+    rows = []
+    for name, options, use in [
+        ("write", "iodepth=1\nnumjobs=4\noffset_increment=4z", "fit"),
+        ("append-8", "iodepth=8\nzone_append=1", "fit"),
+        ("append-32", "iodepth=32\nzone_append=1", "test"),
+    ]:
+        shared = "zonemode=zbd\nrw=write\nsize=4z\ntime_based\nramp_time=80ms\nruntime=20ms"
+        (tmp_path / f"{name}.fio").write_text(f"[load]\n{shared}\n{options}\n")
+        iops = flashlane.run(tmp_path / f"{name}.fio", drive).summary["iops"]
+        rows.append(f"{name}.fio,,iops,{iops},{use}\n")
+    (tmp_path / "points.csv").write_text(HEADER + "".join(rows))
+    (tmp_path / "drive.toml").write_text("[known]\nzones = 100\nzone_capacity_bytes = 1e9\n")
+    twin = flashlane.fit(tmp_path, budget=20)
+    assert twin.device.to_dict()["ftl"]["kind"] == "zoned"
+    assert twin.points[-1]["simulated"] == pytest.approx(1 / 9e-6, rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ _WORST_SHOWN = 5
 @set_option
 @click.option("--capacity", metavar="SIZE", help="The drive's capacity, if no drive.toml gives it.")
 @click.option(
-    "--budget", type=click.IntRange(min=1), metavar="N", help="Drives to try.  [default: 250]"
+    "--budget", type=click.IntRange(min=1), metavar="N", help="Drives to try.  [default: 320]"
 )
 @jobs_option
 @click.option("--seed", type=int, default=DEFAULT_SEED, show_default=True, help="Seeds the fit.")

@@ -20,7 +20,7 @@ from flashlane.fitting.space import Space, Values
 from flashlane.fitting.twin import Twin
 from flashlane.io.files import atomic_path, refuse_clashes
 
-DEFAULT_BUDGET = 250
+DEFAULT_BUDGET = 320
 
 FilePath = str | os.PathLike[str]
 

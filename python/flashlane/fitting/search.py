@@ -18,7 +18,7 @@ from flashlane.fitting.objective import MISSING, Objective, Vector
 from flashlane.fitting.space import LAYOUT, Space, Values
 
 # Steps are in the logarithm of a knob.
-_PROBE, _LONGEST_STEP = 0.12, 0.9
+_PROBES, _LONGEST_STEP = (0.12, -0.12, 0.2, -0.06, 0.06, -0.2), 0.9
 _DAMPINGS = (0.01, 0.04, 0.12, 0.4)
 _PULL_TO_START = 0.008
 _LAYOUT_BATCHES, _LAYOUT_BATCH = 3, 4
@@ -59,7 +59,7 @@ class Search:
             self._try_neighbours()
             self._turn_knobs()
             self._turn_knobs()
-        while self._left() >= self._round_cost() + 2:
+        while self._names and self._left() >= self._round_cost() + 2:
             if self._left() < 3 * self._round_cost():
                 self._calibrate()
             self._turn_knobs()
@@ -80,9 +80,9 @@ class Search:
         if self._left() < self._round_cost() or not self._names:
             return
         best, here = self.best, self._logs(self.best.values)
-        # Probing to each side in turn finds a limit that binds on one side only.
+        # A limit may bind on one side only, and a round that repeats a probe learns nothing.
         self._rounds += 1
-        probe = _PROBE * (-1) ** self._rounds
+        probe = _PROBES[self._rounds % len(_PROBES)]
         is_inside = (self._bounds[0] <= here + probe) & (here + probe <= self._bounds[1])
         probes = np.where(is_inside, probe, -probe)
         tried = self._judge([self._at(best.values, here + it) for it in np.diag(probes)])
