@@ -9,11 +9,18 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: demo install dev test validate soak digests lint format docs rust
 
-demo: install  ## Rank all 65 allocation strategies on a built-in workload
+demo: install  ## Rank the 65 allocation strategies, then answer a question about a modern drive
+	@$(call introduce,examples/strategies.toml)
 	$(BIN)/flashlane sweep examples/strategies.toml --out results/strategies
+	@$(call introduce,examples/tail_latency.toml)
+	$(BIN)/flashlane sweep examples/tail_latency.toml --out results/tail_latency
+
+# Prints the comment that opens a study.
+introduce = echo; sed -n '/^\#/!q; s/^\# *//p' $(1); echo
 
 install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
-	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --quiet --profile $(PROFILE)
+	@echo "Building the engine. The first build takes a few minutes, and its last step is the longest."
+	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --profile $(PROFILE)
 
 dev:  ## The same, built quickly and with overflow checks
 	$(MAKE) install PROFILE=dev
@@ -55,5 +62,5 @@ rust:
 .venv/ready: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/python -m pip install --disable-pip-version-check --requirement requirements-dev.txt
 	touch $@
