@@ -171,6 +171,8 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
     elif zones := summary["zones"]:
         ops = f"{_count(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
         yield "Zones", f"{ops} with {format_bytes(zones['padded_bytes'])} of padding"
+    elif gc["moved_pages"]:
+        yield "Collection", f"{_count(gc['moved_pages'], 'page')} moved from its first victim"
     elif not has_merged:
         yield "Collection", "never started"
     if summary["flash"]["erases"]:
