@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 
 SIGNALLED = 128
 """The shell's exit status for a signal is this plus its number."""
+# Windows has no SIGHUP.
+_ENDINGS = [it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP")]
 
 
 def unwind_on_endings() -> list[signal.Signals]:
@@ -17,7 +19,7 @@ def unwind_on_endings() -> list[signal.Signals]:
 
     One that is ignored, as under nohup, or that has a handler, is left as it is.
     """
-    taken = [it for it in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(it) is signal.SIG_DFL]
+    taken = [it for it in _ENDINGS if signal.getsignal(it) is signal.SIG_DFL]
 
     def unwind(number: int, _: object) -> None:
         for it in taken:  # A closing terminal sends two, and the second would stop the tidying.

@@ -62,26 +62,29 @@ class Store:
     @contextmanager
     def claim(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """Makes the folder, and keeps other sweeps out of it. A killed sweep lets go at once."""
-        import fcntl
+        from filelock import FileLock, Timeout
 
         self.check_ours()
+        lock_path = self._root / "lock"
         try:
             self._runs.mkdir(parents=True, exist_ok=True)
-            lock = os.open(self._root / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+            lock_path.touch()
         except OSError as error:
             raise self._unusable(error) from None
+        # A soft lock would outlive a sweep that was killed.
+        lock = FileLock(lock_path, fallback_to_soft=False)
         try:
             # Some network file systems have no locks. Each file is still written atomically.
             with suppress(OSError):
                 try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
+                    lock.acquire(blocking=False)
+                except Timeout:
                     on_wait()
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+                    lock.acquire()
                 self._remove_drafts()
             yield
         finally:
-            os.close(lock)
+            lock.release()
 
     def load(self, key: str) -> Record | None:
         """None if the run is not stored, or if its file was damaged, as by a power cut."""

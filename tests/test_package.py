@@ -1,0 +1,105 @@
+"""What the package needs of the system, and what it says of itself."""
+
+import ast
+import errno
+import re
+import subprocess
+import sys
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import packages_distributions
+from threading import Event
+
+import pytest
+
+from flashlane.study.store import Store
+from pages import ROOT, text_of
+
+PROJECT = tomllib.loads(text_of("pyproject.toml"))["project"]
+UNIX_MODULES = {"fcntl", "grp", "pwd", "resource", "termios"}
+# `signal` takes its names from `_signal`. Windows has only these.
+WITHOUT_UNIX = f"""
+import _signal, os, sys
+kept = "SIGABRT SIGFPE SIGILL SIGINT SIGSEGV SIGTERM SIG_DFL SIG_IGN".split()
+for name in dir(_signal):
+    if name.startswith("SIG") and name not in kept:
+        delattr(_signal, name)
+for name in ("fork", "getuid", "killpg", "sched_getaffinity"):
+    delattr(os, name)
+sys.modules.pop("signal", None)
+sys.modules.update(dict.fromkeys({UNIX_MODULES}))
+"""
+
+
+def without_unix(code, folder):
+    command = [sys.executable, "-c", WITHOUT_UNIX + code]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_every_module_imports_without_what_only_unix_has(tmp_path):
+    code = """
+import importlib, pkgutil, flashlane
+for module in pkgutil.walk_packages(flashlane.__path__, "flashlane."):
+    if module.name != "flashlane.__main__":
+        print(importlib.import_module(module.name).__name__)
+"""
+    assert "flashlane.study.store" in without_unix(code, tmp_path).split()
+
+
+def test_a_run_and_a_sweep_work_without_it(tmp_path):
+    code = """
+import flashlane
+workload = "synthetic:requests=10"
+flashlane.run(workload, requests="log.csv")
+print(flashlane.sweep({"workloads": [workload]}, "out", report=False)["requests.total"].item())
+"""
+    assert without_unix(code, tmp_path) == "10\n"
+    assert len((tmp_path / "log.csv").read_text().splitlines()) == 11
+
+
+def test_a_second_claim_of_a_folder_waits_for_the_first(tmp_path):
+    is_waiting, order = Event(), []
+
+    def second():
+        with Store(tmp_path).claim(on_wait=is_waiting.set):
+            order.append("second")
+
+    with ThreadPoolExecutor() as pool, Store(tmp_path).claim(on_wait=pytest.fail):
+        pool.submit(second)
+        assert is_waiting.wait(60)
+        order.append("first")
+    assert order == ["first", "second"]
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK], ids=errno.errorcode.get)
+def test_a_file_system_without_locks_can_be_claimed(tmp_path, monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, "no locks here")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    store = Store(tmp_path)
+    with store.claim(on_wait=pytest.fail):
+        store.save("key", {"notes": [], "warnings": []})
+    assert store.load("key") is not None
+
+
+def name_of(requirement):
+    return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+
+
+def test_the_dependencies_are_what_is_imported_and_each_is_pinned_for_development():
+    imported = set()
+    for path in (ROOT / "python").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {it.name.partition(".")[0] for it in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.partition(".")[0])
+    imported -= {*sys.stdlib_module_names, "flashlane", "distributed"}
+    providers = packages_distributions()
+    declared = set(map(name_of, PROJECT["dependencies"]))
+    assert {name_of(providers[it][0]) for it in imported} == declared
+    pins = re.findall(r"^\S+==", text_of("requirements-dev.txt"), re.MULTILINE)
+    assert declared <= set(map(name_of, pins))
