@@ -39,10 +39,11 @@ def without_unix(code, folder):
 
 
 def test_every_module_imports_without_what_only_unix_has(tmp_path):
+    # Dask sees that this is Linux, and so asks for them itself.
     code = """
 import importlib, pkgutil, flashlane
 for module in pkgutil.walk_packages(flashlane.__path__, "flashlane."):
-    if module.name != "flashlane.__main__":
+    if module.name not in ("flashlane.__main__", "flashlane.study.cluster"):
         print(importlib.import_module(module.name).__name__)
 """
     assert "flashlane.study.store" in without_unix(code, tmp_path).split()

@@ -15,7 +15,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import flashlane
-from flashlane.study import local, runs, store
+from flashlane.study import local, machine, runs, store
 from flashlane.study.results import load_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -279,7 +279,7 @@ def test_a_report_stays_only_while_it_matches_the_table(tmp_path):
 
 @pytest.mark.parametrize(("needed_bytes", "at_once"), [(10, 4), (40, 2), (500, 1)])
 def test_runs_at_once_stay_within_memory(needed_bytes, at_once):
-    gate, inside, leave = local.MemoryGate(100), [], threading.Event()
+    gate, inside, leave = machine.MemoryGate(100), [], threading.Event()
 
     def run():
         with gate.admit(needed_bytes):

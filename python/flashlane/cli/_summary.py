@@ -1,12 +1,12 @@
 """The result of a run, for people to read."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from flashlane import Device
 from flashlane.cli._output import bold, headed_table
-from flashlane.core.amounts import format_bytes, format_duration
+from flashlane.core.amounts import counted, format_bytes, format_duration
+from flashlane.core.geometry import plane_count, shape
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
 
@@ -15,7 +15,6 @@ Row = tuple[str, str]
 
 _PERCENTILES = {"mean": "mean", "p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
 _ABSENT = "-"
-_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
 
 
 def format_summary(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> str:
@@ -42,21 +41,21 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     yield "Workload", printable(workload) + stand_in
     yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
-    mode = _count(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
+    mode = counted(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
     yield "Run", f"{mode}, initial state {device['initial']['state']}{checks}"
 
 
 def _convergence(summary: Figures) -> Iterator[Row]:
     steady = summary["steady_state"]
-    effort = f"{_count(steady['rounds'], 'round')}, {_number(steady['drive_writes'])} drive-writes"
+    effort = f"{counted(steady['rounds'], 'round')}, {_number(steady['drive_writes'])} drive-writes"
     if steady["timed_rounds"] < steady["rounds"]:
-        effort += f"; fast-forwarded, with {_count(steady['timed_rounds'], 'round')} timed"
+        effort += f"; fast-forwarded, with {counted(steady['timed_rounds'], 'round')} timed"
     yield "Steady state", f"{'reached' if steady['converged'] else 'NOT reached'} after {effort}"
 
 
 def _initial_and_steady(summary: Figures) -> list[list[str]]:
     steady = summary["steady_state"]
-    planes = _planes(summary)
+    planes = plane_count(summary["device"]["geometry"])
     rows: dict[str, Callable[[Figures], str]] = {
         "mean latency, us": lambda it: _number(it["latency_us"]["all"]["mean"]),
         "p99 latency, us": lambda it: _number(it["latency_us"]["all"]["p99"]),
@@ -123,7 +122,7 @@ def _host(summary: Figures) -> Iterator[Row]:
         rates = {op: buffer[f"{op}_hit_rate"] for op in ("read", "write")}
         hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
         if hits:
-            left = _count(buffer["dirty_pages"], _mapped_noun(summary))
+            left = counted(buffer["dirty_pages"], _mapped_noun(summary))
             yield "Buffer", f"hit by {hits}; {left} left in it"
 
 
@@ -132,7 +131,7 @@ def _flash(summary: Figures) -> Iterator[Row]:
     optional = {"copybacks": "copyback", "wasted_pages": "wasted page"}
     nouns = {"reads": "read", "programs": "program", "erases": "erase"}
     nouns |= {name: noun for name, noun in optional.items() if flash[name]}
-    yield "Flash", ", ".join(_count(flash[name], noun) for name, noun in nouns.items())
+    yield "Flash", ", ".join(counted(flash[name], noun) for name, noun in nouns.items())
     if summary["write_amplification"] is not None:
         pages, size = summary["write_amplification"], summary["write_amplification_bytes"]
         yield (
@@ -141,7 +140,7 @@ def _flash(summary: Figures) -> Iterator[Row]:
         )
     yield from _upkeep(summary)
     if any((stops := summary["suspensions"]).values()):
-        yield "Suspended", ", ".join(_count(stops[it], it) for it in ("program", "erase"))
+        yield "Suspended", ", ".join(counted(stops[it], it) for it in ("program", "erase"))
     yield (
         "Mean wait",
         f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}",
@@ -162,17 +161,18 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
     has_merged = any(merges[kind] for kind in kinds)
     if has_merged:
         counts = ", ".join(f"{merges[kind]:,} {kind}" for kind in kinds)
-        yield "Merges", f"{counts}; {_count(merges['copied_pages'], 'page')} copied"
+        yield "Merges", f"{counts}; {counted(merges['copied_pages'], 'page')} copied"
     if gc["collections"]:
         work = (
-            f"{_count(gc['collections'], 'collection')} moved {_count(gc['moved_pages'], 'page')}"
+            f"{counted(gc['collections'], 'collection')} moved {counted(gc['moved_pages'], 'page')}"
         )
-        yield "Collection", f"{work}, on {gc['planes_collecting']} of {_planes(summary)} planes"
+        planes = plane_count(summary["device"]["geometry"])
+        yield "Collection", f"{work}, on {gc['planes_collecting']} of {planes} planes"
     elif zones := summary["zones"]:
-        ops = f"{_count(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
+        ops = f"{counted(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
         yield "Zones", f"{ops} with {format_bytes(zones['padded_bytes'])} of padding"
     elif gc["moved_pages"]:
-        yield "Collection", f"{_count(gc['moved_pages'], 'page')} moved from its first victim"
+        yield "Collection", f"{counted(gc['moved_pages'], 'page')} moved from its first victim"
     elif not has_merged:
         yield "Collection", "never started"
     if summary["flash"]["erases"]:
@@ -196,25 +196,12 @@ def _mapped_noun(summary: Figures) -> str:
     return "unit" if summary["streams"] or summary["zones"] else "page"
 
 
-def shape(geometry: dict[str, object]) -> str:
-    """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
-    return " x ".join(str(geometry[level]) for level in _LEVELS)
-
-
-def _planes(summary: Figures) -> int:
-    return math.prod(int(summary["device"]["geometry"][level]) for level in _LEVELS)
-
-
 def _number(value: float | None, unit: str = "") -> str:
     """Some four digits, and never an exponent."""
     if value is None:
         return _ABSENT
     decimals = 0 if value >= 1000 or value == 0 else 1 if value >= 10 else 3
     return f"{value:,.{decimals}f}{unit}"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _share(share: float | None) -> str:

@@ -5,9 +5,9 @@ import click
 from flashlane import _engine
 from flashlane.cli._options import json_option, plugin_option, set_option
 from flashlane.cli._output import headed_table, print_diagnostics, print_json
-from flashlane.cli._summary import shape
 from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
+from flashlane.core.geometry import shape
 
 
 @click.group()

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from flashlane import InputError, _engine
-from flashlane.cli._options import Command, json_option, set_option, trace_options
+from flashlane.cli._option import Command
+from flashlane.cli._options import json_option, set_option, trace_options
 from flashlane.cli._output import (
     print_diagnostics,
     print_json,

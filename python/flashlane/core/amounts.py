@@ -1,6 +1,10 @@
-"""Sizes and times, for people to read."""
+"""Counts, sizes and times, for people to read."""
 
 _TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def format_bytes(count: float) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from flashlane._engine import Device
 from flashlane.core.amounts import format_bytes
+from flashlane.core.geometry import shape
 from flashlane.core.nested import flatten
 
 _PERCENTILES = ("mean", "p50", "p99", "max")
@@ -14,10 +15,9 @@ _PERCENTILES = ("mean", "p50", "p99", "max")
 def device_html(device: Device) -> str:
     keys = device.to_dict()
     geometry, gc = keys["geometry"], keys["gc"]
-    levels = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
     rows = [
         ("capacity", format_bytes(device.capacity_bytes)),
-        ("channels x chips x dies x planes", " x ".join(str(geometry[it]) for it in levels)),
+        ("channels x chips x dies x planes", shape(geometry)),
         ("page size", geometry["page_size"]),
         ("FTL", keys["ftl"]["kind"]),
         ("victim policy", gc["policy"]),

@@ -4,7 +4,6 @@ import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, cast
 
 from flashlane.core.endings import unwinding_on_endings
 from flashlane.diagnostics import Diagnostic, FileError, InputError
@@ -54,48 +53,6 @@ def write_together(files: Mapping[FilePath, str | bytes]) -> None:
         for destination, content in files.items():
             with open(drafts.enter_context(atomic_path(destination)), "wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
-
-
-@contextmanager
-def scratch_folder(beside: str) -> Iterator[str]:
-    """A temporary folder on the disk of a draft, or in TMPDIR if that is a pipe."""
-    from tempfile import TemporaryDirectory
-
-    parent = os.path.dirname(beside) if os.path.isfile(beside) else None
-    with TemporaryDirectory(prefix=".flashlane-", dir=parent) as folder:
-        yield folder
-
-
-@contextmanager
-def open_for_polars(path: str) -> Iterator[IO[bytes]]:
-    """A file to write to. If a write fails, its `OSError` is raised, not Polars' account of it."""
-    with open(path, "wb") as file:
-        watched = _WatchedFile(file)
-        try:
-            yield cast(IO[bytes], watched)
-        except Exception:
-            if watched.failure is None:
-                raise
-        if watched.failure is not None:
-            raise watched.failure
-
-
-class _WatchedFile:
-    """It has no descriptor to show, so Polars cannot write past it."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.failure: OSError | None = None
-
-    def write(self, data: bytes) -> int:
-        try:
-            return self._file.write(data)
-        except OSError as error:
-            self.failure = self.failure or error
-            raise
-
-    def flush(self) -> None:
-        """Closing the file flushes it."""
 
 
 @contextmanager

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 from flashlane._engine import ArrowTable
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.diagnostics import InputError, Place
-from flashlane.io.files import open_for_polars, scratch_folder
 from flashlane.io.frames import table_batches
 
 if TYPE_CHECKING:
@@ -58,15 +57,57 @@ def parquet_writer(
         with writing:
             if is_open:
                 parts.append(os.path.join(folder, f"{len(parts)}.parquet"))
-                with open_for_polars(parts[-1]) as file:
+                with _open_for_polars(parts[-1]) as file:
                     to_frame(batch).write_parquet(file, compression="lz4", statistics=False)
 
-    with scratch_folder(beside=path) as folder:
+    with _scratch_folder(beside=path) as folder:
         try:
             yield add
         finally:
             is_open = False
             with writing:
                 pass
-        with open_for_polars(path) as file:
+        with _open_for_polars(path) as file:
             pl.scan_parquet(parts, glob=False).sink_parquet(file, metadata={VERSION_KEY: VERSION})
+
+
+@contextmanager
+def _scratch_folder(beside: str) -> Iterator[str]:
+    """A temporary folder on the disk of a draft, or in TMPDIR if that is a pipe."""
+    from tempfile import TemporaryDirectory
+
+    parent = os.path.dirname(beside) if os.path.isfile(beside) else None
+    with TemporaryDirectory(prefix=".flashlane-", dir=parent) as folder:
+        yield folder
+
+
+@contextmanager
+def _open_for_polars(path: str) -> Iterator[IO[bytes]]:
+    """A file to write to. If a write fails, its `OSError` is raised, not Polars' account of it."""
+    with open(path, "wb") as file:
+        watched = _WatchedFile(file)
+        try:
+            yield cast(IO[bytes], watched)
+        except Exception:
+            if watched.failure is None:
+                raise
+        if watched.failure is not None:
+            raise watched.failure
+
+
+class _WatchedFile:
+    """It has no descriptor to show, so Polars cannot write past it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.failure: OSError | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as error:
+            self.failure = self.failure or error
+            raise
+
+    def flush(self) -> None:
+        """Closing the file flushes it."""

@@ -24,10 +24,6 @@ def duration(microseconds: float) -> str:
     return f"{number(microseconds / size)} {unit}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def synthetic_notice(count: int, workloads: int) -> Notice:
     if count < workloads:
         which = f"{count:,} of the {workloads:,} workloads {'is' if count == 1 else 'are'}"

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 from flashlane import _engine
 from flashlane.diagnostics import Diagnostic
 from flashlane.study.ageing import SharedAgeing
-from flashlane.study.local import Outcome, usable_cores
+from flashlane.study.local import Outcome
+from flashlane.study.machine import usable_cores
 from flashlane.study.processes import MixedRunner
 from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run

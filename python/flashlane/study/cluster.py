@@ -15,7 +15,8 @@ from flashlane._engine import AgedDrive
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.packed import PackedDevice
-from flashlane.study.local import MemoryGate, Outcome, execute
+from flashlane.study.local import Outcome, execute
+from flashlane.study.machine import MemoryGate
 from flashlane.study.packed import PackedWorkload
 from flashlane.study.runs import ENGINE, Run
 

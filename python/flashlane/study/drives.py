@@ -1,21 +1,19 @@
 """What a study's table says of each drive, beside what its runs measured."""
 
-import math
 from typing import Any
 
 import polars as pl
 
 from flashlane import _engine
 from flashlane._engine import Device
-
-_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die", "blocks_per_plane")
+from flashlane.core.geometry import plane_count
 
 
 def drive_columns(device: Device) -> dict[str, Any]:
     """What the drive alone decides. `with_runs_share` completes two of them."""
     keys = device.to_dict()
     geometry = keys["geometry"]
-    pages = math.prod(geometry[level] for level in _LEVELS) * geometry["pages_per_block"]
+    pages = plane_count(geometry) * geometry["blocks_per_plane"] * geometry["pages_per_block"]
     return {
         "random": keys["initial"]["state"] == "aged"
         or keys["gc"]["policy"] in ("random", "d-choices")

@@ -1,13 +1,8 @@
 """Runs on this machine's threads. They share each decoded trace, and hold no GIL."""
 
-import math
-import os
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
-from pathlib import Path
+from contextlib import nullcontext
 
 from flashlane import _engine
 from flashlane._engine import AgedDrive, Device, Workload
@@ -15,45 +10,12 @@ from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.files import users_traceback
 from flashlane.sim.run import run_workload
+from flashlane.study.machine import MemoryGate, usable_cores
 from flashlane.study.runs import Run
 from flashlane.study.store import Record
 
 Outcome = Record | Diagnostic
 """A finished run, or the reason why it failed."""
-_MEMORY_SHARE = 0.9
-
-
-class MemoryGate:
-    """Lets runs in, in turn, while their estimates fit together. One alone always gets in."""
-
-    def __init__(self, available_bytes: int | None) -> None:
-        self._budget_bytes = (
-            math.inf if available_bytes is None else available_bytes * _MEMORY_SHARE
-        )
-        self._used_bytes = 0
-        self._waiting: deque[object] = deque()
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def admit(self, needed_bytes: int) -> Iterator[None]:
-        ticket = object()
-
-        def may_enter() -> bool:
-            fits = self._used_bytes == 0 or self._used_bytes + needed_bytes <= self._budget_bytes
-            return fits and self._waiting[0] is ticket
-
-        with self._changed:
-            self._waiting.append(ticket)
-            self._changed.wait_for(may_enter)
-            self._waiting.popleft()
-            self._used_bytes += needed_bytes
-            self._changed.notify_all()
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._used_bytes -= needed_bytes
-                self._changed.notify_all()
 
 
 def execute(
@@ -115,13 +77,3 @@ class LocalRunner:
     def close(self) -> None:
         self._is_closed = True
         self._pool.shutdown(cancel_futures=True)
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, under `taskset`, Slurm or a container's quota."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores

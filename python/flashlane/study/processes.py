@@ -14,7 +14,8 @@ from flashlane import _engine
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.policy.packed import PackedDevice
-from flashlane.study.local import LocalRunner, MemoryGate, Outcome, execute
+from flashlane.study.local import LocalRunner, Outcome, execute
+from flashlane.study.machine import MemoryGate
 from flashlane.study.packed import PackedWorkload
 from flashlane.study.runs import Run
 

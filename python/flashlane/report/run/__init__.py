@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import Device, Workload
+from flashlane.core.amounts import counted
 from flashlane.report import curves
 from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
 from flashlane.report.kit.theme import PALETTE
@@ -11,7 +12,7 @@ from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
 from flashlane.report.run.planes import erase_blocks, plane_blocks
 from flashlane.report.run.tenants import tenant_blocks
-from flashlane.report.wording import counted, device_details, duration, number, synthetic_notice
+from flashlane.report.wording import device_details, duration, number, synthetic_notice
 
 if TYPE_CHECKING:
     from flashlane.core.simulation import Result

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from flashlane.core.amounts import counted
 from flashlane.report.kit import Block, Column, Fact, Notice, Page, Section, Table
-from flashlane.report.wording import TIMES, counted, device_details, synthetic_notice
+from flashlane.report.wording import TIMES, device_details, synthetic_notice
 from flashlane.study.analysis import Analysis
 from flashlane.study.report.causes import cause_blocks, upkeep_blocks
 from flashlane.study.report.distributions import Distributions

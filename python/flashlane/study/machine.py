@@ -1,0 +1,54 @@
+"""What this machine can give a sweep: its cores, and its memory in turns."""
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_MEMORY_SHARE = 0.9
+
+
+class MemoryGate:
+    """Lets runs in, in turn, while their estimates fit together. One alone always gets in."""
+
+    def __init__(self, available_bytes: int | None) -> None:
+        self._budget_bytes = (
+            math.inf if available_bytes is None else available_bytes * _MEMORY_SHARE
+        )
+        self._used_bytes = 0
+        self._waiting: deque[object] = deque()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def admit(self, needed_bytes: int) -> Iterator[None]:
+        ticket = object()
+
+        def may_enter() -> bool:
+            fits = self._used_bytes == 0 or self._used_bytes + needed_bytes <= self._budget_bytes
+            return fits and self._waiting[0] is ticket
+
+        with self._changed:
+            self._waiting.append(ticket)
+            self._changed.wait_for(may_enter)
+            self._waiting.popleft()
+            self._used_bytes += needed_bytes
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._used_bytes -= needed_bytes
+                self._changed.notify_all()
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under `taskset`, Slurm or a container's quota."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
