@@ -8,6 +8,7 @@ from benchmarks import (
     aged,
     convergence,
     fast_forward,
+    full_scale,
     instructions,
     modern,
     policies,
@@ -54,6 +55,12 @@ def test_fast_forward_is_compared_with_full_replay(small):
 def test_the_survey_of_convergence_gives_a_verdict(small):
     (row,) = small(convergence, "--every=1000", "--scale=0.2")
     assert max(map(abs, row["errors"])) < 0.05
+
+
+def test_full_scale_gives_costs_and_the_verdicts_that_its_runs_allow(small):
+    tables = small(full_scale, "--strategy=D", "--part=strategies", "--part=replay")
+    assert [row["runs"] for row in tables["costs"]] == ["4"] * 4 + ["2"] * 3
+    assert {row["claim"] for row in tables["verdicts"]} == {"T6", "T7", "T13"}
 
 
 def test_only_blind_commands_waste_pages(small):

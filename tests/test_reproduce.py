@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -22,8 +23,11 @@ from flashlane.papers.verdict import VERDICTS, weakest
 from flashlane.study.spec import read_study
 
 IDS = [
-    f"{it}{n + 1}" for it, count in zip("TSHV", (14, 2, 11, 5), strict=True) for n in range(count)
+    f"{it}{n + 1}" for it, count in zip("TSHV", (17, 3, 12, 5), strict=True) for n in range(count)
 ]
+
+
+STORED = Path(__file__).parent / "stored"
 
 
 def small(blocks, pages):
@@ -34,17 +38,22 @@ def small(blocks, pages):
 SIZES = ["r30-512B", "r30-64KiB", "r70-512B", "r70-64KiB"]
 HU = {"hu2013": {"blocks_per_plane": 32, "pages_per_block": 16}}
 HE = {"vbp2014": {"chips_per_channel": 1, "blocks_per_plane": 128, "pages_per_block": 16}}
+TLC = {"nvme-tlc": {"chips_per_channel": 1, "blocks_per_plane": 64, "pages_per_block": 12}}
 TINY = {
     "strategies": Reduction(200, 8, small(32, 16), workloads=["msn-b", "postm", "fin1", "web-0"]),
-    "steady": Reduction(1000, 16, small(32, 4), 16, ["msn-b", "exch", "prn-0"], 2),
-    "micro": Reduction(200, None, small(32, 4), workloads=SIZES, skips_replay=True),
+    "steady": Reduction(1000, 16, small(32, 4), 16, ["msn-b", "exch"], 2),
+    "replay": Reduction(1000, 16, small(32, 4), 16, ["exch", "prn-0"], 2),
+    "micro": Reduction(200, None, small(32, 4), workloads=SIZES),
+    "averages": Reduction(200, None, small(32, 4), workloads=["r30-8KiB", "r70-8KiB"]),
+    "tlc": Reduction(300, 8, TLC, workloads=["exch"]),
+    "order": Reduction(100, None, small(32, 16), workloads=["r30-32KiB"]),
     "sizes": Reduction(200, None, small(32, 16), workloads=SIZES),
     "commands": Reduction(500, None, HU, workloads=["dev", "ex", "msn"]),
     "reads": Reduction(500, None, HU, workloads=["fin1", "web"]),
     "allocation": Reduction(500, None, HU, workloads=["ex", "fin1"]),
     "orders": Reduction(300, None, HU, workloads=["msn", "syn1"]),
     "channel": Reduction(),
-    "ftls": Reduction(1000, 16, HE),
+    "ftls": Reduction(1000, 16, HE, span_mib=2),
 }
 SCALE = Scale("tiny", lambda experiment: TINY[experiment.name])
 
@@ -72,19 +81,67 @@ def test_every_claim_is_measured_and_judged(out):
     assert beside == ["T4", "T10", "T14", "S2"]
 
 
-def test_no_field_of_a_claim_is_lost(out):
-    fields = "schema id paper claim scale published measured inputs verdict parts alternatives"
-    assert set(fields.split()) <= claims(out)["H1"].keys()
+def fields(value, path=""):
+    """The path and type of everything in a JSON value."""
+    if isinstance(value, dict):
+        return {it for key, item in value.items() for it in fields(item, f"{path}.{key}")}
+    if isinstance(value, list):
+        return {it for item in value for it in fields(item, f"{path}[]")}
+    return set() if value is None else {(path, type(value))}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_field_of_a_stored_claims_file_is_lost(out, version):
+    sample = claims(STORED / f"v{version}")
+    assert {claim["schema"] for claim in sample.values()} == {version}
+    assert {claim["schema"] for claim in claims(out).values()} == {2}
+    assert fields([*sample.values()]) <= fields([*claims(out).values()])
+
+
+def test_every_miss_and_nothing_else_has_a_cause(out):
+    for claim in claims(out).values():
+        assert (claim["cause"] is not None) == (claim["verdict"] == "not-reproduced")
+        if claim["cause"] and claim["cause"]["status"] == "shown":
+            verdicts = [claim["alternatives"][it]["verdict"] for it in claim["cause"]["variants"]]
+            assert verdicts and "not-reproduced" not in verdicts
+
+
+def test_close_orders_have_intervals_from_three_seeds(out):
+    found = claims(out)
+    judged = [found[it] for it in ("T14", "T16", "T17", "S1", "S2", "S3", "H9", "H10")]
+    for claim in judged + [found[it]["alternatives"]["seeds"] for it in ("T2", "T4", "T10")]:
+        margins = [it for part in claim["parts"] for it in part["margins"]]
+        assert "the mean of 3 seeds" in claim["inputs"]
+        assert any(it["low"] < it["ratio"] < it["high"] for it in margins)
+
+
+def test_the_tlc_rivals_have_equal_flash_and_spare(out):
+    page, superblock = (
+        Runs.load(out / "tavakkol2016" / it).rows[0] for it in ("tlc", "tlc-superblock")
+    )
+    assert page["raw_flash_bytes"] == superblock["raw_flash_bytes"]
+    assert page["capacity_bytes"] == pytest.approx(superblock["capacity_bytes"], rel=1e-4)
+    kinds = [stored(it)["summary"]["device"]["ftl"]["kind"] for it in (page, superblock)]
+    assert kinds == ["page", "superblock"]
+
+
+def test_wear_is_judged_on_replays_that_time_every_round(out):
+    replayed, forwarded = (Runs.load(out / "tavakkol2016" / it).rows for it in ("replay", "steady"))
+    assert all(it["steady_state.timed_rounds"] == it["steady_state.rounds"] for it in replayed)
+    assert all(it["steady_state.timed_rounds"] < it["steady_state.rounds"] for it in forwarded)
+    assert ["fast-forwarded" in claims(out)[it]["inputs"] for it in ("T11", "T13")] == [True, False]
 
 
 def test_the_readme_counts_the_verdicts_in_the_docs():
     root = Path(__file__).parents[1]
-    table = (root / "docs/claims.md").read_text().partition("## Likeliest causes")[0]
+    table = (root / "docs/claims.md").read_text().partition("## The causes of the misses")[0]
     verdicts = dict(re.findall(r"^\| ([TSHV]\d+) \|.*?\|.*?\| (\S+) \|", table, re.MULTILINE))
     assert list(verdicts) == IDS
     good, fair, bad = map([*verdicts.values()].count, VERDICTS)
     readme = " ".join((root / "README.md").read_text().split())
-    assert re.search(rf"\b{good} of their 32 .*? {fair} hold in direction only, and {bad} ", readme)
+    assert re.search(
+        rf"\b{good} of their {len(IDS)} .*? {fair} hold in direction only, and {bad} ", readme
+    )
 
 
 def test_figures_that_no_scale_changes_are_reproduced(out):
@@ -118,11 +175,11 @@ def verdict(paper, name, runs):
 def scaled(runs, figure, design, factor, baseline):
     """The same runs, but `design` has `factor` times the baseline's figure."""
     bases = {
-        (row["drive"], row["workload"], row["mode"]): row[figure]
+        (row["drive"], row["workload"], row["mode"], row["seed"]): row[figure]
         for row in runs.where("design", baseline).rows
     }
     changed = [
-        row | {figure: factor * bases[row["drive"], row["workload"], row["mode"]]}
+        row | {figure: factor * bases[row["drive"], row["workload"], row["mode"], row["seed"]]}
         for row in runs.where("design", design).rows
     ]
     return Runs(runs.without("design", design).rows + changed)
@@ -146,7 +203,11 @@ def test_a_verdict_flips_when_its_data_does(out, study, name, figure, design, ba
 @pytest.mark.parametrize(
     ("paper", "figures", "tables"),
     [
-        ("tavakkol2016", range(5, 14), ["Table IV", "Table V:", "Tables VI and VII", "Figure 14"]),
+        (
+            "tavakkol2016",
+            range(5, 14),
+            ["Table IV", "Table V:", "Tables VI and VII", "Figure 14", "TLC"],
+        ),
         ("tavakkol2014", [2], ["today's chips"]),
         ("hu2013", [8, 10, 11, 12, 13, 15, 17, 18, 19], ["Table 5", "today's chips"]),
         ("he2014", range(10, 15), ["stronger rivals"]),
@@ -171,7 +232,8 @@ def test_full_scale_is_the_shipped_study_and_quick_is_cheaper(name):
     for plan in full + quick:
         assert tomllib.loads(plan.to_toml()) == plan.study
     for plan in full:
-        assert not plan.reductions
+        if plan.alternative is None or plan.alternative.replaces:
+            assert not plan.reductions
         if plan.alternative is None:
             shipped = read_study(files(f"flashlane.papers.{name}") / f"{plan.name}.toml")
             planned = read_study(plan.study)
@@ -210,7 +272,9 @@ def test_traces_take_the_place_of_stand_ins(tmp_path):
     assert found["pxy-0"]["class"] == "write-dominant small-sized"  # The paper's, not its own.
     assert found['my "disk"']["class"] == "read-dominant large-sized"
     assert "postm" not in found and "hm-0" not in found  # Their classes have real traces.
-    assert all(found[it]["path"].startswith("like:") for it in ("exch", "tpcc", "iozn"))
+    assert all(found[it]["path"].startswith("like:") for it in ("tpcc", "iozn"))
+    named = workloads("tavakkol2016", "replay", find_traces(folder, heard.append))
+    assert named["exch"]["path"].startswith("like:")  # T12 names it.
 
 
 def test_a_quick_replay_leaves_out_a_trace_that_would_never_fill_the_drive(tmp_path):
@@ -250,10 +314,12 @@ def test_traces_that_only_read_or_only_write_are_judged(tmp_path):
 
 def test_the_command_prints_its_estimate_and_the_verdicts(tmp_path, monkeypatch):
     monkeypatch.setitem(SCALES, "full", SCALE)
+    shutil.copy(STORED / "v1/claims.json", tmp_path)  # As the first release left its folder.
+    (tmp_path / ".flashlane-reproduce").touch()
     arguments = ["reproduce", "tavakkol2014", "--out", str(tmp_path), "--scale", "full"]
     done = CliRunner().invoke(command_line, arguments, catch_exceptions=False)
     assert "of one core's time" in done.stderr
-    shown = [line.split()[:2] for line in done.stdout.splitlines()[:2]]
+    shown = [line.split()[:2] for line in done.stdout.splitlines()[:3]]
     assert shown == [[name, claim["verdict"]] for name, claim in claims(tmp_path).items()]
 
 

@@ -1,33 +1,70 @@
-"""Roughly how long a sweep takes, from the flash operations that it will simulate."""
+"""Roughly how long a sweep takes one core, from the work that it will simulate."""
+
+from typing import Any
 
 from flashlane import _engine
+from flashlane.core.simulation import RunSettings
 from flashlane.papers.studies import Plan
+from flashlane.papers.workloads import Workload
 from flashlane.study.spec import read_study
 
-_OPERATIONS_PER_S = 5e6
-_SET_UP_PAGES_PER_S = {"aged": 3e6, "full": 30e6}
-_RUN_OVERHEAD_S = 0.005
-_TYPICAL_DRIVE_WRITES = 8
+_REQUEST_S = 0.3e-6
+_OPERATION_S = 0.17e-6
+_UNTIMED_WRITE_S = 0.25e-6
+"""For each request that writes without a clock; its pages come on top."""
+_UNTIMED_PAGE_S = 0.15e-6
+_SET_UP_PAGE_S = {"aged": 0.3e-6, "drawn": 0.1e-6, "full": 0.03e-6}
+_COPY_PAGE_S = 0.005e-6
+_RUN_S = 0.005
+# A replay fills the flash, and then compares two windows of half a drive-write.
+_DRIVE_WRITES_AFTER_FILLING = 1.0
+_WINDOW_ROUNDS = 5
+_FAST_FORWARD_TIMED_ROUNDS = 7
 # The engine does not replay a workload that touches more pages than this for each one written.
 _MOST_PAGES_PER_WRITE = 200
 
 
 def core_seconds(plan: Plan) -> float:
     study = read_study(plan.study)
-    settings = study.settings[0]
+    seeds = len({it.seed for it in study.settings})
     total_s = 0.0
     for design in study.designs:
-        keys = design.device.to_dict()
+        keys: dict[str, Any] = design.device.to_dict()
         page_bytes = _engine.parse_bytes(str(keys["geometry"]["page_size"]))
         drive_pages = design.device.capacity_bytes / page_bytes
-        set_up_rate = _SET_UP_PAGES_PER_S.get(keys["initial"]["state"])
+        state = keys["initial"]["state"]
+        is_drawn = state == "aged" and keys["initial"]["ageing"] == "drawn"
+        set_up_s = drive_pages * _SET_UP_PAGE_S.get("drawn" if is_drawn else state, 0)
+        if state == "aged":  # The runs of one seed share it.
+            total_s += seeds * set_up_s
+            set_up_s = drive_pages * _COPY_PAGE_S
+        flash_pages = drive_pages / (1 - float(keys["ftl"]["spare_factor"]))
+        settings = study.settings[0]
+        written_pages = min(
+            flash_pages + _DRIVE_WRITES_AFTER_FILLING * drive_pages,
+            settings.max_drive_writes * drive_pages,
+        )
         for workload in plan.workloads:
-            request_bytes = workload.read_bytes + workload.write_bytes
-            pages = workload.requests * max(1, request_bytes / page_bytes)
-            write_share = workload.write_bytes / request_bytes
-            if settings.steady_state and write_share * _MOST_PAGES_PER_WRITE > 1:
-                drive_writes = min(settings.max_drive_writes, _TYPICAL_DRIVE_WRITES)
-                pages = max(pages, drive_writes * drive_pages / write_share)
-            total_s += pages * plan.experiment.operations_per_page / _OPERATIONS_PER_S
-            total_s += _RUN_OVERHEAD_S + (drive_pages / set_up_rate if set_up_rate else 0)
-    return total_s * len(study.settings)
+            run_s = _run_seconds(plan, workload, settings, page_bytes, written_pages)
+            total_s += len(study.settings) * (_RUN_S + set_up_s + run_s)
+    return total_s
+
+
+def _run_seconds(
+    plan: Plan, workload: Workload, settings: RunSettings, page_bytes: int, written_pages: float
+) -> float:
+    """`written_pages` is what a replay has to write."""
+    request_bytes = workload.read_bytes + workload.write_bytes
+    pages = max(1, request_bytes / page_bytes)
+    operations = pages * plan.experiment.operations_per_page
+    round_s = workload.requests * (_REQUEST_S + operations * _OPERATION_S)
+    write_share = workload.write_bytes / request_bytes
+    if not settings.steady_state or write_share * _MOST_PAGES_PER_WRITE <= 1:
+        return round_s
+    round_pages = workload.requests * pages * write_share
+    rounds = max(written_pages / round_pages, 1 + 2 * _WINDOW_ROUNDS)
+    if not settings.fast_forward:
+        return rounds * round_s
+    untimed_s = workload.requests * workload.write_share * _UNTIMED_WRITE_S
+    untimed_s += round_pages * _UNTIMED_PAGE_S
+    return _FAST_FORWARD_TIMED_ROUNDS * round_s + rounds * untimed_s

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from flashlane.papers.causes import Cause, find_cause
 from flashlane.papers.paper import Alternative, Claim, Paper
 from flashlane.papers.runs import OVERLOADED, Runs
 from flashlane.papers.studies import Plan
 from flashlane.papers.verdict import VERDICTS, Part, Verdict, weakest
 
+SCHEMA = 2
+"""Of each claim in claims.json."""
 _MOST_NAMED = 12
 _STAND_INS = "synthetic stand-ins"
 
@@ -51,10 +54,27 @@ class Finding:
     alternatives: dict[str, Judgement]
     """By the alternative's name."""
 
+    @property
+    def cause(self) -> Cause | None:
+        parts = {name: it.parts for name, it in self.alternatives.items()}
+        undecidable = self.claim.undecidable if self.judgement.uses_stand_ins else ""
+        return find_cause(self.judgement.parts, self.claim.suspects, parts, undecidable)
+
     def to_json(self) -> dict[str, Any]:
-        about = {"schema": 1, "id": self.claim.id, "paper": self.paper, "claim": self.claim.text}
-        others = {name: it.to_json() for name, it in self.alternatives.items()}
-        return about | {"scale": self.scale} | self.judgement.to_json() | {"alternatives": others}
+        claim, cause = self.claim, self.cause
+        return {
+            "schema": SCHEMA,
+            "id": claim.id,
+            "paper": self.paper,
+            "claim": claim.text,
+            "scale": self.scale,
+            **self.judgement.to_json(),
+            "cause": asdict(cause) if cause else None,
+            "alternatives": {
+                it.name: {"title": it.title} | self.alternatives[it.name].to_json()
+                for it in claim.variants
+            },
+        }
 
 
 def judge(paper: Paper, swept: Mapping[str, Swept], scale: str) -> list[Finding]:
@@ -68,7 +88,7 @@ def judge(paper: Paper, swept: Mapping[str, Swept], scale: str) -> list[Finding]
         own = swept[claim.experiment]
         others = {
             it.name: _judge(claim, _altered(own, swept[f"{claim.experiment}-{it.name}"], it))
-            for it in claim.alternatives
+            for it in claim.variants
         }
         its_scale = scale if own.plan.reductions else "full"
         findings.append(Finding(paper.name, claim, its_scale, _judge(claim, own), others))
@@ -81,9 +101,14 @@ def count_verdicts(findings: Sequence[Finding]) -> dict[Verdict, int]:
 
 
 def _altered(own: Swept, other: Swept, alternative: Alternative) -> Swept:
-    if alternative.replaces is None:
+    if other.plan.extends:
+        same = own.runs.where("design", *alternative.designs)
+        return Swept(other.plan, Runs(same.rows + other.runs.rows))
+    if not alternative.replaces:
         return other
-    rest = own.runs.without("design", alternative.replaces)
+    rest = own.runs.without("design", *alternative.replaces)
+    for column in ("mode", "seed"):
+        rest = rest.where(column, *other.runs.distinct(column))
     return Swept(other.plan, Runs(rest.rows + other.runs.rows))
 
 
@@ -104,8 +129,11 @@ def _inputs(swept: Swept) -> str:
     ]
     study = swept.plan.study
     replay = ", then replay" if study.get("steady_state") else ""
+    replay += ", fast-forwarded" if study.get("fast_forward") else ""
     said.append(f"initial state {study['set']['initial.state']}{replay}")
     said += swept.plan.reductions or ["at the paper's size"]
+    if (seeds := len(swept.runs.distinct("seed"))) > 1:
+        said.append(f"the mean of {seeds} seeds")
     rows = swept.runs.rows
     if count := sum(bool(row.get(OVERLOADED)) for row in rows):
         timed = len(swept.runs.where("mode", "timed").rows)

@@ -6,7 +6,7 @@ import polars as pl
 
 from flashlane.papers.findings import Finding, Judgement, Swept, count_verdicts
 from flashlane.papers.paper import TODAY, Paper
-from flashlane.papers.verdict import FAR, LITTLE, SIZE_TOLERANCE
+from flashlane.papers.verdict import FAR, LITTLE, SIZE_TOLERANCE, Margin
 from flashlane.report.kit import Block, Column, Details, Fact, Notice, Page, Section, Table
 from flashlane.report.kit.page import Tone
 
@@ -24,8 +24,9 @@ _RULE = (
 def overview_page(findings: Sequence[Finding]) -> Page:
     sections = []
     for paper in dict.fromkeys(finding.paper for finding in findings):
-        tables = _verdicts([finding for finding in findings if finding.paper == paper])
-        sections.append(Section(paper, [*tables, f"Its figures are in {paper}/report.html."]))
+        own = [finding for finding in findings if finding.paper == paper]
+        figures = f"Its figures are in {paper}/report.html."
+        sections.append(Section(paper, [*_verdicts(own), *_misses(own), figures]))
     return _page("The papers' claims", "", findings, [*sections, Section("The rule", [_RULE])])
 
 
@@ -33,6 +34,7 @@ def paper_page(paper: Paper, swept: Mapping[str, Swept], findings: Sequence[Find
     data = {name: it.runs for name, it in swept.items()}
     by_id = {finding.claim.id: finding for finding in findings}
     sections = [Section("Verdicts", [*_verdicts(findings), _RULE])]
+    sections.append(Section("The causes of the misses", _misses(findings)))
     for exhibit in paper.exhibits:
         claims = [block for it in exhibit.claims for block in _claim(by_id[it])]
         sections.append(Section(exhibit.title, [*exhibit.draw(data), *claims]))
@@ -77,24 +79,43 @@ def _verdicts(findings: Sequence[Finding]) -> list[Table]:
     return [_table(rows[start : start + _ROWS_IN_SIGHT], columns) for start in starts]
 
 
+def _misses(findings: Sequence[Finding]) -> list[Block]:
+    return [f"{it.claim.id}. {cause.text}" for it in findings if (cause := it.cause)]
+
+
 def _claim(finding: Finding) -> list[Block]:
-    claim, own = finding.claim, finding.judgement
+    claim, own, cause = finding.claim, finding.judgement, finding.cause
     blocks: list[Block] = [
         Notice(f"{claim.id}. {claim.text}: {own.verdict}.", _TONES[own.verdict]),
-        _parts(own),
+        *_parts(own),
+        *([Notice(cause.text, "plain")] if cause else []),
     ]
-    for alternative in claim.alternatives:
-        if alternative is not TODAY:
+    for alternative in claim.variants:
+        if alternative.name != TODAY.name:
             other = finding.alternatives[alternative.name]
             blocks += [f"For comparison, {claim.id} with {alternative.title}: {other.verdict}."]
-            blocks += [_parts(other)]
+            blocks += _parts(other)
     return blocks
 
 
-def _parts(judgement: Judgement) -> Table:
+def _parts(judgement: Judgement) -> list[Block]:
     rows = [(it.what, it.published, it.measured, it.verdict) for it in judgement.parts]
     columns = [Column("what", "Measure"), Column("published", "Published"), Column("ours", "Ours")]
-    return _table(rows, [*columns, _VERDICT], f"Inputs: {judgement.inputs}.")
+    blocks: list[Block] = [_table(rows, [*columns, _VERDICT], f"Inputs: {judgement.inputs}.")]
+    lines = [
+        "\n".join([part.what, *map(_margin, part.margins)])
+        for part in judgement.parts
+        if part.margins
+    ]
+    if lines:
+        blocks.append(Details("Margins, with 95% intervals over the seeds", "\n\n".join(lines)))
+    return blocks
+
+
+def _margin(it: Margin) -> str:
+    ratio, low, high = (f"{value - 1:+.2%}" for value in (it.ratio, it.low, it.high))
+    doubt = ", which the seeds cannot tell from none" if it.low <= 1 <= it.high else ""
+    return f"  {it.case}: {it.design} against {it.rival}, {ratio} ({low} to {high}){doubt}"
 
 
 def _today(findings: Sequence[Finding]) -> list[Block]:
@@ -130,8 +151,8 @@ def _today(findings: Sequence[Finding]) -> list[Block]:
     return [
         "Which conclusions survive when dies work independently, and a multi-plane command needs "
         "no common block? The experiments ran again on such chips, as the studies named -today, "
-        "and were judged by the same rule. Below full scale, the largest keep only the designs "
-        "that matter most, as their study files say.",
+        "and were judged by the same rule. They have one seed, and the largest keep only the "
+        "designs that matter most, as their study files say.",
         Notice(
             " ".join(f"{it}: {', '.join(ids) or 'none'}." for it, ids in groups.items()), "plain"
         ),

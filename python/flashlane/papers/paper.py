@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flashlane.papers.runs import Runs
 from flashlane.papers.verdict import Part
@@ -27,27 +27,35 @@ class Reduction:
     workloads: Sequence[str] = ()
     """The only ones to run, by name."""
     max_drive_writes: float | None = None
-    skips_replay: bool = False
 
 
 @dataclass(frozen=True)
 class Alternative:
-    """A change to the paper's set-up, under which its claims are judged again."""
+    """A variant of the paper's set-up, under which its claims are judged again."""
 
     name: str
     title: str
-    keys: Mapping[str, str | bool]
-    replaces: str | None = None
-    """The one design that it changes. Without one, it changes all."""
+    """It completes "The claim appears with"."""
+    keys: Mapping[str, str | bool | float] = field(default_factory=dict)
+    """Device keys."""
+    replaces: Sequence[str] = ()
+    """The only designs that it changes. The others are taken from the paper's set-up."""
+    designs: Sequence[str] = ()
+    """The only designs that it compares."""
+    study: Mapping[str, Any] = field(default_factory=dict)
+    """Keys of the study, such as `seeds`."""
+    generators: Mapping[str, str] = field(default_factory=dict)
+    """What runs in place of a stand-in, by its name. A real trace stays."""
 
 
 TODAY = Alternative(
     "today",
     "today's chips",
     {"commands.interleave": "independent", "commands.multiplane_same_block": False},
+    study={"seeds": [1]},
 )
 SINGLE_PLANE = Alternative(
-    "single-plane", "F without multi-plane programs", {"commands.multiplane_write": "off"}, "F"
+    "single-plane", "F without multi-plane programs", {"commands.multiplane_write": "off"}, ["F"]
 )
 
 
@@ -58,10 +66,12 @@ class Experiment:
     quick: Reduction
     needs: Sequence[str] = ()
     """Workloads that claims or figures name. Only a trace of that name displaces the stand-in."""
-    today_designs: Sequence[str] = ()
-    """The only designs that run on today's chips, below full scale."""
     operations_per_page: float = 1.5
     """Flash operations for each page that the host touches, roughly: for the estimate of time."""
+    full_variants: Reduction = Reduction()
+    """At full scale, for the variants that replace no designs."""
+    alternatives: Sequence[Alternative] = ()
+    """Those that only exhibits use."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,14 @@ class Claim:
     """None if it needs only the design calculators."""
     measure: Callable[[Runs], list[Part]]
     alternatives: Sequence[Alternative] = (TODAY,)
+    suspects: Sequence[Alternative] = ()
+    """Variants that each test a cause for which the claim might be missed."""
+    undecidable: str = ""
+    """Why a miss on stand-ins says nothing about the paper, if it does not."""
+
+    @property
+    def variants(self) -> list[Alternative]:
+        return [*self.alternatives, *self.suspects]
 
 
 @dataclass(frozen=True)
@@ -94,7 +112,8 @@ class Paper:
 
     def alternatives(self, experiment: Experiment) -> list[Alternative]:
         claims = [claim for claim in self.claims if claim.experiment == experiment.name]
-        return list({it.name: it for claim in claims for it in claim.alternatives}.values())
+        variants = [*experiment.alternatives, *(it for claim in claims for it in claim.variants)]
+        return list({it.name: it for it in variants}.values())
 
 
 def load_paper(name: str) -> Paper:

@@ -31,6 +31,7 @@ class Runs:
         rows = load_results(folder).table.to_dicts()
         for row in rows:
             row["drive"], _, row["design"] = row["design"].rpartition(", ")
+            row["design"] = row["design"].rpartition("=")[2]
             row["folder"] = folder
         return Runs(rows)
 
@@ -39,6 +40,9 @@ class Runs:
 
     def without(self, column: str, *unwanted: object) -> "Runs":
         return replace(self, rows=[row for row in self.rows if row[column] not in unwanted])
+
+    def first_seed(self) -> "Runs":
+        return self.where("seed", *self.distinct("seed")[:1])
 
     def distinct(self, column: str) -> list[Any]:
         return list(dict.fromkeys(row[column] for row in self.rows))
@@ -50,16 +54,24 @@ class Runs:
             groups.setdefault(" ".join(row[column] for column in columns), []).append(row)
         return {name: Runs(rows) for name, rows in groups.items()}
 
-    def values(self, figure: str, design: str) -> dict[str, float]:
-        """By workload. A figure is a column, or a sum such as `flash.reads+flash.programs`.
+    def samples(self, figure: str, design: str) -> dict[str, list[float]]:
+        """By workload, a value for each seed.
 
-        Rates come from the saturated runs and all else from the timed ones, if there are both.
+        A figure is a column, or a sum such as `flash.reads+flash.programs`. Rates come from the
+        saturated runs and all else from the timed ones, if there are both.
         """
         is_rate = figure.endswith((IOPS, WRITE_THROUGHPUT))
         modes = self._index.get(design, {})
         rows = modes.get("saturated" if is_rate else "timed") or next(iter(modes.values()), [])
-        terms = {row["workload"]: [row[term] for term in figure.split("+")] for row in rows}
-        return {workload: sum(it) for workload, it in terms.items() if None not in it}
+        found: dict[str, list[float]] = {}
+        for row in rows:
+            if None not in (terms := [row[term] for term in figure.split("+")]):
+                found.setdefault(row["workload"], []).append(sum(terms))
+        return found
+
+    def values(self, figure: str, design: str) -> dict[str, float]:
+        """By workload, the mean over seeds."""
+        return {workload: fmean(it) for workload, it in self.samples(figure, design).items()}
 
     def ratios(self, figure: str, design: str, baseline: str) -> dict[str, float]:
         return divided(self.values(figure, design), self.values(figure, baseline))

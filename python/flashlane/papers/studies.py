@@ -4,12 +4,12 @@ import itertools
 import json
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
 from flashlane import _engine
-from flashlane.papers.paper import TODAY, Alternative, Experiment, Paper, Reduction
+from flashlane.papers.paper import Alternative, Experiment, Paper, Reduction
 from flashlane.papers.traces import Trace
 from flashlane.papers.workloads import Workload, choose_workloads
 
@@ -40,6 +40,8 @@ class Plan:
     workloads: list[Workload]
     reductions: list[str]
     """How it is smaller than the paper's, in words. Empty at the paper's size."""
+    extends: bool = False
+    """It only adds seeds, and leaves out the first, which the paper's set-up has run."""
 
     @property
     def name(self) -> str:
@@ -66,17 +68,33 @@ def plans(paper: Paper, scale: Scale, traces: Sequence[Trace]) -> Iterator[Plan]
         text = package.joinpath(f"{experiment.name}.toml").read_text(encoding="utf-8")
         heading = itertools.takewhile(lambda line: line.startswith("#"), text.splitlines())
         purpose = "\n".join(line.lstrip("# ") for line in heading)
-        reduction = scale.reduction(experiment)
         for alternative in [None, *paper.alternatives(experiment)]:
+            reduction = scale.reduction(experiment)
+            if scale is FULL and alternative and not alternative.replaces:
+                reduction = experiment.full_variants
             study = tomllib.loads(text)
             workloads = choose_workloads(study["workloads"], experiment, reduction, traces)
+            if alternative:
+                workloads = [_swapped(it, alternative.generators) for it in workloads]
             reductions = _reduce(study, workloads, reduction)
             if alternative:
                 _alter(study, alternative)
-            if alternative is TODAY and experiment.today_designs and scale is not FULL:
-                _keep_designs(study, experiment.today_designs)
-                reductions.append(f"only the designs {', '.join(experiment.today_designs)}")
-            yield Plan(experiment, alternative, purpose, study, workloads, reductions)
+            if alternative and alternative.designs:
+                reductions.append(f"only the designs {', '.join(alternative.designs)}")
+            extends = _only_adds_seeds(alternative) and reduction == scale.reduction(experiment)
+            if extends:
+                study["seeds"] = study["seeds"][1:]
+            yield Plan(experiment, alternative, purpose, study, workloads, reductions, extends)
+
+
+def _only_adds_seeds(alternative: Alternative | None) -> bool:
+    return alternative is not None and not alternative.keys and [*alternative.study] == ["seeds"]
+
+
+def _swapped(workload: Workload, generators: Mapping[str, str]) -> Workload:
+    if not workload.stands_in or workload.name not in generators:
+        return workload
+    return replace(workload, entry=workload.entry | {"path": generators[workload.name]})
 
 
 def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reduction) -> list[str]:
@@ -97,9 +115,6 @@ def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reducti
         said += [f"{preset} with {sizes}"] if tables else []
     if reduction.span_mib and any(it.stands_in for it in workloads):
         said.append(f"stand-ins confined to {reduction.span_mib} MiB")
-    if study.get("steady_state") and reduction.skips_replay:
-        del study["steady_state"]
-        said.append("one round on the aged drive, without replay")
     if study.get("steady_state") and reduction.max_drive_writes:
         study["max_drive_writes"] = reduction.max_drive_writes
         said.append(f"replay stopped at {reduction.max_drive_writes:g} drive-writes")
@@ -108,14 +123,15 @@ def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reducti
 
 def _alter(study: dict[str, Any], alternative: Alternative) -> None:
     """A design that does without interleaving still does; any other takes the new keys."""
+    study |= alternative.study
     common = study.setdefault("set", {})
     for table in [common, *study.get("variants", {}).values()]:
         for key, value in alternative.keys.items():
             is_off = key == _INTERLEAVE and table.get(key) == "off"
             if (table is common or key in table) and not is_off:
                 table[key] = value
-    if alternative.replaces:
-        _keep_designs(study, [alternative.replaces])
+    if designs := alternative.replaces or alternative.designs:
+        _keep_designs(study, designs)
 
 
 def _keep_designs(study: dict[str, Any], designs: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """The rule that turns measurements into verdicts. docs/claims.md states it in words."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["reproduced", "direction", "not-reproduced"]
@@ -18,6 +18,18 @@ Cases: TypeAlias = Mapping[str, float]
 
 
 @dataclass(frozen=True)
+class Margin:
+    """A design's figure over a rival's, and its 95% interval over the seeds."""
+
+    case: str
+    design: str
+    rival: str
+    ratio: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Part:
     """One statement of a claim, judged."""
 
@@ -25,6 +37,8 @@ class Part:
     published: str
     measured: str
     verdict: Verdict
+    margins: Sequence[Margin] = ()
+    """They are shown beside the verdict, and have no say in it."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +84,7 @@ def up_to(what: str, cases: Cases, unit: Unit, published: float) -> Part:
     """A published maximum, which our largest should meet."""
     largest = dict(sorted(cases.items(), key=lambda case: -case[1])[:1])
     part = sized(what, largest, unit, published)
-    return Part(what, f"up to {part.published}", part.measured, part.verdict)
+    return replace(part, published=f"up to {part.published}")
 
 
 def exact(what: str, measured: str, published: str) -> Part:
@@ -124,7 +138,7 @@ def lead(what: str, scores: Mapping[str, Cases], leaders: Sequence[str], *, lowe
             text += f", {best} first ({score[best]:.4g})"
         shown.append(f"{case}: {text}")
     published = f"{', '.join(leaders)} first"
-    return Part(what, published, "; ".join(shown) or _NO_CASE, _by_count(outcomes))
+    return Part(what, published, "; ".join(shown) or NO_CASE, _by_count(outcomes))
 
 
 def cuts(ratios: Cases) -> dict[str, float]:
@@ -136,7 +150,7 @@ def labelled(groups: Mapping[str, Cases]) -> dict[str, float]:
     return {f"{group} {case}": it for group, cases in groups.items() for case, it in cases.items()}
 
 
-_NO_CASE = "no run gives this figure"
+NO_CASE = "no run gives this figure"
 _MOST_LISTED = 8
 
 
@@ -153,7 +167,7 @@ def _tally(outcomes: Sequence[bool]) -> str:
 def _listed(cases: Cases, unit: Unit) -> str:
     shown = [f"{unit.show(value)} ({case})" for case, value in cases.items()]
     if len(cases) <= _MOST_LISTED:
-        return ", ".join(shown) or _NO_CASE
+        return ", ".join(shown) or NO_CASE
     values = list(cases.values())
     return f"{shown[values.index(min(values))]} to {shown[values.index(max(values))]}"
 

@@ -23,6 +23,8 @@ class Workload:
     read_bytes: float
     """The mean over all requests, as is `write_bytes`."""
     write_bytes: float
+    write_share: float
+    """Of the requests."""
     stands_in: bool = False
 
     @property
@@ -61,15 +63,21 @@ def choose_workloads(
 def _published(item: str | Mapping[str, Any]) -> Workload:
     entry = {"path": item} if isinstance(item, str) else dict(item)
     rows = {f"like:{row['name']}": row for row in _engine.stand_ins()}
-    if row := rows.get(entry["path"]):
+    source, *pairs = entry["path"].split(",")
+    if row := rows.get(source):
+        requests = int(dict(it.split("=") for it in pairs).get("requests", row["requests"]))
         entry = {"name": row["name"].partition("/")[2], "class": row["class"]} | entry
         read_bytes = (row["mean_read_bytes"] or 0) * row["read_share"]
         write_bytes = row["mean_write_bytes"] * (1 - row["read_share"])
         # One without a footprint was a generator in its paper too, so no trace can replace it.
-        return Workload(entry, row["requests"], read_bytes, write_bytes, bool(row["locality"]))
+        stands_in = bool(row["locality"])
+        return Workload(entry, requests, read_bytes, write_bytes, 1 - row["read_share"], stands_in)
     keys = dict(pair.split("=") for pair in entry["path"].partition(":")[2].split(","))
-    size, reads = _engine.parse_bytes(keys["size"]), float(keys["reads"].rstrip("%")) / 100
-    return Workload(entry, int(float(keys["requests"])), size * reads, size * (1 - reads))
+    size = _engine.parse_bytes(keys["size"].removeprefix("exponential:"))
+    reads = float(keys["reads"].rstrip("%")) / 100
+    return Workload(
+        entry, int(float(keys["requests"])), size * reads, size * (1 - reads), 1 - reads
+    )
 
 
 def _real(traces: Sequence[Trace], published: Sequence[Workload]) -> list[Workload]:
@@ -84,7 +92,7 @@ def _real(traces: Sequence[Trace], published: Sequence[Workload]) -> list[Worklo
             labels = {"name": alias, "class": unclaimed.pop(alias).kind}
         count = trace.stats["requests"]
         sizes = trace.stats["read_bytes"] / count, trace.stats["write_bytes"] / count
-        real.append(Workload(labels | trace.entry, count, *sizes))
+        real.append(Workload(labels | trace.entry, count, *sizes, trace.stats["writes"] / count))
     return real
 
 

@@ -1,13 +1,46 @@
 """The claims of He et al., each with its measure."""
 
+from dataclasses import replace
+
 from flashlane.papers import verdict as rule
-from flashlane.papers.paper import Claim
+from flashlane.papers.paper import Alternative, Claim
 from flashlane.papers.runs import ERASES, RESPONSE, WRITE_THROUGHPUT, Runs, divided
 from flashlane.papers.verdict import CUT, MAJORITY, RATIO, Part
 
 VBP = "VBP-FAST"
 FTLS = ["BAST", "FAST", "KAST", VBP]
 MERGES = ["full", "partial", "switch"]
+
+# The sizes, read share and gap of the stand-in for LiveMapsBE. The span makes its writes updates.
+_IN_ORDER = {
+    "livemapsbe": "synthetic:requests=1e6,reads=77.6%,size=exponential:55KiB/exponential:63KiB,"
+    "align=4KiB,gap=2.361ms,sequential=100%,span=256MiB"
+}
+SEQUENTIAL = Alternative(
+    "sequential", "a wholly sequential LiveMapsBE", designs=FTLS, generators=_IN_ORDER
+)
+# On 512 MiB of flash, a run is long enough for VBlocks to be collected.
+FILLS = {
+    percent: Alternative(
+        f"fill-{percent}",
+        f"a small drive that is {percent}% full",
+        {
+            "geometry.chips_per_channel": 1,
+            "geometry.blocks_per_plane": 128,
+            "ftl.spare_factor": (100 - percent) / 100,
+            "initial.state": "full",
+        },
+        designs=["FAST", "KAST", VBP],
+        study={"modes": ["saturated"]},
+    )
+    for percent in (10, 25, 50, 78)
+}
+_FILLED_SEQUENTIAL = replace(
+    FILLS[25],
+    name="fill-25-sequential",
+    title=f"{FILLS[25].title} and {SEQUENTIAL.title}",
+    generators=_IN_ORDER,
+)
 
 
 def by_pattern(runs: Runs) -> tuple[Runs, Runs]:
@@ -76,9 +109,37 @@ def _costs(runs: Runs) -> list[Part]:
 
 
 CLAIMS = [
-    Claim("V1", "Merges are full when random, switches when sequential", "ftls", _merges, ()),
+    Claim(
+        "V1",
+        "Merges are full when random, switches when sequential",
+        "ftls",
+        _merges,
+        (),
+        [SEQUENTIAL],
+        "The stand-in for LiveMapsBE borrows its runs from another trace, and cannot decide it.",
+    ),
     Claim("V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, ()),
-    Claim("V3", "Sequential: it responds 1.67 times faster", "ftls", _sequential_response, ()),
-    Claim("V4", "It writes 2 to 4 times faster, and fastest under Fin1", "ftls", _throughput, ()),
-    Claim("V5", "It costs 2% to 8% more flash operations", "ftls", _costs, ()),
+    Claim(
+        "V3",
+        "Sequential: it responds 1.67 times faster",
+        "ftls",
+        _sequential_response,
+        [SEQUENTIAL],
+    ),
+    Claim(
+        "V4",
+        "It writes 2 to 4 times faster, and fastest under Fin1",
+        "ftls",
+        _throughput,
+        (),
+        [SEQUENTIAL],
+    ),
+    Claim(
+        "V5",
+        "It costs 2% to 8% more flash operations",
+        "ftls",
+        _costs,
+        (),
+        [*FILLS.values(), _FILLED_SEQUENTIAL],
+    ),
 ]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from flashlane.papers.charts import frame, workload_bars
-from flashlane.papers.he2014.claims import FTLS, MERGES, VBP, merge_shares
+from flashlane.papers.he2014.claims import FILLS, FTLS, MERGES, VBP, merge_shares
 from flashlane.papers.paper import Data, Exhibit
 from flashlane.papers.runs import ERASES, OVERLOADED, RESPONSE, WRITE_THROUGHPUT
 from flashlane.papers.verdict import RATIO
-from flashlane.report.kit import Axis, Block, Column, Figure, Notice, Table, bars
+from flashlane.report.kit import Axis, Block, Column, Figure, Notice, Table, bars, lines
 
 _RIVALS = ["FAST", "FAST with 16 merges", "page mapping", "DFTL"]
 
@@ -40,7 +40,22 @@ def _costs(data: Data) -> Sequence[Block]:
     return [
         workload_bars("figure-13", "Flash reads and writes", data["ftls"], pages, FTLS),
         workload_bars("figure-14", "Erases", data["ftls"], {"Erases (blocks)": ERASES}, FTLS),
+        _cost_by_fill(data),
     ]
+
+
+def _cost_by_fill(data: Data) -> Figure:
+    figures = {"page reads and writes": "flash.reads+flash.programs", "erases": ERASES}
+    rows = frame(
+        {"cost": cost, "workload": workload, "fill": percent, "ratio": ratio}
+        for cost, figure in figures.items()
+        for percent, fill in FILLS.items()
+        for workload, ratio in data[f"ftls-{fill.name}"].ratios(figure, VBP, "FAST").items()
+    )
+    x, y = Axis("fill", "Flash that holds data (%)"), Axis("ratio", "VBP-FAST over FAST")
+    chart = lines(rows, x, y, "workload", points=True)
+    caption = "Not in the paper. The drive has 512 MiB of flash, so that VBlocks are collected."
+    return Figure("figure-13-by-fill", "The cost against fill", chart, rows, caption, ["cost"])
 
 
 def _lead(data: Data) -> Sequence[Block]:
@@ -70,7 +85,7 @@ def _lead(data: Data) -> Sequence[Block]:
     return [
         "How much of VBP-FAST's lead is left? The paper's baselines merge one block at a time. "
         "Here FAST also runs 16 merges at once, as many as a VBlock has planes. Page mapping and "
-        "DFTL run on the same drive and buffer, aged.",
+        "DFTL run on the same drive and buffer, where they never need to collect.",
         *(Notice(answer, "plain") for answer in answers),
         Table(frame(rows), columns, "Above 1, VBP-FAST is ahead by that factor."),
     ]

@@ -22,7 +22,11 @@ PAPER = Paper(
             Reduction(40_000, 512, {"hu2013": {"blocks_per_plane": 128}}),
             operations_per_page=4,
         ),
-        Experiment("orders", Reduction(10_000, 256)),
+        Experiment(
+            "orders",
+            Reduction(5000, 64, {"hu2013": {"blocks_per_plane": 64}}),
+            operations_per_page=5,
+        ),
         Experiment("channel", Reduction()),
     ],
     CLAIMS,

@@ -4,8 +4,11 @@ from typing import Any
 
 import flashlane
 from flashlane import design
+from flashlane.papers import contests
 from flashlane.papers import verdict as rule
-from flashlane.papers.paper import Claim
+from flashlane.papers.contests import Contest
+from flashlane.papers.hu2013.channel_sharing import shared_pages
+from flashlane.papers.paper import Alternative, Claim
 from flashlane.papers.runs import ERASES, RESPONSE, Runs, divided, only
 from flashlane.papers.verdict import CUT, LITTLE, NUMBER, RATIO, Part
 
@@ -19,11 +22,41 @@ STATIC_ORDERS = ["S1", "S2", "S3", "S4", "S5", "S6"]
 COMMAND_SETS = ("basic", "advanced")
 # Between the reads of Fin2, which the paper calls too small, and those of MSN, which it does not.
 _LARGE_READ_BYTES = 6 * 1024
+_MORE_IN_ONE_CHANNEL = {
+    "dev": 0.015,
+    "fin2": 1.637,
+    "msn": 0.955,
+    "ex": 0.085,
+    "fin1": 3.651,
+    "rad": 0.002,
+}
+
+# SSDsim ages a drive by marking 70% of its pages invalid, so its victims hold almost nothing valid.
+_CHEAP_GC = Alternative("cheap-gc", "SSDsim's nearly free collection", {"ftl.spare_factor": 0.7})
+_NO_COPYBACK = Alternative("no-copyback", "copyback off", {"commands.copyback": "off"})
+_NEW_DRIVE = Alternative("new", "a drive that does not collect", {"initial.state": "reads"})
+# With two of each, and dies that start together, interleaving and multi-plane take the same time.
+_UNLIKE_DIES = [
+    Alternative(
+        "new-four-dies",
+        "four dies of two planes, on a drive that does not collect",
+        {**_NEW_DRIVE.keys, "geometry.dies_per_chip": 4},
+    ),
+    Alternative(
+        "new-independent",
+        "independent dies, on a drive that does not collect",
+        {**_NEW_DRIVE.keys, "commands.interleave": "independent"},
+    ),
+]
 
 
 def _more_lost(runs: Runs, name: str) -> dict[str, float]:
     ratios = only(runs.ratios(_LOST_PAGES, name, BASIC), COUNTED)
     return {workload: ratio - 1 for workload, ratio in ratios.items()}
+
+
+def _faster(what: str, runs: Runs, name: str, rival: str) -> Part:
+    return contests.pair(rule.below, what, runs, RESPONSE, name, rival)
 
 
 def _free_of_wear(what: str, runs: Runs, name: str) -> Part:
@@ -36,7 +69,7 @@ def _copyback(runs: Runs) -> list[Part]:
         rule.sized("Blind, times more pages lost", _more_lost(runs, blind), NUMBER, 0.17, 2.87),
         rule.up_to("Blind, erases", runs.ratios(ERASES, blind, BASIC), RATIO, 17.8),
         rule.up_to("Blind, response time", runs.ratios(RESPONSE, blind, BASIC), RATIO, 7.7),
-        rule.below("Wise, response time", runs.ratios(RESPONSE, wise, BASIC)),
+        _faster("Wise, response time", runs, wise, BASIC),
         _free_of_wear("Wise, erases", runs, wise),
     ]
 
@@ -44,7 +77,7 @@ def _copyback(runs: Runs) -> list[Part]:
 def _multiplane_writes(runs: Runs) -> list[Part]:
     blind, wise = "blind multi-plane", "wise multi-plane"
     return [
-        rule.below("Blind, response time", runs.ratios(RESPONSE, blind, BASIC)),
+        _faster("Blind, response time", runs, blind, BASIC),
         rule.sized("Blind, times more pages lost", _more_lost(runs, blind), NUMBER, 0.58, 1.04),
         rule.above("Blind, erases", runs.ratios(ERASES, blind, BASIC)),
         rule.unchanged("Wise, response time", runs.ratios(RESPONSE, wise, BASIC)),
@@ -69,7 +102,7 @@ def _multiplane_reads(runs: Runs) -> list[Part]:
 
 def _interleave(runs: Runs) -> list[Part]:
     return [
-        rule.below("Response time", runs.ratios(RESPONSE, "interleave", BASIC)),
+        _faster("Response time", runs, "interleave", BASIC),
         _free_of_wear("Erases", runs, "interleave"),
     ]
 
@@ -82,6 +115,17 @@ def _dynamic_over_static(runs: Runs, figure: str) -> dict[str, float]:
 def _reads(runs: Runs) -> list[Part]:
     ratios = _dynamic_over_static(runs, "latency_us.read.mean")
     return [rule.above("Read response time, dynamic over static", ratios)]
+
+
+def _channel_sharing(runs: Runs) -> list[Part]:
+    named = runs.where("workload", *_MORE_IN_ONE_CHANNEL)
+    ratios = divided(shared_pages(named, "dynamic basic"), shared_pages(named, "static basic"))
+    what = "pages of a read that share a channel, dynamic over static"
+    return [
+        rule.sized(f"On {workload}, {what}", only(ratios, [workload]), RATIO, 1 + more)
+        for workload, more in _MORE_IN_ONE_CHANNEL.items()
+        if workload in named.distinct("workload")
+    ] or [rule.above(what.capitalize(), {})]
 
 
 def _writes(runs: Runs) -> list[Part]:
@@ -110,12 +154,12 @@ def _orders(runs: Runs) -> list[Part]:
     ratios = {f"{a} over {b}": traced.ratios(RESPONSE, a, b) for a, b in pairs}
     static = {f"S6 over {it}": runs.ratios(RESPONSE, "S6", it) for it in STATIC_ORDERS}
     groups = synthetic.where("design", *STATIC_ORDERS).by("workload")
-    times = {workload: it.means(RESPONSE, "S6") for workload, it in groups.items()}
+    times = {workload: Contest(it, RESPONSE, "S6") for workload, it in groups.items()}
     saved = rule.cuts(rule.labelled(ratios | static))
     return [
-        *(rule.below(f"Response time, {pair}", cases) for pair, cases in ratios.items()),
-        rule.lead("Highest response time", times, ["S1"], lowest=False),
-        rule.lead("Lowest response time", times, ["S6"], lowest=True),
+        *(_faster(f"Response time, {a} over {b}", traced, a, b) for a, b in pairs),
+        contests.lead("Highest response time", times, ["S1"], lowest=False),
+        contests.lead("Lowest response time", times, ["S6"], lowest=True),
         rule.up_to("Performance lost to a wrong order", saved, CUT, 0.60),
     ]
 
@@ -123,8 +167,8 @@ def _orders(runs: Runs) -> list[Part]:
 def _combined(runs: Runs) -> list[Part]:
     blind, wise = "all with blind multi-plane", "all with wise multi-plane"
     return [
-        rule.below("Response time, blind over wise", runs.ratios(RESPONSE, blind, wise)),
-        rule.below("Response time, wise over basic", runs.ratios(RESPONSE, wise, BASIC)),
+        _faster("Response time, blind over wise", runs, blind, wise),
+        _faster("Response time, wise over basic", runs, wise, BASIC),
         rule.above("Blind, erases", runs.ratios(ERASES, blind, BASIC)),
         _free_of_wear("Wise, erases", runs, wise),
     ]
@@ -172,15 +216,52 @@ def _channel(runs: Runs) -> list[Part]:
 
 
 CLAIMS = [
-    Claim("H1", "Blind copyback wears and slows; wise copyback helps", "commands", _copyback),
-    Claim("H2", "Blind multi-plane writes are faster, and wear", "commands", _multiplane_writes),
+    Claim(
+        "H1",
+        "Blind copyback wears and slows; wise copyback helps",
+        "commands",
+        _copyback,
+        suspects=[_CHEAP_GC],
+    ),
+    Claim(
+        "H2",
+        "Blind multi-plane writes are faster, and wear",
+        "commands",
+        _multiplane_writes,
+        suspects=[_CHEAP_GC],
+    ),
     Claim("H3", "Multi-plane reads help only large reads, by 15%", "reads", _multiplane_reads),
     Claim("H4", "Interleaving is faster, at no cost in wear", "commands", _interleave),
     Claim("H5", "Static allocation reads faster", "allocation", _reads),
     Claim("H6", "Dynamic allocation writes faster", "allocation", _writes),
-    Claim("H7", "Advanced commands matter only when static", "allocation", _need_for_commands),
+    Claim(
+        "H7",
+        "Advanced commands matter only when static",
+        "allocation",
+        _need_for_commands,
+        suspects=[_NO_COPYBACK],
+    ),
     Claim("H8", "Dynamic allocation spreads erases far more evenly", "allocation", _wear),
-    Claim("H9", "Channel, die, plane, chip is the best order", "orders", _orders),
-    Claim("H10", "All commands: fastest if blind, free of wear if wise", "commands", _combined),
+    Claim(
+        "H9",
+        "Channel, die, plane, chip is the best order",
+        "orders",
+        _orders,
+        suspects=[_CHEAP_GC, _NEW_DRIVE, *_UNLIKE_DIES],
+    ),
+    Claim(
+        "H10",
+        "All commands: fastest if blind, free of wear if wise",
+        "commands",
+        _combined,
+        suspects=[_CHEAP_GC, _NEW_DRIVE],
+    ),
     Claim("H11", "The utilisations, chips and pins of a channel", "channel", _channel, ()),
+    Claim(
+        "H12",
+        "Dynamic allocation puts more of a read in one channel",
+        "allocation",
+        _channel_sharing,
+        (),
+    ),
 ]

@@ -28,7 +28,7 @@ _TABLE_5 = {
 
 def _blind_and_wise(number: int, command: str, data: Data) -> Sequence[Block]:
     runs, designs = data["commands"], [command.format(it) for it in ("blind", "wise")]
-    msn = runs.where("workload", "msn")
+    msn = runs.where("workload", "msn").first_seed()
     cdfs = pl.concat(
         cdf_rows(stored(row)["detail"], "all").with_columns(design=pl.lit(row["design"]))
         for design in [*designs, BASIC]
@@ -117,7 +117,7 @@ EXHIBITS = [
     Exhibit(
         "Figure 13: all commands", ["H10"], partial(_blind_and_wise, 13, "all with {} multi-plane")
     ),
-    Exhibit("Figure 15: allocation", ["H5", "H6", "H7"], _allocation),
+    Exhibit("Figure 15: allocation", ["H5", "H12", "H6", "H7"], _allocation),
     Exhibit("Table 5: wear", ["H8"], _plane_wear),
     Exhibit("Figures 17 and 18: orders", ["H9"], _orders),
     Exhibit("Figure 19: channel utilisation", ["H11"], _utilization),

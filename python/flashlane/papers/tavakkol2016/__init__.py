@@ -1,10 +1,11 @@
 """Tavakkol et al., 2016: dynamic page allocation."""
 
+from dataclasses import replace
+
 from flashlane.papers.paper import Experiment, Paper, Reduction
+from flashlane.papers.tavakkol2016 import tlc
 from flashlane.papers.tavakkol2016.claims import CLAIMS
 from flashlane.papers.tavakkol2016.exhibits import EXHIBITS
-
-_OPTIMAL = ["CD", "DC", "DW", "CP", "PD", "C", "D", "P", "F"]
 
 
 def _drives(mlc: tuple[int, int], slc: tuple[int, int]) -> dict[str, dict[str, int]]:
@@ -15,6 +16,17 @@ def _drives(mlc: tuple[int, int], slc: tuple[int, int]) -> dict[str, dict[str, i
     }
 
 
+_REPLAYED = Reduction(
+    requests=10_000,
+    volume_mib=192,
+    geometry=_drives((32, 64), (16, 32)),
+    span_mib=256,
+    workloads=["msn-b", "postm", "exch", "prn-0", "iozn", "proj-0"],
+    max_drive_writes=4,
+)
+_AGED = Reduction(requests=3000, geometry=_drives((64, 32), (32, 16)))
+_SIZES = [f"r{n}-{it}" for n in (30, 70) for it in ("512B", "8KiB", "32KiB", "128KiB")]
+
 PAPER = Paper(
     "tavakkol2016",
     "Performance Evaluation of Dynamic Page Allocation Strategies in SSDs",
@@ -23,47 +35,27 @@ PAPER = Paper(
         Experiment(
             "strategies",
             Reduction(requests=5000, volume_mib=256, geometry=_drives((32, 256), (16, 128))),
-            today_designs=[
-                "CWDP",
-                "DPWC",
-                "PDWC",
-                "CWD",
-                "CD",
-                "DC",
-                "DW",
-                "CP",
-                "PD",
-                "C",
-                "W",
-                "D",
-                "P",
-                "F",
-            ],
+            full_variants=Reduction(requests=200_000),
         ),
+        Experiment("steady", _REPLAYED, full_variants=Reduction(workloads=["msn-b", "exch"])),
         Experiment(
-            "steady",
-            Reduction(
-                requests=10_000,
-                volume_mib=192,
-                geometry=_drives((32, 64), (16, 32)),
-                span_mib=256,
-                workloads=["msn-b", "postm", "exch", "prn-0", "iozn", "proj-0"],
-                max_drive_writes=4,
-            ),
+            "replay",
+            replace(_REPLAYED, workloads=()),
             needs=["exch", "prn-0"],
-            today_designs=["CWDP", "D", "P", "F"],
+            full_variants=Reduction(workloads=["exch"]),
         ),
         Experiment(
             "micro",
-            Reduction(
-                requests=3000,
-                geometry=_drives((64, 32), (32, 16)),
-                workloads=[
-                    f"r{n}-{it}" for n in (30, 70) for it in ("512B", "8KiB", "32KiB", "128KiB")
-                ],
-                skips_replay=True,
-            ),
+            replace(_AGED, workloads=_SIZES),
             operations_per_page=5,
+            full_variants=Reduction(requests=100_000),
+        ),
+        Experiment("averages", _AGED, operations_per_page=5),
+        Experiment(
+            "tlc",
+            Reduction(10_000, 512, {"nvme-tlc": {"blocks_per_plane": 128, "pages_per_block": 48}}),
+            operations_per_page=5,
+            alternatives=tlc.ALTERNATIVES,
         ),
     ],
     CLAIMS,

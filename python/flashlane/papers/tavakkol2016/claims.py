@@ -1,12 +1,16 @@
 """The claims of the 2016 paper, each with its measure. Gains are over CWDP."""
 
+from dataclasses import replace
 from functools import partial
 from statistics import fmean, median
 
 from flashlane import design
+from flashlane.papers import contests
 from flashlane.papers import verdict as rule
-from flashlane.papers.paper import SINGLE_PLANE, TODAY, Claim
+from flashlane.papers.contests import Contest
+from flashlane.papers.paper import SINGLE_PLANE, Claim
 from flashlane.papers.runs import IOPS, RESPONSE, Runs, divided, only
+from flashlane.papers.tavakkol2016 import variants
 from flashlane.papers.tavakkol2016.measures import (
     BASELINE,
     CLASSES,
@@ -50,13 +54,14 @@ def _map_sizes(_: Runs) -> list[Part]:
 
 
 def _fairness(runs: Runs) -> list[Part]:
-    scores = {
-        (drive, op): group.means(f"fairness.{op}_std", BASELINE)
+    fields = {
+        (drive, op): Contest(group, f"fairness.{op}_std", BASELINE)
         for drive, group in runs.by("drive").items()
         for op in OPERATIONS
     }
     spread, by_degree = {}, {}
-    for (drive, op), score in scores.items():
+    for (drive, op), contest in fields.items():
+        score = contest.scores()
         static = [value for name, value in score.items() if not degree(name)]
         spread[f"{drive} {op}s"] = max(static) / min(static)
         # The paper grants that degrees 1 and 2 may spread reads worse than no freedom does.
@@ -67,9 +72,9 @@ def _fairness(runs: Runs) -> list[Part]:
         rule.unchanged("Least fair static strategy over the fairest", spread),
         rule.falls("Deviation at degrees 0 to 4 (reads: 0, 3, 4)", by_degree, RATIO),
         *(
-            rule.lead(
+            contests.lead(
                 f"{drive}, lowest deviation",
-                {f"{op}s": scores[drive, op] for op in OPERATIONS},
+                {f"{op}s": fields[drive, op] for op in OPERATIONS},
                 names,
                 lowest=True,
             )
@@ -93,12 +98,24 @@ def _static_order(runs: Runs) -> list[Part]:
 
 def _multiplane(runs: Runs) -> list[Part]:
     figure = share("program", "multiplane")
-    scores = {drive: dynamic(it.means(figure)) for drive, it in runs.by("drive").items()}
-    of_f, of_d = ({drive: it[name] for drive, it in scores.items()} for name in "FD")
+    free = runs.where("design", *filter(degree, runs.distinct("design")))
+    fields = {drive: Contest(it, figure) for drive, it in free.by("drive").items()}
+    of_f, of_d = ({drive: it.scores()[name] for drive, it in fields.items()} for name in "FD")
     return [
-        rule.lead("Highest multi-plane share of programs", scores, ["D"], lowest=False),
+        contests.lead("Highest multi-plane share of programs", fields, ["D"], lowest=False),
         rule.below("F's share over D's", divided(of_f, of_d), 0.5),
     ]
+
+
+def _combined_reads(runs: Runs) -> list[Part]:
+    parts = []
+    for drive, group in runs.by("drive").items():
+        shares = group.means("operation_mix.read.both")
+        most = max(shares, key=shares.__getitem__)
+        part = rule.exact(f"{drive}, the largest share of such reads", f"{shares[most]:.0%}", "0%")
+        others = f" ({most}); {shares[BASELINE]:.1%} under {BASELINE}"
+        parts.append(replace(part, measured=part.measured + others))
+    return parts
 
 
 def _waits(runs: Runs) -> list[Part]:
@@ -137,9 +154,16 @@ def _pareto(runs: Runs) -> list[Part]:
     for drive, leader in [("MLC", "D"), ("SLC", "P")]:
         groups = by_class(runs.where("drive", drive))
         cases = {name: ranks(gains(group))[leader] for name, group in groups.items()}
-        parts.append(
-            rule.holds(f"{drive}, rank of {leader}", cases, NUMBER, "0", lambda it: it == 0)
-        )
+        margins = [
+            margin
+            for name, group in groups.items()
+            for label, figure in [("IOPS", IOPS), ("response time", RESPONSE)]
+            for margin in Contest(group, figure, BASELINE).margins(
+                f"{name}, {label}", [leader], lowest=figure == RESPONSE
+            )
+        ]
+        part = rule.holds(f"{drive}, rank of {leader}", cases, NUMBER, "0", lambda it: it == 0)
+        parts.append(replace(part, margins=margins))
     behind = {}
     for case, group in by_drive_and_class(runs).items():
         points = gains(group)
@@ -199,16 +223,16 @@ def _wear(runs: Runs) -> list[Part]:
     ]
 
 
+def _micro_lead(runs: Runs, figure: str, leaders: list[str], *cases: str) -> Part:
+    groups, is_time = runs.by("drive", "class"), figure == RESPONSE
+    chosen = {it: sustainable(groups[it]) if is_time else groups[it] for it in cases}
+    fields = {case: Contest(it, figure, BASELINE) for case, it in chosen.items()}
+    what = "Lowest response time" if is_time else "Highest IOPS"
+    return contests.lead(f"{what}, {' and '.join(cases)}", fields, leaders, lowest=is_time)
+
+
 def _micro(runs: Runs) -> list[Part]:
-    groups = runs.by("drive", "class")
-
-    def lead(figure: str, leaders: list[str], *cases: str) -> Part:
-        is_time = figure == RESPONSE
-        chosen = {it: sustainable(groups[it]) if is_time else groups[it] for it in cases}
-        scores = {case: it.means(figure, BASELINE) for case, it in chosen.items()}
-        what = "Lowest response time" if is_time else "Highest IOPS"
-        return rule.lead(f"{what}, {' and '.join(cases)}", scores, leaders, lowest=is_time)
-
+    lead = partial(_micro_lead, runs)
     return [
         lead(IOPS, ["D"], "MLC 30% reads", "MLC 70% reads"),
         lead(IOPS, ["P"], "SLC 30% reads"),
@@ -218,42 +242,122 @@ def _micro(runs: Runs) -> list[Part]:
     ]
 
 
-_BOTH = (TODAY, SINGLE_PLANE)
+def _micro_gains(runs: Runs) -> list[Part]:
+    groups = runs.by("drive", "class").items()
+    iops = {case: dynamic(it.means(IOPS, BASELINE)) for case, it in groups}
+    of_d = {case: iops[case]["D"] for case in ("MLC 30% reads", "MLC 70% reads")}
+    writing, reading = iops["SLC 30% reads"], iops["SLC 70% reads"]
+    return [
+        rule.above("MLC, IOPS of D", of_d, 1 + LITTLE),
+        rule.above("SLC 70% reads, IOPS", reading),
+        _micro_lead(runs, IOPS, ["F", "P", "D", "PD"], "SLC 70% reads"),
+        rule.above(
+            "SLC, gain at 30% reads over that at 70%", divided(writing, reading), 1 + LITTLE
+        ),
+    ]
+
+
+_TODAY = [variants.TODAY_LEADERS]
+_TODAY_STEADY = [variants.TODAY_FREEST]
+_CLOSE = [*_TODAY, variants.SEEDS]
+_FREER_F = [SINGLE_PLANE, variants.PLANE_LAST_F]
+_MICRO = [SINGLE_PLANE, variants.NEW_DRIVE]
 CLAIMS = [
     Claim("T1", "Only P and F, and D on SLC, enlarge the mapping table", None, _map_sizes, ()),
     Claim(
-        "T2", "Fairness is equal when static, and grows with freedom", "strategies", _fairness, ()
+        "T2",
+        "Fairness is equal when static, and grows with freedom",
+        "strategies",
+        _fairness,
+        [variants.SEEDS],
     ),
     Claim("T3", "Dividing by die or plane earlier uses it more", "strategies", _static_order, ()),
-    Claim("T4", "D uses multi-plane programs most, and F little", "strategies", _multiplane, _BOTH),
-    Claim("T5", "A late channel waits long; dynamism helps programs only", "strategies", _waits),
+    Claim(
+        "T4",
+        "D uses multi-plane programs most, and F little",
+        "strategies",
+        _multiplane,
+        _CLOSE,
+        [*_FREER_F, variants.PLANE_LAST],
+    ),
+    Claim(
+        "T5",
+        "A late channel waits long; dynamism helps programs only",
+        "strategies",
+        _waits,
+        _TODAY,
+    ),
     Claim(
         "T6",
         "On MLC, dynamism raises IOPS by up to 3.2x",
         "strategies",
         partial(_best, "MLC", IOPS, [2.0, 1.3, 3.2, 2.8]),
+        _TODAY,
     ),
     Claim(
         "T7",
         "On MLC, dynamism cuts response time by up to 44%",
         "strategies",
         partial(_best, "MLC", RESPONSE, [0.17, 0.18, 0.44, 0.44]),
+        _TODAY,
     ),
     Claim(
         "T8",
         "On SLC, dynamism raises IOPS by up to 9.6x",
         "strategies",
         partial(_best, "SLC", IOPS, [1.3, 1.2, 9.6, 3.4]),
+        _TODAY,
     ),
     Claim(
         "T9",
         "On SLC, dynamism cuts response time by up to 25%",
         "strategies",
         partial(_best, "SLC", RESPONSE, [0.03, 0.05, 0.25, 0.20]),
+        _TODAY,
     ),
-    Claim("T10", "D is always Pareto-optimal on MLC, and P on SLC", "strategies", _pareto, _BOTH),
-    Claim("T11", "The gains last in steady state, and those in time grow", "steady", _steady),
-    Claim("T12", "CWDP's response time swings six times as widely", "steady", _swing),
-    Claim("T13", "Dynamism evens out erase counts by up to 96%", "steady", _wear),
-    Claim("T14", "Strategies of degree 3 lead the micro-benchmarks", "micro", _micro, _BOTH),
+    Claim(
+        "T10",
+        "D is always Pareto-optimal on MLC, and P on SLC",
+        "strategies",
+        _pareto,
+        _CLOSE,
+        _FREER_F,
+    ),
+    Claim(
+        "T11",
+        "The gains last in steady state, and those in time grow",
+        "steady",
+        _steady,
+        _TODAY_STEADY,
+    ),
+    Claim(
+        "T12", "CWDP's response time swings six times as widely", "replay", _swing, _TODAY_STEADY
+    ),
+    Claim("T13", "Dynamism evens out erase counts by up to 96%", "replay", _wear, _TODAY_STEADY),
+    Claim(
+        "T14", "Strategies of degree 3 lead the micro-benchmarks", "micro", _micro, suspects=_MICRO
+    ),
+    Claim(
+        "T15",
+        "No read is both interleaved and multi-plane",
+        "strategies",
+        _combined_reads,
+        (),
+        [variants.SINGLE_PLANE_READS],
+    ),
+    Claim(
+        "T16",
+        "Degree 3 leads when sizes vary about their average",
+        "averages",
+        _micro,
+        (),
+        [variants.NEW_DRIVE],
+    ),
+    Claim(
+        "T17",
+        "Over all sizes, dynamism raises IOPS, most for writes",
+        "micro",
+        _micro_gains,
+        suspects=[variants.NEW_DRIVE],
+    ),
 ]

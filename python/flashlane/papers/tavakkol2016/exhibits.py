@@ -9,7 +9,7 @@ from flashlane import design
 from flashlane.papers.charts import SINGLE_PLANE_F, frame, with_single_plane
 from flashlane.papers.paper import Data, Exhibit
 from flashlane.papers.runs import Runs
-from flashlane.papers.tavakkol2016 import steady_exhibits
+from flashlane.papers.tavakkol2016 import steady_exhibits, tlc
 from flashlane.papers.tavakkol2016.measures import (
     BASELINE,
     CLASSES,
@@ -202,9 +202,10 @@ EXHIBITS = [
     Exhibit("Table IV: workloads", [], _workloads),
     Exhibit("Table V: mapping tables", ["T1"], _map_sizes),
     Exhibit("Figure 5: fairness", ["T2"], _fairness),
-    Exhibit("Figure 6: kinds of operation", ["T3", "T4"], _operations),
+    Exhibit("Figure 6: kinds of operation", ["T3", "T4", "T15"], _operations),
     Exhibit("Figure 7: waiting", ["T5"], _waits),
     Exhibit("Figure 8: performance", ["T6", "T7", "T8", "T9"], _performance),
     Exhibit("Tables VI and VII: Pareto fronts", ["T10"], _fronts),
     *steady_exhibits.EXHIBITS,
+    tlc.EXHIBIT,
 ]

@@ -1,9 +1,9 @@
 """What the claims and the figures of the 2016 paper both compute."""
 
 from collections.abc import Mapping
-from statistics import fmean
+from statistics import fmean, median
 
-from flashlane.papers.runs import IOPS, OVERLOADED, RESPONSE, Runs, stored
+from flashlane.papers.runs import IOPS, OVERLOADED, RESPONSE, Row, Runs, stored
 from flashlane.study.pareto import pareto_ranks
 
 BASELINE = "CWDP"
@@ -74,6 +74,27 @@ def swings_us(runs: Runs) -> dict[str, float]:
         )
         swings[row["design"]] = max(highs) - min(lows)
     return swings
+
+
+def fast_forward_errors(forwarded: Runs, replayed: Runs) -> list[Row]:
+    """Over the timed runs that both have: how far each figure is from that of the whole replay."""
+    figures = {
+        "Response time": RESPONSE,
+        "Write amplification": "write_amplification",
+        "Deviation of erase counts": "steady_state.erase_counts.std",
+    }
+    fast = forwarded.where("mode", "timed").by("drive", "design", "workload")
+    whole = replayed.by("drive", "design", "workload")
+    pairs = [(fast[case].rows[0], it.rows[0]) for case, it in whole.items() if case in fast]
+    errors = {
+        name: [abs(ours[figure] / exact[figure] - 1) for ours, exact in pairs if exact[figure]]
+        for name, figure in figures.items()
+    }
+    return [
+        {"figure": name, "runs": len(it), "median": median(it), "largest": max(it)}
+        for name, it in errors.items()
+        if it
+    ]
 
 
 def mean_by(scores: Mapping[str, float], places: Mapping[str, int]) -> list[float]:

@@ -15,6 +15,7 @@ from flashlane.papers.tavakkol2016.measures import (
     READ_CLASSES,
     WRITE_CLASSES,
     by_class,
+    fast_forward_errors,
 )
 from flashlane.report.curves import STEADY_CAPTION, steady_chart, steady_rows
 from flashlane.report.kit import Axis, Block, Column, Figure, Table, bar_panels, lines
@@ -25,7 +26,7 @@ _MOST_POINTS = 150
 
 
 def _first_rounds(data: Data) -> Sequence[Block]:
-    runs = data["steady"].where("workload", "prn-0").where("drive", "MLC").where("mode", "timed")
+    runs = data["replay"].where("workload", "prn-0").where("drive", "MLC").where("mode", "timed")
     curves = stored(runs.where("design", BASELINE).rows[0])["summary"]["steady_state"]["curves"]
     rows = frame(
         {"curve": label, "time": time_s, "response": response_us}
@@ -43,7 +44,7 @@ def _first_rounds(data: Data) -> Sequence[Block]:
 
 def _replay(data: Data) -> Sequence[Block]:
     figures = []
-    runs = data["steady"].where("workload", "exch").where("mode", "timed")
+    runs = data["replay"].where("workload", "exch").where("mode", "timed")
     for drive, group in runs.by("drive").items():
         rows = pl.concat(
             steady_rows(stored(row)["summary"], _MOST_POINTS).with_columns(
@@ -88,11 +89,28 @@ def _steady_gains(data: Data) -> Sequence[Block]:
 
 
 def _wear(data: Data) -> Sequence[Block]:
-    rows = _class_means(data["steady"], _WEAR)
+    rows = _class_means(data["replay"], _WEAR)
     axes = [Axis("std", "Standard deviation (ratio)"), Axis("range", "Range (ratio)")]
     chart = bar_panels(rows, "strategy", axes, "workloads", width=400)
     caption = f"Ratios to {BASELINE}, over the whole replay. Lower is better."
     return [Figure("figure-12", "Erase counts of blocks", chart, rows, caption, ["drive"])]
+
+
+def _fast_forward_error(data: Data) -> Sequence[Block]:
+    return [
+        "Figure 11 is fast-forwarded: most rounds have no clock. Figures 9, 10 and 12 time every "
+        "round. These timed runs were made both ways.",
+        Table(
+            frame(fast_forward_errors(data["steady"], data["replay"])),
+            [
+                Column("figure", "Figure"),
+                Column("runs", "Runs", "d"),
+                Column("median", "Median error", ".1%"),
+                Column("largest", "Largest error", ".1%"),
+            ],
+            "The two ways can stop after different amounts of writing, and wear grows with that.",
+        ),
+    ]
 
 
 def _micro(data: Data) -> Sequence[Block]:
@@ -108,7 +126,9 @@ def _summary(data: Data) -> Sequence[Block]:
             f"{side}_{field}": runs.where("class", *classes).means(figure, BASELINE)
             for side, classes in [("read", READ_CLASSES), ("write", WRITE_CLASSES)]
             for field, figure in [("iops", IOPS), ("time", RESPONSE)]
-        } | {field: runs.means(figure, BASELINE) for field, figure in _WEAR.items()}
+        }
+        replayed = data["replay"].where("drive", drive)
+        means |= {field: replayed.means(figure, BASELINE) for field, figure in _WEAR.items()}
         rows += [
             {"drive": drive, "strategy": strategy, "map": growth[strategy]}
             | {field: it.get(strategy) for field, it in means.items()}
@@ -136,6 +156,7 @@ EXHIBITS = [
     Exhibit("Figure 10: replay", ["T12"], _replay),
     Exhibit("Figure 11: steady state", ["T11"], _steady_gains),
     Exhibit("Figure 12: wear", ["T13"], _wear),
-    Exhibit("Figure 13: micro-benchmarks", ["T14"], _micro),
+    Exhibit("Figure 13: micro-benchmarks", ["T14", "T16", "T17"], _micro),
+    Exhibit("The error of fast-forwarding", [], _fast_forward_error),
     Exhibit("Figure 14: summary", [], _summary),
 ]
