@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from flashlane.diagnostics import InputError, Place
 from flashlane.fitting.jobs import Job
 
+SCHEMA = 1
+"""Of drive.toml, and so of the folder. A file that names none is of version 1."""
+
 LATENCIES = [
     f"latency_us.{op}.{figure}"
     for op in ("all", "read", "write")
@@ -93,7 +96,10 @@ def read_known(path: Path) -> tuple[Known, list[str]]:
     def refuse(problem: str, remedy: str) -> InputError:
         return InputError("bad-drive-facts", problem, remedy, place=Place(str(path)))
 
-    table = read_toml(path).get("known")
+    document = read_toml(path)
+    if document.get("schema", SCHEMA) != SCHEMA:
+        raise refuse(f"this Flashlane reads schema = {SCHEMA}", "upgrade for a later one")
+    table = document.get("known")
     if not isinstance(table, dict):
         raise refuse("it has no table [known]", "put the drive's facts under that heading")
     kinds = {it.name: it.type for it in fields(Known)}

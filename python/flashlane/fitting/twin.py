@@ -10,6 +10,9 @@ from typing import Any
 from flashlane._engine import Device
 from flashlane.core.nested import flatten
 
+SCHEMA = 1
+"""Of the JSON that a fit prints."""
+
 # Each kind of figure, with the median error up to which a fit is good.
 TARGETS = {
     "IOPS and throughput": 0.08,
@@ -93,6 +96,7 @@ class Twin:
     def to_dict(self) -> dict[str, Any]:
         """The object that `flashlane fit --json` prints."""
         return {
+            "schema": SCHEMA,
             "quality": self.quality,
             "verdict": self.verdict,
             "errors": self.errors,

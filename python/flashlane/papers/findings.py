@@ -10,8 +10,8 @@ from flashlane.papers.runs import OVERLOADED, Runs
 from flashlane.papers.studies import Plan
 from flashlane.papers.verdict import VERDICTS, Part, Verdict, weakest
 
-SCHEMA = 2
-"""Of each claim in claims.json."""
+SCHEMA = 1
+"""Of each claim in claims.json. A new field leaves it as it is."""
 _MOST_NAMED = 12
 _STAND_INS = "synthetic stand-ins"
 

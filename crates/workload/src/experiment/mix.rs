@@ -12,6 +12,8 @@ use super::member::{Extent, Member, Source, numbers};
 use crate::tenant::{MAX_JOBS, MAX_QUEUE_DEPTH, Pacing};
 use crate::{Error, Options, generator};
 
+/// The version of this format. A file that names none is of version 1.
+const SCHEMA: &str = "1";
 const KEYS: [&str; 10] = [
     "workload",
     "mode",
@@ -39,6 +41,14 @@ pub fn parse(document: &Document, options: &Options) -> Result<Vec<(Member, Sour
     })?;
     let mut members = Vec::new();
     for (key, at_byte, value) in in_order(root.get_ref()) {
+        if key == "schema" {
+            if text_of(value) == SCHEMA {
+                continue;
+            }
+            let problem = format!("this Flashlane reads schema = {SCHEMA}");
+            let error = Diagnostic::new("later-format", problem).at(document.place(at_byte));
+            return Err(error.remedy("upgrade for a later one"));
+        }
         let ("tenants", DeValue::Table(tenants)) = (key, value) else {
             let error = bad_value(format!("'{}' is not in a tenant's table", excerpt(key)));
             return Err(error.at(document.place(at_byte)).remedy(EXAMPLE));
