@@ -4,10 +4,12 @@ PYTHON ?= python3
 # `make test PROFILE=dev` tests the quicker build.
 PROFILE ?= release
 BIN := .venv/bin
-ENGINE_TESTS := cargo test --package flashlane-sim --test engine --
+ENGINE_TESTS := cargo test --workspace --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
+# Cargo would look for the job server of `make --jobs`, which it is not given.
+unexport MAKEFLAGS
 
-.PHONY: demo install dev test validate soak digests lint format docs rust
+.PHONY: demo install dev test test-rust test-python validate soak digests lint format docs rust
 
 demo: install  ## Rank the 65 allocation strategies, then answer a question about a modern drive
 	@$(call introduce,examples/strategies.toml)
@@ -25,10 +27,14 @@ install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
 dev:  ## The same, built quickly and with overflow checks
 	$(MAKE) install PROFILE=dev
 
-test: lint install  ## Run every check and test
-	cargo test --workspace --exclude flashlane-python
-	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace --exclude flashlane-python real_data -- --ignored)
-	$(BIN)/pytest
+test: test-rust test-python lint  ## Run every check and test
+
+test-rust: rust
+	cargo test --workspace
+	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace real_data -- --ignored)
+
+test-python: install
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 validate: rust  ## Print the comparisons with theory and with an independent implementation
 	$(ENGINE_TESTS) the_whole_table real_data:: --include-ignored --nocapture

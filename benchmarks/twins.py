@@ -85,10 +85,11 @@ def measure_known_drive(folder: Path) -> Path:
 def fitted(folder: Path, out: Path, budget: int) -> Any:
     stored = out / f"{folder.name}.json"
     if not stored.exists():
-        started_s = time.process_time()
+        started_s, started_cpu_s = time.perf_counter(), time.process_time()
         twin = flashlane.fit(folder, stored.with_suffix(".toml"), budget=budget)
         stored.write_text(json.dumps(twin.to_dict()))
-        print(f"{folder.name}: {time.process_time() - started_s:.0f} CPU seconds")
+        wall_s, cpu_s = time.perf_counter() - started_s, time.process_time() - started_cpu_s
+        print(f"{folder.name}: {wall_s:.0f} s, and {cpu_s:.0f} s of CPU")
     return json.loads(stored.read_text())
 
 

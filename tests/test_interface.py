@@ -12,12 +12,16 @@ import flashlane
 from flashlane import _engine
 from flashlane.cli import cli as program
 from flashlane.core.nested import flatten
+from flashlane.diagnostics import Place
+from flashlane.fitting.twin import Twin
 from flashlane.io.workload import TRACE_OPTIONS
+from flashlane.sim.stepping import Completion, Location
 from flashlane.study.values import STUDY_KEYS
 
 PINNED = tomllib.loads(Path(__file__).with_name("public_names.toml").read_text())
 WORKLOAD = "synthetic:requests=100,span=1MiB"
 SMALL = {"geometry.blocks_per_plane": 256}
+MIX = Path(__file__).parent / "stored/v2/mix.toml"
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -60,6 +64,12 @@ def python_names():
         yield f"flashlane.{kind.__name__}", members(kind)
     for kind in (flashlane.InputError, flashlane.SimulationError):
         yield f"flashlane.{kind.__name__}", members(kind("example", "it is wrong"))
+    for method in ("__init__", "submit", "advance", "locate"):
+        parameters = inspect.signature(getattr(flashlane.Simulation, method)).parameters
+        yield f"flashlane.Simulation.{method}", list(parameters)
+    # These have no public name, but users are handed them.
+    for kind in (Completion, Location, Twin, Place, _engine.Blocks, _engine.Drive):
+        yield kind.__name__, members(kind)
 
 
 def inputs():
@@ -75,8 +85,8 @@ def inputs():
 
 
 def outputs(cli, folder):
-    def printed(command):
-        return fields(json.loads(cli(*command.split(), "--json").stdout))
+    def printed(command, *arguments):
+        return fields(json.loads(cli(*command.split(), *arguments, "--json").stdout))
 
     optional = {"ftl.kind": "dftl", "buffer.size": "64KiB", "wear.erase_limit": 1000}
     timeline = folder / "timeline.json"
@@ -85,15 +95,19 @@ def outputs(cli, folder):
         flashlane.run(WORKLOAD, flashlane.device("vbp2014", {"ftl.kind": "vbp-fast"})),
         flashlane.run(WORKLOAD, "hu2013", steady_state=True, max_drive_writes=1e-4),
         flashlane.run(WORKLOAD, "hu2013", timeline=timeline),
+        flashlane.run(MIX, MIX.with_name("device.toml"), alone=True),
+        flashlane.run(MIX.with_name("zones.csv"), "zns"),
     ]
     yield "run", [name for run in runs for name in fields(run.summary)]
-    yield "request log", runs[0].requests.columns
+    yield "request log", flashlane.run(MIX, requests=True).requests.columns
+    yield "blocks", flashlane.Simulation(MIX.with_name("device.toml")).blocks().columns
     yield "timeline", fields(json.loads(timeline.read_text()))
 
     study = {"device": "hu2013", "workloads": [WORKLOAD], "vary": {"host.queue_depth": [1, 2]}}
     yield "sweep", flashlane.sweep(study, folder / "out", report=False).columns
     yield "ranking", flashlane.ranking(folder / "out").columns
-    yield "trace info", printed(f"trace info {WORKLOAD}")
+    workloads = WORKLOAD, MIX, MIX.with_name("zones.csv")
+    yield "trace info", [name for it in workloads for name in printed("trace info", it)]
     for command in ("device list", "design channels", "design map-size"):
         yield command, printed(command)
 

@@ -1,5 +1,6 @@
 """Files that an earlier release wrote still open. Never change stored/; add a folder beside v1."""
 
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -61,6 +62,37 @@ def test_a_folder_of_results_with_a_question(cli, tmp_path):
     assert "upgrade" in cli("report", "swept", status=2).stderr
 
 
+def test_a_mix_on_a_drive_with_hints():
+    result = flashlane.run(V2 / "mix.toml", V2 / "device.toml", requests=True)
+    found = result.requests.select("tenant", "op", "offset", "size").rows()
+    assert [it[1:] for it in found if it[0] == "db"] == [it[1:] for it in THREE]
+    assert [it[2] for it in found if it[0] == "cache"] == [2**21 + 4096 * it for it in range(5)]
+    assert result.summary["device"]["gc"]["placement"] == "hints"
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+def test_a_request_log_with_tenants(name):
+    tenants = flashlane.run(V2 / name, V2 / "device.toml").summary["tenants"]
+    assert {name: it["requests"]["total"] for name, it in tenants.items()} == {"db": 3, "cache": 5}
+
+
+@pytest.mark.parametrize("name", ["zones.csv", "zones.parquet"])
+def test_a_trace_of_zone_ops(name):
+    log = flashlane.run(V2 / name, "zns", requests=True).requests
+    assert log["op"].to_list() == ["write", "append", "finish", "reset"]
+
+
+def test_a_folder_of_measurements_and_its_twin():
+    found = flashlane.fit(V2 / "measured", budget=1).to_dict()
+    assert [(it["use"], it["measured"]) for it in found["points"]] == [("fit", 80), ("test", 12500)]
+    stored = json.loads((V2 / "fit.json").read_text())
+    assert stored["schema"] == found["schema"] == 1
+    assert stored.keys() <= found.keys()
+    assert stored["points"][0].keys() <= found["points"][0].keys()
+    assert stored["errors"][0].keys() <= found["errors"][0].keys()
+    assert flashlane.device(V2 / "twin.toml").capacity_bytes == pytest.approx(8e9, rel=1e-4)
+
+
 def test_what_is_written_today_says_its_version(tmp_path):
     flashlane.run(V1 / "trace.csv", V1 / "device.toml", requests=tmp_path / "log.parquet")
     assert pl.read_parquet_metadata(tmp_path / "log.parquet")["flashlane.trace.version"] == "1"
@@ -69,17 +101,20 @@ def test_what_is_written_today_says_its_version(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "version", "use"),
+    ("sample", "version", "use"),
     [
-        ("device.toml", "schema = ", flashlane.device),
-        ("study.toml", "schema = ", lambda path: flashlane.sweep(path, path.with_name("out"))),
-        ("bytes.txt", "five-column ", flashlane.run),
+        (V1 / "device.toml", "schema = ", flashlane.device),
+        (V1 / "study.toml", "schema = ", lambda path: flashlane.sweep(path, path.with_name("out"))),
+        (V1 / "bytes.txt", "five-column ", flashlane.run),
+        (V2 / "mix.toml", "schema = ", flashlane.run),
+        (V2 / "measured/drive.toml", "schema = ", lambda path: flashlane.fit(path.parent)),
     ],
 )
-def test_a_later_version_is_refused(tmp_path, name, version, use):
-    (tmp_path / name).write_text((V1 / name).read_text().replace(f"{version}1", f"{version}2"))
+def test_a_later_version_is_refused(tmp_path, sample, version, use):
+    later = tmp_path / sample.name
+    later.write_text(sample.read_text().replace(f"{version}1", f"{version}2"))
     with pytest.raises(flashlane.InputError, match="upgrade"):
-        use(tmp_path / name)
+        use(later)
 
 
 def test_a_pickled_result():

@@ -15,6 +15,9 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "nvme-tlc", toml: include_str!("presets/nvme-tlc.toml") },
     Preset { name: "nvme-qlc", toml: include_str!("presets/nvme-qlc.toml") },
     Preset { name: "zns", toml: include_str!("presets/zns.toml") },
+    Preset { name: "pm9a3", toml: include_str!("presets/pm9a3.toml") },
+    Preset { name: "micron-7450-max", toml: include_str!("presets/micron-7450-max.toml") },
+    Preset { name: "zn540", toml: include_str!("presets/zn540.toml") },
 ];
 
 impl Preset {

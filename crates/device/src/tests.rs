@@ -43,6 +43,7 @@ fn a_shown_drive_loads_again_without_warnings() {
         ("timing.bus_rate", "33.333333MT/s"),
         ("timing.read", "[\"20.001us\", '1ms']"),
         ("geometry.pages_per_wordline", "2"),
+        ("geometry.pages_per_block", "600"),
         ("timing.program", "1ms"),
         ("commands.read_groups", "1"),
         ("host.link_rate", "1.5GiB/s"),

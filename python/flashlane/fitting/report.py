@@ -22,6 +22,7 @@ from flashlane.report.kit import (
 from flashlane.report.kit.charts import base, colour, label_tooltip
 from flashlane.report.kit.theme import BLUE, HEIGHT, MUTED, ORANGE, WIDTH
 
+_RATIO_TICKS = (0.25, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 4)
 _WORST_SHOWN = 10
 _POINT_COLUMNS = [
     Column("job", "Job"),
@@ -113,7 +114,10 @@ def _curves(rows: pl.DataFrame) -> alt.LayerChart:
 
 
 def ratio_chart(rows: pl.DataFrame) -> alt.LayerChart:
-    ratio = Axis("ratio", "Simulated over measured").logarithmic()
+    # Over a narrow range, a log scale's own ticks would all lie below 1.
+    is_narrow = rows["ratio"].is_between(_RATIO_TICKS[0], _RATIO_TICKS[-1]).all()
+    ticks = _RATIO_TICKS if is_narrow else ()
+    ratio = Axis("ratio", "Simulated over measured", ticks=ticks).logarithmic()
     dots = base().mark_circle(size=50, opacity=0.6)
     dots = dots.encode(
         ratio.x(),

@@ -235,12 +235,22 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
             try_device("hu2013", &settings).map(|_| settings)
         };
         let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
+        let extra = if is_slow_to_age(&settings, kind) { extra.max(100) } else { extra };
         let least = || (0..750).collect::<Vec<_>>().partition_point(|&spare| load(spare).is_err());
         match load(750).and_then(|_| load(least() as u32 + extra)) {
             Ok(found) => return found,
             Err(why) => refusal = why,
         }
     }
+}
+
+/// With the least spare, a drive of large superblocks moves thousands of units for each one written.
+fn is_slow_to_age(settings: &str, kind: &str) -> bool {
+    let roomy =
+        || try_device("hu2013", &format!("{settings}ftl.kind={kind} ftl.spare_factor=0.75"));
+    kind == "superblock"
+        && settings.contains("initial.state=aged")
+        && roomy().is_ok_and(|it| it.user_pages() > 500)
 }
 
 fn values_of(key: &DeviceKey) -> Vec<String> {

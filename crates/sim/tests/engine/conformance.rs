@@ -6,15 +6,20 @@
 use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flashlane_device::{Device, InitialState};
 use flashlane_sim::{Observer, Outcome, Progress, RequestRecord, RunOptions};
 use flashlane_workload::{Op, Request};
 
 use crate::cases::{Case, draw_mix};
+use crate::erratic::with_plugins;
 use crate::support::*;
 
 const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
+
+/// The runs in which a plug-in for victims, for placement and for allocation was asked to the end.
+static PLUGIN_RUNS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
 
 /// Keeps the log, and stops a run that has taken far more steps than any of these can need.
 #[derive(Default)]
@@ -50,14 +55,42 @@ fn conform(seed: u64) {
             let json = |outcome: &Outcome| serde_json::to_string(&outcome.summary).unwrap();
             assert_eq!(json(&plain), json(&watched), "watching changed the result");
         }
-        if (seed / flashlane_ftl::KINDS.len() as u64).is_multiple_of(2) {
-            conform_with_tenants(&device, &options);
+        match seed / flashlane_ftl::KINDS.len() as u64 % 4 {
+            0 | 2 => conform_with_tenants(&device, &options),
+            1 => conform_with_plugins(&case, &options),
+            _ => {}
         }
     }));
     assert!(
         judged.is_ok(),
         "{mode:?} on hu2013 with {settings}\nrepeat: make soak FIRST={seed} COUNT=1 KIND={kind}"
     );
+}
+
+fn conform_with_plugins(case: &Case, options: &RunOptions) {
+    let case = Case { settings: with_plugins(&case.settings), ..case.clone() };
+    let (device, mut watchdog) = (case.device(), Watchdog::default());
+    let (kind, gc) = (device.ftl_kind, &device.gc);
+    let is_asked = [
+        gc.policy.plugin().is_some() && (kind.binds_late || kind.name == "superblock"),
+        gc.placement.plugin().is_some() && kind.name == "superblock",
+        device.allocation.strategy.plugin().is_some() && kind.binds_late,
+    ];
+    if !is_asked.contains(&true) {
+        return;
+    }
+    let requests = case.requests(&device);
+    match flashlane_sim::run(&device, &listed(&requests), options, &mut watchdog) {
+        Ok(outcome) => judge(&device, &requests, &outcome, &watchdog.log),
+        // It may fill a plane with valid data, or open more streams than the buffer holds.
+        Err(error) => {
+            let code = error.diagnostic().map(|it| it.code);
+            return assert_eq!(code, Some("policy-stops-progress"), "{error}");
+        }
+    }
+    for (runs, is_asked) in PLUGIN_RUNS.iter().zip(is_asked) {
+        runs.fetch_add(is_asked.into(), Relaxed);
+    }
 }
 
 fn conform_with_tenants(device: &Device, options: &RunOptions) {
@@ -202,7 +235,9 @@ fn assert_every_rare_path_ran() {
     assert!(reached.iter().all(|&path| marked.contains(path)), "the source was misread");
     let missed: Vec<_> = marked.iter().filter(|path| !reached.contains(path.as_str())).collect();
     assert!(missed.is_empty(), "no configuration got to where {missed:#?}");
-    println!("all {} rare paths ran", marked.len());
+    let plugin_runs = PLUGIN_RUNS.each_ref().map(|it| it.load(Relaxed));
+    assert!(!plugin_runs.contains(&0), "a kind of plug-in never ran to the end: {plugin_runs:?}");
+    println!("all {} rare paths ran, and the plug-ins {plugin_runs:?} times", marked.len());
 }
 
 #[test]

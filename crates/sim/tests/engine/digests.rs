@@ -1,6 +1,6 @@
 //! Pinned behaviour: hashes of the results, request logs and timelines of stored configurations.
 //!
-//! A row of `pinned/cases.tsv` stores its settings, and `pinned/fields.txt` lists the fields that are
+//! A row of `pinned/cases.tsv` or `pinned/modern.tsv` stores its settings, and `pinned/fields.txt` lists the fields that are
 //! hashed, so a new key or field moves no digest. A digest changes only when a result is corrected:
 //! `make digests` then rewrites the hashes, and the commit says why.
 
@@ -14,19 +14,44 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::cases::Case;
 use crate::support::*;
 
-const CASES: &str = include_str!("pinned/cases.tsv");
+const PAPERS: Table = Table { file: "cases.tsv", text: include_str!("pinned/cases.tsv") };
+/// The superblock and zoned FTLs, and page mapping on today's flash.
+const MODERN: Table = Table { file: "modern.tsv", text: include_str!("pinned/modern.tsv") };
 const FIELDS: &str = include_str!("pinned/fields.txt");
 const DIGESTS: [&str; 3] = ["result", "requests", "timeline"];
+
+struct Table {
+    file: &'static str,
+    text: &'static str,
+}
+
+impl Table {
+    fn header(&self) -> &'static str {
+        self.text.lines().next().unwrap()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Row> + use<> {
+        let header = self.header().split('\t');
+        let row = move |line: &'static str| Row(header.clone().zip(line.split('\t')).collect());
+        self.text.lines().skip(1).map(row)
+    }
+
+    fn assert_unchanged(&self) {
+        let mut changed = Vec::new();
+        for row in self.rows() {
+            let found = DIGESTS.into_iter().zip(row.digests());
+            let differing = found.filter(|(column, digest)| row.cell(column) != digest);
+            let place = format!("seed {} ({})", row.cell("seed"), row.cell("ftl.kind"));
+            changed.extend(differing.map(|(column, _)| format!("{column} of {place}")));
+        }
+        assert!(changed.is_empty(), "{} digests changed: {}", changed.len(), changed.join(", "));
+    }
+}
 
 /// The cells of one case, by column. A column with a dot in its name is a device key.
 struct Row(Vec<(&'static str, &'static str)>);
 
 impl Row {
-    fn all() -> impl Iterator<Item = Row> {
-        let header = CASES.lines().next().unwrap().split('\t');
-        CASES.lines().skip(1).map(move |line| Row(header.clone().zip(line.split('\t')).collect()))
-    }
-
     fn cell(&self, column: &str) -> &'static str {
         self.0.iter().find(|cell| cell.0 == column).unwrap().1
     }
@@ -86,22 +111,21 @@ fn timeline_lines(entries: &[TimelineEntry]) -> String {
 
 #[test]
 fn results_request_logs_and_timelines_are_as_pinned() {
-    let mut changed = Vec::new();
-    for row in Row::all() {
-        let found = DIGESTS.into_iter().zip(row.digests());
-        let differing = found.filter(|(column, digest)| row.cell(column) != digest);
-        let place = format!("seed {} ({})", row.cell("seed"), row.cell("ftl.kind"));
-        changed.extend(differing.map(|(column, _)| format!("{column} of {place}")));
-    }
-    assert!(changed.is_empty(), "{} digests changed: {}", changed.len(), changed.join(", "));
+    PAPERS.assert_unchanged();
+}
+
+#[test]
+fn those_of_modern_drives_are_as_pinned() {
+    MODERN.assert_unchanged();
 }
 
 #[test]
 fn the_cases_cover_the_papers_ftls_and_every_strategy_command_state_and_policy() {
-    let values = |column| Row::all().map(|row| row.cell(column)).collect::<BTreeSet<_>>();
+    let values = |column| PAPERS.rows().map(|row| row.cell(column)).collect::<BTreeSet<_>>();
     let kinds = ["bast", "block", "dftl", "fast", "kast", "page", "vbp-fast"];
     assert_eq!(values("ftl.kind"), kinds.into());
-    let page_mapped = || Row::all().filter(|row| ["page", "dftl"].contains(&row.cell("ftl.kind")));
+    let page_mapped =
+        || PAPERS.rows().filter(|row| ["page", "dftl"].contains(&row.cell("ftl.kind")));
     let commands = ["commands.interleave", "commands.multiplane_write", "commands.copyback"];
     for key in ["allocation.strategy", "initial.state", "gc.policy"].into_iter().chain(commands) {
         let pinned: BTreeSet<_> = page_mapped().map(|row| row.cell(key)).collect();
@@ -115,11 +139,12 @@ fn the_cases_cover_the_papers_ftls_and_every_strategy_command_state_and_policy()
 #[test]
 #[ignore = "run it with `make digests`"]
 fn rewrite() {
-    let mut text = format!("{}\n", CASES.lines().next().unwrap());
-    for row in Row::all() {
-        let rest = row.0[DIGESTS.len()..].iter().map(|cell| cell.1);
-        writeln!(text, "{}\t{}", row.digests().join("\t"), rest.collect::<Vec<_>>().join("\t"))
-            .unwrap();
+    for table in [PAPERS, MODERN] {
+        let mut text = format!("{}\n", table.header());
+        for row in table.rows() {
+            let rest: Vec<_> = row.0[DIGESTS.len()..].iter().map(|cell| cell.1).collect();
+            writeln!(text, "{}\t{}", row.digests().join("\t"), rest.join("\t")).unwrap();
+        }
+        std::fs::write(format!("tests/engine/pinned/{}", table.file), text).unwrap();
     }
-    std::fs::write("tests/engine/pinned/cases.tsv", text).unwrap();
 }

@@ -12,6 +12,7 @@ mod conformance;
 mod controller;
 mod dftl;
 mod digests;
+mod erratic;
 mod exact;
 mod fast_forward;
 mod hints;

@@ -1,0 +1,90 @@
+//! Plug-ins whose answers are legal and follow no plan, for the soak.
+
+use std::sync::{Arc, Once};
+
+use flashlane_base::Lpn;
+use flashlane_nand::Geometry;
+use flashlane_policy::allocation::{AllocationPolicy, Load, Target};
+use flashlane_policy::placement::{HostWrite, PlacementPolicy};
+use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
+use flashlane_policy::victim::{Candidates, VictimPolicy};
+use rand::{Rng as _, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+
+use crate::support::try_device;
+
+const KEYS: [&str; 3] = ["gc.policy", "gc.placement", "allocation.strategy"];
+const STREAMS: u8 = 3;
+
+/// These settings of `hu2013`, and each plug-in that such a drive accepts.
+pub fn with_plugins(settings: &str) -> String {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| {
+        for key in KEYS {
+            let (name, parameters) = (format!("erratic-{key}"), Parameters::new());
+            let factory = Arc::new(Maker);
+            Plugin { name, key: key.into(), parameters, allows_drawing: false, factory }.register();
+        }
+    });
+    KEYS.iter().fold(settings.into(), |settings, key| {
+        let changed = format!("{settings} {key}=erratic-{key}");
+        if try_device("hu2013", &changed).is_ok() { changed } else { settings }
+    })
+}
+
+struct Maker;
+
+impl Factory for Maker {
+    fn victim(&self, setup: &PluginSetup<'_>) -> Box<dyn VictimPolicy> {
+        Erratic::boxed(setup)
+    }
+
+    fn placement(&self, setup: &PluginSetup<'_>) -> Box<dyn PlacementPolicy> {
+        Erratic::boxed(setup)
+    }
+
+    fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
+        Erratic::boxed(setup)
+    }
+
+    fn streams(&self, _: &Parameters) -> u32 {
+        STREAMS.into()
+    }
+}
+
+#[derive(Clone)]
+struct Erratic {
+    rng: Rng,
+    geometry: Geometry,
+}
+
+impl Erratic {
+    fn boxed(setup: &PluginSetup<'_>) -> Box<Erratic> {
+        Box::new(Erratic { rng: Rng::seed_from_u64(setup.seed), geometry: setup.geometry })
+    }
+}
+
+impl VictimPolicy for Erratic {
+    fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
+        if self.rng.random() { candidates.draw() } else { candidates.most_invalid() }
+    }
+}
+
+impl PlacementPolicy for Erratic {
+    fn on_write(&mut self, _: HostWrite) -> u8 {
+        self.rng.random_range(0..STREAMS - 1)
+    }
+
+    fn on_move(&mut self, _: Lpn, _: u64, _: u8) -> u8 {
+        self.rng.random_range(0..STREAMS)
+    }
+}
+
+impl AllocationPolicy for Erratic {
+    fn allocate(&mut self, _: Lpn, _: Option<&dyn Load>) -> Target {
+        let Geometry { channels, chips_per_channel, dies_per_chip, planes_per_die, .. } =
+            self.geometry;
+        [channels, chips_per_channel, dies_per_chip, planes_per_die]
+            .map(|count| self.rng.random_bool(0.3).then(|| self.rng.random_range(0..count) as u8))
+    }
+}
