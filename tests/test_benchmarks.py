@@ -131,7 +131,8 @@ def test_without_samples_the_real_case_is_skipped_aloud(tmp_path, capsys, monkey
     options = ["--scale", "0.0001", "--repeats", "1", "--work-dir", str(tmp_path), "--json"]
     assert main(["--flashlane", fake_flashlane(tmp_path), *options]) == 0
     output = capsys.readouterr()
-    assert [case["name"] for case in json.loads(output.out)["cases"]] == ["small", "large", "gc"]
+    names = [case["name"] for case in json.loads(output.out)["cases"]]
+    assert names == ["small", "large", "gc", "modern"]
     assert "skipped: case real" in output.err
 
 

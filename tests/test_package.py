@@ -52,6 +52,7 @@ for module in pkgutil.walk_packages(flashlane.__path__, "flashlane."):
 def test_a_run_and_a_sweep_work_without_it(tmp_path):
     code = """
 import flashlane
+del sys.modules["resource"]  # It is asked for only where sys.platform says Linux, as it does here.
 workload = "synthetic:requests=10"
 flashlane.run(workload, requests="log.csv")
 print(flashlane.sweep({"workloads": [workload]}, "out", report=False)["requests.total"].item())

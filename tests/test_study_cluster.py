@@ -153,7 +153,7 @@ def test_runs_that_died_beside_another_are_tried_alone():
         def outcome(self, future):
             return Diagnostic("worker-died", "died") if future.result() else "finished"
 
-    outcomes = dict(batches._outcomes(Runner(), [0, 1, 2], lambda: None))
+    outcomes = dict(batches._outcomes(Runner(), iter([0, 1, 2]), 3, lambda: None))
     assert outcomes == {0: "died", 1: "finished", 2: "finished"}
 
 

@@ -3,6 +3,7 @@
 import warnings
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -30,7 +31,7 @@ def _of_run(folder: Path, design: str, workload: str, seed: int, _key: str) -> i
     [drive] = [it.device for it in study.designs if it.label == design]
     [entry] = [it for it in study.workloads if it.name == workload]
     limit = min(int(str(entry.options.get("limit") or MOST_REQUESTS)), MOST_REQUESTS)
-    options = {**entry.options, "limit": limit}
+    options: dict[str, Any] = {**entry.options, "limit": limit}
     unused = flashlane.device(drive, {"initial.state": "empty"})
     with warnings.catch_warnings(action="ignore"):  # The sweep has given them already.
         log = flashlane.run(entry.source, unused, seed=seed, requests=True, **options).requests
