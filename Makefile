@@ -23,6 +23,7 @@ introduce = echo; sed -n '/^\#/!q; s/^\# *//p' $(1); echo
 install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
 	@echo "Building the engine. The first build takes a few minutes, and its last step is the longest."
 	PIP_QUIET=1 VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --profile $(PROFILE)
+	@$(BIN)/python -m compileall -q python/flashlane  # As pip does, or each command starts slowly.
 
 dev:  ## The same, built quickly and with overflow checks
 	$(MAKE) install PROFILE=dev
