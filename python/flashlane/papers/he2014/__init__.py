@@ -12,7 +12,7 @@ PAPER = Paper(
         Experiment(
             "ftls",
             Reduction(
-                50_000,
+                30_000,
                 1024,
                 {"vbp2014": {"chips_per_channel": 8, "blocks_per_plane": 128}},
                 span_mib=512,

@@ -12,7 +12,7 @@ PAPER = Paper(
     [
         Experiment(
             "commands",
-            Reduction(20_000, 256, {"hu2013": {"blocks_per_plane": 256}}),
+            Reduction(15_000, 192, {"hu2013": {"blocks_per_plane": 256}}),
             needs=COUNTED,
             operations_per_page=5,
         ),
@@ -24,7 +24,7 @@ PAPER = Paper(
         ),
         Experiment(
             "orders",
-            Reduction(5000, 64, {"hu2013": {"blocks_per_plane": 64}}),
+            Reduction(4000, 48, {"hu2013": {"blocks_per_plane": 64}}),
             operations_per_page=5,
         ),
         Experiment("channel", Reduction()),

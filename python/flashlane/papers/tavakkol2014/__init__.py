@@ -103,7 +103,7 @@ PAPER = Paper(
     "Unleashing the Potentials of Dynamism for Page Allocation Strategies in SSDs",
     "Tavakkol, Arjomand and Sarbazi-Azad, ACM SIGMETRICS, 2014",
     [
-        Experiment("sizes", Reduction(requests=5000, geometry=_SHRUNK)),
+        Experiment("sizes", Reduction(requests=2000, geometry=_SHRUNK)),
         Experiment("order", Reduction(requests=1000, geometry=_SHRUNK)),
     ],
     [

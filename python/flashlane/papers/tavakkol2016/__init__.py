@@ -17,14 +17,14 @@ def _drives(mlc: tuple[int, int], slc: tuple[int, int]) -> dict[str, dict[str, i
 
 
 _REPLAYED = Reduction(
-    requests=10_000,
-    volume_mib=192,
-    geometry=_drives((32, 64), (16, 32)),
-    span_mib=256,
+    requests=5000,
+    volume_mib=96,
+    geometry=_drives((32, 32), (16, 16)),
+    span_mib=128,
     workloads=["msn-b", "postm", "exch", "prn-0", "iozn", "proj-0"],
     max_drive_writes=4,
 )
-_AGED = Reduction(requests=3000, geometry=_drives((64, 32), (32, 16)))
+_AGED = Reduction(requests=2000, geometry=_drives((64, 32), (32, 16)))
 _SIZES = [f"r{n}-{it}" for n in (30, 70) for it in ("512B", "8KiB", "32KiB", "128KiB")]
 
 PAPER = Paper(
@@ -34,7 +34,7 @@ PAPER = Paper(
     [
         Experiment(
             "strategies",
-            Reduction(requests=5000, volume_mib=256, geometry=_drives((32, 256), (16, 128))),
+            Reduction(requests=2000, volume_mib=96, geometry=_drives((32, 256), (16, 128))),
             full_variants=Reduction(requests=200_000),
         ),
         Experiment("steady", _REPLAYED, full_variants=Reduction(workloads=["msn-b", "exch"])),
@@ -53,7 +53,7 @@ PAPER = Paper(
         Experiment("averages", _AGED, operations_per_page=5),
         Experiment(
             "tlc",
-            Reduction(10_000, 512, {"nvme-tlc": {"blocks_per_plane": 128, "pages_per_block": 48}}),
+            Reduction(5000, 256, {"nvme-tlc": {"blocks_per_plane": 128, "pages_per_block": 24}}),
             operations_per_page=5,
             alternatives=tlc.ALTERNATIVES,
         ),
