@@ -167,3 +167,8 @@ def test_the_measuring_jobs_can_be_simulated(cli):
     jobs = ROOT / "examples/measure/destroy-and-measure.fio"
     done = cli("run", jobs, "--device", "nvme-tlc", "--limit", 20, "--json")
     assert len(json.loads(done.stdout)["tenants"]) == 22
+
+
+def test_a_small_budget_says_what_it_left_untried(measured):
+    said = flashlane.fit(measured, overrides={"geometry.planes_per_die": 4}, budget=1).method[-1]
+    assert "too small" in said and "geometry.channels" in said and "planes_per_die" not in said

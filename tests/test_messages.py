@@ -90,3 +90,10 @@ def test_arrivals_that_outrun_the_drive_cast_doubt_on_a_guessed_unit_of_time(tmp
     for options, is_doubted in [({}, True), ({"time_unit": "ns"}, False)]:
         warnings = flashlane.run(trace, "hu2013", **options).warnings
         assert ("time_unit" in advice(warnings, "arrivals-outran-drive")) == is_doubted
+
+
+def test_a_run_that_moved_data_is_not_told_that_collection_never_started():
+    drive = flashlane.device("nvme-tlc", {"initial.state": "aged"})
+    result = flashlane.run("synthetic:requests=20000,reads=0%,size=4KiB", drive)
+    assert result.summary["gc"]["moved_pages"] > 0 == result.summary["flash"]["erases"]
+    assert [it.code for it in result.notes if it.code.startswith("no-")] == ["no-erase"]

@@ -111,6 +111,11 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
 }
 
 fn no_collection(summary: &Summary, device: &Device) -> Diagnostic {
+    if summary.figures.gc.moved_pages > 0 {
+        let problem = "collection moved data, but the run ended before its first erase, so no \
+                       latency includes one. A longer workload has erases too";
+        return Diagnostic::new("no-erase", problem);
+    }
     if device.initial.state == InitialState::Aged {
         let problem = "the drive is aged, but the workload wrote too little to start a collection";
         return Diagnostic::new("no-gc", problem);

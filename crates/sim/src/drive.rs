@@ -24,11 +24,12 @@ pub enum Halt {
     WornOut,
 }
 
-/// The last request's arrival, and how long it waited for a slot.
+/// The last request's arrival, how long it waited for a slot, and the requests that it found in the drive.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LastArrival {
     pub time_ns: u64,
     pub lag_ns: u64,
+    pub held: u32,
 }
 
 pub struct Drive<F: ?Sized> {
@@ -96,7 +97,8 @@ impl<F: Mounted + ?Sized> Drive<F> {
             }
             let now_ns = self.below.flash.now_ns();
             let arrival_ns = start_ns.map_or(now_ns, |_| arrival_ns);
-            self.last_arrival = LastArrival { time_ns: arrival_ns, lag_ns: now_ns - arrival_ns };
+            let (lag_ns, held) = (now_ns - arrival_ns, self.host.outstanding());
+            self.last_arrival = LastArrival { time_ns: arrival_ns, lag_ns, held };
             let pauses = self.admit(&Request { arrival_ns, ..*request }, 0)?;
             *requests = rest;
             if pauses {

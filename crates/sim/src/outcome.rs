@@ -23,7 +23,8 @@ impl Outcome {
     /// What a simulation has come to since it began. It can go on afterwards.
     pub fn so_far(simulation: &mut Simulation) -> Outcome {
         let (period, last) = (simulation.period(), simulation.last_arrival());
-        let arrivals = Arrivals::new(simulation.host().admitted(), last.time_ns, last.lag_ns);
+        let arrivals =
+            Arrivals::new(simulation.host().admitted(), last.time_ns, last.lag_ns, last.held);
         let written_bytes = period.host.of(Op::Write).bytes;
         Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
     }

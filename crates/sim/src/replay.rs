@@ -140,7 +140,7 @@ impl<'a> Replayer<'a> {
     /// Of all requests so far.
     pub fn arrivals(&self) -> Arrivals {
         let last = self.simulation.last_arrival();
-        Arrivals::new(self.simulation.host().admitted(), last.time_ns, last.lag_ns)
+        Arrivals::new(self.simulation.host().admitted(), last.time_ns, last.lag_ns, last.held)
     }
 
     /// Serves the requests that have entered, which ends the period; then lets GC finish.

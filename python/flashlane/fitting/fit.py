@@ -64,6 +64,8 @@ def fit(
         values = search.run()
         points, windows = _compare(data, bench, values, tell)
         method = [*_method(data, windows, objective.candidates, seed)]
+        if untried := sorted(space.choices[it].key for it in search.untried):
+            method.append(f"The budget was too small to try each of {', '.join(untried)} alone.")
         origins = key_origins(space, values, search.felt)
         known = data.known
         twin = Twin(space.device(values), known.model, known.source, points, origins, method)

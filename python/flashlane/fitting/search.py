@@ -42,6 +42,8 @@ class Search:
         self._rounds = 0
         self.felt: set[str] = set()
         """The knobs and choices on which some fitted figure was seen to depend."""
+        self.untried = set(space.choices)
+        """The choices that have never been changed alone."""
         self.best = self._judge([space.start])[0]
 
     def run(self) -> Values:
@@ -117,8 +119,10 @@ class Search:
             effects = (candidate.errors - self.best.errors) * self._objective.weights(
                 self.best.errors
             )
-            if len(change) == 1 and np.abs(effects).max() > _LEAST_EFFECT:
-                self.felt |= change.keys()
+            if len(change) == 1:
+                self.untried -= change.keys()
+                if np.abs(effects).max() > _LEAST_EFFECT:
+                    self.felt |= change.keys()
         for damping in (0.04, 0.08):
             stepped = self._judge([self._step(it, damping) for it in found])
             found = [min(pair, key=lambda it: it.loss) for pair in zip(found, stepped, strict=True)]

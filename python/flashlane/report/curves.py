@@ -22,7 +22,7 @@ _STEADY = [
     Axis("rt_sst_us", "RT-SST (µs)", zero=False),
     Axis("rt_rep_us", "RT-REP (µs)", zero=False),
     Axis("gc_sst_per_s", "GC-SST (collections/s)"),
-    Axis("write_amplification", "Write amplification (pages/page)", zero=False),
+    Axis("write_amplification", "Write amplification (flash/host)", zero=False),
 ]
 
 

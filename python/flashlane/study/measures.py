@@ -23,7 +23,7 @@ _NAMES = {
     "latency_us.all.mean": ("mean response time", "µs"),
     "throughput_bytes_per_s.read": ("read throughput", "bytes/s"),
     "throughput_bytes_per_s.write": ("write throughput", "bytes/s"),
-    "write_amplification": ("write amplification", "pages/page"),
+    "write_amplification": ("write amplification", "flash/host"),
     "flash.erases": ("erases", "blocks"),
     "capacity_bytes": ("capacity", "bytes"),
     "raw_flash_bytes": ("raw flash", "bytes"),

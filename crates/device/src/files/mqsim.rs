@@ -172,11 +172,7 @@ fn cache(file: &mut Translation) -> Result<(), Diagnostic> {
             "MQSim holds writes back once {backlog} of its cache waits for flash, a page for each \
              plane. Here the whole buffer takes a burst, so such writes are much quicker"
         );
-        let note = Diagnostic::new("peer-back-pressure", problem);
-        file.note(note.suggest(
-            "To see how much that matters, try {}",
-            [Setting::to("buffer.size", backlog)],
-        ));
+        file.note(Diagnostic::new("peer-back-pressure", problem));
     }
     Ok(())
 }

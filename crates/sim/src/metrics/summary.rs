@@ -274,13 +274,22 @@ impl From<Mix> for MixShares {
 
 impl Arrivals {
     pub(crate) fn of_tenant(account: &Account) -> Arrivals {
-        Arrivals::new(account.arrivals, account.last_arrival_ns, account.lag_ns)
+        Arrivals::new(account.arrivals, account.last_arrival_ns, account.lag_ns, account.held)
     }
 
     /// From the requests that arrived over a time, and how much longer the last of them waited for a
     /// slot than the first. Arrivals outran the drive if that is over a twentieth of the time.
-    pub(crate) fn new(requests: u64, span_ns: u64, added_lag_ns: u64) -> Arrivals {
+    ///
+    /// A deep queue takes a backlog in. So, of the requests that the drive `held` at the last
+    /// arrival, each beyond a usual depth adds one mean gap to the wait.
+    pub(crate) fn new(requests: u64, span_ns: u64, added_lag_ns: u64, held: u32) -> Arrivals {
+        const USUAL_DEPTH: u32 = 512;
         let offered_iops = ratio(requests as f64, span_ns as f64 / 1e9);
-        Arrivals { offered_iops, outran_drive: added_lag_ns > span_ns / 20 }
+        let hidden_ns =
+            (span_ns / requests.max(1)).saturating_mul(held.saturating_sub(USUAL_DEPTH).into());
+        Arrivals {
+            offered_iops,
+            outran_drive: added_lag_ns.saturating_add(hidden_ns) > span_ns / 20,
+        }
     }
 }

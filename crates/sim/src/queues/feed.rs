@@ -197,6 +197,7 @@ impl<'a> Queues<'a> {
         if queue.depth.is_none() {
             let account = &mut self.ledger.accounts[usize::from(tenant)];
             account.arrivals += 1;
+            account.held = queue.in_drive();
             (account.last_arrival_ns, account.lag_ns) =
                 (request.arrival_ns, now_ns - request.arrival_ns);
             if !queue.is_asleep() {

@@ -20,6 +20,8 @@ pub struct Account {
     pub arrivals: u64,
     pub last_arrival_ns: u64,
     pub lag_ns: u64,
+    /// The requests that the last one's job had outstanding.
+    pub held: u32,
 }
 
 /// The part of an account that is settled when a phase ends.

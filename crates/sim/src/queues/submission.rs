@@ -116,6 +116,12 @@ impl<'a> SubmissionQueue<'a> {
         self.is_closed && self.outstanding == 0
     }
 
+    /// Its requests that have been fetched, and not yet completed.
+    #[inline]
+    pub fn in_drive(&self) -> u32 {
+        self.outstanding - self.waiting.len() as u32
+    }
+
     /// When the oldest request that the drive has not fetched was submitted.
     pub fn oldest_waiting_ns(&self) -> Option<u64> {
         self.waiting.front().map(|it| it.arrival_ns)

@@ -139,6 +139,7 @@ impl Rounds {
             now.admitted - start.admitted,
             now.arrival_ns.saturating_sub(start.arrival_ns),
             now.lag_ns.saturating_sub(start.lag_ns),
+            0, // A window is long enough to fill any queue.
         )
     }
 

@@ -103,6 +103,6 @@ fn arrivals(accounts: &[Account]) -> Option<Arrivals> {
     let outran_drive = timed().any(|it| Arrivals::of_tenant(it).outran_drive);
     Some(Arrivals {
         outran_drive,
-        ..Arrivals::new(timed().map(|it| it.arrivals).sum(), span_ns, 0)
+        ..Arrivals::new(timed().map(|it| it.arrivals).sum(), span_ns, 0, 0)
     })
 }

@@ -200,6 +200,8 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             let programmed =
                 (flash.programs - by_cause.parity) * u64::from(device.units_per_page());
             assert_eq!(writes, written);
+            let sum = |name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>();
+            assert_eq!((sum("moved_in"), sum("collections")), (moves, figures.gc.collections));
             assert!(
                 (writes - buffer.dirty_pages..=writes + moves - buffer.dirty_pages)
                     .contains(&programmed)

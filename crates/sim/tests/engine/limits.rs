@@ -151,3 +151,16 @@ fn the_observer_can_stop_every_phase() {
         assert_eq!(stopped.err(), Some(Error::Interrupted), "{phase}");
     }
 }
+
+#[test]
+fn a_deep_queue_does_not_hide_that_arrivals_outran_the_drive() {
+    // One die programs a page in about 250 us, so half of the requests at 125 us are left over.
+    for (gap, outran) in [("125us", true), ("1ms", false)] {
+        let generator = format!("requests=4000,size=2KiB,reads=0%,gap={gap}");
+        let drive = shaped([1, 1, 1, 1, 256, 64], "host.queue_depth=4096");
+        for workload in [open(format!("synthetic:{generator}")), mix(&[(&generator, "")])] {
+            let warnings = outcome(&drive, &workload, &RunOptions::default()).warnings;
+            assert_eq!(warnings.iter().any(|it| it.code == "arrivals-outran-drive"), outran);
+        }
+    }
+}

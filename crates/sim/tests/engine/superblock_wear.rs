@@ -1,7 +1,7 @@
 //! What the superblock FTL's GC costs, against an independent model and against itself when aged.
 
 use flashlane_device::Device;
-use flashlane_sim::{RunOptions, Simulation};
+use flashlane_sim::{Mode, RunOptions, Simulation};
 use flashlane_workload::{Draw, Op, Request, Workload};
 use rand::{Rng as _, SeedableRng};
 
@@ -167,4 +167,33 @@ fn levelling_narrows_the_spread_of_erases_and_the_limit_ends_the_drive() {
             && lifetime.retired_blocks > 0
             && lifetime.retired_blocks.is_multiple_of(4)
     );
+}
+
+fn small_tlc(settings: &str) -> Device {
+    let small = "geometry.channels=2 geometry.chips_per_channel=1 geometry.pages_per_block=6 \
+        geometry.blocks_per_plane=200 ftl.spare_factor=0.15 ftl.superblock.parity=false";
+    device("nvme-tlc", &format!("{small} {settings}"))
+}
+
+#[test]
+fn a_drawn_drive_has_the_hosts_superblocks_among_those_of_moves() {
+    // Under uniform writes, one superblock in WAF was filled by the host.
+    let workload = open("synthetic:requests=5000,reads=0%,size=4KiB");
+    let figures = saturated(&small_tlc("initial.state=aged gc.placement=separate"), &workload);
+    let of_host = figures.ftl["streams"]["0"]["collections"].as_f64().unwrap();
+    let share = of_host / figures.gc.collections as f64;
+    assert_within(0.15, share, 1.0 / figures.write_amplification.unwrap());
+}
+
+#[test]
+fn moves_are_put_down_to_the_tenant_whose_data_they_are() {
+    let writes = "requests=100000,reads=0%,size=4KiB";
+    let in_order = format!("{writes},addresses=sequential");
+    let tenants = mix(&[(writes, "hint=1"), (&in_order, "hint=2")]);
+    let drive = small_tlc("initial.state=full gc.placement=hints ftl.superblock.handles=2");
+    let outcome = outcome(&drive, &tenants, &checked(Mode::Saturated));
+    let found: Vec<_> =
+        tenants_of(&outcome).into_iter().map(|it| it.write_amplification.unwrap()).collect();
+    // A log that is rewritten in order leaves little to move. Shared evenly, the two would be equal.
+    assert!(found[0] > 1.5 * found[1], "{found:?}");
 }

@@ -194,3 +194,16 @@ fn reads_loads_the_zones_that_are_read_and_never_expected_empty() {
     let reads = log.iter().filter(|it| it.op == Read).map(|it| it.latency_ns);
     assert_eq!(Vec::from_iter(reads), [54_096, 0, 54_096, 0]);
 }
+
+#[test]
+fn the_zone_that_was_opened_first_is_closed_to_open_another() {
+    // Only a refusal shows whether an active zone is open or closed.
+    let limits = "ftl.zoned.max_open=2 ftl.zoned.max_active=3 buffer.size=1MiB";
+    let writes = [(0, 0), (0, 4), (1, 0), (2, 0)].map(|(zone, at)| in_zone(zone, Write, at, 4));
+    for (count, zone, state) in [(3, 0, "open"), (4, 0, "closed"), (4, 1, "open")] {
+        let stray = in_zone(zone, Write, 64, 4);
+        let requests = one_by_one(writes[..count].iter().copied().chain([stray]));
+        let words = format!("zone {zone} is {state}");
+        assert_refused(limits, &requests, "off-the-write-pointer", &[&words]);
+    }
+}

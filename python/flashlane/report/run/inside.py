@@ -98,7 +98,7 @@ def _amplification(
 
     rows = _by_name(table, [*colours], since_start)
     if rows["name"].n_unique() > 1 and (rows["value"] > 1).any():
-        axis = Axis("value", "Write amplification (pages/page)")
+        axis = Axis("value", "Write amplification (flash/host)")
         curves = lines(rows, time, axis, "name", colours=colours, height=_HEIGHT)
         caption = (
             "Since the start. A move counts against the stream that the host wrote the data to."

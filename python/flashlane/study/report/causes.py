@@ -33,7 +33,7 @@ _CONTRASTS = {
     "operation_mix.program.plain": ("Programs neither interleaved nor multi-plane (%)", 100),
     "utilization.channel": ("Time that a channel is busy (%)", 100),
     "utilization.die": ("Time that a die is busy (%)", 100),
-    "write_amplification": ("Write amplification (pages/page)", 1),
+    "write_amplification": ("Write amplification (flash/host)", 1),
     "flash.erases": ("Erases (blocks)", 1),
     "merges.full": ("Full merges", 1),
 }
@@ -55,7 +55,7 @@ def upkeep_blocks(scopes: Scopes) -> Iterator[Block]:
         caption += " Every design is taken after the same amount of host writes."
     if figures := list(_panels(scopes, "wear", "Spread of erase counts", wear, caption)):
         yield from figures
-        amplification = {"write_amplification": "Write amplification (pages/page)"}
+        amplification = {"write_amplification": "Write amplification (flash/host)"}
         yield from _panels(scopes, "amplification", "Write amplification", amplification, "")
     yield from _merges(scopes)
 

@@ -23,7 +23,7 @@ _USUAL = {
     IOPS: Column("usual_iops", "IOPS (requests/s)", ",.0f", "Saturated"),
     RESPONSE_TIME: Column("mean", "Mean latency (µs)", ",.0f"),
     Measure("latency_us.all.p99"): Column("p99", "p99 latency (µs)", ",.0f"),
-    Measure("write_amplification"): Column("waf", "Write amp. (pages/page)", ",.2f"),
+    Measure("write_amplification"): Column("waf", "Write amp. (flash/host)", ",.2f"),
 }
 
 
