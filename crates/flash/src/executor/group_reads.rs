@@ -24,6 +24,7 @@ impl Executor {
         self.join_queue(id, location, self.group_record(location.die, group));
         let die = &mut self.dies[location.die];
         die.waiting_groups |= 1 << group;
+        die.foreground_reads += u32::from(!self.ops[id].work.cause.is_background());
         // A group that is reading brings the executor back when it ends.
         self.dirty |= (!die.reading_groups >> group & 1) << location.channel;
         self.last_read = Some(id);

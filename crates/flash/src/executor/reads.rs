@@ -44,7 +44,7 @@ impl Executor {
 
     #[inline(always)]
     fn move_read(&mut self, id: u32, queue: DieId, into: DieId) -> Ppa {
-        let Op { work: Work { at, .. }, is_indexed, before, .. } = self.ops[id];
+        let Op { work: Work { at, cause, .. }, is_indexed, before, .. } = self.ops[id];
         let is_first = self.dies[queue].reads.front() == Some(id);
         if let Some(after) =
             self.ops.unlink(&mut self.dies[queue].reads, before, id).filter(|_| !is_first)
@@ -57,6 +57,9 @@ impl Executor {
             self.read_rows.remove(id, plane_in_die.into(), &mut self.ops);
         }
         let Die { location, reads, group, .. } = self.dies[queue];
+        if group.is_some() {
+            self.dies[location.die].foreground_reads -= u32::from(!cause.is_background());
+        }
         let is_last_of_die = |die: &mut Die, group: u32| {
             die.waiting_groups &= !(1 << group);
             die.waiting_groups == 0

@@ -37,6 +37,8 @@ pub struct Die {
     /// Groups with reads queued, and groups with a read running.
     pub waiting_groups: u64,
     pub reading_groups: u64,
+    /// The reads queued in its groups that are not background work.
+    pub foreground_reads: u32,
     /// Read commands since a program or an erase last began or resumed.
     pub reads_in_row: u32,
     /// Its operation resumed because a burst was spent, and has no minimum run to protect it.

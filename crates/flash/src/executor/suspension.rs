@@ -97,7 +97,9 @@ impl Executor {
 
     /// Whether one of a chip's `dies` has a read queued that could run during a suspension.
     fn host_read_waits(&self, first_die: DieId, dies: u64) -> bool {
-        let queues = ones(dies).map(|die| first_die + die).flat_map(|die| {
+        // GC may have queued thousands of reads, which are not worth looking through.
+        let dies = ones(dies).map(|die| first_die + die);
+        let queues = dies.filter(|&die| self.dies[die].foreground_reads > 0).flat_map(|die| {
             ones(self.dies[die].waiting_groups)
                 .map(move |group| self.dies[self.group_record(die, group)].reads)
         });
