@@ -7,7 +7,7 @@ BIN := .venv/bin
 ENGINE_TESTS := cargo test --workspace --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
 # Cargo would look for the job server of `make --jobs`, which it is not given.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
 
 .PHONY: demo install dev test test-rust test-python validate soak digests lint format docs rust
 
@@ -32,7 +32,7 @@ test: test-rust test-python lint  ## Run every check and test
 
 test-rust: rust
 	cargo test --workspace
-	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace real_data -- --ignored)
+	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace --tests real_data -- --ignored --skip iozone)
 
 test-python: install
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile

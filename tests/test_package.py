@@ -33,7 +33,7 @@ sys.modules.update(dict.fromkeys({UNIX_MODULES}))
 
 def without_unix(code, folder):
     command = [sys.executable, "-c", WITHOUT_UNIX + code]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

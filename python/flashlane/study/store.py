@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -62,7 +63,8 @@ class Store:
     @contextmanager
     def claim(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """Makes the folder, and keeps other sweeps out of it. A killed sweep lets go at once."""
-        from filelock import FileLock, Timeout
+        with warnings.catch_warnings(action="ignore"):  # It warns if it has only soft locks.
+            from filelock import FileLock, SoftFileLock, Timeout
 
         self.check_ours()
         lock_path = self._root / "lock"
@@ -72,6 +74,9 @@ class Store:
         except OSError as error:
             raise self._unusable(error) from None
         # A soft lock would outlive a sweep that was killed.
+        if FileLock is SoftFileLock:
+            yield
+            return
         lock = FileLock(lock_path, fallback_to_soft=False)
         try:
             # Some network file systems have no locks. Each file is still written atomically.
