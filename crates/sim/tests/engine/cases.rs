@@ -228,14 +228,18 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
                 values.choose(rng).unwrap_or_else(|| panic!("list {} in NUMBERS", key.name));
             *pair = format!("{}={value} ", key.name);
         }
-        let settings: String = pairs.iter().map(|it| it.1.as_str()).collect();
+        let mut settings: String = pairs.iter().map(|it| it.1.as_str()).collect();
+        let is_slow = is_slow_to_age(&settings, kind);
+        if is_slow {
+            settings = settings.replace("gc.threshold=0.2", "gc.threshold=auto");
+        }
         let load = |spare: u32| {
             let settings =
                 format!("{settings}ftl.kind={kind} ftl.spare_factor={}", f64::from(spare) / 1e3);
             try_device("hu2013", &settings).map(|_| settings)
         };
         let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
-        let extra = if is_slow_to_age(&settings, kind) { extra.max(100) } else { extra };
+        let extra = if is_slow { extra.max(100) } else { extra };
         let least = || (0..750).collect::<Vec<_>>().partition_point(|&spare| load(spare).is_err());
         match load(750).and_then(|_| load(least() as u32 + extra)) {
             Ok(found) => return found,
@@ -244,7 +248,7 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
     }
 }
 
-/// With the least spare, a drive of large superblocks moves thousands of units for each one written.
+/// With no spare beyond its threshold, such a drive moves thousands of units for each one written.
 fn is_slow_to_age(settings: &str, kind: &str) -> bool {
     let roomy =
         || try_device("hu2013", &format!("{settings}ftl.kind={kind} ftl.spare_factor=0.75"));
