@@ -66,8 +66,11 @@ impl Device {
 
     /// What its FTL may read of it.
     pub fn spec(&self) -> Spec<'_> {
+        self.spec_with(self.gc.threshold.filter(|_| !self.sets_threshold_aside()))
+    }
+
+    fn spec_with(&self, given_gc_threshold: Option<f64>) -> Spec<'_> {
         let Device { geometry, commands, ref ftl, ref allocation, ref gc, ref wear, .. } = *self;
-        let given_gc_threshold = gc.threshold.filter(|_| !self.sets_threshold_aside());
         Spec {
             geometry,
             commands,
@@ -88,10 +91,15 @@ impl Device {
         let geometry = &self.geometry;
         let data_share = self.initial.fill * (1.0 - self.ftl.spare_factor);
         let open_share = OPEN_BLOCKS / f64::from(geometry.blocks_per_plane);
-        let free_share = 1.0 - data_share - geometry.bad_blocks() as f64 / geometry.blocks() as f64;
+        let bad_share = geometry.bad_blocks() as f64 / geometry.blocks() as f64;
+        let free_share = 1.0 - data_share * (1.0 + self.parity_per_data()) - bad_share;
         self.initial.state == InitialState::Aged
             && threshold >= (free_share - open_share).max(free_share * 0.9) - 1e-9
             && geometry.pages().saturating_mul(geometry.pages_per_plane()) > MOST_AGEING_MOVES
+    }
+
+    pub(crate) fn parity_per_data(&self) -> f64 {
+        self.ftl_kind.striped.as_ref().map_or(0.0, |it| (it.parity_per_data)(&self.spec_with(None)))
     }
 
     /// The bytes of a logical page: a page of the flash, or the FTL's mapping unit.

@@ -97,12 +97,14 @@ pub fn doubts(device: &Device) -> Vec<Diagnostic> {
     let (threshold, spare) = (device.gc_threshold(), device.ftl.spare_factor);
     let collects =
         find_key("gc.threshold").is_ok_and(|key| no_effect_because(key, device).is_none());
+    let parity = (1.0 - spare) * device.parity_per_data();
+    let less_parity = if parity > 0.0 { " less what parity takes" } else { "" };
     let problem = format!(
-        "gc.threshold ({threshold}) is at or above ftl.spare_factor ({spare}), so a full drive will \
-         collect without a pause"
+        "gc.threshold ({threshold}) is at or above ftl.spare_factor ({spare}){less_parity}, so a \
+         full drive will collect without a pause"
     );
     let endless = Diagnostic::new("endless-gc", problem).remedy("lower it, or set it to \"auto\"");
-    let endless = (collects && threshold >= spare).then_some(endless);
+    let endless = (collects && threshold >= spare - parity).then_some(endless);
     let set_aside = threshold_set_aside(device).filter(|_| collects);
     [endless, set_aside, never_yields(device)].into_iter().flatten().collect()
 }

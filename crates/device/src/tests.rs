@@ -185,6 +185,8 @@ fn a_key_without_effect_draws_a_warning() {
     assert_says(&warnings(&one_plane).concat(), &["multiplane_read has no effect"]);
     assert_says(&warnings(&[("buffer.size", "256")]).concat(), &["under a page"]);
     assert_says(&warnings(&[("gc.threshold", "20%")]).concat(), &["at or above"]);
+    let tlc = Device::load("nvme-tlc", &[("gc.threshold", "11%"), ("initial.state", "full")]);
+    assert_says(&worded(&tlc.unwrap().warnings).concat(), &["at or above", "parity"]);
 }
 
 #[test]
@@ -202,5 +204,10 @@ fn an_aged_drive_sets_aside_a_threshold_that_it_cannot_reach() {
     assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.19")]), (0.19, String::new()));
     assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.3"), ("initial.fill", "50%")]).0, 0.3);
     assert_eq!(in_force("ssd-mlc", &[("gc.threshold", "0.3"), ("initial.state", "full")]).0, 0.3);
-    assert_eq!(in_force("nvme-tlc", &[("gc.threshold", "0.3")]).0, in_force("nvme-tlc", &[]).0);
+    // Data and its parity fill 0.8 * 32 / 31 of the superblocks, which leaves 0.174.
+    for given in ["0.3", "0.175"] {
+        assert_eq!(in_force("nvme-tlc", &[("gc.threshold", given)]).0, in_force("nvme-tlc", &[]).0);
+    }
+    let without_parity = [("gc.threshold", "0.175"), ("ftl.superblock.parity", "false")];
+    assert_eq!(in_force("nvme-tlc", &without_parity), (0.175, String::new()));
 }

@@ -44,6 +44,8 @@ pub struct Striped {
     pub unit_bytes: fn(&Spec<'_>) -> u32,
     /// The units that the host can fill.
     pub logical_units: fn(&Spec<'_>) -> u64,
+    /// The parity that comes with each unit of data, out of the spare area.
+    pub parity_per_data: fn(&Spec<'_>) -> f64,
     /// What `gc.threshold = "auto"` means.
     pub gc_threshold: fn(&Spec<'_>) -> f64,
     /// The bytes of a program unit, and how many of those the host can leave partly filled.

@@ -10,8 +10,8 @@ use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
 use super::sizes::{
-    FLOOR, SuperblockOptions, check_sizes, logical_units, placement_setup, shape_of, streams_of,
-    threshold_superblocks,
+    FLOOR, SuperblockOptions, check_sizes, logical_units, parity_per_data, placement_setup,
+    shape_of, streams_of, threshold_superblocks,
 };
 use super::space::{State, Superblock};
 use super::state::{Held, StreamCounters, SuperblockFtl, UNITS_PER_REQUEST};
@@ -45,6 +45,7 @@ pub const KIND: Kind = Kind {
     striped: Some(Striped {
         unit_bytes: |spec| SuperblockOptions::of(spec).unit_bytes,
         logical_units,
+        parity_per_data,
         gc_threshold: |spec| {
             f64::from(threshold_superblocks(spec)) / f64::from(shape_of(spec).superblocks())
         },

@@ -74,6 +74,11 @@ pub fn logical_units(spec: &Spec<'_>) -> u64 {
     spec.less_spare(raw_units(spec))
 }
 
+pub fn parity_per_data(spec: &Spec<'_>) -> f64 {
+    let SuperblockOptions { dies, parity, .. } = SuperblockOptions::of(spec);
+    if parity { 1.0 / f64::from(dies.unwrap_or(spec.geometry.dies()) - 1) } else { 0.0 }
+}
+
 pub fn placement_setup(spec: &Spec<'_>, touched_units: u64) -> PlacementSetup {
     let SuperblockOptions { handles, isolates_persistently, .. } = SuperblockOptions::of(spec);
     PlacementSetup {
@@ -134,7 +139,8 @@ pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
     }
     let (working, streams) = (working_superblocks(spec), streams_of(spec).all);
     let mut need = format!(
-        "{working} of the {} superblocks are needed for garbage collection and for the {streams} streams of gc.placement",
+        "{working} of the {} superblocks are needed for garbage collection and for the {streams} \
+         streams of gc.placement",
         shape.superblocks()
     );
     if parity {

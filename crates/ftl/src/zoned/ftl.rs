@@ -40,6 +40,7 @@ pub const KIND: Kind = Kind {
     striped: Some(Striped {
         unit_bytes,
         logical_units: |spec| u64::from(layout_of(spec).count) * shape_of(spec).units,
+        parity_per_data: |_| 0.0,
         gc_threshold: |spec| spec.gc_threshold(),
         open_program_units: |spec| (program_unit_bytes(spec), limits_of(spec).1),
         highest_hint: |_| None,
