@@ -233,16 +233,20 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
         if is_slow {
             settings = settings.replace("gc.threshold=0.2", "gc.threshold=auto");
         }
+        let share = |spare: u32| (f64::from(spare) / 1e3).to_string();
         let load = |spare: u32| {
-            let settings =
-                format!("{settings}ftl.kind={kind} ftl.spare_factor={}", f64::from(spare) / 1e3);
-            try_device("hu2013", &settings).map(|_| settings)
+            let settings = format!("{settings}ftl.kind={kind} ftl.spare_factor={}", share(spare));
+            try_device("hu2013", &settings).map(|device| (device, settings))
         };
         let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
         let extra = if is_slow { extra.max(100) } else { extra };
-        let least = || (0..750).collect::<Vec<_>>().partition_point(|&spare| load(spare).is_err());
-        match load(750).and_then(|_| load(least() as u32 + extra)) {
-            Ok(found) => return found,
+        let least = |roomy: Device| {
+            let is_refused =
+                |&spare: &u32| roomy.with(&[("ftl.spare_factor", &share(spare))]).is_err();
+            (0..750).collect::<Vec<_>>().partition_point(is_refused) as u32
+        };
+        match load(750).and_then(|(roomy, _)| load(least(roomy) + extra)) {
+            Ok((_, found)) => return found,
             Err(why) => refusal = why,
         }
     }
