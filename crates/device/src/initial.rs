@@ -50,10 +50,24 @@ impl InitialSettings {
                 "the state that they would leave is drawn from theory, at once",
             ),
         ]);
-        vec![ key("initial.state", state, |it: &mut Self| &mut it.state).default("reads").help(
-            "What is on flash when the run starts. Putting it there takes no simulated time.",
-        ),
- key("initial.fill", share(1.0), |it: &mut Self| &mut it.fill).default("100%").help("The share of the capacity, from its start, that `full` and `aged` write.").only_if(|it| matches!(it.state, InitialState::Full | InitialState::Aged), "initial.state is neither \"full\" nor \"aged\""),
- key("initial.ageing", ageing.or("auto"), |it: &mut Self| &mut it.ageing).default("auto").help("How `aged` is reached. `auto` draws for superblocks, and simulates for other FTLs.").only_if(|it| it.state == InitialState::Aged, "initial.state is not \"aged\""),]
+        vec![
+            key("initial.state", state, |it: &mut Self| &mut it.state).default("reads").help(
+                "What is on flash when the run starts. Putting it there takes no simulated time.",
+            ),
+            key("initial.fill", share(1.0), |it: &mut Self| &mut it.fill)
+                .default("100%")
+                .help("The share of the capacity, from its start, that `full` and `aged` write.")
+                .only_if(
+                    |it| matches!(it.state, InitialState::Full | InitialState::Aged),
+                    "initial.state is neither \"full\" nor \"aged\"",
+                ),
+            key("initial.ageing", ageing.or("auto"), |it: &mut Self| &mut it.ageing)
+                .default("auto")
+                .help(
+                    "How `aged` is reached. `auto` draws for superblocks, and simulates for other \
+                     FTLs.",
+                )
+                .only_if(|it| it.state == InitialState::Aged, "initial.state is not \"aged\""),
+        ]
     }
 }

@@ -71,13 +71,18 @@ impl GcSettings {
     pub fn keys() -> Vec<Key<Self>> {
         let policy =
             Chosen::codec("gc.policy", registered(VICTIM_KINDS, |kind| (kind.name, kind.help)));
-        let mut keys = vec![key("gc.policy", policy, |it: &mut Self| &mut it.policy)
-            .default("greedy")
-            .help("Which full block is collected."),key("gc.threshold", share(0.99).or("auto"), |it: &mut Self| &mut it.threshold).default("auto").help(
-            "A plane collects when its share of free pages falls below this. `auto` is 5%, or \
-             half the spare factor if that is less. Superblocks are collected when the share of erased \
-                     ones falls to this, and `auto` is just above the floor.",
-        )];
+        let mut keys = vec![
+            key("gc.policy", policy, |it: &mut Self| &mut it.policy)
+                .default("greedy")
+                .help("Which full block is collected."),
+            key("gc.threshold", share(0.99).or("auto"), |it: &mut Self| &mut it.threshold)
+                .default("auto")
+                .help(
+                    "A plane collects when its share of free pages falls below this. `auto` is \
+                     5%, or half the spare factor if that is less. Superblocks are collected when \
+                     the share of erased ones falls to this, and `auto` is just above the floor.",
+                ),
+        ];
         let of_policies = VICTIM_KINDS.iter().flat_map(|kind| (kind.keys)()).collect();
         keys.extend(within(|it: &mut Self| &mut it.options, of_policies));
         let placement = Chosen::codec(

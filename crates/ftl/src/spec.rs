@@ -48,7 +48,8 @@ impl Spec<'_> {
         let minimum =
             (1e4 * (1.0 - most_user_pages as f64 / geometry.pages() as f64) - 1e-9).ceil() / 1e4;
         let problem = format!(
-            "ftl.spare_factor = {} is too small: {need}. The minimum for this geometry is {minimum}",
+            "ftl.spare_factor = {} is too small: {need}. The minimum for this geometry is \
+             {minimum}",
             self.ftl.spare_factor
         );
         Diagnostic::new("spare-too-small", problem)

@@ -105,7 +105,12 @@ impl BufferSettings {
                 .help(
                     "What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.",
                 ),
- key("buffer.flush", flush.or("auto"), |it: &mut Self| &mut it.flush).default("auto").help("When data leaves for flash. `auto` is `eager` for superblocks, else `when-full`."),
+            key("buffer.flush", flush.or("auto"), |it: &mut Self| &mut it.flush)
+                .default("auto")
+                .help(
+                    "When data leaves for flash. `auto` is `eager` for superblocks, else \
+                     `when-full`.",
+                ),
         ]
     }
 }

@@ -177,7 +177,8 @@ impl ZoneStates {
         }
         let pointer_bytes = u64::from(zone) * self.layout.size * self.unit_bytes;
         let problem = format!(
-            "zone {zone}, with its write pointer at offset {pointer_bytes}, would be one too many: {} zones are active",
+            "zone {zone}, with its write pointer at offset {pointer_bytes}, would be one too \
+             many: {} zones are active",
             self.layout.max_active
         );
         let settings = ["ftl.zoned.max_open", "ftl.zoned.max_active"].map(Setting::named);

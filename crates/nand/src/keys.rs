@@ -50,15 +50,24 @@ impl Geometry {
 impl Timing {
     pub fn keys() -> Vec<Key<Self>> {
         vec![
-            key("timing.read", CellTimes::codec(), |it: &mut Self| &mut it.read).or_list()
+            key("timing.read", CellTimes::codec(), |it: &mut Self| &mut it.read)
+                .or_list()
                 .help("tR: sensing a page into its plane's register."),
-            key("timing.program", CellTimes::codec(), |it: &mut Self| &mut it.program).or_list()
-                .help("tPROG: programming a page, or a whole wordline in one shot, from the register."),
+            key("timing.program", CellTimes::codec(), |it: &mut Self| &mut it.program)
+                .or_list()
+                .help(
+                    "tPROG: programming a page, or a whole wordline in one shot, from the \
+                     register.",
+                ),
             key("timing.erase", duration(), |it: &mut Self| &mut it.erase_ns)
                 .help("tBERS: erasing a block."),
-            key("timing.suspend", delay(), |it: &mut Self| &mut it.suspend_ns).default("0s").help("From stopping a program or an erase until its die is ready for reads."),
- key("timing.min_run", delay(), |it: &mut Self| &mut it.min_run_ns).default("0s").help("How long an operation runs, after it begins or resumes, before it can be stopped."),
- key("timing.bus_rate", transfer_rate(), |it: &mut Self| &mut it.bus_transfers_per_s)
+            key("timing.suspend", delay(), |it: &mut Self| &mut it.suspend_ns)
+                .default("0s")
+                .help("From stopping a program or an erase until its die is ready for reads."),
+            key("timing.min_run", delay(), |it: &mut Self| &mut it.min_run_ns).default("0s").help(
+                "How long an operation runs, after it begins or resumes, before it can be stopped.",
+            ),
+            key("timing.bus_rate", transfer_rate(), |it: &mut Self| &mut it.bus_transfers_per_s)
                 .help("Transfers a second on a channel."),
             key("timing.bus_width", numbers(&[8, 16]), |it: &mut Self| &mut it.bus_width_bits)
                 .default("8")

@@ -52,10 +52,12 @@ fn laid_out_for_its_reads(summary: &Summary, device: &Device) -> Option<Diagnost
         kind.striped.is_some() || kind.binds_late && device.allocation.levels().degree() > 0;
     let mostly_reads = requests.read_bytes > 3 * requests.write_bytes;
     (device.initial.state == InitialState::Reads && follows_order && mostly_reads).then(|| {
-        let problem = "the initial state may decide this result: the workload mostly reads, and its \
-                       pages were placed in the order in which it reads them";
-        Diagnostic::new("layout-follows-reads", problem)
-            .suggest("For a layout that does not know the workload, use {}", [Setting::to("initial.state", "full")])
+        let problem = "the initial state may decide this result: the workload mostly reads, and \
+                       its pages were placed in the order in which it reads them";
+        Diagnostic::new("layout-follows-reads", problem).suggest(
+            "For a layout that does not know the workload, use {}",
+            [Setting::to("initial.state", "full")],
+        )
     })
 }
 

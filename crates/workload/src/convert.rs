@@ -169,8 +169,8 @@ fn choose_layout(
             ),
         ),
         (None, _) if looks_like_bytes(first_rows.iter().copied()) => {
-            let warning = "in sectors these large requests would be taken for bytes, so the file is \
-                           in bytes under a header line, which other simulators do not read";
+            let warning = "in sectors these large requests would be taken for bytes, so the file \
+                           is in bytes under a header line, which other simulators do not read";
             (Layout::Bytes, Some(OUR_HEADER), Some(Diagnostic::new("written-in-bytes", warning)))
         }
         (None, _) => (sectors, None, None),

@@ -28,7 +28,8 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     if text.contains('\0') {
         return refuse(
             "is not text",
-            "a device file is TOML or another simulator's configuration, uncompressed, in UTF-8 or with a byte-order mark",
+            "a device file is TOML or another simulator's configuration, uncompressed, in UTF-8 \
+             or with a byte-order mark",
         );
     }
     if text.contains("\u{1B}[") {

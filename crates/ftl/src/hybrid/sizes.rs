@@ -18,13 +18,22 @@ pub struct LogOptions {
 
 impl LogOptions {
     pub fn keys() -> Vec<Key<Options>> {
-        let keys = vec![key("ftl.random_logs", count(1..=65_536), |it: &mut Self| &mut it.random_logs).default("24").help(
-            "Log blocks for random writes. BAST and KAST pool them with the sequential ones.",
-        ),key("ftl.sequential_logs", count(0..=65_536), |it: &mut Self| &mut it.sequential_logs)
-            .default("4")
-            .help("Log blocks for writes that run on from the start of a logical block."),key("ftl.concurrent_merges", count(1..=4096), |it: &mut Self| &mut it.concurrent_merges)
+        let keys = vec![
+            key("ftl.random_logs", count(1..=65_536), |it: &mut Self| &mut it.random_logs)
+                .default("24")
+                .help(
+                    "Log blocks for random writes. BAST and KAST pool them with the sequential \
+                     ones.",
+                ),
+            key("ftl.sequential_logs", count(0..=65_536), |it: &mut Self| &mut it.sequential_logs)
+                .default("4")
+                .help("Log blocks for writes that run on from the start of a logical block."),
+            key("ftl.concurrent_merges", count(1..=4096), |it: &mut Self| {
+                &mut it.concurrent_merges
+            })
             .default("1")
-            .help("The logical blocks that may be merged at once.")];
+            .help("The logical blocks that may be merged at once."),
+        ];
         within(Options::get_mut, keys)
     }
 

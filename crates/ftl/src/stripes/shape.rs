@@ -73,7 +73,8 @@ pub fn check_shape(
     }
     if !pages_per_block.is_multiple_of(pages_per_wordline) {
         let problem = format!(
-            "geometry.pages_per_block = {pages_per_block} is not whole wordlines of {pages_per_wordline} pages"
+            "geometry.pages_per_block = {pages_per_block} is not whole wordlines of \
+             {pages_per_wordline} pages"
         );
         let settings =
             ["geometry.pages_per_block", "geometry.pages_per_wordline"].map(Setting::named);

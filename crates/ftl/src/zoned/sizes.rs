@@ -104,7 +104,8 @@ pub fn check_zones(spec: &Spec<'_>) -> Result<(), Diagnostic> {
     let (shape, ZoneLayout { count, max_open, max_active, .. }) = (shape_of(spec), layout_of(spec));
     if max_open > max_active {
         let problem = format!(
-            "ftl.zoned.max_open = {max_open} is above ftl.zoned.max_active = {max_active}, and an open zone is active"
+            "ftl.zoned.max_open = {max_open} is above ftl.zoned.max_active = {max_active}, and an \
+             open zone is active"
         );
         return Err(Diagnostic::new("too-few-active-zones", problem)
             .suggest("use {} or more", [Setting::to("ftl.zoned.max_active", max_open)]));

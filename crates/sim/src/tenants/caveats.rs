@@ -50,7 +50,8 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
         && depth > host.queue_depth
     {
         let problem = format!(
-            "it keeps {depth} requests outstanding, but the drive holds only {}; the rest wait in its queue",
+            "it keeps {depth} requests outstanding, but the drive holds only {}; the rest wait in \
+             its queue",
             host.queue_depth
         );
         let setting = Setting::to("host.queue_depth", depth.min(65_536));

@@ -154,8 +154,8 @@ fn guess_byte_unit(sample: Sample, interpretation: &mut Interpretation) -> u64 {
         return 1;
     }
     if largest_aligned_size(extents()).is_some_and(|size| size > 0) {
-        let problem = "offsets and sizes are all multiples of 512, as bytes would be, but were read \
-                       as sectors";
+        let problem = "offsets and sizes are all multiples of 512, as bytes would be, but were \
+                       read as sectors";
         let in_bytes = ["offset_unit", "size_unit"].map(|option| Setting::to(option, "bytes"));
         let warning = Diagnostic::new("sectors-look-like-bytes", problem)
             .suggest("if they are bytes, set {} {}", in_bytes);

@@ -16,8 +16,10 @@ pub fn binary(lines: &[Line]) -> Option<Diagnostic> {
     let is_utf16 =
         controls == nuls && !lines.iter().take(32).any(|line| line.text.contains("\0\0"));
     (20 * controls > bytes().count() && !is_utf16).then(|| {
-        Diagnostic::new("binary-file", "this is a binary file of no known format")
-            .remedy("of binary traces only blktrace and Parquet are read, so have its own tool print it as text")
+        Diagnostic::new("binary-file", "this is a binary file of no known format").remedy(
+            "of binary traces only blktrace and Parquet are read, so have its own tool print it \
+             as text",
+        )
     })
 }
 
@@ -47,8 +49,13 @@ pub fn fio_statistics(sample: Sample) -> Option<Diagnostic> {
             && (has_values || is_spaced || direction == 1)
     };
     (1..=3).any(is_log).then(|| {
-        Diagnostic::new("fio-statistics", "this is a log of fio's latency, bandwidth or IOPS, and not a trace").suggest(
-            "Record a trace with fio's option write_iolog=FILE, or run the job file itself; if it is a trace after all, set {} or {}",
+        Diagnostic::new(
+            "fio-statistics",
+            "this is a log of fio's latency, bandwidth or IOPS, and not a trace",
+        )
+        .suggest(
+            "Record a trace with fio's option write_iolog=FILE, or run the job file itself; if it \
+             is a trace after all, set {} or {}",
             [Setting::named("format"), example_columns()],
         )
     })

@@ -34,7 +34,8 @@ pub fn copy_trace(
     };
     let several = |first: &str, second: &str| {
         let problem = format!(
-            "the tar archive holds several files ({first:?}, {second:?}, ...), and not one clear trace"
+            "the tar archive holds several files ({first:?}, {second:?}, ...), and not one clear \
+             trace"
         );
         Err(refusal("several-files", problem, "extract it and name one"))
     };

@@ -25,11 +25,11 @@ const CACHE_MODES: [(&str, CacheMode); 4] = [
 ];
 const FIELDS: &str = "\
     Priority_Class Device_Level_Data_Caching_Mode Channel_IDs Chip_IDs Die_IDs Plane_IDs \
-    Initial_Occupancy_Percentage Working_Set_Percentage Synthetic_Generator_Type Read_Percentage \
-    Address_Distribution Percentage_of_Hot_Region Generated_Aligned_Addresses \
-    Address_Alignment_Unit Request_Size_Distribution Average_Request_Size Variance_Request_Size \
-    Seed Average_No_of_Reqs_in_Queue Bandwidth Intensity Stop_Time Total_Requests_To_Generate \
-    File_Path Percentage_To_Be_Executed Relay_Count Time_Unit";
+     Initial_Occupancy_Percentage Working_Set_Percentage Synthetic_Generator_Type Read_Percentage \
+     Address_Distribution Percentage_of_Hot_Region Generated_Aligned_Addresses \
+     Address_Alignment_Unit Request_Size_Distribution Average_Request_Size Variance_Request_Size \
+     Seed Average_No_of_Reqs_in_Queue Bandwidth Intensity Stop_Time Total_Requests_To_Generate \
+     File_Path Percentage_To_Be_Executed Relay_Count Time_Unit";
 const MAX_SECTORS: u64 = MAX_REQUEST_BYTES as u64 / SECTOR_BYTES;
 
 pub fn parse(
@@ -133,7 +133,8 @@ impl Reader<'_> {
         let units = [("NANOSECOND", "ns"), ("MICROSECOND", "us"), ("PICOSECOND", "ps")];
         let unit = self.optional("Time_Unit", |it| self.choice(it, &units))?;
         if unit.is_some_and(|unit| unit != "ns") && options.time_unit_ns.is_none() {
-            let text = "MQSim reads a trace's times as nanoseconds whatever Time_Unit says, and so they are here";
+            let text = "MQSim reads a trace's times as nanoseconds whatever Time_Unit says, and \
+                        so they are here";
             let warning = Diagnostic::new("time-unit-ignored", text);
             remarks
                 .warn(member.blame(
