@@ -86,6 +86,7 @@ impl SuperblockFtl {
             None => return false,
             Some(StripesEnded::Read { superblock }) => {
                 self.erase_if_unread(superblock, port);
+                self.wear_out_if_stuck();
                 return false;
             }
             Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock),

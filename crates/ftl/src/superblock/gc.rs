@@ -23,6 +23,12 @@ impl SuperblockFtl {
                 break;
             }
         }
+        self.wear_out_if_stuck();
+    }
+
+    /// Retired superblocks can leave a write without room, and nothing under way that would make any.
+    #[inline]
+    pub(super) fn wear_out_if_stuck(&mut self) {
         if !self.held.is_empty() && self.victims.is_empty() && self.stripes.is_idle() {
             self.worn_out |= self.space.retired_count > 0;
         }

@@ -169,6 +169,19 @@ fn levelling_narrows_the_spread_of_erases_and_the_limit_ends_the_drive() {
     );
 }
 
+#[test]
+fn a_drive_that_runs_out_of_room_during_a_read_is_worn_out() {
+    // Reads are so slow that one is the last work to end.
+    let timing = "timing.read=5ms timing.program=1us timing.erase=3us";
+    let sizes = "geometry.blocks_per_plane=32 ftl.spare_factor=0.3";
+    let device = drive(&format!("{sizes} {timing} wear.erase_limit=1"));
+    let workload = open("synthetic:requests=20000,reads=50%,size=4KiB");
+    for seed in 1..12 {
+        let options = RunOptions { seed, ..checked(Mode::Saturated) };
+        assert!(outcome(&device, &workload, &options).summary.lifetime.unwrap().worn_out);
+    }
+}
+
 fn small_tlc(settings: &str) -> Device {
     let small = "geometry.channels=2 geometry.chips_per_channel=1 geometry.pages_per_block=6 \
         geometry.blocks_per_plane=200 ftl.spare_factor=0.15 ftl.superblock.parity=false";
