@@ -91,7 +91,8 @@ def test_the_later_write_wins_wherever_a_policy_sends_it(keys, first_mixed_call)
     assert summary["mapping_table"]["entry_bits"] == 5 + 4 + 1 + 2 + 1 + 1
 
 
-def test_a_drive_shows_its_load_only_during_the_call():
+@pytest.mark.parametrize("scheduler", ["read-first", "fifo"])
+def test_a_drive_shows_its_load_only_during_the_call(scheduler):
     seen = []
 
     class Watching(flashlane.AllocationPolicy):
@@ -105,6 +106,7 @@ def test_a_drive_shows_its_load_only_during_the_call():
         "allocation.strategy": "watching",
         "initial.state": "empty",
         "host.link_rate": "unlimited",
+        "scheduler.policy": scheduler,
     }
     drive = flashlane.Simulation(small("page", keys))
     drive.submit("write", 0, 3 * 8192)
@@ -221,6 +223,26 @@ def test_a_policy_that_stops_progress_is_named(method, code, kind, keys, state):
     with pytest.raises(flashlane.SimulationError, match="policy my-") as caught:
         run_with(method, code, keys | {"initial.state": state}, kind)
     assert caught.value.code == "policy-stops-progress"
+
+
+@pytest.mark.parametrize("scheduler", ["read-first", "fifo"])
+def test_a_policy_is_named_when_only_the_buffer_waits_for_its_full_plane(scheduler):
+    class OnePlane(flashlane.AllocationPolicy):
+        name = "one-plane"
+
+        def allocate(self, lpn, drive):
+            return 0, 0, 0, 0
+
+    keys = {
+        "allocation.strategy": "one-plane",
+        "initial.state": "empty",
+        "scheduler.policy": scheduler,
+        "buffer": {"size": "8MiB", "flush": "eager"},
+    }
+    # A plane has 384 pages. The buffer takes all 400, so every request is answered.
+    writes = "synthetic:requests=400,reads=0%,size=8KiB,addresses=sequential"
+    with pytest.raises(flashlane.SimulationError, match="policy one-plane sent a write where all"):
+        flashlane.run(writes, small("page", keys))
 
 
 @pytest.mark.parametrize(

@@ -162,12 +162,14 @@ impl<'a> Untimed<'a> {
     /// The class that the allocation policy gives a write.
     #[inline(never)]
     fn allocate(&mut self, lpn: Lpn) -> u32 {
-        let Some(allocator) = &mut self.allocator else { return self.planes.class_of(lpn) };
-        let target = allocator.policy.allocate(lpn, None);
-        if allocator.assign(lpn, target) {
-            self.planes.start_over(self.array.geometry(), allocator.classes());
+        let Some(Allocator { policy, assignments }) = &mut self.allocator else {
+            return self.planes.class_of(lpn);
+        };
+        let target = policy.allocate(lpn, None);
+        if assignments.assign(lpn, target) {
+            self.planes.start_over(self.array.geometry(), assignments.classes());
         }
-        allocator.class_of(lpn)
+        assignments.class_of(lpn)
     }
 
     /// A plane that was full of valid pages has not been written to, so has not collected.

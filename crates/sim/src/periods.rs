@@ -33,7 +33,7 @@ impl Simulation {
         let (start_ns, busy_before) = self.period_start;
         with_drive!(&mut self.engine, drive => {
             let Backend { flash, ftl, buffer } = &mut drive.below;
-            let allocated = flash.allocator().map(|it| page_map_size(&self.device.spec(), &it.mapped_like()));
+            let allocated = flash.allocator().map(|it| page_map_size(&self.device.spec(), &it.assignments.mapped_like()));
             let (executor, flash) = flash.take_counters();
             Period {
                 duration_ns: end_ns - start_ns,

@@ -33,10 +33,15 @@ pub trait AllocationPolicy: DynClone + Send {
 
 dyn_clone::clone_trait_object!(AllocationPolicy);
 
-/// A policy, and the classes that its answers so far need.
 #[derive(Clone)]
 pub struct Allocator {
     pub policy: Box<dyn AllocationPolicy>,
+    pub assignments: Assignments,
+}
+
+/// A policy's answers so far, and the classes that they need.
+#[derive(Clone)]
+pub struct Assignments {
     geometry: Geometry,
     /// Each page's last target: a byte a level, 1 for `None`. 0 if it has had none.
     targets: LpnTable,
@@ -55,16 +60,13 @@ impl Allocator {
         requests: u64,
     ) -> Result<Allocator, Error> {
         let targets = LpnTable::new(pages, u64::from(u32::MAX >> 1), requests)?;
-        Ok(Allocator {
-            policy,
-            geometry,
-            targets,
-            named: None,
-            is_mixed: false,
-            varies: [false; 4],
-        })
+        let assignments =
+            Assignments { geometry, targets, named: None, is_mixed: false, varies: [false; 4] };
+        Ok(Allocator { policy, assignments })
     }
+}
 
+impl Assignments {
     pub fn last_target(&self, lpn: Lpn) -> Option<Target> {
         let bytes = (self.targets.get(lpn) as u32).to_le_bytes();
         (bytes != [0; 4]).then(|| bytes.map(|it| it.checked_sub(2)))

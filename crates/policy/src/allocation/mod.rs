@@ -10,7 +10,7 @@ mod strategy;
 mod striping;
 mod turns;
 
-pub use allocator::{AllocationPolicy, Allocator, Load, Target};
+pub use allocator::{AllocationPolicy, Allocator, Assignments, Load, Target};
 pub use block_choice::BlockChoice;
 pub use classes::Classes;
 pub use confinement::{Chips, Claim, Confinement};
