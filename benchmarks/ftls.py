@@ -62,7 +62,11 @@ def benchmark(options: Namespace) -> str:
             rounds[0][ftl][0],
             median(speeds[ftl][1] for speeds in rounds),
             simulate(
-                options, workload, "--device=vbp2014", f"--set=ftl.kind={ftl}"
+                options,
+                workload,
+                "--device=vbp2014",
+                "--set=initial.state=reads",
+                f"--set=ftl.kind={ftl}",
             ).cost.peak_bytes,
         )
         for ftl in REQUESTS

@@ -17,6 +17,7 @@ from benchmarks.table import markdown_table
 REQUESTS = 1_000_000
 SATURATED = "--mode=saturated"
 # The same capacity on eight times the channels, and a queue as deep for each.
+AS_PEERS = "--set=initial.state=reads"
 WIDE = ["--set=geometry.channels=32", "--set=geometry.blocks_per_plane=256"]
 RUNS = {
     "timed `CWDP` on `ssd-mlc`": (1, []),
@@ -49,7 +50,9 @@ def operation_costs_ns(options: Namespace) -> dict[str, float]:
         log(f"round {number + 1} of {options.repeats}")
         for name, (length, arguments) in RUNS.items():
             workload = generated(options, length * REQUESTS, SMALL)
-            run = simulate(options, workload, "--set=host.link_rate=unlimited", *arguments)
+            run = simulate(
+                options, workload, "--set=host.link_rate=unlimited", AS_PEERS, *arguments
+            )
             costs[name].append(run.engine_s * 1e9 / run.page_operations)
     return {name: min(found) for name, found in costs.items()}
 
@@ -78,7 +81,7 @@ def benchmark(options: Namespace) -> str:
     launch_s = min(simulate(options, str(trace)).cost.wall_s for _ in launches)
     python_s = min(run_command(options, [sys.executable, "-c", "pass"])[1].wall_s for _ in launches)
     short = generated(options, SHORT_TRACE_REQUESTS, "reads=30%,size=16KiB")
-    peak_bytes = simulate(options, short, *SIXTEEN_TB).cost.peak_bytes
+    peak_bytes = simulate(options, short, AS_PEERS, *SIXTEEN_TB).cost.peak_bytes
     deep = deep_queue_ratios(options)
     if options.json:
         figures = {"launch_s": launch_s, "python_s": python_s, "sixteen_tb_bytes": peak_bytes}

@@ -12,6 +12,7 @@ import flashlane
 study = {
     "device": "vbp2014",
     "workloads": sys.argv[1:] or ["like:hu2013/fin1,requests=10000"],
+    "set": {"initial.state": "reads"},  # As in the paper.
     "vary": {
         "ftl.kind": ["bast", "fast", "kast", "vbp-fast"],
         "ftl.concurrent_merges": [1, 16],

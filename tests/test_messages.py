@@ -70,9 +70,8 @@ def test_an_aged_drive_is_not_told_to_become_aged():
     reads = "synthetic:requests=50,reads=100%"
     for state, is_told in [("reads", True), ("aged", False)]:
         drive = flashlane.device("hu2013", SMALL | {"initial.state": state})
-        assert advice(flashlane.run(reads, drive).notes, "no-gc") == (
-            {"initial.state": "aged"} if is_told else {}
-        )
+        told = [it.settings for it in flashlane.run(reads, drive).notes if it.code == "no-gc"]
+        assert told == [{"initial.state": "aged"}] * is_told
         steady = flashlane.run(reads, drive, steady_state=True)
         assert ("initial.state" in advice(steady.warnings, "unsettled-few-writes")) == is_told
 

@@ -75,6 +75,22 @@ def test_none_leaves_a_level_dynamic(strategy, allocate, scheduler):
     assert figures(run_with("allocate", allocate, keys)) == figures(expected)
 
 
+def test_a_large_full_drive_is_laid_out_from_a_sample_of_the_answers():
+    asked = []
+
+    class Striping(flashlane.AllocationPolicy):
+        name = "striping"
+
+        def allocate(self, lpn, drive):
+            asked.append(None)
+            return lpn % 4, lpn // 4 % 4, None, None
+
+    drive = flashlane.Simulation(flashlane.device("hu2013", {"allocation.strategy": "striping"}))
+    lpns = range(0, drive.device.capacity_bytes // 2048, 9973)
+    assert [drive.locate(it * 2048)[:2] for it in lpns] == [(it % 4, it // 4 % 4) for it in lpns]
+    assert len(asked) < lpns[-1] / 5
+
+
 @pytest.mark.parametrize("keys", [{}, {"scheduler.policy": "fifo"}, {"buffer.size": "256KiB"}])
 @pytest.mark.parametrize("first_mixed_call", [0, 5000])
 def test_the_later_write_wins_wherever_a_policy_sends_it(keys, first_mixed_call):

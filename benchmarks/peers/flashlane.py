@@ -17,7 +17,8 @@ class Flashlane(Program):
 
     def prepare(self, case: Case, trace: Trace, folder: Path) -> Command:
         if case.drive == NVME_TLC:
-            return Command([str(self.path), "run", str(trace.path), "--device=nvme-tlc", "--json"])
+            drive = ["--device=nvme-tlc", "--set=initial.state=reads"]
+            return Command([str(self.path), "run", str(trace.path), *drive, "--json"])
         preset = _device_keys(SSD_MLC)
         settings: dict[str, object] = {"host.link_rate": "unlimited"}
         if case.drive != SSD_MLC:
@@ -25,9 +26,8 @@ class Flashlane(Program):
                 # The default threshold follows the spare factor, so it is always stated.
                 if value != preset[key] or key.startswith(("geometry.", "gc.")):
                     settings[key] = value
-        if trace.read_pages == 0:
-            # With no reads to put on flash beforehand, a first pass over the trace is wasted.
-            settings["initial.state"] = "empty"
+        # The peers hold only what is read. With no reads, a first pass over the trace is wasted.
+        settings["initial.state"] = "reads" if trace.read_pages else "empty"
         argv = [str(self.path), "run", str(trace.path), "--device", "ssd-mlc"]
         for key, value in settings.items():
             argv += ["--set", f"{key}={value}"]

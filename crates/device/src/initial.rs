@@ -19,9 +19,9 @@ pub enum AgeingMethod {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum InitialState {
-    #[default]
     Reads,
     Empty,
+    #[default]
     Full,
     Aged,
 }
@@ -51,7 +51,7 @@ impl InitialSettings {
             ),
         ]);
         vec![
-            key("initial.state", state, |it: &mut Self| &mut it.state).default("reads").help(
+            key("initial.state", state, |it: &mut Self| &mut it.state).default("full").help(
                 "What is on flash when the run starts. Putting it there takes no simulated time.",
             ),
             key("initial.fill", share(1.0), |it: &mut Self| &mut it.fill)

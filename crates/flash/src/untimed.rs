@@ -82,6 +82,11 @@ impl<'a> Untimed<'a> {
         self.allocator.is_some()
     }
 
+    /// Whether pages in order go round all the planes, and in the same order each time.
+    pub fn has_fixed_round(&self) -> bool {
+        self.allocator.is_none() && !self.planes.classes().are_confined()
+    }
+
     pub fn allocates_dynamically(&self) -> bool {
         !self.planes.classes().are_planes()
     }

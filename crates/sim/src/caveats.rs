@@ -15,7 +15,7 @@ fn gigabytes(bytes: u64) -> String {
     }
 }
 
-pub fn warnings(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
+pub fn warnings(summary: &Summary) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     if let Some(arrivals) = summary.arrivals.as_ref().filter(|it| it.outran_drive) {
         let offered =
@@ -40,36 +40,12 @@ pub fn warnings(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         );
         warnings.push(Diagnostic::new("worn-out", problem));
     }
-    warnings.extend(laid_out_for_its_reads(summary, device));
     warnings
-}
-
-/// `reads` loads pages in the order in which they will be read. Unless the address fixes a page's
-/// place, that order does, and so decides which reads meet on a chip.
-fn laid_out_for_its_reads(summary: &Summary, device: &Device) -> Option<Diagnostic> {
-    let (kind, requests) = (device.ftl_kind, &summary.figures.requests);
-    let follows_order =
-        kind.striped.is_some() || kind.binds_late && device.allocation.levels().degree() > 0;
-    let mostly_reads = requests.read_bytes > 3 * requests.write_bytes;
-    (device.initial.state == InitialState::Reads && follows_order && mostly_reads).then(|| {
-        let problem = "the initial state may decide this result: the workload mostly reads, and \
-                       its pages were placed in the order in which it reads them";
-        Diagnostic::new("layout-follows-reads", problem).suggest(
-            "For a layout that does not know the workload, use {}",
-            [Setting::to("initial.state", "full")],
-        )
-    })
 }
 
 pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     let (mut notes, figures) = (Vec::new(), &summary.figures);
     let requests = &figures.requests;
-    let was_simulated = summary.ageing.as_ref().is_some_and(|it| it.drive_writes > 0.0);
-    if was_simulated && device.ageing_method() == AgeingMethod::Drawn {
-        let problem = "no closed form gives the aged state under this FTL and these policies, so \
-                       the ageing was simulated";
-        notes.push(Diagnostic::new("ageing-simulated", problem));
-    }
     if requests.wrapped > 0 {
         let problem = format!(
             "{} of {} requests reach past the drive's {} and wrapped round to its start",
@@ -107,28 +83,26 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         );
     }
     if figures.flash.erases == 0 && device.zones().is_none() && summary.steady_state.is_none() {
-        notes.push(no_collection(summary, device));
+        notes.extend(no_collection(summary, device));
     }
     notes
 }
 
-fn no_collection(summary: &Summary, device: &Device) -> Diagnostic {
+fn no_collection(summary: &Summary, device: &Device) -> Option<Diagnostic> {
+    let writes = summary.figures.requests.write_bytes > 0;
     if summary.figures.gc.moved_pages > 0 {
         let problem = "collection moved data, but the run ended before its first erase, so no \
                        latency includes one. A longer workload has erases too";
-        return Diagnostic::new("no-erase", problem);
+        return Some(Diagnostic::new("no-erase", problem));
     }
     if device.initial.state == InitialState::Aged {
         let problem = "the drive is aged, but the workload wrote too little to start a collection";
-        return Diagnostic::new("no-gc", problem);
+        return writes.then(|| Diagnostic::new("no-gc", problem));
     }
     let problem = "garbage collection never started, so these are a new drive's figures";
     let note = Diagnostic::new("no-gc", problem)
         .suggest("For a used one, add {}", [Setting::to("initial.state", "aged")]);
-    match summary.figures.requests.write_bytes {
-        0 => note,
-        _ => note.suggest(" or {}", [Setting::named("steady_state")]),
-    }
+    Some(if writes { note.suggest(" or {}", [Setting::named("steady_state")]) } else { note })
 }
 
 /// Advises an aged drive in place of the steady state that `asked_by` asks for.

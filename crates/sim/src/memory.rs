@@ -5,8 +5,10 @@ use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_workload::Workload;
 
+use crate::initial::first_draw;
 use crate::memory_limits::available_bytes;
 use crate::options::RunOptions;
+use crate::terms::confinement_of;
 
 const CHECK_ENTRY_BYTES: u64 = 8;
 /// The state, queues and counters that the engine keeps for each of these.
@@ -31,12 +33,22 @@ pub(crate) fn most_requests(
     let is_aged = device.initial.state == InitialState::Aged;
     let asks_plugin =
         device.plugins().any(|it| !it.allows_drawing && (is_aged || it.key == "gc.placement"));
-    let writes_all =
-        starts_full && (device.ftl_kind.striped.is_none() || is_simulated || asks_plugin);
+    let is_computed =
+        device.ftl_kind.striped.is_some() || !is_aged && fills_in_rounds(device, workload);
+    let writes_all = starts_full && (!is_computed || is_simulated || asks_plugin);
     if writes_all || options.steady_state {
         return u64::MAX;
     }
     workload.map_or(STEPPED_REQUESTS, Workload::request_count)
+}
+
+/// Whether page mapping can compute where a full drive has its pages.
+fn fills_in_rounds(device: &Device, workload: Option<&Workload>) -> bool {
+    let tenants = workload.and_then(|it| it.tenants(first_draw(device, 0)).ok());
+    device.ftl_kind.binds_late
+        && device.geometry.bad_blocks() == 0
+        && device.allocation.strategy.plugin().is_none()
+        && confinement_of(&tenants.unwrap_or_default(), device).is_ok_and(|it| it.is_empty())
 }
 
 /// A generous estimate of a run's memory, its workload aside.

@@ -61,7 +61,7 @@ impl Outcome {
             detail: Detail::new(period, device.geometry.bad_blocks()),
             timeline,
             inside,
-            warnings: warnings(&summary, device),
+            warnings: warnings(&summary),
             notes: notes(&summary, device),
             summary,
         }

@@ -1,8 +1,8 @@
 //! What a simulation does only for policies that are not built in.
 
 use flashlane_base::{Diagnostic, Error, Setting};
-use flashlane_device::Device;
-use flashlane_policy::allocation::{Allocator, Confinement};
+use flashlane_device::{Device, InitialState};
+use flashlane_policy::allocation::{Allocator, Confinement, sampled_if_large};
 
 pub fn allocator_for(
     device: &Device,
@@ -19,7 +19,10 @@ pub fn allocator_for(
             .into());
     }
     let (geometry, pages) = (device.geometry, device.user_pages());
-    let policy = plugin.factory.allocation(&plugin.setup(geometry, pages, seed));
+    let mut policy = plugin.factory.allocation(&plugin.setup(geometry, pages, seed));
+    if matches!(device.initial.state, InitialState::Full | InitialState::Aged) {
+        policy = sampled_if_large(policy, pages, geometry.planes());
+    }
     Allocator::new(policy, geometry, pages, requests).map(Some)
 }
 

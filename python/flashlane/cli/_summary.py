@@ -7,6 +7,7 @@ from flashlane import Device
 from flashlane.cli._output import bold, headed_table
 from flashlane.core.amounts import counted, format_bytes, format_duration
 from flashlane.core.geometry import plane_count, shape
+from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
 
@@ -42,7 +43,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
     mode = counted(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
-    yield "Run", f"{mode}, initial state {device['initial']['state']}{checks}"
+    yield "Initial state", describe_initial_state(device)
+    yield "Run", f"{mode}{checks}"
 
 
 def _convergence(summary: Figures) -> Iterator[Row]:

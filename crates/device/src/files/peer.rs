@@ -49,6 +49,10 @@ impl Simulator {
         }
         let mut file = Translation { simulator: self, source, entries: &entries, document };
         (self.translate)(&mut file)?;
+        // Unless it is told to fill the drive, no other simulator starts with a full one.
+        if !file.document.settings.iter().any(|it| it.key == "initial.state") {
+            file.imitate(&[("initial.state", "reads")]);
+        }
         Ok(file.finish())
     }
 

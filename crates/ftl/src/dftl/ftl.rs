@@ -114,6 +114,13 @@ impl Ftl for Dftl {
         self.pages.preload(writes, flash)
     }
 
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+        let taken = self.pages.preload_in_bulk(pages, flash)?;
+        let map_pages = taken.div_ceil(self.entries_per_page) as usize;
+        self.translation.iter_mut().take(map_pages).for_each(|it| it.is_stale = true);
+        Ok(taken)
+    }
+
     /// Writes each translation page that maps initial data.
     fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
         let pages = (0..).zip(&mut self.translation);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
-use flashlane_base::{Diagnostic, DieId, Fault, Lpn, PlaneId, Ppa};
+use flashlane_base::{Diagnostic, DieId, Fault, Lpn, Pba, PlaneId, Ppa};
 use flashlane_flash::{
     Cause, Data, FlashPort, GcStep, LateBinding, PageRead, PageWrite, Ticket, Untimed, Urgency,
     Work,
@@ -12,6 +12,7 @@ use flashlane_flash::{
 use flashlane_nand::Use;
 use flashlane_policy::report::Reporter;
 
+use super::space::Stream;
 use super::state::{PageFtl, floor_blocks};
 use super::usage::STREAM_NAMES;
 use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
@@ -95,6 +96,35 @@ impl Ftl for PageFtl {
     ) -> Result<(), Fault> {
         self.write(writes, flash);
         flash.settle(self)
+    }
+
+    /// Whole rows of blocks. Bad blocks, or a strategy without a fixed round, would break the pattern.
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+        let geometry = self.space.geometry;
+        if !flash.has_fixed_round() || geometry.bad_blocks() > 0 {
+            return Ok(0);
+        }
+        let (planes, block_pages) = (u64::from(geometry.planes()), geometry.pages_per_block);
+        let row_pages = planes * u64::from(block_pages);
+        let rows = pages / row_pages;
+        let round = (0..planes).map(|lpn| flash.next_plane(Lpn(lpn), |_| true));
+        self.map.in_order.deal(rows * row_pages, round.collect::<Result<_, _>>()?);
+        let follows_data = flash.probes().follow_data();
+        for plane in geometry.all_planes() {
+            for block in (0..rows as u32).map(|block| Pba { plane, block }) {
+                self.space.ready(plane, Stream::Host, false);
+                self.space.take_run(block.page(0), Stream::Host, block_pages);
+                if !follows_data {
+                    flash.fill_block(block.page(block_pages - 1));
+                    continue;
+                }
+                for at in (0..block_pages).map(|page| block.page(page)) {
+                    let lpn = self.map.owner(self.space.numbers.of(at));
+                    flash.submit(Work::program(at, Data::initial(lpn), Cause::Host));
+                }
+            }
+        }
+        flash.settle(self).map(|()| rows * row_pages)
     }
 
     fn draw_aged(

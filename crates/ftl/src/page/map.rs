@@ -6,11 +6,14 @@ use flashlane_base::store::{Density, LpnTable, Prefetch, WideTable};
 use flashlane_base::{Error, Lpn, Ppn};
 use flashlane_nand::Geometry;
 
+use super::in_order::InOrder;
+
 #[derive(Clone)]
 pub struct PageMap {
-    /// A PPN plus one, so that untouched memory reads as unmapped.
+    /// Each holds a page's number plus one, so that untouched memory leaves the answer to `in_order`.
     l2p: LpnTable,
     p2l: WideTable,
+    pub in_order: InOrder,
 }
 
 impl PageMap {
@@ -22,7 +25,8 @@ impl PageMap {
     ) -> Result<PageMap, Error> {
         Ok(PageMap {
             l2p: LpnTable::new(logical_pages, geometry.pages(), requests)?,
-            p2l: WideTable::zeroed(geometry.pages(), logical_pages - 1, density)?,
+            p2l: WideTable::zeroed(geometry.pages(), logical_pages, density)?,
+            in_order: InOrder::new(&geometry, logical_pages)?,
         })
     }
 
@@ -37,41 +41,51 @@ impl PageMap {
 
     #[inline(always)]
     pub fn get(&self, lpn: Lpn) -> Option<Ppn> {
-        self.l2p.get(lpn).checked_sub(1).map(Ppn)
+        self.decode(lpn, self.l2p.get(lpn))
+    }
+
+    #[inline(always)]
+    fn decode(&self, lpn: Lpn, entry: u64) -> Option<Ppn> {
+        entry.checked_sub(1).map(Ppn).or_else(|| self.in_order.ppn_of(lpn))
     }
 
     /// The logical page that was last written to a physical one.
     #[inline(always)]
     pub fn owner(&self, ppn: Ppn) -> Lpn {
-        Lpn(self.p2l.get(ppn.index()))
+        self.p2l.get(ppn.index()).checked_sub(1).map_or_else(|| self.in_order.owner(ppn), Lpn)
     }
 
     /// Lends the P2L entry of a free page.
     #[inline(always)]
     pub fn set_owner(&mut self, ppn: Ppn, lpn: Lpn) {
-        self.p2l.set(ppn.index(), lpn.0);
+        self.p2l.set(ppn.index(), lpn.0 + 1);
     }
 
     /// Unlike `replace`, it need not wait for the old entry to come from memory.
     #[inline(always)]
     pub fn set(&mut self, lpn: Lpn, ppn: Ppn) {
         self.l2p.set(lpn, ppn.0 + 1);
-        self.p2l.set(ppn.index(), lpn.0);
+        self.set_owner(ppn, lpn);
     }
 
     #[inline(always)]
     pub fn replace(&mut self, lpn: Lpn, ppn: Ppn) -> Option<Ppn> {
-        self.p2l.set(ppn.index(), lpn.0);
-        self.l2p.replace(lpn, ppn.0 + 1).checked_sub(1).map(Ppn)
+        self.set_owner(ppn, lpn);
+        let entry = self.l2p.replace(lpn, ppn.0 + 1);
+        self.decode(lpn, entry)
     }
 
     pub fn first_mapped_in(&self, lpns: Range<Lpn>) -> Option<Lpn> {
-        self.l2p.first_set_in(lpns)
+        let untrimmed = self.in_order.first_untrimmed_in(lpns.clone());
+        self.l2p.first_set_in(lpns.start..untrimmed.unwrap_or(lpns.end)).or(untrimmed)
     }
 
     pub fn remove(&mut self, lpn: Lpn) -> Option<Ppn> {
         let old = self.get(lpn)?;
-        self.l2p.set(lpn, 0);
+        if self.l2p.get(lpn) != 0 {
+            self.l2p.set(lpn, 0);
+        }
+        self.in_order.trim(lpn);
         Some(old)
     }
 }

@@ -14,6 +14,7 @@ mod audit;
 mod drawn;
 mod ftl;
 mod gc;
+mod in_order;
 mod map;
 mod space;
 mod state;

@@ -60,6 +60,10 @@ impl Classes {
         }
     }
 
+    pub fn are_confined(&self) -> bool {
+        self.striping.is_some()
+    }
+
     /// Stripes each tenant's pages over its own chips, in the strategy's order.
     pub fn confined(
         self,

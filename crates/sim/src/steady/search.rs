@@ -11,7 +11,7 @@ use flashlane_device::Device;
 use super::course::Course;
 use super::fast_forward::{Arrival, fast_forward, obstacle};
 use super::rounds::Rounds;
-use super::verdict::{capped, hopeless, nearly_empty, verdict};
+use super::verdict::{capped, hopeless, verdict};
 use crate::metrics::{Arrivals, EraseCounts, Figures, Period, SteadyState};
 use crate::options::RunOptions;
 use crate::replay::Replayer;
@@ -93,8 +93,6 @@ pub(crate) fn replay_until_steady(
         curves: rounds.recorder.curves(user_pages),
         wear_curve: rounds.wear,
     };
-    let unsettled = unsettled.map(|reason| reason.about("no steady state"));
-    let empty = nearly_empty(replayer).filter(|_| replayer.totals().collections > 0);
-    let warnings = unsettled.into_iter().chain(empty).collect();
+    let warnings = Vec::from_iter(unsettled.map(|reason| reason.about("no steady state")));
     Ok(Ending { period, arrivals, steady_state, warnings, notes })
 }

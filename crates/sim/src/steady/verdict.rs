@@ -1,7 +1,6 @@
-//! Why a replay ends without a steady state, or in one that misleads.
+//! Why a replay ends without a steady state.
 
 use flashlane_base::{Diagnostic, Setting};
-use flashlane_device::InitialState;
 
 use crate::caveats;
 use crate::metrics::{Arrivals, Period};
@@ -10,8 +9,6 @@ use crate::replay::{Replayer, Totals};
 
 /// A workload that touches more pages than this for each that it writes would take hours to fill a drive.
 const MAX_PAGES_PER_WRITE: u64 = 200;
-
-const NEARLY_EMPTY_SHARE: f64 = 0.25;
 
 /// Why to stop: with `Ok`, because the drive has settled.
 pub type Stop = Option<Result<(), Diagnostic>>;
@@ -67,22 +64,4 @@ pub fn capped(max_drive_writes: f64, totals: Totals, cause: Option<&str>) -> Dia
     let problem = format!("the drive {state} at the cap of {max_drive_writes} drive-writes{cause}");
     Diagnostic::new("unsettled-at-cap", problem)
         .suggest("Raise {}", [Setting::named("max_drive_writes")])
-}
-
-/// `reads` loads only what the first round reads, so a generator of a small span leaves the rest empty.
-pub fn nearly_empty(replayer: &Replayer<'_>) -> Option<Diagnostic> {
-    let (simulation, device) = (&replayer.simulation, replayer.simulation.device());
-    if device.initial.state != InitialState::Reads || !replayer.workload.is_generated() {
-        return None;
-    }
-    let valid_pages: u64 = simulation.blocks().iter().map(|it| u64::from(it.valid_pages)).sum();
-    let share = valid_pages as f64 / device.user_pages() as f64;
-    (share < NEARLY_EMPTY_SHARE).then(|| {
-        let problem = format!(
-            "the drive is nearly empty: {:.1}% of it holds data, so collection has little to move",
-            100.0 * share
-        );
-        Diagnostic::new("nearly-empty", problem)
-            .suggest("For a drive in use, add {}", [Setting::to("initial.state", "aged")])
-    })
 }

@@ -55,21 +55,3 @@ fn counts_run_on_through_the_rounds_of_a_steady_state() {
     );
     assert!(wear.drive_writes.last().unwrap() * 1.06 > steady.drive_writes);
 }
-
-#[test]
-fn a_layout_that_follows_the_reads_is_warned_of_where_it_changes_the_result() {
-    let workload = open("synthetic:requests=5000,reads=100%,size=8KiB");
-    let run = |strategy: &str, state: &str| {
-        let settings = format!(
-            "geometry.blocks_per_plane=32 host.queue_depth=8 allocation.strategy={strategy} \
-             initial.state={state}"
-        );
-        let options = RunOptions { mode: Mode::Saturated, ..RunOptions::default() };
-        let run = outcome(&crate::support::device("ssd-mlc", &settings), &workload, &options);
-        let is_warned = run.warnings.iter().any(|it| it.code == "layout-follows-reads");
-        (run.summary.figures.iops.unwrap(), is_warned)
-    };
-    let runs = [("F", "reads"), ("F", "full"), ("CWDP", "reads")].map(|it| run(it.0, it.1));
-    assert_eq!(runs.map(|it| it.1), [true, false, false]);
-    assert!(runs[0].0 < 0.9 * runs[1].0 && (runs[1].0 / runs[2].0 - 1.0).abs() < 0.02);
-}

@@ -17,7 +17,7 @@ mod exact;
 mod fast_forward;
 mod hints;
 mod hybrid;
-
+mod initial_state;
 mod inside;
 mod limits;
 mod modern_flash;

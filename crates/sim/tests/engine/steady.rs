@@ -149,12 +149,3 @@ fn a_run_that_has_converged_is_within_five_percent_of_a_very_long_one() {
         assert_within(0.05, steady.figures.write_amplification.unwrap(), long_run);
     }
 }
-
-#[test]
-fn a_generator_that_barely_fills_the_drive_says_so() {
-    let says_so = |settings, addresses| {
-        skewed(settings, addresses, 3.0).warnings.iter().any(|it| it.code == "nearly-empty")
-    };
-    assert!(says_so("", "span=1MiB"));
-    assert!(!says_so("", "span=8MiB") && !says_so("initial.state=aged", "span=1MiB"));
-}

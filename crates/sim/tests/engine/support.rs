@@ -10,8 +10,10 @@ use flashlane_workload::{Op, Options, Request, Workload};
 /// The page size of `hu2013`.
 pub const PAGE: u64 = 2048;
 
-/// `settings` is `key=value` pairs, separated by blanks.
+/// `settings` is `key=value` pairs, separated by blanks. Unless they name another state, the drive
+/// holds only what is read, which is what the figures that are worked out by hand assume.
 pub fn try_device(preset: &str, settings: &str) -> Result<Device, String> {
+    let settings = format!("initial.state=reads {settings}");
     let pairs: Vec<_> = settings.split_whitespace().map(|it| it.split_once('=').unwrap()).collect();
     Device::preset(preset, &pairs).map_err(|error| error.to_string())
 }

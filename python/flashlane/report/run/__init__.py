@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import Device, Workload
 from flashlane.core.amounts import counted
+from flashlane.core.initial_state import describe_initial_state
 from flashlane.report import curves
 from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
 from flashlane.report.kit.theme import PALETTE
@@ -35,6 +36,8 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     notices = [Notice(f"Warning: {text}") for it in sources for text in it.warnings]
     if workload.is_generated:
         notices.append(synthetic_notice(1, 1))
+    state = describe_initial_state(summary["device"])
+    notices.append(Notice(f"The initial state was {state}.", "plain"))
     if steady:
         text = (
             f"The workload was played {counted(steady['rounds'], 'time')}. The parts of the "
