@@ -179,7 +179,7 @@ impl Workload {
         }
     }
 
-    /// A stable hash of what will be replayed: the same for a file however it is saved.
+    /// A hash of what will be replayed: the same for a file however it is saved.
     pub fn fingerprint(&self) -> String {
         let mut hash = Xxh3::new();
         let Options { speed, refuse_out_of_range, .. } = self.options;
@@ -227,13 +227,8 @@ fn hash_requests(feed: Feed, hash: &mut Xxh3) {
         for request in batch {
             bytes.extend(request.arrival_ns.to_le_bytes());
             bytes.extend(request.offset_bytes.to_le_bytes());
-            bytes.extend((request.size_bytes as u32).to_le_bytes());
-            // Stored fingerprints cover four bytes of size, and no hint.
-            let rest = request.size_bytes >> 32 << 8 | u64::from(request.hint);
-            bytes.push(request.op as u8 | u8::from(rest != 0) << 7);
-            if rest != 0 {
-                bytes.extend(rest.to_le_bytes());
-            }
+            bytes.extend(request.size_bytes.to_le_bytes());
+            bytes.extend([request.op as u8, request.hint]);
         }
         hash.update(&bytes);
     }

@@ -34,7 +34,7 @@ const MAX_STREAMS: u64 = 1024;
 const MAX_SPAN_BYTES: u64 = 1 << 60;
 const MAX_DURATION_NS: u64 = 100 * 365 * 24 * 3_600_000_000_000;
 
-/// Its `Debug` text is hashed into fingerprints, so renaming a field changes them.
+/// Its `Debug` text is hashed into fingerprints.
 #[derive(Debug, Clone)]
 pub struct Spec {
     pub(super) requests: u64,
@@ -228,8 +228,7 @@ impl Spec {
 
     /// A text that two descriptions share only if they generate the same requests.
     pub fn canonical_text(&self) -> String {
-        // Stored fingerprints have no such field.
-        format!("{self:?}").replace(", trim_share: 0.0 }", " }")
+        format!("{self:?}")
     }
 
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {
