@@ -49,6 +49,7 @@ DRAWN: dict[str, dict[str, object]] = {
 SHARING_STUDY = """
 workloads = ["{workload}"]
 modes = ["timed", "saturated"]
+seeds = [1]
 [set]
 initial.state = "aged"
 geometry.blocks_per_plane = {blocks}

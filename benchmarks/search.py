@@ -17,6 +17,7 @@ BUDGET, NEAR = 200, 0.02
 STUDY: dict[str, Any] = {
     "workloads": ["like:tavakkol2016/fin1,requests=2000,span=64MiB"],
     "modes": ["saturated"],
+    "seeds": [1],
     "set": {
         "geometry.blocks_per_plane": 32,
         "geometry.pages_per_block": 16,

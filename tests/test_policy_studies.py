@@ -1,6 +1,8 @@
 """Policies written in Python, in sweeps."""
 
 import os
+import shutil
+import subprocess
 import sys
 
 import pytest
@@ -36,6 +38,7 @@ class Weighted(flashlane.VictimPolicy):
 STUDY = {
     "workloads": ["synthetic:requests=5000,reads=0%"],
     "modes": ["saturated"],
+    "seeds": [1],
     "set": PAGE | {"initial.state": "full"},
     "vary": {"gc.policy": ["greedy", "weighted"], "policy.weighted.weight": [0, 3.5, -1]},
 }
@@ -84,10 +87,102 @@ def test_a_stored_run_is_repeated_only_if_its_policy_has_changed(plugin, tmp_pat
 
 
 def test_another_process_finds_the_stored_runs(plugin, cli, tmp_path):
-    study = 'workloads = ["synthetic:requests=10"]\n[vary]\n"gc.policy" = ["greedy", "weighted"]'
+    study = 'workloads = ["synthetic:requests=10"]\nseeds = [1]\n'
+    study += 'vary.gc.policy = ["greedy", "weighted"]'
     (tmp_path / "study.toml").write_text(study)
     command = "sweep", "study.toml", "--out", "out", "--plugin", "plugin.py", "--no-report"
     cli(*command)
     assert "to simulate: 0" in cli(*command).stderr
     (tmp_path / "weights.py").write_text("def weigh(weight, erases): return weight * erases**2")
     assert "to simulate: 1" in cli(*command).stderr
+
+
+REACHING = """
+import functools, json, os, pathlib
+import flashlane
+import scoring
+
+HERE = pathlib.Path(__file__).parent
+SCALED = functools.partial(scoring.scaled, 2)
+
+class Reaching(flashlane.VictimPolicy):
+    name = "reaching"
+
+    def __init__(self):
+        import late
+        self.figures = {
+            "deep": scoring.deep(),
+            "loaded": scoring.LOADED,
+            "partial": SCALED(),
+            "late": late.VALUE,
+            "named": __import__("na" + "med").VALUE,
+            "opened": json.loads((HERE / "opened.json").read_text()),
+            "variable": int(os.environ["REACHING"]),
+        }
+
+    def choose(self, blocks):
+        return blocks.valid.argmin()
+
+    def statistics(self):
+        return self.figures
+"""
+SCORING = """
+import pathlib
+from deep import VALUE
+LOADED = int(pathlib.Path(__file__).with_name("loaded.txt").read_text())
+def deep(): return VALUE
+def scaled(factor): return factor * 1
+"""
+
+
+def test_a_change_to_anything_that_a_policy_reaches_is_a_new_run(tmp_path, monkeypatch):
+    files = dict.fromkeys(["deep.py", "late.py", "named.py"], "VALUE = 1")
+    files |= {"loaded.txt": "1", "opened.json": "1", "scoring.py": SCORING, "plugin.py": REACHING}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setenv("REACHING", "1")
+    study = STUDY | {"workloads": "synthetic:requests=9", "vary": {"gc.policy": ["reaching"]}}
+
+    def figure(name):
+        load_plugin(str(tmp_path / "plugin.py"))
+        table = flashlane.sweep(study, tmp_path / "out", jobs=1, report=False)
+        for module in ("scoring", "deep", "late", "named"):
+            sys.modules.pop(module, None)
+        return table[f"policy.reaching.{name}"].item()
+
+    def stored():
+        return {it: it.stat().st_ino for it in tmp_path.glob("out/*/v1/*.json")}
+
+    assert figure("deep") == 1
+    first = stored()
+    assert figure("deep") == 1 and stored() == first
+    for name, text in files.items():
+        if name != "plugin.py":
+            (tmp_path / name).write_text(text.replace("1", "7"))
+            found = figure("partial") / 2 if name == "scoring.py" else figure(name.split(".")[0])
+            assert found == 7, name
+    monkeypatch.setenv("REACHING", "7")
+    assert figure("variable") == 7
+
+
+def test_a_policy_travels_when_its_packages_are_on_pythonpath(plugin, tmp_path):
+    import cloudpickle
+
+    shutil.copytree(cloudpickle.__path__[0], tmp_path / "packages/cloudpickle")
+    (tmp_path / "packages/locked.py").write_text("import threading; LOCK = threading.Lock()")
+    (tmp_path / "packages/locked-1.dist-info").mkdir()
+    (tmp_path / "packages/locked-1.dist-info/RECORD").write_text("locked.py,,")
+    source = PLUGIN.replace("import os", "import os, locked").replace("os.getpid()", "id(locked)")
+    code = f"""{source}
+from flashlane.policy.packed import PackedDevice
+print(PackedDevice(flashlane.device("ssd-mlc", {{"gc.policy": "weighted"}})).open()._plugins)"""
+    paths = os.pathsep.join([str(tmp_path / "packages"), os.environ.get("PYTHONPATH", ".")])
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == "['weighted']\n", done.stderr

@@ -82,7 +82,7 @@ def test_what_does_not_apply_is_said_and_not_drawn(results):
 
 def test_the_command_writes_a_plot_with_its_data(cli, tmp_path):
     study = {"workloads": "synthetic:requests=50", "vary": {"geometry.channels": [1, 2]}}
-    table = flashlane.sweep(study, tmp_path / "out", report=False)
+    table = flashlane.sweep(study | {"seeds": [1]}, tmp_path / "out", report=False)
     cli("report", "out", "--figures", "pdf", "--plot", "duration_s vs geometry.channels")
     stem = tmp_path / "out/figures/duration-s-vs-geometry-channels"
     assert pl.read_csv(f"{stem}.csv")["y"].to_list() == table["duration_s"].to_list()

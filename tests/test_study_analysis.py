@@ -60,7 +60,7 @@ def test_ratios_are_taken_by_workload_and_then_averaged():
     analysis = Analysis(results_of(FIGURES))
     assert analysis.by_class["r"].select("design", "iops", "response_time", "optimal").rows() == [
         ("B", 2.0, pytest.approx(0.6), True),
-        ("C", 1.5, pytest.approx(0.9), True),
+        ("C", 1.5, pytest.approx(0.9), False),
         ("A", 1.0, 1.0, False),
     ]
     assert analysis.by_class["w"]["design"].to_list() == ["C", "B", "A"]
@@ -210,6 +210,38 @@ def test_an_edge_that_may_be_noise_earns_no_place_on_the_front():
         ("r1", "B"): [(10, 11), (10, 10), (10, 11)],
     }
     assert Analysis(results_of(figures)).overall["rank"].to_list() == [0, 1]
+
+
+def test_an_edge_that_may_be_noise_over_another_of_the_front_earns_none_either():
+    figures = {
+        ("r1", "A"): [(100, 20), (100, 20), (100, 20)],
+        ("r1", "B"): [(50, 11.1), (50, 10.9), (50, 11.1)],
+        ("r1", "C"): [(10, 10.9), (10, 11.1), (10, 10.9)],
+    }
+    overall = Analysis(results_of(figures)).overall
+    assert overall.select("design", "optimal").rows() == [("A", True), ("B", True), ("C", False)]
+
+
+@pytest.mark.parametrize(
+    ("average", "shown", "words"),
+    [("arithmetic", (1.12, 1.6), "30% shorter"), ("geometric", (1.6**0.5, 2), "37% shorter")],
+)
+def test_the_figures_beside_a_ratio_have_that_ratio(average, shown, words):
+    # Of 1 and 4, weighted by 1 and 1/4, the mean is 1.6. Of 1 and 1.6, it is 1.12.
+    figures = {("r1", "A"): [(1, 1)], ("r1", "B"): [(1, 1)]}
+    figures |= {("r2", "A"): [(1, 4)], ("r2", "B"): [(1, 1.6)]}
+    analysis = Analysis(results_of(figures, average=average))
+    assert tuple(analysis.overall["average.latency_us.all.mean"]) == pytest.approx(shown)
+    assert words in analysis.recommendation
+
+
+def test_runs_too_short_for_iops_are_ranked_on_what_they_have():
+    columns = {"iops": pl.lit(None, pl.Float64)}
+    analysis = Analysis(results_of(FIGURES, columns=columns))
+    assert analysis.overall["design"].to_list() == ["B", "C", "A"]
+    assert [it.code for it in analysis.doubts] == ["objective-left-out"]
+    alone = Analysis(results_of(FIGURES, modes=["saturated"], columns=columns))
+    assert alone.overall["rank"].count() == 0 and "longer workload" in alone.recommendation
 
 
 def test_a_constraint_that_is_met_within_the_noise_is_marked():

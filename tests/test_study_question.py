@@ -91,6 +91,7 @@ def test_wear_is_compared_at_equal_host_writes(tmp_path):
     study = {
         "workloads": ["synthetic:requests=1000,reads=0%,addresses=hot-cold"],
         "modes": ["saturated"],
+        "seeds": [1],
         "steady_state": True,
         "set": drive,
         "vary": {"ftl.spare_factor": [0.2, 0.6]},

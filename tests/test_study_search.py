@@ -22,6 +22,7 @@ VARY = {
 STUDY = {
     "workloads": ["synthetic:requests=200,span=16MiB"],
     "modes": ["saturated"],
+    "seeds": [1],
     "set": {"geometry.blocks_per_plane": 64},
     "vary": VARY,
 }
@@ -81,6 +82,19 @@ def test_a_space_may_be_vast_and_hold_drives_that_cannot_work(tmp_path):
         tmp_path, 10, vary=vary, set={"gc.policy": "d-choices", "geometry.blocks_per_plane": 64}
     )
     assert table["geometry.blocks_per_plane"].to_list() == [64] * 10
+
+
+def test_it_spends_its_budget_where_one_design_in_two_hundred_can_run(tmp_path):
+    vary = {"ftl.spare_factor": [0.2, *(it / 1e5 for it in range(1, 200))]}
+    table = sweep(tmp_path, 30, vary=vary | {"host.queue_depth": range(1, 41)})
+    assert table["ftl.spare_factor"].to_list() == [0.2] * 30
+
+
+def test_it_finds_every_design_that_can_run_and_then_ends():
+    search, known = Search([range(30)] * 2, 1, lambda it: it[0] * it[1] == 24), {}
+    while points := search.propose(known, 3):
+        known |= dict.fromkeys(points, 1.0)
+    assert sorted(x for x, _ in known) == [1, 2, 3, 4, 6, 8, 12, 24]
 
 
 def test_optuna_is_imported_only_for_a_search(tmp_path):

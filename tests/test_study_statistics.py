@@ -37,15 +37,17 @@ def test_equal_designs_seldom_have_a_winner(designs, seeds, noise):
     }
     rate = np.mean([tied.sum() == 1 for tied in ties([1] * designs, seeds, spreads[noise])])
     print(f"false winners, {designs} designs, {seeds} seeds, {noise}: {rate:.1%}")
-    assert rate <= 0.1
+    assert rate <= 0.04
 
 
-@pytest.mark.parametrize(("designs", "seeds"), [(2, 5), (4, 5), (65, 5), (65, 3)])
-def test_a_gap_of_five_per_cent_is_found_through_noise_of_one(designs, seeds):
+@pytest.mark.parametrize(
+    ("designs", "seeds", "least"), [(2, 5, 0.9), (4, 5, 0.7), (4, 10, 0.99), (65, 10, 0.99)]
+)
+def test_a_gap_of_five_per_cent_is_found_through_noise_of_one(designs, seeds, least):
     found = ties([0.95] + [1] * (designs - 1), seeds, 0.01)
     rate = np.mean([tied[0] and tied.sum() == 1 for tied in found])
     print(f"gaps found, {designs} designs, {seeds} seeds: {rate:.1%}")
-    assert rate >= (0.9 if seeds == 5 else 0.7)
+    assert rate >= least
 
 
 @pytest.mark.parametrize("average", ["arithmetic", "geometric"])
@@ -57,6 +59,13 @@ def test_an_interval_holds_the_truth_nineteen_times_in_twenty(average, seeds):
         found = estimate(values, values[0], average)
         hits.append(abs(found.ratios[1] - 1.5) <= half_widths(found.deviations)[1])
     assert 0.935 <= np.mean(hits) <= 0.965
+
+
+@pytest.mark.parametrize(("gap", "is_tied"), [(2.0, True), (2.1, False)])
+def test_a_tie_ends_at_students_critical_value(gap, is_tied):
+    # These differences have a deviation of 1, and t(4) at 1% is 4.604: 4.604 / 5**0.5 is 2.059.
+    values = np.array([[[100.0] * 5], [100 + gap + np.array([-1, -1, 0, 1, 1])]])
+    assert tied_with(0, [estimate(values, values[0], "arithmetic")])[1] == is_tied
 
 
 def test_an_interval_is_students_on_the_paired_differences():

@@ -25,6 +25,7 @@ SMALL = {"geometry.blocks_per_plane": 32, "geometry.pages_per_block": 32}
 LONG_STUDY = """
 workloads = ["synthetic:requests=30000,reads=30%,size=8KiB,gap=1ms,span=64MiB"]
 modes = ["timed", "saturated"]
+seeds = [1]
 [set]
 geometry.blocks_per_plane = 64
 [vary]
@@ -35,7 +36,7 @@ host.queue_depth = [8, 32]
 
 def study_of(*strategies, **keys):
     vary = {"allocation.strategy": strategies or ["CWDP", "F"]}
-    return {"workloads": [SYNTHETIC], "set": SMALL, "vary": vary} | keys
+    return {"workloads": [SYNTHETIC], "seeds": [1], "set": SMALL, "vary": vary} | keys
 
 
 def sweep(study, out, **options):
@@ -140,9 +141,9 @@ def test_another_engine_runs_again_but_still_reads_the_results(tmp_path, simulat
 def test_a_trace_is_decoded_once_and_no_port_is_opened(tmp_path, monkeypatch):
     from flashlane.study import workloads
 
-    opened, real = [], workloads.open_workload
+    opened, real = [], workloads.open_with_files
     monkeypatch.setattr(
-        workloads, "open_workload", lambda *args: opened.append(args) or real(*args)
+        workloads, "open_with_files", lambda *args: opened.append(args) or real(*args)
     )
     monkeypatch.setattr(socket, "socket", None)
     table = sweep(study_of(workloads=[write_trace(tmp_path / "a.csv")]), tmp_path / "out")

@@ -74,7 +74,7 @@ def test_bad_input_exits_2_and_leaves_the_old_output(cli, tmp_path):
     (tmp_path / "out.trace").write_text("old")
     done = cli("trace", "convert", "-", "out.trace", input=MSR + "1,hm,0,Read,x,512,1\n", status=2)
     assert "standard input, line 4: the offset 'x'" in done.stderr
-    assert "being read" in cli("trace", "convert", "hm.csv", "./hm.csv", status=2).stderr
+    assert "is an input" in cli("trace", "convert", "hm.csv", "./hm.csv", status=2).stderr
     assert "needs a file" in cli("trace", "convert", "hm.csv", "a.parquet.gz", status=2).stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "hm.csv": MSR,

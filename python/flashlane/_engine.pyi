@@ -48,7 +48,9 @@ class Workload:
         options: _Pairs,
         decode_parquet: Callable[[str, str], Iterable[_ArrowStream]],
         progress: _Progress | None,
-    ) -> Workload: ...
+    ) -> tuple[Workload, list[str]]:
+        """Also returns the files that were read. Standard input is `-`."""
+
     @staticmethod
     def from_frame(
         tables: Iterable[_ArrowStream], options: _Pairs, progress: _Progress | None

@@ -1,8 +1,9 @@
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use flashlane_base::Error;
-use flashlane_workload::{Options, ParquetFile};
+use flashlane_workload::{Options, ParquetFile, with_opened_files};
 use pyo3::prelude::*;
 
 use crate::batches;
@@ -15,6 +16,7 @@ pub struct Workload(pub Arc<flashlane_workload::Workload>);
 
 #[pymethods]
 impl Workload {
+    /// Also returns the files that were read.
     #[staticmethod]
     fn open(
         py: Python<'_>,
@@ -22,10 +24,10 @@ impl Workload {
         options: Vec<(String, String)>,
         decode_parquet: Py<PyAny>,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<Self> {
+    ) -> PyResult<(Self, Vec<OsString>)> {
         let options = parse_options(&options)?;
         let (sender, failures) = mpsc::channel();
-        let read = supervise(py, progress, move |watch| {
+        let (read, files) = supervise(py, progress, move |watch| {
             let decode = |file: &ParquetFile| {
                 let tables = Python::try_attach(|py| {
                     let tables = decode_parquet.call1(py, (file.path.as_os_str(), &file.name))?;
@@ -38,9 +40,12 @@ impl Workload {
                 batches::frame(tables, sender.clone())
             };
             let mut report = |done, total| watch.report("reading", done, total);
-            flashlane_workload::Workload::open_with(&name, &options, &decode, &mut report)
+            with_opened_files(|| {
+                flashlane_workload::Workload::open_with(&name, &options, &decode, &mut report)
+            })
         })?;
-        Self::explained(read, &failures)
+        let files = files.into_iter().map(PathBuf::into_os_string).collect();
+        Ok((Self::explained(read, &failures)?, files))
     }
 
     /// From a table that Python decodes, and hands over a piece at a time.

@@ -4,7 +4,7 @@
 //!
 //! Each module imports only from the lines above its own:
 //!
-//! 1. `request`, `tenant`, `class`, `monitor` and `wording` are what the rest share.
+//! 1. `request`, `tenant`, `class`, `opened`, `monitor` and `wording` are what the rest share.
 //! 2. `options` holds the user's choices. `zoning` fits generated requests to a zoned drive.
 //! 3. `trace` checks, sorts and stores rows. `generator` draws requests.
 //! 4. `source` turns a path into bytes, without compression or a tar wrapper.
@@ -26,6 +26,7 @@ mod generator;
 mod listing;
 mod monitor;
 mod open;
+mod opened;
 mod option_values;
 mod options;
 mod reader;
@@ -48,6 +49,7 @@ pub use generator::{StandIn, stand_ins};
 pub use listing::Extras;
 pub use monitor::Progress;
 pub use open::DecodeParquet;
+pub use opened::with_opened_files;
 pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;

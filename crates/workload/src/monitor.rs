@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{panic, thread};
 
 use crate::Error;
+use crate::opened::{note_opened, with_opened_files};
 
 /// Gets the work done and its total, if that is known. Returns false to stop the work.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, Option<u64>) -> bool;
@@ -53,14 +54,15 @@ pub fn supervise<T: Send>(
     thread::scope(|scope| {
         let worker = scope.spawn(move || {
             let _alive = alive;
-            work(monitor)
+            with_opened_files(|| work(monitor))
         });
         let mut wanted = true;
         while wanted && ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
             wanted = monitor.report(progress);
         }
         monitor.stop();
-        let result = worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+        let (result, opened) = worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+        note_opened(opened);
         if wanted && monitor.report(progress) { result } else { Err(Error::Interrupted) }
     })
 }

@@ -13,6 +13,7 @@ from typing import NoReturn
 from flashlane import InputError, SimulationError
 from flashlane.cli._output import print_aside, print_error
 from flashlane.core.endings import SIGNALLED, unwind_on_endings
+from flashlane.core.inputs import guarding_inputs
 from flashlane.core.memory_cap import spare_address_space
 from flashlane.diagnostics import FileError, printable
 from flashlane.io.files import discard_output
@@ -56,7 +57,8 @@ def _carry_out(words: list[str]) -> int:
 
 def _exit_status() -> int:
     try:
-        return _carry_out(sys.argv[1:])
+        with guarding_inputs():
+            return _carry_out(sys.argv[1:])
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         return _drop_output(0)
     except KeyboardInterrupt:

@@ -1,12 +1,11 @@
 """`flashlane trace`."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from flashlane import InputError, _engine
+from flashlane import _engine
 from flashlane.cli._option import Command
 from flashlane.cli._options import json_option, set_option, trace_options
 from flashlane.cli._output import (
@@ -101,10 +100,6 @@ def convert(
     They are sorted, start at time 0, and have the trace options applied. A text file whose name
     ends in .gz, .bz2, .xz or .zst is compressed.
     """
-    if os.path.isfile(source) and os.path.isfile(out) and os.path.samefile(source, out):
-        raise InputError(
-            "output-is-input", f"{out} is the trace being read", "give the copy another name"
-        )
     drive = load_device(device_source, overrides)
     with destination(out, target) as place:
         with progress_bar() as progress:

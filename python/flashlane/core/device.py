@@ -4,11 +4,13 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from flashlane._engine import Device
+from flashlane._engine import Device, presets
+from flashlane.core.inputs import note_inputs
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import InputError
 
 DEFAULT_PRESET = "ssd-mlc"
+_PRESETS = dict(presets())
 
 DeviceSource = str | os.PathLike[str] | Device
 
@@ -29,11 +31,14 @@ def device(
 def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = None) -> Device:
     """The same as `device`, leaving it to the caller to show the warnings."""
     pairs = [(key, str(value)) for key, value in flatten(overrides or {})]
+    name = source.name if isinstance(source, Device) else os.fspath(source)
+    if name.lower() not in _PRESETS:
+        note_inputs([name])
     if isinstance(source, Device):
         # A policy's class may have been defined again since, as it is in a notebook.
         return source._with(pairs) if pairs or source._plugins else source
     try:
-        return Device._load(os.fspath(source), pairs)
+        return Device._load(name, pairs)
     except UnicodeEncodeError as error:
         raise InputError(
             "not-utf-8", f"{error.object!a} is not valid UTF-8", "rename or retype it"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane.core.device import DeviceSource
+from flashlane.core.inputs import guarding_inputs, note_inputs
 from flashlane.core.simulation import DEFAULT_SEED, Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
 from flashlane.fitting.bench import Bench, Window, figure, open_bench
@@ -18,7 +19,7 @@ from flashlane.fitting.origins import key_origins
 from flashlane.fitting.search import Search
 from flashlane.fitting.space import Space, Values
 from flashlane.fitting.twin import Twin
-from flashlane.io.files import atomic_path, refuse_clashes
+from flashlane.io.files import atomic_path
 
 DEFAULT_BUDGET = 320
 
@@ -46,13 +47,13 @@ def fit(
     for name, count in [("budget", budget), ("jobs", 1 if jobs is None else jobs)]:
         if not isinstance(count, int) or count < 1:
             raise InputError(f"bad-{name}", (Setting(name), f" is 1 or more, not {count!r}"))
-    data = read_folder(Path(folder), capacity, _warn)
-    drive, given = read_base(base, overrides or {})
-    data = with_capacity(data, None if base is None else drive)
-    refuse_clashes([out, report], inputs=[*data.files, base])
     tell = progress or (lambda *_: None)
 
-    with ExitStack() as stack:
+    with guarding_inputs(), ExitStack() as stack:
+        data = read_folder(Path(folder), capacity, _warn)
+        drive, given = read_base(base, overrides or {})
+        data = with_capacity(data, None if base is None else drive)
+        note_inputs(data.files)
         drafts = [it and Path(stack.enter_context(atomic_path(it))) for it in (out, report)]
         seen = data.for_fitting()
         space = Space(seen, drive, given)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import InputError, Place
 from flashlane.fitting.jobs import Job
 
@@ -73,6 +74,7 @@ class Measurements:
 
 
 def read_text(path: Path) -> str:
+    note_inputs([path])
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError:

@@ -2,10 +2,11 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
 from flashlane.core.endings import unwinding_on_endings
+from flashlane.core.inputs import claiming_output
 from flashlane.diagnostics import Diagnostic, FileError, InputError
 
 FilePath = str | os.PathLike[str]
@@ -31,7 +32,7 @@ def atomic_path(destination: FilePath) -> Iterator[str]:
     target = os.path.realpath(name)
     folder, base = os.path.split(target)
     draft = os.path.join(folder, f".{base[:40]}.{os.urandom(4).hex()}.part")
-    with unwinding_on_endings():
+    with claiming_output(name), unwinding_on_endings():
         try:
             _create(draft, target, name)
             with naming_failures(name):
@@ -70,22 +71,6 @@ def naming_failures(destination: object) -> Iterator[None]:
             raise
         problem = f"cannot write {destination}: {os.strerror(number)}"
         raise FileError(Diagnostic("no-room", problem, "make room"), number, destination) from error
-
-
-def refuse_clashes(outputs: Iterable[object], inputs: Iterable[object]) -> None:
-    """No output may replace an input, or another output."""
-    files = [it for it in inputs if isinstance(it, str | os.PathLike) and os.path.isfile(it)]
-    seen = set()
-    for output in (it for it in outputs if isinstance(it, str | os.PathLike)):
-        if os.path.exists(output) and any(os.path.samefile(it, output) for it in files):
-            raise InputError(
-                "output-is-input", f"{output} is an input of this run", "write to another name"
-            )
-        if (path := os.path.realpath(output)) in seen:
-            raise InputError(
-                "output-named-twice", f"{output} is named for two outputs", "give each its own file"
-            )
-        seen.add(path)
 
 
 def discard_output(descriptor: int) -> None:

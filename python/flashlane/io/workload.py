@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from flashlane._engine import Workload
+from flashlane.core.inputs import note_inputs
 from flashlane.core.simulation import Progress
 from flashlane.io.frames import frame_batches
 from flashlane.io.parquet import parquet_batches
@@ -44,10 +45,19 @@ def open_workload(
     progress: Progress | None = None,
 ) -> Workload:
     """Decodes a workload once, for any number of runs. Options that are None are left out."""
+    return open_with_files(source, options, progress)[0]
+
+
+def open_with_files(
+    source: WorkloadSource, options: Mapping[str, object], progress: Progress | None
+) -> tuple[Workload, list[str]]:
+    """The same, with the files that it was read from."""
     pairs = [(name, _text(value)) for name, value in options.items() if value is not None]
     if isinstance(source, str | os.PathLike):
-        return Workload.open(os.fspath(source), pairs, parquet_batches, progress)
-    return Workload.from_frame(frame_batches(source), pairs, progress)
+        workload, files = Workload.open(os.fspath(source), pairs, parquet_batches, progress)
+        note_inputs(0 if it == "-" else it for it in files)
+        return workload, files
+    return Workload.from_frame(frame_batches(source), pairs, progress), []
 
 
 def _text(value: object) -> str:

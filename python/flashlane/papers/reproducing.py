@@ -8,6 +8,7 @@ from pathlib import Path
 
 import flashlane
 from flashlane import InputError, SimulationError
+from flashlane.core.inputs import refuse_input
 from flashlane.diagnostics import Diagnostic
 from flashlane.io.files import write_atomically
 from flashlane.papers.cost import core_seconds
@@ -90,6 +91,7 @@ def _write_studies(out: Path, planned: dict[str, list[Plan]]) -> None:
         ) from None
     # Earlier verdicts must not stand beside studies that they did not come from.
     for stale in ["claims.json", "report.html", *(f"{paper}/report.html" for paper in planned)]:
+        refuse_input(out / stale)
         (out / stale).unlink(missing_ok=True)
     for paper, each in planned.items():
         for plan in each:

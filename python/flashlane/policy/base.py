@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from flashlane import _engine
 from flashlane.diagnostics import InputError
+from flashlane.policy.reads import watch_reads
 
 if TYPE_CHECKING:
     import numpy as np
@@ -103,6 +104,7 @@ def register(cls: type[Policy]) -> None:
     drawn = cls._allows_drawing()
     _engine.register_policy(cls, name, cls._key, json.dumps(defaults), streams, drawn)
     REGISTERED[name] = cls
+    watch_reads(Policy)
 
 
 def _is_built_in(key: str, name: str) -> bool:

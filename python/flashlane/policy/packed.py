@@ -11,7 +11,7 @@ from types import CodeType
 from flashlane._engine import Device
 from flashlane.diagnostics import InputError
 from flashlane.policy.base import REGISTERED, register
-from flashlane.policy.fingerprint import is_users
+from flashlane.policy.fingerprint import Fingerprint
 
 _unpacking = threading.Lock()
 
@@ -42,18 +42,11 @@ def _pack(name: str) -> bytes:
             return super().reducer_override(value)
 
     packed = io.BytesIO()
-    by_value = cloudpickle.list_registry_pickle_by_value()
+    names = Fingerprint(REGISTERED[name]).modules - cloudpickle.list_registry_pickle_by_value()
     with ExitStack() as restore:
-        for module in list(sys.modules.values()):
-            is_source = (getattr(module, "__dict__", {}).get("__file__") or "").endswith(".py")
-            if (
-                is_source
-                and module.__name__ not in by_value
-                and is_users(module.__name__)
-                and module.__name__ in sys.modules
-            ):
+        for module in filter(None, map(sys.modules.get, names)):
+            if (vars(module).get("__file__") or "").endswith(".py"):
                 cloudpickle.register_pickle_by_value(module)
-                by_value.add(module.__name__)
                 restore.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
             Pickler(packed).dump(REGISTERED[name])

@@ -26,10 +26,6 @@ class Outputs(NamedTuple):
     timeline: Destination = None
     timeline_window: str | None = None
 
-    @property
-    def files(self) -> list[object]:
-        return [self.requests, self.report, self.timeline]
-
 
 NO_OUTPUTS = Outputs()
 

@@ -9,6 +9,7 @@ from typing import Literal
 from flashlane import _engine
 from flashlane._engine import Device, Workload
 from flashlane.core.device import DEFAULT_PRESET, DeviceSource, load_device
+from flashlane.core.inputs import guarding_inputs, note_inputs
 from flashlane.core.simulation import (
     DEFAULT_MAX_DRIVE_WRITES,
     DEFAULT_SEED,
@@ -16,7 +17,6 @@ from flashlane.core.simulation import (
     Result,
     RunSettings,
 )
-from flashlane.io.files import refuse_clashes
 from flashlane.io.workload import WorkloadSource, open_workload
 from flashlane.sim.outputs import NO_OUTPUTS, Destination, Outputs, OutputWriter
 
@@ -38,7 +38,6 @@ def run_workload(
     long step. The result's notes and warnings are those of the run alone: the drive has its own,
     and `on_open` gets the workload with its own before the simulation starts.
     """
-    refuse_clashes(outputs.files, inputs=[source, drive.name])
     with ExitStack() as drafts:
         writer = OutputWriter(outputs, drafts)
         if isinstance(source, Workload):
@@ -67,6 +66,10 @@ def run_workload(
                 progress=on_progress,
             )
             result = Result(outcome, time.perf_counter() - started)
+        if drive._plugins and outputs != NO_OUTPUTS:
+            from flashlane.policy.files import files_of_policies
+
+            note_inputs(files_of_policies(drive))
         writer.finish(result, source, workload, drive)
     return result
 
@@ -98,12 +101,13 @@ def run(
     settings = RunSettings(
         mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward
     )
-    drive = load_device(device)
     outputs = Outputs(requests, report, timeline, timeline_window)
-    sources: list[Device | Workload] = [drive]
-    result = run_workload(
-        drive, workload, settings, outputs, trace_options=trace_options, on_open=sources.append
-    )
+    with guarding_inputs():
+        drive = load_device(device)
+        sources: list[Device | Workload] = [drive]
+        result = run_workload(
+            drive, workload, settings, outputs, trace_options=trace_options, on_open=sources.append
+        )
     result.notes[:0] = [note for source in sources for note in source.notes]
     result.warnings[:0] = [warning for source in sources for warning in source.warnings]
     # `flashlane.device` has already raised the warnings of a drive that it made.

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from flashlane import _engine
+from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import Diagnostic
+from flashlane.policy.reads import digest_of, files_read
 from flashlane.study.ageing import SharedAgeing
 from flashlane.study.local import Outcome
 from flashlane.study.machine import usable_cores
 from flashlane.study.processes import MixedRunner
 from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run
-from flashlane.study.store import Store
+from flashlane.study.store import Record, Store
 
 _POLL_S = 0.1
 
@@ -58,7 +60,7 @@ class Batches:
         """Returns those that are not stored, by key. Designs that come to one drive share one."""
         missing: dict[str, list[Run]] = {}
         for run in runs:
-            if (record := self._store.load(run.key)) is None:
+            if (record := self._store.load(run.key)) is None or _is_stale(record):
                 missing.setdefault(run.key, []).append(run)
             else:
                 self._add(run, record)
@@ -73,6 +75,9 @@ class Batches:
         ordered = self._ageing.order(runs, has_sequel=batches_left > 1)
         for run, outcome in _outcomes(self._runner, ordered, len(runs), self._progress.show):
             if not isinstance(outcome, Diagnostic):  # The next sweep tries a failed run again.
+                if "policy_files" in outcome:  # A worker does not see what loading a policy read.
+                    outcome["policy_files"] = files_read() | outcome["policy_files"]
+                    note_inputs(outcome["policy_files"])
                 self._store.save(run.key, outcome)
             self._progress.finish(run, has_failed=isinstance(outcome, Diagnostic))
             self.simulated += 1
@@ -92,6 +97,12 @@ class Batches:
         from flashlane.study.cluster import ClusterRunner
 
         return ClusterRunner(self._cluster, self._jobs, self._warn)
+
+
+def _is_stale(record: Record) -> bool:
+    files = record.get("policy_files", {})
+    note_inputs(files)
+    return any(digest_of(path) != digest for path, digest in files.items())
 
 
 def _outcomes(

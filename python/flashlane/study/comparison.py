@@ -19,6 +19,11 @@ class Comparison:
         self.question = results.question
         self.samples = samples = Samples(results)
         self.objectives = self.question.objectives_in(results.modes)
+        lacking = [it for it in self.objectives if np.isnan(samples.of(it.measure)).all()]
+        may_drop = not self.question.objectives and lacking != self.objectives
+        self.dropped = lacking if may_drop else []
+        """A default objective that no run has a figure for. The other one ranks the designs."""
+        self.objectives = [it for it in self.objectives if it not in self.dropped]
         measures = self.question.measures_in(results.modes)
         self.is_random = bool(samples.any_run("random").any())
 
@@ -140,8 +145,11 @@ class Scope:
                 self.caveats.setdefault(design, f"it may meet {constraint} only by chance{where}")
 
     def _exclude_for_lack(self, measure: Measure, lacking: Flags) -> None:
+        reason = f"its runs have no {measure.name}"
+        if measure.is_rate or "write_amplification" in measure.result:
+            reason += ", which takes a longer workload"
         for design in np.flatnonzero(lacking):
-            self.excluded.setdefault(int(design), f"its runs have no {measure.name}")
+            self.excluded.setdefault(int(design), reason)
 
     def _where(self, flags: Flags) -> Iterator[tuple[int, str]]:
         """Each design with a flag, and words that say on which workloads."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import Diagnostic, InputError, Place
 from flashlane.study.values import in_study_words
 
@@ -62,6 +63,7 @@ def read_document(source: StudySource) -> Document:
             "bad-study", f"a study is a file name or a dict, not a {type(source).__name__}"
         )
     path = Path(source)
+    note_inputs([path])
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)

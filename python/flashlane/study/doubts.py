@@ -28,6 +28,9 @@ def doubts(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagno
         is_new = losses[ranked].min() < losses[ranked][is_tied].min() - RESOLUTION
         return designs[ranked[losses[ranked].argmin()]] if is_new else None
 
+    for objective in comparison.dropped:
+        problem = f"No run has a figure for {objective.measure.words}, so the ranking leaves it out"
+        yield Diagnostic("objective-left-out", problem, "The workloads may be too short for it.")
     average = comparison.question.average
     if average == "arithmetic" and len(scope.workloads) > 1:
         for baseline, losses in _under_other_baselines(scope):
@@ -44,8 +47,10 @@ def doubts(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagno
         problem = f"The winner depends on the average: by the {other} mean, {names(winner)} wins."
         yield Diagnostic("winner-depends-on-average", problem)
     if comparison.samples.seeds == 1 and comparison.is_random:
-        problem = "The runs are random and have one seed, so the order may be noise"
-        yield Diagnostic("one-seed", problem, "Add seeds = [1, 2, 3, 4, 5] to find out.")
+        problem = "The runs are random and the study has one seed, so the order may be noise"
+        yield Diagnostic(
+            "one-seed", problem, "Take seeds out of the study, and the sweep runs enough of them."
+        )
 
 
 def _under_other_baselines(scope: Scope) -> Iterator[tuple[int, Floats]]:

@@ -9,16 +9,24 @@ from flashlane._engine import Device
 from flashlane.core.geometry import plane_count
 
 
+def is_random(device: Device) -> bool:
+    """Whether the seed matters to the drive."""
+    keys = device.to_dict()
+    return bool(
+        keys["initial"]["state"] == "aged"
+        or keys["gc"]["policy"] in ("random", "d-choices")
+        or device._plugins
+        or keys["geometry"]["bad_blocks"] > 0
+    )
+
+
 def drive_columns(device: Device) -> dict[str, Any]:
     """What the drive alone decides. `with_runs_share` completes two of them."""
     keys = device.to_dict()
     geometry = keys["geometry"]
     pages = plane_count(geometry) * geometry["blocks_per_plane"] * geometry["pages_per_block"]
     return {
-        "random": keys["initial"]["state"] == "aged"
-        or keys["gc"]["policy"] in ("random", "d-choices")
-        or bool(device._plugins)
-        or geometry["bad_blocks"] > 0,
+        "random": is_random(device),
         "capacity_bytes": device.capacity_bytes,
         "raw_flash_bytes": pages * _engine.parse_bytes(str(geometry["page_size"])),
         "dram_bytes": _engine.parse_bytes(str(keys["buffer"]["size"])),

@@ -9,6 +9,7 @@ from flashlane._engine import AgedDrive, Device, Workload
 from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.files import users_traceback
+from flashlane.policy.reads import files_read
 from flashlane.sim.run import run_workload
 from flashlane.study.machine import MemoryGate, usable_cores
 from flashlane.study.runs import Run
@@ -45,7 +46,8 @@ def execute(
         except MemoryError:
             return Diagnostic("out-of-memory", "out of memory")
     diagnostics = {"notes": result.notes, "warnings": result.warnings}
-    return {"summary": result.summary, "detail": result._detail} | diagnostics
+    files = {"policy_files": files_read(device._plugins)} if device._plugins else {}
+    return {"summary": result.summary, "detail": result._detail} | diagnostics | files
 
 
 class LocalRunner:

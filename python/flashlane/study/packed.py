@@ -2,37 +2,47 @@
 
 import os
 import threading
+from dataclasses import dataclass, field
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flashlane import _engine
 from flashlane._engine import Device, Workload
 from flashlane.core.simulation import DEFAULT_SEED
+from flashlane.diagnostics import InputError
 from flashlane.io.workload import open_workload
 from flashlane.study.workloads import OpenWorkload
 
-_TRACE_NAME = "trace.csv.zst"
+_TRACE_NAME = "/trace.csv.zst"
 _decoding = threading.Lock()
 
 
+@dataclass
 class PackedWorkload:
     """A workload in a form that travels. Each worker that gets it decodes it once."""
 
-    def __init__(self, content: str | bytes, options: dict[str, object]) -> None:
-        self._content = content
-        self._options = options
-        self._opened: Workload | None = None
+    source: str
+    """A generator, or one of `files`."""
+    options: dict[str, object]
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    """By absolute path. A worker lays them out alike, below a folder of its own."""
+    fingerprint: str | None = None
+    _opened: Workload | None = None
 
     @classmethod
     def pack(cls, opened: OpenWorkload, device: Device) -> "PackedWorkload":
         entry = opened.entry
-        if opened.workload.is_generated:
+        if entry.is_generator:
             return cls(entry.source, entry.options)
+        if opened.files and opened.workload.has_tenants:  # Their requests alone lack their terms.
+            files = {os.path.abspath(it): Path(it).read_bytes() for it in opened.files}
+            return cls(os.path.abspath(entry.source), entry.options, files, opened.fingerprint)
         # The requests as they are replayed, whatever files, format and options they came from.
         with TemporaryDirectory(prefix="flashlane-") as scratch:
-            path = os.path.join(scratch, _TRACE_NAME)
+            path = scratch + _TRACE_NAME
             _engine.write_trace(opened.workload, device, DEFAULT_SEED, path, "csv", "zst", None)
-            with open(path, "rb") as file:
-                return cls(file.read(), {"out_of_range": entry.options["out_of_range"]})
+            options = {"out_of_range": entry.options["out_of_range"]}
+            return cls(_TRACE_NAME, options, {_TRACE_NAME: Path(path).read_bytes()})
 
     def open(self) -> Workload:
         with _decoding:
@@ -41,16 +51,20 @@ class PackedWorkload:
             return self._opened
 
     def _decode(self) -> Workload:
-        if isinstance(self._content, str):
-            return open_workload(self._content, self._options)
+        if not self.files:
+            return open_workload(self.source, self.options)
         with TemporaryDirectory(prefix="flashlane-") as scratch:
-            path = os.path.join(scratch, _TRACE_NAME)
-            with open(path, "wb") as file:
-                file.write(self._content)
-            return open_workload(path, self._options)
+            for name, content in self.files.items():
+                Path(scratch + name).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch + name).write_bytes(content)
+            workload = open_workload(scratch + self.source, self.options)
+        if self.fingerprint not in (None, workload.fingerprint()):
+            problem = f"a worker reads other requests from {self.source}"
+            raise InputError("workload-changed", problem, "leave its files alone during the sweep")
+        return workload
 
     def __reduce__(self) -> tuple[object, ...]:
-        return PackedWorkload, (self._content, self._options)
+        return PackedWorkload, (self.source, self.options, self.files, self.fingerprint)
 
     def __sizeof__(self) -> int:
-        return len(self._content)
+        return sum(map(len, self.files.values()))

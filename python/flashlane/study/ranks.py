@@ -8,11 +8,19 @@ import polars as pl
 from flashlane.study.comparison import Scope
 from flashlane.study.measures import COSTS, IOPS, RESPONSE_TIME, Measure
 from flashlane.study.pareto import pareto_ranks
-from flashlane.study.statistics import ERROR_RATE, Flags, Floats, half_widths, p_values, tied_with
+from flashlane.study.statistics import (
+    RISK,
+    Estimate,
+    Flags,
+    Floats,
+    half_widths,
+    p_values,
+    tied_with,
+)
 from flashlane.study.wear import EQUAL_WEAR
 
-OPTIMAL_RANKS = 2
-"""The paper's optimal set is ranks 0 and 1. Under a study's own objectives it is rank 0 alone."""
+_MOST_TRADED = 32
+"""So many designs of the first front are each tested against the rest of it."""
 _PAPERS = {"iops": (IOPS, "saturated"), "response_time": (RESPONSE_TIME, "timed")}
 
 
@@ -25,7 +33,7 @@ def ranking_table(scope: Scope, designs: pl.DataFrame) -> pl.DataFrame:
     frame = designs.hstack([pl.Series(name, it, nan_to_null=True) for name, it in floats.items()])
     frame = frame.with_columns(
         rank=pl.Series(ranks, nan_to_null=True),
-        optimal=ranks < (1 if scope.comparison.question.objectives else OPTIMAL_RANKS),
+        optimal=ranks == 0,
         tied=tied,
         excluded=pl.Series([*map(scope.excluded.get, range(count))], dtype=pl.String),
         caveat=pl.Series([*map(scope.caveats.get, range(count))], dtype=pl.String),
@@ -48,14 +56,27 @@ def _ranks(scope: Scope) -> tuple[Floats, Flags]:
         found = {it: its.take(ranked) for it, its in scope.objectives.items()}
         tied[ranked] = tied_with(leader, [*found.values()])
         points = np.transpose([it.sign * its.ratios for it, its in found.items()])
-        if scope.comparison.samples.seeds > 1:
-            # An edge over the leader that may be noise earns no place on its front.
-            is_noise = np.transpose([p_values(leader, it) >= ERROR_RATE for it in found.values()])
-            points = np.where(is_noise, np.maximum(points, points[leader]), points)
+        points = _without_noise(points, leader, [*found.values()])
         points[tied[ranked]] = points[leader]
+        ranks[ranked] = pareto_ranks([*map(tuple, points.tolist())])
+        order = np.argsort(scope.losses()[ranked], kind="stable")
+        front = order[(ranks[ranked][order] == 0) & ~tied[ranked][order]]
+        for place, design in enumerate(front[:_MOST_TRADED], 1):
+            later = front[place:]
+            fair = _without_noise(points, design, [*found.values()])[later]
+            is_beaten = (fair >= points[design]).all(axis=1) & ~tied_with(
+                design, [*found.values()]
+            )[later]
+            points[later[is_beaten]] = fair[is_beaten]
         ranks[ranked] = pareto_ranks([*map(tuple, points.tolist())])
         ranks[tied] = 0
     return ranks, tied
+
+
+def _without_noise(points: Floats, rival: int, objectives: list[Estimate]) -> Floats:
+    """An edge over a better design that may be noise earns no place on its front."""
+    is_noise = np.transpose([p_values(rival, it) >= RISK for it in objectives])
+    return np.where(is_noise, np.maximum(points, points[rival]), points)
 
 
 def _figures(scope: Scope) -> dict[str, Floats]:
@@ -82,10 +103,26 @@ def _figures(scope: Scope) -> dict[str, Floats]:
     for measure in comparison.question.measures_in(samples.modes):
         values = scope.applicable(measure)
         figures[f"value.{measure.name}"] = values.mean(axis=(1, 2)) if values.size else unknown
-    for objective in comparison.objectives:
+    for objective in [*comparison.objectives, *comparison.dropped]:
         names = [f"{part}.{objective.measure.name}" for part in ("ratio", "low", "high")]
         figures |= zip(names, _ratios(scope, objective.measure), strict=True)
+    for measure in comparison.question.measures_in(samples.modes):
+        ratios = figures.get(f"ratio.{measure.name}")
+        plain = figures[f"value.{measure.name}"]
+        figures[f"average.{measure.name}"] = _average(scope, measure, ratios, plain)
     return figures
+
+
+def _average(scope: Scope, measure: Measure, ratios: Floats | None, plain: Floats) -> Floats:
+    """The mean over workloads that stands to the baseline's as the average ratio says.
+
+    A plain mean does not, since it follows the workloads with the largest figures.
+    """
+    bases = scope.applicable(measure)[scope.comparison.baseline].mean(axis=-1)
+    if ratios is None or len(bases) < 2 or not (np.isfinite(bases) & (bases > 0)).all():
+        return plain
+    is_geometric = scope.comparison.question.average == "geometric"
+    return ratios * float(np.exp(np.log(bases).mean()) if is_geometric else 1 / (1 / bases).mean())
 
 
 def _ratios(scope: Scope, measure: Measure) -> list[Floats]:

@@ -13,7 +13,8 @@ from flashlane.study.statistics import RESOLUTION
 
 Design = Mapping[str, Any]
 _MOST_NAMED = 4
-_WIDE_TIE = 0.05
+WIDE_TIE = 0.03
+"""Designs that differ by this much may well differ in truth."""
 _CHEAPER = {
     "raw_flash_bytes": "the least flash",
     "capacity_bytes": "the most capacity",
@@ -84,7 +85,7 @@ class Adviser:
     def _verdict(self, ranked: Sequence[Design]) -> Iterator[str]:
         best, name = ranked[0], self.names(ranked[0]["design"])
         tied = [it for it in ranked if it["tied"]]
-        gap = max(self._gap(best, it) for it in tied)
+        gap = widest_gap(tied, self.objectives)
         is_baseline = best["design"] == self.baseline["design"]
         count = f"{len(ranked):,} designs"
         count += " that meet the constraints" if self.has_constraints else ""
@@ -100,7 +101,7 @@ class Adviser:
                     if len(tied) == len(ranked)
                     else f"{self.names.several(tied)} are tied at the top of {count}"
                 ) + f": the seeds cannot tell their differences, of up to {gap:.1%}, from noise."
-                if gap > _WIDE_TIE:
+                if gap > WIDE_TIE:
                     yield "More seeds may part them."
             yield from self._cheapest(tied)
             if not any(it["design"] == self.baseline["design"] for it in tied):
@@ -135,7 +136,7 @@ class Adviser:
                 yield f"On {kind} workloads, {self.names(ranking['design'][0])} does better."
                 return
         smaller = [
-            it for it in others if it["optimal"] and it["mapping_bytes"] < best["mapping_bytes"]
+            it for it in others if it["rank"] <= 1 and it["mapping_bytes"] < best["mapping_bytes"]
         ]
         traded = [it for it in others if it["rank"] == 0]
         if not (is_alone or traded):
@@ -148,7 +149,8 @@ class Adviser:
         if rival["design"] == self.baseline["design"]:
             yield f"{role} the baseline."
         else:
-            yield f"{role} {self.names(rival['design'])}, with {self._gains(rival)}."
+            name, gains = self.names(rival["design"]), self._gains(rival)
+            yield f"{role} {name}: against {self._baseline_name} it has {gains}."
 
     def _capacity(self, ranked: Sequence[Design]) -> Iterator[str]:
         """A drive that holds less has an easier job, unless the study has asked for a small one."""
@@ -165,13 +167,6 @@ class Adviser:
                 text += f"; at the baseline's capacity, {self.names(whole[0]['design'])} is best"
             yield f"{text}."
 
-    def _gap(self, one: Design, other: Design) -> float:
-        """Their largest difference in an objective, as a share of the larger figure."""
-        pairs = [
-            [it[f"ratio.{goal.measure.name}"] for it in (one, other)] for goal in self.objectives
-        ]
-        return max((1 - min(it) / max(it) for it in pairs if it[0] != it[1]), default=0.0)
-
     def _gains(self, design: Design) -> str:
         asked = [it.measure for it in self.objectives]
         parts = [_change(design[f"ratio.{it.name}"], it) for it in asked]
@@ -184,6 +179,12 @@ class Adviser:
         if design["wear"] is not None:
             parts.append(_worded(design["wear"], "spread of wear", "wider", "narrower"))
         return _listed(list(dict.fromkeys(parts)))
+
+
+def widest_gap(designs: Sequence[Design], objectives: Sequence[Objective]) -> float:
+    """Their largest difference in an objective, as a share of the larger figure."""
+    columns = [[it[f"ratio.{goal.measure.name}"] for it in designs] for goal in objectives]
+    return max((1 - min(it) / max(it) for it in columns if len(set(it)) > 1), default=0.0)
 
 
 def _change(ratio: float, measure: Measure) -> str:

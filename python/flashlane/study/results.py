@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from flashlane.core.device import DEFAULT_PRESET, load_device
+from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import InputError
 from flashlane.io.spreadsheet import spreadsheet_safe
 from flashlane.study.drives import drive_columns, with_runs_share
@@ -93,6 +94,7 @@ def load_results(folder: str | os.PathLike[str]) -> StudyResults:
             "no-sweep", f"{store.folder} holds no sweep", "give the --out folder of one"
         )
     store.check_version()
+    note_inputs([store.table_path])
     try:
         content = store.table_path.read_bytes()
         about = json.loads(pl.read_parquet_metadata(io.BytesIO(content))[_ABOUT])

@@ -2,15 +2,16 @@
 
 import hashlib
 import itertools
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flashlane import _engine
+from flashlane.core.inputs import note_inputs
 from flashlane.core.simulation import RunSettings
 from flashlane.policy.base import REGISTERED
-from flashlane.policy.fingerprint import fingerprint
+from flashlane.policy.fingerprint import Fingerprint
 from flashlane.study.designs import Design
-from flashlane.study.spec import Study
 from flashlane.study.values import MAX_RUNS
 from flashlane.study.workloads import OpenWorkload
 
@@ -32,26 +33,33 @@ class Run:
         return f"{self.design.label} on {self.workload.entry.name} ({mode}, seed {seed})"
 
 
-def plan(
-    study: Study, workloads: Sequence[OpenWorkload], designs: Sequence[Design], earlier: int = 0
-) -> Iterator[Run]:
-    """The runs of `designs`, which follow that many `earlier` ones."""
-    names = {name for design in designs for name in design.device._plugins}
-    sources = {name: fingerprint(REGISTERED[name]) for name in names}
-    devices = [
-        _digest(it.device.to_toml() + "".join(sources[name] for name in it.device._plugins))
-        for it in designs
-    ]
-    for case, (workload, settings) in enumerate(itertools.product(workloads, study.settings)):
-        cap = settings.max_drive_writes if settings.steady_state else None
-        shared = f"{ENGINE} {workload.fingerprint} {settings.mode} {settings.seed} {cap}"
-        if settings.fast_forward:
-            shared += " fast-forward"
-        if settings.duration_ns or settings.alone:
-            shared += f" {settings.duration_ns} {settings.alone}"
-        pairs = zip(designs, devices, strict=True)
-        for number, (design, device) in enumerate(pairs, case * MAX_RUNS + earlier):
-            yield Run(number, _digest(f"{shared} {device}"), workload, settings, design)
+class Planner:
+    """Gives runs their keys, and their places in the table: by workload, mode, seed and design."""
+
+    def __init__(self, workloads: Sequence[OpenWorkload], modes: Sequence[str]) -> None:
+        self._workloads, self._modes = workloads, modes
+        self._designs: dict[str, int] = {}
+        self._seeds: dict[int, int] = {}
+        # Taken once, since a run may change a value that its policy reaches.
+        self._policies: dict[str, Fingerprint] = {}
+
+    def plan(self, designs: Sequence[Design], settings: Sequence[RunSettings]) -> Iterator[Run]:
+        devices = [*map(self._device_text, designs)]
+        places = [self._designs.setdefault(it.label, len(self._designs)) for it in designs]
+        for (index, workload), each in itertools.product(enumerate(self._workloads), settings):
+            seed = self._seeds.setdefault(each.seed, len(self._seeds))
+            case = (index * len(self._modes) + self._modes.index(each.mode)) * MAX_RUNS + seed
+            shared = f"{ENGINE} {workload.fingerprint} {json.dumps(vars(each))}"
+            for design, device, place in zip(designs, devices, places, strict=True):
+                key = _digest(f"{shared} {device}")
+                yield Run(case * MAX_RUNS + place, key, workload, each, design)
+
+    def _device_text(self, design: Design) -> str:
+        for name in set(design.device._plugins) - self._policies.keys():
+            self._policies[name] = Fingerprint(REGISTERED[name])
+            note_inputs(self._policies[name].files)
+        policies = [self._policies[name].digest for name in design.device._plugins]
+        return _digest(design.device.to_toml() + "".join(policies))
 
 
 def _digest(text: str) -> str:

@@ -21,14 +21,17 @@ from flashlane.study.results import StudyResults
 from flashlane.study.values import magnitudes
 
 # The sampler looks only at the order of the losses, so these need only exceed any design's.
-_INFEASIBLE, FAILED = 1e4, 1e6
+_INFEASIBLE, _FAILED = 1e4, 1e6
 _RANDOM_DESIGNS = 16
+_NEAR_STEPS = 32
+_MOST_REFUSALS = 50_000
+"""In a row. Only a vast grid with almost no working drive has that many."""
 
 
 def losses(results: StudyResults) -> list[float]:
     """For each design: ranked ones by their objectives, then others by how near they came."""
     scope = Comparison(results).over()
-    found = np.nan_to_num(_INFEASIBLE + np.log1p(scope.excess), nan=FAILED, posinf=FAILED)
+    found = np.nan_to_num(_INFEASIBLE + np.log1p(scope.excess), nan=_FAILED, posinf=_FAILED)
     found[scope.ranked] = scope.losses()[scope.ranked]
     return [*map(float, found)]
 
@@ -36,8 +39,14 @@ def losses(results: StudyResults) -> list[float]:
 class Search:
     """Optuna's tree-structured Parzen estimator, over the places on a grid's axes."""
 
-    def __init__(self, axes: Sequence[Sequence[object]], seed: int) -> None:
-        self._seed = seed
+    def __init__(
+        self,
+        axes: Sequence[Sequence[object]],
+        seed: int,
+        can_run: Callable[[Point], bool] = lambda _: True,
+    ) -> None:
+        self._seed, self._can_run = seed, can_run
+        self.refused: set[Point] = set()
         self._size = math.prod(map(len, axes))
         self._orders: list[list[int]] = []
         """For each axis, its places in the order of their values."""
@@ -51,7 +60,7 @@ class Search:
             self._orders.append(sorted(places, key=found[0].__getitem__) if found else places)
 
     def propose(self, known: Mapping[Point, float], count: int) -> list[Point]:
-        """Up to `count` points that are not among those whose losses are `known`."""
+        """Up to `count` points that can run, and are not among those whose losses are `known`."""
         draw = random.Random(f"{self._seed} {len(known)}")
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=_RANDOM_DESIGNS, seed=draw.getrandbits(32)
@@ -63,29 +72,45 @@ class Search:
                 create_trial(params=self._params(point), distributions=self._space, value=loss)
                 for point, loss in known.items()
             )
-            while len(points) < min(count, self._size - len(known)):
+            while len(points) < count:
                 trial = study.ask(self._space)
                 study.tell(trial, state=TrialState.FAIL)  # It has no loss yet to learn from.
-                points.append(
-                    self._nearest(
-                        trial.params, lambda it: it not in known and it not in points, draw
-                    )
-                )
+                if (point := self._new_point(trial.params, [*known, *points], draw)) is None:
+                    break
+                points.append(point)
         return points
 
-    def _nearest(
-        self, params: dict[str, Any], is_new: Callable[[Point], bool], draw: random.Random
-    ) -> Point:
+    def _new_point(
+        self, params: dict[str, Any], taken: list[Point], draw: random.Random
+    ) -> Point | None:
+        most_refused = min(self._size - len(taken), len(self.refused) + _MOST_REFUSALS)
+        candidates, old = self._candidates(params, taken, draw), set(taken)
+        while len(self.refused) < most_refused:
+            if (point := next(candidates)) not in old and point not in self.refused:
+                if self._can_run(point):
+                    return point
+                self.refused.add(point)
+        return None
+
+    def _candidates(
+        self, params: dict[str, Any], working: list[Point], draw: random.Random
+    ) -> Iterator[Point]:
         """The sampler keeps coming back to the best points, so walk on from there to a new one."""
         steps = [params[name] for name in self._space]
-        while not is_new(point := tuple(map(list.__getitem__, self._orders, steps))):
+        for _ in range(_NEAR_STEPS):
+            yield tuple(map(list.__getitem__, self._orders, steps))
             axis = draw.randrange(len(steps))
             length = len(self._orders[axis])
             if isinstance(self._space[str(axis)], IntDistribution):
                 steps[axis] = min(max(steps[axis] + draw.choice((-1, 1)), 0), length - 1)
             else:
                 steps[axis] = draw.randrange(length)
-        return point
+        # Where few designs work, those that share values with a working one are the likeliest.
+        while True:
+            anywhere = tuple(map(draw.choice, self._orders))
+            yield anywhere
+            if working:
+                yield tuple(map(draw.choice, zip(anywhere, draw.choice(working), strict=True)))
 
     def _params(self, point: Point) -> dict[str, int]:
         return dict(zip(self._space, map(list.index, self._orders, point), strict=True))

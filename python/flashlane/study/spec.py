@@ -41,6 +41,8 @@ class Study:
     workloads: list[WorkloadEntry]
     settings: list[RunSettings]
     """One for each mode and seed."""
+    names_seeds: bool
+    """If it does not, the sweep adds seeds where they matter."""
     grid: Grid
     designs: list[Design]
     """Under a search, only the baseline is known beforehand."""
@@ -92,6 +94,7 @@ def read_study(source: StudySource) -> Study:
         name=document.path.stem if document.path else "study",
         workloads=workload_grid.apply(workloads),
         settings=settings,
+        names_seeds="seeds" in document.values,
         grid=grid,
         designs=designs,
         baseline=grid.baseline(designs),

@@ -4,6 +4,7 @@ A seed is the unit of replication. Runs of one seed share their requests and the
 designs and across workloads, so only different seeds are taken to be independent.
 """
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,6 +15,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 ERROR_RATE = 0.05
+"""Of an interval."""
+RISK = 0.01
+"""Of a test. It is lower, as the leader is picked after the runs, and a sweep may look again."""
 RESOLUTION = 0.001
 """Percentiles are only this exact, so a smaller difference tells no designs apart."""
 EXTREME = 1e9
@@ -68,42 +72,29 @@ def differ(ratios: Floats, other: float) -> Flags:
 def tied_with(leader: int, objectives: list[Estimate]) -> Flags:
     """The designs that differ from the leader in no objective, itself among them.
 
-    Many designs and objectives give noise many chances, so Bonferroni's correction is applied over
-    the objectives and Holm's over the designs.
+    Many designs and objectives give noise many chances, which Benjamini and Hochberg's method
+    allows for.
     """
-    chances = np.min([p_values(leader, it) for it in objectives], axis=0) * len(objectives)
-    order = np.argsort(chances, kind="stable")
-    order = order[order != leader]
-    is_clear = chances[order] * np.arange(len(order), 0, -1) < ERROR_RATE
-    tied = np.ones(len(chances), dtype=bool)
-    tied[order[np.logical_and.accumulate(is_clear)]] = False
+    chances = np.array([p_values(leader, it) for it in objectives])
+    others = np.arange(chances.shape[1]) != leader
+    if objectives[0].deviations.shape[1] > 1 and others.any():
+        from scipy.stats import false_discovery_control
+
+        adjusted = false_discovery_control(chances[:, others], axis=None)
+        chances[:, others] = np.reshape(adjusted, (len(objectives), -1))
+    tied: Flags = np.all(chances >= RISK, axis=0)
     return tied
 
 
 def p_values(leader: int, found: Estimate) -> Floats:
     """Two-sided, for each design's difference from the leader, paired by seed."""
-    ratios, seeds = found.ratios, found.deviations.shape[1]
-    is_apart = differ(ratios, ratios[leader])
-    if seeds < 2:
+    is_apart = differ(found.ratios, found.ratios[leader])
+    if found.deviations.shape[1] < 2:
         return np.where(is_apart, 0.0, 1.0)
-    from scipy.special import stdtr
+    from scipy.stats import ttest_rel
 
-    def test(variances: Floats, freedom: float) -> Floats:
-        errors = np.sqrt(variances / seeds) + 1e-100
-        chances: Floats = 2 * stdtr(freedom, -np.abs(ratios - ratios[leader]) / errors)
-        return chances
-
-    own = (found.deviations - found.deviations[leader]).var(axis=1, ddof=1)
-    chances = test(own, seeds - 1)
-    # Two or three seeds say little about one pair's noise, but all designs together say much. This
-    # second test never takes the noise for less than the pair shows, and the two share the risk.
-    relative = found.deviations / np.maximum(ratios, 1 / EXTREME)[:, None]
-    relative = np.unique(relative.round(12), axis=0)  # Designs that run alike count once.
-    if len(relative) > 2:
-        squares = np.square(relative - relative.mean(axis=0)).sum(axis=1) + 1e-100
-        pooled = squares.sum() / ((len(relative) - 1) * (seeds - 1))
-        # Satterthwaite's count: where a few designs make most of the noise, only those count.
-        designs = min(len(relative) - 1, squares.sum() ** 2 / np.square(squares).sum())
-        variances = np.maximum(own, pooled * (ratios**2 + ratios[leader] ** 2))
-        chances = 2 * np.minimum(chances, test(variances, designs * (seeds - 1)))
+    samples = found.ratios[:, None] + found.deviations
+    # SciPy warns of a difference that is the same under every seed, and rightly gives it zero.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        chances = ttest_rel(samples, samples[[leader]], axis=1).pvalue
     return np.where(is_apart, chances, 1.0)

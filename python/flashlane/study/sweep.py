@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from flashlane.core.inputs import guarding_inputs, refuse_input
 from flashlane.core.memory_cap import require_room_for_tables
-from flashlane.core.simulation import Progress
+from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.study.batches import Batches
-from flashlane.study.designs import Point
+from flashlane.study.designs import Design, Point
 from flashlane.study.document import StudySource
 from flashlane.study.report import write_study_report
-from flashlane.study.runs import plan
+from flashlane.study.runs import Planner
 from flashlane.study.spec import SearchSettings, Study, read_study
 from flashlane.study.store import Store
 from flashlane.study.values import in_study_words
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from flashlane.study.results import StudyResults
     from flashlane.study.table import TableBuilder
 
-_MOST_REFUSALS_A_DESIGN = 10
+_OUTPUTS = ("results.csv", "results.parquet", "report.html")
 
 
 def sweep(
@@ -43,6 +44,9 @@ def sweep(
     the runs at once. `cluster` is a Dask client, or the address of a scheduler. `report=False`
     skips report.html, and `progress=True` shows the time left on standard error.
 
+    The rows are those of the seeds that the study names, or else of seed 1. The seeds that the
+    sweep adds for its ranking are in the folder's results.csv and results.parquet.
+
     Raises `InputError` for a bad study, before any run. A run that fails has its reason in the
     column `error`.
     """
@@ -54,16 +58,17 @@ def sweep(
         else:
             heard.append(warning)
 
-    job = Sweep(study, out, jobs, cluster, note=lambda _: None, warn=hear)
-    job.open_workloads()
-    job.tell_diagnostics()
-    for warning in heard:  # These are worth hearing before hours of runs.
-        warnings.warn(warning, stacklevel=2)
-    heard.clear()
-    results = job.run(report=report, progress=progress)
+    with guarding_inputs():
+        job = Sweep(study, out, jobs, cluster, note=lambda _: None, warn=hear)
+        job.open_workloads()
+        job.tell_diagnostics()
+        for warning in heard:  # These are worth hearing before hours of runs.
+            warnings.warn(warning, stacklevel=2)
+        heard.clear()
+        table = job.run(report=report, progress=progress).table
     for warning in heard:
         warnings.warn(warning, stacklevel=2)
-    return results.table
+    return table.filter(table["seed"].is_in(job.own_seeds))
 
 
 class Sweep:
@@ -90,6 +95,10 @@ class Sweep:
         self._note, self._warn = note, warn
         self._workloads: list[OpenWorkload] = []
 
+    @property
+    def own_seeds(self) -> list[int]:
+        return [it.seed for it in self._study.settings]
+
     def open_workloads(self, progress: Progress | None = None) -> None:
         study = self._study
         designs = [study.grid.largest_from(study.baseline)] if study.search else study.designs
@@ -108,6 +117,8 @@ class Sweep:
         from flashlane.study.wear import with_equal_wear
 
         study, store = self._study, self._store
+        for name in _OUTPUTS:
+            refuse_input(store.folder / name)
         builder = TableBuilder(study)
         waiting = Diagnostic(
             "folder-busy", f"waiting for another sweep that is using {store.folder}"
@@ -116,13 +127,7 @@ class Sweep:
             with closing(
                 Batches(store, builder.add, self._jobs, self._cluster, progress, self._warn)
             ) as batches:
-                missing = batches.load(plan(study, self._workloads, study.designs))
-                if study.search:
-                    batches.simulate(missing, min(study.search.budget, study.grid.size))
-                    self._search(study.search, batches, builder)
-                else:
-                    self._tell_stored(batches.stored, f"to simulate: {len(missing):,}")
-                    batches.simulate(missing)
+                self._simulate(batches, builder)
             results = self._results(with_equal_wear(builder.table(), store))
             self._tell(builder.examples("note"), builder.examples("warning"))
             save_results(results)
@@ -130,33 +135,64 @@ class Sweep:
                 write_study_report(store.folder)
         return results
 
-    def _search(self, settings: SearchSettings, batches: Batches, builder: "TableBuilder") -> None:
-        from flashlane.study.search import FAILED, Search, losses
+    def _simulate(self, batches: Batches, builder: "TableBuilder") -> None:
+        from flashlane.study.seeds import first_settings, further_settings
+
+        study = self._study
+        planner = Planner(self._workloads, [*dict.fromkeys(it.mode for it in study.settings)])
+        designs, settings = study.designs, first_settings(study, self._workloads)
+        missing = batches.load(planner.plan(designs, settings))
+        if study.search:
+            batches.simulate(missing, min(study.search.budget, study.grid.size))
+            designs = self._search(study.search, planner, settings, batches, builder)
+        else:
+            self._tell_stored(batches.stored, f"to simulate: {len(missing):,}")
+            batches.simulate(missing)
+        while more := further_settings(study, self._results(builder.table())):
+            batches.simulate(batches.load(planner.plan(designs, more)))
+
+    def _search(
+        self,
+        settings: SearchSettings,
+        planner: Planner,
+        run_settings: list[RunSettings],
+        batches: Batches,
+        builder: "TableBuilder",
+    ) -> list[Design]:
+        from flashlane.study.search import Search, losses
 
         study, grid = self._study, self._study.grid
-        search, budget = Search(grid.axes, settings.seed), min(settings.budget, grid.size)
         designs = {grid.point_of(study.baseline): study.baseline}
-        refused: dict[Point, Diagnostic] = {}
-        while len(designs) < budget and len(refused) < _MOST_REFUSALS_A_DESIGN * budget:
+        refusals: list[Diagnostic] = []
+
+        def can_run(point: Point) -> bool:
+            try:
+                grid.design_at(point)
+            except InputError as error:
+                refusals[:] = refusals or [error.diagnostic]
+                return False
+            return True
+
+        search, budget = Search(grid.axes, settings.seed, can_run), min(settings.budget, grid.size)
+        while (left := budget - len(designs)) > 0:
             known = dict(zip(designs, losses(self._results(builder.table())), strict=True))
-            points = search.propose(known | dict.fromkeys(refused, FAILED), settings.batch)
-            if not points:
+            new = {it: grid.design_at(it) for it in search.propose(known, settings.batch)[:left]}
+            if not new:
                 break
-            new, left = {}, budget - len(designs)
-            for point in points[:left]:
-                try:
-                    new[point] = grid.design_at(point)
-                except InputError as error:
-                    refused[point] = error.diagnostic
-            runs = plan(study, self._workloads, [*new.values()], len(designs))
-            batches.simulate(batches.load(runs), left / max(len(new), 1))
+            runs = planner.plan([*new.values()], run_settings)
+            batches.simulate(batches.load(runs), left / len(new))
             designs |= new
         self._tell_stored(batches.stored, f"simulated: {batches.simulated:,}")
         _, warnings = grid.notes_and_warnings([*designs.values()])
         told = {it.problem for it in study.warnings}
-        lead = f"the search passed over {len(refused):,} designs that cannot run, such as "
-        examples = [it.after(lead) for it in refused.values()][:1]
+        lead = f"the search passed over {len(search.refused):,} designs that cannot run, such as "
+        examples = [it.after(lead) for it in refusals]
         self._tell(examples, [it for it in warnings if it.problem not in told])
+        if len(designs) < budget and len(designs) + len(search.refused) < grid.size:
+            problem = f"the search found only {len(designs):,} designs that can run"
+            remedy = "take the values that cannot work out of [vary]"
+            self._warn(Diagnostic("search-gave-up", problem, remedy))
+        return [*designs.values()]
 
     def _results(self, table: "pl.DataFrame") -> "StudyResults":
         from flashlane.study.results import StudyResults

@@ -71,6 +71,7 @@ class TableBuilder:
         if label not in self._drives:
             self._drives[label] = drive_columns(run.design.device)
         row |= self._drives[label]
+        row["random"] |= run.settings.fast_forward
         if isinstance(outcome, Diagnostic):
             row["error"] = str(outcome)
             self._count("warning", run, outcome.after("failed: "))

@@ -13,7 +13,7 @@ from flashlane import _engine
 from flashlane._engine import Device, Workload
 from flashlane.core.simulation import DEFAULT_SEED, Progress
 from flashlane.diagnostics import Diagnostic, InputError
-from flashlane.io.workload import TRACE_OPTIONS, open_workload
+from flashlane.io.workload import TRACE_OPTIONS, open_with_files
 from flashlane.study.document import Document
 from flashlane.study.values import Value, checked_name, listed
 
@@ -58,6 +58,7 @@ class OpenWorkload:
     workload: Workload
     fingerprint: str
     workload_class: str
+    files: list[str]
 
 
 def read_workloads(document: Document) -> list[WorkloadEntry]:
@@ -91,12 +92,12 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
 def open_entry(entry: WorkloadEntry, largest: Device, progress: Progress | None) -> OpenWorkload:
     """Refuses a workload that cannot be read, or that does not fit even the `largest` drive."""
     with entry.document.errors_at("workloads", entry.written):
-        workload = open_workload(entry.source, entry.options, progress)
+        workload, files = open_with_files(entry.source, entry.options, progress)
         _engine.check_fits(largest, workload)
         found = entry.given_class or _published_class(entry.source)
         found = found or ("tenants" if workload.has_tenants else None)
         found = found or _engine.trace_stats(workload, largest, DEFAULT_SEED, progress)["class"]
-    return OpenWorkload(entry, workload, workload.fingerprint(), found or "trims only")
+    return OpenWorkload(entry, workload, workload.fingerprint(), found or "trims only", files)
 
 
 def _entries(document: Document, item: object, number: int) -> list[WorkloadEntry]:

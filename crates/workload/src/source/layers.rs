@@ -9,6 +9,7 @@ use super::archive::{self, TraceTest};
 use super::bytes::{Bytes, refusal};
 use super::pipe::Pipe;
 use crate::monitor::Monitor;
+use crate::opened::note_opened;
 
 const PEEK_BYTES: u64 = 4096;
 /// Enough for a compressed tar of a compressed file, and an end to an archive that holds itself.
@@ -37,6 +38,7 @@ impl Source {
         is_trace: TraceTest,
         monitor: &Arc<Monitor>,
     ) -> io::Result<Self> {
+        note_opened([path.to_owned()]);
         let mut is_plain_file = false;
         let raw: Bytes = if path.as_os_str() == "-" {
             Box::new(Pipe::reading(|| Ok(io::stdin()), monitor))
