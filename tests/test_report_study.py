@@ -22,7 +22,7 @@ IOPS = "IOPS (\N{MULTIPLICATION SIGN} baseline)"
 
 def sweep(folder, **study):
     with warnings.catch_warnings(action="ignore"):
-        return flashlane.sweep({"set": TINY, "workloads": [WRITES]} | study, folder)
+        return flashlane.sweep({"set": TINY, "workloads": [WRITES], "seeds": [1]} | study, folder)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def test_every_axis_has_a_unit_and_every_strategy_a_label_of_its_own(page):
     assert all(b["x"] - a["x"] >= 12 for a, b in pairwise(boxes))
 
 
-def test_the_better_design_has_the_longer_bar_and_named_points_have_labels(page, strategies):
+def test_the_bars_are_the_tables_ratios_and_named_points_have_labels(page, strategies):
     analysis = Analysis(load_results(strategies[0]))
     designs = (
         page.locator("#performance .role-axis-label").first.locator("text").all_text_contents()
@@ -80,7 +80,7 @@ def test_the_better_design_has_the_longer_bar_and_named_points_have_labels(page,
     for design in analysis.overall.iter_rows(named=True):
         own, usual = designs.index(design["design"]), designs.index("CWDP")
         assert iops[own] / iops[usual] == pytest.approx(design["iops"], rel=0.01)
-        assert times[own] / times[usual] == pytest.approx(1 / design["response_time"], rel=0.01)
+        assert times[own] / times[usual] == pytest.approx(design["response_time"], rel=0.01)
     for chart in ("pareto", "mapping-table", "wear-trade-off"):
         labels = page.locator(f"#{chart} .role-mark text").all_text_contents()
         assert set(analysis.named) <= {label.split(" +")[0] for label in labels}

@@ -58,7 +58,7 @@ def _columns(analysis: Analysis) -> dict[str, Callable[[Design], str]]:
 
     columns = {"rank": cell("rank", str), "design": cell("design", str)}
     for measure in analysis.asked:
-        columns[measure.words] = cell(f"value.{measure.name}", measure.amount)
+        columns[measure.words] = cell(f"average.{measure.name}", measure.amount)
     for measure in (it.measure for it in analysis.objectives if it.measure.result not in COSTS):
         title = f"{measure.words} ratio" if analysis.asked else measure.words.removeprefix("mean ")
         columns[title] = ratio(measure)

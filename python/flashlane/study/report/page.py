@@ -70,7 +70,7 @@ def _facts(analysis: Analysis) -> Iterator[Fact]:
     if len(best["design"]) <= _LONGEST_HEADLINE:
         yield Fact(best["design"], "ranks first")
     for measure in dict.fromkeys([*analysis.asked, *analysis.differing_costs]):
-        if (value := best.get(f"value.{measure.name}", best.get(measure.result))) is not None:
+        if (value := best.get(f"average.{measure.name}", best.get(measure.result))) is not None:
             yield Fact(
                 measure.amount(value) if math.isfinite(value) else "unbounded", measure.words
             )

@@ -47,22 +47,20 @@ def _remarks(scopes: Scopes) -> Iterator[Table]:
 
 
 def _gains(scopes: Scopes, ranked: pl.DataFrame) -> Iterator[Figure]:
-    """Whatever is minimised is turned over, so that the better design has the longer bar."""
+    """The bars are the ratios of the table, so a lower figure has a shorter bar."""
     rows, axes = ranked.select(MENU, "design", "role"), []
     for objective, axis in objective_axes(scopes).items():
         name = objective.measure.name
         ratio, low, high = (ranked[f"{part}.{name}"] for part in ("ratio", "low", "high"))
-        title = axis.title
-        if not objective.is_maximised:
-            ratio, low, high = 1 / ratio, 1 / high, 1 / low
-            title = objective.measure.title(f"{TIMES} lower than baseline")
+        better = "higher" if objective.is_maximised else "lower"
+        title = f"{axis.title[:-1]}; {better} is better)"
         for ending, values in {"": ratio, "_low": low, "_high": high}.items():
             finite = pl.when(values.is_finite()).then(values)
             rows = rows.with_columns(finite.alias(axis.field + ending))
         if rows[axis.field].count():
             has_interval = scopes.analysis.seeds > 1 and rows[f"{axis.field}_high"].count() > 0
             axes.append(replace(axis, title=title, has_interval=has_interval, reference=1))
-    caption = "Longer is better, and the dashed line is the baseline."
+    caption = "The dashed line is the baseline."
     if scopes.analysis.seeds > 1:
         caption += " Whiskers are 95% intervals."
     if any(rows[axis.field].has_nulls() for axis in axes):
@@ -97,7 +95,7 @@ def _table(scopes: Scopes) -> Table:
             rows = rows.with_columns(ratio.alias(axis.field), margin.alias(f"{axis.field}_margin"))
             columns.append(Column(axis.field, axis.title, ",.3f"))
             columns.append(Column(f"{axis.field}_margin", "± (95%)", ",.3f", "From the seeds"))
-    sources = {it: f"value.{it.name}" for it in analysis.asked}
+    sources = {it: f"average.{it.name}" for it in analysis.asked}
     sources |= {it: it.result for it in analysis.differing_costs}
     for measure, source in sources.items():
         values, title = in_round_units(measure, rows[source])
@@ -120,9 +118,13 @@ def _table(scopes: Scopes) -> Table:
     ]
     caption = (
         f"Ratios are to the baseline ({analysis.baseline}), workload by workload, and then "
-        f"averaged by the {scopes.results.question.average} mean. The other figures are plain "
-        "means. Click a heading to sort."
+        f"averaged by the {scopes.results.question.average} mean. Click a heading to sort."
     )
+    if len(scopes.workloads) > 1:
+        caption += (
+            " An objective's own figure is averaged in step with its ratio, so that every workload "
+            "counts alike. The other figures are plain means."
+        )
     columns = [column for column in columns if column.field == "rank" or rows[column.field].count()]
     rows = rows[[MENU, *(column.field for column in columns)]]
     return Table(rows, columns, caption, [MENU], "ranking", scopes.exported)

@@ -98,8 +98,15 @@ class Scopes:
             .agg(pl.col(*columns).mean(), runs=pl.len())
             .filter(pl.col("runs") == pl.col("runs").max().over(MENU, "mode"))
         )
-        roles = self.rankings.select(MENU, "design", "role")
-        return means.drop("runs").join(roles, on=[MENU, "design"], maintain_order="left")
+        rankings = self.rankings.select(MENU, "design", "role", pl.col(r"^average\..*$"))
+        means = means.join(rankings, on=[MENU, "design"], maintain_order="left")
+        # An objective has one figure on the whole page: the one that agrees with its ratio.
+        for measure in (it.measure for it in self.analysis.objectives):
+            is_its_mode = pl.col("mode") == measure.mode(self.results.modes)
+            average = pl.when(is_its_mode).then(f"average.{measure.name}")
+            names = [name for name, source in columns.items() if source == measure.result]
+            means = means.with_columns(average.otherwise(name).alias(name) for name in names)
+        return means.select(MENU, "mode", "design", *columns, "role")
 
     @cached_property
     def _has_singles(self) -> bool:

@@ -24,7 +24,6 @@ from flashlane.report.kit.theme import (
 from flashlane.report.wording import TIMES
 from flashlane.study.measures import RESPONSE_TIME, Measure
 from flashlane.study.question import Objective
-from flashlane.study.ranks import OPTIMAL_RANKS
 from flashlane.study.report.scopes import MENU, Scopes
 
 Panel = tuple[pl.DataFrame, Axis, Axis, str]
@@ -32,6 +31,7 @@ Panel = tuple[pl.DataFrame, Axis, Axis, str]
 MAPPING = Measure("mapping_table.bytes")
 _FRONTS = {"Rank 0": BLUE, "Rank 1": SKY, "Baseline": ORANGE, "Other designs": GREY}
 _SHAPES = {"Rank 0": "circle", "Rank 1": "square", "Baseline": "diamond", "Other designs": "circle"}
+_DRAWN_FRONTS = 2
 _HEIGHT = 340
 _CLOSE_UP_DESIGNS = 12
 _MOST_LABELS = 28
@@ -120,7 +120,7 @@ def _scatter(
     scopes: Scopes, name: str, title: str, panels: list[Panel], caption: str, fronts: bool = False
 ) -> Figure:
     is_baseline = pl.col("role") == "Baseline"
-    front = pl.when(pl.col("rank") < OPTIMAL_RANKS).then(pl.format("Rank {}", "rank"))
+    front = pl.when(pl.col("rank") < _DRAWN_FRONTS).then(pl.format("Rank {}", "rank"))
     kind = pl.when(is_baseline).then("role").otherwise(front.fill_null(pl.col("role")))
     is_named = is_baseline | pl.col("design").is_in(scopes.analysis.named)
     is_notable = (pl.col("role") != "Other designs") | (pl.len() <= 2 * _CLOSE_UP_DESIGNS)
@@ -163,6 +163,6 @@ def _points(rows: pl.DataFrame, x: Axis, y: Axis, fronts: bool) -> alt.LayerChar
     line = plane(x, y).mark_line(
         stroke=alt.expr(f"datum.rank ? '{SKY}' : '{BLUE}'"), strokeWidth=1.2
     )
-    line = line.transform_filter(f"datum.rank < {OPTIMAL_RANKS}").encode(detail="rank:N")
+    line = line.transform_filter(f"datum.rank < {_DRAWN_FRONTS}").encode(detail="rank:N")
     edges = [line] if fronts else []
     return alt.LayerChart(layer=[*edges, dots, labels(x, y)])
