@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 READS = {
     "workloads": ["synthetic:requests=5000,reads=100%,size=8KiB"],
     "modes": ["saturated"],
-    "set": SMALL | {"host.queue_depth": 8, "initial.state": "full"},
+    "set": SMALL | {"host.queue_depth": 8},
 }
 
 
