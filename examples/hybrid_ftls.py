@@ -13,6 +13,7 @@ study = {
     "device": "vbp2014",
     "workloads": sys.argv[1:] or ["like:hu2013/fin1,requests=10000"],
     "set": {"initial.state": "reads"},  # As in the paper.
+    "seeds": [1],
     "vary": {
         "ftl.kind": ["bast", "fast", "kast", "vbp-fast"],
         "ftl.concurrent_merges": [1, 16],

@@ -5,6 +5,7 @@ import flashlane
 study = {
     "workloads": ["synthetic:requests=20000,reads=70%,size=8KiB,gap=1ms,span=8GiB"],
     "modes": ["saturated"],
+    "seeds": [1],  # The table has a cell for each design, and needs no ranking.
     "vary": {"geometry.channels": [2, 4, 8], "host.queue_depth": [1, 8, 64]},
 }
 table = flashlane.sweep(study, out="results/queue-depth")
