@@ -26,13 +26,13 @@ pub const MQSIM: Simulator = Simulator {
         Page_Read_Latency_LSB=75000, Page_Read_Latency_CSB=75000, Page_Read_Latency_MSB=75000, \
         Page_Program_Latency_LSB=750000, Page_Program_Latency_CSB=750000, \
         Page_Program_Latency_MSB=750000, Block_Erase_Latency=3800000, \
-        Block_PE_Cycles_Limit=10000, Suspend_Erase_Time=700000, Die_No_Per_Chip=2, \
+        Block_PE_Cycles_Limit=10000, Die_No_Per_Chip=2, \
         Plane_No_Per_Die=2, Block_No_Per_Plane=2048, Page_No_Per_Block=256, Page_Capacity=8192",
     unmodelled: "SATA_Processing_Delay, Enable_ResponseTime_Logging, \
         ResponseTime_Logging_Period_Length, Seed, Memory_Type, Caching_Mechanism, \
         Data_Cache_Sharing_Mode, Data_Cache_DRAM_*, CMT_Sharing_Mode, GC_Hard_Threshold, \
         Preferred_suspend_*, Prefered_suspend_*, Flash_Comm_Protocol, Suspend_Program_Time, \
-        Page_Metadat_Capacity",
+        Suspend_Erase_Time, Page_Metadat_Capacity",
     translate,
 };
 
@@ -40,6 +40,9 @@ pub const MQSIM: Simulator = Simulator {
 const PCIE_EFFICIENCY: f64 = 128.0 / 156.0;
 /// MQSim limits each flow and not their sum, so a small fetch size leaves room for several flows.
 const LEAST_SLOTS: u64 = 512;
+/// MQSim collects below this many free blocks of a plane, however low its threshold is.
+const FLOOR_BLOCKS: f64 = 10.0;
+const AS_WRITTEN: &str = "For the setting as written, use {}";
 
 /// No name stands in two sections, so the sections do not matter.
 fn entries(source: Source, _: &mut Vec<Diagnostic>) -> Result<Vec<Entry>, Diagnostic> {
@@ -66,17 +69,12 @@ fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
     file.copy(&[
         ("Overprovisioning_Ratio", "ftl.spare_factor"),
         ("Plane_Allocation_Scheme", "allocation.strategy"),
-        ("GC_Exec_Threshold", "gc.threshold"),
     ])?;
     cell_times(file)?;
     bus(file)?;
     host(file)?;
     cache(file)?;
     collection(file)?;
-    let modes = [("ERASE", "erase"), ("NONE", "off"), ("PROGRAM_ERASE", "all")];
-    if file.choose("CMD_Suspension_Support", "commands.suspend", &modes)? != "off" {
-        file.copy_whole(&[("Suspend_Erase_Time", "timing.suspend", "ns")])?;
-    }
     file.pick("Address_Mapping", "ftl.kind", &[("PAGE_LEVEL", ())])?;
     if switch(file, "Ideal_Mapping_Table", "ftl.kind", ["page", "dftl"])? == "dftl" {
         file.copy_whole(&[("CMT_Capacity", "ftl.dftl.cache_size", "")])?;
@@ -93,6 +91,7 @@ fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
         ("gc.separate_block", "true"),
         ("buffer.flush", "eager"),
     ]);
+    overruled_settings(file);
     Ok(())
 }
 
@@ -187,10 +186,45 @@ fn collection(file: &mut Translation) -> Result<(), Diagnostic> {
     }
     switch(file, "Preemptible_GC_Enabled", "gc.preemptible", ["true", "false"])?;
     switch(file, "Use_Copyback_for_GC", "commands.copyback", ["wise", "off"])?;
-    switch(file, "Dynamic_Wearleveling_Enabled", "allocation.block", ["wear-aware", "first-fit"])?;
-    let key = "wear.static_threshold";
-    if switch(file, "Static_Wearleveling_Enabled", key, ["on", "off"])? == "on" {
-        file.copy_whole(&[("Static_Wearleveling_Threshold", key, "")])?;
+    let (entry, threshold) = file.number("GC_Exec_Threshold")?;
+    let blocks = file.whole("Block_No_Per_Plane")?.1 as f64;
+    if threshold * blocks >= FLOOR_BLOCKS || blocks <= FLOOR_BLOCKS {
+        file.set(entry, "gc.threshold", &entry.value);
+        return Ok(());
     }
+    file.set(entry, "gc.threshold", FLOOR_BLOCKS / blocks);
+    let problem = format!(
+        "{entry} is under {FLOOR_BLOCKS} blocks of a plane, which MQSim always keeps free, and so \
+         they are here"
+    );
+    let setting = Setting::to("gc.threshold", threshold);
+    file.note(Diagnostic::new("peer-overrules", problem).suggest(AS_WRITTEN, [setting]));
     Ok(())
+}
+
+/// Settings that MQSim reads, and then does not follow.
+fn overruled_settings(file: &mut Translation) {
+    // Its schedulers fall through to `return false` after they have decided to suspend.
+    file.imitate(&[("commands.suspend", "off")]);
+    if let Some(entry) = file.take("CMD_Suspension_Support").filter(|it| !it.is("NONE")) {
+        let problem =
+            format!("MQSim never suspends, in spite of {entry}, so neither does this drive");
+        let setting =
+            Setting::to("commands.suspend", if entry.is("ERASE") { "erase" } else { "all" });
+        file.note(Diagnostic::new("peer-overrules", problem).suggest(AS_WRITTEN, [setting]));
+    }
+    // SSD_Device.cpp does not pass these on, so the constructor's defaults hold.
+    file.imitate(&[("allocation.block", "wear-aware"), ("wear.static_threshold", "100")]);
+    for (name, fixed, key, ours) in [
+        ("Dynamic_Wearleveling_Enabled", "true", "allocation.block", Some("first-fit")),
+        ("Static_Wearleveling_Enabled", "true", "wear.static_threshold", Some("off")),
+        ("Static_Wearleveling_Threshold", "100", "wear.static_threshold", None),
+    ] {
+        if let Some(entry) = file.take(name).filter(|it| !it.is(fixed)) {
+            let problem =
+                format!("MQSim takes {fixed} in spite of {entry}, and so does this drive");
+            let setting = Setting::to(key, ours.unwrap_or(&entry.value));
+            file.note(Diagnostic::new("peer-overrules", problem).suggest(AS_WRITTEN, [setting]));
+        }
+    }
 }

@@ -18,16 +18,20 @@ pub const SIMPLESSD: Simulator = Simulator {
         pal.CSBWrite=0, pal.MSBRead=65000000, pal.MSBWrite=1300000000, pal.Erase=3500000000, \
         pal.SuperblockSize=, ftl.MappingMode=0, ftl.OverProvisioningRatio=0.25, \
         ftl.GCThreshold=0.05, ftl.EraseThreshold=100000, ftl.FillRatio=0, ftl.InvalidPageRatio=0, \
+        ftl.FillingMode=0, \
         ftl.EvictPolicy=0, ftl.DChoiceParam=3, icl.EnableWriteCache=1, icl.CacheSize=33554432, \
         icl.EvictPolicy=2, nvme.PCIEGeneration=2, nvme.PCIELane=4, nvme.AXIBusWidth=2, \
         nvme.AXIClock=250000000",
     unmodelled: "cpu.*, dram.*, nvme.*, sata.*, ufs.*, pal.Voltage, pal.ReadCurrent, \
         pal.ProgramCurrent, pal.EraseCurrent, pal.IdleCurrent, pal.StandbyCurrent, \
-        ftl.FillingMode, ftl.GCMode, ftl.GCReclaimBlocks, ftl.GCReclaimThreshold, \
+        ftl.GCMode, ftl.GCReclaimBlocks, ftl.GCReclaimThreshold, \
         ftl.EnableRandomIOTweak, icl.CacheWaySize, icl.EnableReadCache, icl.EnableReadPrefetch, \
         icl.ReadPrefetch*, icl.EvictMode, icl.CacheLatency",
     translate,
 };
+
+/// Overwrites that take this share of the room before GC leave a drive about to collect.
+const NEARLY_ALL: f64 = 0.9;
 
 fn section(line: &str) -> Option<&str> {
     Some(line.trim_start().strip_prefix('[')?.split_once(']')?.0.trim())
@@ -158,15 +162,31 @@ fn link(file: &mut Translation) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// SimpleSSD overwrites a share of the capacity, but never so much that GC starts.
 fn filling(file: &mut Translation) -> Result<(), Diagnostic> {
     let (fill, filled) = file.number("ftl.FillRatio")?;
     let (invalid, overwritten) = file.number("ftl.InvalidPageRatio")?;
-    if filled > 0.0 {
-        file.set(fill, "initial.fill", &fill.value);
-        let (entry, state) = if overwritten > 0.0 { (invalid, "aged") } else { (fill, "full") };
-        file.set(entry, "initial.state", state);
-    } else {
+    if filled == 0.0 {
         invalid.used.set(overwritten == 0.0);
+        return Ok(());
+    }
+    let modes = [("0", false), ("1", true), ("2", true)];
+    let (_, is_random) = file.pick("ftl.FillingMode", "initial.state", &modes)?;
+    let (spare, threshold) =
+        (file.number("ftl.OverProvisioningRatio")?.1, file.number("ftl.GCThreshold")?.1);
+    let room = (1.0 - threshold) / (1.0 - spare) - filled;
+    // Overwrites in order leave whole blocks invalid, which GC frees without moving a page.
+    let is_aged = is_random && overwritten > 0.0 && overwritten >= NEARLY_ALL * room;
+    file.set(fill, "initial.fill", &fill.value);
+    let (entry, state) = if is_aged { (invalid, "aged") } else { (fill, "full") };
+    file.set(entry, "initial.state", state);
+    if overwritten > 0.0 && !is_aged {
+        let problem = format!(
+            "{invalid} does not age the drive, so it starts full. GC starts later than in \
+             SimpleSSD, by writes of {:.1}% of the capacity",
+            100.0 * overwritten.min(room.max(0.0))
+        );
+        file.note(Diagnostic::new("peer-nearly-full", problem));
     }
     Ok(())
 }

@@ -24,12 +24,29 @@ fn settings_become_ours() {
 fn what_is_left_out_is_as_mqsim_has_it() {
     let text = "<Execution_Parameter_Set><Device_Parameter_Set/></Execution_Parameter_Set>";
     let settings = "geometry.channels=8 geometry.chips_per_channel=4 geometry.dies_per_chip=2 \
-        geometry.page_size=8KiB timing.read=75us timing.erase=3.8ms timing.suspend=700us \
-        commands.suspend=erase ftl.kind=dftl ftl.dftl.cache_size=2MiB buffer.size=512MiB \
+        geometry.page_size=8KiB timing.read=75us timing.erase=3.8ms \
+        commands.suspend=off ftl.kind=dftl ftl.dftl.cache_size=2MiB buffer.size=512MiB \
         gc.policy=d-choices gc.choices=11 gc.threshold=0.05 gc.preemptible=true \
         wear.static_threshold=100 host.queue_depth=512 initial.state=aged";
     assert_reads(text, settings, &[]);
     assert_notes(text, &["as MQSim has them", "Enabled_Preconditioning=true"]);
+}
+
+#[test]
+fn what_mqsim_overrules_is_overruled_with_a_note() {
+    for (name, value, settings, as_written) in [
+        ("CMD_Suspension_Support", "ERASE", "commands.suspend=off", "commands.suspend=erase"),
+        ("CMD_Suspension_Support", "PROGRAM", "commands.suspend=off", "commands.suspend=all"),
+        // Ten of the example's 1,000 blocks.
+        ("GC_Exec_Threshold", "0.002", "gc.threshold=0.01", "gc.threshold=0.002"),
+        ("Dynamic_Wearleveling_Enabled", "false", "allocation.block=wear-aware", "first-fit"),
+        ("Static_Wearleveling_Enabled", "false", "wear.static_threshold=100", "threshold=off"),
+        ("Static_Wearleveling_Threshold", "7", "wear.static_threshold=100", "threshold=7"),
+    ] {
+        let text = with(&format!("<{name}>{value}</{name}>"));
+        assert_reads(&text, settings, &[]);
+        assert_notes(&text, &[&format!("{name}={value}"), as_written]);
+    }
 }
 
 #[test]
@@ -50,7 +67,6 @@ fn a_value_or_name_that_is_not_known_draws_a_warning() {
     for (name, value, settings) in [
         ("Transaction_Scheduling_Policy", "FLIN", "scheduler.policy=read-first"),
         ("Address_Mapping", "HYBRID", "ftl.kind=dftl"),
-        ("CMD_Suspension_Support", "PROGRAM", "commands.suspend=erase"),
         ("Use_Copyback_for_GC", "0", "commands.copyback=wise"),
         ("HostInterface_Type", "UFS", "host.fetch_size=128"),
         ("Mapping_Unit", "4096", ""),

@@ -16,8 +16,7 @@ fn settings_become_ours() {
 
 #[test]
 fn its_switches_are_followed() {
-    let cases: [(&str, &str, &str, &[&str]); 7] = [
-        ("[icl]", "InvalidPageRatio = 0.1\n[icl]", "initial.state=aged", &[]),
+    let cases: [(&str, &str, &str, &[&str]); 6] = [
         ("CacheSize = 2097152", "EnableWriteCache = false", "buffer.size=0B", &[]),
         ("NANDType = 2", "NANDType: 0", "timing.read=30us geometry.pages_per_wordline=1", &[]),
         ("SuperblockSize = C", "EnableMultiPlaneOperation = 0", "allocation.strategy=F", &[]),
@@ -33,6 +32,19 @@ fn its_switches_are_followed() {
     for (old, new, settings, warning) in cases {
         assert_reads(&edited(SIMPLESSD, old, new), settings, warning);
     }
+}
+
+#[test]
+fn only_random_overwrites_that_reach_gc_age_the_drive() {
+    // GC starts after 0.95 / 0.8 = 1.1875 capacities, of which the filling writes 0.6.
+    for (ratio, mode, state) in
+        [(0.01, 1, "full"), (0.4, 1, "full"), (0.6, 1, "aged"), (0.6, 0, "full")]
+    {
+        let lines = format!("InvalidPageRatio = {ratio}\nFillingMode = {mode}\n[icl]");
+        assert_reads(&edited(SIMPLESSD, "[icl]", &lines), &format!("initial.state={state}"), &[]);
+    }
+    let text = edited(SIMPLESSD, "[icl]", "InvalidPageRatio = 0.01\n[icl]");
+    assert_notes(&text, &["starts full", "1.0% of the capacity"]);
 }
 
 #[test]
