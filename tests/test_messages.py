@@ -85,7 +85,7 @@ def test_only_what_has_a_steady_state_is_told_to_seek_it(tmp_path):
 
 def test_arrivals_that_outrun_the_drive_cast_doubt_on_a_guessed_unit_of_time(tmp_path):
     trace = tmp_path / "trace"
-    trace.write_text("".join(f"{n * 1500} 0 {n * 8} 8 0\n" for n in range(2000)))
+    trace.write_text("".join(f"{n * 15000} 0 {n * 8} 8 0\n" for n in range(2000)))
     for options, is_doubted in [({}, True), ({"time_unit": "ns"}, False)]:
         warnings = flashlane.run(trace, "hu2013", **options).warnings
         assert ("time_unit" in advice(warnings, "arrivals-outran-drive")) == is_doubted

@@ -22,7 +22,11 @@ MSR = (
     "128166385295514664,hm,1,Read,0,512,1\n"
     "128166385315514663,hm,0,Read,12288,1536,1\n"
 )
-ROWS = "arrival_ns,op,offset,size\n0,write,8192,4096\n100,read,0,512\n2000000000,read,12288,1536\n"
+# The second disk starts at 1 MiB.
+ROWS = (
+    "arrival_ns,op,offset,size\n0,write,8192,4096\n100,read,1048576,512\n"
+    "2000000000,read,12288,1536\n"
+)
 REQUESTS = pl.read_csv(ROWS.encode())
 
 
@@ -48,9 +52,7 @@ def test_info_prints_statistics_and_says_what_it_assumed(cli):
         "class": "read-dominant small-sized",
     }
     assert json.loads(done.stdout).items() >= expected.items()
-    assert (
-        "read as msr: time in 100ns" in done.stderr and "2 disks (0 1) are overlaid" in done.stderr
-    )
+    assert "read as msr: time in 100ns" in done.stderr and "2 disks (0 1) are laid" in done.stderr
     text = cli("trace", "info", "hm.csv").stdout
     assert "66.7%" in text and "2 of 1.0 KiB on average" in text and "2 s" in text
 

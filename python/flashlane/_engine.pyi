@@ -66,6 +66,8 @@ class Workload:
     @property
     def warnings(self) -> list[Diagnostic]: ...
     def fingerprint(self) -> str: ...
+    def check_times(self) -> None:
+        """Raises `InputError` if a trace's times are corrupt."""
 
 def presets() -> list[tuple[str, str]]:
     """Each preset's name and one-line description."""

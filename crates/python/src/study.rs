@@ -17,7 +17,8 @@ pub fn source_hash() -> &'static str {
 
 #[pyfunction]
 pub fn check_fits(device: &Device, workload: &Workload) -> PyResult<()> {
-    workload.0.check_fits(device.inner.addressable_bytes()).map_err(exception)
+    workload.0.check_fits(device.inner.addressable_bytes()).map_err(exception)?;
+    workload.0.check_folding(flashlane_sim::first_draw(&device.inner, 0)).map_err(exception)
 }
 
 #[pyfunction]

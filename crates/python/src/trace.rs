@@ -54,6 +54,7 @@ pub fn write_trace(
 ) -> PyResult<Option<Py<PyAny>>> {
     let target = match target {
         "five-column" => Target::FiveColumn,
+        "ssdsim" | "mqsim" => Target::Mqsim,
         "disksim" => Target::DiskSim,
         "csv" => Target::Csv,
         _ => {

@@ -65,6 +65,10 @@ impl Workload {
         Self::explained(read, &failures)
     }
 
+    fn check_times(&self) -> PyResult<()> {
+        self.0.check_times().map_err(exception)
+    }
+
     #[getter]
     fn request_count(&self) -> u64 {
         self.0.request_count()

@@ -124,3 +124,21 @@ pub fn doubt_time_unit(warnings: &mut [Diagnostic], workload: &Workload) {
         *warning = warning.clone().suggest(advice, [Setting::named("time_unit")]);
     }
 }
+
+/// At a rate that few traced hosts reach, a wrong guess is likelier than not.
+pub fn refuse_guessed_rate(summary: &Summary, workload: &Workload) -> Result<(), Diagnostic> {
+    const RARE_IOPS: f64 = 100_000.0;
+    const LEAST_REQUESTS: u64 = 1000;
+    let arrivals = summary.arrivals.as_ref().filter(|it| it.outran_drive);
+    if let Some(iops) = arrivals.and_then(|it| it.offered_iops).filter(|&it| it > RARE_IOPS)
+        && workload.has_guessed_time_unit()
+        && workload.request_count() >= LEAST_REQUESTS
+    {
+        let problem = format!(
+            "with the guessed unit of time, the trace offers {iops:.0} IOPS and outruns the drive"
+        );
+        return Err(Diagnostic::new("implausible-time-unit", problem)
+            .suggest("set {} to ns, us, ms or s", [Setting::named("time_unit")]));
+    }
+    Ok(())
+}

@@ -5,7 +5,7 @@ use flashlane_device::Device;
 use flashlane_policy::report::catch_failure;
 use flashlane_workload::Workload;
 
-use crate::caveats::doubt_time_unit;
+use crate::caveats::{doubt_time_unit, refuse_guessed_rate};
 use crate::initial::first_draw;
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
@@ -31,6 +31,12 @@ fn run_to_end(
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
     workload.check_fits(device.addressable_bytes())?;
+    workload.check_folding(first_draw(device, options.seed))?;
+    let mode = if workload.has_times() { options.mode } else { Mode::Saturated };
+    let options = &RunOptions { mode, ..options.clone() };
+    if mode == Mode::Timed {
+        workload.check_times()?;
+    }
     if options.steady_state && options.duration_ns.is_some() {
         let settings = [options.steady_setting(), Setting::named("duration")];
         return Err(Diagnostic::new(
@@ -78,6 +84,7 @@ pub(crate) fn replay_on(
     let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
     let mut outcome =
         Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
+    refuse_guessed_rate(&outcome.summary, workload)?;
     doubt_time_unit(&mut outcome.warnings, workload);
     outcome.warnings.extend(warnings);
     outcome.notes.extend(notes);

@@ -5,19 +5,23 @@ use std::io::{self, Write};
 use flashlane_base::units::SECTOR_BYTES;
 use flashlane_base::{Diagnostic, Setting};
 
-use crate::formats::five_column::{OUR_HEADER, looks_like_bytes};
+use crate::formats::five_column::{OUR_HEADER, byte_unit};
 use crate::text::SAMPLE_LINES;
+use crate::trace::{LEAST_REQUESTS_TO_REFUSE, Totals};
 use crate::{Draw, Error, Op, Progress, Request, Workload};
 
 const MILLISECOND_NS: u64 = 1_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
-    /// Nanoseconds and sectors, as SSDsim and MQSim read them.
+    /// Nanoseconds and sectors, or bytes under our header if those units would not be guessed.
     FiveColumn,
+    /// Nanoseconds and sectors, as SSDsim and MQSim read them.
+    Mqsim,
     /// Milliseconds and sectors.
     DiskSim,
     /// `arrival_ns,op,offset,size`, in bytes, under that header, and then any `hint` and `tenant`.
+    /// A trace without times has no `arrival_ns`.
     Csv,
 }
 
@@ -47,16 +51,17 @@ pub fn write(
     let extras = workload.extras(draw)?;
     let mut text = Vec::new();
     if target == Target::Csv {
+        let time = if workload.has_times() { "arrival_ns," } else { "" };
         let hint = if extras.has_hints { ",hint" } else { "" };
         let tenant = if extras.tenant_names.is_empty() { "" } else { ",tenant" };
         let names: Vec<_> = extras.tenant_names.iter().map(|name| csv_field(name)).collect();
-        let mut header = format!("arrival_ns,op,offset,size{hint}{tenant}\n");
+        let mut header = format!("{time}op,offset,size{hint}{tenant}\n");
         workload.for_each_batch(draw, progress, |batch, tenants| {
             text.clear();
             text.extend(std::mem::take(&mut header).bytes());
             for (index, request) in batch.iter().enumerate() {
                 let name = tenants.get(index).map(|&number| names[usize::from(number)].as_str());
-                push_csv_row(&mut text, request, extras.has_hints, name);
+                push_csv_row(&mut text, request, !time.is_empty(), extras.has_hints, name);
             }
             out.write_all(&text).map_err(ConvertError::Output)
         })?;
@@ -84,13 +89,21 @@ fn csv_field(name: &str) -> String {
     if is_plain { name.into() } else { format!("\"{guard}{}\"", name.replace('"', "'")) }
 }
 
-fn push_csv_row(text: &mut Vec<u8>, request: &Request, has_hints: bool, tenant: Option<&str>) {
+fn push_csv_row(
+    text: &mut Vec<u8>,
+    request: &Request,
+    has_times: bool,
+    has_hints: bool,
+    tenant: Option<&str>,
+) {
     let mut digits = itoa::Buffer::new();
     let mut push = |field: &str| {
         text.extend(field.as_bytes());
         text.push(b',');
     };
-    push(digits.format(request.arrival_ns));
+    if has_times {
+        push(digits.format(request.arrival_ns));
+    }
     push(request.op.name());
     push(digits.format(request.offset_bytes));
     push(digits.format(request.size_bytes));
@@ -135,7 +148,7 @@ fn choose_layout(
     target: Target,
     progress: Progress,
 ) -> Result<(Layout, Option<&'static str>, Option<Diagnostic>), Error> {
-    let (mut obstacle, mut first_rows) = (None, Vec::new());
+    let (mut obstacle, mut first_rows, mut totals) = (None, Vec::new(), Totals::default());
     workload.for_each_batch(draw, progress, |batch, _| {
         if batch.iter().any(|request| request.op.is_zone_op()) {
             let error = Diagnostic::new("target-too-narrow", "five columns cannot hold zone ops");
@@ -144,8 +157,16 @@ fn choose_layout(
         obstacle = obstacle.or_else(|| batch.iter().find_map(beyond_sectors));
         let in_sectors = |r: &Request| [r.offset_bytes, r.size_bytes].map(|n| n / SECTOR_BYTES);
         first_rows.extend(batch.iter().take(SAMPLE_LINES - first_rows.len()).map(in_sectors));
+        totals.count += batch.len() as u64;
+        totals.span_ns = batch[batch.len() - 1].arrival_ns;
+        totals.moved_bytes += batch.iter().map(|it| u128::from(it.size_bytes)).sum::<u128>();
         Ok::<_, Error>(())
     })?;
+    let unit = byte_unit(first_rows.into_iter());
+    let doubt = totals.implausible_times().or(totals.implausible_sizes());
+    let is_doubted =
+        totals.count >= LEAST_REQUESTS_TO_REFUSE && (unit.is_none() || doubt.is_some());
+    let is_guessable = unit != Some(1) && !is_doubted;
     let sectors = Layout::Sectors { in_milliseconds: target == Target::DiskSim };
     Ok(match (obstacle, target) {
         (Some(obstacle), Target::DiskSim) => {
@@ -160,20 +181,22 @@ fn choose_layout(
             );
             (Layout::Bytes, Some(OUR_HEADER), Some(Diagnostic::new("written-in-bytes", warning)))
         }
-        (None, Target::DiskSim) if looks_like_bytes(first_rows.iter().copied()) => (
-            sectors,
-            None,
-            Some(
-                Diagnostic::new("sectors-look-like-bytes", "its sectors look like bytes")
-                    .suggest("read it with {}", [Setting::to("format", "disksim")]),
-            ),
-        ),
-        (None, _) if looks_like_bytes(first_rows.iter().copied()) => {
-            let warning = "in sectors these large requests would be taken for bytes, so the file \
-                           is in bytes under a header line, which other simulators do not read";
-            (Layout::Bytes, Some(OUR_HEADER), Some(Diagnostic::new("written-in-bytes", warning)))
+        (None, _) if is_guessable => (sectors, None, None),
+        (None, Target::FiveColumn) => {
+            let problem = "the units of plain five-column text could not be told from these \
+                           requests, so the file is in bytes under a header line, which other \
+                           simulators do not read";
+            let warning = Diagnostic::new("written-in-bytes", problem)
+                .suggest("for them, use {}", [Setting::to("to", "mqsim")]);
+            (Layout::Bytes, Some(OUR_HEADER), Some(warning))
         }
-        (None, _) => (sectors, None, None),
+        (None, _) => {
+            let format = if target == Target::DiskSim { "disksim" } else { "mqsim" };
+            let warning =
+                Diagnostic::new("units-unclear", "its units cannot be told from its rows")
+                    .suggest("read it with {}", [Setting::to("format", format)]);
+            (sectors, None, Some(warning))
+        }
     })
 }
 

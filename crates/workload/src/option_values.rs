@@ -34,10 +34,10 @@ impl Options {
             "read_op" => self.read_ops = op_values(value, &self.write_ops)?,
             "write_op" => self.write_ops = op_values(value, &self.read_ops)?,
             "disk" => self.disk = Some(disk(value)?),
-            "disks" => self.concat_disks = choose(value, ["overlay", "concat"])? == "concat",
-            "out_of_range" => {
-                self.refuse_out_of_range = choose(value, ["wrap", "error"])? == "error";
+            "disks" => {
+                self.overlay_disks = Some(choose(value, ["overlay", "concat"])? == "overlay")
             }
+            "out_of_range" => self.wrap = Some(choose(value, ["wrap", "error"])? == "wrap"),
             "limit" => self.limit = Some(limit(value)?),
             "scenario" => self.scenario = Some(scenario(value)?),
             _ => self.speed = Some(speed(value)?).filter(|&speed| speed != 1.0),

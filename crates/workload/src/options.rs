@@ -23,8 +23,9 @@ pub struct Options {
     pub(crate) read_ops: Vec<String>,
     pub(crate) write_ops: Vec<String>,
     pub(crate) disk: Option<u32>,
-    pub(crate) concat_disks: bool,
-    pub(crate) refuse_out_of_range: bool,
+    pub(crate) overlay_disks: Option<bool>,
+    /// Whether to wrap always, or never. Unset, a trace wraps unless that would change it.
+    pub(crate) wrap: Option<bool>,
     pub(crate) limit: Option<u64>,
     pub(crate) speed: Option<f64>,
     pub(crate) scenario: Option<u32>,
@@ -50,6 +51,10 @@ impl Options {
     /// Those that say how to read a trace's file.
     pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(9).0;
 
+    pub(crate) fn refuses_out_of_range(&self) -> bool {
+        self.wrap == Some(false)
+    }
+
     /// These options, with units of time, offset and size from the file where they give none.
     pub(crate) fn with_units(&self, [time, offset, size]: [Option<u64>; 3]) -> Self {
         Self {
@@ -71,8 +76,8 @@ impl Options {
             !self.read_ops.is_empty(),
             !self.write_ops.is_empty(),
             self.disk.is_some(),
-            self.concat_disks,
-            self.refuse_out_of_range,
+            self.overlay_disks.is_some(),
+            self.refuses_out_of_range(),
             self.limit.is_some(),
             self.speed.is_some(),
             self.scenario.is_some(),

@@ -47,7 +47,7 @@ impl Workload {
                 let tenant = |rows| {
                     let replay = Replay::new(Feed::trace(trace, Some(rows)), self.options.speed);
                     let (schedule, requests) =
-                        (Schedule::once(Pacing::Timed), Box::new(OneByOne::new(replay)));
+                        (Schedule::once(self.pacing()), Box::new(OneByOne::new(replay)));
                     let jobs = vec![Job { schedule, request_count: Some(rows.count), requests }];
                     Tenant {
                         name: rows.name.clone(),
@@ -62,6 +62,23 @@ impl Workload {
         }
     }
 
+    /// Fails if a trace would wrap round onto its own data, and the user has not asked for that.
+    pub fn check_folding(&self, draw: Draw) -> Result<(), Error> {
+        match &self.content {
+            Content::Trace(trace) if self.options.wrap.is_none() => {
+                trace.check_folding(draw.capacity_bytes)
+            }
+            Content::Members(_, members) => {
+                let ranges = lay_out(&members.iter().map(|it| &it.0).collect::<Vec<_>>(), draw)?;
+                members.iter().zip(ranges).try_for_each(|((member, workload), range)| {
+                    let checked = workload.check_folding(part_of(draw, &range, 0));
+                    checked.map_err(|error| error.reworded(|why| member.blame(mix::as_keys(why))))
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The jobs of this workload alone on the drive of `draw`, as `member` plays it.
     fn jobs(&self, member: &Member, draw: Draw) -> Result<Vec<Job<'_>>, Error> {
         self.check_fits(draw.capacity_bytes)?;
@@ -71,12 +88,18 @@ impl Workload {
             _ => {
                 let count = member.request_count(self.request_count());
                 vec![Job {
-                    schedule: Schedule::once(member.pacing.unwrap_or(Pacing::Timed)),
+                    schedule: Schedule::once(
+                        member.pacing.filter(|&it| it != Pacing::Timed).unwrap_or(self.pacing()),
+                    ),
                     request_count: Some(count),
                     requests: Box::new(Rounds::new(move || self.replay(draw), count)),
                 }]
             }
         })
+    }
+
+    fn pacing(&self) -> Pacing {
+        if self.has_times() { Pacing::Timed } else { Pacing::Saturated { queue_depth: None } }
     }
 
     fn may_open_zones(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::reader::{self, Frame};
 use crate::replay::{Feed, Replay};
 use crate::request::MAX_ARRIVAL_NS;
 use crate::trace::Trace;
-use crate::{Draw, Error, Options, Request, generator};
+use crate::{Draw, Error, Options, Pacing, Request, generator};
 
 /// A trace, a generator or a file of tenants, ready to replay.
 #[derive(Debug)]
@@ -139,6 +139,23 @@ impl Workload {
         }
     }
 
+    /// False for a trace that gives none, which can only run saturated.
+    pub fn has_times(&self) -> bool {
+        self.trace().is_none_or(|trace| trace.has_times)
+    }
+
+    /// Fails if requests would arrive at times that are corrupt.
+    pub fn check_times(&self) -> Result<(), Error> {
+        match &self.content {
+            Content::Trace(trace) => trace.corrupt_time.clone().map_or(Ok(()), |it| Err(it.into())),
+            Content::Members(_, members) => members
+                .iter()
+                .filter(|(member, _)| member.pacing.is_none_or(|it| it == Pacing::Timed))
+                .try_for_each(|(_, workload)| workload.check_times()),
+            _ => Ok(()),
+        }
+    }
+
     /// How far a generator's addresses reach on a drive of this size.
     pub fn generated_span_bytes(&self, capacity_bytes: u64) -> Option<u64> {
         match &self.content {
@@ -158,11 +175,11 @@ impl Workload {
     /// when they are asked for.
     pub fn check_fits(&self, capacity_bytes: u64) -> Result<(), Error> {
         match &self.content {
-            Content::Trace(trace) if self.options.refuse_out_of_range => {
+            Content::Trace(trace) if self.options.refuses_out_of_range() => {
                 trace.check_range(capacity_bytes)
             }
             Content::Generated(spec)
-                if self.options.refuse_out_of_range
+                if self.options.refuses_out_of_range()
                     && spec.span_bytes(capacity_bytes) > capacity_bytes =>
             {
                 let problem = format!(
@@ -182,8 +199,9 @@ impl Workload {
     /// A hash of what will be replayed: the same for a file however it is saved.
     pub fn fingerprint(&self) -> String {
         let mut hash = Xxh3::new();
-        let Options { speed, refuse_out_of_range, .. } = self.options;
-        hash.update(format!("{} {speed:?} {refuse_out_of_range}", self.request_count()).as_bytes());
+        let Options { speed, wrap, .. } = self.options;
+        let (count, has_times) = (self.request_count(), self.has_times());
+        hash.update(format!("{count} {speed:?} {wrap:?} {has_times}").as_bytes());
         match &self.content {
             Content::Generated(spec) => hash.update(spec.canonical_text().as_bytes()),
             Content::Fio(file) => hash

@@ -42,7 +42,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     yield "Workload", printable(workload) + stand_in
     yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
-    mode = counted(len(summary["tenants"]), "tenant") if summary["tenants"] else settings.mode
+    pace = "timed" if summary["arrivals"] else "saturated"
+    mode = counted(len(summary["tenants"]), "tenant") if summary["tenants"] else pace
     yield "Initial state", describe_initial_state(device)
     yield "Run", f"{mode}{checks}"
 

@@ -30,8 +30,6 @@ def destination(out: str, target: str | None) -> Iterator[Destination]:
     compression = extensions.pop() if extensions and extensions[-1] in _COMPRESSIONS else ""
     if target is None:
         target = extensions[-1] if extensions[-1:] in (["csv"], ["parquet"]) else "five-column"
-    elif target in ("ssdsim", "mqsim"):
-        target = "five-column"
     if target == "parquet" and (compression or out == "-"):
         raise InputError(
             "parquet-needs-file",

@@ -31,8 +31,11 @@ TRACE_OPTIONS = {
     "read_op": ("TEXT", "What marks a read in that table."),
     "write_op": ("TEXT", "What marks a write in that table."),
     "disk": ("N", "Keep only this disk's requests."),
-    "disks": ("overlay|concat", "Several disks share addresses (default), or lie end to end."),
-    "out_of_range": ("wrap|error", "Addresses past the drive's end wrap (default), or fail."),
+    "disks": ("overlay|concat", "Several disks share addresses, or lie end to end (default)."),
+    "out_of_range": (
+        "wrap|error",
+        "Addresses past the drive's end wrap, or fail. By default they wrap unless data collides.",
+    ),
     "limit": ("N", "Keep only the first N requests."),
     "speed": ("FACTOR", "Make requests arrive this many times faster."),
     "scenario": ("N", "Which scenario of an MQSim workload.xml to run, from 1."),

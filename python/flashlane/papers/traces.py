@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,16 @@ _USUAL_NAMES = {
 }
 # The other volumes of Microsoft Research Cambridge keep their names.
 _VOLUME = re.compile(r"(hm|mds|prn|proj|src1|src2|stg|usr|web)-\d(?![a-z0-9])")
+# A sound file that needs an option, which only `traces.toml` can give.
+_UNSURE = {
+    "implausible-size-unit",
+    "implausible-time-unit",
+    "sectors-look-like-bytes",
+    "time-unit-assumed",
+    "times-look-like-seconds",
+}
+# What the papers' simulators do with a trace.
+_AS_PUBLISHED = {"disks": "overlay", "out_of_range": "wrap"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ def find_traces(
             reason = error.diagnostic
             if not is_listed and reason.place == everything.place():  # That file does not exist.
                 reason = reason.replace_parts(place=None)
-            if is_listed or _aliases(Path(entry.source).name):
+            if is_listed or (_aliases(Path(entry.source).name) and reason.code not in _UNSURE):
                 raise InputError(reason) from None
             warn(reason.after("left out: "))
     if not traces:
@@ -88,14 +98,16 @@ def find_traces(
 
 def _trace(entry: WorkloadEntry, warn: Callable[[Diagnostic], object]) -> Trace:
     drive = device()
-    workload = open_entry(entry, drive, None).workload
+    options = {key: value for key, value in entry.options.items() if value is not None}
+    options = _AS_PUBLISHED | options
+    workload = open_entry(replace(entry, options=entry.options | options), drive, None).workload
+    workload.check_times()
     for warning in workload.warnings:
         warn(warning)
     stats = _engine.trace_stats(workload, drive, DEFAULT_SEED, None)
     if stats["class"] is None:
         raise InputError("only-trims", f"{entry.source} has neither reads nor writes")
     stats["class"] = entry.given_class or stats["class"]
-    options = {key: value for key, value in entry.options.items() if value is not None}
     aliases = _aliases(entry.name if entry.is_named else Path(entry.source).name)
     return Trace(entry.name, aliases, {"path": entry.source, **options}, stats)
 

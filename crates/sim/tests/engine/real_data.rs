@@ -3,12 +3,17 @@
 use std::path::PathBuf;
 
 use flashlane_sim::Mode;
+use flashlane_workload::{Options, Workload};
 
 use crate::support::*;
 
 fn compare(trace: &str) {
     let folder = PathBuf::from(std::env::var_os("FLASHLANE_TEST_DATA").unwrap());
-    let workload = open(folder.join("traces").join(trace));
+    // The other implementation has one address space for all disks.
+    let mut options = Options::default();
+    options.set("disks", "overlay").unwrap();
+    let path = folder.join("traces").join(trace);
+    let workload = Workload::open(path.as_os_str(), &options, &mut |_, _| true).unwrap();
     let table = std::fs::read_to_string(folder.join("expected-page-mapping.tsv")).unwrap();
     let rows: Vec<Vec<_>> = table.lines().map(|line| line.split('\t').collect()).collect();
     let (mut compared, mut misses) = (0, Vec::new());

@@ -9,12 +9,11 @@ use crate::Options;
 use crate::table::header::{Header, Role};
 use crate::table::{
     Columns, Disk, LabelColumns, OpNames, SECOND, Sample, Scale, Scales, TICK, Table, by_word,
-    zero_is_read, zero_is_write,
+    stages, zero_is_read, zero_is_write,
 };
 use crate::text::calendar;
 use crate::text::line::{Delimiter, is_grouped, is_number, starts_with_date};
-use crate::trace::Interpretation;
-use crate::wording::saturated_mode;
+use crate::trace::{Clock, Interpretation};
 
 pub const NAME: &str = "table";
 
@@ -45,7 +44,17 @@ pub fn open(
     let choice = options.columns.clone().unwrap_or_default();
     let header = choice.header(sample)?;
     let columns = choice.resolve(&header, sample)?;
-    let labels = choice.labels(&header);
+    let stage = stages::find_column(sample, &header, &columns);
+    let labels = LabelColumns { stage, ..choice.labels(&header) };
+    if stage.is_some() && labels.hint.or(labels.tenant).is_some() {
+        let problem = "its rows are events of the block layer, which have no hints or tenants";
+        return Err(Diagnostic::new("labelled-events", problem).remedy("keep one row a request"));
+    }
+    let is_named = |column: usize, name| header.0.get(column).is_some_and(|it| it.joined == name);
+    // The columns that Flashlane writes, in traces and in request logs.
+    let is_ours = columns.time.map_or(is_named(0, "op"), |it| is_named(it, "arrivalns"))
+        && is_named(columns.offset, "offset")
+        && is_named(columns.size, "size");
     interpretation.format = NAME;
     let options = &options.with_units(header.units(&columns));
     let is_block_address = |name: &str| ["lba", "lsn", "block", "blkno"].contains(&name);
@@ -54,8 +63,20 @@ pub fn open(
         _ => 1,
     };
     let time = time_scale(sample, &columns, options, interpretation);
-    let scales = Scales { time, offset: Scale::guess(offset), size: Scale::guess(1) };
+    let unstated = if is_ours { Scale::known } else { Scale::guess };
+    let scales = Scales { time, offset: unstated(offset), size: unstated(1) };
     let scales = scales.with_options(options, interpretation);
+    interpretation.clock = match columns.time {
+        None => Clock::Absent,
+        Some(column)
+            if is_ours
+                && sample.numbers(column).any(|it| it.digits > 0)
+                && scales.time.value == 1 =>
+        {
+            Clock::Exact
+        }
+        Some(column) => sample.clock(column, scales.time.value),
+    };
     interpretation.units = format!("{}; {}", describe(&columns, labels), interpretation.units);
     let ops = match header.role(columns.op) {
         Some(Role::IsWrite) => zero_is_read,
@@ -81,7 +102,7 @@ fn most_fields(header: &Header, columns: &Columns) -> usize {
 fn describe(columns: &Columns, labels: LabelColumns) -> String {
     let time = columns.time.map_or(String::new(), |column| format!("time={column},"));
     let disk = match columns.disk {
-        Disk::Number(column) => format!(",disk={column}"),
+        Disk::Number(column) | Disk::Name(column) => format!(",disk={column}"),
         _ => String::new(),
     };
     let label = |(part, column): (_, Option<usize>)| Some(format!(",{part}={}", column?));
@@ -99,13 +120,7 @@ fn time_scale(
     options: &Options,
     interpretation: &mut Interpretation,
 ) -> Scale {
-    let Some(column) = columns.time else {
-        let problem = "no column gives the time, so all requests arrive at once";
-        let warning = Diagnostic::new("no-times", problem)
-            .suggest("add time= to {}, or use {}", [Setting::named("columns"), saturated_mode()]);
-        interpretation.setup_warnings.push(warning);
-        return Scale::known(1);
-    };
+    let Some(column) = columns.time else { return Scale::known(1) };
     let is_date =
         |row: &[&str]| row.get(column).is_some_and(|time| calendar::time_ns(time).is_some());
     if options.time_unit_ns.is_some() || sample.share(is_date) > 0.5 {
@@ -121,12 +136,9 @@ fn time_scale(
     };
     let unix_unit = unix_unit_ns(first).filter(|&unit_ns| is_likely(unit_ns));
     Scale::guess(unix_unit.or(FILETIMES.contains(&first).then_some(TICK)).unwrap_or_else(|| {
-        let (unit_ns, name) = if has_decimals { (SECOND, "seconds") } else { (1, "nanoseconds") };
-        let problem = format!("nothing gives the unit of time, so {name} were assumed");
-        let warning = Diagnostic::new("time-unit-assumed", problem);
-        interpretation
-            .setup_warnings
-            .push(warning.suggest("set {}", [Setting::named("time_unit")]));
-        unit_ns
+        let doubt = Diagnostic::new("time-unit-assumed", "nothing gives the unit of its times");
+        let remedy = "set {}, or end the column's name in it, as in time_us";
+        interpretation.doubts.push(doubt.suggest(remedy, [Setting::named("time_unit")]));
+        if has_decimals { SECOND } else { 1 }
     }))
 }

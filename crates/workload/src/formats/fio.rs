@@ -6,8 +6,8 @@ use super::format::{Format, Shape};
 use crate::table::{MICROSECOND, Scales};
 use crate::text::line::{Delimiter, excerpt};
 use crate::text::{Line, LineError, Parser, number};
-use crate::trace::{Interpretation, Notice, Row, Sink};
-use crate::wording::{check_option, saturated_mode};
+use crate::trace::{Clock, Interpretation, Notice, Row, Sink};
+use crate::wording::check_option;
 use crate::{Op, Options};
 
 pub const FORMAT: Format = Format {
@@ -36,12 +36,8 @@ fn open(
     interpretation
         .setup_warnings
         .extend(options.unused_warning(&["read_op", "write_op"], "a fio log"));
-    if version(&lines[0].text) == Some(2) && !lines.iter().any(|line| line.text.contains(" wait "))
-    {
-        let problem = "a version 2 log has no times, so requests arrive at once";
-        interpretation
-            .setup_warnings
-            .push(Diagnostic::new("no-times", problem).suggest("use {}", [saturated_mode()]));
+    if version(&lines[0].text) == Some(2) {
+        interpretation.clock = Clock::Absent;
     }
     let scales = Scales::known(MICROSECOND, 1, 1).with_options(options, interpretation);
     Ok(Box::new(Fio {

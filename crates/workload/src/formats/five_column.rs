@@ -1,6 +1,7 @@
 //! The five columns of DiskSim, SSDsim, MQSim and IODA: `time disk offset size flags`.
 //!
-//! They agree that an odd flag is a read, and differ in their units. People add columns after these.
+//! They agree that 1 is a read and 0 a write, and differ in other flags and in their units.
+//! People add columns after these.
 
 use std::ops::RangeInclusive;
 
@@ -23,15 +24,19 @@ const OUR_NAME: &str = "# flashlane five-column ";
 
 /// Read as sectors, a size this large would be a request of 2 MiB, which block layers rarely issue.
 const BYTE_LIKE_SIZE: u64 = 4096;
+/// Read as sectors, an offset this large would be past 32 TiB, which hardly any traced disk has.
+const BYTE_LIKE_OFFSET: u64 = 1 << 36;
 
 pub const COLUMNS: Columns =
     Columns { time: Some(0), op: 4, offset: 2, size: 3, disk: Disk::Number(1) };
 
 pub(super) const FORMAT: Format = member("five-column", guess);
-pub(super) const DISKSIM: Format = member("disksim", |_, _, _| known(MILLISECOND, SECTOR_BYTES));
-pub(super) const SSDSIM: Format = member("ssdsim", |_, _, _| known(1, SECTOR_BYTES));
-pub(super) const MQSIM: Format = member("mqsim", |_, _, _| known(1, SECTOR_BYTES));
-pub(super) const IODA: Format = member("ioda", |_, _, _| known(MILLISECOND, 1));
+pub(super) const DISKSIM: Format =
+    member("disksim", |_, _, _| known(MILLISECOND, SECTOR_BYTES, by_disksim_flags));
+pub(super) const SSDSIM: Format =
+    member("ssdsim", |_, _, _| known(1, SECTOR_BYTES, by_agreed_flags));
+pub(super) const MQSIM: Format = member("mqsim", |_, _, _| known(1, SECTOR_BYTES, by_mqsim_type));
+pub(super) const IODA: Format = member("ioda", |_, _, _| known(MILLISECOND, 1, by_agreed_flags));
 
 const fn member(
     name: &'static str,
@@ -46,8 +51,12 @@ const fn member(
     Format { name, shape }
 }
 
-fn known(time_ns: u64, bytes: u64) -> Result<Conventions, Diagnostic> {
-    Ok((Scales::known(time_ns, bytes, bytes), by_flags))
+fn known(
+    time_ns: u64,
+    bytes: u64,
+    ops: fn(&str) -> Option<Meaning>,
+) -> Result<Conventions, Diagnostic> {
+    Ok((Scales::known(time_ns, bytes, bytes), ops))
 }
 
 /// The flags that traces use: 1 for a read, and DiskSim's for critical, sync and async requests.
@@ -84,9 +93,19 @@ fn flags(field: &str) -> Option<u32> {
     u32::from_str_radix(digits, 16).ok().or_else(|| number::label(field))
 }
 
-fn by_flags(field: &str) -> Option<Meaning> {
+fn by_disksim_flags(field: &str) -> Option<Meaning> {
     let op = |flags| if flags & 1 == 1 { Op::Read } else { Op::Write };
     by_word(field).or_else(|| flags(field).map(op).map(Meaning::Request))
+}
+
+fn by_mqsim_type(field: &str) -> Option<Meaning> {
+    let op = |flags| if flags == 0 { Op::Write } else { Op::Read };
+    by_word(field).or_else(|| flags(field).map(op).map(Meaning::Request))
+}
+
+/// An even flag other than 0 is a write to DiskSim and a read to MQSim, so it has no meaning here.
+fn by_agreed_flags(field: &str) -> Option<Meaning> {
+    by_disksim_flags(field).filter(|&it| by_mqsim_type(field) == Some(it))
 }
 
 fn by_our_flag(field: &str) -> Option<Meaning> {
@@ -116,8 +135,15 @@ fn guess(
     // One of the two in bytes or sectors says the same of the other.
     let stated = options.offset_unit_bytes.or(options.size_unit_bytes);
     let stated = stated.filter(|unit| [1, SECTOR_BYTES].contains(unit));
-    let bytes = Scale::guess(stated.unwrap_or_else(|| guess_byte_unit(sample, interpretation)));
-    Ok((Scales { time, offset: bytes, size: bytes }, by_flags))
+    let bytes = match stated {
+        Some(unit) => Scale::guess(unit),
+        None if options.offset_unit_bytes.and(options.size_unit_bytes).is_some() => Scale::known(1),
+        None => Scale::guess(guess_byte_unit(sample, interpretation)),
+    };
+    // Of those that have other flags, only DiskSim has fractions of its unit of time.
+    let is_disksim = sample.numbers(0).any(|time| time.exponent < 0);
+    let ops = if is_disksim { by_disksim_flags } else { by_agreed_flags };
+    Ok((Scales { time, offset: bytes, size: bytes }, ops))
 }
 
 fn guess_time_unit(sample: Sample, options: &Options, interpretation: &mut Interpretation) -> u64 {
@@ -136,11 +162,11 @@ fn guess_time_unit(sample: Sample, options: &Options, interpretation: &mut Inter
         return 1;
     }
     if sample.numbers(0).all(|time| time.exponent == -9) {
-        let problem =
-            "times have nine decimals, as seconds often do, but were read as milliseconds";
-        let warning = Diagnostic::new("times-look-like-seconds", problem)
-            .suggest("if they are seconds, set {}", [Setting::to("time_unit", "s")]);
-        interpretation.setup_warnings.push(warning);
+        let problem = "times have nine decimals, as seconds often do, but this format's are \
+                       milliseconds";
+        let units = ["s", "ms"].map(|unit| Setting::to("time_unit", unit));
+        let doubt = Diagnostic::new("times-look-like-seconds", problem);
+        interpretation.doubts.push(doubt.suggest("set {} or {}", units));
     }
     MILLISECOND
 }
@@ -150,28 +176,30 @@ fn guess_byte_unit(sample: Sample, interpretation: &mut Interpretation) -> u64 {
     let exact = |field| Some(Decimal::parse(field).filter(|n| n.exponent <= 0)?.times(1)?.value);
     let extents =
         || sample.rows().filter_map(|row| Some([exact(row.get(2)?)?, exact(row.get(3)?)?]));
-    if looks_like_bytes(extents()) {
-        return 1;
+    match byte_unit(extents()) {
+        Some(unit) => unit,
+        None => {
+            let problem = "offsets and sizes are all multiples of 512, so they could be bytes or \
+                           sectors";
+            let units = ["bytes", "sectors"].map(|unit| Setting::to("offset_unit", unit));
+            let doubt = Diagnostic::new("sectors-look-like-bytes", problem);
+            interpretation.doubts.push(doubt.suggest("set {} or {}", units));
+            SECTOR_BYTES
+        }
     }
-    if largest_aligned_size(extents()).is_some_and(|size| size > 0) {
-        let problem = "offsets and sizes are all multiples of 512, as bytes would be, but were \
-                       read as sectors";
-        let in_bytes = ["offset_unit", "size_unit"].map(|option| Setting::to(option, "bytes"));
-        let warning = Diagnostic::new("sectors-look-like-bytes", problem)
-            .suggest("if they are bytes, set {} {}", in_bytes);
-        interpretation.setup_warnings.push(warning);
-    }
-    SECTOR_BYTES
 }
 
-/// Whether these offsets and sizes, of the first rows, are taken for bytes.
-pub fn looks_like_bytes(extents: impl Iterator<Item = [u64; 2]>) -> bool {
-    largest_aligned_size(extents).is_some_and(|size| size >= BYTE_LIKE_SIZE)
-}
-
-/// `None` if any offset or size is not a multiple of 512.
-fn largest_aligned_size(mut extents: impl Iterator<Item = [u64; 2]>) -> Option<u64> {
-    extents.try_fold(0, |largest, [offset, size]| {
-        (offset | size).is_multiple_of(SECTOR_BYTES).then_some(size.max(largest))
-    })
+/// The unit that the offsets and sizes of the first rows are taken to have, if they tell.
+pub fn byte_unit(extents: impl Iterator<Item = [u64; 2]>) -> Option<u64> {
+    let (mut highest, mut largest) = (0, 0);
+    for [offset, size] in extents {
+        if !(offset | size).is_multiple_of(SECTOR_BYTES) {
+            return Some(SECTOR_BYTES);
+        }
+        (highest, largest) = (highest.max(offset), largest.max(size));
+    }
+    if largest >= BYTE_LIKE_SIZE || highest >= BYTE_LIKE_OFFSET {
+        return Some(1);
+    }
+    (largest == 0).then_some(SECTOR_BYTES)
 }

@@ -113,6 +113,6 @@ impl Parser for JsonLines {
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {
-        self.table.labels.tenant.is_none().then(|| Box::new(self.clone()) as _)
+        self.table.can_fork().then(|| Box::new(self.clone()) as _)
     }
 }

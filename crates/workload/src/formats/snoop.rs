@@ -13,8 +13,7 @@ use crate::Options;
 use crate::table::{MILLISECOND, Meaning, SECOND, Scales};
 use crate::text::line::{Delimiter, Fields, excerpt};
 use crate::text::{LineError, Parser, number};
-use crate::trace::{Action, Interpretation, Notice, Row, Sink};
-use crate::wording::saturated_mode;
+use crate::trace::{Action, Clock, Interpretation, Notice, Row, Sink};
 
 pub const BIOSNOOP: Format = Format {
     name: "biosnoop",
@@ -64,11 +63,7 @@ fn open(
         .setup_warnings
         .extend(options.unused_warning(&["read_op", "write_op"], "this format"));
     if start.or(end).is_none() {
-        let warning =
-            Diagnostic::new("no-times", "no column gives the time, so all requests arrive at once");
-        interpretation
-            .setup_warnings
-            .push(warning.suggest("record with iosnoop -ts, or use {}", [saturated_mode()]));
+        interpretation.clock = Clock::Absent;
     }
     Box::new(Snoop {
         delimiter,

@@ -222,6 +222,10 @@ impl<'a> Match<'a> {
         } else {
             columns.disk
         };
+        let scales = scales.with_options(options, interpretation);
+        if let Some(column) = columns.time {
+            interpretation.clock = self.sample.clock(column, scales.time.value);
+        }
         Ok(Table {
             delimiter: self.sample.delimiter,
             field_count: if *columns == five_column::COLUMNS {
@@ -231,7 +235,7 @@ impl<'a> Match<'a> {
             },
             columns: Columns { disk, ..*columns },
             labels,
-            scales: scales.with_options(options, interpretation),
+            scales,
             ops: OpNames::new(ops, options),
         })
     }

@@ -128,7 +128,7 @@ impl FrameParser {
         sink: &mut Sink,
     ) -> Option<Labels> {
         let cell = |column| if column < self.width { batch.cell(row, column) } else { Cell::Empty };
-        if self.table.labels.flush.is_some() {
+        if self.table.labels.flush.or(self.table.labels.stage).is_some() {
             return None;
         }
         let hint = match self.table.labels.hint.map(cell) {
@@ -166,7 +166,7 @@ impl FrameParser {
         let disk = match columns.disk {
             Disk::Absent => 0,
             Disk::Number(column) => whole(column, 1)?.try_into().ok()?,
-            Disk::Linux { .. } => return None,
+            Disk::Name(_) | Disk::Linux { .. } => return None,
         };
         let op_field = match cell(columns.op) {
             Cell::Text(text) => text,

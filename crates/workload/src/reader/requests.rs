@@ -1,7 +1,7 @@
 //! Reads requests that a program made.
 
 use crate::monitor::Monitor;
-use crate::trace::{Builder, Interpretation, Labels, Origin, Row, Sink, Trace};
+use crate::trace::{Builder, Clock, Interpretation, Labels, Origin, Row, Sink, Trace};
 use crate::{Error, Options, Request};
 
 pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace, Error> {
@@ -18,7 +18,7 @@ pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace,
     }
     let mut builder = Builder::new(
         origin,
-        Interpretation { format: "table", ..Interpretation::default() },
+        Interpretation { format: "table", clock: Clock::Exact, ..Interpretation::default() },
         options,
     );
     builder.append(sink.take_part())?;

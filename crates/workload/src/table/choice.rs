@@ -51,6 +51,7 @@ impl ColumnChoice {
             hint: hint.or(named(Role::Hint)),
             tenant: tenant.or(named(Role::Tenant)),
             flush: named(Role::Flush),
+            stage: None,
         }
     }
 
@@ -76,18 +77,21 @@ impl ColumnChoice {
                     .suggest("say so, such as {}, counted from 0 or by name", [example_columns()])
             })
         };
-        let holds_numbers = |&column: &usize| {
-            sample.share(|row| row.get(column).is_some_and(|field| number::label(field).is_some()))
-                > 0.5
+        let holds = |column: usize, test: fn(&str) -> bool| {
+            sample.share(|row| row.get(column).is_some_and(|field| test(field))) > 0.5
         };
         Ok(Columns {
             time: time.or(named(Role::Time)),
             op: needed(op, "op")?,
             offset: needed(offset.or(named(Role::Offset)), "offset")?,
             size: needed(size.or(named(Role::Size)), "size")?,
-            disk: disk
-                .or(named(Role::Disk).filter(holds_numbers))
-                .map_or(Disk::Absent, Disk::Number),
+            disk: match disk.or(named(Role::Disk)) {
+                Some(column) if holds(column, |it| number::label(it).is_some()) => {
+                    Disk::Number(column)
+                }
+                Some(column) if holds(column, |it| !it.is_empty()) => Disk::Name(column),
+                _ => disk.map_or(Disk::Absent, Disk::Number),
+            },
         })
     }
 }

@@ -14,7 +14,14 @@ pub struct Columns {
 pub enum Disk {
     Absent,
     Number(usize),
+    Name(usize),
     Linux { major: usize, minor: usize },
+}
+
+impl Disk {
+    pub fn is_in(self, column: usize) -> bool {
+        matches!(self, Self::Number(it) | Self::Name(it) if it == column)
+    }
 }
 
 /// The columns that only some tables have, and whose cells may be missing from a row's end.
@@ -25,6 +32,8 @@ pub struct LabelColumns {
     /// In a table that has it, a request of no size is a flush. Where it is a column of its own, as
     /// in Open CAS's, a row with a time and no request is an event of a file system.
     pub flush: Option<usize>,
+    /// In a table that has it, each row is an event of the block layer.
+    pub stage: Option<usize>,
 }
 
 impl Columns {
@@ -32,7 +41,7 @@ impl Columns {
     pub fn width(&self) -> usize {
         let disk = match self.disk {
             Disk::Absent => 0,
-            Disk::Number(column) => column,
+            Disk::Number(column) | Disk::Name(column) => column,
             Disk::Linux { major, minor } => major.max(minor),
         };
         1 + self.time.unwrap_or(0).max(self.op).max(self.offset).max(self.size).max(disk)

@@ -34,14 +34,14 @@ impl Parser for TableParser {
     }
 
     fn parse_clean_lines(&mut self, text: &[u8], at: usize, sink: &mut Sink) -> usize {
-        if self.table.labels != LabelColumns::default() {
+        if self.table.labels != LabelColumns::default() || !self.table.can_fork() {
             return at;
         }
         self.fast_path.parse_lines(&self.table, text, at, sink)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {
-        self.table.labels.tenant.is_none().then(|| Box::new(self.clone()) as _)
+        self.table.can_fork().then(|| Box::new(self.clone()) as _)
     }
 }
 
@@ -124,6 +124,7 @@ impl FastPath {
                 batch.tags.resize(stride.rows, 0);
             }
             Disk::Number(column) => labels(column, &mut batch.tags)?,
+            Disk::Name(_) => return None,
             Disk::Linux { major, minor } => {
                 labels(major, &mut batch.tags)?;
                 labels(minor, minors)?;

@@ -9,6 +9,7 @@ mod ops;
 mod row;
 mod sample;
 mod scale;
+pub mod stages;
 
 pub use columns::{Columns, Disk, LabelColumns};
 pub use fast_path::TableParser;

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use flashlane_base::Diagnostic;
 
-use super::{Columns, Disk, LabelColumns, Meaning, OpNames, Scales};
+use super::{Columns, Disk, LabelColumns, Meaning, OpNames, Scales, stages};
 use crate::Op;
 use crate::request::linux_device;
 use crate::text::line::{Delimiter, Fields, excerpt, is_number};
 use crate::text::{LineError, number};
-use crate::trace::{Labels, Notice, Row, Sink};
+use crate::trace::{Action, Event, Labels, Notice, Row, Sink};
 
 const FILE_EVENT: Notice =
     Notice::note("event-skipped", "an event without I/O, such as a file's creation, was skipped");
@@ -26,6 +26,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// Names are numbered as they appear, so a table that has any is read by one thread.
+    pub fn can_fork(&self) -> bool {
+        self.labels.tenant.is_none() && !matches!(self.columns.disk, Disk::Name(_))
+    }
+
     fn split<'a>(&self, line: &'a str) -> Result<Fields<'a>, LineError> {
         let mut fields = self.delimiter.split(line);
         if fields.len() <= self.columns.size || fields[self.columns.size].is_empty() {
@@ -96,8 +101,24 @@ impl Table {
     }
 
     pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
+        if let Some(column) = self.labels.stage {
+            return self.parse_event(line, column, sink);
+        }
         let Some((row, labels)) = self.row(line, sink)? else { return Ok(()) };
         Ok(sink.push_labelled(row, labels)?)
+    }
+
+    fn parse_event(&self, line: &str, column: usize, sink: &mut Sink) -> Result<(), LineError> {
+        let fields = self.delimiter.split(line);
+        let field = fields.get(column).ok_or_else(|| LineError::short("the event is missing"))?;
+        let Some(stage) = stages::stage(field) else {
+            let problem = format!("{} is not an event of the block layer", excerpt(field));
+            let is_known = stages::is_other_event(field);
+            return if is_known { Ok(()) } else { Err(LineError::new("unknown-op", problem)) };
+        };
+        let Some((row, _)) = self.row(line, sink)? else { return Ok(()) };
+        let action = Action::of(row.op, row.offset_bytes, row.size_bytes);
+        Ok(sink.push_event(Event { time_ns: row.time_ns, disk: row.disk, stage, action })?)
     }
 
     /// The request in a line, if it has one.
@@ -117,6 +138,7 @@ impl Table {
         let disk = match columns.disk {
             Disk::Absent => 0,
             Disk::Number(column) => number::disk(fields[column])?,
+            Disk::Name(column) => sink.disk(fields[column]),
             Disk::Linux { major, minor } => {
                 linux_device(number::disk(fields[major])?, number::disk(fields[minor])?)
                     .ok_or_else(|| {

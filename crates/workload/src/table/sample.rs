@@ -4,6 +4,7 @@ use flashlane_base::decimal::Decimal;
 
 use crate::text::Line;
 use crate::text::line::{Delimiter, Fields};
+use crate::trace::Clock;
 
 /// A format is told from this many rows.
 const PROBE_ROWS: usize = 32;
@@ -25,6 +26,17 @@ impl<'a> Sample<'a> {
     /// The numbers in one column. What is not a number is left for the parser to refuse.
     pub fn numbers(self, column: usize) -> impl Iterator<Item = Decimal> {
         self.rows().filter_map(move |row| Decimal::parse(row.get(column)?))
+    }
+
+    /// The clock of a column of times in this unit, by the decimals that are written.
+    pub fn clock(self, column: usize, unit_ns: u64) -> Clock {
+        // A float that holds a whole number is printed with one decimal.
+        let decimals = |time: Decimal| match time.exponent {
+            -1 if time.digits.is_multiple_of(10) => 0,
+            exponent => exponent.min(0).unsigned_abs(),
+        };
+        let most = self.numbers(column).map(decimals).max().unwrap_or(0);
+        Clock::Recorded { last_digit_ns: (unit_ns / 10u64.saturating_pow(most)).max(1) }
     }
 
     /// The share of the first rows that pass `test`.

@@ -51,6 +51,7 @@ impl Scales {
         let offset = self.offset.unless(options.offset_unit_bytes);
         let size = self.size.unless(options.size_unit_bytes);
         interpretation.guessed_time_unit = time.is_guess;
+        interpretation.guessed_offset_unit = offset.is_guess.then_some(offset.value);
         interpretation.guessed_size_unit = size.is_guess.then_some(size.value);
         let time_name = format_duration_ns(time.value);
         let single =

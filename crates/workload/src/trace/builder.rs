@@ -1,19 +1,19 @@
 //! Joins the parts of a file into a trace: sorted, its disks laid out, its notes worded.
 
-use flashlane_base::units::{rough_bytes, rough_duration};
+use flashlane_base::units::{format_duration_ns, rough_bytes, rough_duration};
 use flashlane_base::{Diagnostic, Setting};
 use rustc_hash::FxHashMap;
 
 use super::decoded::Trace;
 use super::events::Selection;
-use super::interpretation::Interpretation;
+use super::interpretation::{Clock, Interpretation};
 use super::notice::NoticeCount;
 use super::observations::{HighWaterMark, Observations};
 use super::origin::Origin;
 use super::sink::Part;
 use super::store::{Buffers, MEMORY_BUDGET_BYTES, Store};
 use super::tenants::Tenants;
-use super::{plausibility, sort};
+use super::{plausibility, sort, ticks};
 use crate::monitor::Monitor;
 use crate::request::MAX_ARRIVAL_NS;
 use crate::{Error, Options};
@@ -21,6 +21,8 @@ use crate::{Error, Options};
 const MAX_DISKS: usize = 1 << 20;
 /// Disks laid end to end start on this boundary, so that aligned requests stay aligned.
 const DISK_ALIGNMENT_BYTES: u64 = 1 << 20;
+/// This many requests at one time, and no others, are no burst but a column of times left blank.
+const LEAST_UNTIMED_REQUESTS: u64 = 1024;
 
 pub struct Builder {
     pub origin: Origin,
@@ -108,7 +110,10 @@ impl Builder {
             self.store =
                 sort::by_time(self.store, MEMORY_BUDGET_BYTES, sort::RUN_RECORDS, monitor)?;
         }
+        self.spread_over_ticks(monitor)?;
         let (start_ns, span_ns) = self.time_range()?;
+        let has_times = self.has_times(span_ns);
+        self.weigh_doubts(span_ns)?;
         self.gather_diagnostics();
         let disk_starts = self.lay_out_disks(options)?;
         let Self {
@@ -122,12 +127,8 @@ impl Builder {
             ..
         } = self;
         let tenants = Tenants::of(&store, tenant_names, monitor)?;
-        interpretation.warnings.extend(plausibility::warnings(
-            &observed,
-            span_ns,
-            &origin,
-            &interpretation,
-        ));
+        interpretation.warnings.extend(plausibility::warnings(&observed, &origin, &interpretation));
+        let corrupt_time = plausibility::corrupt_time(&observed, &origin);
         let place = |mark: &HighWaterMark| HighWaterMark {
             end_bytes: mark.end_bytes + disk_starts.get(&mark.disk).unwrap_or(&0),
             ..*mark
@@ -140,6 +141,9 @@ impl Builder {
             count,
             disk_count,
             span_ns,
+            has_times,
+            corrupt_time,
+            moved_bytes: observed.moved_bytes,
             has_hints,
             has_long_sizes,
             tenants,
@@ -148,6 +152,44 @@ impl Builder {
             disk_starts,
             marks,
         })
+    }
+
+    fn spread_over_ticks(&mut self, monitor: &Monitor) -> Result<(), Error> {
+        let Some(tick_ns) = ticks::find(&self.store, self.interpretation.clock, monitor)? else {
+            return Ok(());
+        };
+        self.store = ticks::spread(&self.store, tick_ns, monitor)?;
+        let text = format!(
+            "the clock ticks every {}, so the requests of each tick are spread evenly over it",
+            format_duration_ns(tick_ns)
+        );
+        self.interpretation
+            .notes
+            .push(Diagnostic::new("ticks-spread", text).at(self.origin.file()));
+        Ok(())
+    }
+
+    fn has_times(&mut self, span_ns: u64) -> bool {
+        let is_absent = match self.interpretation.clock {
+            Clock::Absent => true,
+            Clock::Exact => false,
+            Clock::Recorded { .. } => self.observed.count >= LEAST_UNTIMED_REQUESTS,
+        };
+        if span_ns > 0 || !is_absent {
+            return true;
+        }
+        let note = Diagnostic::new("no-times", "it gives no times, so it runs saturated");
+        self.interpretation.notes.push(note.at(self.origin.file()));
+        false
+    }
+
+    fn weigh_doubts(&mut self, span_ns: u64) -> Result<(), Error> {
+        let mut doubts = plausibility::doubts(&self.observed, span_ns, &self.interpretation);
+        if !doubts.is_empty() && self.observed.count >= plausibility::LEAST_REQUESTS_TO_REFUSE {
+            return Err(self.origin.error(doubts.swap_remove(0)));
+        }
+        self.interpretation.setup_warnings.extend(doubts);
+        Ok(())
     }
 
     fn no_requests(&self, options: &Options) -> Error {
@@ -211,7 +253,7 @@ impl Builder {
         }
         let list = self.interpretation.disk_list(disks.iter().map(|mark| mark.disk));
         let count = disks.len();
-        let note = if options.concat_disks {
+        let note = if options.overlay_disks != Some(true) {
             let mut end_bytes = 0u64;
             for mark in &disks {
                 starts.insert(mark.disk, end_bytes);
@@ -234,7 +276,6 @@ impl Builder {
         } else {
             let text = format!("{count} disks ({list}) are overlaid on one address space");
             Diagnostic::new("disks-overlaid", text)
-                .suggest("see {} and {}", [Setting::to("disks", "concat"), Setting::named("disk")])
         };
         self.interpretation.notes.push(note.at(self.origin.file()));
         Ok(starts)

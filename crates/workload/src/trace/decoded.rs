@@ -5,12 +5,17 @@ use flashlane_base::{Diagnostic, Setting};
 use rustc_hash::FxHashMap;
 
 use super::batch::Record;
+use super::folding::Footprint;
 use super::interpretation::Interpretation;
 use super::observations::HighWaterMark;
 use super::origin::Origin;
 use super::store::{Buffers, Store};
 use super::tenants::{TenantRows, Tenants};
 use crate::{Error, Request};
+
+/// Wrapping may lose a tenth of a footprint, or a few pages, before it makes another workload.
+const FOLDED_SHARE: f64 = 0.1;
+const FOLDED_BYTES: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub struct Trace {
@@ -19,6 +24,10 @@ pub struct Trace {
     pub count: u64,
     pub disk_count: usize,
     pub span_ns: u64,
+    pub has_times: bool,
+    /// Why its times cannot be replayed.
+    pub corrupt_time: Option<Diagnostic>,
+    pub(super) moved_bytes: u128,
     pub has_hints: bool,
     pub has_long_sizes: bool,
     /// Empty without a tenant column.
@@ -60,6 +69,38 @@ impl Trace {
             batch.extend(records.map(|record| request(record, self.disk_starts[&record.disk])));
         }
         Ok(())
+    }
+
+    /// Fails if, wrapped round the drive, much of its data would fall on other data of its own.
+    pub fn check_folding(&self, capacity_bytes: u64) -> Result<(), Error> {
+        let end_bytes = self.marks.iter().map(|mark| mark.end_bytes).max().unwrap_or(0);
+        if end_bytes <= capacity_bytes {
+            return Ok(());
+        }
+        let mut buffers = Buffers::default();
+        let blocks = (0..self.store.block_count()).map(|index| {
+            let mut batch = Vec::new();
+            self.read_block(None, index, &mut buffers, &mut batch).map(|()| batch)
+        });
+        let Footprint { recorded_bytes, wrapped_bytes } =
+            Footprint::of(blocks, self.moved_bytes, capacity_bytes)?;
+        let lost_bytes = recorded_bytes - wrapped_bytes;
+        let share = lost_bytes as f64 / recorded_bytes as f64;
+        if lost_bytes <= FOLDED_BYTES || share <= FOLDED_SHARE {
+            return Ok(());
+        }
+        let [end, capacity] = [end_bytes, capacity_bytes].map(|it| rough_bytes(it as f64));
+        let text = format!(
+            "it reaches {end}, and the drive has {capacity}. Wrapped round, about {:.0}% of its \
+             data would fall on other data of its own",
+            share * 100.0
+        );
+        let mut error = Diagnostic::new("trace-too-large", text).remedy("Use a larger drive");
+        if self.disk_count > 1 {
+            error = error.suggest(", choose one disk with {}", [Setting::named("disk")]);
+        }
+        let wrap = Setting::to("out_of_range", "wrap");
+        Err(self.origin.error(error.suggest(", or accept that with {}", [wrap])))
     }
 
     /// Fails at the first request that ends past the drive.

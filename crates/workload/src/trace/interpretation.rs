@@ -4,6 +4,23 @@ use flashlane_base::Diagnostic;
 
 use crate::wording::list_options;
 
+/// What a trace's times are worth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Clock {
+    /// They may have been cut to a tick. `last_digit_ns` is what their last digit counts.
+    Recorded { last_digit_ns: u64 },
+    /// A program chose them.
+    Exact,
+    /// The trace has none.
+    Absent,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self::Recorded { last_digit_ns: 1 }
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Interpretation {
     pub format: &'static str,
@@ -13,12 +30,16 @@ pub struct Interpretation {
     pub guessed_options: Vec<&'static str>,
     /// Warnings from the choice of a parser, which do not yet name the file.
     pub setup_warnings: Vec<Diagnostic>,
+    /// Reasons to think that a guessed unit is wrong, which do not yet name the file.
+    pub doubts: Vec<Diagnostic>,
+    pub clock: Clock,
     /// Whether disks are Linux devices, written `major,minor`.
     pub has_linux_devices: bool,
     /// Whether rows are in order of completion, so that their arrivals are rightly out of order.
     pub is_by_completion: bool,
     pub guessed_time_unit: bool,
-    /// The unit of sizes in bytes, if it is a guess.
+    /// The units of offsets and of sizes in bytes, where they are guesses.
+    pub guessed_offset_unit: Option<u64>,
     pub guessed_size_unit: Option<u64>,
     pub notes: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,

@@ -33,8 +33,9 @@ pub struct Observations {
     pub count: u64,
     /// Of reads and writes only.
     pub moved_bytes: u128,
-    /// Every bit that is set in some offset or size.
-    pub address_bits: u64,
+    /// Every bit that is set in some offset, and in some size.
+    pub offset_bits: u64,
+    pub size_bits: u64,
     first: TimeAtLine,
     last: TimeAtLine,
     /// The sum of the steps between neighbouring rows, forwards or backwards.
@@ -61,7 +62,8 @@ impl Observations {
         let mut observed = Self {
             count: batch.len() as u64,
             moved_bytes: transfers.sum::<u64>().into(),
-            address_bits: all_bits(&batch.offsets) | all_bits(&batch.sizes),
+            offset_bits: all_bits(&batch.offsets),
+            size_bits: all_bits(&batch.sizes),
             first,
             last,
             ..Self::default()
@@ -142,7 +144,8 @@ impl Observations {
         self.last = next.last;
         self.count += next.count;
         self.moved_bytes += next.moved_bytes;
-        self.address_bits |= next.address_bits;
+        self.offset_bits |= next.offset_bits;
+        self.size_bits |= next.size_bits;
         self.travelled_ns += next.travelled_ns;
         next.long_steps.into_iter().for_each(|step| self.keep_long_step(step));
         self.step_back(next.backward_steps, next.first_backward_line, next.longest_backward);

@@ -38,6 +38,7 @@ pub struct Sink {
 
     keeps_marks: bool,
     tenants: FxHashMap<String, u16>,
+    disks: FxHashMap<String, u32>,
     batch: Batch,
     lines: Vec<u64>,
     part: Part,
@@ -51,8 +52,9 @@ impl Sink {
             disk: options.disk,
             room: options.limit.unwrap_or(u64::MAX),
 
-            keeps_marks: options.refuse_out_of_range,
+            keeps_marks: options.refuses_out_of_range(),
             tenants: FxHashMap::default(),
+            disks: FxHashMap::default(),
             batch: Batch::default(),
             lines: Vec::new(),
             part: Part::default(),
@@ -132,6 +134,15 @@ impl Sink {
         self.tenants.insert(name.into(), number);
         self.part.new_tenants.push(name.into());
         Ok(number)
+    }
+
+    /// Numbers named disks as they appear. All of a file with such names must go through one sink.
+    pub fn disk(&mut self, name: &str) -> u32 {
+        let next = self.disks.len() as u32;
+        self.disks.get(name).copied().unwrap_or_else(|| {
+            self.disks.insert(name.into(), next);
+            next
+        })
     }
 
     /// Whether this line gave a request such as a number that lost its last digits would make.

@@ -43,6 +43,16 @@ fn every_target_reads_back() {
 }
 
 #[test]
+fn units_that_would_be_doubted_are_stated_or_named() {
+    let requests: Vec<_> = (0..20).map(|n| request(n * 100, Read, n * 512, 512)).collect();
+    assert_eq!(read(convert(&requests, Target::FiveColumn, "").unwrap().0, ""), requests);
+    let (bytes, warning) = convert(&requests, Target::Mqsim, "").unwrap();
+    assert_says(&said(warning.as_slice()), &["--format mqsim"]);
+    assert!(bytes.starts_with(b"0 0 0 1 1\n"));
+    assert_eq!(read(bytes, "format=mqsim"), requests);
+}
+
+#[test]
 fn what_sectors_cannot_say_goes_under_a_versioned_header() {
     for odd in [request(0, Trim, 0, 512), request(0, Read, 1, 100), request(0, Write, 0, 2 << 20)] {
         let (bytes, warning) = convert(&[odd], Target::FiveColumn, "").unwrap();

@@ -79,7 +79,7 @@ fn five_columns_in_the_second_second_are_not_tencent() {
 
 #[test]
 fn spc_allows_blanks_extra_fields_and_any_size() {
-    let requests = read("0, 20, 100, R, 0.5,extra,7\n1,30,0,w,0.75\n", "");
+    let requests = read("0, 20, 100, R, 0.5,extra,7\n1,30,0,w,0.75\n", "disks=overlay");
     assert_eq!(requests, [request(0, Read, 10_240, 100), request(250_000_000, Write, 15_360, 0)]);
 }
 
@@ -94,7 +94,10 @@ fn a_systor_row_without_a_type_is_reported() {
 fn etw_without_its_header_has_the_usual_columns() {
     let text = "DiskWrite, 10, System (4), 1, 0x1, 0x1000, 0x200, 9, 3, 0x0\nCSwitch, 11, x\n\
                 DiskRead, 12, System (4), 1, 0x1, 0x0, 0x400, 9, 4, 0x0\n";
-    assert_eq!(read(text, ""), [request(0, Write, 4096, 512), request(2000, Read, 0, 1024)]);
+    assert_eq!(
+        read(text, "disks=overlay"),
+        [request(0, Write, 4096, 512), request(2000, Read, 0, 1024)]
+    );
     assert_eq!(read(text, "disk=4").len(), 1);
 }
 
@@ -183,9 +186,8 @@ fn fio_version_2_waits_and_its_files_are_disks() {
         request(300_000, Trim, 512, 1024),
         request(500_000, Read, 0, 512),
     ];
-    assert_eq!(read(text, ""), expected);
+    assert_eq!(read(text, "disks=overlay"), expected);
     assert_eq!(read(text, "disk=1").len(), 2);
-    assert_warned("fio version 2 iolog\nf read 0 512\n", "", &["no times", "--mode saturated"]);
     assert_refused("fio version 4 iolog\n1 f read 0 512\n", "", &["line 1", "version 4"]);
 }
 

@@ -1,5 +1,6 @@
 //! The trace readers, tested through the crate's public interface.
 
+mod clocks;
 mod convert;
 mod examples;
 mod formats;

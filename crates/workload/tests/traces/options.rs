@@ -10,14 +10,38 @@ fn offsets(requests: &[Request]) -> Vec<u64> {
 
 #[test]
 fn disks_are_overlaid_chosen_or_laid_end_to_end() {
-    let overlaid = open(THREE_DISKS, "").unwrap();
+    let overlaid = open(THREE_DISKS, "disks=overlay").unwrap();
     assert_eq!(offsets(&replayed(&overlaid)), [0, 2 << 20, 4096, 8192]);
     assert_says(&said(overlaid.notes()), &["3 disks (2 4 7) are overlaid", "time in ns"]);
     assert_eq!(offsets(&read(THREE_DISKS, "disk=7")), [0, 4096]);
     // Disk 2 ends just past 2 MiB, so disk 4 starts at 3 MiB and disk 7 at 4 MiB.
     let laid_out = [4 << 20, 2 << 20, (4 << 20) + 4096, (3 << 20) + 8192];
-    assert_eq!(offsets(&read(THREE_DISKS, "disks=concat")), laid_out);
+    assert_eq!(offsets(&read(THREE_DISKS, "")), laid_out);
     assert_refused(THREE_DISKS, "disk=3", &["on disk 3", "2 4 7", "--disk"]);
+}
+
+#[test]
+fn named_disks_lie_end_to_end_in_the_order_of_their_first_requests() {
+    let text = "time_us,device,op,offset,size\n0,sdb,w,0,4096\n9,C,w,0,4096\n20,D,r,512,4096\n";
+    assert_eq!(offsets(&read(text, "")), [0, 1 << 20, (2 << 20) + 512]);
+    assert_eq!(offsets(&read(text, "disk=2")), [512]);
+}
+
+#[test]
+fn a_trace_wraps_only_while_its_data_stays_apart() {
+    // Two stretches of 16 MiB, at 0 and at 96 MiB, in requests of 64 KiB.
+    let row = |row: u64| format!("{},w,{},65536\n", row * 100, (row / 2 + row % 2 * 1536) << 16);
+    let text = "time_us,op,offset,size\n".to_owned() + &(0..512).map(row).collect::<String>();
+    let fits = |settings, mib: u64| {
+        open(&text, settings).unwrap().check_folding(Draw { capacity_bytes: mib << 20, ..DRAW })
+    };
+    assert_eq!(
+        [fits("", 112), fits("", 64), fits("out_of_range=wrap", 8)],
+        [Ok(()), Ok(()), Ok(())]
+    );
+    for (mib, lost) in [(96, "50%"), (88, "25%"), (8, "75%")] {
+        assert_says(&fits("", mib).unwrap_err().to_string(), &[lost, "--out-of-range wrap"]);
+    }
 }
 
 #[test]
@@ -44,7 +68,7 @@ fn out_of_range_error_names_the_first_request_past_the_end() {
     rows[20_000] = "2000000000 0 20479 1 1\n".into();
     rows[30_000] = "3000000000 1 20479 2 1\n".into();
     rows[35_000] = "3500000000 0 99999 1 1\n".into();
-    let workload = open(rows.concat(), "out_of_range=error").unwrap();
+    let workload = open(rows.concat(), "out_of_range=error disks=overlay").unwrap();
     let refusal = |sectors: u64| workload.check_fits(sectors * 512).unwrap_err().to_string();
     assert_says(&refusal(20_479), &["line 20001:", "ends at byte 10485760", "--out-of-range wrap"]);
     assert_says(&refusal(20_480), &["line 30001:"]);
@@ -72,7 +96,7 @@ fn the_fingerprint_follows_the_requests_and_not_the_file() {
         print(&gzip(THREE_DISKS.replace(' ', ";").as_bytes()), "time_unit=ns speed=1")
     );
     assert_ne!(plain, print(THREE_DISKS.replace("16 8 1", "16 8 0").as_bytes(), ""));
-    for settings in ["speed=2", "limit=3", "disks=concat", "time_unit=us", "out_of_range=error"] {
+    for settings in ["speed=2", "limit=3", "disks=overlay", "time_unit=us", "out_of_range=error"] {
         assert_ne!(plain, print(THREE_DISKS.as_bytes(), settings));
     }
 }

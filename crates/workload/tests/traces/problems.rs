@@ -103,7 +103,7 @@ fn a_spreadsheets_exponent_is_read_with_a_warning() {
 }
 
 #[test]
-fn an_implausible_guess_names_its_option_and_a_stated_unit_is_trusted() {
+fn a_doubt_about_a_few_rows_is_a_warning() {
     for (text, flag, settings) in [
         ("0 0 8 8 1\n2 0 8 8 1\n", "--time-unit", "time_unit=ns"),
         ("0.000000000 0 8 8 1\n2.000000001 0 8 8 1\n", "--time-unit s", "time_unit=ms"),
@@ -114,8 +114,79 @@ fn an_implausible_guess_names_its_option_and_a_stated_unit_is_trusted() {
         assert_warned(text, "", &[flag]);
         assert_eq!(open(text, settings).unwrap().warnings(), []);
     }
+}
+
+#[test]
+fn a_guess_that_is_doubted_is_refused_until_its_option_is_given() {
+    type Row = fn(u64) -> String;
+    let cases: [(&str, Row, &str, &str); 8] = [
+        ("", |n| format!("{} 0 {n} 8 1", n * 300), "--time-unit", "time_unit=us"),
+        ("", |n| format!("{n}.000000001 0 {n} 8 1"), "--time-unit s", "time_unit=s"),
+        ("", |n| format!("{n}.5 0 {n} 1 1"), "--size-unit", "size_unit=4KiB"),
+        (
+            "",
+            |n| format!("{n}.5 0 {n} 16384 1"),
+            "--size-unit",
+            "size_unit=bytes offset_unit=sectors",
+        ),
+        ("", |n| format!("{n}.5 0 {} 1024 1", n * 512), "--offset-unit bytes", "offset_unit=bytes"),
+        ("time,op,offset,size", |n| format!("{n}.5,r,0,4096"), "--time-unit", "time_unit=ms"),
+        ("time_ms,op,lba,size", |n| format!("{n},r,{n},8"), "--size-unit", "size_unit=sectors"),
+        (
+            "time_ms,op,offset,bytes",
+            |n| format!("{n},r,{n},512"),
+            "--offset-unit",
+            "offset_unit=4KiB",
+        ),
+    ];
+    for (header, row, flag, settings) in cases {
+        let text = (0..10).fold(format!("{header}\n"), |text, n| text + &row(n) + "\n");
+        assert_refused(&text, "", &[flag]);
+        assert_eq!(open(&text, settings).unwrap().warnings(), [], "{text}");
+    }
     let late_sectors = "0 0 4096 4096 1\n".repeat(5000) + "0 0 8 8 1\n";
-    assert_warned(late_sectors, "", &["not multiples of 512", "--size-unit"]);
+    assert_refused(late_sectors, "", &["not multiples of 512", "--size-unit"]);
+}
+
+#[test]
+fn small_requests_are_in_bytes_if_no_disk_has_so_many_sectors() {
+    let text = "0.5 0 400000000000 1024 0\n".repeat(10);
+    assert_eq!(read(text, "")[9], request(0, Write, 400_000_000_000, 1024));
+}
+
+#[test]
+fn the_flag_two_is_read_as_its_simulator_reads_it() {
+    assert_eq!(read("0 0 8 8 2\n", "format=mqsim")[0].op, Read);
+    assert_eq!(read("0 0 8 8 2\n", "format=disksim")[0].op, Write);
+    assert_eq!(read("0.5 0 8 8 2\n", "")[0].op, Write);
+    assert_refused("0 0 8 8 2\n", "", &["line 1", "--format"]);
+}
+
+#[test]
+fn a_table_of_events_has_each_request_once() {
+    for [queue, other, issue, complete] in [
+        ["Q", "G", "D", "C"],
+        ["queue", "m", "issue", "complete"],
+        ["block_bio_queue", "block_getrq", "block_rq_issue", "block_rq_complete"],
+    ] {
+        let rows = |n: u64| {
+            [(queue, 0), (other, 1), (issue, 5), (complete, 90)]
+                .map(|(event, us)| format!("{},{event},W,{},8\n", 100 * n + us, 8 * n))
+                .concat()
+        };
+        let text = "time_us,what,rw,sector,sectors\n".to_owned() + &rows(0) + &rows(1);
+        let expected = [request(0, Write, 0, 4096), request(100_000, Write, 4096, 4096)];
+        assert_eq!(read(&text, ""), expected);
+        assert_eq!(read(&text, "limit=1"), expected[..1]);
+        assert_refused(text + &rows(2).repeat(9) + "7,?,W,8,8\n", "", &["not an event"]);
+    }
+}
+
+#[test]
+fn flashlanes_own_columns_are_no_guess() {
+    let text = "arrival_ns,op,offset,size\n".to_owned() + &"5,write,100,7\n".repeat(20);
+    let notes = said(open(text, "").unwrap().notes());
+    assert!(notes.contains("sizes in bytes") && !notes.contains("guessed"), "{notes}");
 }
 
 #[test]

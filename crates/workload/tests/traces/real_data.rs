@@ -23,12 +23,15 @@ fn assert_matches(workload: &Workload, row: &HashMap<&str, &str>) {
     let stats = stats(workload);
     let print =
         |value: Option<f64>, decimals| value.map_or("-".into(), |v| format!("{v:.decimals$}"));
+    // The manifest ends Tencent's trace at the start of its last second.
+    let is_spread = workload.format() == "tencent";
+    let last_tick_s = if is_spread { 1.0 / (stats.requests - 1) as f64 } else { 0.0 };
     for (column, measured) in [
         ("requests", stats.requests.to_string()),
         ("read_share", print(stats.read_share.map(|share| share * 100.0), 1) + "%"),
         ("mean_read_KiB", print(stats.mean_read_bytes.map(|bytes| bytes / 1024.0), 1)),
         ("mean_write_KiB", print(stats.mean_write_bytes.map(|bytes| bytes / 1024.0), 1)),
-        ("mean_interarrival_ms", print(stats.mean_gap_s.map(|gap| gap * 1e3), 3)),
+        ("mean_interarrival_ms", print(stats.mean_gap_s.map(|gap| (gap - last_tick_s) * 1e3), 3)),
         ("highest_byte", stats.highest_byte.to_string()),
         ("devices", stats.disks.to_string()),
     ] {
@@ -53,7 +56,9 @@ fn every_sample_gives_its_statistics() {
             path = alone.path().into();
         }
         let unguessable = UNGUESSABLE.iter().find(|sample| sample.0 == row["file"]);
-        let workload = open_path(&path, unguessable.map_or("", |sample| sample.1)).unwrap();
+        // The manifest gives each disk its own addresses.
+        let settings = format!("disks=overlay {}", unguessable.map_or("", |sample| sample.1));
+        let workload = open_path(&path, &settings).unwrap();
         assert_matches(&workload, &row);
 
         let warnings = said(workload.warnings());
@@ -68,11 +73,11 @@ fn every_sample_gives_its_statistics() {
 
 #[test]
 #[ignore = "needs FLASHLANE_TEST_DATA"]
-fn a_wrong_guess_is_doubted() {
+fn a_wrong_guess_is_refused() {
     let folder = folder();
     for (file, _, flag) in UNGUESSABLE {
-        let warnings = said(open_path(&folder.join(file), "").unwrap().warnings());
-        assert!(warnings.contains("implausible") && warnings.contains(flag), "{file}: {warnings}");
+        let error = open_path(&folder.join(file), "").unwrap_err().to_string();
+        assert!(error.contains("implausible") && error.contains(flag), "{file}: {error}");
     }
 }
 

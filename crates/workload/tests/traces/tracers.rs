@@ -106,11 +106,8 @@ fn traces_of_completions_give_arrivals_without_a_warning() {
             "{text}"
         );
     }
-    assert_warned(
-        "COMM PID TYPE DEV BLOCK BYTES LATms\na 1 W 8,0 0 512 0.1\n",
-        "",
-        &["iosnoop -ts"],
-    );
+    let untimed = "COMM PID TYPE DEV BLOCK BYTES LATms\na 1 W 8,0 0 512 0.1\nb 1 W 8,0 0 512 0.3\n";
+    assert!(!open(untimed, "").unwrap().has_times());
 }
 
 #[test]
@@ -221,14 +218,14 @@ fn numbers_that_are_no_trace_are_refused() {
     for row in logs {
         assert_refused(table(row), "", &["fio", "write_iolog"]);
     }
-    assert_eq!(read(table(logs[0]), "format=five-column").len(), 29);
+    assert_eq!(read(table(logs[0]), "format=ssdsim").len(), 29);
     let strangers: [fn(u64) -> String; 3] = [
         |it| format!("{it} {} 77 8 1", it * 10_007),
         |it| format!("{it} 0 77 8 {}", if it == 3 { 1 } else { 4096 }),
         |it| format!("{} 0 77 8 1 5", 99 - it),
     ];
     for row in strangers {
-        assert_refused(table(row), "", &["any known trace format"]);
+        assert_refused(table(row), "", &["line 1", "--columns"]);
     }
     assert_refused(
         (0..400u64).flat_map(|it| (it * 7919).to_le_bytes()).collect::<Vec<_>>(),

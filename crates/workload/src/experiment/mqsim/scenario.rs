@@ -158,7 +158,14 @@ impl Reader<'_> {
         } else {
             beside
         };
-        let options = Options { format: Some("mqsim"), scenario: None, ..options.clone() };
+        // MQSim never reads the column of disks, and wraps what is past the end.
+        let options = Options {
+            format: Some("mqsim"),
+            scenario: None,
+            overlay_disks: options.overlay_disks.or(Some(true)),
+            wrap: options.wrap.or(Some(true)),
+            ..options.clone()
+        };
         Ok(Source::Named(name.into(), Box::new(options)))
     }
 
