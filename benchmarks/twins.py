@@ -68,7 +68,9 @@ def measure_known_drive(folder: Path) -> Path:
     for use, jobs in KNOWN_JOBS.items():
         for number, options in enumerate(jobs):
             job = folder / f"{use}-{number}.fio"
-            job.write_text(f"[global]\ntime_based\nnorandommap\nramp_time=200ms\n[a]\n{options}")
+            job.write_text(
+                f"[global]\nioengine=io_uring\ntime_based\nnorandommap\nramp_time=200ms\n[a]\n{options}"
+            )
             found = flashlane.run(job, drive, seed=7, duration="1200ms").summary
             latency_us = found["tenants"]["a"]["latency_us"]["read"]
             figures = {

@@ -36,7 +36,7 @@ def measured(tmp_path_factory):
     for kib, depth, use in READS:
         job = folder / f"read-{kib}k-qd{depth}.fio"
         options = f"rw=randread\nbs={kib}k\niodepth={depth}\nramp_time=2ms\nruntime=20ms"
-        job.write_text(f"[load]\ntime_based\n{options}\n")
+        job.write_text(f"[load]\nioengine=libaio\ntime_based\n{options}\n")
         summary = flashlane.run(job, drive).summary
         rows.append(f"{job.name},,iops,{summary['iops']},{use}\n")
         latency = summary["latency_us"]["read"]["mean"]
@@ -106,7 +106,7 @@ def test_a_zoned_drive_comes_back_with_its_rate_of_appends(tmp_path):
         ("append-32", "iodepth=32\nzone_append=1", "test"),
     ]:
         shared = "zonemode=zbd\nrw=write\nsize=4z\ntime_based\nramp_time=80ms\nruntime=20ms"
-        (tmp_path / f"{name}.fio").write_text(f"[load]\n{shared}\n{options}\n")
+        (tmp_path / f"{name}.fio").write_text(f"[load]\nioengine=io_uring\n{shared}\n{options}\n")
         iops = flashlane.run(tmp_path / f"{name}.fio", drive).summary["iops"]
         rows.append(f"{name}.fio,,iops,{iops},{use}\n")
     (tmp_path / "points.csv").write_text(HEADER + "".join(rows))

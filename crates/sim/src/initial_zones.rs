@@ -21,6 +21,7 @@ pub fn zones_for_host(device: &Device) -> Option<Zones> {
         count: layout.count.into(),
         max_open: layout.max_open.into(),
         initially_full: if starts_full { device.filled_pages() / layout.capacity } else { 0 },
+        are_full_where_read: device.initial.state == InitialState::Reads,
     })
 }
 

@@ -87,6 +87,8 @@ impl Workload {
 struct Lane<'a> {
     job: Job<'a>,
     tenant: u16,
+    /// When the job starts, after its phase does. The time of `next` counts from then.
+    start_ns: u64,
     next: Request,
     /// How many requests in a row have had the time of `next`.
     at_once: u64,
@@ -110,6 +112,7 @@ impl<'a> Merge<'a> {
             lanes.extend(own.jobs.into_iter().map(|job| Lane {
                 job,
                 tenant,
+                start_ns: 0,
                 next: Request::default(),
                 at_once: 0,
             }));
@@ -131,13 +134,15 @@ impl<'a> Merge<'a> {
         {
             self.phase_start_ns = self.now_ns;
             while self.lanes.get(self.started).is_some_and(|it| it.job.schedule.phase == phase) {
+                let lane = &mut self.lanes[self.started];
+                lane.start_ns = lane.job.schedule.delay_ns.saturating_sub(self.now_ns);
                 self.refill(self.started)?;
                 self.started += 1;
             }
         }
-        let Some(Reverse((.., index))) = self.earliest.pop() else { return Ok(None) };
+        let Some(Reverse((due_ns, _, index))) = self.earliest.pop() else { return Ok(None) };
         let Lane { next, tenant, .. } = self.lanes[index];
-        self.now_ns = self.phase_start_ns.saturating_add(next.arrival_ns);
+        self.now_ns = self.phase_start_ns.saturating_add(due_ns);
         self.refill(index)?;
         Ok(Some((Request { arrival_ns: self.now_ns, ..next }, tenant)))
     }
@@ -145,7 +150,10 @@ impl<'a> Merge<'a> {
     fn refill(&mut self, index: usize) -> Result<(), Error> {
         let lane = &mut self.lanes[index];
         let (schedule, now_ns) = (lane.job.schedule, lane.next.arrival_ns);
-        let Some(request) = lane.job.next_request(now_ns)? else { return Ok(()) };
+        let Some(request) = lane.job.next_request(now_ns)? else {
+            self.end(index);
+            return Ok(());
+        };
         let arrival_ns = request.arrival_ns.max(now_ns);
         lane.at_once = if arrival_ns == now_ns { lane.at_once + 1 } else { 0 };
         if schedule.needs_duration() || schedule.is_endless && lane.at_once > MAX_REQUESTS_AT_ONCE {
@@ -159,8 +167,17 @@ impl<'a> Merge<'a> {
         }
         if schedule.runtime_ns.is_none_or(|runtime_ns| arrival_ns < schedule.ramp_ns + runtime_ns) {
             lane.next = Request { arrival_ns, ..request };
-            self.earliest.push(Reverse((arrival_ns, lane.at_once, index)));
+            self.earliest.push(Reverse((lane.start_ns + arrival_ns, lane.at_once, index)));
+        } else {
+            self.end(index);
         }
         Ok(())
+    }
+
+    fn end(&mut self, index: usize) {
+        let ends_with_others = |index: usize| self.lanes[index].job.schedule.ends_with_others;
+        if ends_with_others(index) {
+            self.earliest.retain(|&Reverse((.., other))| !ends_with_others(other));
+        }
     }
 }

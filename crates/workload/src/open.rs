@@ -78,7 +78,9 @@ impl Opener<'_, '_> {
             Kind::FioJob => {
                 let unused = [&Options::OF_READING[1..], &["speed"]].concat();
                 remarks.warnings.extend(options.unused_warning(&unused, "a fio job"));
-                Content::Fio(fio::JobFile::parse(document, &mut remarks)?)
+                let mut file = fio::JobFile::parse(document, &mut remarks)?;
+                self.read_logs(&mut file, &mut remarks)?;
+                Content::Fio(file)
             }
             _ if self.is_in_member => {
                 let error =
@@ -96,6 +98,37 @@ impl Opener<'_, '_> {
         };
         let Remarks { notes, warnings } = remarks;
         Ok(Workload { content, options: options.clone(), notes, warnings })
+    }
+
+    /// Reads what the jobs' `read_iolog` names. It must be a plain file, so that no device is opened.
+    fn read_logs(&mut self, file: &mut fio::JobFile, remarks: &mut Remarks) -> Result<(), Error> {
+        for section in &mut file.sections {
+            let Some(mut log) = section.log.take() else { continue };
+            let refuse = |problem: &str, remedy| {
+                let problem = format!("its read_iolog, {}, {problem}", log.path.display());
+                Err(section.error("bad-fio-log", &problem, remedy).into())
+            };
+            if !log.path.is_file() {
+                return refuse("is not a plain file", "name one, from the job file's folder");
+            }
+            let read = |monitor: &_| reader::read_file(&log.path, &Options::default(), monitor);
+            let blame = |why| section.blame(why);
+            let decoded = supervise(self.progress, read).map_err(|error| error.reworded(blame))?;
+            let Decoded::Trace(mut trace) = decoded else {
+                return refuse("is no log of requests", "name a log of fio or of blktrace");
+            };
+            if section.spec.replay_redirects && trace.disk_count > 1 {
+                return refuse(
+                    "has several files to lay over each other",
+                    "remove replay_redirect",
+                );
+            }
+            remarks.notes.extend(trace.interpretation.notes.drain(..).map(blame));
+            remarks.warnings.extend(trace.interpretation.warnings.drain(..).map(blame));
+            log.trace = Some(trace);
+            section.log = Some(log);
+        }
+        Ok(())
     }
 
     /// Members that name the same source share one workload.

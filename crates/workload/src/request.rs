@@ -86,6 +86,8 @@ pub struct Zones {
     pub max_open: u64,
     /// The first this many zones are full when the run starts, and the rest are empty.
     pub initially_full: u64,
+    /// Whether zones that the workload only reads are made full for it, too.
+    pub are_full_where_read: bool,
 }
 
 /// A Linux device as the number of a disk, the way the kernel packs it.

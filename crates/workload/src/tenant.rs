@@ -60,30 +60,45 @@ pub enum Pacing {
     Saturated { queue_depth: Option<u32> },
 }
 
-/// When a job runs, and how. Its times count from the start of its phase.
+/// When a job runs, and how. Its ramp and its runtime count from its own start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Schedule {
     pub pacing: Pacing,
     /// Phase 0 starts with the run, and each later one when every job of the earlier ones has
     /// ended and its requests have completed. Phases are numbered without gaps.
     pub phase: u32,
+    /// The job starts with its phase, but no sooner than this after the start of the run.
+    pub delay_ns: u64,
     /// Requests that are submitted earlier than this are served, but left out of the results.
     pub ramp_ns: u64,
     /// The job submits nothing at or after `ramp_ns + runtime_ns`, even if it has requests left.
     pub runtime_ns: Option<u64>,
     /// Whether it never runs out of requests, so that only a time ends it.
     pub is_endless: bool,
+    /// Of a phase's jobs that have this, the first to end stops the others.
+    pub ends_with_others: bool,
+    /// Once its queue is full, it submits no more until only this many are outstanding.
+    pub refill_depth: Option<u32>,
 }
 
 impl Schedule {
     /// All of a finite list of requests, from the start of the run.
     pub const fn once(pacing: Pacing) -> Self {
-        Self { pacing, phase: 0, ramp_ns: 0, runtime_ns: None, is_endless: false }
+        Self {
+            pacing,
+            phase: 0,
+            delay_ns: 0,
+            ramp_ns: 0,
+            runtime_ns: None,
+            is_endless: false,
+            ends_with_others: false,
+            refill_depth: None,
+        }
     }
 
     /// Whether only the end of the run can end the job.
     pub fn needs_duration(&self) -> bool {
-        self.is_endless && self.runtime_ns.is_none()
+        self.is_endless && self.runtime_ns.is_none() && !self.ends_with_others
     }
 }
 
@@ -97,19 +112,29 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     /// The next request, with its address on the drive and its hint, or `None` once the job has no
-    /// more. Its `arrival_ns` counts from the start of the job's phase, and may be before `now_ns`.
+    /// more. Its `arrival_ns` counts from the start of the job, and may be before `now_ns`.
     ///
-    /// Ask when the job could submit a request, and say in `now_ns` how long after the start of its
-    /// phase that is: a fio job's rates and think time go by it. A timed job may be asked ahead, but
+    /// Ask when the job could submit a request, and say in `now_ns` how long after its start
+    /// that is: a fio job's rates and think time go by it. A timed job may be asked ahead, but
     /// no job before its phase starts. Requests must reach the drive in the order given, or writes
     /// to a zone miss its write pointer.
     #[inline]
     pub fn next_request(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
         self.requests.next(now_ns)
     }
+
+    /// Whether the job is to be asked again only when all its requests have completed.
+    #[inline]
+    pub fn waits_for_all(&self) -> bool {
+        self.requests.waits_for_all()
+    }
 }
 
 /// What stands behind [`Job::next_request`].
 pub(crate) trait Requests {
     fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error>;
+
+    fn waits_for_all(&self) -> bool {
+        false
+    }
 }

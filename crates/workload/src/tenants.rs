@@ -37,7 +37,8 @@ impl Workload {
     }
 
     /// The tenants in order, or none for a plain workload. Each call starts their jobs afresh, and
-    /// what one tenant submits does not depend on whether the others are run.
+    /// what one tenant submits does not depend on whether the others are run, except that a fio job
+    /// reads only the zones that have been written.
     pub fn tenants(&self, draw: Draw) -> Result<Vec<Tenant<'_>>, Error> {
         match &self.content {
             Content::Fio(file) => Ok(fio::tenants(file, draw, self.options.limit)?),

@@ -204,8 +204,14 @@ impl Workload {
         hash.update(format!("{count} {speed:?} {wrap:?} {has_times}").as_bytes());
         match &self.content {
             Content::Generated(spec) => hash.update(spec.canonical_text().as_bytes()),
-            Content::Fio(file) => hash
-                .update(format!("{} {:?}", file.canonical_text(), self.options.limit).as_bytes()),
+            Content::Fio(file) => {
+                hash.update(
+                    format!("{} {:?}", file.canonical_text(), self.options.limit).as_bytes(),
+                );
+                for log in file.sections.iter().filter_map(|it| it.log.as_ref()) {
+                    hash_requests(Feed::trace(log.trace(), None), &mut hash);
+                }
+            }
             Content::Flow(flow) => {
                 hash.update(format!("{flow:?} {:?}", self.options.limit).as_bytes())
             }

@@ -19,7 +19,9 @@ MISSING = 5.0
 """The error, as a logarithm, of a figure that a candidate does not produce."""
 _OUTLIER = 0.1
 _WORK, _LEAST_WORK, _MOST_WORK = 250_000, 15_000, 80_000
-_DATASHEET = Job("datasheet", {"write": {"rw": "write", "bs": "128k", "iodepth": "32"}})
+_DATASHEET = Job(
+    "datasheet", {"write": {"ioengine": "libaio", "rw": "write", "bs": "128k", "iodepth": "32"}}
+)
 _DATASHEET_WEIGHT = 0.4
 _READ_VALUES = [name for name, it in (KNOBS | CHOICES).items() if not it.is_for_writes]
 

@@ -80,21 +80,24 @@ impl<'a> Queues<'a> {
         phases
     }
 
-    /// Starts a phase's jobs, and returns the longest of their ramps.
+    /// Starts a phase's jobs, and returns the time until one has begun and all ramps have ended.
     pub fn start_phase(&mut self, phase: u32, now_ns: u64) -> u64 {
-        let mut ramp_ns = 0;
+        let (mut first_ns, mut ramps_end_ns) = (NEVER, now_ns);
         for (number, queue) in (0..).zip(&mut self.queues) {
             if queue.job.schedule.phase == phase {
-                let own_ramp_ns = queue.job.schedule.ramp_ns;
                 queue.start(now_ns);
-                self.ledger.job_counts_from(queue.tenant, now_ns.saturating_add(own_ramp_ns));
-                self.alarms.push(Reverse((now_ns, number)));
+                let counts_from_ns = queue.start_ns.saturating_add(queue.job.schedule.ramp_ns);
+                self.ledger.job_counts_from(queue.tenant, counts_from_ns);
+                self.alarms.push(Reverse((queue.start_ns, number)));
                 self.in_phase.push(number);
-                ramp_ns = ramp_ns.max(own_ramp_ns);
+                first_ns = first_ns.min(queue.start_ns);
+                if queue.job.schedule.ramp_ns > 0 {
+                    ramps_end_ns = ramps_end_ns.max(counts_from_ns);
+                }
             }
         }
         self.running = self.in_phase.len();
-        ramp_ns
+        ramps_end_ns.max(first_ns) - now_ns
     }
 
     /// Whether some job of this phase has yet to end.
@@ -175,13 +178,25 @@ impl<'a> Queues<'a> {
                     self.alarms.push(Reverse((due_ns, number)));
                     return Ok(());
                 }
-                Submission::Closed if queue.has_ended() => {
-                    self.running -= 1;
-                    self.ledger.job_ended(queue.tenant, now_ns);
-                }
+                Submission::Closed if queue.has_ended() => return self.end_job(number, now_ns),
                 Submission::Closed | Submission::Blocked => return Ok(()),
             }
         }
+    }
+
+    #[cold]
+    fn end_job(&mut self, number: u32, now_ns: u64) -> Result<(), Error> {
+        let queue = &self.queues[number as usize];
+        self.running -= 1;
+        self.ledger.job_ended(queue.tenant, now_ns);
+        if queue.job.schedule.ends_with_others {
+            let is_tied = |number: u32| self.queues[number as usize].job.schedule.ends_with_others;
+            let tied: Vec<_> = self.in_phase.iter().copied().filter(|&it| is_tied(it)).collect();
+            self.alarms.retain(|&Reverse((_, other))| !is_tied(other));
+            tied.iter().for_each(|&other| self.queues[other as usize].stop(now_ns));
+            tied.into_iter().try_for_each(|other| self.submit(other, now_ns))?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -256,8 +271,7 @@ impl<'a> Queues<'a> {
             }
         }
         if queue.has_ended() {
-            self.running -= 1;
-            self.ledger.job_ended(tenant, now_ns);
+            self.end_job(completion.queue, now_ns)?;
         } else if !queue.is_asleep() {
             self.submit(completion.queue, now_ns)?;
         }

@@ -19,7 +19,9 @@ pub struct SubmissionQueue<'a> {
     upcoming: Option<Request>,
     /// Submitted, and not yet completed.
     outstanding: u32,
-    start_ns: u64,
+    /// Whether the queue has been full, and is not yet down to the depth at which the job refills it.
+    is_draining: bool,
+    pub start_ns: u64,
     stop_ns: u64,
     /// What completes before this is part of the ramp.
     pub counts_from_ns: u64,
@@ -52,6 +54,7 @@ impl<'a> SubmissionQueue<'a> {
             waiting: VecDeque::new(),
             upcoming: None,
             outstanding: 0,
+            is_draining: false,
             start_ns: 0,
             stop_ns: NEVER,
             counts_from_ns: 0,
@@ -61,16 +64,25 @@ impl<'a> SubmissionQueue<'a> {
 
     pub fn start(&mut self, now_ns: u64) {
         let schedule = self.job.schedule;
-        let ramp_end_ns = now_ns.saturating_add(schedule.ramp_ns);
-        self.start_ns = now_ns;
+        self.start_ns = now_ns.max(schedule.delay_ns);
+        let ramp_end_ns = self.start_ns.saturating_add(schedule.ramp_ns);
         self.stop_ns = ramp_end_ns.saturating_add(schedule.runtime_ns.unwrap_or(NEVER));
         self.counts_from_ns = ramp_end_ns.saturating_add((schedule.ramp_ns > 0).into());
+    }
+
+    /// The job submits nothing from now on.
+    pub fn stop(&mut self, now_ns: u64) {
+        (self.start_ns, self.stop_ns) = (self.start_ns.min(now_ns), now_ns);
+        self.job.schedule.ends_with_others = false;
     }
 
     #[inline(always)]
     pub fn submit(&mut self, now_ns: u64) -> Result<Submission, Error> {
         let is_full = self.depth.map_or(self.waiting.len() >= 2, |it| self.outstanding >= it);
-        if is_full || self.is_closed {
+        let is_high = |depth| (is_full || self.is_draining) && self.outstanding > depth;
+        self.is_draining = self.job.schedule.refill_depth.is_some_and(is_high);
+        let waits = || self.outstanding > 0 && !self.is_asleep() && self.job.waits_for_all();
+        if is_full || self.is_closed || self.is_draining || waits() {
             return Ok(Submission::Blocked);
         }
         let next = match self.upcoming.take() {

@@ -200,6 +200,47 @@ fn phases_follow_each_other_and_their_ramps_are_in_no_figure() {
 }
 
 #[test]
+fn a_start_delay_counts_from_the_start_of_the_run_and_is_in_no_figure() {
+    // A read takes 100 us.
+    let device = one_die("timing.read=47025ns initial.state=full");
+    for (jobs, first_ns) in [
+        ("[late]\nstartdelay=30ms\n", 30_000_000),
+        ("[early]\n[late]\nstonewall\nstartdelay=30ms\n", 30_000_000),
+        ("[early]\n[late]\nstonewall\nstartdelay=5ms\n", 10_000_000),
+    ] {
+        let jobs = fio_jobs(&format!("runtime=10ms\n{jobs}"));
+        let (outcome, log) = with_log(&device, &jobs, checked(Mode::Timed));
+        assert!(tenants_of(&outcome).iter().all(|it| it.iops == Some(10_000.0)));
+        assert_eq!(outcome.summary.figures.iops, Some(10_000.0));
+        assert_eq!(log[log.len() - 100].arrival_ns, first_ns);
+    }
+}
+
+#[test]
+fn exitall_ends_the_phase_with_its_first_job() {
+    let device = one_die("timing.read=47025ns initial.state=full");
+    let jobs = "[noise]\nrate_iops=100\n[late]\nstartdelay=9\n[probe]\nexitall\nruntime=25ms\n\
+                [next]\nstonewall\nruntime=1ms\n";
+    let outcome = outcome(&device, &fio_jobs(jobs), &checked(Mode::Timed));
+    // The noise reads at 0, 10 and 20 ms, and the probe has the rest of the die's time.
+    assert_eq!(totals(&outcome), [3, 0, 247, 10]);
+}
+
+#[test]
+fn a_job_lets_its_queue_drain_where_fio_does() {
+    let device = one_die("timing.read=47025ns initial.state=full");
+    let arrivals_in_reads = |options: &str| {
+        let jobs = fio_jobs(&format!("[a]\ntime_based=0\niodepth=3\nio_size=12k\n{options}"));
+        let (_, log) = with_log(&device, &jobs, checked(Mode::Timed));
+        log.iter().map(|it| it.arrival_ns / 100_000).collect::<Vec<_>>()
+    };
+    assert_eq!(arrivals_in_reads(""), [0, 0, 0, 1, 2, 3]);
+    assert_eq!(arrivals_in_reads("iodepth_low=1"), [0, 0, 0, 2, 2, 4]);
+    assert_eq!(arrivals_in_reads("thinktime=1ms"), [0, 0, 0, 13, 13, 13]);
+    assert_eq!(arrivals_in_reads("size=4k"), [0, 0, 2, 2, 4, 4]);
+}
+
+#[test]
 fn copies_of_a_job_have_their_own_queues_and_are_counted_together() {
     let jobs = fio_jobs("iodepth=4\nruntime=1\n[many]\nnumjobs=3\n[one]\n");
     assert_eq!(

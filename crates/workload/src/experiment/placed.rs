@@ -68,4 +68,8 @@ impl Requests for Placed<'_> {
         self.given += 1;
         Ok(Some(request))
     }
+
+    fn waits_for_all(&self) -> bool {
+        self.requests.waits_for_all()
+    }
 }

@@ -22,8 +22,11 @@ fn sequences_cover_their_range() {
     assert_eq!(offsets_kib("number_ios=2 loops=2"), [0, 4, 8, 12]);
     // As fio 3.33 does, a sequence with holes goes round until it has done its size.
     assert_eq!(offsets_kib("rw=write:4k size=16k"), [0, 8, 0, 8]);
-    assert_eq!(offsets_kib("rw=read:-8k size=12k"), [8, 4, 0]);
-    assert_eq!(offsets_kib("size=4k numjobs=3 offset=4k offset_increment=1m"), [4, 1028, 2052]);
+    assert_eq!(offsets_kib("rw=read:-8k size=16k"), [0, 8, 4, 0]);
+    assert_eq!(
+        offsets_kib("filename=x size=4k numjobs=3 offset=4k offset_increment=1m"),
+        [4, 1028, 2052]
+    );
     assert_eq!(offsets_kib("offset=50% size=25% bs=1g")[..2], [32 << 20, 33 << 20]);
     assert_eq!(requests("offset=50% size=25% bs=1g").len(), 16);
     assert_eq!(
@@ -54,7 +57,18 @@ fn the_random_map_visits_each_block_once_a_pass() {
         offsets.dedup();
         offsets.len() as f64
     };
-    let passes = offsets_kib("rw=randwrite size=40000k loops=2");
+    let repeats = |options: &str| {
+        let offsets = offsets_kib(&format!("rw=randwrite size=400k {options}"));
+        offsets[..100] == offsets[100..200]
+    };
+    assert!(repeats("loops=2") && repeats("io_size=800k"));
+    assert!(repeats("time_based randrepeat=0 random_generator=lfsr"));
+    assert!(!repeats("time_based") && !repeats("loops=2 randseed=1"));
+    let mut mixed = requests("rw=randwrite size=40m bssplit=4k/50:64k/50");
+    mixed.sort_by_key(|it| it.offset_bytes);
+    let end = |end, it: &Request| (it.offset_bytes == end).then_some(end + it.size_bytes);
+    assert_eq!(mixed.iter().try_fold(0, end), Some(40 * MIB));
+    let passes = offsets_kib("rw=randwrite size=40000k loops=2 randrepeat=0");
     assert_eq!(
         [distinct(passes[..10_000].into()), distinct(passes[10_000..].into())],
         [10_000.0; 2]
@@ -69,7 +83,7 @@ fn the_random_map_visits_each_block_once_a_pass() {
 
 #[test]
 fn mixes_sizes_and_skews_have_their_shares() {
-    let mixed = requests("rw=randrw rwmixread=70 bssplit=4k/25:64k/75,8k");
+    let mixed = requests("rw=randrw rwmixread=70 bssplit=4k/25:64k/75,8k norandommap");
     assert_near(share(&mixed, is_read), 0.7, 0.01);
     assert_near(share(&mixed, |it| it.size_bytes == 64 * KIB), 0.7 * 0.75, 0.02);
     assert_eq!(share(&mixed, |it| it.size_bytes == 8 * KIB), share(&mixed, |it| !is_read(it)));
@@ -92,8 +106,8 @@ fn mixes_sizes_and_skews_have_their_shares() {
     // The first rank of Zipf's law with exponent 2 has 6 / pi^2 of the draws.
     assert_near(counts("rw=randread random_distribution=zipf:2")[0], 0.6079, 0.01);
     // Under pareto:0.2, the hottest fifth of the blocks has four fifths of the requests.
-    let pareto = counts("rw=randread size=400k time_based random_distribution=pareto:0.2");
-    assert_near(pareto[..20].iter().sum(), 0.8, 0.01);
+    let pareto = counts("rw=randread size=4m time_based random_distribution=pareto:0.2");
+    assert_near(pareto[..205].iter().sum(), 0.8, 0.01);
 }
 
 #[test]

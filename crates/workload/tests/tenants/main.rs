@@ -1,6 +1,7 @@
 //! Mixes, fio jobs and MQSim workloads, judged by the requests that their jobs give.
 
 mod fio_files;
+mod fio_layout;
 mod fio_requests;
 mod mixes;
 mod mqsim;

@@ -56,7 +56,7 @@ fn every_row_of_a_long_table_reaches_its_tenant_in_order() {
 
 #[test]
 fn jobs_are_listed_by_time_and_in_turn_and_an_endless_one_is_refused() {
-    let file = "[global] size=8k [a] [b] rw=write [c] stonewall rate_iops=2 time_based runtime=1";
+    let file = "[global] filename=x size=8k [a] [b] rw=write [c] stonewall rate_iops=2 time_based runtime=1";
     let workload = open(&fio(file)).unwrap();
     let rows = "0,read,0,4096,0,a 0,write,0,4096,0,b 0,read,4096,4096,0,a 0,write,4096,4096,0,b \
                 0,read,0,4096,0,c 500000000,read,4096,4096,0,c";

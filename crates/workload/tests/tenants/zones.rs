@@ -4,8 +4,14 @@ use flashlane_workload::Zones;
 
 use super::*;
 
-const ZONES: Zones =
-    Zones { size_bytes: MIB, capacity_bytes: 600 * KIB, count: 16, max_open: 4, initially_full: 0 };
+const ZONES: Zones = Zones {
+    size_bytes: MIB,
+    capacity_bytes: 600 * KIB,
+    count: 16,
+    max_open: 4,
+    initially_full: 0,
+    are_full_where_read: false,
+};
 
 fn zoned(initially_full: u64) -> Draw {
     Draw { capacity_bytes: 16 * MIB, zones: Some(Zones { initially_full, ..ZONES }), ..DRAW }
@@ -18,6 +24,7 @@ struct Drive {
     written_bytes: u64,
     resets: u64,
     most_open: usize,
+    reads: u64,
     unwritten_reads: u64,
 }
 
@@ -33,6 +40,7 @@ impl Drive {
         match request.op {
             Op::Read => {
                 assert!(within + request.size_bytes <= ZONES.capacity_bytes, "{request:?}");
+                self.reads += 1;
                 self.unwritten_reads += u64::from(within + request.size_bytes > *pointer);
             }
             Op::Write | Op::Append => {
@@ -115,9 +123,25 @@ fn jobs_share_the_open_zones_within_a_phase_and_from_one_to_the_next() {
 #[test]
 fn a_job_that_writes_reads_only_what_is_written() {
     assert_eq!(run(&fio("[a] rw=randwrite size=4z verify=md5"), 0).unwritten_reads, 0);
-    // But for the reads that come before its first write.
-    assert!(run(&fio("[a] rw=randrw time_based"), 0).unwritten_reads < 10);
+    assert_eq!(run(&fio("[a] rw=randrw time_based"), 0).unwritten_reads, 0);
     assert!(run(&fio("[a] rw=randrw time_based read_beyond_wp=1"), 0).unwritten_reads > 100);
+}
+
+#[test]
+fn a_job_that_only_reads_keeps_below_the_write_pointers_of_the_others() {
+    let reads = |file: &str, initially_full| {
+        let drive = run(&fio(&format!("[global] zonemode=zbd {file}")), initially_full);
+        assert_eq!(drive.unwritten_reads, 0, "{file}");
+        drive.reads
+    };
+    assert_eq!(reads("time_based [w] rw=write bs=64k [r] rw=randread", 0), 1049);
+    assert_eq!(reads("time_based [w] rw=randwrite [r] rw=randread bsrange=4k-64k", 0), 1049);
+    assert_eq!(reads("[w] rw=write offset=3z io_size=1m [r] stonewall rw=read", 0), 256);
+    assert_eq!(reads("[w] rw=write io_size=8k [r] stonewall rw=randread number_ios=99", 0), 99);
+    assert_eq!(reads("[r] rw=read", 2), 2 * 150);
+    assert_eq!(reads("[t] rw=trim size=1z [r] stonewall rw=read", 2), 150);
+    assert_refused_on(zoned(2), &fio("[r] offset=2z"), &["job r", "empty", "initial.state"]);
+    assert_eq!(run(&fio("[r] size=1z read_beyond_wp=1"), 0).unwritten_reads, 150);
 }
 
 #[test]
@@ -158,6 +182,7 @@ fn real_data_jobs_of_a_zoned_drive_stay_within_its_capacity() {
         count: 904,
         max_open: 14,
         initially_full: 904,
+        are_full_where_read: false,
     };
     let draw = Draw { capacity_bytes: 904 * 2 * GIB, zones: Some(zones), ..DRAW };
     let files = std::path::Path::new(&data).join("drives/zn540/jobs").read_dir().unwrap();

@@ -7,10 +7,10 @@ use crate::generator::Random;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Blocks {
-    /// Any multiple of the first, up to the second.
+    /// Any multiple of the first, or the second.
     Range(u64, u64),
-    /// Sizes, each with the share of requests that have it or an earlier one.
-    Split(Vec<(u64, f64)>),
+    /// Sizes with their percentages, from the rarest. The last also gets what the others leave.
+    Split(Vec<(u64, u64)>),
 }
 
 impl Blocks {
@@ -27,13 +27,12 @@ impl Blocks {
         let entries =
             entries.map(|(bytes, percent)| Ok((size(bytes, kilo)?, percentage(percent)?)));
         let (sizes, given): (Vec<_>, Vec<_>) = entries.collect::<Parsed<_>>()?;
-        let percents = fill_percentages(&given)?;
-        let (total, mut sum) = (percents.iter().sum::<f64>(), 0.0);
-        let shares = percents.iter().map(|percent| {
-            sum += percent;
-            sum / total
-        });
-        Ok(Self::Split(sizes.into_iter().zip(shares).collect()))
+        let mut sizes: Vec<_> = sizes.into_iter().zip(fill_percentages(&given)?).collect();
+        sizes.sort_by_key(|&(_, percent)| percent);
+        if sizes.last().is_some_and(|&(_, percent)| percent == 0) {
+            return Err("a list of at most 100 sizes".into());
+        }
+        Ok(Self::Split(sizes))
     }
 
     /// The least size and the greatest.
@@ -46,14 +45,32 @@ impl Blocks {
         }
     }
 
+    /// Where sizes vary, only one that fits the room is drawn, and `None` says that none does.
     #[inline]
-    pub fn draw(&self, random: &mut Random) -> u64 {
+    pub fn draw(&self, room_bytes: u64, random: &mut Random) -> Option<u64> {
+        let (least, most) = self.bounds();
+        let rounded = |bytes: u64| (bytes / least * least).min(most);
+        if least == most {
+            return Some(least);
+        }
         match self {
-            &Self::Range(least, most) if least == most => least,
-            &Self::Range(least, most) => least * random.random_range(1..=most / least),
+            Self::Range(..) => (room_bytes >= least).then(|| {
+                let span = if room_bytes >= most { most } else { room_bytes / least * least };
+                rounded(least + random.random_range(0..span))
+            }),
             Self::Split(sizes) => {
-                let draw: f64 = random.random();
-                sizes[sizes.partition_point(|&(_, share)| share <= draw).min(sizes.len() - 1)].0
+                let fits = |&(bytes, percent): &(u64, u64)| percent > 0 && bytes <= room_bytes;
+                // A size that does not fit passes its turn to the next. Past the last that fits,
+                // fio draws again.
+                let last = sizes.iter().rposition(fits)?;
+                let is_final = last + 1 == sizes.len();
+                let total = if is_final { 100 } else { sizes[..=last].iter().map(|it| it.1).sum() };
+                let (draw, mut sum) = (random.random_range(0..total), 0);
+                let found = sizes.iter().find(|entry| {
+                    sum += entry.1;
+                    draw < sum && fits(entry)
+                });
+                Some(rounded(found.unwrap_or(&sizes[last]).0))
             }
         }
     }

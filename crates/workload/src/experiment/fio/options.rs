@@ -1,17 +1,22 @@
 //! Reads one option of a job into its [`Spec`].
 
+use std::path::PathBuf;
+
 use flashlane_base::keys::excerpt;
 use flashlane_base::{Diagnostic, nearest};
 
 use super::blocks::Blocks;
 use super::ini::{Line, expand};
+use super::names::{self, MAX_FILES, Naming};
 use super::offsets::Distribution;
 use super::placement::{Choice, Placement};
-use super::spec::{READ, Spec, TRIM, Traffic, WRITE, ZoneMode};
+use super::spec::{Exit, READ, Service, Spec, TRIM, Traffic, WRITE, ZoneMode};
 use super::values::{
-    Kilo, Parsed, Quantity, SECOND_US, by_direction, flag, fraction, one_of, range, time_ns,
+    Kilo, Parsed, SECOND_US, by_direction, flag, fraction, one_of, range, time_ns,
 };
-use super::vocabulary::{self, IDLE_ENGINES, is_among};
+use super::vocabulary::{
+    self, DEVICE_ENGINES, IDLE_ENGINES, SYNCHRONOUS_ENGINES, TRIM_WAITING_ENGINES, is_among,
+};
 use crate::experiment::document::Document;
 use crate::tenant::{MAX_JOBS, MAX_QUEUE_DEPTH};
 
@@ -22,16 +27,23 @@ const FOLLOWED: &str = "\
     ramp_time startdelay stonewall wait_for exitall rate rate_iops rate_process thinktime \
     thinktime_blocks zonemode zonesize zonecapacity zonerange zoneskip max_open_zones \
     job_max_open_zones zone_append write_mode read_beyond_wp zone_reset_threshold \
-    zone_reset_frequency fdp dataplacement plids plid_select dp_scheme write_hint";
-/// They change no request, but may deserve a word.
-const REMARKED: &str =
-    "name ioengine filename directory direct buffered kb_base exec_prerun exec_postrun";
+    zone_reset_frequency fdp dataplacement plids plid_select dp_scheme write_hint \
+    kb_base ioengine io_submit_mode iodepth_low iodepth_batch_complete_min randrepeat \
+    random_generator filetype openfiles file_service_type exit_what new_group \
+    thinktime_blocks_type rate_ignore_thinktime read_iolog replay_no_stall replay_time_scale";
+/// Only their text matters, or that they are there, so a variable in one need not be set.
+const TEXTS: &str = "filename directory filename_format verify_pattern replay_redirect";
 
 /// A job whose options are still being read.
 #[derive(Clone)]
 pub struct Draft {
     pub spec: Spec,
     pub kilo: Kilo,
+    pub naming: Naming,
+    pub engine: String,
+    pub log: Option<PathBuf>,
+    /// Whether threads submit for it, so that even a synchronous engine has a depth.
+    offloads: bool,
     /// fio lets these two override `bs`, wherever they stand.
     ranges: [Option<Blocks>; 3],
     splits: [Option<Blocks>; 3],
@@ -42,6 +54,10 @@ impl Default for Draft {
         Self {
             spec: Spec::default(),
             kilo: Kilo(1024),
+            naming: Naming::default(),
+            engine: "psync".into(),
+            log: None,
+            offloads: false,
             ranges: [None, None, None],
             splits: [None, None, None],
         }
@@ -54,30 +70,65 @@ pub fn unsupported(what: &str) -> Diagnostic {
 }
 
 impl Draft {
-    pub fn finish(mut self) -> Spec {
+    pub fn is_synchronous(&self) -> bool {
+        is_among(&self.engine, SYNCHRONOUS_ENGINES)
+    }
+
+    /// The most requests that its engine keeps outstanding.
+    pub fn depth(&self) -> u64 {
+        let only_trims = self.spec.traffic == Traffic::Only(TRIM);
+        let waits = only_trims && is_among(&self.engine, TRIM_WAITING_ENGINES);
+        if (self.is_synchronous() || waits) && !self.offloads { 1 } else { self.spec.iodepth }
+    }
+
+    pub fn finish(mut self) -> (Spec, Naming) {
+        self.spec.completes_inline = self.is_synchronous()
+            || self.offloads
+            || self.engine == "null" && self.spec.iodepth == 1
+            || self.spec.has(TRIM) && is_among(&self.engine, TRIM_WAITING_ENGINES);
+        self.spec.iodepth = self.depth();
         for (index, blocks) in self.spec.blocks.iter_mut().enumerate() {
             *blocks =
                 self.splits[index].take().or(self.ranges[index].take()).unwrap_or(blocks.clone());
         }
-        self.spec
+        let (mut spec, mut naming) = (self.spec, self.naming);
+        if !naming.given.is_empty() {
+            spec.nrfiles = spec.nrfiles.min(naming.given.len() as u64);
+        }
+        if spec.zone_mode == ZoneMode::Strided && spec.open_files.is_some_and(|count| count > 1) {
+            (spec.zone_mode, spec.zone_bytes) = (ZoneMode::None, 0);
+        }
+        // Without a runtime fio drops `time_based`, and a log is played only once.
+        let is_counted = spec.runtime_ns == 0 && spec.number_ios.is_some();
+        spec.time_based &= !is_counted && self.log.is_none();
+        naming.needs_device |=
+            is_among(&self.engine, DEVICE_ENGINES) || spec.has(TRIM) && self.engine != "null";
+        (spec, naming)
     }
 
     pub fn read(&mut self, line: &Line) -> Result<(), Diagnostic> {
         let key = vocabulary::canonical(&line.key);
         let written = || format!("{}={}", line.key, line.value).trim_end_matches('=').to_owned();
         if vocabulary::is_unsupported(key) {
-            let is_off = ["0", "none"].contains(&expand(&line.value)?.as_str());
+            let value = expand(&line.value)?;
+            let is_off = vocabulary::is_off(key, &value);
             return if is_off { Ok(()) } else { Err(unsupported(&written())) };
-        } else if key == "ioengine" && is_among(&line.value, IDLE_ENGINES) {
-            let problem = format!("{} makes no requests of a drive", excerpt(&written()));
-            return Err(Diagnostic::new("unsupported-fio-option", problem).remedy("remove the job"));
-        } else if key != "kb_base" && (is_among(key, REMARKED) || vocabulary::is_passed_over(key)) {
-            return Ok(());
-        } else if key != "kb_base" && !is_among(key, FOLLOWED) {
-            return Err(unknown(key));
+        } else if is_among(key, TEXTS) {
+            return self.set_text(key, &expand(&line.value).unwrap_or(line.value.clone()));
+        } else if !is_among(key, FOLLOWED) {
+            return if vocabulary::is_passed_over(key) { Ok(()) } else { Err(unknown(key)) };
         }
         let value = match expand(&line.value)? {
             name if key == "dp_scheme" => Document::beside(&line.folder, &name)?.text,
+            name if key == "read_iolog" => {
+                self.log = Some(line.folder.join(".").join(name));
+                return Ok(());
+            }
+            name if key == "ioengine" && is_among(&name, IDLE_ENGINES) => {
+                let problem = format!("{} makes no requests of a drive", excerpt(&written()));
+                let error = Diagnostic::new("unsupported-fio-option", problem);
+                return Err(error.remedy("remove the job"));
+            }
             value => value,
         };
         match self.set(key, &value) {
@@ -91,11 +142,26 @@ impl Draft {
         }
     }
 
+    fn set_text(&mut self, key: &str, text: &str) -> Result<(), Diagnostic> {
+        if names::split(text).is_empty() {
+            let error = Diagnostic::new("bad-fio-value", format!("{key} has no value"));
+            return Err(error.remedy("give it one, or remove it"));
+        }
+        match key {
+            "filename" => self.naming.add(text, &mut self.spec),
+            "directory" => self.naming.directories = names::split(text),
+            "filename_format" => self.naming.format = Some(text.into()),
+            "verify_pattern" => self.spec.has_verify_pattern = true,
+            _ => self.spec.replay_redirects = true,
+        }
+        Ok(())
+    }
+
     /// Returns whether the value, which fio knows, is supported.
     fn set(&mut self, key: &str, value: &str) -> Parsed<bool> {
         let (spec, kilo) = (&mut self.spec, self.kilo);
         let nonzero = |number: u64| (number > 0).then_some(number);
-        let amount = |text| kilo.quantity(text).map(|it| Some(it).filter(|&it| !is_zero(it)));
+        let amount = |text| kilo.quantity(text).map(|it| Some(it).filter(|it| !it.is_zero()));
         match key {
             "kb_base" => self.kilo = one_of(value, &[("1000", Kilo(1000)), ("1024", Kilo(1024))])?,
             "rw" => set_traffic(spec, value, kilo)?,
@@ -119,11 +185,22 @@ impl Draft {
                 by_direction(value, &mut spec.align_bytes, |it| kilo.int(it).map(nonzero))?
             }
             "random_distribution" => match Distribution::parse(value, kilo)? {
-                Some(distributions) => spec.distributions = distributions,
+                Some(distribution) => spec.distribution = distribution,
                 None => return Ok(false),
             },
-            "norandommap" => spec.has_random_map = !flag(value)?,
-            "randseed" => spec.randseed = kilo.int(value)?,
+            "norandommap" => spec.norandommap = flag(value)?,
+            "random_generator" => {
+                let generators = [("tausworthe", false), ("tausworthe64", false), ("lfsr", true)];
+                spec.uses_lfsr = one_of(value, &generators)?;
+            }
+            "randrepeat" => spec.randrepeat = flag(value)?,
+            "randseed" => spec.randseed = Some(kilo.int(value)?),
+            "ioengine" => self.engine = value.into(),
+            "io_submit_mode" => {
+                self.offloads = one_of(value, &[("inline", false), ("offload", true)])?
+            }
+            "iodepth_low" => spec.iodepth_low = kilo.int(value)?,
+            "iodepth_batch_complete_min" => spec.least_reaped = kilo.int(value)?.max(1),
             "iodepth" => spec.iodepth = kilo.int_in(value, 1..=MAX_QUEUE_DEPTH)?,
             "numjobs" => spec.numjobs = kilo.int_in(value, 1..=MAX_JOBS as u64)?,
             "offset" => spec.offset = kilo.quantity(value)?,
@@ -131,16 +208,22 @@ impl Draft {
             "offset_align" => spec.offset_align_bytes = nonzero(kilo.int(value)?),
             "size" => spec.size = amount(value)?,
             "io_size" => spec.io_size = amount(value)?,
-            "filesize" => match range(value, |end| kilo.int(end))? {
-                (least, most) if least == most => spec.file_bytes = nonzero(most),
-                _ => return Ok(false),
-            },
-            "nrfiles" => spec.nrfiles = kilo.int_in(value, 1..=u32::MAX.into())?,
-            // Without a size, a job takes the whole drive anyway.
-            "fill_device" => _ = flag(value)?,
+            "filesize" => {
+                spec.file_bytes = Some(range(value, |end| kilo.int_in(end, 1..=u64::MAX))?)
+            }
+            "filetype" => {
+                let types = [("none", false), ("file", false), ("block", true), ("char", true)];
+                self.naming.needs_device = one_of(value, &types)?;
+            }
+            "nrfiles" => spec.nrfiles = kilo.int_in(value, 1..=MAX_FILES)?,
+            "openfiles" => spec.open_files = nonzero(kilo.int(value)?),
+            "file_service_type" => set_service(spec, value, kilo)?,
+            "fill_device" => spec.fills_device = flag(value)?,
             "number_ios" => spec.number_ios = nonzero(kilo.int(value)?),
             "loops" => spec.loops = kilo.int_in(value, 1..=u32::MAX.into())?,
-            "verify" => spec.verifies = !["0", "none"].contains(&value),
+            "verify" => spec.verify = Some(!["0", "none"].contains(&value)),
+            "replay_no_stall" => spec.replay_stalls = !flag(value)?,
+            "replay_time_scale" => spec.replay_percent = kilo.int_in(value, 1..=1 << 32)?,
             "do_verify" => spec.do_verify = flag(value)?,
             "time_based" => spec.time_based = flag(value)?,
             "runtime" => spec.runtime_ns = time_ns(value, SECOND_US)?,
@@ -148,7 +231,14 @@ impl Draft {
             "startdelay" => spec.delay_ns = range(value, |end| time_ns(end, SECOND_US))?,
             "stonewall" => spec.stonewall = flag(value)?,
             "wait_for" => spec.wait_for = Some(excerpt(value)),
-            "exitall" => spec.exitall = flag(value)?,
+            // fio turns it on even for `exitall=0`.
+            "exitall" => spec.exitall = flag(value).map(|_| true)?,
+            "exit_what" => {
+                let jobs =
+                    [("group", Exit::Group), ("stonewall", Exit::Running), ("all", Exit::All)];
+                spec.exit = one_of(value, &jobs)?;
+            }
+            "new_group" => spec.starts_group = flag(value)?,
             "rate" => by_direction(value, &mut spec.bytes_per_s, |it| kilo.int(it))?,
             "rate_iops" => by_direction(value, &mut spec.iops, |it| kilo.int(it))?,
             "rate_process" => {
@@ -156,6 +246,10 @@ impl Draft {
             }
             "thinktime" => spec.think_ns = time_ns(value, 1)?,
             "thinktime_blocks" => spec.think_blocks = kilo.int_in(value, 1..=u32::MAX.into())?,
+            "thinktime_blocks_type" => {
+                spec.thinks_by_issue = one_of(value, &[("complete", false), ("issue", true)])?
+            }
+            "rate_ignore_thinktime" => spec.rate_ignores_thinking = flag(value)?,
             _ => return set_zones_or_placement(spec, key, value, kilo),
         }
         Ok(true)
@@ -226,12 +320,22 @@ fn set_traffic(spec: &mut Spec, value: &str, kilo: Kilo) -> Parsed<()> {
     Ok(())
 }
 
-fn is_zero(quantity: Quantity) -> bool {
-    matches!(quantity, Quantity::Bytes(0) | Quantity::Percent(0) | Quantity::Zones(0))
+fn set_service(spec: &mut Spec, value: &str, kilo: Kilo) -> Parsed<()> {
+    let (name, turns) = value.split_once(':').unwrap_or((value, "1"));
+    let services = [
+        ("roundrobin", Service::RoundRobin),
+        ("sequential", Service::Sequential),
+        ("random", Service::Random),
+    ];
+    (spec.service, spec.service_turns) = match is_among(name, "zipf pareto normal gauss") {
+        true => (Service::Skewed, 1),
+        false => (one_of(name, &services)?, kilo.int_in(turns, 1..=u32::MAX.into())?),
+    };
+    Ok(())
 }
 
 fn unknown(key: &str) -> Diagnostic {
-    let own = FOLLOWED.split_whitespace().chain(REMARKED.split_whitespace());
+    let own = FOLLOWED.split_whitespace().chain(TEXTS.split_whitespace());
     let remedy = match nearest(key, own.chain(vocabulary::other_names())) {
         Some(near) => format!("did you mean '{near}'?"),
         None => "remove it if it does not change the requests".into(),

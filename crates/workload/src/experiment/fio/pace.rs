@@ -15,14 +15,15 @@ pub struct Pace {
     /// fio starts its rates afresh when the ramp ends.
     restart_ns: Option<u64>,
     think_ns: u64,
-    think_blocks: u64,
+    /// The requests between two pauses, and those since the last.
+    burst: u64,
     issued: u64,
     random: Random,
 }
 
 impl Pace {
     /// For `copies` of a job that share one queue.
-    pub fn new(spec: &Spec, copies: u64, start_ns: u64, random: Random) -> Self {
+    pub fn new(spec: &Spec, copies: u64, random: Random) -> Self {
         let costs_ns = [0, 1, 2].map(|direction| {
             let (blocks, iops) = (&spec.blocks[direction], spec.iops[direction]);
             let least_bytes = blocks.bounds().0 as f64;
@@ -31,13 +32,16 @@ impl Pace {
             let counts_requests = spec.is_poisson || iops > 0 && matches!(blocks, Blocks::Split(_));
             if counts_requests { (byte_ns * least_bytes, 0.0) } else { (0.0, byte_ns) }
         });
+        // fio counts completions, and keeps its queue full until it has seen enough of them.
+        let is_ahead = !spec.thinks_by_issue && !spec.is_rate_limited();
+        let burst = spec.think_blocks + if is_ahead { spec.iodepth - 1 } else { 0 };
         Self {
             costs_ns,
-            due_ns: [start_ns as f64; 3],
+            due_ns: [0.0; 3],
             is_poisson: spec.is_poisson,
-            restart_ns: (spec.ramp_ns > 0).then_some(start_ns + spec.ramp_ns),
+            restart_ns: (spec.ramp_ns > 0).then_some(spec.ramp_ns),
             think_ns: spec.think_ns,
-            think_blocks: spec.think_blocks,
+            burst: burst * copies,
             issued: 0,
             random,
         }
@@ -61,9 +65,19 @@ impl Pace {
             request_ns *= self.random.sample::<f64, _>(Exp1);
         }
         self.due_ns[direction] += request_ns + byte_ns * size_bytes as f64;
-        let thinks =
-            self.think_ns > 0 && self.issued > 0 && self.issued.is_multiple_of(self.think_blocks);
-        self.issued += 1;
-        if thinks { due_ns.max(now_ns.saturating_add(self.think_ns)) } else { due_ns }
+        due_ns
+    }
+
+    #[inline]
+    pub fn is_about_to_think(&self) -> bool {
+        self.think_ns > 0 && self.issued == self.burst
+    }
+
+    /// The earliest time that thinking allows for the next request.
+    #[inline]
+    pub fn think(&mut self, now_ns: u64) -> u64 {
+        let thinks = self.is_about_to_think();
+        self.issued = if thinks { 1 } else { self.issued + 1 };
+        if thinks { now_ns.saturating_add(self.think_ns) } else { 0 }
     }
 }

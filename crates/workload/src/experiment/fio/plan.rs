@@ -3,16 +3,21 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use flashlane_base::Diagnostic;
-use flashlane_base::units::{format_bytes, rough_bytes};
+use flashlane_base::{Diagnostic, Setting};
 use rand::{Rng as _, SeedableRng};
 
-use super::cursor::{Course, Stride, Zoned};
-use super::file::{JobFile, Section};
-use super::spec::{Spec, TRIM, Traffic, WRITE, ZoneMode};
-use super::stream::Stream;
+use super::blocks::Blocks;
+use super::course::{Course, Extent, Stride};
+use super::file::JobFile;
+use super::layout::{in_bytes, lay_out};
+use super::offsets::Distribution;
+use super::pointers::{Pointers, Reader};
+use super::section::Section;
+use super::sharing::{Queue, share_out};
+use super::spec::{READ, Spec, TRIM, Traffic, WRITE, ZoneMode};
+use super::stream::{Stream, pass_limit_bytes};
 use super::values::Quantity;
-use super::zones::{Queue, share_out};
+use super::zoned::Zoned;
 use crate::generator::Random;
 use crate::tenant::{Job, Pacing, Requests, Schedule, Tenant, Terms};
 use crate::zoning::ZoneHost;
@@ -27,7 +32,13 @@ pub fn tenants(
     draw: Draw,
     limit: Option<u64>,
 ) -> Result<Vec<Tenant<'_>>, Diagnostic> {
-    let mut planner = Planner { draw, limit, tenants: Vec::new(), written: Vec::new(), phase: 0 };
+    let (extents, pointers) = (lay_out(file, draw)?, Pointers::default());
+    if let Some(zones) = draw.zones {
+        (0..zones.initially_full)
+            .for_each(|zone| pointers.set_full(zone * zones.size_bytes, zones.capacity_bytes));
+    }
+    let (tenants, written) = (Vec::new(), Vec::new());
+    let mut planner = Planner { draw, limit, extents, tenants, written, pointers, phase: 0 };
     for section in &file.sections {
         let (name, terms) = (section.name.clone(), Terms::default());
         planner.tenants.push(Tenant { name, terms, range: 0..0, jobs: Vec::new() });
@@ -41,32 +52,34 @@ pub fn tenants(
 struct Planner<'a> {
     draw: Draw,
     limit: Option<u64>,
-    /// One for each section.
+    /// One for each section, as are the tenants.
+    extents: Vec<Vec<Vec<Extent>>>,
     tenants: Vec<Tenant<'a>>,
     /// The zones that earlier phases may have written.
     written: Vec<Range<u64>>,
+    pointers: Pointers,
     phase: u32,
 }
 
 impl<'a> Planner<'a> {
     fn add_phase(&mut self, file: &'a JobFile, phase: u32) -> Result<(), Diagnostic> {
         let mut queues = Vec::new();
-        for section in file.sections.iter().filter(|it| it.phase == phase) {
+        for (section, copies) in file.sections.iter().zip(&mut self.extents) {
             let zones = zones_of(section, self.draw)?;
-            for copy in 0..section.spec.numjobs {
-                let range = range_of(section, copy, self.draw.capacity_bytes, zones)?;
-                let max_open = zones.map_or(0, |zones| zones.max_open);
-                queues.push(Queue {
-                    section,
-                    whole_length: range.end - range.start,
-                    range,
-                    copies: 1,
-                    max_open,
+            for extents in copies.extract_if(.., |_| section.phase == phase) {
+                let (bytes, max_open) = (extents[0].on_drive(), zones.map_or(0, |it| it.max_open));
+                let range = zones.map_or(0..0, |it| {
+                    bytes.start.div_ceil(it.size_bytes)..bytes.end / it.size_bytes
                 });
+                let whole_length = range.end - range.start;
+                queues.push(Queue { section, extents, whole_length, range, copies: 1, max_open });
             }
         }
         if let Some(zones) = self.draw.zones {
             queues = share_out(queues, zones.max_open)?;
+        }
+        for queue in &queues {
+            self.find_data(queue, &queues, file)?;
         }
         let is_followed = file.sections.iter().any(|it| it.phase > phase && it.spec.has(WRITE));
         let mut sweepers = Vec::new();
@@ -90,10 +103,53 @@ impl<'a> Planner<'a> {
                 phase: self.phase,
                 ..Schedule::once(Pacing::Saturated { queue_depth: Some(1) })
             };
-            let requests = Box::new(Sweeper { zones: Arc::clone(zones), zone_bytes });
+            let requests = Box::new(Sweeper {
+                zones: Arc::clone(zones),
+                pointers: self.pointers.clone(),
+                zone_bytes,
+            });
             self.tenants[*index].jobs.push(Job { schedule, request_count: None, requests });
         }
         self.phase += u32::from(!sweepers.is_empty());
+        Ok(())
+    }
+
+    /// Sees to it that a job that only reads zones can find data in them.
+    fn find_data(
+        &mut self,
+        queue: &Queue,
+        queues: &[Queue],
+        file: &JobFile,
+    ) -> Result<(), Diagnostic> {
+        let (section, range) = (queue.section, &queue.range);
+        let Some(zones) = zones_of(section, self.draw)? else { return Ok(()) };
+        if section.spec.changes_data() || section.spec.read_beyond_wp || section.log.is_some() {
+            return Ok(());
+        }
+        let writers = queues.iter().filter(|it| it.section.spec.has(WRITE)).map(|it| &it.range);
+        let mut written = self.written.iter().chain(writers);
+        let has_writer = match self.draw.zones {
+            Some(_) => written.clone().any(|it| it.start < range.end && range.start < it.end),
+            None => file.sections.iter().any(|it| it.phase <= section.phase && it.spec.has(WRITE)),
+        };
+        if zones.are_full_where_read {
+            for zone in range.clone().filter(|zone| !written.clone().any(|it| it.contains(zone))) {
+                self.pointers.set_full(zone * zones.size_bytes, zones.capacity_bytes);
+            }
+            if !written.any(|it| it == range) && !has_writer {
+                self.written.push(range.clone());
+            }
+        } else if range.start >= zones.initially_full && !has_writer {
+            let problem = "its zones are empty, and fio reads only below a write pointer";
+            let error = Diagnostic::new("nothing-to-read", problem);
+            return Err(section.blame(match self.draw.zones {
+                Some(_) => error.suggest(
+                    "fill them with {}, or add read_beyond_wp=1",
+                    [Setting::to("initial.state", "full")],
+                ),
+                None => error.remedy("write them in an earlier job, or add read_beyond_wp=1"),
+            }));
+        }
         Ok(())
     }
 
@@ -114,66 +170,100 @@ impl<'a> Planner<'a> {
                 queue.range.clone(),
                 is_full,
             );
+            let reader = Reader {
+                range: queue.range.start * zones.size_bytes..queue.range.end * zones.size_bytes,
+                zone_bytes: zones.size_bytes,
+                unit_bytes: spec.blocks[READ].bounds().0,
+                is_random: spec.is_random,
+            };
             Zoned {
                 host,
+                pointers: self.pointers.clone(),
+                reader,
                 capacity_bytes: zones.capacity_bytes,
                 is_emulated: self.draw.zones.is_none(),
                 left_open,
+                early: None,
             }
         });
-        let course = course_of(queue, zones, zoned)?;
-
         let tenant = &mut self.tenants[index];
-        let unit_bytes = zones.map_or(1, |zones| zones.size_bytes);
-        let (start, end) = (queue.range.start * unit_bytes, queue.range.end * unit_bytes);
-        let earlier = if tenant.jobs.is_empty() { start..end } else { tenant.range.clone() };
-        tenant.range = earlier.start.min(start)..earlier.end.max(end);
+        let mut ranges = match &zoned {
+            _ if queue.section.log.is_some() => {
+                std::iter::once(0..self.draw.capacity_bytes).collect()
+            }
+            Some(zoned) => vec![zoned.reader.range.clone()],
+            None => queue.extents.iter().map(Extent::on_drive).collect(),
+        };
+        ranges.extend((!tenant.jobs.is_empty()).then(|| tenant.range.clone()));
+        let hull =
+            ranges.into_iter().reduce(|all, it| all.start.min(it.start)..all.end.max(it.end));
+        tenant.range = hull.expect("a job has a file");
 
-        let mut seeds = Random::seed_from_u64(self.draw.seed ^ spec.randseed.rotate_left(32));
-        let layout_seed: u64 = seeds.random();
+        let seed = self.draw.seed ^ spec.randseed.unwrap_or(0).rotate_left(32);
         let job =
             (index as u64) << 48 | (tenant.jobs.len() as u64) << 32 | u64::from(self.draw.round);
-        let mut random = Random::seed_from_u64(seeds.random::<u64>() ^ job);
-        let start_ns = random.random_range(spec.delay_ns.0..=spec.delay_ns.1);
-        let request_count = request_count(spec, &course).map(|it| it.min(self.limit.unwrap_or(it)));
-        let mut schedule = schedule(spec, queue.copies, start_ns);
-        (schedule.phase, schedule.is_endless) =
-            (self.phase, schedule.is_endless && self.limit.is_none());
-        let stream = Stream::new(spec, course, start_ns, layout_seed, random);
-        let requests: Box<dyn Requests + Send> = match self.limit {
-            Some(left) => Box::new(Limited { stream, left }),
-            None => Box::new(stream),
+        let mut random = Random::seed_from_u64(Random::seed_from_u64(seed).random::<u64>() ^ job);
+        let schedule = Schedule {
+            phase: self.phase,
+            delay_ns: random.random_range(spec.delay_ns.0..=spec.delay_ns.1),
+            ramp_ns: spec.ramp_ns,
+            runtime_ns: (spec.runtime_ns > 0).then_some(spec.runtime_ns),
+            is_endless: spec.time_based && self.limit.is_none(),
+            ends_with_others: spec.exitall,
+            refill_depth: refill_depth(spec).map(|depth| (depth * queue.copies) as u32),
+            pacing: Pacing::Saturated { queue_depth: Some((spec.iodepth * queue.copies) as u32) },
         };
+        let (count, mut requests): (_, Box<dyn Requests + Send>) = match &queue.section.log {
+            Some(log) => (Some(log.trace().count), Box::new(log.requests(spec))),
+            None => {
+                let course = course_of(queue, zones)?;
+                let count = request_count(spec, &course).filter(|_| zoned.is_none());
+                (count, Box::new(Stream::new(spec, course, zoned, random)))
+            }
+        };
+        if let Some(left) = self.limit {
+            requests = Box::new(Limited { requests, left });
+        }
+        let request_count =
+            count.filter(|_| !spec.exitall).map(|it| it.min(self.limit.unwrap_or(it)));
         tenant.jobs.push(Job { schedule, request_count, requests });
         Ok(())
     }
 }
 
-fn schedule(spec: &Spec, copies: u64, start_ns: u64) -> Schedule {
-    let depth = if spec.think_ns > 0 { 1 } else { spec.iodepth };
-    let ramp_ns = if spec.ramp_ns > 0 { start_ns + spec.ramp_ns } else { 0 };
-    Schedule {
-        pacing: Pacing::Saturated { queue_depth: Some((depth * copies) as u32) },
-        phase: 0,
-        ramp_ns,
-        runtime_ns: (spec.runtime_ns > 0)
-            .then(|| start_ns + spec.ramp_ns + spec.runtime_ns - ramp_ns),
-        is_endless: spec.time_based && spec.number_ios.is_none(),
-    }
+/// fio empties a full queue by whole batches, until it is down to `iodepth_low`.
+fn refill_depth(spec: &Spec) -> Option<u64> {
+    let low = if spec.iodepth_low == 0 { spec.iodepth } else { spec.iodepth_low };
+    let reaped = spec.iodepth.saturating_sub(low).max(1).next_multiple_of(spec.least_reaped);
+    (reaped > 1).then(|| spec.iodepth.saturating_sub(reaped))
 }
 
 /// Known only for the plainest jobs.
 fn request_count(spec: &Spec, course: &Course) -> Option<u64> {
-    let (least_bytes, most_bytes) = spec.size_bounds();
-    let is_plain = least_bytes == most_bytes && course.zoned.is_none() && course.stride.is_none();
-    let is_single = spec.modifier == 0 && !spec.reads_back() && spec.traffic != Traffic::TrimWrite;
-
-    let blocks = match spec.io_size {
-        Some(_) => course.amount_bytes.div_ceil(most_bytes),
-        None => (course.amount_bytes.min(course.range_bytes) / most_bytes).max(1),
-    };
-    let is_sure = spec.file_bytes.is_none() && !spec.time_based && is_plain && is_single;
-    is_sure.then(|| blocks.min(spec.number_ios.unwrap_or(blocks)).saturating_mul(spec.loops))
+    let (block_bytes, most_bytes) = course.block_bounds();
+    let is_whole = |bytes: u64| bytes.is_multiple_of(block_bytes);
+    let is_plain = block_bytes == most_bytes
+        && matches!(course.extents[..], [extent] if extent.length == course.size_bytes)
+        && is_whole(course.size_bytes)
+        && is_whole(course.amount_bytes())
+        && course.stride.is_none();
+    let is_steady = spec.modifier == 0
+        && spec.random_percent == [100; 3]
+        && spec.align_bytes == [None; 3]
+        && !matches!(spec.distribution, Distribution::Zoned(_))
+        && !spec.uses_lfsr
+        && (spec.is_random || spec.traffic != Traffic::ReadsAndWrites);
+    let is_single = !spec.verifies() && spec.traffic != Traffic::TrimWrite;
+    (is_plain && is_steady && is_single && !spec.time_based && spec.ramp_ns == 0).then(|| {
+        let is_free = spec.is_random && spec.is_without_map();
+        let pass_bytes = if is_free { pass_limit_bytes(spec, course) } else { course.size_bytes };
+        let amount_bytes = course.amount_bytes();
+        let passes = course.loops.max(amount_bytes.div_ceil(pass_bytes));
+        let bytes =
+            pass_bytes.saturating_mul(passes).min(amount_bytes.saturating_mul(course.loops));
+        let most = course.number_ios.map_or(u64::MAX, |it| it.saturating_mul(course.loops));
+        most.min(bytes / block_bytes)
+    })
 }
 
 /// The drive's zones, or those that `zonemode=zbd` makes on a drive without any.
@@ -188,6 +278,9 @@ fn zones_of(section: &Section, draw: Draw) -> Result<Option<Zones>, Diagnostic> 
             problem,
             "use zonemode=zbd and write",
         ));
+    } else if spec.nrfiles > 1 && (draw.zones.is_some() || spec.zone_mode == ZoneMode::Zbd) {
+        let problem = "a job on zones takes only one file";
+        return Err(section.error("conflicting-fio-options", problem, "give it one filename"));
     } else if draw.zones.is_some() || spec.zone_mode != ZoneMode::Zbd || spec.zone_bytes == 0 {
         return Ok(draw.zones);
     }
@@ -209,107 +302,38 @@ fn zones_of(section: &Section, draw: Draw) -> Result<Option<Zones>, Diagnostic> 
         count,
         max_open: limits.into_iter().filter(|&limit| limit > 0).min().unwrap_or(u64::MAX),
         initially_full: 0,
+        are_full_where_read: false,
     }))
 }
 
-/// `whole_bytes` is 100%, and `zone_bytes` is `1z`.
-fn in_bytes(
-    quantity: Quantity,
-    whole_bytes: u64,
-    zone_bytes: Option<u64>,
-    section: &Section,
-) -> Result<u64, Diagnostic> {
-    match (quantity, zone_bytes) {
-        (Quantity::Bytes(bytes), _) => Ok(bytes),
-        (Quantity::Percent(percent), _) => {
-            Ok((u128::from(whole_bytes) * u128::from(percent) / 100) as u64)
-        }
-        (Quantity::Zones(count), Some(zone_bytes)) => Ok(count.saturating_mul(zone_bytes)),
-        (Quantity::Zones(_), None) => Err(section.error(
-            "not-a-zoned-drive",
-            "it counts in zones, and this drive has none",
-            "run it on a zoned drive, or add zonemode=zbd and a zonesize",
-        )),
-    }
-}
-
-/// The bytes of one copy of a job, or its zones if it has zones.
-fn range_of(
-    section: &Section,
-    copy: u64,
-    capacity_bytes: u64,
-    zones: Option<Zones>,
-) -> Result<Range<u64>, Diagnostic> {
-    let (spec, (least_bytes, most_bytes)) = (&section.spec, section.spec.size_bounds());
-    let bytes =
-        |quantity| in_bytes(quantity, capacity_bytes, zones.map(|it| it.size_bytes), section);
-    let is_share = |quantity| matches!(quantity, Quantity::Percent(_));
-    let mut start =
-        bytes(spec.offset)?.saturating_add(bytes(spec.offset_increment)?.saturating_mul(copy));
-    if is_share(spec.offset) || is_share(spec.offset_increment) {
-        start = start
-            .checked_next_multiple_of(spec.offset_align_bytes.unwrap_or(least_bytes))
-            .unwrap_or(start);
-    }
-    let room_bytes = capacity_bytes.saturating_sub(start);
-    let length = match (spec.file_bytes, spec.size) {
-        (Some(file_bytes), _) => file_bytes.saturating_mul(spec.nrfiles).saturating_sub(start),
-        (None, Some(size)) if is_share(size) => {
-            bytes(size)?.min(room_bytes) / least_bytes * least_bytes
-        }
-        (None, Some(size)) => bytes(size)?,
-        (None, None) => room_bytes,
-    };
-    let end = start.saturating_add(length);
-    let refuse = |what: String, remedy| {
-        let [start, end] = [start, end].map(format_bytes);
-        Err(section.error(
-            "bad-tenant-range",
-            &format!("its range, {start} to {end}, {what}"),
-            remedy,
-        ))
-    };
-    if end > capacity_bytes {
-        let drive = rough_bytes(capacity_bytes as f64);
-        let what = format!("ends past the drive's {capacity_bytes} bytes ({drive})");
-        return refuse(what, "lower its offset or size, or use a larger drive");
-    }
-    match zones.map(|it| start.div_ceil(it.size_bytes)..end / it.size_bytes) {
-        Some(range) if range.is_empty() => {
-            refuse("holds no whole zone".into(), "raise its size, as in size=1z")
-        }
-        Some(range) => Ok(range),
-        None if length < most_bytes => refuse(
-            format!("cannot hold a block of {}", format_bytes(most_bytes)),
-            "raise its size or lower bs",
-        ),
-        None => Ok(start..end),
-    }
-}
-
-fn course_of(
-    queue: &Queue,
-    zones: Option<Zones>,
-    zoned: Option<Zoned>,
-) -> Result<Course, Diagnostic> {
+fn course_of(queue: &Queue, zones: Option<Zones>) -> Result<Course, Diagnostic> {
     let (section, spec) = (queue.section, &queue.section.spec);
-    let (unit_bytes, usable_bytes) = zones.map_or((1, 1), |it| (it.size_bytes, it.capacity_bytes));
-    let range_bytes = (queue.range.end - queue.range.start) * usable_bytes;
-    let whole_bytes = queue.whole_length * usable_bytes;
-    let amount = spec.io_size.or(spec.size.filter(|_| spec.file_bytes.is_some()));
-    let amount_bytes =
-        amount.map(|it| in_bytes(it, whole_bytes, zones.map(|_| usable_bytes), section));
+    let (mut extents, mut blocks) = (queue.extents.clone(), spec.blocks.clone());
+    let mut whole_bytes = extents.iter().map(|it| it.length).sum();
+    if let Some(Zones { capacity_bytes, .. }) = zones {
+        let length = (queue.range.end - queue.range.start) * capacity_bytes;
+        extents = vec![Extent { shift: 0, start: 0, length, end: length, limit: length }];
+        whole_bytes = queue.whole_length * capacity_bytes;
+        if spec.traffic == Traffic::Only(TRIM) {
+            blocks = blocks.map(|_| Blocks::Range(capacity_bytes, capacity_bytes));
+        }
+    }
+    let bytes = |it| in_bytes(it, whole_bytes, zones.map(|it| it.capacity_bytes), section);
+    // A share of `io_size` only makes `size` smaller.
+    let (most_bytes, io_size_bytes) = match spec.io_size {
+        Some(share @ Quantity::Percent(_)) => (bytes(share)?, None),
+        io_size => (whole_bytes, io_size.map(bytes).transpose()?),
+    };
+    let size = spec.size.filter(|it| !matches!(it, Quantity::Percent(_)));
+    let size_bytes = size.map_or(Ok(most_bytes), bytes)?.min(most_bytes).max(1);
+    let range_bytes = extents.iter().map(|it| it.length).fold(u64::MAX, u64::min);
     let stride = match spec.zone_mode {
         ZoneMode::Strided => {
             let window_bytes =
                 if spec.zone_range_bytes > 0 { spec.zone_range_bytes } else { spec.zone_bytes };
             let skip_bytes = in_bytes(spec.zone_skip, whole_bytes, Some(spec.zone_bytes), section)?;
             let step_bytes = window_bytes.saturating_add(skip_bytes);
-            Some(Stride {
-                window_bytes: window_bytes.min(range_bytes),
-                amount_bytes: spec.zone_bytes,
-                step_bytes,
-            })
+            Some(Stride { window_bytes, amount_bytes: spec.zone_bytes, step_bytes })
         }
         _ => None,
     };
@@ -321,28 +345,26 @@ fn course_of(
             "its blocks are larger than a zone",
             "lower bs",
         ));
-    } else if spec.is_random
-        && spec.distributions.iter().any(|it| it.least_range_bytes() > range_bytes)
-    {
+    } else if spec.is_random && spec.distribution.least_range_bytes() > range_bytes {
         let problem = "the parts of its zoned_abs add up to more than its range";
         return Err(section.error("bad-tenant-range", problem, "make them smaller"));
     }
-    Ok(Course {
-        start_bytes: queue.range.start * unit_bytes,
-        range_bytes,
-        amount_bytes: amount_bytes
-            .transpose()?
-            .unwrap_or(whole_bytes)
-            .max(1)
-            .saturating_mul(queue.copies),
-        copies: queue.copies,
-        stride,
-        zoned,
-    })
+    let (copies, pair) = (queue.copies, 1 + u64::from(spec.traffic == Traffic::TrimWrite));
+    let number_ios = spec.number_ios.map(|count| count.saturating_mul(copies * pair));
+    let loops = spec.loops;
+    let mut course =
+        Course { extents, blocks, size_bytes, io_size_bytes, loops, number_ios, copies, stride };
+    if copies > 1 || queue.whole_length > queue.range.end - queue.range.start {
+        // It has only a share of its zones, or stands for other copies, and still does all the work.
+        let all_bytes = course.amount_bytes().saturating_mul(copies).saturating_mul(loops);
+        course.number_ios = number_ios.map(|count| count.saturating_mul(loops));
+        (course.io_size_bytes, course.loops) = (Some(all_bytes), 1);
+    }
+    Ok(course)
 }
 
 struct Limited<'a> {
-    stream: Stream<'a>,
+    requests: Box<dyn Requests + Send + 'a>,
     left: u64,
 }
 
@@ -350,23 +372,29 @@ impl Requests for Limited<'_> {
     fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
-        self.stream.next(now_ns)
+        self.requests.next(now_ns)
+    }
+
+    fn waits_for_all(&self) -> bool {
+        self.requests.waits_for_all()
     }
 }
 
 /// Resets the zones that a job left open.
 struct Sweeper {
     zones: Arc<Mutex<Vec<u64>>>,
+    pointers: Pointers,
     zone_bytes: u64,
 }
 
 impl Requests for Sweeper {
     fn next(&mut self, _: u64) -> Result<Option<Request>, Error> {
         let zone = self.zones.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Ok(zone.map(|zone| Request {
+        let reset = zone.map(|zone| Request {
             offset_bytes: zone * self.zone_bytes,
             op: Op::Reset,
             ..Request::default()
-        }))
+        });
+        Ok(reset.inspect(|it| self.pointers.follow(it, self.zone_bytes)))
     }
 }

@@ -25,6 +25,23 @@ pub enum ZoneMode {
     Zbd,
 }
 
+/// Which of its files a job turns to next.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Service {
+    RoundRobin,
+    Sequential,
+    Random,
+    Skewed,
+}
+
+/// The jobs that `exitall` ends.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Exit {
+    Group,
+    Running,
+    All,
+}
+
 /// The fields are fio's options, by name or in the units that their names give. Its `Debug` text is
 /// hashed into fingerprints.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,10 +55,18 @@ pub struct Spec {
     pub random_percent: [u64; 3],
     pub blocks: [Blocks; 3],
     pub align_bytes: [Option<u64>; 3],
-    pub distributions: [Distribution; 3],
-    pub has_random_map: bool,
-    pub randseed: u64,
+    pub distribution: Distribution,
+    pub norandommap: bool,
+    pub uses_lfsr: bool,
+    pub randrepeat: bool,
+    pub randseed: Option<u64>,
+    /// What the job keeps outstanding, which under a synchronous engine is 1.
     pub iodepth: u64,
+    /// Whether its engine completes a request in the call that submits it.
+    pub completes_inline: bool,
+    pub iodepth_low: u64,
+    /// `iodepth_batch_complete_min`.
+    pub least_reaped: u64,
     pub numjobs: u64,
 
     pub offset: Quantity,
@@ -49,12 +74,22 @@ pub struct Spec {
     pub offset_align_bytes: Option<u64>,
     pub size: Option<Quantity>,
     pub io_size: Option<Quantity>,
-    pub file_bytes: Option<u64>,
+    /// The least `filesize` and the greatest.
+    pub file_bytes: Option<(u64, u64)>,
     pub nrfiles: u64,
+    pub open_files: Option<u64>,
+    pub service: Service,
+    pub service_turns: u64,
+    pub fills_device: bool,
     pub number_ios: Option<u64>,
     pub loops: u64,
-    pub verifies: bool,
+    pub verify: Option<bool>,
+    pub has_verify_pattern: bool,
     pub do_verify: bool,
+    pub replay_stalls: bool,
+    /// `replay_time_scale`.
+    pub replay_percent: u64,
+    pub replay_redirects: bool,
 
     pub time_based: bool,
     pub runtime_ns: u64,
@@ -63,11 +98,15 @@ pub struct Spec {
     pub stonewall: bool,
     pub wait_for: Option<String>,
     pub exitall: bool,
+    pub exit: Exit,
+    pub starts_group: bool,
     pub bytes_per_s: [u64; 3],
     pub iops: [u64; 3],
     pub is_poisson: bool,
     pub think_ns: u64,
     pub think_blocks: u64,
+    pub thinks_by_issue: bool,
+    pub rate_ignores_thinking: bool,
 
     pub zone_mode: ZoneMode,
     pub zone_bytes: u64,
@@ -94,10 +133,15 @@ impl Default for Spec {
             random_percent: [100; 3],
             blocks: [(); 3].map(|()| Blocks::Range(4096, 4096)),
             align_bytes: [None; 3],
-            distributions: [(); 3].map(|()| Distribution::Uniform),
-            has_random_map: true,
-            randseed: 0,
+            distribution: Distribution::Uniform,
+            norandommap: false,
+            uses_lfsr: false,
+            randrepeat: true,
+            randseed: None,
             iodepth: 1,
+            completes_inline: true,
+            iodepth_low: 0,
+            least_reaped: 1,
             numjobs: 1,
             offset: Quantity::Bytes(0),
             offset_increment: Quantity::Bytes(0),
@@ -106,10 +150,18 @@ impl Default for Spec {
             io_size: None,
             file_bytes: None,
             nrfiles: 1,
+            open_files: None,
+            service: Service::RoundRobin,
+            service_turns: 1,
+            fills_device: false,
             number_ios: None,
             loops: 1,
-            verifies: false,
+            verify: None,
+            has_verify_pattern: false,
             do_verify: true,
+            replay_stalls: true,
+            replay_percent: 100,
+            replay_redirects: false,
             time_based: false,
             runtime_ns: 0,
             ramp_ns: 0,
@@ -117,11 +169,15 @@ impl Default for Spec {
             stonewall: false,
             wait_for: None,
             exitall: false,
+            exit: Exit::Group,
+            starts_group: false,
             bytes_per_s: [0; 3],
             iops: [0; 3],
             is_poisson: false,
             think_ns: 0,
             think_blocks: 1,
+            thinks_by_issue: false,
+            rate_ignores_thinking: false,
             zone_mode: ZoneMode::None,
             zone_bytes: 0,
             zone_capacity_bytes: 0,
@@ -155,12 +211,55 @@ impl Spec {
         bounds.fold((u64::MAX, 0), |all, (least, most)| (all.0.min(least), all.1.max(most)))
     }
 
+    /// Even of directions that it does not use.
+    pub fn least_block_bytes(&self) -> u64 {
+        self.blocks.iter().map(|it| it.bounds().0).fold(u64::MAX, u64::min)
+    }
+
+    /// Whether its `rw` has writes, whatever their share.
+    pub fn may_write(&self) -> bool {
+        !matches!(self.traffic, Traffic::Only(READ | TRIM))
+    }
+
+    /// How many requests go with each random offset.
+    pub fn run_length(&self) -> u64 {
+        if self.is_random { self.modifier.max(1) as u64 } else { 1 }
+    }
+
+    /// Whether `norandommap` is set, or an option that implies it.
+    pub fn is_without_map(&self) -> bool {
+        let is_off_grid = |it: usize| {
+            self.align_bytes[it].is_some_and(|bytes| bytes != self.blocks[it].bounds().0)
+        };
+        self.norandommap
+            || self.distribution != Distribution::Uniform
+            || (READ..=TRIM).any(is_off_grid)
+    }
+
+    pub fn uses_random_map(&self) -> bool {
+        self.is_random && !self.uses_lfsr && !self.is_without_map()
+    }
+
+    /// Whether each pass draws the same random numbers. A `randseed` turns that off.
+    pub fn repeats_passes(&self) -> bool {
+        self.randrepeat && self.randseed.is_none()
+    }
+
+    pub fn is_rate_limited(&self) -> bool {
+        self.bytes_per_s.iter().chain(&self.iops).any(|&rate| rate > 0)
+    }
+
+    /// A `verify_pattern` is enough, unless `verify` is off.
+    pub fn verifies(&self) -> bool {
+        self.verify.unwrap_or(self.has_verify_pattern)
+    }
+
     pub fn changes_data(&self) -> bool {
         self.has(WRITE) || self.has(TRIM)
     }
 
     /// Whether each pass over its range is followed by reading back what it wrote.
     pub fn reads_back(&self) -> bool {
-        self.verifies && self.do_verify && self.has(WRITE)
+        self.verifies() && self.do_verify && self.has(WRITE)
     }
 }

@@ -1,226 +1,218 @@
-//! Drawing the requests of one job.
-
-use std::sync::PoisonError;
+//! The passes of one job: how long each goes on, and whether another follows.
 
 use rand::{Rng as _, SeedableRng};
 
-use super::cursor::{Course, Cursor, Zoned};
-use super::offsets::BlockSampler;
+use super::course::Course;
+use super::cursor::{Access, Cursor};
 use super::pace::Pace;
-use super::spec::{READ, Spec, TRIM, Traffic, WRITE};
+use super::spec::{READ, Spec, Traffic, WRITE};
+use super::verify::Written;
+use super::walk::Walk;
+use super::zoned::Zoned;
 use crate::generator::Random;
-
 use crate::tenant::Requests;
 use crate::{Error, Op, Request};
 
-/// What a pass wrote, to be read back.
-struct ReadBack {
-    cursor: Cursor,
-    sampler: BlockSampler,
-    zoned: Option<Zoned>,
-    writes: u64,
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Drawing,
+    ReadingBack,
+    Ended,
 }
 
 pub struct Stream<'a> {
     spec: &'a Spec,
-    course: Course,
-    cursors: [Cursor; 3],
-    samplers: [BlockSampler; 3],
-    /// Whether a block that was read counts as drawn for writes too, as in fio.
-    shares_map: bool,
+    walk: Walk<'a>,
+    zoned: Option<Zoned>,
     pace: Pace,
-    random: Random,
-    passes_left: u64,
+    hints: Random,
+    written: Written,
+    stage: Stage,
+    loops_left: u64,
+    /// What this pass has done, and the most that one may.
+    pass_bytes: u64,
+    pass_limit_bytes: u64,
+    /// What the passes may still do together. Trims before writes do not count, nor does reading back.
     bytes_left: u64,
-    requests_left: u64,
+    /// All requests since the end of the ramp.
+    done_bytes: u64,
+    done_count: u64,
+    is_in_ramp: bool,
     writes: u64,
-    read_back: Option<ReadBack>,
-    /// The write that follows the last trim.
-    waiting: Option<Request>,
+}
+
+/// A pass ends at the job's `size`, unless it writes at random without a map. fio counts only queued
+/// requests towards that, so under a synchronous engine a pass goes on until its files are done.
+pub fn pass_limit_bytes(spec: &Spec, course: &Course) -> u64 {
+    let is_free = spec.may_write() && spec.is_random && spec.is_without_map();
+    let bytes = course.size_bytes.max(if is_free { course.amount_bytes() } else { 0 });
+    match spec.traffic {
+        _ if spec.completes_inline => u64::MAX,
+        Traffic::TrimWrite => {
+            bytes.saturating_add(course.amount_bytes().saturating_mul(course.loops))
+        }
+        _ => bytes,
+    }
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(
-        spec: &'a Spec,
-        course: Course,
-        start_ns: u64,
-        layout_seed: u64,
-        mut random: Random,
-    ) -> Self {
-        let cursors = [READ, WRITE, TRIM]
-            .map(|it| Cursor::new(spec, it, &course, Random::from_rng(&mut random)));
-        let samplers =
-            cursors.each_ref().map(|it| it.sampler(spec, &course, layout_seed, &mut random));
-        let [reads, writes, _] = &spec.blocks;
-        let is_alike = reads == writes
-            && spec.align_bytes[READ] == spec.align_bytes[WRITE]
-            && spec.distributions[READ] == spec.distributions[WRITE];
+    pub fn new(spec: &'a Spec, course: Course, zoned: Option<Zoned>, mut random: Random) -> Self {
         Self {
-            samplers,
-            shares_map: is_alike && !spec.reads_back(),
             spec,
-            pace: Pace::new(spec, course.copies, start_ns, Random::from_rng(&mut random)),
-            course,
-            cursors,
-            random,
-            passes_left: if spec.time_based { u64::MAX } else { spec.loops },
-            bytes_left: 0,
-            requests_left: 0,
+            zoned,
+            pace: Pace::new(spec, course.copies, Random::from_rng(&mut random)),
+            hints: Random::from_rng(&mut random),
+            written: Written::default(),
+            stage: Stage::Drawing,
+            loops_left: course.loops - 1,
+            pass_bytes: 0,
+            pass_limit_bytes: pass_limit_bytes(spec, &course),
+            bytes_left: course.amount_bytes().saturating_mul(course.loops),
+            done_bytes: 0,
+            done_count: 0,
+            is_in_ramp: spec.ramp_ns > 0,
             writes: 0,
-            read_back: None,
-            waiting: None,
+            walk: Walk::new(spec, course, &mut random),
         }
     }
 
-    fn start_pass(&mut self) {
-        let spec = self.spec;
-        self.passes_left -= 1;
-        self.bytes_left = self.course.amount_bytes;
-        self.requests_left =
-            spec.number_ios.map_or(u64::MAX, |it| it.saturating_mul(self.course.copies));
-        if !spec.time_based && spec.number_ios.is_none() {
-            self.cursors.iter_mut().for_each(Cursor::rewind);
-        } else if spec.time_based && spec.number_ios.is_some() {
-            // It ends even a job that has time left.
-            (self.bytes_left, self.passes_left) = (u64::MAX, 0);
-        }
-        self.read_back = spec.reads_back().then(|| ReadBack {
-            cursor: self.cursors[WRITE].clone(),
-            sampler: self.samplers[WRITE].clone(),
-            zoned: self.course.zoned.clone(),
-            writes: 0,
-        });
+    fn has_enough_requests(&self) -> bool {
+        let Course { number_ios, loops, .. } = self.walk.job.course;
+        number_ios.is_some_and(|count| self.done_count >= count.saturating_mul(loops))
     }
 
-    /// The next request of the pass, before zones have their say.
+    #[inline]
+    fn is_pass_over(&self) -> bool {
+        let is_full = self.pass_bytes >= self.pass_limit_bytes;
+        match self.spec.time_based {
+            true => is_full && self.spec.verifies(),
+            false => is_full || self.bytes_left == 0 || self.has_enough_requests(),
+        }
+    }
+
+    /// After its loops, a job goes on only to make up its `io_size`, or else its `size`.
+    fn has_another_pass(&mut self) -> bool {
+        let course = &self.walk.job.course;
+        if self.spec.time_based || self.loops_left > 0 {
+            self.loops_left = self.loops_left.saturating_sub(1);
+            return true;
+        }
+        course.amount_bytes().saturating_sub(self.done_bytes) >= course.block_bounds().1
+            && !self.has_enough_requests()
+            && (course.io_size_bytes.is_some() || !self.walk.is_done())
+    }
+
+    fn issue(&mut self, direction: usize, request: Request, now_ns: u64) -> Request {
+        self.done_bytes = self.done_bytes.saturating_add(request.size_bytes);
+        self.done_count += 1;
+        Request { arrival_ns: self.pace.issue(direction, request.size_bytes, now_ns), ..request }
+    }
+
+    /// The next request of the pass, with its address on the drive.
+    #[inline]
     fn draw(&mut self, now_ns: u64) -> Option<Request> {
-        let spec = self.spec;
-        if self.requests_left == 0 || self.bytes_left == 0 {
-            return None;
-        }
-        let direction = match spec.traffic {
+        let (spec, pace) = (self.spec, &self.pace);
+        let needs_data = self.zoned.is_some() && !spec.read_beyond_wp && spec.has(WRITE);
+        let direction = |cursor: &Cursor, random: &mut Random| match spec.traffic {
             Traffic::Only(direction) => direction,
-            Traffic::TrimWrite => WRITE,
-            Traffic::ReadsAndWrites => {
-                let drawn = usize::from(self.random.random_range(0..100) >= spec.read_percent);
-                if spec.has(1 - drawn) { self.pace.choose(drawn, 1 - drawn, now_ns) } else { drawn }
+            Traffic::ReadsAndWrites if !needs_data || cursor.has_written() => {
+                let drawn = usize::from(random.random_range(0..100) >= spec.read_percent);
+                if spec.has(1 - drawn) { pace.choose(drawn, 1 - drawn, now_ns) } else { drawn }
             }
+            _ => WRITE,
         };
-        let cursor = &mut self.cursors[direction];
-        let sampler = &mut self.samplers
-            [if self.shares_map && direction == READ { WRITE } else { direction }];
-        let (offset_bytes, size_bytes) = cursor.next(spec, &self.course, sampler);
-        self.bytes_left = self.bytes_left.saturating_sub(size_bytes);
-        if self.bytes_left < cursor.least_bytes && spec.io_size.is_none() {
-            self.bytes_left = 0;
-        }
-        self.requests_left -= 1;
-        if let Some(read_back) = self.read_back.as_mut().filter(|_| direction == WRITE) {
-            read_back.writes += 1;
-        }
-        let arrival_ns = self.pace.issue(direction, size_bytes, now_ns);
-        Some(Request { arrival_ns, offset_bytes, size_bytes, op: Op::ALL[direction], hint: 0 })
-    }
-
-    fn draw_read_back(&mut self, now_ns: u64) -> Option<Request> {
-        let ReadBack { cursor, sampler, zoned, writes } =
-            self.read_back.as_mut().filter(|it| it.writes > 0)?;
-        *writes -= 1;
-        let (offset_bytes, size_bytes) = cursor.next(self.spec, &self.course, sampler);
-        let mut write = Request { offset_bytes, size_bytes, op: Op::Write, ..Request::default() };
-        match zoned {
-            Some(Zoned { host, .. }) => {
-                if self.spec.is_random {
-                    host.write(write)
-                } else {
-                    host.write_next(write)
-                }
-                let writes = std::iter::from_fn(|| host.take()).filter(|it| it.op == Op::Write);
-                write = writes.reduce(|first, _| first)?;
+        let Access { direction, offset_bytes, size_bytes } = self.walk.next(direction)?;
+        let op = Op::ALL[direction];
+        let mut request = Request { offset_bytes, size_bytes, op, ..Request::default() };
+        match &mut self.zoned {
+            None => request.offset_bytes += self.walk.cursor().extent.shift,
+            Some(zoned) if direction == READ => {
+                let read = zoned.read(spec, request);
+                request = read.or_else(|| {
+                    self.walk.end_file();
+                    None
+                })?;
+                self.walk.cursor().go_on_reading_at(zoned.end_of(&request));
             }
-            None => write.offset_bytes += self.course.start_bytes,
+            Some(_) => {}
         }
-        let arrival_ns = self.pace.issue(READ, write.size_bytes, now_ns);
-        Some(Request { arrival_ns, op: Op::Read, ..write })
-    }
-
-    /// Puts a drawn request on the drive, as the first of the requests that it becomes.
-    fn place(&mut self, mut request: Request) -> Option<Request> {
-        let spec = self.spec;
-        if request.op == Op::Write {
-            let offset_bytes = self.course.start_bytes + request.offset_bytes;
-            request.hint = spec.placement.hint(self.writes, offset_bytes, &mut self.random);
+        if direction == WRITE {
+            let start_bytes = self.zoned.as_ref().map_or(0, |it| it.reader.range.start);
+            request.hint =
+                spec.placement.hint(self.writes, start_bytes + offset_bytes, &mut self.hints);
             self.writes += 1;
         }
-        let Some(zoned) = &mut self.course.zoned else {
-            request.offset_bytes += self.course.start_bytes;
-            if spec.traffic != Traffic::TrimWrite {
-                return Some(request);
+        self.pass_bytes = self.pass_bytes.saturating_add(request.size_bytes);
+        if spec.traffic != Traffic::TrimWrite || direction == WRITE {
+            self.bytes_left = self.bytes_left.saturating_sub(request.size_bytes);
+        }
+        let mut request = self.issue(direction, request, now_ns);
+        request.arrival_ns = request.arrival_ns.max(self.pace.think(now_ns));
+        match &mut self.zoned {
+            Some(zoned) if direction != READ => {
+                zoned.change(spec, request, self.writes);
+                return zoned.take(spec, now_ns, &mut self.written);
             }
-            self.waiting = Some(request);
-            return Some(Request { op: Op::Trim, hint: 0, ..request });
-        };
-        let host = &mut zoned.host;
-        // The last request may never be submitted, so a zone that it fills still counts as open.
-        let mut left_open =
-            zoned.left_open.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(zones) = &mut left_open {
-            zones.clear();
-            zones.extend(host.open_zones());
-        }
-        match request.op {
-            Op::Read if spec.read_beyond_wp || !spec.changes_data() => host.read_anywhere(request),
-            Op::Read => host.read(request),
-            Op::Trim => host.trim(request),
-            _ => {
-                let period = (1.0 / spec.reset_frequency) as u64;
-                if spec.reset_frequency > 0.0
-                    && self.writes.is_multiple_of(period)
-                    && host.written_share() >= spec.reset_threshold
-                {
-                    host.trim(request);
-                }
-                request.op =
-                    if spec.appends && !zoned.is_emulated { Op::Append } else { Op::Write };
-                if spec.is_random { host.write(request) } else { host.write_next(request) }
+            None if direction == WRITE && spec.reads_back() => {
+                self.written.push(request.offset_bytes, size_bytes)
             }
+            _ => {}
         }
-        if let Some(zones) = &mut left_open {
-            let opened: Vec<_> = host.open_zones().filter(|zone| !zones.contains(zone)).collect();
-            zones.extend(opened);
-        }
-        drop(left_open);
-        self.take_waiting()
+        Some(request)
     }
 
-    fn take_waiting(&mut self) -> Option<Request> {
-        let Some(zoned) = &mut self.course.zoned else { return self.waiting.take() };
-        let only_trims = self.spec.traffic == Traffic::Only(TRIM);
-        std::iter::from_fn(|| zoned.host.take()).find_map(|request| match request.op {
-            Op::Reset if zoned.is_emulated => {
-                let size_bytes = zoned.capacity_bytes;
-                only_trims.then_some(Request { op: Op::Trim, size_bytes, ..request })
+    fn end_pass(&mut self) {
+        self.stage = if self.pass_bytes == 0 { Stage::Ended } else { Stage::ReadingBack };
+        if self.spec.verifies() && self.spec.do_verify {
+            self.walk.restart();
+            if !self.spec.uses_random_map() {
+                self.written.keep_latest();
             }
-            _ => Some(request),
-        })
+        }
     }
 }
 
 impl Requests for Stream<'_> {
     fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
-        if let Some(request) = self.take_waiting() {
-            return Ok(Some(request));
+        let spec = self.spec;
+        let waiting = self.zoned.as_mut().and_then(|it| it.take(spec, now_ns, &mut self.written));
+        if waiting.is_some() {
+            return Ok(waiting);
+        } else if self.is_in_ramp && now_ns >= spec.ramp_ns {
+            (self.is_in_ramp, self.done_bytes, self.done_count) = (false, 0, 0);
         }
         loop {
-            if let Some(request) = self.draw(now_ns) {
-                return Ok(self.place(request));
+            match self.stage {
+                Stage::Drawing => match (!self.is_pass_over()).then(|| self.draw(now_ns)).flatten()
+                {
+                    None => self.end_pass(),
+                    request => return Ok(request),
+                },
+                Stage::ReadingBack => {
+                    if let Some((offset_bytes, size_bytes)) = self.written.pop() {
+                        let read = Request { offset_bytes, size_bytes, ..Request::default() };
+                        return Ok(Some(self.issue(READ, read, now_ns)));
+                    }
+                    self.stage =
+                        if self.has_another_pass() { Stage::Drawing } else { Stage::Ended };
+                    self.pass_bytes = 0;
+                    if spec.traffic == Traffic::TrimWrite {
+                        // fio doubles the count for the trims again in each pass.
+                        let count = &mut self.walk.job.course.number_ios;
+                        *count = count.map(|it| it.saturating_mul(2));
+                    }
+                    self.walk.restart();
+                }
+                Stage::Ended => return Ok(None),
             }
-            self.bytes_left = 0;
-            let read = self.draw_read_back(now_ns);
-            if read.is_some() || self.passes_left == 0 {
-                return Ok(read);
-            }
-            self.start_pass();
+        }
+    }
+
+    fn waits_for_all(&self) -> bool {
+        match self.stage {
+            Stage::Drawing => self.pace.is_about_to_think() || self.is_pass_over(),
+            Stage::ReadingBack => self.written.is_empty(),
+            Stage::Ended => false,
         }
     }
 }

@@ -14,17 +14,25 @@ pub enum Quantity {
     Zones(u64),
 }
 
-/// What `k` stands for, by `kb_base`. `ki` is the other of 1,000 and 1,024.
+impl Quantity {
+    pub fn is_zero(self) -> bool {
+        matches!(self, Self::Bytes(0) | Self::Percent(0) | Self::Zones(0))
+    }
+}
+
+/// What `k`, `kb` and `ki` stand for, by `kb_base`. `kib` is the other of 1,000 and 1,024.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Kilo(pub u64);
 
 impl Kilo {
     fn scale(self, suffix: &str) -> Option<u64> {
-        let suffix = suffix.strip_suffix('b').unwrap_or(suffix);
-        let (prefix, base) = match suffix.strip_suffix('i') {
-            Some("") => return None,
-            Some(prefix) => (prefix, 2024 - self.0),
-            None => (suffix, self.0),
+        let (prefix, rest) =
+            suffix.split_at(usize::from(suffix.starts_with(['k', 'm', 'g', 't', 'p'])));
+        let base = match rest {
+            "" | "b" => self.0,
+            "i" if !prefix.is_empty() => self.0,
+            "ib" if !prefix.is_empty() => 2024 - self.0,
+            _ => return None,
         };
         let power = ["", "k", "m", "g", "t", "p"].iter().position(|&known| known == prefix)?;
         Some(base.pow(power as u32))
@@ -41,8 +49,9 @@ impl Kilo {
     }
 
     pub fn quantity(self, text: &str) -> Parsed<Quantity> {
+        // fio reads no further than the first `%`, and templates often leave two.
         let quantity = if let Some(percent) = text.strip_suffix('%') {
-            self.int_in(percent, 0..=100).map(Quantity::Percent)
+            self.int_in(percent.trim_end_matches('%'), 0..=100).map(Quantity::Percent)
         } else if let Some(zones) = text.strip_suffix(['z', 'Z']) {
             self.int(zones).map(Quantity::Zones)
         } else {
@@ -63,7 +72,7 @@ fn scaled(text: &str, scale: &dyn Fn(&str) -> Option<u64>) -> Option<u64> {
         return u64::from_str_radix(digits, 16).ok()?.checked_mul(scale("")?);
     } else if !text.starts_with('(') {
         let (digits, suffix) = split(&text);
-        return digits.trim().parse::<u64>().ok()?.checked_mul(scale(suffix)?);
+        return digits.parse::<u64>().ok()?.checked_mul(scale(suffix)?);
     }
     // fio gives a bare operand no unit, so that times in parentheses are in microseconds.
     let value = evaluate(&text, &|operand| match split(operand) {
@@ -78,6 +87,10 @@ pub const SECOND_US: u64 = 1_000_000;
 /// `bare_us` is the unit of a number that has none.
 pub fn time_ns(text: &str, bare_us: u64) -> Parsed<u64> {
     const YEAR_US: u64 = 365 * 86_400 * SECOND_US;
+    let is_spelt_out = text.to_ascii_lowercase().strip_suffix("sec").map(str::parse::<u64>);
+    if matches!(is_spelt_out, Some(Ok(1..))) {
+        return Err("a safe time: fio takes sec for microseconds, so write s".into());
+    }
     let us = scaled(text, &|suffix| match suffix {
         "" => Some(bare_us),
         "us" | "usec" => Some(1),
@@ -139,18 +152,16 @@ pub fn by_direction<T>(
     Ok(())
 }
 
-/// Gives the percentages that were left blank equal parts of what the others leave of 100.
-pub fn fill_percentages(given: &[Option<f64>]) -> Parsed<Vec<f64>> {
-    let rest = 100.0 - given.iter().flatten().sum::<f64>();
-    let blanks = given.iter().filter(|percent| percent.is_none()).count();
-    if rest < 0.0 {
-        return Err("a list whose percentages add up to at most 100".into());
-    }
-    Ok(given.iter().map(|percent| percent.unwrap_or(rest / blanks as f64)).collect())
+/// Gives the percentages that were left blank equal whole parts of what the others leave of 100.
+pub fn fill_percentages(given: &[Option<u64>]) -> Parsed<Vec<u64>> {
+    let rest = 100_u64.checked_sub(given.iter().flatten().sum());
+    let blanks = given.iter().filter(|percent| percent.is_none()).count() as u64;
+    let rest = rest.ok_or("a list whose percentages add up to at most 100")?;
+    Ok(given.iter().map(|percent| percent.unwrap_or_else(|| rest / blanks)).collect())
 }
 
 /// `None` for a blank, or for 0, which fio takes for one.
-pub fn percentage(text: &str) -> Parsed<Option<f64>> {
+pub fn percentage(text: &str) -> Parsed<Option<u64>> {
     let percent = if text.trim().is_empty() { 0 } else { Kilo(1024).int_in(text, 0..=100)? };
-    Ok((percent > 0).then_some(percent as f64))
+    Ok((percent > 0).then_some(percent))
 }

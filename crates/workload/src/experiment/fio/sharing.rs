@@ -6,13 +6,15 @@ use std::ops::Range;
 
 use flashlane_base::Diagnostic;
 
-use super::file::Section;
+use super::course::Extent;
+use super::section::Section;
 use super::spec::WRITE;
 
 /// One queue of a section.
 pub struct Queue<'a> {
     pub section: &'a Section,
-    /// Numbers of zones, or on a drive without them bytes.
+    pub extents: Vec<Extent>,
+    /// Numbers of zones, if the job has any.
     pub range: Range<u64>,
     /// The length of `range` before it was shared out.
     pub whole_length: u64,

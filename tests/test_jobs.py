@@ -1,0 +1,61 @@
+"""What a run of a fio job reports. The right values are fio's, or are worked out by hand."""
+
+import json
+
+import pytest
+
+import flashlane
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(words, device="ssd-mlc", overrides=None):
+        (tmp_path / "job.fio").write_text("\n".join(words.split()))
+        return flashlane.run(tmp_path / "job.fio", flashlane.device(device, overrides)).summary
+
+    return run
+
+
+def small(state):
+    shape = {"channels": 2, "chips_per_channel": 1, "dies_per_chip": 1, "pages_per_block": 64}
+    keys = {f"geometry.{key}": value for key, value in (shape | {"blocks_per_plane": 128}).items()}
+    return keys | {"initial.state": state}
+
+
+def test_the_default_engine_keeps_one_request_outstanding(run):
+    job = "[a] size=4m rw=randread iodepth=32"
+    for options, depth in [("", 1), ("ioengine=libaio", 32)]:
+        summary = run(f"{job} {options}", overrides=small("full"))
+        # Little's law.
+        outstanding = summary["iops"] * summary["latency_us"]["all"]["mean"] / 1e6
+        assert outstanding == pytest.approx(depth, rel=0.05)
+
+
+def test_passes_in_one_order_leave_gc_nothing_to_move(run):
+    job = "[a] rw=randwrite bs=8k size=220m loops=4"
+    for options in ["", "randrepeat=0 random_generator=lfsr"]:
+        assert run(f"{job} {options}", overrides=small("empty"))["write_amplification"] < 1.005
+    assert run(f"{job} randrepeat=0", overrides=small("empty"))["write_amplification"] > 3
+
+
+@pytest.mark.parametrize("state", ["empty", "reads"])
+def test_a_reader_of_zones_reads_flash(run, state):
+    jobs = "[global] ioengine=io_uring zonemode=zbd time_based runtime=20ms [w] rw=write bs=128k"
+    summary = run(f"{jobs} [r] rw=randread", "zns", {"initial.state": state})
+    # Sensing a page takes tens of microseconds, and an unwritten one is answered in a few.
+    assert summary["tenants"]["r"]["latency_us"]["read"]["mean"] > 30
+
+
+def test_the_field_jobs_hold(cli, samples):
+    folder = samples / "field"
+    rows = [it.split("\t") for it in (folder / "CASES.tsv").read_text().splitlines()]
+    rows = [it for it in rows if it[0].endswith(".fio")]
+    assert rows
+    for name, command, expected, *_ in rows:
+        args = [folder / name if it == "{}" else it for it in command.split()]
+        if expected.startswith("exit 2"):
+            assert expected.split()[-1] in cli(*args, status=2).stderr
+            continue
+        found = json.loads(cli(*args).stdout)
+        wanted = dict(it.split("=") for it in expected.split(";") if "=" in it)
+        assert {key: str(found[key]) for key in wanted} == wanted, name
