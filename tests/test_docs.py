@@ -3,7 +3,7 @@
 A page's `sh` and `python` blocks run in order, in one folder. A `toml` block that starts with
 `# NAME.toml` is saved there, as is a `python` block that starts with `# NAME.py`, and
 a `text` block straight after commands is what they print.
-Replays and the example studies are cut short. What takes minutes or needs a cluster is only
+Replays and studies are cut short. What takes minutes or needs a cluster is only
 checked against its program's options, as are the commands that the prose mentions.
 """
 
@@ -38,6 +38,11 @@ def commands(script):
     return [line for line in lines if line.strip() and not line.startswith("#")]
 
 
+def with_one_seed(toml):
+    keys = tomllib.loads(toml)
+    return f"seeds = [1]\n{toml}" if "workloads" in keys and "seeds" not in keys else toml
+
+
 def output_of(command, folder):
     done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, f"{command}\n{done.stderr}"
@@ -54,7 +59,8 @@ def follow(tmp_path_factory):
         shutil.copytree(ROOT / "examples", folder / "examples")
         shutil.copy(ROOT / "examples/ssdconfig.xml", folder)
         for study in folder.glob("examples/*.toml"):
-            study.write_text(re.sub(r"limit = [\d_]+", "limit = 200", study.read_text()))
+            text = re.sub(r"limit = [\d_]+", "limit = 200", study.read_text())
+            study.write_text(with_one_seed(text))
         printed = []
         for language, code in fenced(page):
             if language == "sh":
@@ -68,7 +74,8 @@ def follow(tmp_path_factory):
             elif language == "python":
                 printed.append(output_of([sys.executable, "-c", code], folder))
             elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", code)):
-                (folder / name[1]).write_text(code)
+                shows_ranking = "rank  design" in text_of(page)
+                (folder / name[1]).write_text(code if shows_ranking else with_one_seed(code))
             elif language == "text" and f"```\n\n```text\n{code}" in text_of(page):
                 assert not printed[-1] or code in printed[-1]
         return folder, printed

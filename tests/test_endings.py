@@ -142,7 +142,7 @@ def test_a_run_that_would_not_fit_is_refused_with_the_estimate(fails, cli, tmp_p
     large = '[set]\ninitial.state = "full"\n[vary]\ngeometry.blocks_per_plane = [64, 32768]'
     (tmp_path / "study.toml").write_text(study(SHORT, large))
     done = cli("sweep", "study.toml", "--out", "out", status=1, preexec_fn=limited())
-    assert "would need about 8" in done.stderr and "1 of 2 runs failed" in done.stderr
+    assert "would need about 8" in done.stderr and "5 of 10 runs failed" in done.stderr
 
 
 def test_a_16_tb_drive_runs_in_under_1_gib():

@@ -6,7 +6,7 @@ Every reader names its files to `note_inputs`, and every writer claims its file 
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from flashlane.diagnostics import InputError
@@ -38,10 +38,9 @@ def note_inputs(files: Iterable[File]) -> None:
 def refuse_input(output: str | os.PathLike[str]) -> None:
     """Refuses an output that is an input under any name. A pipe or a terminal loses nothing."""
     for file in _files()[0] if os.path.isfile(output) else ():
-        with suppress(OSError, UnicodeError):
-            if os.path.samefile(file, output):
-                problem = f"{output} is an input of this run"
-                raise InputError("output-is-input", problem, "write to another name")
+        if os.path.exists(file) and os.path.samefile(file, output):
+            problem = f"{output} is an input of this run"
+            raise InputError("output-is-input", problem, "write to another name")
 
 
 @contextmanager

@@ -57,6 +57,7 @@ def open_with_files(
     """The same, with the files that it was read from."""
     pairs = [(name, _text(value)) for name, value in options.items() if value is not None]
     if isinstance(source, str | os.PathLike):
+        note_inputs([source] if source != "-" else [])  # So that a refusal need not wait for it.
         workload, files = Workload.open(os.fspath(source), pairs, parquet_batches, progress)
         note_inputs(0 if it == "-" else it for it in files)
         return workload, files

@@ -72,7 +72,8 @@ def plans(paper: Paper, scale: Scale, traces: Sequence[Trace]) -> Iterator[Plan]
             reduction = scale.reduction(experiment)
             if scale is FULL and alternative and not alternative.replaces:
                 reduction = experiment.full_variants
-            study = {"seeds": [1]} | tomllib.loads(text)
+            study = tomllib.loads(text)
+            study.setdefault("seeds", [1])
             workloads = choose_workloads(study["workloads"], experiment, reduction, traces)
             if alternative:
                 workloads = [_swapped(it, alternative.generators) for it in workloads]

@@ -113,7 +113,7 @@ def _as_pickled(value: Any) -> object:
     """The parts that `pickle` would store, with functions and classes whole and not by name."""
     if value is os.environ:  # Only the variables that a function names count.
         return "environ"
-    reducer = copyreg.dispatch_table.get(type(value))  # type: ignore[attr-defined]
+    reducer = copyreg.dispatch_table.get(type(value))
     parts = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(parts, str):
         return parts, _package_version(getattr(value, "__module__", None) or "builtins")

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-_FOLDERS = (
+_FOLDERS: tuple[str | Path, ...] = (
     sysconfig.get_path("stdlib"),
     site.getusersitepackages(),
     *site.getsitepackages(),
@@ -23,7 +23,10 @@ def is_users(module_name: str) -> bool:
 
 
 def is_installed(file: str) -> bool:
-    folders = [*_FOLDERS, *(it for entry in sys.path for it in _packages_in(entry))]
+    folders: list[str | Path] = [
+        *_FOLDERS,
+        *(it for entry in sys.path for it in _packages_in(entry)),
+    ]
     return any(map(Path(file).absolute().is_relative_to, folders))
 
 

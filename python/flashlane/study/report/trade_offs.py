@@ -67,7 +67,7 @@ def front_blocks(scopes: Scopes) -> Iterator[Figure]:
     pairs = [*islice(combinations(axes.values(), 2), 4)]
     panels = [(ranked, x, y, "") for x, y in pairs]
     caption = "No design beats one of rank 0 on every count; rank 1 is the same once those are "
-    caption += f"set aside. {_TIES}"
+    caption += f"set aside. Differences that may be noise do not count. {_TIES}"
     title = "The objectives against each other"
     if len(axes) == 2:
         (first, x), (second, y) = axes.items()
