@@ -77,12 +77,14 @@ def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
     assert 0 < table["error"].count() < table["iops"].count()
 
 
-def test_a_mix_of_traces_keeps_its_terms_on_a_cluster(dask, tmp_path):
+def test_tenants_and_a_trace_without_times_are_the_same_on_a_cluster(dask, tmp_path):
     write_trace(tmp_path / "a.csv")
     tenant = '[tenants.{}]\nworkload = "a.csv"\nchannels = [{}]\n'
     (tmp_path / "mix.toml").write_text(tenant.format("a", 0) + tenant.format("b", "1, 2"))
     (tmp_path / "job.fio").write_text("[job]\nrw=randwrite\nsize=1m\nioengine=libaio")
-    study = study_of(workloads=[tmp_path / "mix.toml", tmp_path / "job.fio"])
+    lines = [f"disk write {8192 * it} 8192" for it in range(200)]
+    (tmp_path / "untimed.log").write_text("\n".join(["fio version 2 iolog", *lines, ""]))
+    study = study_of(workloads=[tmp_path / it for it in ("mix.toml", "job.fio", "untimed.log")])
     there = sweep(study, tmp_path / "there", cluster=dask[0])
     assert there.equals(sweep(study, tmp_path / "here")) and there["error"].is_null().all()
 

@@ -80,6 +80,11 @@ impl Workload {
     }
 
     #[getter]
+    fn has_sound_times(&self) -> bool {
+        self.0.has_times() && self.0.check_times().is_ok()
+    }
+
+    #[getter]
     fn is_generated(&self) -> bool {
         self.0.is_generated()
     }

@@ -34,7 +34,8 @@ class PackedWorkload:
         entry = opened.entry
         if entry.is_generator:
             return cls(entry.source, entry.options)
-        if opened.files and opened.workload.has_tenants:  # Their requests alone lack their terms.
+        # A list of requests cannot hold the terms of tenants, or say that it has no times.
+        if opened.files and (opened.workload.has_tenants or not opened.workload.has_sound_times):
             files = {os.path.abspath(it): Path(it).read_bytes() for it in opened.files}
             return cls(os.path.abspath(entry.source), entry.options, files, opened.fingerprint)
         # The requests as they are replayed, whatever files, format and options they came from.
