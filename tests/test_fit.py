@@ -143,7 +143,7 @@ def test_real_fio_results_are_read(tmp_path):
     (tmp_path / "null.fio").write_text(
         "[global]\nioengine=null\nsize=1g\nnumber_ios=2000\n"
         "[prepare]\nrw=write\n"
-        "[reader]\nstonewall\nrw=randread\nnumjobs=2\niodepth=4\n"
+        "[reader]\nstonewall\nrw=randread\nnumjobs=2\n"
         "[test-mixed]\nnew_group\nstonewall\nrw=randread\n"
         "[writer]\nrw=randwrite\nrate_iops=50000\n"
     )

@@ -54,7 +54,7 @@ def test_a_trace_that_would_overwrite_itself_on_a_smaller_drive_is_refused(drive
 
 def test_microseconds_taken_for_nanoseconds_are_refused_once_they_outrun_the_drive(drive, tmp_path):
     (tmp_path / "t").write_text("".join(f"{n * 2000} 0 {n * 16} 16 0\n" for n in range(1000)))
-    with pytest.raises(flashlane.InputError, match="time.unit"):
+    with pytest.raises(flashlane.InputError, match="--time-unit"):
         flashlane.run(tmp_path / "t", drive)
     iops = flashlane.run(tmp_path / "t", drive, time_unit="us").summary["iops"]
     assert iops == pytest.approx(500, rel=0.02)

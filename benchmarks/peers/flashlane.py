@@ -10,6 +10,9 @@ from benchmarks.peers.cases import NVME_TLC, SSD_MLC, Case, Drive
 from benchmarks.peers.program import Outcome, Program
 from benchmarks.peers.trace import Trace
 
+# The peers guess no units, and wrap what is past the drive's end.
+_AS_PEERS = ["--format=mqsim", "--out-of-range=wrap"]
+
 
 class Flashlane(Program):
     name = "Flashlane"
@@ -18,7 +21,7 @@ class Flashlane(Program):
     def prepare(self, case: Case, trace: Trace, folder: Path) -> Command:
         if case.drive == NVME_TLC:
             drive = ["--device=nvme-tlc", "--set=initial.state=reads"]
-            return Command([str(self.path), "run", str(trace.path), *drive, "--json"])
+            return Command([str(self.path), "run", str(trace.path), *_AS_PEERS, *drive, "--json"])
         preset = _device_keys(SSD_MLC)
         settings: dict[str, object] = {"host.link_rate": "unlimited"}
         if case.drive != SSD_MLC:
@@ -28,7 +31,7 @@ class Flashlane(Program):
                     settings[key] = value
         # The peers hold only what is read. With no reads, a first pass over the trace is wasted.
         settings["initial.state"] = "reads" if trace.read_pages else "empty"
-        argv = [str(self.path), "run", str(trace.path), "--device", "ssd-mlc"]
+        argv = [str(self.path), "run", str(trace.path), *_AS_PEERS, "--device", "ssd-mlc"]
         for key, value in settings.items():
             argv += ["--set", f"{key}={value}"]
         return Command([*argv, "--json"])

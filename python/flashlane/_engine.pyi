@@ -58,6 +58,8 @@ class Workload:
     @property
     def request_count(self) -> int: ...
     @property
+    def format(self) -> str: ...
+    @property
     def has_tenants(self) -> bool: ...
     @property
     def has_sound_times(self) -> bool: ...
@@ -70,6 +72,9 @@ class Workload:
     def fingerprint(self) -> str: ...
     def check_times(self) -> None:
         """Raises `InputError` if a trace's times are corrupt."""
+
+def outline_fio_jobs(file: str, text: str | None) -> list[dict[str, Any]]:
+    """What a fit needs to know of each job in a file, or in `text` if that stands in for it."""
 
 def presets() -> list[tuple[str, str]]:
     """Each preset's name and one-line description."""

@@ -5,6 +5,7 @@ mod batches;
 mod design;
 mod device;
 mod errors;
+mod fio;
 mod json;
 mod policy;
 mod request_log;
@@ -28,6 +29,8 @@ mod _engine {
     use crate::design::{bus_timing, map_sizes, parse_bytes};
     #[pymodule_export]
     use crate::device::{Device, key_values, keys_page, presets};
+    #[pymodule_export]
+    use crate::fio::outline_fio_jobs;
     #[pymodule_export]
     use crate::policy::{Blocks, Drive, register_policy};
     #[pymodule_export]

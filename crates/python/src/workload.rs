@@ -65,6 +65,11 @@ impl Workload {
         Self::explained(read, &failures)
     }
 
+    #[getter]
+    fn format(&self) -> &'static str {
+        self.0.format()
+    }
+
     fn check_times(&self) -> PyResult<()> {
         self.0.check_times().map_err(exception)
     }

@@ -43,6 +43,7 @@ mod wording;
 mod workload;
 mod zoning;
 
+pub use experiment::fio::outline as outline_fio_jobs;
 pub use flashlane_base::Error;
 pub use formats::parquet::ParquetFile;
 pub use generator::{StandIn, stand_ins};

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane.core.device import DeviceSource
+from flashlane.core.endings import unwinding_on_endings
 from flashlane.core.inputs import guarding_inputs, note_inputs
 from flashlane.core.simulation import DEFAULT_SEED, Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
@@ -19,7 +20,7 @@ from flashlane.fitting.origins import key_origins
 from flashlane.fitting.search import Search
 from flashlane.fitting.space import Space, Values
 from flashlane.fitting.twin import Twin
-from flashlane.io.files import atomic_path
+from flashlane.io.files import refuse_unwritable, write_together
 
 DEFAULT_BUDGET = 320
 
@@ -49,12 +50,12 @@ def fit(
             raise InputError(f"bad-{name}", (Setting(name), f" is 1 or more, not {count!r}"))
     tell = progress or (lambda *_: None)
 
-    with guarding_inputs(), ExitStack() as stack:
+    with guarding_inputs(), unwinding_on_endings(), ExitStack() as stack:
         data = read_folder(Path(folder), capacity, _warn)
         drive, given = read_base(base, overrides or {})
         data = with_capacity(data, None if base is None else drive)
         note_inputs(data.files)
-        drafts = [it and Path(stack.enter_context(atomic_path(it))) for it in (out, report)]
+        refuse_unwritable(it for it in (out, report) if it)
         seen = data.for_fitting()
         space = Space(seen, drive, given)
         space.device(space.start)
@@ -70,13 +71,13 @@ def fit(
         origins = key_origins(space, values, search.felt)
         known = data.known
         twin = Twin(space.device(values), known.model, known.source, points, origins, method)
-        if isinstance(drafts[0], Path):
-            drafts[0].write_text(twin.to_toml(), encoding="utf-8")
-        if isinstance(drafts[1], Path):
+        files: dict[FilePath, str | bytes] = {out: twin.to_toml()} if out else {}
+        if report:
             from flashlane.fitting.report import fit_page
             from flashlane.report.kit.html import render
 
-            drafts[1].write_bytes(render(fit_page(twin)))
+            files[report] = render(fit_page(twin))
+        write_together(files)
     return twin
 
 
@@ -90,9 +91,12 @@ def _check_points(data: Measurements, bench: Bench) -> None:
     bench.each(lambda job: bench.pilot(start, job), [*data.jobs.values()], int)
     for point in data.points:
         sections = data.jobs[point.job].sections
-        patterns = [it.get("rw", "read") for n, it in sections.items() if point.tenant in ("", n)]
-        for op in ("read", "write"):
-            if op in point.metric and not any(op in it or "rw" in it for it in patterns):
+        own = [it for name, it in sections.items() if point.tenant in ("", name)]
+        for op, makes in [
+            ("read", any(it.reads for it in own)),
+            ("write", any(it.writes for it in own)),
+        ]:
+            if op in point.metric and not makes:
                 problem = f"it makes no {op}s, so it has no {point.metric}"
                 raise InputError("unknown-metric", problem, "drop that row", place=Place(point.job))
 

@@ -10,6 +10,7 @@ from flashlane._engine import Device, parse_bytes
 from flashlane.core.device import DeviceSource, load_device
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
+from flashlane.fitting.fio_reports import is_result
 from flashlane.fitting.fio_results import read_results
 from flashlane.fitting.measurements import Known, Measurements, read_known, read_toml
 from flashlane.fitting.points_file import read_points
@@ -31,9 +32,9 @@ def read_folder(
         known = replace(known, capacity_bytes=parse_bytes(str(capacity)))
     known = replace(known, model=known.model or folder.resolve().name)
     if table.exists():
-        data = read_points(table, known)
-    elif results := sorted(it for it in folder.rglob("*.json") if not it.name.startswith(".")):
-        data = read_results(folder, results, known)
+        data = read_points(table, known, warn)
+    elif results := sorted(filter(is_result, folder.rglob("*"))):
+        data = read_results(folder, results, known, warn)
     else:
         problem = f"'{folder}' has neither points.csv nor JSON results of fio"
         raise InputError("no-points", problem, "put the measurements there")

@@ -14,6 +14,9 @@ from flashlane.fitting.jobs import Job
 SCHEMA = 1
 """Of drive.toml, and so of the folder. A file that names none is of version 1."""
 
+BUCKET_ERROR = 1.02
+"""How far a percentile may be off: fio gives the middle of a bucket that is up to a 64th wide."""
+
 LATENCIES = [
     f"latency_us.{op}.{figure}"
     for op in ("all", "read", "write")

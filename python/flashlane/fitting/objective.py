@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flashlane.fitting.bench import Bench, Summary, Window, figure
-from flashlane.fitting.jobs import Job
+from flashlane.fitting.jobs import Job, job_of, read_sections
 from flashlane.fitting.measurements import Measurements, Point
 from flashlane.fitting.space import CHOICES, KNOBS, Values
 
@@ -19,8 +19,8 @@ MISSING = 5.0
 """The error, as a logarithm, of a figure that a candidate does not produce."""
 _OUTLIER = 0.1
 _WORK, _LEAST_WORK, _MOST_WORK = 250_000, 15_000, 80_000
-_DATASHEET = Job(
-    "datasheet", {"write": {"ioengine": "libaio", "rw": "write", "bs": "128k", "iodepth": "32"}}
+_DATASHEET = job_of(
+    "datasheet", read_sections("", "[write]\nioengine=libaio\nrw=write\nbs=128k\niodepth=32")
 )
 _DATASHEET_WEIGHT = 0.4
 _READ_VALUES = [name for name, it in (KNOBS | CHOICES).items() if not it.is_for_writes]

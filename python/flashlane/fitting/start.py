@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from flashlane.fitting.jobs import Job, block_bytes
+from flashlane.fitting.jobs import Job
 from flashlane.fitting.measurements import Measurements
 
 _LINK_BYTES_PER_S = {1: 0.8e9, 2: 1.6e9, 3: 3.2e9, 4: 7e9, 5: 14e9, 6: 28e9}
@@ -20,14 +20,14 @@ def starting_values(data: Measurements) -> dict[str, float]:
     def most(is_wanted: Callable[[Job], bool]) -> tuple[float, float]:
         """The highest IOPS and bytes a second of such jobs."""
         rates = [
-            (it.measured, it.measured * min(map(block_bytes, job.sections.values())))
+            (it.measured, it.measured * min(each.block_bytes for each in job.sections.values()))
             for it in data.points
             if it.metric == "iops" and is_wanted(job := data.jobs[it.job])
         ]
         return max((it[0] for it in rates), default=0), max((it[1] for it in rates), default=0)
 
     def only_writes(job: Job) -> bool:
-        return all("write" in it.get("rw", "") for it in job.sections.values())
+        return all(it.writes and not it.reads for it in job.sections.values())
 
     read_iops, read_rate = most(lambda it: not it.writers)
     write_iops, write_rate = most(only_writes)

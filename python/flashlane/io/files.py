@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
 from flashlane.core.endings import unwinding_on_endings
@@ -41,6 +41,18 @@ def atomic_path(destination: FilePath) -> Iterator[str]:
         finally:
             with suppress(OSError):
                 os.unlink(draft)
+
+
+def refuse_unwritable(destinations: Iterable[FilePath]) -> None:
+    """For long work that writes only at its end, and so need leave no draft if it is killed."""
+
+    class Tried(Exception):
+        """Discards the drafts."""
+
+    with suppress(Tried), ExitStack() as drafts:
+        for destination in destinations:
+            drafts.enter_context(atomic_path(destination))
+        raise Tried
 
 
 def write_atomically(destination: FilePath, content: str | bytes) -> None:

@@ -13,6 +13,7 @@ mod names;
 mod offsets;
 mod options;
 mod order;
+mod outline;
 mod pace;
 mod placement;
 mod plan;
@@ -30,4 +31,5 @@ mod walk;
 mod zoned;
 
 pub use file::JobFile;
+pub use outline::outline;
 pub use plan::tenants;
