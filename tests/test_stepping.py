@@ -1,5 +1,8 @@
 """`flashlane.Simulation`, and how things look in a notebook."""
 
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -123,3 +126,30 @@ def test_a_notebook_gets_tables_in_which_text_stays_text(tmp_path):
     assert "&lt;i&gt;.toml" in device._repr_html_() and "<i>" not in device._repr_html_()
     result = flashlane.run("synthetic:requests=1234,gap=10ms", device)
     assert ">1,234<" in result._repr_html_()
+
+
+def test_a_stepped_drive_obeys_hints_or_says_that_they_come_too_late():
+    device = small("superblock", {"ftl.superblock.handles": 2})
+    drive, late = flashlane.Simulation(device), flashlane.Simulation(device)
+    drive.submit("write", 0, 4096)
+    assert drive.submit("write", [4096, 8192], 4096, hint=2).tolist() == [1, 2]
+    drive.drain()
+    assert [drive.summary()["streams"][it]["writes"] for it in "012"] == [1, 0, 2]
+    late.advance(1)
+    with pytest.raises(flashlane.InputError, match=r"gc\.placement"):
+        late.submit("write", 0, 4096, hint=1)
+
+
+def test_a_fork_without_memory_says_so_and_leaves_the_drive_whole():
+    script = """
+import flashlane, resource
+drive = flashlane.Simulation("nvme-tlc")
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**27, used + 2**27))
+try:
+    drive.fork()
+except flashlane.InputError as error:
+    print(error.code, drive.now_ns)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "out-of-memory 0\n", done.stderr

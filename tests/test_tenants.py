@@ -1,6 +1,9 @@
 """Tenants, through Python and studies. The engine's own tests have the figures."""
 
 import csv
+import json
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -78,3 +81,27 @@ def test_a_study_has_columns_for_each_tenant(mix, tmp_path):
     assert share.to_list() == pytest.approx([1 / 2, 1 / 4], rel=0.01)
     assert table["tenant_fairness"].null_count() == 0
     assert flashlane.ranking(tmp_path / "out")["host.fetch_size"][0] == 1
+
+
+def test_tenants_keep_their_names_through_a_log_and_a_conversion(tmp_path):
+    names = ['a"b', "-x", "'=y", "'q'", "a, b #c", '""', "@", "1"]
+    table = "[tenants.{}]\nworkload = 'synthetic:requests=3,size=2KiB'\n"
+    mix, log, converted = (tmp_path / it for it in ("mix.toml", "log.csv", "converted.csv"))
+    mix.write_text("".join(table.format(json.dumps(it)) for it in names))
+    flashlane.run(mix, "hu2013", requests=log)
+    command = [sys.executable, "-m", "flashlane", "trace", "convert", log, converted]
+    subprocess.run(command, check=True, capture_output=True)
+    for table in (log, converted):
+        assert sorted(flashlane.run(table, "hu2013").summary["tenants"]) == sorted(names)
+
+
+def test_each_tenant_runs_alone_on_the_drive_that_earlier_phases_left(tmp_path):
+    jobs = tmp_path / "jobs.fio"
+    jobs.write_text(
+        "[global]\nfilename=drive\ndirect=1\nbs=2k\nsize=64k\n[fill]\nrw=write\n"
+        "[a]\nstonewall\nrw=read\n[b]\nrw=read\n[last]\nstonewall\nrw=read\n"
+    )
+    drive = flashlane.device("hu2013", ONE_DIE | {"initial.state": "empty"})
+    tenants = flashlane.run(jobs, drive, alone=True).summary["tenants"]
+    slowdowns = [it["slowdown"] for it in tenants.values()]
+    assert slowdowns == pytest.approx([1, 2, 2, 1], rel=0.02)

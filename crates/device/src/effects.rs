@@ -28,7 +28,7 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
     ),
     (
         &["ftl.superblock.handles", "ftl.superblock.isolation"],
-        |it| it.gc.placement_name() == "hints",
+        |it| ["auto", "hints"].contains(&it.gc.placement_name()),
         "gc.placement is not \"hints\"",
     ),
     (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),

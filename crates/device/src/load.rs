@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 
 use flashlane_base::keys::{excerpt, list_items};
-use flashlane_base::{Diagnostic, Place, nearest};
+use flashlane_base::{Diagnostic, Place, Setting, nearest};
 
 use crate::device::Device;
 use crate::effects::no_effect_because;
@@ -86,6 +86,22 @@ impl Device {
         let device = self.apply(&settings)?;
         check(&device)?;
         Ok(Loaded { warnings: device.warnings(self, &settings), device, notes: Vec::new() })
+    }
+
+    /// The drive that a workload with hints gets in place of this one, under `gc.placement = "auto"`.
+    pub fn for_hints(&self) -> Result<Option<Device>, Diagnostic> {
+        let places = no_effect_because(find_key("gc.placement")?, self).is_none();
+        if !places || self.gc.placement_name() != "auto" {
+            return Ok(None);
+        }
+        let hinted = self.with(&[("gc.placement", "hints")]).map_err(|refusal| {
+            let settings =
+                [Setting::named("ftl.superblock.handles"), Setting::to("gc.placement", "separate")];
+            refusal
+                .about("with a stream for each of the workload's hints")
+                .suggest(". Or lower {}, or ignore the hints with {}", settings)
+        })?;
+        Ok(Some(hinted.device))
     }
 
     fn apply(&self, settings: &[Assignment]) -> Result<Device, Diagnostic> {

@@ -49,8 +49,8 @@ pub trait Probe: Any + DynClone + Send {
     /// A request has its slot.
     fn request_admitted(&mut self, number: u64, request: &Request) {}
 
-    /// Its zone and the controller will let it go on at `start_ns`.
-    fn request_started(&mut self, number: u64, start_ns: u64) {}
+    /// Its zone and the controller will let it go on at `start_ns`. The controller has it from `now_ns`.
+    fn request_started(&mut self, number: u64, now_ns: u64, start_ns: u64) {}
 
     /// A long trim covers these pages, without a ticket for each.
     fn range_trimmed(&mut self, lpns: Range<Lpn>) {}

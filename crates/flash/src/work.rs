@@ -63,6 +63,8 @@ pub struct PageRead {
     pub sectors: u16,
     /// Whether it follows another page of its request.
     pub continues: bool,
+    /// Whether it fetches the old page for a partial write, which will follow.
+    pub precedes_write: bool,
 }
 
 /// A whole page to be written.

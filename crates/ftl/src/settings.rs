@@ -1,7 +1,7 @@
 //! The settings that several FTLs share: `ftl.spare_factor`, and the tables `gc` and `wear`.
 
-use flashlane_base::keys::{Key, Options, count, flag, key, registered, share, within};
-use flashlane_policy::placement::{PLACEMENT_KINDS, PlacementKind};
+use flashlane_base::keys::{Codec, Key, Options, count, flag, key, registered, share, within};
+use flashlane_policy::placement::{AUTO, PLACEMENT_KINDS, PlacementKind};
 use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 
@@ -46,7 +46,7 @@ impl Default for GcSettings {
             policy: Chosen::BuiltIn(&GREEDY),
             options: Options::default(),
             threshold: None,
-            placement: Chosen::BuiltIn(PLACEMENT_KINDS[0]),
+            placement: Chosen::BuiltIn(&AUTO),
             separate_block: false,
             preemptible: false,
         }
@@ -85,14 +85,12 @@ impl GcSettings {
         ];
         let of_policies = VICTIM_KINDS.iter().flat_map(|kind| (kind.keys)()).collect();
         keys.extend(within(|it: &mut Self| &mut it.options, of_policies));
-        let placement = Chosen::codec(
-            "gc.placement",
-            registered(PLACEMENT_KINDS, |kind| (kind.name, kind.help)),
-        );
+        let placement = Chosen::codec("gc.placement", placement_codec());
         keys.extend([
-            key("gc.placement", placement, |it: &mut Self| &mut it.placement)
-                .default("separate")
-                .help("Which stream, or open superblock, each unit goes to."),
+            key("gc.placement", placement, |it: &mut Self| &mut it.placement).default("auto").help(
+                "Which stream, or open superblock, each unit goes to. `auto` is `hints` if the \
+                     workload has any, else `separate`.",
+            ),
             key("gc.separate_block", flag(), |it: &mut Self| &mut it.separate_block)
                 .default("false")
                 .help("Moved pages get an open block of their own, apart from the host's."),
@@ -101,6 +99,17 @@ impl GcSettings {
                 .help("Host work may run between the moves of a collection."),
         ]);
         keys
+    }
+}
+
+fn placement_codec() -> Codec<&'static PlacementKind> {
+    let Codec { accepts, choices, parse, show } =
+        registered(PLACEMENT_KINDS, |kind| (kind.name, kind.help)).or(AUTO.name);
+    Codec {
+        accepts,
+        choices,
+        parse: Box::new(move |text| Ok(parse(text)?.unwrap_or(&AUTO))),
+        show: Box::new(move |&kind| show(&Some(kind).filter(|it| it.name != AUTO.name))),
     }
 }
 

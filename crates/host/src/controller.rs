@@ -53,7 +53,15 @@ pub struct Controller {
     appends: Pipeline,
 }
 
+/// The commands of one kind that a controller fetches ahead of their start. With fewer, a queue of
+/// reads and writes would leave one pipeline idle while its next request waited for the other.
+const FETCHED_AHEAD: u64 = 8;
+
 impl Pipeline {
+    fn fetches_from_ns(&self) -> u64 {
+        self.next_start_ns.saturating_sub(FETCHED_AHEAD * self.interval_ns)
+    }
+
     fn pass(&mut self, now_ns: u64) -> u64 {
         let start_ns = now_ns.max(self.next_start_ns);
         self.next_start_ns = start_ns + self.interval_ns;
@@ -71,6 +79,15 @@ impl Controller {
             writes: pipeline(settings.write_latency_ns, settings.write_interval_ns),
             appends: pipeline(0, settings.append_interval_ns),
         })
+    }
+
+    /// When it next has room for a command of this kind.
+    pub fn fetches_from_ns(&self, op: Op) -> u64 {
+        match op {
+            Op::Read => self.reads.fetches_from_ns(),
+            Op::Append => self.appends.fetches_from_ns().max(self.writes.fetches_from_ns()),
+            _ => self.writes.fetches_from_ns(),
+        }
     }
 
     /// Takes a command, and returns when it will be done with it.

@@ -23,7 +23,7 @@ mod zone_requests;
 mod zone_turns;
 mod zones;
 
-pub use arbiter::Arbiter;
+pub use arbiter::{Arbiter, Room};
 pub use backend::Backend;
 pub use buffer::{Buffer, BufferCounters, BufferFigures};
 pub use controller::ControllerSettings;

@@ -48,7 +48,7 @@ impl Host {
         // The two common cases skip the queue: nothing else is happening on the page.
         match (stage, self.pages.find(lpn)) {
             (Stage::Read, None) if !awaits_data => {
-                below.read(PageRead { lpn, ticket, sectors, continues })
+                below.read(PageRead { lpn, ticket, sectors, continues, precedes_write: false })
             }
             (Stage::Write, None) if !awaits_data => {
                 let state = PageInFlight { writes: 1, waiting: List::default(), data: Some(data) };
@@ -92,7 +92,13 @@ impl Host {
             let (task, ticket) = (&mut self.tasks[id], Waiter::Task(id).ticket());
             let (lpn, Admitted { awaits_data, ready_ns, hint, run, .. }) =
                 (task.lpn, self.requests[task.request]);
-            let read = PageRead { lpn, ticket, sectors: task.sectors, continues: lpn != run.first };
+            let read = PageRead {
+                lpn,
+                ticket,
+                sectors: task.sectors,
+                continues: lpn != run.first,
+                precedes_write: task.stage == Stage::NeedsOldPage,
+            };
             let goes_on = |flash: &mut Executor| flash.waited(ticket, ready_ns, Wait::Contention);
             match (task.stage, held.data) {
                 _ if awaits_data => return Ok(()),

@@ -128,7 +128,7 @@ impl Host {
         (request.ready_ns, request.in_controller) = (now_ns, start_ns > now_ns);
         request.awaits_data =
             request.in_controller || op == Op::Write && size_bytes > 0 && self.link.is_some();
-        flash.probes().tell(move |probe| probe.request_started(number, start_ns));
+        flash.probes().tell(move |probe| probe.request_started(number, now_ns, start_ns));
         start_ns
     }
 

@@ -22,19 +22,28 @@ pub enum WriteAck {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Arbitration {
-    #[default]
     RoundRobin,
+    #[default]
     Weighted,
 }
 
 impl HostSettings {
+    /// The requests that the drive holds at once from one queue.
+    pub fn slots(&self) -> u32 {
+        self.queue_depth.min(self.fetch_size.unwrap_or(u32::MAX))
+    }
+
     pub fn keys() -> Vec<Key<Self>> {
         let write_ack = named(&[
             ("program", WriteAck::Program, "when its pages are programmed"),
             ("transfer", WriteAck::Transfer, "when its data reaches the dies, as SSDsim reports"),
         ]);
         let arbitration = named(&[
-            ("round-robin", Arbitration::RoundRobin, "one request from each in turn"),
+            (
+                "round-robin",
+                Arbitration::RoundRobin,
+                "one request from each in turn, whatever the weights",
+            ),
             ("weighted", Arbitration::Weighted, "as many in each turn as its tenant's weight"),
         ]);
         let fetch_size = count(1..=65_536).or("unlimited");
@@ -49,7 +58,7 @@ impl HostSettings {
                 .default("unlimited")
                 .help("Requests that the drive holds at once from one submission queue."),
             key("host.arbitration", arbitration, |it: &mut Self| &mut it.arbitration)
-                .default("round-robin")
+                .default("weighted")
                 .help("How the drive takes requests from the queues of tenants."),
             key("host.link_rate", link_rate, |it: &mut Self| &mut it.link_bytes_per_s)
                 .default("unlimited")

@@ -7,6 +7,7 @@ use flashlane_ftl::ZoneLayout;
 use flashlane_workload::Op;
 use rustc_hash::FxHashMap;
 
+use crate::arbiter::Room;
 use crate::controller::{Controller, ControllerSettings};
 use crate::counters::HostCounters;
 use crate::link::Link;
@@ -142,7 +143,7 @@ impl Host {
             } else {
                 u16::from(highest_hint.unwrap_or(0)) + 1
             },
-            queue_depth: settings.queue_depth.min(settings.fetch_size.unwrap_or(u32::MAX)),
+            queue_depth: settings.slots(),
         }
     }
 
@@ -160,6 +161,22 @@ impl Host {
     #[inline]
     pub fn has_slot(&self) -> bool {
         self.requests.len() < self.queue_depth && self.tasks.len() < MAX_PAGES_IN_FLIGHT
+    }
+
+    /// When the controller next has room for a command of this kind.
+    pub fn fetches_from_ns(&self, op: Op) -> u64 {
+        self.controller.as_ref().map_or(0, |it| it.fetches_from_ns(op))
+    }
+
+    pub fn room_in_controller(&self, op: Op, now_ns: u64) -> Room {
+        let is_full = |op| self.fetches_from_ns(op) > now_ns;
+        if is_full(op) {
+            Room::None
+        } else if self.fetches_from_ns(op) < now_ns && (is_full(Op::Read) || is_full(Op::Write)) {
+            Room::Spare
+        } else {
+            Room::Contended
+        }
     }
 
     #[inline]

@@ -72,7 +72,9 @@ impl<'a, F: Mounted + ?Sized> UntimedBackend<'a, F> {
             buffer.into_iter().for_each(|it| it.trim_untimed(lpn));
             self.ftl.trim(lpn, ticket, &mut self.flash);
         } else if !buffer.is_some_and(|it| it.holds(lpn)) {
-            self.ftl.read(PageRead { lpn, ticket, sectors: 0, continues: false }, &mut self.flash);
+            let read =
+                PageRead { lpn, ticket, sectors: 0, continues: false, precedes_write: false };
+            self.ftl.read(read, &mut self.flash);
         }
         self.settle()
     }

@@ -63,8 +63,12 @@ impl Host {
         let mut start_ns = self.start(&mut request, &mut below.flash);
         if request.op == Op::Reset {
             start_ns = self.reset_zones(id, start_ns, below);
-            request.in_controller = start_ns > below.flash.now_ns();
-            below.flash.probes().tell(|probe| probe.request_started(request.number, start_ns));
+            let now_ns = below.flash.now_ns();
+            request.in_controller = start_ns > now_ns;
+            below
+                .flash
+                .probes()
+                .tell(|probe| probe.request_started(request.number, now_ns, start_ns));
         }
         self.requests[id] = request;
         match request.op {

@@ -86,14 +86,13 @@ impl ZoneStates {
         let drive_bytes = zone_bytes * u64::from(self.layout.count);
         let reach_bytes = if matches!(op, Op::Read | Op::Reset) { size_bytes.max(1) } else { 1 };
         let end_bytes = offset_bytes.saturating_add(reach_bytes);
-        if offset_bytes >= drive_bytes || op == Op::Read && end_bytes > drive_bytes {
+        if end_bytes > drive_bytes {
             let problem =
                 format!("it reaches past the last zone, which ends at offset {drive_bytes}");
             return Err(Diagnostic::new("past-the-zones", problem)
                 .remedy("a zoned drive does not wrap round"));
         }
-        let zones = (offset_bytes / zone_bytes) as u32
-            ..end_bytes.min(drive_bytes).div_ceil(zone_bytes) as u32;
+        let zones = (offset_bytes / zone_bytes) as u32..end_bytes.div_ceil(zone_bytes) as u32;
         let zone = zones.start;
         match op {
             Op::Read => {}

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
 use flashlane_sim::RequestRecord;
+use flashlane_workload::name_cell;
 use pyo3::prelude::*;
 
 use crate::arrow::ArrowTable;
@@ -56,7 +57,7 @@ impl RequestLog {
                 writeln!(out, "{}{last}", COLUMNS.map(|(name, _)| name).join(","))?;
                 Ok(Self::Csv {
                     out,
-                    quoted_tenants: tenants.iter().map(|it| csv_cell(it)).collect(),
+                    quoted_tenants: tenants.iter().map(|it| name_cell(it)).collect(),
                 })
             }
             Destination::Batches(receiver) => {
@@ -88,15 +89,6 @@ impl RequestLog {
                 hand_over(&receiver, &waiting, &tenants)
             }
         }
-    }
-}
-
-/// A name stays one cell, and a spreadsheet does not take it for a formula.
-fn csv_cell(name: &str) -> String {
-    let guard = if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-    match name.contains([',', '"', '\n', '\r']) {
-        true => format!("\"{guard}{}\"", name.replace('"', "\"\"")),
-        false => format!("{guard}{name}"),
     }
 }
 

@@ -121,6 +121,20 @@ impl Simulation {
         Ok(self.drive()?.is_worn_out())
     }
 
+    /// Takes the arguments that it was made with.
+    fn expect_hints(
+        &mut self,
+        py: Python<'_>,
+        workload: Option<&Workload>,
+        seed: u64,
+        check: bool,
+    ) -> PyResult<()> {
+        let (workload, options) =
+            (workload.map(|it| &*it.0), RunOptions { seed, check, ..RunOptions::default() });
+        self.attend(py, |drive, signals| drive.expect_hints(&options, workload, signals))
+            .map_err(|it| it.0)
+    }
+
     /// Python has checked the request.
     fn submit(&mut self, row: Row) -> PyResult<u64> {
         let [arrival_ns, op, offset_bytes, size_bytes, hint] = row;

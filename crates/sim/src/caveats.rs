@@ -46,6 +46,15 @@ pub fn warnings(summary: &Summary) -> Vec<Diagnostic> {
 pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     let (mut notes, figures) = (Vec::new(), &summary.figures);
     let requests = &figures.requests;
+    if figures.is_too_short {
+        let left_out = match (figures.iops, figures.write_amplification) {
+            (None, None) => "its rate or its write amplification",
+            (None, _) => "its rate",
+            _ => "its write amplification",
+        };
+        let problem = format!("too few writes reached this drive's flash to tell {left_out}");
+        notes.push(Diagnostic::new("too-short", problem).remedy("Run a longer workload"));
+    }
     if requests.wrapped > 0 {
         let problem = format!(
             "{} of {} requests reach past the drive's {} and wrapped round to its start",
@@ -76,11 +85,11 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     if requests.ignored_hints > 0 {
         let problem =
             format!("{} writes have hints, and this drive ignores them", requests.ignored_hints);
-        let settings =
-            [Setting::to("ftl.kind", "superblock"), Setting::to("gc.placement", "hints")];
-        notes.push(
-            Diagnostic::new("hints-ignored", problem).suggest("They need {} and {}", settings),
-        );
+        let needed = match device.ftl_kind.name {
+            "superblock" => Setting::to("gc.placement", "hints"),
+            _ => Setting::to("ftl.kind", "superblock"),
+        };
+        notes.push(Diagnostic::new("hints-ignored", problem).suggest("They need {}", [needed]));
     }
     if figures.flash.erases == 0 && device.zones().is_none() && summary.steady_state.is_none() {
         notes.extend(no_collection(summary, device));

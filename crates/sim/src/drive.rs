@@ -10,6 +10,8 @@ use flashlane_ftl::Mounted;
 use flashlane_host::{Backend, Host};
 use flashlane_workload::Request;
 
+use crate::metrics::LastArrival;
+
 /// The map entries of this many coming requests are fetched together, so that their waits overlap.
 const LOOKAHEAD: usize = 16;
 /// The loop pauses after about this many events and pages: some milliseconds.
@@ -22,14 +24,6 @@ pub enum Halt {
     /// For the caller to report progress, and then to ask again.
     Paused,
     WornOut,
-}
-
-/// The last request's arrival, how long it waited for a slot, and the requests that it found in the drive.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct LastArrival {
-    pub time_ns: u64,
-    pub lag_ns: u64,
-    pub held: u32,
 }
 
 pub struct Drive<F: ?Sized> {
@@ -97,8 +91,7 @@ impl<F: Mounted + ?Sized> Drive<F> {
             }
             let now_ns = self.below.flash.now_ns();
             let arrival_ns = start_ns.map_or(now_ns, |_| arrival_ns);
-            let (lag_ns, held) = (now_ns - arrival_ns, self.host.outstanding());
-            self.last_arrival = LastArrival { time_ns: arrival_ns, lag_ns, held };
+            self.last_arrival.note(arrival_ns, now_ns - arrival_ns, self.host.outstanding());
             let pauses = self.admit(&Request { arrival_ns, ..*request }, 0)?;
             *requests = rest;
             if pauses {
@@ -145,13 +138,14 @@ impl<F: Mounted + ?Sized> Drive<F> {
         })
     }
 
-    /// Runs until the flash work that is under way, such as GC, has ended. None is begun for idleness.
-    pub fn settle(&mut self) -> Result<Halt, Error> {
+    /// Runs until the flash work that is under way, such as GC, has ended, or the clock has reached
+    /// or passed a time. None is begun for idleness.
+    pub fn settle(&mut self, until_ns: u64) -> Result<Halt, Error> {
         self.wake_host();
         while !self.below.ftl.is_worn_out() {
             let stepped = self.step_out_of_line(NEVER)?;
             match self.halt() {
-                None if stepped => {}
+                None if stepped && self.below.flash.now_ns() < until_ns => {}
                 halt => return Ok(halt.unwrap_or(Halt::Done)),
             }
         }

@@ -26,6 +26,7 @@ mod replay;
 mod run;
 mod simulation;
 mod steady;
+mod sustained;
 mod tenants;
 mod terms;
 mod untimed_rounds;

@@ -1,10 +1,11 @@
 //! What a run comes to, whichever way it was fed.
 
-use flashlane_base::Diagnostic;
+use flashlane_base::{Diagnostic, Error};
 use flashlane_workload::Op;
 
 use crate::caveats::{notes, warnings};
 use crate::metrics::{Arrivals, Detail, Figures, Inside, Lifetime, Period, SteadyState, Summary};
+use crate::observer::Observer;
 use crate::probes::Timeline;
 use crate::simulation::Simulation;
 
@@ -22,11 +23,28 @@ pub struct Outcome {
 impl Outcome {
     /// What a simulation has come to since it began. It can go on afterwards.
     pub fn so_far(simulation: &mut Simulation) -> Outcome {
-        let (period, last) = (simulation.period(), simulation.last_arrival());
-        let arrivals =
-            Arrivals::new(simulation.host().admitted(), last.time_ns, last.lag_ns, last.held);
+        let period = simulation.period();
+        let arrivals = Arrivals::until(simulation.last_arrival(), simulation.host().admitted());
         let written_bytes = period.host.of(Op::Write).bytes;
         Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
+    }
+
+    /// Gives the rates that the drive sustains to a saturated run that its time has cut short.
+    /// Returns how much longer than the period its requests take.
+    pub(crate) fn rate_cut_run(
+        &mut self,
+        simulation: Simulation,
+        cut: Period,
+        depth: u32,
+        observer: &mut dyn Observer,
+    ) -> Result<u64, Error> {
+        let device = simulation.device().clone();
+        let sustained_ns = simulation.sustained_ns_of_cut(&cut, depth, observer)?;
+        let flush_ns = sustained_ns - cut.duration_ns;
+        let period = Period { sustained_ns: Some(sustained_ns), ..cut };
+        self.summary.figures = Figures::new(&period, &device);
+        self.notes = notes(&self.summary, &device);
+        Ok(flush_ns)
     }
 
     pub(crate) fn new(

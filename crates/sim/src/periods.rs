@@ -30,6 +30,7 @@ impl Simulation {
 
     fn take_counters(&mut self, statistics: fn(&mut dyn Ftl) -> Statistics) -> Period {
         let (end_ns, busy) = self.drained_at.unwrap_or_else(|| self.mark());
+        let backlog_pages = self.drained_at.map_or(self.dirty_pages(), |_| self.backlog_pages);
         let (start_ns, busy_before) = self.period_start;
         with_drive!(&mut self.engine, drive => {
             let Backend { flash, ftl, buffer } = &mut drive.below;
@@ -42,6 +43,8 @@ impl Simulation {
                     dies_ns: busy.dies_ns - busy_before.dies_ns,
                 },
                 host: std::mem::take(&mut drive.host.counters),
+                backlog_pages,
+                sustained_ns: None,
                 buffer: buffer.as_mut().map(Buffer::take_counters),
                 ftl: std::mem::take(ftl.counters()),
                 ftl_statistics: statistics(&mut **ftl),

@@ -4,7 +4,7 @@ use flashlane_base::{Error, NEVER, ratio};
 use flashlane_workload::{Draw, Op, Workload};
 
 use crate::initial::first_draw;
-use crate::metrics::{Arrivals, Period};
+use crate::metrics::{Arrivals, Offer, Period};
 use crate::observer::{Observer, Onward, Progress, Relay};
 use crate::options::{Mode, RunOptions};
 use crate::simulation::Simulation;
@@ -139,8 +139,18 @@ impl<'a> Replayer<'a> {
 
     /// Of all requests so far.
     pub fn arrivals(&self) -> Arrivals {
-        let last = self.simulation.last_arrival();
-        Arrivals::new(self.simulation.host().admitted(), last.time_ns, last.lag_ns, last.held)
+        Arrivals::until(self.simulation.last_arrival(), self.simulation.host().admitted())
+    }
+
+    /// Of a run of one round, with the requests that still waited for a slot when its time was up.
+    pub fn offered_iops(&self) -> Result<Option<f64>, Error> {
+        let requests = self.simulation.host().admitted();
+        let taken = Offer { requests, last_ns: self.simulation.last_arrival().time_ns };
+        if !self.is_cut_short || self.simulation.is_worn_out() {
+            return Ok(taken.iops());
+        }
+        let untaken = self.workload.replay(self.draw).one_by_one().skip(requests as usize);
+        Ok(taken.and_untaken(untaken, self.end_ns)?.iops())
     }
 
     /// Serves the requests that have entered, which ends the period; then lets GC finish.
@@ -154,8 +164,16 @@ impl<'a> Replayer<'a> {
                 return self.simulation.cut_short(&mut self.relay);
             }
         }
+        if self.mode == Mode::Saturated {
+            self.simulation
+                .flush_backlog(self.simulation.device().host.slots(), &mut self.relay)?;
+        }
         self.simulation.drain(&mut self.relay)?;
-        self.end_period()
+        let period = self.end_period()?;
+        Ok(Period {
+            sustained_ns: (self.mode == Mode::Saturated).then_some(period.duration_ns),
+            ..period
+        })
     }
 
     /// Ends the period, even with requests in flight.

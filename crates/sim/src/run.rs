@@ -7,6 +7,7 @@ use flashlane_workload::Workload;
 
 use crate::caveats::{doubt_time_unit, refuse_guessed_rate};
 use crate::initial::first_draw;
+use crate::metrics::Arrivals;
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
 use crate::outcome::Outcome;
@@ -78,12 +79,22 @@ pub(crate) fn replay_on(
     } else {
         replayer.play(0, 0, u64::MAX, &mut |_| {})?;
         (period, steady_state) = (replayer.drain()?, None);
-        arrivals = replayer.arrivals();
+        arrivals = match options.mode {
+            Mode::Timed => {
+                Arrivals { offered_iops: replayer.offered_iops()?, ..replayer.arrivals() }
+            }
+            Mode::Saturated => replayer.arrivals(),
+        };
     }
     let host_bytes_written = replayer.totals().written_bytes;
     let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
+    let mut simulation = replayer.finish()?;
     let mut outcome =
-        Outcome::new(&mut replayer.finish()?, &period, arrivals, steady_state, host_bytes_written);
+        Outcome::new(&mut simulation, &period, arrivals, steady_state, host_bytes_written);
+    let is_cut = options.duration_ns.is_some() && period.sustained_ns.is_none();
+    if is_cut && options.mode == Mode::Saturated {
+        outcome.rate_cut_run(simulation, period, device.host.slots(), observer)?;
+    }
     refuse_guessed_rate(&outcome.summary, workload)?;
     doubt_time_unit(&mut outcome.warnings, workload);
     outcome.warnings.extend(warnings);

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 
-use flashlane_base::{Error, NEVER, Ppa};
+use flashlane_base::{Diagnostic, Error, NEVER, Ppa, Setting};
 use flashlane_device::Device;
 use flashlane_flash::{Executor, FlashPort, Probes};
 use flashlane_ftl::{BlockUse, Dftl, Ftl, PageFtl, Setup, StreamUse};
@@ -16,11 +16,11 @@ use serde_json::{Map, Value};
 
 use crate::aged_drive::{AgedState, ageing_key};
 use crate::assembly::assemble_parts;
-use crate::drive::{Drive, Halt, LastArrival};
+use crate::drive::{Drive, Halt};
 use crate::initial::{first_draw, new_array, prepare};
 use crate::initial_zones::{full_zones, preload_zones};
 use crate::memory::{most_requests, refuse_if_too_large};
-use crate::metrics::{Ageing, Counts, Figures, Inside, Period, Stocktaker};
+use crate::metrics::{Ageing, Counts, Figures, Inside, LastArrival, Period, Stocktaker};
 use crate::observer::{Observer, Phase, ProgressOnly, report};
 use crate::options::RunOptions;
 use crate::plugins::{allocator_for, blamed, dead_end};
@@ -64,6 +64,8 @@ pub struct Simulation {
     pub(crate) period_start: Mark,
     /// When the last request completed, if the drive has since only finished its own work.
     pub(crate) drained_at: Option<Mark>,
+    /// The buffer's dirty pages at that time.
+    pub(crate) backlog_pages: u64,
 }
 
 impl Simulation {
@@ -74,6 +76,9 @@ impl Simulation {
         workload: Option<&Workload>,
         observer: &mut dyn Observer,
     ) -> Result<Simulation, Error> {
+        let has_hints = workload.is_some_and(Workload::has_hints);
+        let hinted = if has_hints { device.for_hints()? } else { None };
+        let device = hinted.as_ref().unwrap_or(device);
         let requests = most_requests(device, workload, options);
         refuse_if_too_large(device, requests, options)?;
         let tenants = workload.map(|it| it.tenants(first_draw(device, options.seed)));
@@ -151,6 +156,7 @@ impl Simulation {
             is_checked: options.check,
             period_start: Mark::default(),
             drained_at: None,
+            backlog_pages: 0,
         })
     }
 
@@ -172,6 +178,28 @@ impl Simulation {
         self.submitted
             .push_back(Request { arrival_ns: request.arrival_ns.max(self.now_ns()), ..request });
         self.host().admitted() + self.submitted.len() as u64 - 1
+    }
+
+    /// Precedes the first write with a hint. Under `gc.placement = "auto"` the drive is then set up
+    /// again to obey hints, which is possible only before it has run.
+    pub fn expect_hints(
+        &mut self,
+        options: &RunOptions,
+        workload: Option<&Workload>,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        let Some(device) = self.device.for_hints()? else { return Ok(()) };
+        if self.now_ns() > 0 || self.host().admitted() > 0 {
+            let problem = "this drive has already run without streams for hints";
+            let settings = ["hints", "separate"].map(|it| Setting::to("gc.placement", it));
+            return Err(Diagnostic::new("late-hint", problem)
+                .suggest("make it with {}, or with {} to ignore them", settings)
+                .into());
+        }
+        let hinted = Simulation::new(&device, options, workload, observer)?;
+        let submitted = std::mem::replace(self, hinted).submitted;
+        submitted.into_iter().for_each(|it| _ = self.submit(it));
+        Ok(())
     }
 
     /// Runs to a time. That instant stays open: what is submitted next still arrives in it.
@@ -199,11 +227,8 @@ impl Simulation {
 
     /// Serves every request, and then lets GC finish. A drive that wears out stops where it is.
     pub fn drain(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
-        self.feed_submitted(NEVER, observer)?;
-        self.serve(NEVER, observer)?;
-        let served = self.drained_at.unwrap_or_else(|| self.mark());
-        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.settle()))?;
-        self.drained_at = Some(served);
+        self.serve_all(observer)?;
+        self.settle(NEVER, observer)?;
         if !self.is_worn_out() {
             let has_allocator = self.device.allocation.strategy.plugin().is_some();
             if has_allocator && self.flash().has_waiting_writes() {
@@ -216,6 +241,29 @@ impl Simulation {
             }
         }
         Ok(())
+    }
+
+    /// Serves every request, which ends the period's time.
+    pub(crate) fn serve_all(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
+        self.feed_submitted(NEVER, observer)?;
+        self.serve(NEVER, observer)?;
+        if self.drained_at.is_none() {
+            (self.drained_at, self.backlog_pages) = (Some(self.mark()), self.dirty_pages());
+        }
+        Ok(())
+    }
+
+    /// Runs until the flash has no work left, or the clock has reached or passed a time.
+    pub(crate) fn settle(
+        &mut self,
+        until_ns: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        self.keep_on(observer, |engine| with_drive!(engine, drive => drive.settle(until_ns)))
+    }
+
+    pub(crate) fn dirty_pages(&self) -> u64 {
+        with_drive!(&self.engine, drive => drive.below.buffer.as_ref().map_or(0, |it| it.dirty_pages()))
     }
 
     /// The submitted requests that have ended since the last call, in order of ending.

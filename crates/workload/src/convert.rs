@@ -7,6 +7,7 @@ use flashlane_base::{Diagnostic, Setting};
 
 use crate::formats::five_column::{OUR_HEADER, byte_unit};
 use crate::text::SAMPLE_LINES;
+use crate::text::name_cell::name_cell;
 use crate::trace::{LEAST_REQUESTS_TO_REFUSE, Totals};
 use crate::{Draw, Error, Op, Progress, Request, Workload};
 
@@ -54,7 +55,7 @@ pub fn write(
         let time = if workload.has_times() { "arrival_ns," } else { "" };
         let hint = if extras.has_hints { ",hint" } else { "" };
         let tenant = if extras.tenant_names.is_empty() { "" } else { ",tenant" };
-        let names: Vec<_> = extras.tenant_names.iter().map(|name| csv_field(name)).collect();
+        let names: Vec<_> = extras.tenant_names.iter().map(|name| name_cell(name)).collect();
         let mut header = format!("{time}op,offset,size{hint}{tenant}\n");
         workload.for_each_batch(draw, progress, |batch, tenants| {
             text.clear();
@@ -80,13 +81,6 @@ pub fn write(
         Diagnostic::new("columns-lost", problem).remedy("csv and parquet keep hints and tenants")
     });
     Ok(lost.or(warning))
-}
-
-/// A name in quotes, and behind a blank if a spreadsheet would take it for a formula.
-fn csv_field(name: &str) -> String {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
-    let guard = if name.starts_with(['=', '+', '-', '@']) { " " } else { "" };
-    if is_plain { name.into() } else { format!("\"{guard}{}\"", name.replace('"', "'")) }
 }
 
 fn push_csv_row(

@@ -56,4 +56,5 @@ pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
 pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request, Zones};
 pub use tenant::{CacheMode, Job, Pacing, Schedule, Tenant, Terms};
+pub use text::name_cell::name_cell;
 pub use workload::Workload;

@@ -29,6 +29,26 @@ impl Workload {
         }
     }
 
+    /// Whether a tenant is a job of fio or a flow of MQSim. Those programs time what the host sees.
+    pub fn is_peers_job(&self, tenant: usize) -> bool {
+        match &self.content {
+            Content::Members(_, members) => members[tenant].1.is_peers_job(0),
+            content => matches!(content, Content::Fio(_) | Content::Flow(_)),
+        }
+    }
+
+    /// Whether some write may have a hint.
+    pub fn has_hints(&self) -> bool {
+        match &self.content {
+            Content::Trace(trace) => trace.has_hints,
+            Content::Fio(file) => file.has_hints(),
+            Content::Members(_, members) => {
+                members.iter().any(|(member, it)| member.hint != 0 || it.has_hints())
+            }
+            _ => false,
+        }
+    }
+
     /// How full MQSim's preconditioning would leave the drive, as the mean over its flows.
     pub fn initial_fill(&self) -> Option<f64> {
         let Content::Members(_, members) = &self.content else { return None };

@@ -26,7 +26,8 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
     if summary["tenants"]:
         blocks.append(_tenants(summary))
     blocks += [_columns(_latency(summary)), _labelled(*_host(summary)), _labelled(*_flash(summary))]
-    if summary["streams"] and summary["device"]["gc"]["placement"] not in ("none", "separate"):
+    placement = summary["device"]["gc"]["placement"]
+    if summary["streams"] and placement not in ("auto", "none", "separate"):
         blocks.append(_columns(_streams(summary["streams"])))
     return "\n\n".join(blocks)
 
@@ -125,8 +126,8 @@ def _host(summary: Figures) -> Iterator[Row]:
         rates = {op: buffer[f"{op}_hit_rate"] for op in ("read", "write")}
         hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
         if hits:
-            left = counted(buffer["dirty_pages"], _mapped_noun(summary))
-            yield "Buffer", f"hit by {hits}; {left} left in it"
+            left = counted(buffer["backlog_pages"], _mapped_noun(summary))
+            yield "Buffer", f"hit by {hits}; {left} in it at the last completion"
 
 
 def _flash(summary: Figures) -> Iterator[Row]:

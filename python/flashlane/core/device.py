@@ -5,11 +5,13 @@ import warnings
 from collections.abc import Mapping
 
 from flashlane._engine import Device, presets
+from flashlane.core.arguments import as_overrides, as_path
 from flashlane.core.inputs import note_inputs
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import InputError
 
 DEFAULT_PRESET = "ssd-mlc"
+_SOURCES = "a preset, a path or a Device"
 _PRESETS = dict(presets())
 
 DeviceSource = str | os.PathLike[str] | Device
@@ -30,8 +32,8 @@ def device(
 
 def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = None) -> Device:
     """The same as `device`, leaving it to the caller to show the warnings."""
-    pairs = [(key, str(value)) for key, value in flatten(overrides or {})]
-    name = source.name if isinstance(source, Device) else os.fspath(source)
+    pairs = [(key, str(value)) for key, value in flatten(as_overrides(overrides))]
+    name = source.name if isinstance(source, Device) else as_path("device", source, _SOURCES)
     if name.lower() not in _PRESETS:
         note_inputs([name])
     if isinstance(source, Device):

@@ -1,9 +1,11 @@
 """The settings of a run, and its result."""
 
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from flashlane import _engine
+from flashlane.core.arguments import as_flag
 from flashlane.diagnostics import Diagnostic, InputError, Setting
 
 if TYPE_CHECKING:
@@ -68,23 +70,23 @@ class RunSettings:
         alone: bool = False,
         fast_forward: bool = False,
     ) -> None:
-        if mode not in MODES:
+        if not isinstance(mode, str) or mode not in MODES:
             raise InputError("bad-mode", f"the mode is timed or saturated, not {mode!r}")
-        if not hasattr(seed, "__index__") or not 0 <= seed < 2**64:
+        if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**64:
             raise InputError(
                 "bad-seed", f"the seed is a whole number from 0 to 2^64 - 1, not {seed!r}"
             )
-        if not 0 < max_drive_writes <= 1e6:
-            limits = f" is above 0 and at most a million, not {max_drive_writes}"
+        if not isinstance(max_drive_writes, Real) or not 0 < float(max_drive_writes) <= 1e6:
+            limits = f" is above 0 and at most a million, not {max_drive_writes!r}"
             raise InputError("bad-max-drive-writes", (Setting("max_drive_writes"), limits))
         self.mode = mode
         self.seed = seed
-        self.check = bool(check)
-        self.steady_state = bool(steady_state or fast_forward)
-        self.fast_forward = bool(fast_forward)
+        self.check = as_flag("check", check)
+        self.fast_forward = as_flag("fast_forward", fast_forward)
+        self.steady_state = as_flag("steady_state", steady_state) or self.fast_forward
         self.max_drive_writes = max_drive_writes
         self.duration_ns = None if duration is None else _parse_duration_ns(duration)
-        self.alone = bool(alone)
+        self.alone = as_flag("alone", alone)
 
 
 def _parse_duration_ns(duration: object) -> int:

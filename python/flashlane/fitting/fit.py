@@ -4,9 +4,12 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from flashlane._engine import Device
+from flashlane.core.arguments import as_overrides, as_path, wrong_type
 from flashlane.core.device import DeviceSource
 from flashlane.core.endings import unwinding_on_endings
 from flashlane.core.inputs import guarding_inputs, note_inputs
@@ -48,11 +51,20 @@ def fit(
     for name, count in [("budget", budget), ("jobs", 1 if jobs is None else jobs)]:
         if not isinstance(count, int) or count < 1:
             raise InputError(f"bad-{name}", (Setting(name), f" is 1 or more, not {count!r}"))
+    out = None if out is None else as_path("out", out)
+    report = None if report is None else as_path("report", report)
+    if progress is not None and not callable(progress):
+        raise wrong_type("progress", "a function of (phase, done, total)", progress)
+    if base is not None and not isinstance(base, Device):
+        base = as_path("base", base, "a preset, a path or a Device")
+    if not isinstance(capacity, Real | str | None):
+        raise wrong_type("capacity", 'a number of bytes, or a size such as "960GB"', capacity)
+    overrides = as_overrides(overrides)
     tell = progress or (lambda *_: None)
 
     with guarding_inputs(), unwinding_on_endings(), ExitStack() as stack:
-        data = read_folder(Path(folder), capacity, _warn)
-        drive, given = read_base(base, overrides or {})
+        data = read_folder(Path(as_path("folder", folder)), capacity, _warn)
+        drive, given = read_base(base, overrides)
         data = with_capacity(data, None if base is None else drive)
         note_inputs(data.files)
         refuse_unwritable(it for it in (out, report) if it)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flashlane import _engine
 from flashlane._engine import ArrowTable, Device, Workload
+from flashlane.core.arguments import as_flag
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Result
 from flashlane.diagnostics import InputError
@@ -38,7 +39,11 @@ class OutputWriter:
         if window is not None and timeline is None:
             problem = "--timeline-window needs --timeline FILE.json"
             raise InputError("window-without-timeline", problem)
-        self.timeline_ns = None if timeline is None else _parse_window(window or "..")
+        self.timeline_ns = (
+            None
+            if timeline is None
+            else _parse_window(".." if window is None else str(window) or "..")
+        )
         self._report = _claim(drafts, "--report", report, (".html", ".htm"))
         self._timeline = _claim(drafts, "--timeline", timeline, (".json",))
         if report is not None:
@@ -50,7 +55,7 @@ class OutputWriter:
             from flashlane.io.request_log import request_log
 
             self.requests = drafts.enter_context(request_log(os.fspath(requests)))
-        elif requests:
+        elif as_flag("requests", requests):
             self.requests = self._batches.append
 
     def finish(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
@@ -92,7 +97,7 @@ def _claim(
 
 
 def _parse_window(text: str) -> tuple[int, int]:
-    start, dots, end = (part.strip() for part in str(text).partition(".."))
+    start, dots, end = (part.strip() for part in text.partition(".."))
     if not dots:
         raise InputError(
             "bad-timeline-window", f"--timeline-window {text}: write START..END, such as 2s..2.5s"

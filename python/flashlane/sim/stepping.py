@@ -70,7 +70,9 @@ class Simulation:
         for warning in () if isinstance(device, Device) else self.device.warnings:
             warnings.warn(warning, stacklevel=2)
         workload = None if preload is None else open_workload(preload, {})
-        self._drive = _engine.Simulation(self.device, workload, settings.seed, settings.check)
+        self._setup = workload, settings.seed, settings.check
+        self._drive = _engine.Simulation(self.device, *self._setup)
+        self._has_hints = False
 
     @property
     def now_ns(self) -> int:
@@ -113,7 +115,14 @@ class Simulation:
         row = arrival_ns, code, _whole("offset", offset), _whole("size", size), _whole("hint", hint)
         if code not in _WITHOUT_DATA:
             _check_data_size(row[3])
+        if row[4] and code == _OPS["write"]:
+            self._expect_hints()
         return self._drive.submit(row)
+
+    def _expect_hints(self) -> None:
+        if not self._has_hints:
+            self._drive.expect_hints(*self._setup)
+            self._has_hints = True
 
     def _submit_arrays(self, op: Any, *numbers: Any) -> "NDArray[np.int64]":
         import numpy as np
@@ -133,6 +142,8 @@ class Simulation:
         columns.insert(1, np.array([_code_of(str(it)) for it in names])[which])
         rows = np.stack([it.astype(np.uint64) for it in columns], axis=1)
         _check_data_size(int(rows[~np.isin(rows[:, 1], _WITHOUT_DATA), 3].max(initial=0)))
+        if rows[rows[:, 1] == _OPS["write"], 4].any():
+            self._expect_hints()
         end = self._drive.submit_rows(rows.tobytes()) + 1
         return np.arange(end - len(rows), end)
 

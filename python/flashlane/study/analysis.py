@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from flashlane.core.arguments import as_path, wrong_type
 from flashlane.diagnostics import InputError
 from flashlane.study.comparison import Comparison
 from flashlane.study.doubts import doubts, notes
@@ -92,7 +93,9 @@ def ranking(folder: str | os.PathLike[str], workload_class: str | None = None) -
 
     It covers all workloads, or those of one class.
     """
-    analysis = Analysis(load_results(folder))
+    if not isinstance(workload_class, str | None):
+        raise wrong_type("workload_class", "the name of a class", workload_class)
+    analysis = Analysis(load_results(as_path("folder", folder)))
     if workload_class is None:
         return analysis.overall
     if workload_class not in analysis.by_class:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from flashlane.core.arguments import as_flag, as_path
 from flashlane.core.inputs import guarding_inputs, refuse_input
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Progress, RunSettings
@@ -50,6 +51,7 @@ def sweep(
     Raises `InputError` for a bad study, before any run. A run that fails has its reason in the
     column `error`.
     """
+    report, progress = as_flag("report", report), as_flag("progress", progress)
     heard: list[Diagnostic] = []
 
     def hear(warning: Diagnostic) -> None:
@@ -85,7 +87,7 @@ class Sweep:
     ) -> None:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             raise InputError("bad-jobs", f"jobs is a whole number above 0, not {jobs!r}")
-        if not os.fspath(out):
+        if not as_path("out", out):
             raise InputError("no-folder-named", "the folder of results has no name", "give one")
         require_room_for_tables("a sweep")
         self._study: Study = read_study(study)

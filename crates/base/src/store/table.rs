@@ -93,7 +93,8 @@ impl<T: Pod> Table<T> {
 impl<T: Pod> Clone for Table<T> {
     fn clone(&self) -> Table<T> {
         let copy = Table::zeroed(self.length as u64, self.density);
-        let mut copy = copy.expect("the system lends address space for a copy");
+        // A clone cannot fail, so the error unwinds to the caller of the run, as a policy's does.
+        let mut copy = copy.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
         let page_bytes = MEMORY_PAGE_BYTES as usize;
         for (to, from) in copy.memory.chunks_mut(page_bytes).zip(self.memory.chunks(page_bytes)) {
             if from.iter().fold(0, |any, byte| any | byte) != 0 {

@@ -16,6 +16,7 @@ struct Entry {
     older: u32,
     newer: u32,
     segment: u32,
+    awaits_write: bool,
     changed: Changed,
 }
 
@@ -62,6 +63,12 @@ impl Cache {
             self.protected -= 1;
         }
         true
+    }
+
+    /// Says whether a write that has looked the entry up is yet to come. Returns whether one was.
+    pub fn await_write(&mut self, lpn: Lpn, awaits: bool) -> bool {
+        let place = self.places.get(lpn) as usize;
+        place != 0 && std::mem::replace(&mut self.entries[place].awaits_write, awaits)
     }
 
     pub fn peek(&mut self, lpn: Lpn) -> Option<&mut Changed> {

@@ -13,6 +13,13 @@ impl Dftl {
     pub(super) fn access(&mut self, lpn: Lpn, access: Access, port: &mut dyn FlashPort) {
         self.note_moves();
         let waiting = self.misses.find(lpn);
+        // A partial write reads its page and then writes it, and that is one lookup.
+        let is_second_half = waiting.is_none()
+            && matches!(access, Access::Write(_))
+            && self.cache.as_mut().is_some_and(|it| it.await_write(lpn, false));
+        if is_second_half {
+            return self.perform(lpn, access, port);
+        }
         let hit = waiting.is_none() && self.cache.as_mut().is_none_or(|it| it.touch(lpn));
 
         *if hit { &mut self.hit_count } else { &mut self.miss_count } += 1;
@@ -39,7 +46,12 @@ impl Dftl {
 
     fn perform(&mut self, lpn: Lpn, access: Access, port: &mut dyn FlashPort) {
         match access {
-            Access::Read(read) => return self.pages.read(read, port),
+            Access::Read(read) => {
+                if let Some(cache) = self.cache.as_mut().filter(|_| read.precedes_write) {
+                    cache.await_write(lpn, true);
+                }
+                return self.pages.read(read, port);
+            }
             Access::Write(write) => self.pages.write(&[write], port),
             Access::Trim(ticket) => self.pages.trim(lpn, ticket, port),
             Access::Unmap => self.pages.unmap(lpn..lpn + 1, |_| {}),

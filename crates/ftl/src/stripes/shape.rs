@@ -105,6 +105,8 @@ pub fn check_shape(
 #[derive(Clone)]
 pub struct Blocks {
     pub shape: Shape,
+    /// Each row of superblocks starts this many dies after the one before.
+    pub stagger: u32,
     /// The first plane of each die, with the dies taken channel first.
     first_planes: Vec<PlaneId>,
     /// If any block is bad: the good ones, by plane and then by row.
@@ -130,6 +132,7 @@ impl Blocks {
         };
         Blocks {
             shape,
+            stagger: 0,
             first_planes: (0..geometry.dies()).map(first_plane).collect(),
             good_blocks: (geometry.bad_blocks() > 0)
                 .then(|| geometry.all_planes().flat_map(good_of).collect()),
@@ -182,6 +185,7 @@ impl Blocks {
     pub fn block(&self, superblock: u32, die: u32, plane: u32) -> Pba {
         let Shape { groups, dies, rows, .. } = self.shape;
         let (row, group) = (superblock / groups, superblock % groups);
+        let die = if self.stagger == 0 { die } else { (die + row % dies * self.stagger) % dies };
         let plane = self.first_planes[(group * dies + die) as usize] + plane;
         let replaced = self
             .good_blocks

@@ -10,6 +10,9 @@ use crate::ftl::FtlCounters;
 use crate::kind::{Setup, ZoneLayout};
 use crate::stripes::Stripes;
 
+/// Steps of this share of a circle spread any number of points about evenly over it.
+const GOLDEN_SECTION: f64 = 0.618;
+
 #[derive(Clone, Copy, Default)]
 pub struct Zone {
     pub superblock: Option<u32>,
@@ -71,9 +74,12 @@ impl ZonedFtl {
             erased: (0..shape.rows).map(|row| row * shape.groups + group).collect(),
             ..Group::default()
         };
+        // Zones that are opened together start far apart, or they would all queue for one die.
+        let mut stripes = Stripes::new(shape, setup.array);
+        stripes.blocks.stagger = (f64::from(shape.dies) * GOLDEN_SECTION) as u32 | 1;
         ZonedFtl {
             layout,
-            stripes: Stripes::new(shape, setup.array),
+            stripes,
             zones: vec![Zone::default(); layout.count as usize],
             groups: (0..shape.groups).map(group).collect(),
             next_group: 0,
@@ -201,7 +207,7 @@ impl ZonedFtl {
             }
         }
         self.zones[zone as usize].finish = None;
-        port.waited(ticket, since_ns, Wait::Background);
+        port.waited(ticket, since_ns, Wait::Contention);
         port.answer(ticket, Data::NONE);
     }
 

@@ -45,6 +45,25 @@ impl Buffer {
         Buffer { kind: Kind::Eager(Eager::new(slots)), bypassed: Vec::new() }
     }
 
+    pub fn dirty_pages(&self) -> u64 {
+        match &self.kind {
+            Kind::WriteBack(buffer) => buffer.dirty_pages(),
+            Kind::Eager(buffer) => buffer.dirty_pages(),
+        }
+    }
+
+    /// From now on a write-back buffer flushes as if writes of so many pages were always waiting.
+    pub fn flush_unasked<F: Ftl + ?Sized>(
+        &mut self,
+        pages: usize,
+        ftl: &mut F,
+        flash: &mut Executor,
+    ) {
+        if let Kind::WriteBack(buffer) = &mut self.kind {
+            buffer.flush_unasked(pages, ftl, flash);
+        }
+    }
+
     pub fn take_counters(&mut self) -> BufferCounters {
         either!(self.take_counters())
     }

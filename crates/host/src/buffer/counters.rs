@@ -19,14 +19,17 @@ pub struct BufferFigures {
     pub read_hit_rate: Option<f64>,
     pub write_hit_rate: Option<f64>,
     pub dirty_pages: u64,
+    /// The dirty pages when the last request completed.
+    pub backlog_pages: u64,
 }
 
 impl BufferCounters {
-    pub fn figures(self) -> BufferFigures {
+    pub fn figures(self, backlog_pages: u64) -> BufferFigures {
         BufferFigures {
             read_hit_rate: ratio(self.read_hits as f64, self.reads as f64),
             write_hit_rate: ratio(self.write_hits as f64, self.writes as f64),
             dirty_pages: self.dirty_pages,
+            backlog_pages,
         }
     }
 }

@@ -41,11 +41,12 @@ impl Eager {
         Eager { counters, pages, slots, free_slots: slots, waiting }
     }
 
+    pub fn dirty_pages(&self) -> u64 {
+        self.slots - self.free_slots
+    }
+
     pub fn take_counters(&mut self) -> BufferCounters {
-        BufferCounters {
-            dirty_pages: self.slots - self.free_slots,
-            ..std::mem::take(&mut self.counters)
-        }
+        BufferCounters { dirty_pages: self.dirty_pages(), ..std::mem::take(&mut self.counters) }
     }
 
     pub fn restore_counters(&mut self, counters: BufferCounters) {

@@ -38,6 +38,8 @@ pub struct WriteBack {
     order: FlushOrder,
     free_slots: u64,
     flushing: usize,
+    /// The pages that it keeps on their way to flash even if no write waits.
+    least_flushing: usize,
     /// Pages without a slot, in order of arrival.
     waiting: VecDeque<Lpn>,
     lpns: Vec<Lpn>,
@@ -52,14 +54,29 @@ impl WriteBack {
             order: FlushOrder::new(policy, pages_per_block),
             free_slots,
             flushing: 0,
+            least_flushing: 0,
             waiting: VecDeque::new(),
             lpns: Vec::new(),
             batch: Vec::new(),
         }
     }
 
+    pub fn dirty_pages(&self) -> u64 {
+        self.order.len()
+    }
+
     pub fn take_counters(&mut self) -> BufferCounters {
-        BufferCounters { dirty_pages: self.order.len(), ..std::mem::take(&mut self.counters) }
+        BufferCounters { dirty_pages: self.dirty_pages(), ..std::mem::take(&mut self.counters) }
+    }
+
+    pub fn flush_unasked<F: Ftl + ?Sized>(
+        &mut self,
+        pages: usize,
+        ftl: &mut F,
+        flash: &mut Executor,
+    ) {
+        self.least_flushing = pages;
+        self.make_room(ftl, flash);
     }
 
     pub fn restore_counters(&mut self, counters: BufferCounters) {
@@ -192,7 +209,7 @@ impl WriteBack {
         }
         let Some(lpn) = self.waiting.pop_front() else {
             self.free_slots += 1;
-            return;
+            return self.make_room(ftl, flash);
         };
         let page = self.pages.entry(lpn).or_default();
         page.dirty = true;
@@ -207,7 +224,7 @@ impl WriteBack {
     /// Flushes until a slot is on its way for every waiting page, or nothing is left to flush.
     fn make_room<F: Ftl + ?Sized>(&mut self, ftl: &mut F, flash: &mut Executor) {
         let batch_pages = ftl.flush_pages();
-        while self.flushing < self.waiting.len() && self.order.len() > 0 {
+        while self.flushing < self.waiting.len().max(self.least_flushing) && self.order.len() > 0 {
             // A flush that is short of the FTL's size waits for the slots that are on their way.
             if self.flushing > 0 && batch_pages.is_some_and(|pages| self.order.len() < pages.into())
             {

@@ -1,5 +1,6 @@
 //! Which stream each unit goes to. A policy is one file, which is named in the two lists below.
 
+mod auto;
 mod dac;
 mod hints;
 mod none;
@@ -7,6 +8,7 @@ mod policy;
 mod separate;
 mod sepbit;
 
+pub use auto::AUTO;
 pub use policy::{HostWrite, PlacementKind, PlacementPolicy, PlacementSetup, Streams};
 
 pub const PLACEMENT_KINDS: &[&PlacementKind] =

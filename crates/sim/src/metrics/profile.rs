@@ -13,8 +13,8 @@ const STRETCH_DIGITS: u8 = 2;
 const BUCKET_BITS: u32 = 10;
 const SLOWEST_SHARE: f64 = 0.01;
 
-/// The six parts of a latency, in the order of the request log.
-type Parts<T> = [T; 6];
+/// The parts of a latency, in the order of the request log, with the controller apart from the queue.
+type Parts<T> = [T; 7];
 
 #[derive(Default)]
 pub struct Profiler {
@@ -121,7 +121,16 @@ fn count(buckets: &mut Vec<Bucket>, record: &RequestRecord) {
     let RequestRecord {
         queue_ns, link_ns, collection_ns, contention_ns, transfer_ns, cell_ns, ..
     } = *record;
-    let parts_ns = [queue_ns, link_ns, collection_ns, contention_ns, transfer_ns, cell_ns];
+    let controller_ns = record.controller_ns;
+    let parts_ns = [
+        queue_ns - controller_ns,
+        controller_ns,
+        link_ns,
+        collection_ns,
+        contention_ns,
+        transfer_ns,
+        cell_ns,
+    ];
     let bucket = &mut buckets[index];
     bucket.requests += 1;
     bucket.parts_ns.iter_mut().zip(parts_ns).for_each(|(sum, ns)| *sum += u128::from(ns));
@@ -160,6 +169,7 @@ mod tests {
                 size_bytes: 512,
                 latency_ns: 50_000 + collection_ns,
                 queue_ns: 0,
+                controller_ns: 0,
                 link_ns: 0,
                 collection_ns,
                 contention_ns: 0,
@@ -175,8 +185,8 @@ mod tests {
         let breakdowns = profile(700).breakdowns;
         assert_eq!(breakdowns.iter().map(|it| it.op).collect::<Vec<_>>(), ["all", "read"]);
         let rounded = |parts: Parts<f64>| parts.map(|us| (us * 1e3).round() / 1e3);
-        assert_eq!(rounded(breakdowns[0].mean_us), [0.0, 0.0, 10.0, 0.0, 0.0, 50.0]);
-        assert_eq!(rounded(breakdowns[0].slowest_us), [0.0, 0.0, 1000.0, 0.0, 0.0, 50.0]);
+        assert_eq!(rounded(breakdowns[0].mean_us), [0.0, 0.0, 0.0, 10.0, 0.0, 0.0, 50.0]);
+        assert_eq!(rounded(breakdowns[0].slowest_us), [0.0, 0.0, 0.0, 1000.0, 0.0, 0.0, 50.0]);
     }
 
     #[test]

@@ -4,17 +4,17 @@ use flashlane_base::{ratio, spread, weighted_spread};
 use flashlane_device::Device;
 use flashlane_flash::Cause;
 use flashlane_ftl::{KINDS, MapSize, Merges};
-use flashlane_host::{BufferCounters, BufferFigures};
+use flashlane_host::BufferFigures;
 use flashlane_nand::Mix;
 use flashlane_workload::Op;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::arrivals::Arrivals;
 use super::by_op::{Latency, Throughput};
 use super::detail::erase_histogram;
 use super::period::Period;
 use super::tenants::Tenants;
-use crate::queues::Account;
 
 /// Declares plain groups of figures, each a JSON object.
 macro_rules! groups {
@@ -50,6 +50,9 @@ groups! {
         throughput_bytes_per_s: Throughput,
         write_amplification: Option<f64>,
         write_amplification_bytes: Option<f64>,
+        /// Whether rates or WAF are left out, as the period is too short for them.
+        #[serde(skip)]
+        is_too_short: bool,
         flash: Flash,
         wait_us: Wait,
         fairness: Fairness,
@@ -106,8 +109,6 @@ groups! {
         longest_us: Option<f64>,
     }
     EraseCounts { mean: f64, std: f64, range: u64, plane_std: f64, }
-    /// In timed mode.
-    Arrivals { offered_iops: Option<f64>, outran_drive: bool, }
     /// What it took to reach `initial.state = "aged"`; the amplification is its last half drive-write's,
     /// or that of theory if the state was drawn, which takes no writes.
     Ageing { drive_writes: f64, moved_pages: u64, write_amplification: f64, }
@@ -158,11 +159,14 @@ impl Figures {
         let [reads, writes, trims] = [Op::Read, Op::Write, Op::Trim].map(|op| host.of(op));
         let all = host.all_latencies();
         let duration_s = period.duration_ns as f64 / 1e9;
-        let per_s = |amount: u64| ratio(amount as f64, duration_s);
+        let rated_s = period.rated_ns(device).map(|it| it as f64 / 1e9);
+        let per_s = |amount: u64| ratio(amount as f64, rated_s?);
         let busy =
             |ns: u128, units: u32| ratio(ns as f64, period.duration_ns as f64 * f64::from(units));
         let programs_for = |cause: Cause| executor.programs[cause as usize];
-        let programmed_bytes = period.programs() as f64 * f64::from(geometry.page_bytes);
+        let programmed_units = period.programmed_units(device);
+        let programmed_per =
+            |unit: u32, written: u64| ratio(programmed_units? * f64::from(unit), written as f64);
         let declared =
             KINDS.iter().flat_map(|kind| kind.statistics).map(|&name| (name, Value::Null));
         Figures {
@@ -188,8 +192,9 @@ impl Figures {
                 read: per_s(reads.bytes),
                 write: per_s(writes.bytes),
             },
-            write_amplification: period.write_amplification(),
-            write_amplification_bytes: ratio(programmed_bytes, writes.bytes as f64),
+            write_amplification: programmed_per(1, writes.pages),
+            write_amplification_bytes: programmed_per(device.logical_page_bytes(), writes.bytes),
+            is_too_short: rated_s.is_none() || writes.pages > 0 && programmed_units.is_none(),
             flash: Flash {
                 reads: flash.plane_reads.iter().sum(),
                 programs: period.programs(),
@@ -242,7 +247,7 @@ impl Figures {
             },
             erase_counts: EraseCounts::new(&flash.block_erases, device),
             mapping_table: period.map_size,
-            buffer: period.buffer.map(BufferCounters::figures),
+            buffer: period.buffer.map(|it| it.figures(period.backlog_pages)),
             ftl: declared
                 .chain(period.ftl_statistics.clone())
                 .map(|(name, value)| (name.into(), value))
@@ -269,27 +274,5 @@ impl From<Mix> for MixShares {
         let [plain, interleaved, multiplane, both] =
             [plain, interleaved, multiplane, both].map(share);
         MixShares { plain, interleaved, multiplane, both }
-    }
-}
-
-impl Arrivals {
-    pub(crate) fn of_tenant(account: &Account) -> Arrivals {
-        Arrivals::new(account.arrivals, account.last_arrival_ns, account.lag_ns, account.held)
-    }
-
-    /// From the requests that arrived over a time, and how much longer the last of them waited for a
-    /// slot than the first. Arrivals outran the drive if that is over a twentieth of the time.
-    ///
-    /// A deep queue takes a backlog in. So, of the requests that the drive `held` at the last
-    /// arrival, each beyond a usual depth adds one mean gap to the wait.
-    pub(crate) fn new(requests: u64, span_ns: u64, added_lag_ns: u64, held: u32) -> Arrivals {
-        const USUAL_DEPTH: u32 = 512;
-        let offered_iops = ratio(requests as f64, span_ns as f64 / 1e9);
-        let hidden_ns =
-            (span_ns / requests.max(1)).saturating_mul(held.saturating_sub(USUAL_DEPTH).into());
-        Arrivals {
-            offered_iops,
-            outran_drive: added_lag_ns.saturating_add(hidden_ns) > span_ns / 20,
-        }
     }
 }

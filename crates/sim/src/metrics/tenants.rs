@@ -3,8 +3,8 @@
 use flashlane_base::ratio;
 use serde::{Serialize, Serializer};
 
+use super::account::Account;
 use super::by_op::{Latency, Throughput};
-use crate::queues::Account;
 
 /// In the workload's order. As JSON, an object by name.
 #[derive(Debug, Clone)]
@@ -47,6 +47,30 @@ impl Tenants {
         Tenants(names.iter().cloned().zip(figures).collect())
     }
 
+    /// Takes the rates of saturated writers over `flush_ns` more, or leaves them out with `None`.
+    pub(crate) fn await_flush(&mut self, accounts: &[Account], flush_ns: Option<u64>) {
+        for ((_, it), _) in self.0.iter_mut().zip(accounts).filter(|it| it.1.awaits_flush()) {
+            let rated_s = flush_ns.map(|flush_ns| it.duration_s + flush_ns as f64 / 1e9);
+            let per_s = |amount: u64| ratio(amount as f64, rated_s?);
+            it.iops = per_s(it.requests.total);
+            it.throughput_bytes_per_s = Throughput {
+                read: per_s(it.requests.read_bytes),
+                write: per_s(it.requests.write_bytes),
+            };
+        }
+    }
+
+    /// Their IOPS and throughput together, as averages over a run of this length.
+    pub(crate) fn rates_over(&self, duration_s: f64) -> (Option<f64>, Throughput) {
+        let sum = |rate: fn(&TenantFigures) -> Option<f64>| {
+            let active = self.0.iter().map(|it| &it.1).filter(|it| it.duration_s > 0.0);
+            let amount: Option<f64> = active.map(|it| Some(rate(it)? * it.duration_s)).sum();
+            ratio(amount?, duration_s)
+        };
+        let read = sum(|it| it.throughput_bytes_per_s.read);
+        (sum(|it| it.iops), Throughput { read, write: sum(|it| it.throughput_bytes_per_s.write) })
+    }
+
     /// The least slowdown over the greatest.
     pub(crate) fn fairness(&self) -> Option<f64> {
         let slowdowns = || self.0.iter().filter_map(|(_, it)| it.slowdown);
@@ -62,8 +86,9 @@ impl Serialize for Tenants {
 
 impl TenantFigures {
     pub(crate) fn new(account: &Account, shared_amplification: Option<f64>) -> TenantFigures {
-        let [reads, writes, trims] = &account.by_kind;
-        let all = reads.latency.clone().merged(&writes.latency).merged(&trims.latency);
+        let [reads, writes, trims, zone_ops] = &account.by_kind;
+        let others = [writes, trims, zone_ops].into_iter();
+        let all = others.fold(reads.latency.clone(), |all, it| all.merged(&it.latency));
         let duration_s = account.duration_ns as f64 / 1e9;
         let per_s = |amount: u64| ratio(amount as f64, duration_s);
         let own_amplification = ratio(account.programs, account.written_pages as f64);

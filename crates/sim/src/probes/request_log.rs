@@ -18,6 +18,8 @@ pub struct RequestRecord {
     pub latency_ns: u64,
     /// Waiting for a slot in the drive's queue, and then for its zone and the controller.
     pub queue_ns: u64,
+    /// The part of that which it spent waiting for the controller, and in it.
+    pub controller_ns: u64,
     /// Waiting for the host link, and crossing it.
     pub link_ns: u64,
     /// Waiting behind garbage collection, merges or wear levelling.
@@ -79,6 +81,7 @@ impl Probe for RequestLog {
             size_bytes: request.size_bytes,
             latency_ns: 0,
             queue_ns: 0,
+            controller_ns: 0,
             link_ns: 0,
             collection_ns: 0,
             contention_ns: 0,
@@ -89,9 +92,9 @@ impl Probe for RequestLog {
         self.rows.push_back((record, Stage::Outstanding));
     }
 
-    fn request_started(&mut self, number: u64, start_ns: u64) {
+    fn request_started(&mut self, number: u64, now_ns: u64, start_ns: u64) {
         let (row, _) = self.row(number);
-        row.queue_ns = start_ns - row.arrival_ns;
+        (row.queue_ns, row.controller_ns) = (start_ns - row.arrival_ns, start_ns - now_ns);
     }
 
     fn link_crossed(&mut self, number: u64, length_ns: u64) {

@@ -8,13 +8,14 @@ use flashlane_base::{Diagnostic, Error, NEVER, Setting};
 use flashlane_device::Device;
 use flashlane_flash::FlashPort;
 use flashlane_ftl::Mounted;
-use flashlane_host::{Arbiter, Completion};
+use flashlane_host::{Arbiter, Completion, Room};
 use flashlane_workload::{Op, Tenant};
 
 use super::ledger::Ledger;
 use super::owners::Owners;
 use super::submission::{Submission, SubmissionQueue};
 use crate::drive::{Drive, Halt};
+use crate::metrics::Offer;
 use crate::probes::RequestLog;
 
 /// Endless jobs that are served this often in one instant, besides what fills the buffer, will
@@ -26,6 +27,8 @@ pub struct Queues<'a> {
     pub ledger: Ledger,
     queues: Vec<SubmissionQueue<'a>>,
     arbiter: Arbiter,
+    /// With unequal weights, requests wait for the controller in their queues, where weights count.
+    awaits_controller: bool,
     /// When each sleeping job next submits.
     alarms: BinaryHeap<Reverse<(u64, u32)>>,
     /// The jobs of this phase, and how many of them have not ended.
@@ -50,7 +53,7 @@ impl<'a> Queues<'a> {
         let owners = (ranges.len() > 1).then(|| Owners::new(&ranges, &addresses, requests));
         let weights = tenants.iter().flat_map(|it| it.jobs.iter().map(|_| it.terms.weight));
         let arbiter = Arbiter::new(host, weights);
-        let slots = host.queue_depth.min(host.fetch_size.unwrap_or(u32::MAX));
+        let slots = host.slots();
         let (mut names, mut queues) = (Vec::new(), Vec::new());
         for (number, Tenant { name, jobs, .. }) in (0..).zip(tenants) {
             names.push(name);
@@ -58,10 +61,15 @@ impl<'a> Queues<'a> {
                 jobs.into_iter().map(|it| SubmissionQueue::new(it, number, slots, saturates)),
             );
         }
+        let mut ledger = Ledger::new(names.len(), owners.transpose()?, addresses.user_pages());
+        for queue in &queues {
+            ledger.accounts[usize::from(queue.tenant)].depth += queue.depth.unwrap_or(0);
+        }
         Ok(Queues {
-            ledger: Ledger::new(names.len(), owners.transpose()?, addresses.user_pages()),
+            ledger,
             names,
             queues,
+            awaits_controller: arbiter.is_uneven(),
             arbiter,
             alarms: BinaryHeap::new(),
             in_phase: Vec::new(),
@@ -113,11 +121,25 @@ impl<'a> Queues<'a> {
                 self.ledger.job_ended(queue.tenant, now_ns);
             }
             if let (None, Some(arrival_ns)) = (queue.depth, queue.oldest_waiting_ns()) {
-                let lag_ns = &mut self.ledger.accounts[usize::from(queue.tenant)].lag_ns;
+                let lag_ns =
+                    &mut self.ledger.accounts[usize::from(queue.tenant)].last_arrival.lag_ns;
                 *lag_ns = (now_ns - arrival_ns).max(*lag_ns);
             }
         }
         self.ledger.end_phase();
+    }
+
+    /// What the timed jobs have offered by the end of the run, if there are any.
+    pub fn offer(&mut self, end_ns: u64) -> Result<Option<Offer>, Error> {
+        let mut sum = None;
+        for queue in self.queues.iter_mut().filter(|it| it.depth.is_none()) {
+            let Offer { requests, last_ns } = queue.offer(end_ns)?;
+            if requests > 0 {
+                let sum = sum.get_or_insert(Offer::default());
+                (sum.requests, sum.last_ns) = (sum.requests + requests, sum.last_ns.max(last_ns));
+            }
+        }
+        Ok(sum)
     }
 
     /// Runs until the phase's jobs have ended, or at most to a time. Nothing is fetched at that time.
@@ -141,7 +163,12 @@ impl<'a> Queues<'a> {
                 self.submit(number, now_ns)?;
             }
             while drive.host.has_slot()
-                && let Some(number) = self.arbiter.next_queue()
+                && let Some(number) = self.arbiter.fetch(|it| match self.awaits_controller {
+                    true => {
+                        drive.host.room_in_controller(self.queues[it as usize].next_op(), now_ns)
+                    }
+                    false => Room::Contended,
+                })
             {
                 let pauses = self.fetch(number, drive, now_ns)?;
                 self.take_completions(drive, now_ns)?;
@@ -152,7 +179,11 @@ impl<'a> Queues<'a> {
             if self.running == 0 {
                 return Ok(Halt::Done);
             }
-            let alarm_ns = self.alarms.peek().map_or(NEVER, |it| it.0.0);
+            let mut alarm_ns = self.alarms.peek().map_or(NEVER, |it| it.0.0);
+            if self.awaits_controller {
+                let rooms_ns = Op::ALL.map(|op| drive.host.fetches_from_ns(op)).into_iter();
+                alarm_ns = rooms_ns.filter(|&it| it > now_ns).fold(alarm_ns, u64::min);
+            }
             if let Some(halt) = drive.next_instant(alarm_ns.min(until_ns))? {
                 let now_ns = drive.below.flash.now_ns();
                 return self.take_completions(drive, now_ns).map(|()| halt);
@@ -208,13 +239,11 @@ impl<'a> Queues<'a> {
     ) -> Result<bool, Error> {
         let queue = &mut self.queues[number as usize];
         let (request, tenant) = (queue.fetch(), queue.tenant);
-        self.arbiter.fetched();
         if queue.depth.is_none() {
             let account = &mut self.ledger.accounts[usize::from(tenant)];
             account.arrivals += 1;
-            account.held = queue.in_drive();
-            (account.last_arrival_ns, account.lag_ns) =
-                (request.arrival_ns, now_ns - request.arrival_ns);
+            let lag_ns = now_ns - request.arrival_ns;
+            account.last_arrival.note(request.arrival_ns, lag_ns, queue.in_drive());
             if !queue.is_asleep() {
                 self.submit(number, now_ns)?;
             }

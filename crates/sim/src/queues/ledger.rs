@@ -1,28 +1,11 @@
 //! What is counted for each tenant.
 
 use flashlane_base::Lpn;
-use flashlane_host::{Completion, OpCounters};
+use flashlane_host::Completion;
 use flashlane_workload::Op;
 
 use super::owners::Owners;
-
-#[derive(Debug, Clone, Default)]
-pub struct Account {
-    /// Reads, writes, and all that carries no data.
-    pub by_kind: [OpCounters; 3],
-    /// From the end of its ramp to the end of its last job, summed over its phases.
-    pub duration_ns: u64,
-    /// The pages that it wrote while the drive's own figures were counted, and the programs that
-    /// are put down to it meanwhile.
-    pub written_pages: u64,
-    pub programs: f64,
-    /// Of its timed jobs: the requests fetched, and the last one's arrival and wait to be fetched.
-    pub arrivals: u64,
-    pub last_arrival_ns: u64,
-    pub lag_ns: u64,
-    /// The requests that the last one's job had outstanding.
-    pub held: u32,
-}
+use crate::metrics::Account;
 
 /// The part of an account that is settled when a phase ends.
 #[derive(Clone, Copy, Default)]
@@ -75,7 +58,8 @@ impl Ledger {
         let kind = match completion.op {
             Op::Read => 0,
             Op::Write | Op::Append => 1,
-            Op::Trim | Op::Reset | Op::Finish => 2,
+            Op::Trim => 2,
+            Op::Reset | Op::Finish => 3,
         };
         if kind == 1 {
             self.written_bytes += completion.size_bytes;

@@ -9,4 +9,3 @@ mod owners;
 mod submission;
 
 pub use feed::Queues;
-pub use ledger::Account;

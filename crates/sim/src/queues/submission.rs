@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use flashlane_base::{Error, NEVER};
-use flashlane_workload::{Job, Pacing, Request};
+use flashlane_workload::{Job, Op, Pacing, Request};
+
+use crate::metrics::Offer;
 
 pub struct SubmissionQueue<'a> {
     pub job: Job<'a>,
@@ -26,6 +28,7 @@ pub struct SubmissionQueue<'a> {
     /// What completes before this is part of the ramp.
     pub counts_from_ns: u64,
     is_closed: bool,
+    submitted: Offer,
 }
 
 /// What came of asking a job for a request.
@@ -59,6 +62,7 @@ impl<'a> SubmissionQueue<'a> {
             stop_ns: NEVER,
             counts_from_ns: 0,
             is_closed: false,
+            submitted: Offer::default(),
         }
     }
 
@@ -100,6 +104,8 @@ impl<'a> SubmissionQueue<'a> {
             if arrival_ns < self.stop_ns {
                 self.waiting.push_back(Request { arrival_ns, ..request });
                 self.outstanding += 1;
+                self.submitted =
+                    Offer { requests: self.submitted.requests + 1, last_ns: arrival_ns };
                 return Ok(Submission::Made);
             }
         }
@@ -107,10 +113,29 @@ impl<'a> SubmissionQueue<'a> {
         Ok(Submission::Closed)
     }
 
+    /// What a timed job has offered before a time, its backlog included. It cannot go on afterwards.
+    pub fn offer(&mut self, end_ns: u64) -> Result<Offer, Error> {
+        if self.is_closed || self.waiting.is_empty() {
+            return Ok(self.submitted);
+        }
+        let (start_ns, end_ns) = (self.start_ns, end_ns.min(self.stop_ns));
+        let rest = std::iter::from_fn(|| self.job.next_request(end_ns - start_ns).transpose());
+        let backlog = self.upcoming.take().map(Ok).into_iter().chain(rest);
+        let due =
+            |it: Request| Request { arrival_ns: start_ns.saturating_add(it.arrival_ns), ..it };
+        self.submitted.and_untaken(backlog.map(|it| it.map(due)), end_ns)
+    }
+
     /// Whether it has said when its next request is due, and waits for that time.
     #[inline]
     pub fn is_asleep(&self) -> bool {
         self.upcoming.is_some()
+    }
+
+    /// Of the request that would be fetched next.
+    #[inline]
+    pub fn next_op(&self) -> Op {
+        self.waiting[0].op
     }
 
     #[inline]

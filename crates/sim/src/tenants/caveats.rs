@@ -6,9 +6,8 @@ use flashlane_host::Arbitration;
 use flashlane_workload::{CacheMode, Job, Pacing, Tenant};
 
 use crate::caveats::age_instead;
-use crate::metrics::{Arrivals, Tenants};
+use crate::metrics::{Account, Tenants};
 use crate::options::RunOptions;
-use crate::queues::Account;
 use crate::terms::bypasses_buffer;
 
 fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
@@ -64,8 +63,11 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
         && tenants.iter().any(|it| it.terms.weight != tenants[0].terms.weight)
     {
         warnings.push(
-            Diagnostic::new("no-effect", "the tenants' weights have no effect")
-                .suggest("Add {}", [Setting::to("host.arbitration", "weighted")]),
+            Diagnostic::new(
+                "no-effect",
+                "the tenants' weights have no effect under round-robin arbitration",
+            )
+            .suggest("To obey them, use {}", [Setting::to("host.arbitration", "weighted")]),
         );
     }
     let caches_reads = |it: &&Tenant<'_>| {
@@ -99,7 +101,7 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
 /// Tenants whose figures say little: those that outran the drive, and those that have none.
 pub fn backlog_warnings(tenants: &Tenants, accounts: &[Account]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    let outran = tenants.0.iter().zip(accounts).filter(|it| Arrivals::of_tenant(it.1).outran_drive);
+    let outran = tenants.0.iter().zip(accounts).filter(|it| it.1.outran_drive());
     if let Some(names) = named(outran.map(|(tenant, _)| &tenant.0)) {
         let problem = "arrivals outran the drive. The latencies are mostly time in the host's \
                        queue, and grow with the workload's length";

@@ -1,5 +1,6 @@
 //! A run of a workload that has tenants: its phases, and each tenant's run alone.
 
+mod alone;
 mod caveats;
 mod phases;
 mod run;

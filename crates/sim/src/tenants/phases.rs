@@ -4,13 +4,13 @@ use flashlane_base::{Error, NEVER};
 use flashlane_workload::{Job, Tenant, Workload};
 
 use crate::memory::most_requests;
-use crate::metrics::Period;
+use crate::metrics::{Account, Period};
 use crate::observer::{Observer, Relay};
 use crate::options::{Mode, RunOptions};
 use crate::queues::Queues;
 use crate::simulation::Simulation;
 
-/// The period leaves out all time in which some job was still in its ramp.
+/// A whole run. The period leaves out all time in which some job was still in its ramp.
 pub fn play<'a>(
     simulation: &mut Simulation,
     workload: &Workload,
@@ -24,12 +24,50 @@ pub fn play<'a>(
     let requests = requests.filter(|_| options.duration_ns.is_none());
     let observer = &mut Relay { observer, requests, progress: None };
 
+    let mut queues = play_phases(simulation, workload, tenants, options, observer)?;
+    let end_ns = simulation.now_ns();
+    for (tenant, account) in queues.ledger.accounts.iter_mut().enumerate() {
+        account.depth *= u32::from(!workload.is_peers_job(tenant));
+    }
+    let period = if queues.is_running() {
+        simulation.cut_short(observer)?
+    } else {
+        let depth = writers_depth(&queues.ledger.accounts, simulation);
+        if let Some(depth) = depth {
+            let flush_ns = simulation.flush_backlog(depth, observer)?;
+            let writers = queues.ledger.accounts.iter_mut().filter(|it| it.awaits_flush());
+            writers.for_each(|it| it.duration_ns += flush_ns);
+        }
+        simulation.drain(observer)?;
+        simulation.charge_programs(&mut queues);
+        let period = simulation.take_period()?;
+        Period { sustained_ns: depth.map(|_| period.duration_ns), ..period }
+    };
+    queues.end_phase(end_ns);
+    simulation.report(true, observer)?;
+    Ok((period, queues))
+}
+
+/// The requests that saturated writers keep in the drive, if there are any whose rates await a flush.
+pub fn writers_depth(accounts: &[Account], simulation: &Simulation) -> Option<u32> {
+    let depths = accounts.iter().filter(|it| it.awaits_flush()).map(|it| it.depth);
+    depths.reduce(u32::saturating_add).map(|it| it.min(simulation.device().host.queue_depth))
+}
+
+/// Runs from now until the jobs have ended or the run's time is up, and leaves the last phase open.
+pub fn play_phases<'a>(
+    simulation: &mut Simulation,
+    workload: &Workload,
+    tenants: Vec<Tenant<'a>>,
+    options: &RunOptions,
+    observer: &mut dyn Observer,
+) -> Result<Queues<'a>, Error> {
     let device = simulation.device();
     let most = most_requests(device, Some(workload), options);
     let mut queues = Queues::new(tenants, device, options.mode == Mode::Saturated, most)?;
-    let (end_ns, phases) = (options.duration_ns.unwrap_or(NEVER), queues.phases());
-    let mut now_ns = 0;
-    for (index, &phase) in phases.iter().enumerate() {
+    let end_ns = options.duration_ns.unwrap_or(NEVER);
+    for (index, phase) in queues.phases().into_iter().enumerate() {
+        let now_ns = simulation.now_ns();
         if index > 0 {
             queues.end_phase(now_ns);
         }
@@ -48,19 +86,9 @@ pub fn play<'a>(
         if !simulation.is_worn_out() {
             simulation.feed_queues(&mut queues, end_ns, observer)?;
         }
-        now_ns = simulation.now_ns();
         if queues.is_running() {
             break;
         }
     }
-    let period = if queues.is_running() {
-        simulation.cut_short(observer)?
-    } else {
-        simulation.drain(observer)?;
-        simulation.charge_programs(&mut queues);
-        simulation.take_period()?
-    };
-    queues.end_phase(now_ns);
-    simulation.report(true, observer)?;
-    Ok((period, queues))
+    Ok(queues)
 }

@@ -2,17 +2,17 @@
 
 use flashlane_base::{Diagnostic, Error, Setting, ratio};
 use flashlane_device::{Device, InitialState};
-use flashlane_workload::{Tenant, Workload};
+use flashlane_workload::Workload;
 
+use super::alone::mean_latencies_us;
 use super::caveats::{backlog_warnings, refuse_options, setup_warnings};
-use super::phases::play;
+use super::phases::{play, writers_depth};
 use crate::caveats::doubt_time_unit;
 use crate::initial::first_draw;
-use crate::metrics::{Arrivals, TenantFigures, Tenants};
-use crate::observer::{Observer, ProgressOnly};
+use crate::metrics::{Account, Arrivals, Tenants};
+use crate::observer::Observer;
 use crate::options::RunOptions;
 use crate::outcome::Outcome;
-use crate::queues::Account;
 use crate::simulation::Simulation;
 
 pub(crate) fn run_tenants(
@@ -22,21 +22,30 @@ pub(crate) fn run_tenants(
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
     let (device, fill_note) = &with_own_fill(device, workload);
-    let afresh = || workload.tenants(first_draw(device, options.seed));
-    let tenants = afresh()?;
+    let tenants = workload.tenants(first_draw(device, options.seed))?;
     refuse_options(&tenants, device, options)?;
     let warnings = setup_warnings(&tenants, device);
 
     let mut simulation = Simulation::new(device, options, Some(workload), observer)?;
-    // Only ageing takes longer than a copy.
-    let aged =
-        (options.alone && device.initial.state == InitialState::Aged).then(|| simulation.fork());
-    let (period, queues) = play(&mut simulation, workload, tenants, options, observer)?;
+    let untouched = options.alone.then(|| simulation.fork());
+    let (period, mut queues) = play(&mut simulation, workload, tenants, options, observer)?;
+    let offer = queues.offer(simulation.now_ns())?;
     let (names, ledger) = (&queues.names, &queues.ledger);
-    let arrivals = arrivals(&ledger.accounts);
+    let outran_drive = ledger.accounts.iter().any(Account::outran_drive);
+    let arrivals = offer.map(|it| Arrivals { offered_iops: it.iops(), outran_drive });
     let mut outcome = Outcome::new(&mut simulation, &period, arrivals, None, ledger.written_bytes);
-    let amplification = outcome.summary.figures.write_amplification;
-    let mut figures = Tenants::new(names, &ledger.accounts, amplification);
+    let flush_ns = match writers_depth(&ledger.accounts, &simulation) {
+        Some(depth) if queues.is_running() => {
+            outcome.rate_cut_run(simulation, period, depth, observer)?
+        }
+        _ => 0,
+    };
+    let drive = &mut outcome.summary.figures;
+    let mut figures = Tenants::new(names, &ledger.accounts, drive.write_amplification);
+    figures.await_flush(&ledger.accounts, drive.iops.map(|_| flush_ns));
+    if flush_ns > 0 {
+        (drive.iops, drive.throughput_bytes_per_s) = figures.rates_over(drive.duration_s);
+    }
     outcome.warnings.retain(|it| it.code != "arrivals-outran-drive");
     outcome
         .warnings
@@ -48,23 +57,12 @@ pub(crate) fn run_tenants(
     }
     outcome.notes.extend(fill_note.clone());
 
-    let unwatched = RunOptions {
-        log_requests: false,
-        timeline_ns: None,
-        look_inside: false,
-        ..options.clone()
-    };
-    let observer = &mut ProgressOnly(observer);
-    for (index, (_, shared)) in figures.0.iter_mut().enumerate().filter(|_| options.alone) {
-        let mut simulation = match &aged {
-            Some(aged) => aged.fork(),
-            None => Simulation::new(device, &unwatched, Some(workload), observer)?,
-        };
-        let (_, queues) =
-            play(&mut simulation, workload, only(index, afresh()?), options, observer)?;
-        let alone = TenantFigures::new(&queues.ledger.accounts[index], None);
-        let means_us = shared.latency_us.all.mean.zip(alone.latency_us.all.mean);
-        shared.slowdown = means_us.and_then(|(shared, alone)| ratio(shared, alone));
+    if let Some(untouched) = untouched {
+        let alone_us = mean_latencies_us(untouched, workload, options, observer)?;
+        for ((_, shared), alone_us) in figures.0.iter_mut().zip(alone_us) {
+            let means_us = shared.latency_us.all.mean.zip(alone_us);
+            shared.slowdown = means_us.and_then(|(shared, alone)| ratio(shared, alone));
+        }
     }
     outcome.summary.tenant_fairness = figures.fairness();
     outcome.summary.tenants = Some(figures);
@@ -85,24 +83,4 @@ fn with_own_fill(device: &Device, workload: &Workload) -> (Device, Option<Diagno
             .suggest("{} overrides it", [Setting::named("initial.fill")])
     });
     (device, note)
-}
-
-/// Leaves one tenant its jobs. The others keep those of earlier phases, which prepare the drive.
-fn only(index: usize, mut tenants: Vec<Tenant<'_>>) -> Vec<Tenant<'_>> {
-    let first_phase = tenants[index].jobs.iter().map(|it| it.schedule.phase).min().unwrap_or(0);
-    for (_, other) in tenants.iter_mut().enumerate().filter(|&(other, _)| other != index) {
-        other.jobs.retain(|it| it.schedule.phase < first_phase);
-    }
-    tenants
-}
-
-/// Of all timed jobs together.
-fn arrivals(accounts: &[Account]) -> Option<Arrivals> {
-    let timed = || accounts.iter().filter(|it| it.arrivals > 0);
-    let span_ns = timed().map(|it| it.last_arrival_ns).max()?;
-    let outran_drive = timed().any(|it| Arrivals::of_tenant(it).outran_drive);
-    Some(Arrivals {
-        outran_drive,
-        ..Arrivals::new(timed().map(|it| it.arrivals).sum(), span_ns, 0, 0)
-    })
 }

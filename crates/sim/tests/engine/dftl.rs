@@ -54,3 +54,12 @@ fn translation_blocks_are_collected_too() {
     let flash = random_writes(&device, 5.0, "").summary.figures.flash;
     assert!(flash.programs_by_cause.map > device.geometry.pages());
 }
+
+#[test]
+fn a_partial_write_looks_its_entry_up_once() {
+    let device =
+        shaped([1, 1, 1, 1, 64, 64], "ftl.kind=dftl ftl.dftl.cache_size=80B initial.state=full");
+    let requests = one_by_one([0, 1, 2, 0].map(|lpn| sized(512, write(lpn))));
+    let cache = &logged(&device, &requests).0.summary.figures.ftl["map_cache"];
+    assert_eq!((cache["hit_rate"].as_f64(), cache["misses"].as_u64()), (Some(0.25), Some(3)));
+}

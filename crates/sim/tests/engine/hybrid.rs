@@ -59,8 +59,9 @@ fn block_mapping_rewrites_a_block_once_for_each_flush() {
     let (outcome, log) = logged(&drive(1, "block", ""), &[write(3)]);
     assert_eq!(upkeep(&outcome.summary.figures), [0, 0, 1, 7, 1]);
     assert_eq!(log[0].latency_ns, 7 * READ_NS + 4 * PROGRAM_NS);
+    // Pages 1, 2 and 5 leave the buffer together, and page 9 at the end of the run.
     let together = after_writing("block", "buffer.size=6KiB buffer.policy=block-lru", [5, 1, 2, 9]);
-    assert_eq!(upkeep(&together), [0, 0, 1, 5, 1]);
+    assert_eq!(upkeep(&together), [0, 0, 2, 5 + 7, 2]);
 }
 
 #[test]

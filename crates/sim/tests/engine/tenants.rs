@@ -68,11 +68,30 @@ fn queues_are_served_in_turn_or_by_weight() {
         let (outcome, log) = with_log(&one_die(settings), &tenants, for_ns(400 * READ));
         (log[..8].iter().map(|it| it.tenant).collect::<Vec<_>>(), totals(&outcome))
     };
-    assert_eq!(order("host.queue_depth=1"), (vec![0, 1, 0, 1, 0, 1, 0, 1], vec![200, 200]));
     assert_eq!(
-        order("host.queue_depth=1 host.arbitration=weighted"),
-        (vec![0, 0, 0, 1, 0, 0, 0, 1], vec![300, 100])
+        order("host.queue_depth=1 host.arbitration=round-robin"),
+        (vec![0, 1, 0, 1, 0, 1, 0, 1], vec![200, 200])
     );
+    assert_eq!(order("host.queue_depth=1"), (vec![0, 0, 0, 1, 0, 0, 0, 1], vec![300, 100]));
+}
+
+#[test]
+fn weights_share_out_the_controller_and_leave_it_no_idle_time() {
+    let limits = "controller.read_interval=1ms controller.write_interval=1ms host.queue_depth=4096";
+    let served = |reads: [u32; 2]| {
+        let [first, second] = reads.map(|it| format!("requests=1e6,reads={it}%,size=2KiB"));
+        let tenants = mix(&[(&first, &format!("{};weight=4", deep(64))), (&second, &deep(64))]);
+        let device = shaped([4, 1, 1, 1, 256, 16], limits);
+        totals(&outcome(&device, &tenants, &for_ns(2_000_000_000)))
+    };
+    // Reads and writes each pass at 1,000 a second.
+    let cases =
+        [([100, 100], [1600.0, 400.0]), ([100, 0], [2000.0; 2]), ([70, 70], [2286.0, 571.0])];
+    for (reads, expected) in cases {
+        for (found, expected) in served(reads).into_iter().zip(expected) {
+            assert_within(0.04, found as f64, expected);
+        }
+    }
 }
 
 #[test]
@@ -166,7 +185,10 @@ fn what_the_drive_will_not_do_is_a_warning() {
     assert_eq!(warnings(&run("", &deep(8))), [""; 0]);
     assert_eq!(warnings(&run("", &deep(64))), ["deeper-than-drive"]);
     assert_eq!(warnings(&run("host.fetch_size=8", &deep(64))), [""; 0]);
-    assert_eq!(warnings(&run("", &format!("{};weight=2", deep(8)))), ["no-effect"]);
+    assert_eq!(
+        warnings(&run("host.arbitration=round-robin", &format!("{};weight=2", deep(8)))),
+        ["no-effect"]
+    );
     let flood = mix(&[("requests=1000,reads=100%,size=2KiB,gap=1us", "")]);
     assert_eq!(
         warnings(&outcome(&one_die(""), &flood, &for_ns(9 * READ))),

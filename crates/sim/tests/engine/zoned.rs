@@ -146,6 +146,7 @@ fn what_a_zone_cannot_do_is_refused_with_the_request_and_the_pointer() {
     assert_refused("initial.state=full", &[first], "zone-is-full", &["request 1", "reset"]);
     assert_refused("", &[in_zone(48, Write, 0, 4)], "past-the-zones", &[]);
     assert_refused("", &[in_zone(47, Read, 252, 8)], "past-the-zones", &[]);
+    assert_refused("", &[in_zone(47, Reset, 0, 512)], "past-the-zones", &[]);
     assert_refused("", &[in_zone(0, Trim, 0, 4)], "trim-of-a-zone", &["reset"]);
 }
 
@@ -206,4 +207,13 @@ fn the_zone_that_was_opened_first_is_closed_to_open_another() {
         let words = format!("zone {zone} is {state}");
         assert_refused(limits, &requests, "off-the-write-pointer", &[&words]);
     }
+}
+
+#[test]
+fn a_tenants_resets_are_not_trims() {
+    let table =
+        "arrival_ns,op,offset,size,tenant\n0,write,0,4096,a\n1,finish,0,0,a\n2,reset,0,0,a\n";
+    let outcome = outcome(&drive(""), &experiment("csv", table), &checked(Mode::Timed));
+    let requests = &tenants_of(&outcome)[0].requests;
+    assert_eq!((requests.total, requests.writes, requests.trims), (3, 1, 0));
 }

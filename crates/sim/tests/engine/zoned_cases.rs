@@ -41,7 +41,11 @@ pub fn in_zones(requests: &[Request], device: &Device, rng: &mut impl Rng) -> Ve
                 pointers[zone] = capacity_bytes;
             }
             Op::Trim => {
-                push(Op::Reset, 0, request.size_bytes);
+                push(
+                    Op::Reset,
+                    0,
+                    request.size_bytes.min(device.addressable_bytes() - start_bytes),
+                );
                 let zones = request.size_bytes.div_ceil(zone_bytes).max(1) as usize;
                 pointers.iter_mut().skip(zone).take(zones).for_each(|it| *it = 0);
             }

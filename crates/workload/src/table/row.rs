@@ -8,6 +8,7 @@ use super::{Columns, Disk, LabelColumns, Meaning, OpNames, Scales, stages};
 use crate::Op;
 use crate::request::linux_device;
 use crate::text::line::{Delimiter, Fields, excerpt, is_number};
+use crate::text::name_cell::name_in;
 use crate::text::{LineError, number};
 use crate::trace::{Action, Event, Labels, Notice, Row, Sink};
 
@@ -95,7 +96,7 @@ impl Table {
                     "the tenant's name has a control character",
                 ));
             }
-            Some(name) => sink.tenant(name)?,
+            Some(name) => sink.tenant(&name_in(name))?,
         };
         Ok(Labels { hint, tenant })
     }

@@ -5,6 +5,7 @@ mod chunks;
 mod head;
 mod join;
 pub mod line;
+pub mod name_cell;
 pub mod number;
 mod parsed_chunk;
 mod parser;

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _STEADY_POINTS = 512
 _PHRASES = [
     "waiting in the host's queue",
+    "in the controller",
     "on the host link",
     "waiting behind collection or merges",
     "waiting behind other requests",

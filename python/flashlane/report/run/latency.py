@@ -11,9 +11,10 @@ from flashlane.report.kit import Axis, Block, Column, Figure, Table, bars, lines
 from flashlane.report.kit.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 from flashlane.report.wording import duration
 
-# In the order of the request log's columns.
+# In the order of the request log's columns, whose `queue_ns` holds the first two.
 PARTS = {
     "Host queue": GREY,
+    "Controller": GREEN,
     "Link": PURPLE,
     "Behind collection or merges": VERMILION,
     "Behind other requests": ORANGE,
@@ -64,7 +65,7 @@ def breakdown_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
         orient="row",
     )
     times = [Column(name, f"{name} (µs)", ",.1f") for name in table.columns[1:]]
-    caption = "The parts sum to the latency. --requests writes them for every request."
+    caption = "The parts sum to the latency. --requests logs them, with the first two as one."
     yield Table(table, [Column("Requests", "Requests"), *times], caption)
 
 

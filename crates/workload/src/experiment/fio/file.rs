@@ -74,6 +74,11 @@ impl JobFile {
         self.sections.iter().any(|it| is_endless(it) && !is_ended(it))
     }
 
+    pub fn has_hints(&self) -> bool {
+        let writers = self.sections.iter().filter(|it| it.spec.has(WRITE));
+        writers.map(|it| &it.spec.placement).any(|it| it.is_on || it.lifetime > 0)
+    }
+
     pub fn writes(&self) -> bool {
         self.sections.iter().any(|it| it.spec.has(WRITE) || it.log.is_some())
     }

@@ -1,0 +1,122 @@
+//! The time that a drive takes for a saturated run's requests, when it has a write buffer.
+//!
+//! A write completes once it is in the buffer, so the host finishes before the flash does. Under a
+//! lasting load the flash sets the pace, so the time to flush that backlog is part of the run.
+
+use flashlane_base::Error;
+use flashlane_flash::Probes;
+use flashlane_host::{Backend, BufferFlush};
+use flashlane_workload::Op;
+
+use crate::metrics::Period;
+use crate::observer::{Observer, ProgressOnly};
+use crate::simulation::{Engine, Simulation, with_drive};
+
+/// The flush is looked at whenever it has lasted longer by one part in this many.
+const SAMPLING: u64 = 32;
+
+impl Simulation {
+    /// The time that the drive takes for the requests of a period that has just been cut short. It
+    /// goes on unwatched to find that out, so all else must have been read from it.
+    pub(crate) fn sustained_ns_of_cut(
+        mut self,
+        cut: &Period,
+        depth: u32,
+        observer: &mut dyn Observer,
+    ) -> Result<u64, Error> {
+        if self.dirty_pages() == 0 || cut.host.of(Op::Write).pages == 0 {
+            return Ok(cut.duration_ns);
+        }
+        *self.probes() = Probes::default();
+        self.resume_period(cut.clone())?;
+        self.flush_backlog(depth, &mut ProgressOnly(observer))?;
+        let whole = self.take_period()?;
+        let [done, all] = [cut, &whole].map(|it| u128::from(it.host.all_latencies().count()));
+        Ok(cut.duration_ns.max((u128::from(whole.duration_ns) * done / all) as u64))
+    }
+
+    /// Serves every request, empties the buffer, and lengthens the period by the time that it returns.
+    /// The host has kept `depth` requests outstanding.
+    pub(crate) fn flush_backlog(
+        &mut self,
+        depth: u32,
+        observer: &mut dyn Observer,
+    ) -> Result<u64, Error> {
+        self.serve_all(observer)?;
+        let writes = self.host().counters.of(Op::Write);
+        if self.backlog_pages == 0 || writes.pages == 0 || self.is_worn_out() {
+            return Ok(0);
+        }
+        // Under load, a write-back buffer flushes a page for each one that waits.
+        let waiting_pages = (writes.pages * u64::from(depth)).div_ceil(writes.latency.count());
+        let (served_ns, overlap_ns) = (self.now_ns(), self.filling_ns());
+        self.flush_unasked(waiting_pages as usize)?;
+        let flush_ns = self.time_flush(observer)?.saturating_sub(overlap_ns);
+        self.flush_unasked(0)?;
+
+        // No die or channel can have been busy for longer than the period.
+        let ((start_ns, before), busy) = (self.period_start, self.mark().1);
+        let geometry = &self.device.geometry;
+        let busy_ns = ((busy.dies_ns - before.dies_ns).div_ceil(geometry.dies().into()))
+            .max((busy.channels_ns - before.channels_ns).div_ceil(geometry.channels.into()));
+        let end_ns = (served_ns + flush_ns).max(start_ns + busy_ns as u64);
+        self.drained_at = Some((end_ns, busy));
+        Ok(end_ns - served_ns)
+    }
+
+    /// The time in which the link and the controller filled a write-back buffer with its backlog.
+    /// The flash had to wait for that, whereas under a lasting load they work side by side.
+    fn filling_ns(&self) -> u64 {
+        let (device, writes) = (&self.device, self.host().counters.of(Op::Write));
+        if device.buffer_flush() == BufferFlush::Eager {
+            return 0;
+        }
+        let link_ns =
+            device.host.link_bytes_per_s.map_or(0.0, |it| writes.bytes as f64 * 1e9 / it as f64);
+        let controller_ns =
+            writes.latency.count() as f64 * device.controller.write_interval_ns as f64;
+        (link_ns.max(controller_ns) * (self.backlog_pages as f64 / writes.pages as f64).min(1.0))
+            as u64
+    }
+
+    fn flush_unasked(&mut self, pages: usize) -> Result<(), Error> {
+        with_drive!(&mut self.engine, drive => {
+            if let Backend { buffer: Some(buffer), ftl, flash } = &mut drive.below {
+                buffer.flush_unasked(pages, &mut **ftl, flash);
+            }
+            Ok(drive.pass_answers_up()?)
+        })
+    }
+
+    /// Lets the flash finish, and returns how long that work takes under a lasting load.
+    ///
+    /// Towards the end, dies fall idle that further writes would keep busy. So the time is twice that
+    /// of the first half of the work. Half a program is under way even on a drive that keeps up, and
+    /// is left out.
+    fn time_flush(&mut self, observer: &mut dyn Observer) -> Result<u64, Error> {
+        let program = self.device.timing.program;
+        let is_one_shot = self.device.ftl_kind.striped.is_some();
+        let program_ns = if is_one_shot { program.one_shot_ns() } else { program.mean_ns() };
+        let (start_ns, before) = self.mark();
+        let mut course = vec![(0.0, 0.0)];
+        loop {
+            let step_ns = (self.now_ns() - start_ns).max(program_ns) / SAMPLING + 1;
+            let until_ns = self.now_ns() + step_ns;
+            self.settle(until_ns, observer)?;
+            let (now_ns, busy) = self.mark();
+            course.push(((now_ns - start_ns) as f64, (busy.dies_ns - before.dies_ns) as f64));
+            if now_ns < until_ns {
+                return Ok(((2.0 * halfway_ns(&course)) as u64).saturating_sub(program_ns / 2));
+            }
+        }
+    }
+}
+
+/// When half of the work was done, given rising times with the work done by each.
+fn halfway_ns(course: &[(f64, f64)]) -> f64 {
+    let half = course[course.len() - 1].1 / 2.0;
+    course.windows(2).find(|pair| pair[1].1 > half).map_or(0.0, |pair| {
+        let [(from_ns, from), (to_ns, to)] = [pair[0], pair[1]];
+        from_ns + (to_ns - from_ns) * (half - from) / (to - from)
+    })
+}

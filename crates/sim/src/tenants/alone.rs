@@ -1,0 +1,59 @@
+//! Each tenant's run without the others.
+
+use flashlane_base::Error;
+use flashlane_workload::{Tenant, Workload};
+
+use super::phases::play_phases;
+use crate::initial::first_draw;
+use crate::metrics::TenantFigures;
+use crate::observer::{Observer, ProgressOnly};
+use crate::options::RunOptions;
+use crate::simulation::Simulation;
+
+/// The mean latency of each tenant alone, given a drive at time 0.
+///
+/// The jobs of earlier phases prepare the drive. They run once, and each tenant runs on a fork from
+/// the start of its first phase.
+pub fn mean_latencies_us(
+    mut prepared: Simulation,
+    workload: &Workload,
+    options: &RunOptions,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Option<f64>>, Error> {
+    let observer = &mut ProgressOnly(observer);
+    let draw = first_draw(prepared.device(), options.seed);
+    let mut preparing = workload.tenants(draw)?;
+    let mut tenants: Vec<_> = workload.tenants(draw)?.into_iter().enumerate().collect();
+    tenants.sort_by_key(|(_, it)| first_phase(it));
+
+    let (mut means_us, mut phase) = (vec![None; tenants.len()], 0);
+    for (index, tenant) in tenants {
+        if first_phase(&tenant) > phase {
+            phase = first_phase(&tenant);
+            let earlier = take_jobs_before(phase, &mut preparing);
+            if play_phases(&mut prepared, workload, earlier, options, observer)?.is_running() {
+                break;
+            }
+        }
+        let queues = play_phases(&mut prepared.fork(), workload, vec![tenant], options, observer)?;
+        means_us[index] = TenantFigures::new(&queues.ledger.accounts[0], None).latency_us.all.mean;
+    }
+    Ok(means_us)
+}
+
+fn first_phase(tenant: &Tenant<'_>) -> u32 {
+    tenant.jobs.iter().map(|it| it.schedule.phase).min().unwrap_or(0)
+}
+
+fn take_jobs_before<'a>(phase: u32, tenants: &mut [Tenant<'a>]) -> Vec<Tenant<'a>> {
+    let earlier_part = |it: &mut Tenant<'a>| {
+        let jobs: Vec<_> = it.jobs.extract_if(.., |job| job.schedule.phase < phase).collect();
+        (!jobs.is_empty()).then(|| Tenant {
+            name: it.name.clone(),
+            terms: it.terms.clone(),
+            range: it.range.clone(),
+            jobs,
+        })
+    };
+    tenants.iter_mut().filter_map(earlier_part).collect()
+}
