@@ -139,10 +139,7 @@ impl Sink {
     /// Numbers named disks as they appear. All of a file with such names must go through one sink.
     pub fn disk(&mut self, name: &str) -> u32 {
         let next = self.disks.len() as u32;
-        self.disks.get(name).copied().unwrap_or_else(|| {
-            self.disks.insert(name.into(), next);
-            next
-        })
+        *self.disks.entry(name.to_lowercase()).or_insert(next)
     }
 
     /// Whether this line gave a request such as a number that lost its last digits would make.
