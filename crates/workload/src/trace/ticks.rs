@@ -75,8 +75,7 @@ pub fn find(store: &Store, clock: Clock, monitor: &Monitor) -> Result<Option<u64
         (end_ns, previous, requests, ticks) = (time_ns, sharing, requests + sharing, ticks + 1);
     }
     // Finer digits may hide a coarse clock. Unlike planned bursts, its ticks hold uneven numbers.
-    let is_hidden = step_ns >= LEAST_HIDDEN_TICK_NS
-        && step_ns <= SECOND_NS
+    let is_hidden = (LEAST_HIDDEN_TICK_NS..=SECOND_NS).contains(&step_ns)
         && ticks >= LEAST_HIDDEN_TICKS
         && requests >= LEAST_REQUESTS_IN_A_TICK * ticks
         && 2 * changes > ticks;
