@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import subprocess
+from collections import Counter
 from itertools import groupby
 
 import pytest
@@ -76,6 +77,12 @@ EXACT = [
     "size=32k fdatasync=1",
     "size=256k io_size=64k zonemode=strided zonesize=8k zoneskip=24k",
     "size=128k zonemode=strided zonesize=16k zonerange=8k",
+    "rw=write zonemode=zbd zonesize=16k zonecapacity=8k size=64k loops=2",
+    "rw=write size=100k nrfiles=3",
+    "rw=trimwrite size=256k number_ios=3 loops=2 io_size=50%",
+    "ioengine=posixaio rw=write filesize=96k size=48k loops=2",
+    "ioengine=psync rw=write filesize=96k size=48k loops=2",
+    "ioengine=psync rw=write size=32k io_size=80k verify=crc32c",
     "size=64k iodepth=4 iodepth_low=2 thinktime=10",
 ]
 # These go by the size of the drive, for which an empty file of that size stands.
@@ -210,6 +217,25 @@ def test_a_random_job_makes_requests_like_those_of_fio(logs, job, options):
         names.remove("distinct steps")
     expected = {name: theirs.get(name, 0) for name in names}
     assert {name: ours.get(name, 0) for name in names} == pytest.approx(expected, abs=0.06)
+
+
+def test_jobs_share_the_files_that_they_share_in_fio(tmp_path):
+    sections = [
+        ("a", "numjobs=2"),
+        ("a", ""),
+        ("b", "name=a"),
+        ("c", "filename=x numjobs=2"),
+        ("d", "filename=x"),
+        ("e", "filename_format=f.$jobnum numjobs=3"),
+        ("f", "filename_format=f.$filenum"),
+    ]
+    job = tmp_path / "job.fio"
+    job.write_text("".join(job_text(n, f"size=4k write_iolog=log {it}") for n, it in sections))
+    subprocess.run(["fio", job, "--output=report"], cwd=tmp_path, check=True, timeout=60)
+    rows = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
+    theirs = Counter(it[1] for it in rows if it[2] == "read")
+    ours = Counter(it.offset for it in listed(job, DRIVE))
+    assert sorted(ours.values()) == sorted(theirs.values()) == [1, 1, 1, 1, 2, 2, 3]
 
 
 @pytest.mark.parametrize("options", AMPLIFYING)

@@ -46,6 +46,14 @@ def test_a_reader_of_zones_reads_flash(run, state):
     assert summary["tenants"]["r"]["latency_us"]["read"]["mean"] > 30
 
 
+def test_a_replayed_log_that_folds_onto_itself_is_refused(run, tmp_path):
+    drive_bytes = flashlane.device("ssd-mlc", small("full")).capacity_bytes
+    rows = [f"{n} disk write {n * drive_bytes} {4 << 20}\n" for n in range(4)]
+    (tmp_path / "log").write_text("fio version 3 iolog\n" + "".join(rows))
+    with pytest.raises(flashlane.InputError, match="other data of its own"):
+        run("[a] read_iolog=log", overrides=small("full"))
+
+
 def test_the_field_jobs_hold(cli, samples):
     folder = samples / "field"
     rows = [it.split("\t") for it in (folder / "CASES.tsv").read_text().splitlines()]

@@ -89,6 +89,9 @@ impl Workload {
             Content::Trace(trace) if self.options.wrap.is_none() => {
                 trace.check_folding(draw.capacity_bytes)
             }
+            Content::Fio(file) if self.options.wrap.is_none() => {
+                file.logs().try_for_each(|log| log.check_folding(draw.capacity_bytes))
+            }
             Content::Members(_, members) => {
                 let ranges = lay_out(&members.iter().map(|it| &it.0).collect::<Vec<_>>(), draw)?;
                 members.iter().zip(ranges).try_for_each(|((member, workload), range)| {

@@ -148,6 +148,10 @@ impl Workload {
     pub fn check_times(&self) -> Result<(), Error> {
         match &self.content {
             Content::Trace(trace) => trace.corrupt_time.clone().map_or(Ok(()), |it| Err(it.into())),
+            Content::Fio(file) => file
+                .logs()
+                .find_map(|log| log.corrupt_time.clone())
+                .map_or(Ok(()), |it| Err(it.into())),
             Content::Members(_, members) => members
                 .iter()
                 .filter(|(member, _)| member.pacing.is_none_or(|it| it == Pacing::Timed))
@@ -177,6 +181,9 @@ impl Workload {
         match &self.content {
             Content::Trace(trace) if self.options.refuses_out_of_range() => {
                 trace.check_range(capacity_bytes)
+            }
+            Content::Fio(file) if self.options.refuses_out_of_range() => {
+                file.logs().try_for_each(|log| log.check_range(capacity_bytes))
             }
             Content::Generated(spec)
                 if self.options.refuses_out_of_range()
@@ -208,9 +215,7 @@ impl Workload {
                 hash.update(
                     format!("{} {:?}", file.canonical_text(), self.options.limit).as_bytes(),
                 );
-                for log in file.sections.iter().filter_map(|it| it.log.as_ref()) {
-                    hash_requests(Feed::trace(log.trace(), None), &mut hash);
-                }
+                file.logs().for_each(|log| hash_requests(Feed::trace(log, None), &mut hash));
             }
             Content::Flow(flow) => {
                 hash.update(format!("{flow:?} {:?}", self.options.limit).as_bytes())

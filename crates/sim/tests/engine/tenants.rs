@@ -243,7 +243,8 @@ fn exitall_ends_the_phase_with_its_first_job() {
     let device = one_die("timing.read=47025ns initial.state=full");
     let jobs = "[noise]\nrate_iops=100\n[late]\nstartdelay=9\n[probe]\nexitall\nruntime=25ms\n\
                 [next]\nstonewall\nruntime=1ms\n";
-    let outcome = outcome(&device, &fio_jobs(jobs), &checked(Mode::Timed));
+    let options = RunOptions { alone: true, ..checked(Mode::Timed) };
+    let outcome = outcome(&device, &fio_jobs(jobs), &options);
     // The noise reads at 0, 10 and 20 ms, and the probe has the rest of the die's time.
     assert_eq!(totals(&outcome), [3, 0, 247, 10]);
 }

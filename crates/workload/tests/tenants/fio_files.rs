@@ -47,6 +47,8 @@ fn sections_are_tenants_with_their_times_and_phases() {
     let Schedule { delay_ns, runtime_ns, .. } = tenants[2].jobs[0].schedule;
     assert_eq!((delay_ns, runtime_ns), (SECOND_NS, Some(2 * SECOND_NS)));
     assert!(workload.needs_duration());
+    assert!(open(&fio("[a] time_based exitall [b] time_based")).unwrap().needs_duration());
+    assert!(!open(&fio("[a] time_based exitall [b]")).unwrap().needs_duration());
     assert!(!open(&fio("[a] time_based runtime=1")).unwrap().needs_duration());
 }
 

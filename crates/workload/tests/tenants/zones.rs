@@ -124,6 +124,8 @@ fn jobs_share_the_open_zones_within_a_phase_and_from_one_to_the_next() {
 fn a_job_that_writes_reads_only_what_is_written() {
     assert_eq!(run(&fio("[a] rw=randwrite size=4z verify=md5"), 0).unwritten_reads, 0);
     assert_eq!(run(&fio("[a] rw=randrw time_based"), 0).unwritten_reads, 0);
+    let mixed = run(&fio("[a] rw=rw rwmixread=90 ioengine=libaio size=2z"), 0);
+    assert_eq!((mixed.unwritten_reads, mixed.reads + mixed.written_bytes / 4096), (0, 300));
     assert!(run(&fio("[a] rw=randrw time_based read_beyond_wp=1"), 0).unwritten_reads > 100);
 }
 

@@ -9,6 +9,10 @@ use super::random_map::RandomMap;
 use super::spec::{READ, Spec, TRIM, Traffic, WRITE};
 use crate::generator::Random;
 
+/// fio takes the next free block when it draws a used one. From this many blocks on, that puts under
+/// 1% of requests in sequence, and a shuffle can stand for it.
+const LEAST_SHUFFLED: u64 = 1 << 12;
+
 /// What the cursors of a job's files share.
 pub struct Shared<'a> {
     pub spec: &'a Spec,
@@ -78,7 +82,7 @@ impl Cursor {
                 Source::Cycle { order: Permutation::new(count.max(1), random), count, drawn: 0 }
             }
             None if !spec.uses_random_map() => Source::Any,
-            None if (READ..=TRIM).all(is_one_block) => {
+            None if count >= LEAST_SHUFFLED && (READ..=TRIM).all(is_one_block) => {
                 Source::Shuffled { order: None, count, drawn: 0 }
             }
             None => Source::Mapped(RandomMap::new(count)),

@@ -16,6 +16,7 @@ use super::spec::{READ, Service, TRIM, Traffic, WRITE, ZoneMode};
 use crate::MAX_REQUEST_BYTES;
 use crate::experiment::document::{Document, Remarks};
 use crate::tenant::MAX_JOBS;
+use crate::trace::Trace;
 
 #[derive(Debug)]
 pub struct JobFile {
@@ -66,12 +67,12 @@ impl JobFile {
     }
 
     pub fn needs_duration(&self) -> bool {
-        let is_endless = |it: &Section| it.spec.time_based && it.spec.runtime_ns == 0;
-        let is_ended = |section: &Section| {
-            let ends_it = |other: &Section| other.phase == section.phase && !is_endless(other);
-            section.spec.exitall && self.sections.iter().any(ends_it)
-        };
-        self.sections.iter().any(|it| is_endless(it) && !is_ended(it))
+        self.sections.iter().any(|it| it.spec.never_ends() && !it.spec.exitall)
+    }
+
+    /// What its jobs replay.
+    pub fn logs(&self) -> impl Iterator<Item = &Trace> {
+        self.sections.iter().filter_map(|it| it.log.as_ref()).map(Log::trace)
     }
 
     pub fn has_hints(&self) -> bool {

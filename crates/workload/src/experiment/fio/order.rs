@@ -23,9 +23,11 @@ pub fn order(sections: &mut [Section]) -> Result<(), Diagnostic> {
             section.phase = group_phase.max(awaited.phase + 1);
         }
     }
-    // One job's `exitall` holds for all of fio.
+    // One job's `exitall` holds for all of fio, but only a job that ends can end the others.
     let exitall = sections.iter().any(|it| it.spec.exitall);
-    sections.iter_mut().for_each(|it| it.spec.exitall = exitall);
+    let ending: Vec<_> =
+        sections.iter().filter(|it| !it.spec.never_ends()).map(|it| it.phase).collect();
+    sections.iter_mut().for_each(|it| it.spec.exitall = exitall && ending.contains(&it.phase));
     (0..sections.len()).try_for_each(|index| check(sections, index))
 }
 

@@ -245,6 +245,10 @@ impl Spec {
         self.randrepeat && self.randseed.is_none()
     }
 
+    pub fn never_ends(&self) -> bool {
+        self.time_based && self.runtime_ns == 0
+    }
+
     pub fn is_rate_limited(&self) -> bool {
         self.bytes_per_s.iter().chain(&self.iops).any(|&rate| rate > 0)
     }

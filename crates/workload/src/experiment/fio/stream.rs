@@ -108,14 +108,15 @@ impl<'a> Stream<'a> {
         Request { arrival_ns: self.pace.issue(direction, request.size_bytes, now_ns), ..request }
     }
 
-    /// The next request of the pass, with its address on the drive.
+    /// The next request of the pass, with its address on the drive. A job that also writes zones does
+    /// so whenever it has found nothing to read.
     #[inline]
-    fn draw(&mut self, now_ns: u64) -> Option<Request> {
+    fn draw(&mut self, now_ns: u64, found_nothing: bool) -> Option<Request> {
         let (spec, pace) = (self.spec, &self.pace);
         let needs_data = self.zoned.is_some() && !spec.read_beyond_wp && spec.has(WRITE);
         let direction = |cursor: &Cursor, random: &mut Random| match spec.traffic {
             Traffic::Only(direction) => direction,
-            Traffic::ReadsAndWrites if !needs_data || cursor.has_written() => {
+            Traffic::ReadsAndWrites if !needs_data || cursor.has_written() && !found_nothing => {
                 let drawn = usize::from(random.random_range(0..100) >= spec.read_percent);
                 if spec.has(1 - drawn) { pace.choose(drawn, 1 - drawn, now_ns) } else { drawn }
             }
@@ -127,11 +128,15 @@ impl<'a> Stream<'a> {
         match &mut self.zoned {
             None => request.offset_bytes += self.walk.cursor().extent.shift,
             Some(zoned) if direction == READ => {
-                let read = zoned.read(spec, request);
-                request = read.or_else(|| {
+                let Some(read) = zoned.read(spec, request) else {
+                    if needs_data {
+                        self.walk.cursor().go_on_reading_at(offset_bytes);
+                        return self.draw(now_ns, true);
+                    }
                     self.walk.end_file();
-                    None
-                })?;
+                    return None;
+                };
+                request = read;
                 self.walk.cursor().go_on_reading_at(zoned.end_of(&request));
             }
             Some(_) => {}
@@ -183,11 +188,12 @@ impl Requests for Stream<'_> {
         }
         loop {
             match self.stage {
-                Stage::Drawing => match (!self.is_pass_over()).then(|| self.draw(now_ns)).flatten()
-                {
-                    None => self.end_pass(),
-                    request => return Ok(request),
-                },
+                Stage::Drawing => {
+                    match (!self.is_pass_over()).then(|| self.draw(now_ns, false)).flatten() {
+                        None => self.end_pass(),
+                        request => return Ok(request),
+                    }
+                }
                 Stage::ReadingBack => {
                     if let Some((offset_bytes, size_bytes)) = self.written.pop() {
                         let read = Request { offset_bytes, size_bytes, ..Request::default() };
