@@ -241,7 +241,7 @@ def test_jobs_share_the_files_that_they_share_in_fio(tmp_path):
 @pytest.mark.parametrize("options", AMPLIFYING)
 def test_a_job_causes_the_waf_of_fios_log(logs, job, options):
     rows = (
-        f"{n * 10**7},{it.op},{it.offset},{it.size}\n"
+        f"{n * 10**8},{it.op},{it.offset},{it.size}\n"
         for n, it in enumerate(end_to_end(logs[options]))
     )
     log = job.with_name("log.csv")

@@ -9,9 +9,10 @@ import flashlane
 
 @pytest.fixture
 def run(tmp_path):
-    def run(words, device="ssd-mlc", overrides=None):
+    def run(words, device="ssd-mlc", overrides=None, **options):
         (tmp_path / "job.fio").write_text("\n".join(words.split()))
-        return flashlane.run(tmp_path / "job.fio", flashlane.device(device, overrides)).summary
+        drive = flashlane.device(device, overrides)
+        return flashlane.run(tmp_path / "job.fio", drive, **options).summary
 
     return run
 
@@ -41,7 +42,8 @@ def test_passes_in_one_order_leave_gc_nothing_to_move(run):
 @pytest.mark.parametrize("state", ["empty", "reads"])
 def test_a_reader_of_zones_reads_flash(run, state):
     jobs = "[global] ioengine=io_uring zonemode=zbd time_based runtime=20ms [w] rw=write bs=128k"
-    summary = run(f"{jobs} [r] rw=randread", "zns", {"initial.state": state})
+    summary = run(f"{jobs} [r] rw=randread", "zns", {"initial.state": state}, alone=True)
+    assert summary["tenants"]["r"]["slowdown"] is None
     # Sensing a page takes tens of microseconds, and an unwritten one is answered in a few.
     assert summary["tenants"]["r"]["latency_us"]["read"]["mean"] > 30
 

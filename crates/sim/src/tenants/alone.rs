@@ -5,18 +5,19 @@ use flashlane_workload::{Tenant, Workload};
 
 use super::phases::play_phases;
 use crate::initial::first_draw;
-use crate::metrics::TenantFigures;
+use crate::metrics::{Account, TenantFigures};
 use crate::observer::{Observer, ProgressOnly};
 use crate::options::RunOptions;
 use crate::simulation::Simulation;
 
-/// The mean latency of each tenant alone, given a drive at time 0.
+/// The mean latency of each tenant alone, given a drive at time 0 and the `shared` run.
 ///
 /// The jobs of earlier phases prepare the drive. They run once, and each tenant runs on a fork from
 /// the start of its first phase.
 pub fn mean_latencies_us(
     mut prepared: Simulation,
     workload: &Workload,
+    shared: &[Account],
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Vec<Option<f64>>, Error> {
@@ -24,16 +25,21 @@ pub fn mean_latencies_us(
     let draw = first_draw(prepared.device(), options.seed);
     let mut preparing = workload.tenants(draw)?;
     let mut tenants: Vec<_> = workload.tenants(draw)?.into_iter().enumerate().collect();
+    tenants.retain(|(_, it)| it.jobs.iter().all(|job| !job.schedule.follows_writers));
     tenants.sort_by_key(|(_, it)| first_phase(it));
 
     let (mut means_us, mut phase) = (vec![None; tenants.len()], 0);
-    for (index, tenant) in tenants {
+    for (index, mut tenant) in tenants {
         if first_phase(&tenant) > phase {
             phase = first_phase(&tenant);
             let earlier = take_jobs_before(phase, &mut preparing);
             if play_phases(&mut prepared, workload, earlier, options, observer)?.is_running() {
                 break;
             }
+        }
+        // A job that another would have ended runs for as long as it did beside that one.
+        for job in tenant.jobs.iter_mut().filter(|it| it.schedule.ends_with_others) {
+            job.schedule.runtime_ns.get_or_insert(shared[index].duration_ns);
         }
         let queues = play_phases(&mut prepared.fork(), workload, vec![tenant], options, observer)?;
         means_us[index] = TenantFigures::new(&queues.ledger.accounts[0], None).latency_us.all.mean;

@@ -58,7 +58,7 @@ pub(crate) fn run_tenants(
     outcome.notes.extend(fill_note.clone());
 
     if let Some(untouched) = untouched {
-        let alone_us = mean_latencies_us(untouched, workload, options, observer)?;
+        let alone_us = mean_latencies_us(untouched, workload, &ledger.accounts, options, observer)?;
         for ((_, shared), alone_us) in figures.0.iter_mut().zip(alone_us) {
             let means_us = shared.latency_us.all.mean.zip(alone_us);
             shared.slowdown = means_us.and_then(|(shared, alone)| ratio(shared, alone));

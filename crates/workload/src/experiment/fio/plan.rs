@@ -78,9 +78,6 @@ impl<'a> Planner<'a> {
         if let Some(zones) = self.draw.zones {
             queues = share_out(queues, zones.max_open)?;
         }
-        for queue in &queues {
-            self.find_data(queue, &queues, file)?;
-        }
         let is_followed = file.sections.iter().any(|it| it.phase > phase && it.spec.has(WRITE));
         let mut sweepers = Vec::new();
         for queue in &queues {
@@ -90,7 +87,8 @@ impl<'a> Planner<'a> {
                 is_followed && self.draw.zones.is_some() && queue.section.spec.has(WRITE);
             let left_open = may_leave_open.then(Arc::default);
             sweepers.extend(left_open.clone().map(|zones| (index, zones)));
-            self.add_job(index, queue, left_open)?;
+            let follows_writers = self.find_data(queue, &queues, file)?;
+            self.add_job(index, queue, left_open, follows_writers)?;
         }
         let writers =
             queues.iter().filter(|it| it.section.spec.has(WRITE) && self.draw.zones.is_some());
@@ -114,20 +112,21 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Sees to it that a job that only reads zones can find data in them.
+    /// Sees to it that a job that only reads zones can find data in them. Returns whether other jobs
+    /// must write that data.
     fn find_data(
         &mut self,
         queue: &Queue,
         queues: &[Queue],
         file: &JobFile,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<bool, Diagnostic> {
         let (section, range) = (queue.section, &queue.range);
-        let Some(zones) = zones_of(section, self.draw)? else { return Ok(()) };
+        let Some(zones) = zones_of(section, self.draw)? else { return Ok(false) };
         if section.spec.changes_data() || section.spec.read_beyond_wp || section.log.is_some() {
-            return Ok(());
+            return Ok(false);
         }
         let writers = queues.iter().filter(|it| it.section.spec.has(WRITE)).map(|it| &it.range);
-        let mut written = self.written.iter().chain(writers);
+        let written = self.written.iter().chain(writers);
         let has_writer = match self.draw.zones {
             Some(_) => written.clone().any(|it| it.start < range.end && range.start < it.end),
             None => file.sections.iter().any(|it| it.phase <= section.phase && it.spec.has(WRITE)),
@@ -136,7 +135,7 @@ impl<'a> Planner<'a> {
             for zone in range.clone().filter(|zone| !written.clone().any(|it| it.contains(zone))) {
                 self.pointers.set_full(zone * zones.size_bytes, zones.capacity_bytes);
             }
-            if !written.any(|it| it == range) && !has_writer {
+            if !has_writer {
                 self.written.push(range.clone());
             }
         } else if range.start >= zones.initially_full && !has_writer {
@@ -150,7 +149,7 @@ impl<'a> Planner<'a> {
                 None => error.remedy("write them in an earlier job, or add read_beyond_wp=1"),
             }));
         }
-        Ok(())
+        Ok(has_writer && range.end > zones.initially_full)
     }
 
     fn add_job(
@@ -158,6 +157,7 @@ impl<'a> Planner<'a> {
         index: usize,
         queue: &Queue<'a>,
         left_open: Option<Arc<Mutex<Vec<u64>>>>,
+        follows_writers: bool,
     ) -> Result<(), Diagnostic> {
         let spec = &queue.section.spec;
         let zones = zones_of(queue.section, self.draw)?;
@@ -210,6 +210,7 @@ impl<'a> Planner<'a> {
             runtime_ns: (spec.runtime_ns > 0).then_some(spec.runtime_ns),
             is_endless: spec.time_based && self.limit.is_none(),
             ends_with_others: spec.exitall,
+            follows_writers,
             refill_depth: refill_depth(spec).map(|depth| (depth * queue.copies) as u32),
             pacing: Pacing::Saturated { queue_depth: Some((spec.iodepth * queue.copies) as u32) },
         };
