@@ -64,6 +64,7 @@ def test_the_parts_are_those_of_the_request_log(page, aged):
     for name, rows in [("mean", log), ("slowest 1%", log.top_k(20, by="latency_ns"))]:
         row = column(table, "Requests").index(f"All requests, {name}")
         times_us = [float(shown[title][row].replace(",", "")) for title in titles]
+        times_us[:2] = [sum(times_us[:2])]  # The log's `queue_ns` includes the controller.
         expected = [ns / 1000 for ns in rows.mean().row(0)]
         assert times_us[-1] == pytest.approx(expected[-1], rel=1e-3)
         assert times_us == pytest.approx(
