@@ -72,11 +72,11 @@ class RunSettings:
     ) -> None:
         if not isinstance(mode, str) or mode not in MODES:
             raise InputError("bad-mode", f"the mode is timed or saturated, not {mode!r}")
-        if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**64:
+        if not isinstance(seed, int | Integral) or not 0 <= int(seed) < 2**64:
             raise InputError(
                 "bad-seed", f"the seed is a whole number from 0 to 2^64 - 1, not {seed!r}"
             )
-        if not isinstance(max_drive_writes, Real) or not 0 < float(max_drive_writes) <= 1e6:
+        if not isinstance(max_drive_writes, float | Real) or not 0 < float(max_drive_writes) <= 1e6:
             limits = f" is above 0 and at most a million, not {max_drive_writes!r}"
             raise InputError("bad-max-drive-writes", (Setting("max_drive_writes"), limits))
         self.mode = mode
