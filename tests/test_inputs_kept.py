@@ -1,11 +1,13 @@
 """No command or call replaces a file that it reads."""
 
 import os
+import shutil
 
 import pytest
 
 import flashlane
 from drives import PAGE
+from pages import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -18,6 +20,8 @@ FILES = {
     "mix.toml": '[tenants.a]\nworkload = "t.csv"\n[tenants.b]\nworkload = "job.fio"\n',
     "job.fio": "[job]\ninclude part.html\n",
     "part.html": "rw=write\nsize=64k\n",
+    "replay.fio": "[job]\nread_iolog=fio.log\n",
+    "fio.log": "fio version 2 iolog\ndisk add\ndisk open\ndisk write 0 8192\n",
     "table.json": "1",
     "helper.py": "",
     "plugin.py": "import helper; open('table.json').close()",
@@ -48,6 +52,7 @@ def unchanged_files(tmp_path, monkeypatch):
         "run t.csv --plugin plugin.py --timeline table.json",
         "trace convert mix.toml t.csv",
         "trace convert mix.toml job.fio",
+        "trace convert replay.fio fio.log",
         "trace convert - t.csv",
         "trace convert t.csv d.toml --device d.toml",
     ],
@@ -93,6 +98,18 @@ def test_a_sweep_refuses_before_it_runs(tmp_path):
     with pytest.raises(flashlane.InputError, match="is an input"):
         flashlane.sweep({"workloads": "mix.toml", "device": "d.toml"}, "out")
     assert not list(tmp_path.glob("out/*/v1/*.json"))
+
+
+@pytest.mark.parametrize("out", ["measured/common.inc", "measured/points.csv", "d.toml"])
+def test_a_fit_refuses(tmp_path, out):
+    shutil.copytree(ROOT / "tests/stored/v2/measured", "measured")
+    (tmp_path / "measured/common.inc").write_text("direct=1\n")
+    with open("measured/read.fio", "a") as job:
+        job.write("include common.inc\n")
+    (tmp_path / "d.toml").write_text('base = "nvme-tlc"')
+    with pytest.raises(flashlane.InputError, match="is an input"):
+        flashlane.fit("measured", out, base="d.toml", budget=1)
+    (tmp_path / "d.toml").write_text(DRIVE)
 
 
 def test_the_input_of_one_call_may_be_the_output_of_the_next():

@@ -313,3 +313,19 @@ def test_advice_is_worded_as_study_keys_and_like_warnings_are_grouped(tmp_path, 
     guesses = [line.split(": ")[1:3] for line in said.splitlines() if "time_unit" in line]
     assert guesses[0][0] == "guessed.trace" and guesses[-2] == ["again", "guessed.trace"]
     assert "check time_unit" in outrun
+
+
+def test_a_change_to_a_file_that_a_workload_names_is_a_new_run(tmp_path):
+    files = {
+        "a.csv": "arrival_ns,op,offset,size\n0,write,0,8192\n",
+        "size.inc": "bs=8192\n",
+        "fio.log": "fio version 2 iolog\ndisk add\ndisk open\ndisk write 0 8192\n",
+        "mix.toml": '[tenants.a]\nworkload = "a.csv"\n',
+        "job.fio": "[job]\nrw=write\nsize=1m\nnumber_ios=1\ninclude size.inc\n",
+        "replay.fio": "[job]\nread_iolog=fio.log\n",
+    }
+    study = study_of("D", workloads=[tmp_path / it for it in [*files][3:]])
+    for size in (8192, 16384):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text.replace("8192", str(size)))
+        assert sweep(study, tmp_path / "out")["requests.write_bytes"].to_list() == [size] * 3
