@@ -139,7 +139,7 @@ def test_a_study_past_a_limit_is_refused(fails, tmp_path):
 def test_a_run_that_would_not_fit_is_refused_with_the_estimate(fails, cli, tmp_path):
     keys = "--set geometry.blocks_per_plane=32768 --set initial.state=aged"
     fails(f"run {SHORT} {keys} --requests log.csv", "would need about 8", "MiB are available")
-    large = '[set]\ninitial.state = "full"\n[vary]\ngeometry.blocks_per_plane = [64, 32768]'
+    large = '[set]\ninitial.state = "aged"\n[vary]\ngeometry.blocks_per_plane = [64, 32768]'
     (tmp_path / "study.toml").write_text(study(SHORT, large))
     done = cli("sweep", "study.toml", "--out", "out", status=1, preexec_fn=limited())
     assert "would need about 8" in done.stderr and "5 of 10 runs failed" in done.stderr

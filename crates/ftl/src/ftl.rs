@@ -104,9 +104,28 @@ pub trait Ftl: Any + DynClone + Send {
         Ok(0)
     }
 
+    /// Follows the last page of a full drive that is not aged.
+    fn end_fill(&mut self, flash: &mut Untimed<'_>) {}
+
     /// Takes on the state that uniform writes over the first logical pages would leave, and returns
     /// its WAF. `None`, with nothing changed, if it cannot draw that.
     fn draw_aged(
+        &mut self,
+        pages: u64,
+        rng: &mut Rng,
+        flash: &mut Untimed<'_>,
+    ) -> Result<Option<f64>, Fault> {
+        Ok(None)
+    }
+
+    /// Whether pages cost less to move while they lie beside their logical neighbours.
+    fn gains_from_order(&self) -> bool {
+        false
+    }
+
+    /// Brings what ageing has left out to its equilibrium under uniform writes over the first logical
+    /// pages. Returns the WAF, if that has changed it.
+    fn end_ageing(
         &mut self,
         pages: u64,
         rng: &mut Rng,

@@ -4,9 +4,9 @@ use std::panic::resume_unwind;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
-use flashlane_base::random::{Purpose, stream};
+use flashlane_base::random::{Purpose, Rng, stream};
 use flashlane_base::store::{Bits, Density, Stretches};
-use flashlane_base::{Diagnostic, Error, Lpn, Pba};
+use flashlane_base::{Diagnostic, Error, Lpn, Pba, Permutation};
 use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_flash::{Executor, FlashPort, PageWrite, Untimed};
 use flashlane_ftl::Ftl;
@@ -82,7 +82,8 @@ pub fn prepare(
     let is_aged =
         !is_zoned && device.initial.state == InitialState::Aged && device.filled_pages() > 0;
     let is_drawn = is_aged && device.ageing_method() == AgeingMethod::Drawn;
-    let drawn = if is_drawn { preparation.draw_aged(seed)? } else { None };
+    let rng = &mut stream(seed, Purpose::Ageing);
+    let drawn = if is_drawn { preparation.draw_aged(rng)? } else { None };
     match (device.initial.state, workload) {
         _ if drawn.is_some() || is_zoned => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
@@ -103,10 +104,20 @@ pub fn prepare(
         (InitialState::Reads, Some(workload)) => {
             preparation.load_reads(workload, first_draw(device, seed), device.addresses())?
         }
-        (InitialState::Full | InitialState::Aged, _) => preparation.fill()?,
+        _ if is_aged && preparation.ftl.gains_from_order() => preparation.fill_at_random(rng)?,
+        (InitialState::Aged, _) => preparation.fill()?,
+        (InitialState::Full, _) => {
+            preparation.fill()?;
+            preparation.ftl.end_fill(&mut preparation.flash);
+        }
     }
     preparation.ftl.end_preload(&mut preparation.flash)?;
-    let ageing = if is_aged && drawn.is_none() { Some(preparation.age(seed)?) } else { drawn };
+    let mut ageing = if is_aged && drawn.is_none() { Some(preparation.age(rng)?) } else { drawn };
+    if let Some(Ageing { write_amplification, .. }) = &mut ageing {
+        let settled =
+            preparation.ftl.end_ageing(device.filled_pages(), rng, &mut preparation.flash)?;
+        *write_amplification = settled.unwrap_or(*write_amplification);
+    }
     preparation.ftl.end_initial_state(&mut preparation.flash)?;
     std::mem::take(preparation.ftl.counters());
     preparation.ftl.take_statistics();
@@ -167,8 +178,18 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    fn draw_aged(&mut self, seed: u64) -> Result<Option<Ageing>, Error> {
-        let rng = &mut stream(seed, Purpose::Ageing);
+    /// The order of a first fill outlasts the ageing that its WAF calls for.
+    fn fill_at_random(&mut self, rng: &mut Rng) -> Result<(), Error> {
+        let shuffle = Permutation::new(self.filled_pages, rng);
+        for first in (0..self.filled_pages).step_by(BATCH_PAGES as usize) {
+            let end = self.filled_pages.min(first + BATCH_PAGES);
+            let lpns: Vec<_> = (first..end).map(|rank| Lpn(shuffle.forward(rank))).collect();
+            self.preload(&lpns, end, self.filled_pages)?;
+        }
+        Ok(())
+    }
+
+    fn draw_aged(&mut self, rng: &mut Rng) -> Result<Option<Ageing>, Error> {
         let Some(write_amplification) =
             self.ftl.draw_aged(self.filled_pages, rng, &mut self.flash)?
         else {
@@ -190,8 +211,7 @@ impl Preparation<'_> {
     }
 
     /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
-    fn age(&mut self, seed: u64) -> Result<Ageing, Error> {
-        let mut rng = stream(seed, Purpose::Ageing);
+    fn age(&mut self, rng: &mut Rng) -> Result<Ageing, Error> {
         let (half_drive, last_lpn) = (self.user_pages.div_ceil(2), self.filled_pages - 1);
         let (programs_when_full, mut written) = (self.flash.programs(), 0);
         let mut previous_programs = None;

@@ -50,6 +50,8 @@ pub(crate) struct Replayer<'a> {
     end_ns: u64,
     /// Whether requests were left when the run's time was up.
     is_cut_short: bool,
+    /// A round ends at the first sample by which so many pages have been written.
+    pub cap_pages: u64,
     relay: Relay<'a>,
     earlier_periods: Totals,
 }
@@ -68,6 +70,7 @@ impl<'a> Replayer<'a> {
             mode: options.mode,
             end_ns: options.duration_ns.unwrap_or(NEVER),
             is_cut_short: false,
+            cap_pages: u64::MAX,
             relay: Relay {
                 observer,
                 requests: options.duration_ns.is_none().then(|| workload.request_count()),
@@ -108,10 +111,17 @@ impl<'a> Replayer<'a> {
                 if until_sample == 0 {
                     until_sample = stride;
                     sample(self);
+                    if self.is_capped() {
+                        return Ok(());
+                    }
                 }
             }
         }
         Ok(())
+    }
+
+    pub fn is_capped(&mut self) -> bool {
+        self.totals().written_pages >= self.cap_pages
     }
 
     pub fn untimed_rounds(&mut self) -> UntimedRounds<'a> {

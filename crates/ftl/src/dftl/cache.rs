@@ -43,6 +43,10 @@ impl Cache {
         })
     }
 
+    pub fn capacity(&self) -> u64 {
+        self.capacity as u64
+    }
+
     pub fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
         self.places.prefetch(lpn, distance);
     }

@@ -75,7 +75,7 @@ impl Ftl for Dftl {
         self.cache.as_ref().inspect(|cache| cache.prefetch(lpn, distance));
     }
 
-    /// Ageing leaves the cache cold, so it goes straight to page mapping.
+    /// Ageing goes straight to page mapping, and leaves the cache and the map to its end.
     fn write_untimed(
         &mut self,
         writes: &[PageWrite],
@@ -96,6 +96,20 @@ impl Ftl for Dftl {
         let amplification = self.pages.draw_state(pages, map_pages, rng, flash);
         self.pages.moved.as_mut().map(Vec::clear);
         amplification
+    }
+
+    /// Neighbours share a translation page, and so one rewrite of it.
+    fn gains_from_order(&self) -> bool {
+        self.cache.is_some()
+    }
+
+    fn end_ageing(
+        &mut self,
+        pages: u64,
+        rng: &mut Rng,
+        flash: &mut Untimed<'_>,
+    ) -> Result<Option<f64>, Fault> {
+        self.age_map(pages, rng, flash)
     }
 
     fn ages_by_short_cut(&self) -> bool {
@@ -119,6 +133,10 @@ impl Ftl for Dftl {
         let map_pages = taken.div_ceil(self.entries_per_page) as usize;
         self.translation.iter_mut().take(map_pages).for_each(|it| it.is_stale = true);
         Ok(taken)
+    }
+
+    fn end_fill(&mut self, flash: &mut Untimed<'_>) {
+        self.pages.end_fill(flash);
     }
 
     /// Writes each translation page that maps initial data.

@@ -10,6 +10,7 @@
 //! - The cache holds at most its capacity, and each cached entry is in one of its two segments.
 //! - Only a host write starts the rewrite of a stale translation page, so rewrites come to an end.
 
+mod aged;
 mod cache;
 mod ftl;
 mod state;

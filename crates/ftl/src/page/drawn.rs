@@ -67,7 +67,14 @@ impl PageFtl {
             }
             self.lay_down(plane, &lpns, &by_block, rng, flash);
         }
-        self.settle(pages, rng, flash).map(Some)
+        let programs = self.settling_programs();
+        settle(programs, pages, rng, flash, |it, flash| self.write_untimed(it, flash)).map(Some)
+    }
+
+    pub(crate) fn settling_programs(&self) -> u64 {
+        let geometry = self.space.geometry;
+        (SETTLING_BLOCKS_PER_PLANE * u64::from(geometry.planes())).max(SETTLING_BLOCKS)
+            * u64::from(geometry.pages_per_block)
     }
 
     /// Lists each plane's pages in the P2L entries of its first blocks, and returns where each list ends.
@@ -167,26 +174,28 @@ impl PageFtl {
             self.space.skip_to(plane, Stream::Host, rng.random_range(0..block_pages));
         }
     }
+}
 
-    /// Returns the WAF of all but the first quarter of the writes.
-    fn settle(&mut self, pages: u64, rng: &mut Rng, flash: &mut Untimed<'_>) -> Result<f64, Fault> {
-        let geometry = self.space.geometry;
-        let blocks =
-            (SETTLING_BLOCKS_PER_PLANE * u64::from(geometry.planes())).max(SETTLING_BLOCKS);
-        let (mut amplification, mut writes) = (0.0, Vec::new());
-        for quarters in [1, 3] {
-            let (start, mut written) = (flash.programs(), 0);
-            while flash.programs() - start
-                < quarters * blocks / 4 * u64::from(geometry.pages_per_block)
-            {
-                let write = |_| PageWrite::initial(Lpn(rng.random_range(0..pages)));
-                writes.clear();
-                writes.extend((0..SETTLING_BATCH_PAGES).map(write));
-                self.write_untimed(&writes, flash)?;
-                written += writes.len();
-            }
-            amplification = (flash.programs() - start) as f64 / written as f64;
+/// Makes uniform writes over the first `pages`, until they have caused so many programs. Returns the
+/// WAF of all but the first quarter.
+pub fn settle(
+    programs: u64,
+    pages: u64,
+    rng: &mut Rng,
+    flash: &mut Untimed<'_>,
+    mut write_all: impl FnMut(&[PageWrite], &mut Untimed<'_>) -> Result<(), Fault>,
+) -> Result<f64, Fault> {
+    let (mut amplification, mut writes) = (0.0, Vec::new());
+    for quarters in [1, 3] {
+        let (start, mut written) = (flash.programs(), 0);
+        while flash.programs() - start < quarters * programs / 4 {
+            let write = |_| PageWrite::initial(Lpn(rng.random_range(0..pages)));
+            writes.clear();
+            writes.extend((0..SETTLING_BATCH_PAGES).map(write));
+            write_all(&writes, flash)?;
+            written += writes.len();
         }
-        Ok(amplification)
+        amplification = (flash.programs() - start) as f64 / written as f64;
     }
+    Ok(amplification)
 }

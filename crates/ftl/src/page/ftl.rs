@@ -127,6 +127,10 @@ impl Ftl for PageFtl {
         flash.settle(self).map(|()| rows * row_pages)
     }
 
+    fn end_fill(&mut self, flash: &mut Untimed<'_>) {
+        self.space.finish_round(|at| flash.submit(Work::program(at, Data::NONE, Cause::Padding)));
+    }
+
     fn draw_aged(
         &mut self,
         pages: u64,

@@ -20,5 +20,6 @@ mod space;
 mod state;
 mod usage;
 
+pub(crate) use drawn::settle;
 pub use ftl::{KIND, check_spare, memory_bytes};
 pub use state::{PageFtl, floor_blocks};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::random::Rng;
 use flashlane_base::store::{Bits, Density, PerPlane, SmallTable, Table};
-use flashlane_base::{Error, Pba, PlaneId, Ppa, Ppn, reached};
+use flashlane_base::{DieId, Error, Pba, PlaneId, Ppa, Ppn, reached};
 use flashlane_flash::Urgency;
 use flashlane_nand::{Geometry, PageNumbers};
 use flashlane_policy::allocation::BlockChoice;
@@ -221,6 +221,23 @@ impl Space {
         let (state, block_pages) = (&self.planes[plane], self.geometry.pages_per_block.into());
         let kept = state.floor_blocks.max(self.threshold_pages.div_ceil(block_pages) as u32);
         state.erased_blocks.saturating_sub(kept).max(valid_pages.div_ceil(block_pages) as u32)
+    }
+
+    /// Pads a page in each plane that is one behind another of its die. A fill that ends in the middle
+    /// of a round would otherwise leave them out of step for good, and without multi-plane programs.
+    pub fn finish_round(&mut self, mut pad: impl FnMut(Ppa)) {
+        for die in (0..self.geometry.dies()).map(DieId) {
+            let most = self.geometry.planes_of(die).map(|it| self.planes[it].used_pages).max();
+            for plane in self.geometry.planes_of(die) {
+                if Some(self.planes[plane].used_pages + 1) == most
+                    && self.has_room(plane, Stream::Host)
+                {
+                    let (at, ppn) = self.take(plane, Stream::Host, false);
+                    pad(at);
+                    self.invalidate(ppn);
+                }
+            }
+        }
     }
 
     /// Leaves a stream's pages unused up to this one, which is inside its open block.

@@ -83,6 +83,16 @@ impl PageFtl {
         })
     }
 
+    pub(crate) fn flash_pages(&self) -> u64 {
+        self.space.geometry.pages()
+    }
+
+    /// The full blocks of a map that is kept on flash.
+    pub(crate) fn full_map_blocks(&self) -> usize {
+        let blocks = self.space.block_uses().into_iter();
+        blocks.filter(|it| it.is_full && it.stream == Some(Stream::Map as u8)).count()
+    }
+
     #[inline(always)]
     pub(crate) fn locate(&self, lpn: Lpn) -> Option<Ppa> {
         self.map.get(lpn).map(|ppn| self.space.numbers.ppa(ppn))

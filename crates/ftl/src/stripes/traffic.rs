@@ -305,21 +305,24 @@ impl Stripes {
         Some(StripesEnded::ProgramUnit { superblock, moved_units })
     }
 
-    /// Makes a superblock full in the initial state. `owner` says whose initial data each unit holds.
+    /// Writes the first whole rounds of a superblock in the initial state. `owner`
+    /// says whose initial data each unit holds.
     pub fn lay_down(
         &self,
         superblock: u32,
+        units: u64,
         owner: impl Fn(u64) -> Option<Lpn>,
         flash: &mut Untimed<'_>,
     ) {
-        let Geometry { pages_per_block, pages_per_wordline, .. } = self.blocks.shape.geometry;
-        self.blocks
-            .blocks_of(superblock)
-            .for_each(|block| flash.fill_block(block.page(pages_per_block - 1)));
+        let pages_per_wordline = self.blocks.shape.geometry.pages_per_wordline;
+        let pages = (units / self.blocks.shape.round_units()) as u32 * pages_per_wordline;
+        for block in self.blocks.blocks_of(superblock).filter(|_| pages > 0) {
+            flash.fill_block(block.page(pages - 1));
+        }
         if !flash.probes().follow_data() {
             return;
         }
-        for offset in 0..self.blocks.shape.units {
+        for offset in 0..units {
             let (at, place) = self.blocks.locate(self.blocks.ppn(superblock, offset));
             let data = owner(offset).map_or(Data::NONE, Data::initial);
             flash.probes().tell(|probe| {

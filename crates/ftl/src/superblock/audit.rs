@@ -17,7 +17,7 @@ impl SuperblockFtl {
                 continue;
             }
             let is_valid = |&offset: &u64| {
-                let owner = self.map.owner(number, offset, it.is_initial);
+                let owner = self.map.owner(number, offset, offset < it.initial_units);
                 owner.is_some_and(|lpn| {
                     self.map.get(lpn) == Some(self.stripes.blocks.ppn(number, offset))
                 })

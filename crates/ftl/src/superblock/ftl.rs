@@ -185,8 +185,10 @@ impl Ftl for SuperblockFtl {
 
     fn end_initial_state(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
         // Padding must not take the room that a victim needs, nor start moves that would need more.
-        while self.space.erased_count <= FLOOR && self.space.invalid_units > 0
-            || self.unmoved_units() > u64::from(self.space.erased_count) * self.space.shape.units
+        while self.streams.iter().any(|it| it.filling.is_some())
+            && (self.space.erased_count <= FLOOR && self.space.invalid_units > 0
+                || self.unmoved_units()
+                    > u64::from(self.space.erased_count) * self.space.shape.units)
         {
             self.credit_units = 0;
             self.advance(flash);

@@ -2,13 +2,16 @@
 //!
 //! Each unit that is moved earns the host its share of what the victim will give back. GC stays only a
 //! little ahead of the host, so a light load is spread over light GC, and an idle drive rests.
+//!
+//! So the free space stays as it is while GC runs. GC goes on at its goal of free space however many
+//! superblocks are erased, or the drive's state would depend on how full the open ones happen to be.
 
 use flashlane_base::reached;
 use flashlane_base::store::Prefetch;
 use flashlane_flash::{Cause, Data, FlashPort};
 use smallvec::SmallVec;
 
-use super::sizes::FLOOR;
+use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims};
 use super::space::{Space, State, Superblock};
 use super::state::{GcRead, SuperblockFtl, Victim};
 use crate::stripes::{Shape, Stripes};
@@ -36,16 +39,29 @@ impl SuperblockFtl {
 
     /// Returns whether it took one.
     #[inline]
-    fn take_victim(&mut self) -> bool {
+    pub(super) fn take_victim(&mut self) -> bool {
         let space = &self.space;
         let coming = space.erased_count + space.returning_count + self.victims.len() as u32;
-        // The reads of a narrow victim use few dies, so several are emptied side by side.
-        let has_turn = self.victims.len() < space.shape.groups.div_ceil(2) as usize;
-        if coming > self.threshold && !self.owes_gc || space.invalid_units == 0 {
+        if self.victims.len() >= most_victims(&space.shape) as usize {
+            return false;
+        }
+        if coming > self.threshold && self.lacking_units() < 0 || space.invalid_units == 0 {
             self.credit_units *= u64::from(!self.victims.is_empty());
             return false;
         }
-        has_turn && self.choose_victim(coming)
+        self.choose_victim(coming)
+    }
+
+    /// How far the free space is under its goal. Room counts from when its units have been moved, and
+    /// until the host is given credit for it. Much more credit than pacing needs is room to spare.
+    #[inline]
+    fn lacking_units(&self) -> i64 {
+        let shape = &self.space.shape;
+        let budget_units: u64 = self.victims.iter().map(|it| it.budget_units).sum();
+        let promised_units = budget_units + self.credit_units.min(shape.units / 2);
+        let room_units = self.space.free_units_soon() + self.victims.len() as u64 * shape.units;
+        (free_goal_units(shape, self.threshold, self.write_points) + promised_units) as i64
+            - room_units as i64
     }
 
     #[inline(never)]
@@ -84,10 +100,10 @@ impl SuperblockFtl {
         } else {
             self.last_gain_units = gain_units;
         }
-        // Exact pacing never regains what levelling and retirement have cost.
-        if coming + 1 < self.threshold && coming <= FLOOR + 1 {
-            gain_units -= gain_units / 8;
-        }
+        // Exact pacing never regains what levelling, retirement and new streams have cost.
+        let is_near_floor = coming + 1 < self.threshold && coming <= FLOOR + 1;
+        let lacking_units = if is_near_floor { size } else { self.lacking_units().max(0) as u64 };
+        gain_units -= lacking_units.min(gain_units / 8);
         self.space.mark_victim(number, cause);
         let Superblock { stream, opened_at, .. } = self.space.superblocks[number as usize];
         self.placement.on_collect(stream, self.now - opened_at);
@@ -98,7 +114,6 @@ impl SuperblockFtl {
             budget_units: valid_units + gain_units,
             remainder: 0,
         });
-        self.owes_gc = false;
         true
     }
 
@@ -106,8 +121,8 @@ impl SuperblockFtl {
     /// victim has been emptied.
     #[inline]
     fn read_victims(&mut self, port: &mut dyn FlashPort) -> bool {
-        let Shape { units, program_unit, geometry, .. } = self.space.shape;
-        let lead_units = u64::from(geometry.dies()) * u64::from(program_unit);
+        let Shape { units, program_unit, .. } = self.space.shape;
+        let lead_units = gc_lead_units(&self.space.shape);
         let mut waiting_victims = 0;
         while waiting_victims < self.victims.len() {
             let mut victim = self.victims[0];
@@ -123,8 +138,7 @@ impl SuperblockFtl {
             let earning_units = victim.budget_units.saturating_sub(valid_units)
                 * self.reading_units
                 / valid_units.max(1);
-            let is_wanted = !self.held.is_empty()
-                || self.credit_units + earning_units < lead_units.min(units / 8).max(1);
+            let is_wanted = !self.held.is_empty() || self.credit_units + earning_units < lead_units;
             if !is_wanted || self.gc_memory_units + u64::from(program_unit) > self.gc_memory_limit {
                 return false;
             }
@@ -143,7 +157,9 @@ impl SuperblockFtl {
     #[inline(never)]
     fn read_program_unit(&mut self, victim: &mut Victim, port: &mut dyn FlashPort) {
         let Shape { units_per_page, program_unit, .. } = self.space.shape;
-        let Superblock { is_initial, cause, .. } = self.space.superblocks[victim.number as usize];
+        let Superblock { initial_units, cause, .. } =
+            self.space.superblocks[victim.number as usize];
+        let is_initial = victim.searched < initial_units;
         let offsets = victim.searched..(victim.searched + 1).next_multiple_of(program_unit.into());
         let mut owners = std::mem::take(&mut self.scratch);
         owners.clear();
@@ -184,8 +200,9 @@ impl SuperblockFtl {
     pub(super) fn gc_read_ended(&mut self, id: u32, page_data: Data, port: &mut dyn FlashPort) {
         let GcRead { victim: number, at, first, units } = std::mem::take(&mut self.gc_reads[id]);
         self.gc_reads.release(id);
-        let Superblock { is_initial, cause, stream: from, valid_units, .. } =
+        let Superblock { initial_units, cause, stream: from, valid_units, .. } =
             self.space.superblocks[number as usize];
+        let is_initial = first < self.stripes.blocks.ppn(number, initial_units);
         let mut moved_units = 0;
         for &(lpn, place) in &units {
             if !self.map.is_at(lpn, first + place, is_initial) {

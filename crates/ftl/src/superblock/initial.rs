@@ -1,12 +1,15 @@
 //! A full or an aged drive at once, and the end of any initial state.
 
+use std::ops::Range;
+
 use flashlane_base::Permutation;
 use flashlane_base::random::Rng;
 use flashlane_flash::{Cause, Data, Untimed};
 
-use super::map::InitialLayout;
-use super::state::SuperblockFtl;
-use crate::aged::{AgedCounts, aged_counts};
+use super::equilibrium::{Contents, Equilibrium, UniformWrites};
+use super::map::{InitialLayout, Scatter};
+use super::sizes::gc_lead_units;
+use super::state::{SuperblockFtl, Victim};
 
 impl SuperblockFtl {
     /// Lays down the whole rows of superblocks that the first units fill, as writing them would.
@@ -20,7 +23,9 @@ impl SuperblockFtl {
         for (row, group) in (0..rows).flat_map(|row| (0..groups).map(move |group| (row, group))) {
             let opened_at = row * groups * shape.units + group * round_units;
             let filled_at = opened_at + groups * (shape.units - round_units) + round_units;
-            self.lay_down(group as u32, stream, shape.units, [opened_at, filled_at], flash);
+            let contents = Contents { stream, valid_units: shape.units };
+            let number = self.lay_down(group as u32, contents, shape.units, opened_at, flash);
+            self.space.close(number, filled_at);
         }
         self.now
     }
@@ -32,60 +37,91 @@ impl SuperblockFtl {
         rng: &mut Rng,
         flash: &mut Untimed<'_>,
     ) -> Option<f64> {
-        let (choices, [written, moved]) =
-            (self.policy.equivalent_choices()?, self.placement.initial_streams()?);
-        let shape = self.space.shape;
-        // The streams will open these first, which leaves as many erased as a running drive has.
-        let to_open = shape.groups * (1 + u32::from(written != moved));
-        let holding_data = units.div_ceil(shape.units) as u32;
-        let full =
-            shape.superblocks().saturating_sub(self.threshold - 1 + to_open).max(holding_data);
-        let AgedCounts { valid_units, victim_share } =
-            aged_counts(units, full, shape.units, choices);
-        let ends =
-            valid_units.iter().scan(0, |end, valid| Some(*end + valid).inspect(|&it| *end = it));
-        let starts = std::iter::once(0).chain(ends).collect();
-        let (shuffle, places) = (Permutation::new(units, rng), Permutation::new(shape.units, rng));
-        self.map
-            .set_initial(InitialLayout::Drawn { units: Box::new(shuffle), starts, places }, units);
+        let (choices, shape) = (self.policy.equivalent_choices()?, self.space.shape);
+        self.placement.initial_streams()?;
+        let state = UniformWrites {
+            shape,
+            valid_units: units,
+            threshold: self.threshold,
+            choices,
+            stream_shares: &|victim_share| self.placement.uniform_shares(victim_share),
+        }
+        .equilibrium()?;
+        self.map.set_initial(self.scattered(&state, units, rng), units);
+        let Equilibrium { full, victims, open, victim_share } = state;
 
         // Each superblock that fills takes the host's share of its units from the clock.
         let host_units = |superblocks: u32| {
             (f64::from(superblocks) * shape.units as f64 * (1.0 - victim_share)) as u64
         };
-        self.now = units + host_units(full);
-        for (age, valid) in (0..).zip(valid_units) {
-            let is_written = host_units(age + 1) / shape.units > host_units(age) / shape.units;
-            let times = [self.now - host_units(age + 1), u64::from(full - age) * shape.units];
-            self.lay_down(
-                age % shape.groups,
-                if is_written { written } else { moved },
-                valid,
-                times,
-                flash,
-            );
+        let closed = (full.len() + victims.len()) as u32;
+        self.now = units + host_units(closed);
+        for (age, &contents) in (0..).zip(full.iter().chain(victims.iter().map(|it| &it.0))) {
+            let opened_at = self.now - host_units(age + 1);
+            let number = self.lay_down(age % shape.groups, contents, shape.units, opened_at, flash);
+            self.space.close(number, u64::from(closed - age) * shape.units);
         }
-        self.owes_gc = true;
+        for (number, (_, freed_units)) in (full.len() as u32..).zip(victims) {
+            self.space.mark_victim(number, Cause::Gc);
+            self.victims.push_back(Victim {
+                number,
+                searched: self.unsearched(freed_units).start,
+                reading_units: 0,
+                budget_units: shape.units - freed_units,
+                remainder: 0,
+            });
+        }
+        for (number, (contents, written_units)) in (closed..).zip(open) {
+            let group = number % shape.groups;
+            self.lay_down(group, contents, written_units, self.now, flash);
+            let stream = &mut self.streams[usize::from(contents.stream)];
+            (stream.open[group as usize], stream.write_points) = (Some(number), shape.groups);
+            self.write_points += 1;
+        }
+        self.credit_units = gc_lead_units(&shape);
+        self.last_gain_units = (shape.units as f64 * (1.0 - victim_share)) as u64;
         Some(f64::from(shape.dies) / f64::from(shape.data_dies) / (1.0 - victim_share))
     }
 
-    /// Makes a group's next superblock full. `times` are when it opened and when it filled.
+    /// What GC has yet to search of a victim, once it has given back so many units.
+    fn unsearched(&self, freed_units: u64) -> Range<u64> {
+        freed_units.next_multiple_of(self.space.shape.program_unit.into())..self.space.shape.units
+    }
+
+    /// Random places for the valid units. Superblocks are numbered as the state lists them.
+    fn scattered(&self, state: &Equilibrium, units: u64, rng: &mut Rng) -> InitialLayout {
+        let parts = state.victims.iter().chain(&state.open).map(|it| &it.0);
+        let mut starts = vec![0];
+        for contents in state.full.iter().chain(parts) {
+            starts.push(starts[starts.len() - 1] + contents.valid_units);
+        }
+        let offsets = std::iter::once(0..self.space.shape.units)
+            .chain(state.victims.iter().map(|it| self.unsearched(it.1)))
+            .chain(state.open.iter().map(|it| 0..it.1));
+        let scatters = offsets.map(|offsets| Scatter::new(offsets, rng)).collect();
+        InitialLayout::Drawn { units: Box::new(Permutation::new(units, rng)), starts, scatters }
+    }
+
+    /// Opens a group's next superblock, and returns it with so many whole rounds written.
     fn lay_down(
         &mut self,
         group: u32,
-        stream: u8,
-        valid_units: u64,
-        times: [u64; 2],
+        Contents { stream, valid_units }: Contents,
+        written_units: u64,
+        opened_at: u64,
         flash: &mut Untimed<'_>,
-    ) {
-        let (space, size) = (&mut self.space, self.stripes.blocks.shape.units);
-        let number = space.open(group, stream, times[0]).expect("the initial state fits the drive");
+    ) -> u32 {
+        let space = &mut self.space;
+        let number =
+            space.open(group, stream, opened_at).expect("the initial state fits the drive");
         let it = &mut space.superblocks[number as usize];
-        (it.is_initial, it.valid_units, it.taken_units) = (true, valid_units as u32, size);
-        (space.free_units, space.placed_units) =
-            (space.free_units - size, space.placed_units + size);
-        space.close(number, times[1]);
-        self.stripes.lay_down(number, |offset| self.map.owner(number, offset, true), flash);
+        (it.initial_units, it.taken_units) = (written_units, written_units);
+        it.valid_units = valid_units as u32;
+        space.free_units -= written_units;
+        space.placed_units += written_units;
+        let owner = |offset| self.map.owner(number, offset, true);
+        self.stripes.lay_down(number, written_units, owner, flash);
+        number
     }
 
     /// Pads each partly filled program unit, so that all initial data is on flash.

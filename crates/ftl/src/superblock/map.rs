@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use flashlane_base::random::Rng;
 use flashlane_base::store::{Density, LpnTable, Prefetch, Stretches, Table, WideTable};
 use flashlane_base::{Error, Lpn, Permutation, Ppn};
 
@@ -18,8 +19,27 @@ pub enum InitialLayout {
     Empty,
     /// Whole rows of superblocks, written in order: a round of each group's dies in turn.
     InOrder,
-    /// Units are shuffled, cut into a stretch for each superblock, and scattered within it.
-    Drawn { units: Box<Permutation>, starts: Vec<u64>, places: Permutation },
+    /// Units are shuffled, cut into a stretch for each superblock, and scattered within it. The last
+    /// superblocks have a scatter each, and all before them share the first.
+    Drawn { units: Box<Permutation>, starts: Vec<u64>, scatters: Vec<Scatter> },
+}
+
+/// A random order of some offsets of a superblock.
+#[derive(Clone)]
+pub struct Scatter {
+    offsets: Range<u64>,
+    places: Permutation,
+}
+
+impl Scatter {
+    pub fn new(offsets: Range<u64>, rng: &mut Rng) -> Scatter {
+        Scatter { places: Permutation::new((offsets.end - offsets.start).max(1), rng), offsets }
+    }
+
+    #[inline]
+    fn of<'a>(superblock: usize, starts: &[u64], scatters: &'a [Scatter]) -> &'a Scatter {
+        &scatters[(superblock + 1 + scatters.len()).saturating_sub(starts.len())]
+    }
 }
 
 #[derive(Clone)]
@@ -87,7 +107,7 @@ impl UnitMap {
         (self.l2p.get(lpn) == INITIAL).then(|| self.laid_at(lpn))?
     }
 
-    /// The unit that was put at an offset, valid or not. `is_initial` says that the superblock still
+    /// The unit that was put at an offset, valid or not. `is_initial` says that the offset still
     /// holds its initial state.
     #[inline]
     pub fn owner(&self, superblock: u32, offset: u64, is_initial: bool) -> Option<Lpn> {
@@ -104,8 +124,11 @@ impl UnitMap {
                     + (offset / round_units * groups + group) * round_units
                     + offset % round_units))
             }
-            InitialLayout::Drawn { units, starts, places } => {
-                let rank = starts[superblock as usize] + places.backward(offset);
+            InitialLayout::Drawn { units, starts, scatters } => {
+                let Scatter { offsets, places } =
+                    Scatter::of(superblock as usize, starts, scatters);
+                let place = offsets.contains(&offset).then(|| offset - offsets.start)?;
+                let rank = starts[superblock as usize] + places.backward(place);
                 (rank < starts[superblock as usize + 1]).then(|| Lpn(units.backward(rank)))
             }
         }
@@ -162,10 +185,11 @@ impl UnitMap {
                 let round = place / round_units;
                 (row * groups + round % groups, round / groups * round_units + place % round_units)
             }
-            InitialLayout::Drawn { units, starts, places } => {
+            InitialLayout::Drawn { units, starts, scatters } => {
                 let rank = units.forward(lpn.0);
                 let superblock = starts.partition_point(|&start| start <= rank) - 1;
-                (superblock as u64, places.forward(rank - starts[superblock]))
+                let Scatter { offsets, places } = Scatter::of(superblock, starts, scatters);
+                (superblock as u64, offsets.start + places.forward(rank - starts[superblock]))
             }
         };
         Some(Ppn(superblock * self.shape.units + offset))

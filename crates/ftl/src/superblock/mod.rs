@@ -14,6 +14,7 @@
 //! - Writes and trims take effect in the order in which they came.
 
 mod audit;
+mod equilibrium;
 mod ftl;
 mod gc;
 mod initial;

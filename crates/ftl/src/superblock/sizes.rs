@@ -10,6 +10,8 @@ use crate::stripes::{Shape, check_shape};
 
 /// The erased superblocks that the host leaves for GC.
 pub const FLOOR: u32 = 1;
+/// With less over-provisioning than this for GC to work with, uniform writes have a WAF of over 25.
+const LEAST_OVER_PROVISIONING: f64 = 0.02;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SuperblockOptions {
@@ -120,6 +122,22 @@ pub fn threshold_superblocks(spec: &Spec<'_>) -> u32 {
     spec.given_gc_threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
 }
 
+/// The free units that GC keeps: the threshold, and half of the superblocks that streams keep open.
+/// It is one short, because GC starts with the write that opens a superblock.
+pub fn free_goal_units(shape: &Shape, threshold: u32, write_points: u32) -> u64 {
+    u64::from(threshold + write_points.div_ceil(2)) * shape.units - 1
+}
+
+/// The reads of a narrow victim use few dies, so several are emptied side by side.
+pub fn most_victims(shape: &Shape) -> u32 {
+    shape.groups.div_ceil(2)
+}
+
+/// How far GC runs ahead of the host: a program unit for each die.
+pub fn gc_lead_units(shape: &Shape) -> u64 {
+    (u64::from(shape.geometry.dies()) * u64::from(shape.program_unit)).min(shape.units / 8).max(1)
+}
+
 pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
     let SuperblockOptions { unit_bytes, dies, parity, .. } = SuperblockOptions::of(spec);
     let dies = dies.unwrap_or(spec.geometry.dies());
@@ -133,19 +151,38 @@ pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
         )
         .suggest("raise {}, or use {}", settings));
     }
-    let shape = shape_of(spec);
-    if needed_superblocks(spec) <= shape.superblocks().into() {
+    check_over_provisioning(spec)
+}
+
+fn check_over_provisioning(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+    let (shape, working, streams) =
+        (shape_of(spec), working_superblocks(spec), streams_of(spec).all);
+    let units_beside =
+        |kept: u32| u64::from(shape.superblocks().saturating_sub(kept)) * shape.units;
+    let efficient_units = units_beside(working - 1) as f64 / (1.0 + LEAST_OVER_PROVISIONING);
+    let most_units = units_beside(working).min(efficient_units as u64);
+    if logical_units(spec) <= most_units {
         return Ok(());
     }
-    let (working, streams) = (working_superblocks(spec), streams_of(spec).all);
     let mut need = format!(
         "{working} of the {} superblocks are needed for garbage collection and for the {streams} \
          streams of gc.placement",
         shape.superblocks()
     );
-    if parity {
-        need += &format!(", and parity takes one part in {dies}");
+    if shape.has_parity() {
+        need += &format!(", and parity takes one part in {}", shape.dies);
     }
-    let most_units = u64::from(shape.superblocks().saturating_sub(working)) * shape.units;
-    Err(spec.spare_too_small(&need, most_units / u64::from(shape.units_per_page)))
+    if logical_units(spec) <= units_beside(working) {
+        need += &format!(
+            ", which leaves {:.1}% of over-provisioning where garbage collection needs {}%",
+            (1e3 * (units_beside(working - 1) as f64 / logical_units(spec) as f64 - 1.0)).floor()
+                / 10.0,
+            100.0 * LEAST_OVER_PROVISIONING
+        );
+    }
+    let refusal = spec.spare_too_small(&need, most_units / u64::from(shape.units_per_page));
+    Err(match shape.groups {
+        1 => refusal,
+        _ => refusal.suggest(" or {}", [Setting::named("ftl.superblock.dies")]),
+    })
 }

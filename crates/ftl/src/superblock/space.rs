@@ -28,8 +28,8 @@ pub enum State {
 pub struct Superblock {
     pub state: State,
     pub stream: u8,
-    /// It still holds what the initial state computes.
-    pub is_initial: bool,
+    /// Its first so many units still hold what the initial state computes.
+    pub initial_units: u64,
     /// Why it is, or was last, a victim.
     pub cause: Cause,
     pub valid_units: u32,

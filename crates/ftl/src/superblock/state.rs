@@ -30,6 +30,8 @@ pub const UNITS_PER_REQUEST: u64 = 8;
 pub struct Stream {
     /// For each group of dies, its superblock with room.
     pub open: Vec<Option<u32>>,
+    /// The superblocks that it keeps open: one for each group, once it has been written enough.
+    pub write_points: u32,
     /// The group whose round it is.
     pub group: u32,
     /// The record of the program unit that is being filled, and its superblock.
@@ -103,8 +105,8 @@ pub struct SuperblockFtl {
     /// What the last victim of GC gave the host.
     pub(super) last_gain_units: u64,
     pub(super) threshold: u32,
-    /// GC starts with the next write, whatever is erased.
-    pub(super) owes_gc: bool,
+    /// Those of all streams.
+    pub(super) write_points: u32,
     pub(super) owes_levelling: bool,
     pub(super) static_threshold: Option<u32>,
     /// Not during the initial state.
@@ -155,7 +157,7 @@ impl SuperblockFtl {
             credit_units: 0,
             last_gain_units: 0,
             threshold: threshold_superblocks(spec),
-            owes_gc: false,
+            write_points: 0,
             owes_levelling: false,
             static_threshold: spec.wear.static_threshold,
             wears: false,

@@ -27,9 +27,7 @@ impl SuperblockFtl {
                 kept[superblock as usize] += 1
             });
             for (number, kept) in (0..).zip(kept) {
-                let Superblock { is_initial, valid_units, .. } =
-                    self.space.superblocks[number as usize];
-                self.invalidate(number, if is_initial { valid_units - kept } else { 0 });
+                self.invalidate(number, self.valid_initial_units(number) - kept);
             }
         } else {
             self.for_each_unchanged(punched, |ftl, superblock| ftl.invalidate(superblock, 1));
@@ -40,6 +38,20 @@ impl SuperblockFtl {
                 self.unmap_unit(lpn);
                 next = lpn + 1;
             }
+        }
+    }
+
+    /// A superblock that was open at the start has later units behind its initial ones.
+    fn valid_initial_units(&self, number: u32) -> u32 {
+        let Superblock { initial_units, taken_units, valid_units, .. } =
+            self.space.superblocks[number as usize];
+        let is_valid = |&offset: &u64| {
+            let ppn = self.stripes.blocks.ppn(number, offset);
+            self.map.owner(number, offset, false).is_some_and(|it| self.map.is_at(it, ppn, false))
+        };
+        match initial_units {
+            0 => 0,
+            _ => valid_units - (initial_units..taken_units).filter(is_valid).count() as u32,
         }
     }
 

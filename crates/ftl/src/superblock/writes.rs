@@ -12,6 +12,10 @@ impl SuperblockFtl {
     #[inline]
     pub(super) fn release_held(&mut self, port: &mut dyn FlashPort) {
         while let Some((mut held, since_ns)) = self.held.pop_front() {
+            // Without a victim nothing paces the host, and a whole buffer could slip through.
+            if self.victims.is_empty() {
+                self.take_victim();
+            }
             let (Held::Write(PageWrite { ticket, .. }, _) | Held::Trim(_, ticket)) = held;
             if !self.try_to_apply(&mut held, port) {
                 self.held.push_front((held, since_ns));
@@ -95,6 +99,9 @@ impl SuperblockFtl {
             let open = &mut stream.open[group as usize];
             if open.is_none() && self.space.erased_count > floor {
                 *open = self.space.open(group, number, self.now);
+                let is_new = open.is_some() && stream.write_points < shape.groups;
+                stream.write_points += u32::from(is_new);
+                self.write_points += u32::from(is_new);
             }
             let Some(superblock) = *open else { continue };
             let taken_units = &mut self.space.superblocks[superblock as usize].taken_units;

@@ -175,6 +175,7 @@ impl ZoneCommands for ZonedFtl {
         self.zones[zone as usize].placed_units = self.layout.capacity;
         self.stripes.lay_down(
             superblock,
+            self.stripes.blocks.shape.units,
             |offset| Some(Lpn(u64::from(zone) * self.layout.size + offset)),
             flash,
         );

@@ -2,7 +2,7 @@
 
 use flashlane_base::Lpn;
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, Streams};
+use super::policy::{HostWrite, PlacementKind, PlacementPolicy, StreamShare, Streams};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "dac",
@@ -27,5 +27,14 @@ impl PlacementPolicy for Dac {
 
     fn initial_streams(&self) -> Option<[u8; 2]> {
         Some([0, 0])
+    }
+
+    /// A unit's level is a random walk: down if it outlives its superblock, and otherwise up.
+    fn uniform_shares(&self, victim_share: f64) -> Vec<StreamShare> {
+        let weight = |level: u8| {
+            (1.0 - victim_share).powi(level.into()) * victim_share.powi((LEVELS - 1 - level).into())
+        };
+        let sum: f64 = (0..LEVELS).map(weight).sum();
+        (0..LEVELS).map(|stream| StreamShare { stream, share: weight(stream) / sum }).collect()
     }
 }

@@ -9,7 +9,7 @@ mod separate;
 mod sepbit;
 
 pub use auto::AUTO;
-pub use policy::{HostWrite, PlacementKind, PlacementPolicy, PlacementSetup, Streams};
+pub use policy::{HostWrite, PlacementKind, PlacementPolicy, PlacementSetup, StreamShare, Streams};
 
 pub const PLACEMENT_KINDS: &[&PlacementKind] =
     &[&separate::KIND, &none::KIND, &dac::KIND, &sepbit::KIND, &hints::KIND];

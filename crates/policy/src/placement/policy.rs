@@ -16,6 +16,12 @@ pub struct HostWrite {
     pub old_stream: Option<u8>,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub struct StreamShare {
+    pub stream: u8,
+    pub share: f64,
+}
+
 /// Each run makes its own, so a policy may keep state. Every answer is a stream, counted from 0.
 #[allow(unused_variables)]
 pub trait PlacementPolicy: DynClone + Send {
@@ -35,6 +41,18 @@ pub trait PlacementPolicy: DynClone + Send {
     /// write, and it must take a unit that it has not heard of as written at the time of its LPN.
     fn initial_streams(&self) -> Option<[u8; 2]> {
         None
+    }
+
+    /// How all that is placed is shared among the streams under uniform writes, when a unit outlives
+    /// its superblock with the chance `victim_share`. Only a policy with initial streams is asked.
+    fn uniform_shares(&self, victim_share: f64) -> Vec<StreamShare> {
+        match self.initial_streams().unwrap_or_default() {
+            [stream, moved] if stream == moved => vec![StreamShare { stream, share: 1.0 }],
+            [written, moved] => vec![
+                StreamShare { stream: written, share: 1.0 - victim_share },
+                StreamShare { stream: moved, share: victim_share },
+            ],
+        }
     }
 
     fn reporter(&mut self) -> Option<&mut dyn Reporter> {

@@ -3,7 +3,7 @@
 use flashlane_base::Lpn;
 use flashlane_base::store::{LpnTable, Prefetch};
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, Streams};
+use super::policy::{HostWrite, PlacementKind, PlacementPolicy, StreamShare, Streams};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "sepbit",
@@ -69,6 +69,21 @@ impl PlacementPolicy for SepBit {
 
     fn initial_streams(&self) -> Option<[u8; 2]> {
         Some([1, 3])
+    }
+
+    /// Every superblock lives for about L, so a unit's nth move comes at the age of n L.
+    fn uniform_shares(&self, victim_share: f64) -> Vec<StreamShare> {
+        let (written, moves_from) = (1.0 - victim_share, |nth| victim_share.powi(nth));
+        let short_lived = written * written;
+        let shares = [
+            short_lived,
+            written - short_lived,
+            short_lived * victim_share,
+            moves_from(1) - moves_from(4) - short_lived * victim_share,
+            moves_from(4) - moves_from(16),
+            moves_from(16),
+        ];
+        (0..).zip(shares).map(|(stream, share)| StreamShare { stream, share }).collect()
     }
 }
 

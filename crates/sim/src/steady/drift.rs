@@ -10,6 +10,13 @@ const HORIZON_DRIVE_WRITES: f64 = 1000.0;
 /// The share of the invalid pages that a change may yet take, and how far the last window's write
 /// amplification may be from that of the later half of the replay.
 const TOLERANCE: f64 = 0.02;
+/// While GC works through the initial data, write amplification may change with the logarithm of
+/// time. It must then have changed by under this share while the replay doubled, to at least this length.
+const DOUBLING_TOLERANCE: f64 = 0.01;
+const DOUBLED_DRIVE_WRITES: u64 = 16;
+/// With the invalid pages of fewer blocks than this to work with, GC can rest on one write
+/// amplification for long, and then step to another when it takes a single stranded block.
+const LEAST_WORKING_BLOCKS: u64 = 20;
 /// The share of a window's programs that may come out of the free pages.
 const MAX_FREE_SHARE: f64 = 0.005;
 
@@ -33,6 +40,21 @@ struct Look {
     /// those that they have lost in this window.
     cold_pages: u64,
     cold_lost_pages: u64,
+    /// Their invalid pages, which GC does not get to work with.
+    stranded_pages: u64,
+    /// All pages of the blocks that GC has left alone from the start.
+    untouched_pages: u64,
+    block_pages: u64,
+}
+
+impl Look {
+    fn working_pages(&self) -> u64 {
+        self.invalid_pages - self.stranded_pages
+    }
+
+    fn is_mostly_stranded(&self) -> bool {
+        self.stranded_pages > self.working_pages()
+    }
 }
 
 pub struct Drift {
@@ -72,11 +94,16 @@ impl Drift {
             let full_since = if has_rested { before.full_since } else { number };
             if has_rested && full_since <= number / 2 {
                 look.cold_pages += u64::from(it.valid_pages);
+                look.stranded_pages += u64::from(it.pages - it.valid_pages);
                 look.cold_lost_pages +=
                     u64::from(before.valid_pages.saturating_sub(it.valid_pages));
             }
+            if it.is_full && full_since == 0 {
+                look.untouched_pages += u64::from(it.pages);
+            }
             self.blocks[index] =
                 Block { valid_pages: it.valid_pages, erases, is_full: it.is_full, full_since };
+            look.block_pages = it.pages.into();
             look.valid_pages += u64::from(it.valid_pages);
             look.free_pages += u64::from(it.free_pages);
             if it.is_full {
@@ -120,8 +147,28 @@ impl Drift {
             "static wear levelling had yet to come round to the cold data"
         } else if (last - later_half).abs() > TOLERANCE * later_half {
             "its write amplification was drifting"
+        } else if self.is_creeping(now, middle, [last, later_half]) {
+            "collection was still working through data that the workload does not write"
+        } else if now.is_mostly_stranded()
+            && now.working_pages() < LEAST_WORKING_BLOCKS * now.block_pages
+        {
+            "most invalid pages lay in blocks that collection had left alone, and taking any one of \
+             those would change its write amplification"
         } else {
             return None;
         })
+    }
+
+    /// Data that is never written gets mixed with the rest, or sorted out of it, only when GC happens
+    /// to take one of its blocks. That becomes ever rarer, so windows agree long before it has ended.
+    fn is_creeping(&self, now: Look, middle: Look, [last, later_half]: [f64; 2]) -> bool {
+        let taken_pages = middle.untouched_pages - now.untouched_pages;
+        let quarter = self.looks[(self.looks.len() - 1) / 4];
+        let earlier = middle.totals.since(quarter.totals).write_amplification().unwrap_or(0.0);
+        let differs = |other: f64| (other - later_half).abs() > DOUBLING_TOLERANCE * later_half;
+        (taken_pages as f64 > TOLERANCE * now.working_pages() as f64 || now.is_mostly_stranded())
+            && (now.totals.written_pages < DOUBLED_DRIVE_WRITES * self.user_pages
+                || differs(earlier)
+                || differs(last))
     }
 }

@@ -67,17 +67,23 @@ pub fn fast_forward(
         both.is_none_or(|(expected, found)| (found / expected - 1.0).abs() <= MAX_MISMATCH)
     };
     // The drive starts idle, so the first batch only fills its queues.
+    let mark = rounds.mark(replayer);
     play_batch(replayer, rounds)?;
-    replayer.end_period()?;
+    let period = replayer.end_period()?;
+    if replayer.is_capped() {
+        let arrivals = rounds.arrivals_since(mark, replayer);
+        return Ok(Arrival { period, arrivals, settled: false, mismatch: None });
+    }
     course.begin_window(replayer, rounds.played);
     let (start, mark, mut batches) = (replayer.totals(), rounds.mark(replayer), Vec::new());
-    let arrivals = loop {
+    let (arrivals, is_whole) = loop {
         batches.push(play_batch(replayer, rounds)?);
         let (totals, arrivals) = (replayer.totals(), rounds.arrivals_since(mark, replayer));
         let is_enough = batches.len() >= MIN_BATCHES
             && (arrivals.outran_drive || is_precise(&batches) && agrees(totals.since(start)));
-        if is_enough || course.is_due(rounds.played, totals) {
-            break arrivals;
+        let is_whole = is_enough || course.is_due(rounds.played, totals);
+        if is_whole || replayer.is_capped() {
+            break (arrivals, is_whole);
         }
     };
     let window = replayer.totals().since(start);
@@ -89,16 +95,21 @@ pub fn fast_forward(
         ))
     });
     course.begin_window(replayer, rounds.played);
-    Ok(Arrival { period: replayer.end_period()?, arrivals, settled, mismatch })
+    Ok(Arrival { period: replayer.end_period()?, arrivals, settled: settled && is_whole, mismatch })
 }
 
-/// Returns false if it has reached the cap, or nothing reaches the flash.
+/// Returns false if the cap leaves room only for the timed window, or if nothing reaches the flash.
 fn skip_until_settled(
     replayer: &mut Replayer<'_>,
     rounds: &mut Rounds,
     course: &mut Course,
 ) -> Result<bool, Error> {
     let stretch_pages = course.pages_left(replayer.totals()).div_ceil(STRETCHES_PER_WINDOW);
+    let round_pages = replayer.totals().written_pages / rounds.played;
+    // A round too many may be played without a clock, and the first batch is not measured.
+    let timed_pages =
+        (MIN_BATCHES as u64 + 2) * batch_pages(replayer).next_multiple_of(round_pages);
+    let cap_pages = replayer.cap_pages.saturating_sub(timed_pages);
     let mut untimed = replayer.untimed_rounds();
     let (mut last_timed, mut batch_rounds) = (rounds.played, 1);
     loop {
@@ -109,7 +120,7 @@ fn skip_until_settled(
                 return Ok(settled);
             }
         }
-        let Some(to_cap @ 1..) = rounds.cap_pages.checked_sub(totals.written_pages) else {
+        let Some(to_cap @ 1..) = cap_pages.checked_sub(totals.written_pages) else {
             return Ok(false);
         };
         if rounds.played - last_timed >= UNTIMED_PER_TIMED * batch_rounds {
@@ -125,16 +136,21 @@ fn skip_until_settled(
 /// Mean latency, time for each request, and write amplification.
 type Batch = [f64; 3];
 
-/// Whole rounds, until each plane could have filled a block: GC comes in lumps of that size.
-fn play_batch(replayer: &mut Replayer<'_>, rounds: &mut Rounds) -> Result<Batch, Error> {
+/// Enough for each plane to fill a block: GC comes in lumps of that size.
+fn batch_pages(replayer: &Replayer<'_>) -> u64 {
     let device = replayer.simulation.device();
     let block_pages = u64::from(device.geometry.pages_per_block * device.units_per_page());
-    let pages = u64::from(device.geometry.planes()) * block_pages;
+    u64::from(device.geometry.planes()) * block_pages
+}
+
+/// Whole rounds, unless the cap cuts one short.
+fn play_batch(replayer: &mut Replayer<'_>, rounds: &mut Rounds) -> Result<Batch, Error> {
+    let pages = batch_pages(replayer);
     let (start, start_ns) = (replayer.totals(), replayer.simulation.now_ns());
     loop {
         rounds.play(replayer)?;
         let batch = replayer.totals().since(start);
-        if batch.programs.max(batch.written_pages) >= pages {
+        if batch.programs.max(batch.written_pages) >= pages || replayer.is_capped() {
             let sums = [batch.latency_ns as f64, (replayer.simulation.now_ns() - start_ns) as f64];
             let [latency, time] = sums.map(|sum| sum / batch.requests.max(1) as f64);
             return Ok([latency, time, batch.write_amplification().unwrap_or(0.0)]);

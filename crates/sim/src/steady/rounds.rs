@@ -52,7 +52,6 @@ impl Elapsed {
 pub struct Rounds {
     pub played: u64,
     pub timed: u64,
-    pub cap_pages: u64,
     pub recorder: Recorder,
     pub wear: WearCurve,
     /// When the next one starts, and whether the drive is at rest until then.
@@ -66,10 +65,6 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    pub fn new(cap_pages: u64) -> Rounds {
-        Rounds { cap_pages, ..Rounds::default() }
-    }
-
     pub fn play(&mut self, replayer: &mut Replayer<'_>) -> Result<(), Error> {
         if self.played > 0 {
             self.show_progress(replayer);
@@ -151,7 +146,7 @@ impl Rounds {
     }
 
     fn show_progress(&self, replayer: &mut Replayer<'_>) {
-        let (done, total) = (replayer.totals().written_pages, Some(self.cap_pages));
+        let (done, total) = (replayer.totals().written_pages, Some(replayer.cap_pages));
         replayer.set_progress(Progress { phase: Phase::Replaying, done, total });
     }
 

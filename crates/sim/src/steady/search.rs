@@ -34,14 +34,19 @@ pub(crate) fn replay_until_steady(
     options: &RunOptions,
 ) -> Result<Ending, Error> {
     let user_pages = device.user_pages();
-    let mut rounds = Rounds::new((options.max_drive_writes * user_pages as f64) as u64);
+    let mut rounds = Rounds::default();
+    // The first round is an ordinary run, and is played whole.
     rounds.play(replayer)?;
+    replayer.cap_pages = (options.max_drive_writes * user_pages as f64) as u64;
     let mut arrivals = replayer.arrivals();
     let mut period = rounds.drain(replayer)?;
     let initial = Box::new(Figures::new(&period, device));
 
     let (mut stop, mut notes) =
         (hopeless(replayer, &arrivals, options.steady_setting()), Vec::new());
+    if stop.is_none() && replayer.is_capped() {
+        stop = Some(Err(capped(options.max_drive_writes, replayer.totals(), None)));
+    }
     let mut course = Course::new(replayer, rounds.played);
     let mut has_window = false;
     if options.fast_forward && stop.is_none() {
@@ -50,7 +55,7 @@ pub(crate) fn replay_until_steady(
             let (settled, mismatch);
             Arrival { period, arrivals, settled, mismatch } =
                 fast_forward(replayer, &mut rounds, &mut course)?;
-            let is_capped = replayer.totals().written_pages >= rounds.cap_pages;
+            let is_capped = replayer.is_capped();
             stop = verdict(&period, &arrivals, settled && Option::is_none(&mismatch))
                 .or(is_capped.then(|| {
                     Err(capped(options.max_drive_writes, replayer.totals(), course.drift.cause()))
@@ -65,7 +70,7 @@ pub(crate) fn replay_until_steady(
         let totals = replayer.totals();
         let window_ends = course.is_due(rounds.played, totals);
         let is_worn_out = replayer.simulation.is_worn_out();
-        let is_last = is_worn_out || totals.written_pages >= rounds.cap_pages;
+        let is_last = is_worn_out || replayer.is_capped();
         if window_ends || is_last && !has_window {
             (period, arrivals) = (replayer.end_period()?, rounds.arrivals_since(window, replayer));
             if window_ends && !is_worn_out {

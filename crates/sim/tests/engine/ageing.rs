@@ -79,6 +79,7 @@ fn a_drawn_drive_holds_its_data_and_one_without_a_theory_says_that_it_was_simula
         let found =
             outcome(&shaped([2, 1, 1, 2, 64, 8], &aged), &workload, &checked(Mode::Saturated));
         assert_eq!(found.summary.figures.requests.unwritten_page_reads, 0);
-        assert_eq!(found.notes.iter().any(|it| it.code == "ageing-simulated"), !is_drawn);
+        let notes = found.notes.iter().filter(|it| it.code == "ageing-simulated");
+        assert_eq!(notes.count(), usize::from(!is_drawn));
     }
 }

@@ -47,3 +47,19 @@ fn writes_to_a_part_of_the_drive_settle_as_on_a_drive_that_is_in_use() {
     let figures = outcome(&device, &workload, &options).summary.figures;
     assert_within(0.08, figures.write_amplification.unwrap(), 3.1);
 }
+
+/// The capacity is no whole number of rounds of the planes, yet they must start in step.
+#[test]
+fn sequential_writes_are_as_fast_on_a_full_drive_as_on_an_empty_one() {
+    let workload = open("synthetic:requests=2000,reads=0%,size=256KiB,addresses=sequential");
+    for spare in ["0.2", "0.2001", "0.2002"] {
+        let [full, empty] = ["", "initial.state=empty"].map(|state| {
+            let settings = format!("geometry.channels=1 ftl.spare_factor={spare} {state}");
+            let device = as_shipped("ssd-mlc", &settings);
+            let figures = figures(&device, &workload, Mode::Saturated);
+            assert_eq!(figures.flash.wasted_pages, 0);
+            figures.iops.unwrap()
+        });
+        assert_within(0.01, full, empty);
+    }
+}

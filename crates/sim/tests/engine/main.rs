@@ -13,6 +13,7 @@ mod conformance;
 mod controller;
 mod dftl;
 mod digests;
+mod equilibrium;
 mod erratic;
 mod exact;
 mod fast_forward;

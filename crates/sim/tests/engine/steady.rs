@@ -127,6 +127,18 @@ fn flat_figures_over_a_changing_state_are_not_a_steady_state() {
     }
 }
 
+/// The write amplification from 100 to 150 drive-writes.
+fn long_run(settings: &str, addresses: &str) -> f64 {
+    let device = shaped(ONE_PLANE, settings);
+    let [half, whole] = [100, 150].map(|drive_writes| {
+        let requests = drive_writes * device.user_pages();
+        let keys = format!("synthetic:requests={requests},reads=0%,size=2KiB,{addresses}");
+        figures(&device, &open(keys), Mode::Saturated)
+    });
+    let writes = (whole.requests.writes - half.requests.writes) as f64;
+    (whole.flash.programs - half.flash.programs) as f64 / writes
+}
+
 /// `python -m benchmarks.convergence` surveys many more.
 #[test]
 fn a_run_that_has_converged_is_within_five_percent_of_a_very_long_one() {
@@ -138,14 +150,38 @@ fn a_run_that_has_converged_is_within_five_percent_of_a_very_long_one() {
     ] {
         let steady = skewed(settings, addresses, 100.0).summary;
         assert!(steady.steady_state.unwrap().converged, "{settings}");
-        let device = shaped(ONE_PLANE, settings);
-        let [half, whole] = [100, 150].map(|drive_writes| {
-            let requests = drive_writes * device.user_pages();
-            let keys = format!("synthetic:requests={requests},reads=0%,size=2KiB,{addresses}");
-            figures(&device, &open(keys), Mode::Saturated)
-        });
-        let writes = (whole.requests.writes - half.requests.writes) as f64;
-        let long_run = (whole.flash.programs - half.flash.programs) as f64 / writes;
-        assert_within(0.05, steady.figures.write_amplification.unwrap(), long_run);
+        assert_within(
+            0.05,
+            steady.figures.write_amplification.unwrap(),
+            long_run(settings, addresses),
+        );
+    }
+}
+
+/// Write amplification creeps with the logarithm of time here: up under `d-choices`, which mixes the
+/// cold data with the rest, and down with a separate block, which sorts it out.
+#[test]
+fn a_drive_that_creeps_has_not_converged() {
+    for settings in
+        ["initial.state=full gc.policy=d-choices", "initial.state=aged gc.separate_block=true"]
+    {
+        let summary = skewed(settings, "addresses=hot-cold:100%:10%", 30.0).summary;
+        let state = summary.steady_state.unwrap();
+        assert!(!state.converged, "{settings}: after {} drive-writes", state.drive_writes);
+    }
+}
+
+#[test]
+fn a_replay_stops_at_its_cap_however_long_its_rounds_are() {
+    let device = shaped([1, 1, 1, 1, 64, 16], "initial.state=empty host.queue_depth=4");
+    for (round, fast_forward) in [(0.3, true), (2.4, true), (7.0, true), (7.0, false)] {
+        let requests = (round * device.user_pages() as f64) as u64;
+        let keys = format!("requests={requests},reads=0%,size=2KiB,addresses=zipf:1.5");
+        let options = RunOptions { steady_state: true, fast_forward, ..checked(Mode::Saturated) };
+        let summary = outcome(&device, &open(format!("synthetic:{keys}")), &options).summary;
+        let state = summary.steady_state.unwrap();
+        assert!(state.reason.contains("at the cap of 20"), "{}", state.reason);
+        assert!((20.0..20.5).contains(&state.drive_writes), "{round}: {}", state.drive_writes);
+        assert!(summary.figures.requests.writes > 0);
     }
 }

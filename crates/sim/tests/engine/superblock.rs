@@ -143,8 +143,8 @@ fn settings_that_cannot_work_are_refused_with_the_remedy() {
         ("timing.program=[1ms]", "lists 1 times"),
         ("geometry.pages_per_block=769", "a multiple of geometry.pages_per_wordline"),
         ("commands.read_groups=3", "1, 2 or 4"),
-        // 680 of 684 superblocks, of which 31 parts in 32 hold data.
-        ("ftl.spare_factor=0.035", "The minimum for this geometry is 0.037;"),
+        // 681 of 684 superblocks, of which 31 parts in 32 hold 1.02 times the data.
+        ("ftl.spare_factor=0.035", "The minimum for this geometry is 0.0545;"),
     ] {
         let refusal = try_device("nvme-tlc", settings).unwrap_err();
         assert!(refusal.contains(said), "{refusal}");

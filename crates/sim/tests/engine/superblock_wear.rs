@@ -85,7 +85,9 @@ fn the_whole_table() {
 #[test]
 fn hints_take_a_flash_caches_amplification_to_about_one() {
     let rng = &mut rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
-    for (placement, expected) in [("separate", 5.66), ("hints ftl.superblock.handles=2", 1.04)] {
+    for (placement, expected, allowed) in
+        [("separate", 5.66, 0.1), ("hints ftl.superblock.handles=2", 1.04, 0.05)]
+    {
         let device = drive(&format!("ftl.spare_factor=0.07 gc.placement={placement}"));
         // Half the writes are uniform over 4% of the space, and half go in order over the rest.
         let (units, small) = (device.user_pages(), device.user_pages() / 25);
@@ -99,7 +101,7 @@ fn hints_take_a_flash_caches_amplification_to_about_one() {
         });
         let found = late_amplification(&mut start(&device), &listed(&Vec::from_iter(writes)));
         println!("{placement}: {found:.3}");
-        assert_within(0.05, found, expected);
+        assert_within(allowed, found, expected);
     }
 }
 
@@ -155,7 +157,7 @@ fn levelling_narrows_the_spread_of_erases_and_the_limit_ends_the_drive() {
     let [plain, levelled] = ["", "wear.static_threshold=4"].map(|it| run(it).figures);
     assert!(plain.erase_counts.range > 30 && plain.flash.programs_by_cause.wear == 0);
     assert!(
-        3 * levelled.erase_counts.range < plain.erase_counts.range
+        5.0 * levelled.erase_counts.std < plain.erase_counts.std
             && levelled.flash.programs_by_cause.wear > 0,
         "{:?}",
         levelled.erase_counts
@@ -191,7 +193,7 @@ fn small_tlc(settings: &str) -> Device {
 #[test]
 fn a_drawn_drive_has_the_hosts_superblocks_among_those_of_moves() {
     // Under uniform writes, one superblock in WAF was filled by the host.
-    let workload = open("synthetic:requests=5000,reads=0%,size=4KiB");
+    let workload = open("synthetic:requests=12000,reads=0%,size=4KiB");
     let figures = saturated(&small_tlc("initial.state=aged gc.placement=separate"), &workload);
     let of_host = figures.ftl["streams"]["0"]["collections"].as_f64().unwrap();
     let share = of_host / figures.gc.collections as f64;

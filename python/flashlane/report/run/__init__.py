@@ -35,10 +35,10 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     steady = summary["steady_state"]
     sources: list[Device | Workload | Result] = [drive, workload, result]
     notices = [Notice(f"Warning: {text}") for it in sources for text in it.warnings]
-    if workload.is_generated:
-        notices.append(synthetic_notice(1, 1))
     state = describe_initial_state(summary["device"])
     notices.append(Notice(f"The initial state was {state}.", "plain"))
+    if workload.is_generated:
+        notices.append(synthetic_notice(1, 1))
     if steady:
         text = (
             f"The workload was played {counted(steady['rounds'], 'time')}. The parts of the "
