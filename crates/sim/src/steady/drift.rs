@@ -94,7 +94,10 @@ impl Drift {
             let full_since = if has_rested { before.full_since } else { number };
             if has_rested && full_since <= number / 2 {
                 look.cold_pages += u64::from(it.valid_pages);
-                look.stranded_pages += u64::from(it.pages - it.valid_pages);
+                // An empty block waits only because GC has others that are as good.
+                if it.valid_pages > 0 {
+                    look.stranded_pages += u64::from(it.pages - it.valid_pages);
+                }
                 look.cold_lost_pages +=
                     u64::from(before.valid_pages.saturating_sub(it.valid_pages));
             }
@@ -147,6 +150,9 @@ impl Drift {
             "static wear levelling had yet to come round to the cold data"
         } else if (last - later_half).abs() > TOLERANCE * later_half {
             "its write amplification was drifting"
+        } else if later_half < 1.0 + TOLERANCE {
+            // GC that moves next to nothing neither mixes data nor sorts it.
+            return None;
         } else if self.is_creeping(now, middle, [last, later_half]) {
             "collection was still working through data that the workload does not write"
         } else if now.is_mostly_stranded()
