@@ -43,10 +43,10 @@ def speed(options: Namespace, ftl: str) -> tuple[int, float]:
 
 
 def memory_workload() -> tuple[str, str]:
-    """The real excerpt if it is there, else its stand-in; and what to call it."""
+    """The real excerpt if it is there, else its substitute; and what to call it."""
     if excerpt := financial1():
         return excerpt, "the Financial1 excerpt"
-    return "like:hu2013/fin1,requests=10000", "a stand-in for Financial1"
+    return "like:hu2013/fin1,requests=10000", "a substitute for Financial1"
 
 
 def benchmark(options: Namespace) -> str:

@@ -21,7 +21,7 @@ from benchmarks.table import markdown_table
 
 SEEDS = (1, 2, 3)
 
-# Excerpts that the calibration never reads, each with the locality that a stand-in would borrow.
+# Excerpts that the calibration never reads, each with the locality that a substitute would borrow.
 HELD_OUT = {
     "Financial1, one volume": ("disksim-ascii/financial1-asu9.test.file.xz", "financial"),
     "Cambridge hm_0": ("msr-csv/hm_0-sample.csv", "cambridge"),

@@ -1,6 +1,6 @@
 """Compares BAST, FAST, KAST and VBP-FAST on vbp2014, as He et al. (2014) did.
 
-Give it trace files. Without any, it runs a synthetic stand-in for Financial1.
+Give it trace files. Without any, it runs a synthetic substitute for Financial1.
 """
 
 import sys

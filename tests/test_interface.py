@@ -75,7 +75,7 @@ def python_names():
 def inputs():
     keys = fields(flashlane.device().to_dict())
     yield "presets", [name for name, _ in _engine.presets()]
-    yield "stand-ins", [row["name"] for row in _engine.stand_ins()]
+    yield "stand-ins", [row["name"] for row in _engine.substitutes()]
     yield "trace options", list(TRACE_OPTIONS)
     yield "study keys", list(STUDY_KEYS)
     yield "device keys", keys

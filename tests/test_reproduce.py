@@ -75,7 +75,7 @@ def test_every_claim_is_measured_and_judged(out):
     for claim in found.values():
         assert claim["published"] and claim["measured"] and claim["inputs"]
         assert claim["verdict"] in {part["verdict"] for part in claim["parts"]}
-    assert "synthetic stand-ins (dev, ex, msn)" in found["H1"]["inputs"]
+    assert "synthetic substitutes (dev, ex, msn)" in found["H1"]["inputs"]
     assert "the first 500 requests" in found["H1"]["inputs"]
     beside = [name for name, claim in found.items() if "single-plane" in claim["alternatives"]]
     assert beside == ["T4", "T10", "T14", "S2"]
@@ -258,7 +258,7 @@ def workloads(paper, experiment, traces, scale=FULL):
     return {it["name"]: it for it in plan.study["workloads"]}
 
 
-def test_traces_take_the_place_of_stand_ins(tmp_path):
+def test_traces_take_the_place_of_substitutes(tmp_path):
     folder = tmp_path / "traces [1]"
     write_trace(folder / "msr/prxy_0.csv", "Read", 4096)
     write_trace(folder / 'my "disk".csv', "Read", 65536)
@@ -307,7 +307,9 @@ def test_traces_that_only_read_or_only_write_are_judged(tmp_path):
     traces = find_traces(tmp_path / "traces", pytest.fail)
     reproduce(["hu2013", "he2014"], tmp_path / "out", SCALE, traces, note=lambda _: None)
     found = claims(tmp_path / "out")
-    assert found["V3"]["inputs"].startswith("real traces (fin1, reads); synthetic stand-ins (msn)")
+    assert found["V3"]["inputs"].startswith(
+        "real traces (fin1, reads); synthetic substitutes (msn)"
+    )
     assert found["V1"]["parts"][1]["measured"] == "no run gives this figure"
 
 

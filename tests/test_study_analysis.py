@@ -129,19 +129,19 @@ def test_the_geometric_mean_and_another_baseline_are_named_when_they_disagree():
     figures |= {("r2", "A"): [(10, 1)], ("r2", "B"): [(4, 1)]}
     analysis = Analysis(results_of(figures, modes=["saturated"]))
     assert analysis.overall.select("design", "iops").row(0) == ("B", pytest.approx(1.2))
-    assert [doubt.problem for doubt in analysis.doubts] == [
+    assert [caveat.problem for caveat in analysis.caveats] == [
         "The winner depends on the baseline: with B as the baseline, A wins",
         "The winner depends on the average: by the geometric mean, A wins.",
     ]
     geometric = Analysis(results_of(figures, modes=["saturated"], average="geometric")).overall
     assert geometric.select("design", "iops").row(1) == ("B", pytest.approx(0.8**0.5))
-    assert Analysis(results_of(FIGURES)).doubts == []
+    assert Analysis(results_of(FIGURES)).caveats == []
 
 
 @pytest.mark.parametrize("is_random", [False, True])
 def test_one_seed_is_doubted_only_if_something_is_random(is_random):
     analysis = Analysis(results_of(FIGURES, columns={"random": pl.lit(is_random)}))
-    assert [doubt.code for doubt in analysis.doubts] == ["one-seed"] * is_random
+    assert [caveat.code for caveat in analysis.caveats] == ["one-seed"] * is_random
     iops, low = analysis.overall.select("iops", "iops_low").row(0)
     assert low == (None if is_random else iops)
 
@@ -239,7 +239,7 @@ def test_runs_too_short_for_iops_are_ranked_on_what_they_have():
     columns = {"iops": pl.lit(None, pl.Float64)}
     analysis = Analysis(results_of(FIGURES, columns=columns))
     assert analysis.overall["design"].to_list() == ["B", "C", "A"]
-    assert [it.code for it in analysis.doubts] == ["objective-left-out"]
+    assert [it.code for it in analysis.caveats] == ["objective-left-out"]
     alone = Analysis(results_of(FIGURES, modes=["saturated"], columns=columns))
     assert alone.overall["rank"].count() == 0 and "longer workload" in alone.recommendation
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flashlane.study.machine import usable_cores
+from flashlane._engine import usable_cores
 from flashlane.study.spec import read_study
 from pages import blocks
 

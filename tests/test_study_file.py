@@ -92,17 +92,25 @@ def test_keys_that_the_baseline_leaves_open_stay_as_the_drive_has_them(read):
         codecs.BOM_UTF8 + FULL.replace("\n", "\r\n").encode(),
         FULL.replace("\n", "\r").encode(),
         FULL.encode("utf-16"),
-        FULL.encode("utf-16-be"),
-        FULL.encode("cp1252"),
+        codecs.BOM_UTF16_BE + FULL.encode("utf-16-be"),
+        "# 75 µs\n".encode("cp1252") + FULL.encode(),
         FULL.replace(" = ", "\xa0=\xa0").encode(),
         FULL.replace('"traces/*.csv.gz"', "'traces\\*.csv.gz'").encode(),
     ],
-    ids=["windows", "cr", "utf-16", "utf-16-be", "cp1252", "no-break-space", "backslash"],
+    ids=["windows", "cr", "utf-16", "utf-16-be", "comment", "no-break-space", "backslash"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(read, content):
     study, clean = read(content), read(FULL)
     assert study.designs == clean.designs
     assert [it.name for it in study.workloads] == [it.name for it in clean.workloads]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "place"), [("cp1252", "toml, line 6"), ("utf-16-be", "toml:")]
+)
+def test_an_encoding_is_not_guessed(read, encoding, place):
+    with pytest.raises(InputError, match=f"{place}.*save it as UTF-8"):
+        read(FULL.encode(encoding))
 
 
 def test_files_of_one_name_go_by_their_paths(read):
@@ -144,6 +152,10 @@ def test_a_device_file_is_relative_to_the_study(read, tmp_path):
         ("[vary]\n'geometry.channels' = [4, 0]", 3, "from 1 to 64"),
         ("[vary]\n'geometry.channels' = [4, 4]", 3, "more than once"),
         ("[vary]\ngeometry.blocks_per_plane = [64, 16777216]", 2, "blocks_per_plane=16777216"),
+        ("[variants.a]\ndevice = 'ssd-slc'\n[variants.device]\ndevice = 'x'", 5, "preset"),
+        ("[variants.vary]\ngc.choices = 2\n[vary]\nhost.queue_depth = [0]", 5, "from 1"),
+        ("seeds = [1,\n2\n", 3, "missing comma, quote or bracket"),
+        ("limit = 1\nlimit = 2", 3, "each key and table once"),
         ("baseline = { allocation.strategy = 'D' }", 2, "add that value under [vary]"),
         ("baseline = { variant = 'x' }", 2, "no variant"),
         ("baseline = 'CWDP'", 2, "a table of keys"),

@@ -24,7 +24,7 @@ def seeds_in(folder):
 def test_strategies_tie_on_uniform_reads(tmp_path):
     table = sweep(READS | {"vary": {"allocation.strategy": ["CWDP", "D", "F"]}}, tmp_path)
     analysis = Analysis(load_results(tmp_path))
-    assert analysis.overall["tied"].all() and analysis.doubts == []
+    assert analysis.overall["tied"].all() and analysis.caveats == []
     assert seeds_in(tmp_path) == [1, 2, 3, 4, 5] and table["seed"].to_list() == [1] * 3
 
 
@@ -32,7 +32,7 @@ def test_a_true_winner_is_named(tmp_path):
     sweep(READS | {"vary": {"timing.read": ["75us", "70us"]}}, tmp_path)
     analysis = Analysis(load_results(tmp_path))
     assert analysis.recommendation.startswith("timing.read=70us ranks first")
-    assert analysis.doubts == []
+    assert analysis.caveats == []
 
 
 def test_a_wide_tie_gets_more_seeds_and_a_second_sweep_finds_them_stored(tmp_path):

@@ -94,11 +94,23 @@ def estimate_bytes(device: Device, workload: Workload, steady_state: bool) -> in
 def available_bytes() -> int | None:
     """The memory that this process may still take, where the system says."""
 
+def usable_cores() -> int:
+    """The cores that this process may use, under `taskset`, Slurm or a container's quota."""
+
+def decode_text(file: str, content: bytes) -> str:
+    """With plain spaces and line feeds. Raises `InputError`, naming `file`, if it is not text."""
+
+def parse_toml(text: str) -> tuple[dict[str, Any], list[tuple[list[str], int]]]:
+    """The values, and the path and byte offset of each key and string.
+
+    Raises `ValueError(problem, offset)` if it is not TOML.
+    """
+
 def keys_page() -> str:
     """The text of docs/keys.md."""
 
-def stand_ins() -> list[dict[str, Any]]:
-    """The row behind each `like:NAME`. `StandIn` in the workload crate describes the fields."""
+def substitutes() -> list[dict[str, Any]]:
+    """The row behind each `like:NAME`. `Substitute` in the workload crate describes the fields."""
 
 def trace_stats(
     workload: Workload, device: Device, seed: int, progress: _Progress | None

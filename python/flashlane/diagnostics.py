@@ -104,11 +104,11 @@ class Diagnostic(str):
         return _rebuild({"code": self.code, "place": self.place} | self._parts | changes)
 
     def after(self, words: str) -> "Diagnostic":
-        """The same, with these words in front."""
+        """A copy with these words in front of the problem."""
         return self.replace_parts(lead=words + self._parts["lead"])
 
     def within(self, place: Place) -> "Diagnostic":
-        """The same, as a problem of the file that led to it."""
+        """A copy that is placed in the file that led to the problem."""
         inner = f"{self._parts['lead']}{f'{self.place}: ' if self.place else ''}"
         return self.replace_parts(place=place, lead="", problem=(inner, *self._parts["problem"]))
 

@@ -11,8 +11,10 @@ mod rare;
 mod statistics;
 pub mod store;
 mod suggest;
+pub mod text;
 mod time;
 pub mod units;
+pub mod xml;
 
 pub use address::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn};
 pub use diagnostic::{Diagnostic, Place, RemedyPart, Setting, printable};

@@ -64,7 +64,7 @@ impl Device {
             .flatten()
     }
 
-    /// What its FTL may read of it.
+    /// The settings that the FTL may read.
     pub fn spec(&self) -> Spec<'_> {
         self.spec_with(self.gc.threshold.filter(|_| !self.sets_threshold_aside()))
     }

@@ -10,7 +10,7 @@ use crate::effects::no_effect_because;
 use crate::files::{Assignment, Document, parse_file, read_file};
 use crate::parameters::{parameter_default, parse_like};
 use crate::presets::{PRESETS, Preset};
-use crate::rules::{check, doubts};
+use crate::rules::{caveats, check};
 use crate::schema::{DeviceKey, find_key, keys};
 
 /// A drive, with what its user should hear about it.
@@ -144,7 +144,7 @@ impl Device {
                 warnings.push(Diagnostic::new("no-effect", problem).at(setting.place.clone()));
             }
         }
-        warnings.extend(doubts(self));
+        warnings.extend(caveats(self));
         warnings
     }
 }

@@ -93,7 +93,7 @@ fn check_flash(Device { geometry, timing, commands, .. }: &Device) -> Result<(),
 }
 
 /// About a drive that works, but probably not as was meant.
-pub fn doubts(device: &Device) -> Vec<Diagnostic> {
+pub fn caveats(device: &Device) -> Vec<Diagnostic> {
     let (threshold, spare) = (device.gc_threshold(), device.ftl.spare_factor);
     let collects =
         find_key("gc.threshold").is_ok_and(|key| no_effect_because(key, device).is_none());

@@ -71,7 +71,7 @@ pub fn os_error(error: io::Error, path: Option<&Path>) -> PyErr {
 }
 
 pub fn panic_error(payload: &(dyn Any + Send)) -> PyErr {
-    // These two are how a policy ends a run.
+    // A Python policy ends a run by unwinding with a `PyErr` or an `Error`.
     if let Some(error) = payload.downcast_ref::<PyErr>() {
         return Python::attach(|py| error.clone_ref(py));
     }

@@ -11,9 +11,10 @@ mod policy;
 mod request_log;
 mod run;
 mod simulation;
-mod stand_ins;
 mod study;
+mod substitutes;
 mod supervise;
+mod text;
 mod trace;
 mod workload;
 
@@ -38,11 +39,14 @@ mod _engine {
     #[pymodule_export]
     use crate::simulation::Simulation;
     #[pymodule_export]
-    use crate::stand_ins::stand_ins;
-    #[pymodule_export]
     use crate::study::{
         AgedDrive, ageing_key, available_bytes, check_fits, estimate_bytes, source_hash,
+        usable_cores,
     };
+    #[pymodule_export]
+    use crate::substitutes::substitutes;
+    #[pymodule_export]
+    use crate::text::{decode_text, parse_toml};
     #[pymodule_export]
     use crate::trace::{export_trace, trace_stats, write_trace};
     #[pymodule_export]

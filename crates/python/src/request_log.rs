@@ -41,7 +41,7 @@ pub enum Destination {
     Batches(Py<PyAny>),
 }
 
-/// Each has the names of the tenants, which are a last column if there are any.
+/// Each variant holds the tenants' names, which fill a last column if there are any.
 pub enum RequestLog {
     Csv { out: BufWriter<File>, quoted_tenants: Vec<String> },
     Batches { receiver: Py<PyAny>, waiting: Vec<RequestRecord>, tenants: Vec<String> },

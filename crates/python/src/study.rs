@@ -33,6 +33,11 @@ pub fn available_bytes() -> Option<u64> {
 }
 
 #[pyfunction]
+pub fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[pyfunction]
 pub fn ageing_key(device: &Device) -> Option<String> {
     flashlane_sim::ageing_key(&device.inner)
 }
@@ -53,7 +58,7 @@ impl AgedDrive {
         py.detach(|| self.0.ageings())
     }
 
-    /// It travels empty: a worker ages the drive for itself.
+    /// Pickles as an empty snapshot: each worker ages the drive for itself.
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, Bound<'py, PyTuple>) {
         (py.get_type::<AgedDrive>(), PyTuple::empty(py))
     }

@@ -19,7 +19,7 @@ use crate::json::to_python;
 use crate::supervise::supervise;
 use crate::workload::Workload;
 
-/// Of a converted trace, no more requests than about this many are held at once.
+/// About the most requests that a conversion holds in memory at once.
 const BATCH_ROWS: usize = 1 << 19;
 
 fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {

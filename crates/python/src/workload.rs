@@ -16,7 +16,7 @@ pub struct Workload(pub Arc<flashlane_workload::Workload>);
 
 #[pymethods]
 impl Workload {
-    /// Also returns the files that were read.
+    /// Opens a workload, and returns it with the files that were read.
     #[staticmethod]
     fn open(
         py: Python<'_>,
@@ -48,7 +48,7 @@ impl Workload {
         Ok((Self::explained(read, &failures)?, files))
     }
 
-    /// From a table that Python decodes, and hands over a piece at a time.
+    /// Builds a trace from a table that Python decodes and hands over in batches.
     #[staticmethod]
     fn from_frame(
         tables: &Bound<'_, PyAny>,

@@ -8,7 +8,7 @@ use flashlane_policy::allocation::{Chips, Claim, Confinement};
 use flashlane_workload::{CacheMode, Tenant};
 
 pub fn bypasses_buffer(tenant: &Tenant<'_>) -> bool {
-    matches!(tenant.terms.cache_mode, Some(CacheMode::Off | CacheMode::Reads))
+    matches!(tenant.qos.cache_mode, Some(CacheMode::Off | CacheMode::Reads))
 }
 
 /// An FTL that programs several units at once cannot do without its buffer.
@@ -39,7 +39,7 @@ fn chips_of(tenant: &Tenant<'_>, device: &Device) -> Result<Chips, Diagnostic> {
             .remedy(format!("its {noun}s are numbered from 0 to {}", count - 1)))
     };
     Ok(Chips {
-        channels: set(&tenant.terms.channels, "channel", geometry.channels, all.channels)?,
-        ways: set(&tenant.terms.chips, "chip", geometry.chips_per_channel, all.ways)?,
+        channels: set(&tenant.qos.channels, "channel", geometry.channels, all.channels)?,
+        ways: set(&tenant.qos.chips, "chip", geometry.chips_per_channel, all.ways)?,
     })
 }

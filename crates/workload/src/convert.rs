@@ -157,10 +157,10 @@ fn choose_layout(
         Ok::<_, Error>(())
     })?;
     let unit = byte_unit(first_rows.into_iter());
-    let doubt = totals.implausible_times().or(totals.implausible_sizes());
-    let is_doubted =
-        totals.count >= LEAST_REQUESTS_TO_REFUSE && (unit.is_none() || doubt.is_some());
-    let is_guessable = unit != Some(1) && !is_doubted;
+    let caveat = totals.implausible_times().or(totals.implausible_sizes());
+    let is_implausible =
+        totals.count >= LEAST_REQUESTS_TO_REFUSE && (unit.is_none() || caveat.is_some());
+    let is_guessable = unit != Some(1) && !is_implausible;
     let sectors = Layout::Sectors { in_milliseconds: target == Target::DiskSim };
     Ok(match (obstacle, target) {
         (Some(obstacle), Target::DiskSim) => {

@@ -25,7 +25,7 @@ pub struct Extras {
 }
 
 impl Extras {
-    /// What a table of the requests fails to say.
+    /// Warns of what a table of the requests leaves out.
     pub fn warning(&self) -> Option<Diagnostic> {
         self.is_saturated.then(|| {
             let problem =

@@ -48,7 +48,7 @@ impl Options {
         "scenario",
     ];
 
-    /// Those that say how to read a trace's file.
+    /// The options that say how to read a trace's file.
     pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(9).0;
 
     pub(crate) fn refuses_out_of_range(&self) -> bool {

@@ -22,7 +22,7 @@ pub enum Op {
 }
 
 impl Op {
-    /// In the order of their numbers.
+    /// Every op, in the order of its number.
     pub const ALL: [Op; 6] = [Op::Read, Op::Write, Op::Trim, Op::Append, Op::Reset, Op::Finish];
 
     pub fn name(self) -> &'static str {
@@ -79,7 +79,7 @@ pub struct Draw {
 pub struct Zones {
     /// From the start of one zone to the start of the next.
     pub size_bytes: u64,
-    /// What can be written, at the start of each zone.
+    /// The writable bytes at the start of each zone.
     pub capacity_bytes: u64,
     pub count: u64,
     /// How many zones may be partly written at once.

@@ -14,7 +14,7 @@ pub const MAX_QUEUE_DEPTH: u64 = 1 << 16;
 pub struct Tenant<'a> {
     /// No two tenants of a workload have the same.
     pub name: String,
-    pub terms: Terms,
+    pub qos: QosSettings,
     /// The drive's bytes that it addresses. Ranges of different tenants may overlap. Only a table's
     /// tenants, whose range is the whole drive, may have requests past it, which wrap as a trace's do.
     pub range: Range<u64>,
@@ -24,18 +24,18 @@ pub struct Tenant<'a> {
 
 /// How the drive is to treat a tenant. None of this has been checked against the drive.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Terms {
+pub struct QosSettings {
     /// The share of each of its jobs under weighted arbitration, from 1.
     pub weight: u32,
     /// The channels that its data is confined to, from 0: sorted, distinct and not empty.
     pub channels: Option<Vec<u32>>,
-    /// The same for the chips of each of those channels.
+    /// The chips of those channels that its data is confined to, listed likewise.
     pub chips: Option<Vec<u32>>,
     /// `None` leaves the buffer as the drive has it.
     pub cache_mode: Option<CacheMode>,
 }
 
-impl Default for Terms {
+impl Default for QosSettings {
     fn default() -> Self {
         Self { weight: 1, channels: None, chips: None, cache_mode: None }
     }
@@ -53,7 +53,7 @@ pub enum CacheMode {
 /// When a job's requests are submitted. A request's latency runs from its submission.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pacing {
-    /// Each at its `arrival_ns`, however many are outstanding.
+    /// Submits each request at its `arrival_ns`, however many are outstanding.
     Timed,
     /// Each as soon as fewer than `queue_depth` are outstanding, but not before its `arrival_ns`.
     /// `None` stands for as many as the drive has slots.
@@ -133,7 +133,7 @@ impl Job<'_> {
     }
 }
 
-/// What stands behind [`Job::next_request`].
+/// The source of requests behind [`Job::next_request`].
 pub(crate) trait Requests {
     fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error>;
 

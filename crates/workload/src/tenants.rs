@@ -7,7 +7,7 @@ use flashlane_base::Diagnostic;
 
 use crate::experiment::{Kind, Member, Placed, fio, lay_out, mix};
 use crate::replay::{Feed, OneByOne, Replay, Rounds};
-use crate::tenant::{Job, MAX_JOBS, Pacing, Schedule, Tenant, Terms};
+use crate::tenant::{Job, MAX_JOBS, Pacing, QosSettings, Schedule, Tenant};
 use crate::workload::Content;
 use crate::{Draw, Error, Workload, Zones};
 
@@ -72,7 +72,7 @@ impl Workload {
                     let jobs = vec![Job { schedule, request_count: Some(rows.count), requests }];
                     Tenant {
                         name: rows.name.clone(),
-                        terms: Terms::default(),
+                        qos: QosSettings::default(),
                         range: 0..draw.capacity_bytes,
                         jobs,
                     }
@@ -159,12 +159,7 @@ fn tenants_of(
             Job { requests: Box::new(Placed::new(requests, member, range.clone())), ..job }
         };
         let jobs = jobs.into_iter().map(place).collect();
-        tenants.push(Tenant {
-            name: member.name.clone(),
-            terms: member.terms.clone(),
-            range,
-            jobs,
-        });
+        tenants.push(Tenant { name: member.name.clone(), qos: member.qos.clone(), range, jobs });
     }
     Ok(tenants)
 }

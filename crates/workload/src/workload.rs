@@ -81,7 +81,7 @@ impl Workload {
         })
     }
 
-    /// Of a workload with tenants, this leaves out the jobs whose count only a run can tell.
+    /// The number of requests, without those of jobs whose count only a run can tell.
     pub fn request_count(&self) -> u64 {
         match &self.content {
             Content::Trace(trace) => trace.count,
@@ -114,7 +114,7 @@ impl Workload {
         self.trace().map_or(1, |trace| trace.disk_count)
     }
 
-    /// What was assumed in reading it.
+    /// Notes on what the reader assumed.
     pub fn notes(&self) -> &[Diagnostic] {
         &self.notes
     }
@@ -234,7 +234,7 @@ impl Workload {
         format!("{:032x}", hash.digest128())
     }
 
-    /// Its first batch is an error if the workload is a file of tenants.
+    /// Starts a pass over the requests. For a file of tenants, the first batch is an error.
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
             Content::Trace(trace) => Feed::trace(trace, None),

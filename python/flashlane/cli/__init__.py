@@ -12,9 +12,9 @@ from typing import NoReturn
 
 from flashlane import InputError, SimulationError
 from flashlane.cli._output import print_aside, print_error
-from flashlane.core.endings import SIGNALLED, unwind_on_endings
 from flashlane.core.inputs import guarding_inputs
 from flashlane.core.memory_cap import spare_address_space
+from flashlane.core.signals import SIGNALLED, unwind_on_signals
 from flashlane.diagnostics import FileError, printable
 from flashlane.io.files import discard_output
 
@@ -32,7 +32,7 @@ def __getattr__(name: str) -> object:
 
 def main() -> NoReturn:
     """Runs the command line and exits. With PYTHONDEVMODE=1, a fault shows its traceback."""
-    unwind_on_endings()
+    unwind_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     spare_address_space()

@@ -58,7 +58,7 @@ def _print(text: str, stream: TextIO | None) -> None:
 
 
 def bold(text: str) -> str:
-    """For standard output."""
+    """Makes text bold if standard output is a terminal."""
     return _styled(text, sys.stdout, bold=True)
 
 

@@ -27,7 +27,7 @@ def format_ranking(analysis: Analysis) -> str:
         if len(analysis.by_class) > 1 and analysis.overall["rank"].count():
             rows = [(name, _optimal_set(frame)) for name, frame in analysis.by_class.items()]
             blocks.append(headed_table([("workload class", "optimal set"), *rows], "<<"))
-    paragraphs = map(printable, [analysis.recommendation, *analysis.doubts])
+    paragraphs = map(printable, [analysis.recommendation, *analysis.caveats])
     return "\n\n".join(
         [*blocks, *(textwrap.fill(it, _WIDTH, break_on_hyphens=False) for it in paragraphs)]
     )

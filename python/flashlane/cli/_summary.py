@@ -39,8 +39,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     if kind in ("page", "dftl"):
         mapping += f", allocation {device['allocation']['strategy']}"
     size = format_bytes(drive.capacity_bytes)
-    stand_in = " (synthetic)" if workload.startswith("like:") else ""
-    yield "Workload", printable(workload) + stand_in
+    substitute = " (synthetic)" if workload.startswith("like:") else ""
+    yield "Workload", printable(workload) + substitute
     yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
     checks = ", all checks passed" if settings.check else ""
     pace = "timed" if summary["arrivals"] else "saturated"

@@ -22,7 +22,7 @@ from flashlane.papers import NAMES
     show_default=True,
     help="Short workloads on shrunk drives, or the papers' sizes.",
 )
-@click.option("--traces", metavar="DIR", help="Real traces, to run in place of the stand-ins.")
+@click.option("--traces", metavar="DIR", help="Real traces, to run in place of the substitutes.")
 @jobs_option
 @cluster_option
 def reproduce(
@@ -47,7 +47,7 @@ def reproduce(
     reproducing.check_folder(Path(out))
     found = find_traces(traces, print_warning) if traces else []
     if not found:
-        problem = "the papers' traces are replaced by synthetic stand-ins"
+        problem = "the papers' traces are replaced by synthetic substitutes"
         print_note(Diagnostic("stand-ins-used", problem, Setting("traces"), " runs real ones"))
     names = NAMES if paper == "all" else [paper]
     findings = reproducing.reproduce(

@@ -31,7 +31,7 @@ def device(
 
 
 def load_device(source: DeviceSource, overrides: Mapping[str, object] | None = None) -> Device:
-    """The same as `device`, leaving it to the caller to show the warnings."""
+    """Loads a drive as `device` does, but leaves it to the caller to show the warnings."""
     pairs = [(key, str(value)) for key, value in flatten(as_overrides(overrides))]
     name = source.name if isinstance(source, Device) else as_path("device", source, _SOURCES)
     if name.lower() not in _PRESETS:

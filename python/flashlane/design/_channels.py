@@ -85,7 +85,7 @@ class _Bus:
 
     @property
     def bytes_per_s(self) -> Fraction:
-        """Of the host's data, when the channel is always busy."""
+        """The rate of the host's data, when the channel is always busy."""
         return Fraction(self.page_bytes * NS_PER_S, self.transfer_ns)
 
     def demand(self, dies: int, planes: int) -> dict[str, Fraction]:

@@ -3,15 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
 from typing import Any, NamedTuple
 
 from flashlane import _engine
 from flashlane.core.nested import flatten
+from flashlane.core.workers import Workers
 from flashlane.diagnostics import InputError, Place, SimulationError
 from flashlane.fitting.jobs import Job
 from flashlane.fitting.measurements import Point
@@ -33,12 +32,12 @@ class Window(NamedTuple):
     ramp_s: float
     runtime_s: float
     wordlines: int | None = None
-    """Those of a block, if it runs on a copy of the drive with smaller blocks."""
+    """Wordlines per block, if the job runs on a copy of the drive with smaller blocks."""
 
 
 class Bench:
-    def __init__(self, space: Space, seed: int, pool: ThreadPoolExecutor, folder: Path) -> None:
-        self.space, self.pool, self.stopped = space, pool, Event()
+    def __init__(self, space: Space, seed: int, workers: Workers, folder: Path) -> None:
+        self.space, self.workers = space, workers
         self._seed, self._folder, self._numbers = seed, folder, itertools.count()
 
     def pilot(self, values: Values, job: Job) -> Summary:
@@ -97,7 +96,7 @@ class Bench:
             steady_state=False,
             max_drive_writes=1,
             duration_ns=int(end_s * 1e9) - 2000,
-            progress=self._stop_if_asked,
+            progress=self.workers.stop_if_closed,
         )
         return outcome.summary()
 
@@ -105,7 +104,7 @@ class Bench:
         self, work: Callable[[Job], Any], jobs: Sequence[Job], done: Callable[[int], object]
     ) -> dict[str, Any]:
         found = {}
-        for job, result in zip(jobs, self.pool.map(work, jobs), strict=True):
+        for job, result in zip(jobs, self.workers.map(work, jobs), strict=True):
             found[job.name] = result
             done(len(found))
         return found
@@ -130,20 +129,11 @@ class Bench:
         erase_ns = _engine.parse_duration_ns(keys["timing.erase"]) * pages // whole
         return {"geometry.pages_per_block": pages, "timing.erase": f"{erase_ns}ns"}, pages / whole
 
-    def _stop_if_asked(self, *_: object) -> None:
-        if self.stopped.is_set():
-            raise KeyboardInterrupt
-
 
 @contextmanager
-def open_bench(space: Space, seed: int, threads: int) -> Iterator[Bench]:
-    with TemporaryDirectory(prefix="flashlane-") as folder:
-        bench = Bench(space, seed, ThreadPoolExecutor(threads), Path(folder))
-        try:
-            yield bench
-        finally:
-            bench.stopped.set()
-            bench.pool.shutdown(cancel_futures=True)
+def open_bench(space: Space, seed: int, jobs: int | None) -> Iterator[Bench]:
+    with TemporaryDirectory(prefix="flashlane-") as folder, closing(Workers(jobs)) as workers:
+        yield Bench(space, seed, workers, Path(folder))
 
 
 def figure(summary: Summary | None, point: Point) -> float | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flashlane.diagnostics import InputError, Place
-from flashlane.fitting.measurements import read_text
+from flashlane.io.text import read_text
 
 Report = dict[str, Any]
 Entry = dict[str, Any]

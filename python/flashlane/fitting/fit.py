@@ -11,8 +11,8 @@ from typing import Any
 from flashlane._engine import Device
 from flashlane.core.arguments import as_overrides, as_path, wrong_type
 from flashlane.core.device import DeviceSource
-from flashlane.core.endings import unwinding_on_endings
 from flashlane.core.inputs import guarding_inputs, note_inputs
+from flashlane.core.signals import unwinding_on_signals
 from flashlane.core.simulation import DEFAULT_SEED, Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
 from flashlane.fitting.bench import Bench, Window, figure, open_bench
@@ -62,7 +62,7 @@ def fit(
     overrides = as_overrides(overrides)
     tell = progress or (lambda *_: None)
 
-    with guarding_inputs(), unwinding_on_endings(), ExitStack() as stack:
+    with guarding_inputs(), unwinding_on_signals(), ExitStack() as stack:
         data = read_folder(Path(as_path("folder", folder)), capacity, _warn)
         drive, given = read_base(base, overrides)
         data = with_capacity(data, None if base is None else drive)
@@ -71,7 +71,7 @@ def fit(
         seen = data.for_fitting()
         space = Space(seen, drive, given)
         space.device(space.start)
-        bench = stack.enter_context(open_bench(space, seed, jobs or os.cpu_count() or 1))
+        bench = stack.enter_context(open_bench(space, seed, jobs))
         _check_points(data, bench)
         objective = Objective(seen, bench, lambda done: tell("fitting", min(done, budget), budget))
         search = Search(space, objective, budget, seed)

@@ -12,8 +12,9 @@ from flashlane.core.nested import flatten
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
 from flashlane.fitting.fio_reports import is_result
 from flashlane.fitting.fio_results import read_results
-from flashlane.fitting.measurements import Known, Measurements, read_known, read_toml
+from flashlane.fitting.measurements import Known, Measurements, read_known
 from flashlane.fitting.points_file import read_points
+from flashlane.io.text import parse_toml, read_text
 
 USUAL_BASE = "nvme-tlc"
 
@@ -50,7 +51,7 @@ def read_base(
     """The drive whose other keys the twin takes, and the keys that the user holds fixed."""
     given = dict(flatten(overrides))
     if isinstance(source, str | os.PathLike) and Path(source).suffix == ".toml":
-        written = dict(flatten(read_toml(Path(source))))
+        written = dict(flatten(parse_toml(Path(source), read_text(Path(source))).values))
         source = source if written.pop("base", None) else None
         given = written | given
     return load_device(source or USUAL_BASE, given), given

@@ -127,7 +127,7 @@ class Job:
 
 
 def read_sections(file: str, text: str | None = None) -> list[Section]:
-    """Of a job file, or of `text`, which messages then call `file`."""
+    """The sections of a job file, or of `text`, which messages then call `file`."""
     return [Section(**it) for it in outline_fio_jobs(file, text)]
 
 

@@ -1,18 +1,17 @@
 """Measurements of a drive, and what is known of it."""
 
 import math
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flashlane.core.inputs import note_inputs
-from flashlane.diagnostics import InputError, Place
+from flashlane.diagnostics import InputError
 from flashlane.fitting.jobs import Job
+from flashlane.io.text import parse_toml, read_text
 
 SCHEMA = 1
-"""Of drive.toml, and so of the folder. A file that names none is of version 1."""
+"""The version of drive.toml, and so of the folder. A file that names none is of version 1."""
 
 BUCKET_ERROR = 1.02
 """How far a percentile may be off: fio gives the middle of a bucket that is up to a 64th wide."""
@@ -76,34 +75,17 @@ class Measurements:
         return replace(self, points=points, jobs={it.job: self.jobs[it.job] for it in points})
 
 
-def read_text(path: Path) -> str:
-    note_inputs([path])
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise InputError(
-            "not-utf-8", "it is not UTF-8 text", "save it as UTF-8", place=Place(str(path))
-        ) from None
-    except OSError as error:
-        raise InputError("unreadable-file", f"cannot read {path}: {error.strerror}") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError("bad-toml", str(error), place=Place(str(path))) from None
-
-
 def read_known(path: Path) -> tuple[Known, list[str]]:
-    """Also returns the names of the facts that a fit has no use for."""
+    """The facts in drive.toml, and the names of those that a fit has no use for."""
 
-    def refuse(problem: str, remedy: str) -> InputError:
-        return InputError("bad-drive-facts", problem, remedy, place=Place(str(path)))
+    toml = parse_toml(path, read_text(path))
+    document = toml.values
 
-    document = read_toml(path)
+    def refuse(problem: str, remedy: str, *keys: str) -> InputError:
+        return InputError("bad-drive-facts", problem, remedy, place=toml.place(*keys))
+
     if document.get("schema", SCHEMA) != SCHEMA:
-        raise refuse(f"this Flashlane reads schema = {SCHEMA}", "upgrade for a later one")
+        raise refuse(f"this Flashlane reads schema = {SCHEMA}", "upgrade for a later one", "schema")
     table = document.get("known")
     if not isinstance(table, dict):
         raise refuse("it has no table [known]", "put the drive's facts under that heading")
@@ -112,14 +94,24 @@ def read_known(path: Path) -> tuple[Known, list[str]]:
     for key, value in facts.items():
         if kinds[key] is str:
             if not isinstance(value, str):
-                raise refuse(f"{key} is not text", "put it in quotes")
+                raise refuse(f"{key} is not text", "put it in quotes", "known", key)
         elif type(value) in (int, float) and math.isfinite(value) and value >= 1:
             facts[key] = int(value)
         else:
-            raise refuse(f"{key} = {value!r} is not a positive number", "write it without a unit")
+            raise refuse(
+                f"{key} = {value!r} is not a positive number",
+                "write it without a unit",
+                "known",
+                key,
+            )
     known = Known(**facts)
     if known.initial not in ("empty", "full", "aged"):
-        raise refuse(f"initial = {known.initial!r} is no state", "use empty, full or aged")
+        raise refuse(
+            f"initial = {known.initial!r} is no state",
+            "use empty, full or aged",
+            "known",
+            "initial",
+        )
     if bool(known.zones) != bool(known.zone_capacity_bytes):
         raise refuse("a zoned drive needs zones and zone_capacity_bytes", "give both")
     if known.zones:

@@ -63,7 +63,7 @@ class Objective:
     def errors(self, candidates: Sequence[Values]) -> list[Vector]:
         wanted = {_key(it, job): (it, job) for it in candidates for job in self._jobs}
         new = [key for key in wanted if key not in self._runs]
-        found = self._bench.pool.map(lambda key: self._figures(*wanted[key]), new)
+        found = self._bench.workers.map(lambda key: self._figures(*wanted[key]), new)
         self._runs.update(zip(new, found, strict=True))
         self.candidates += len(candidates)
         self._on_candidate(self.candidates)
@@ -78,7 +78,7 @@ class Objective:
         return float(np.sum((self._weights * _OUTLIER) ** 2 * np.log1p((errors / _OUTLIER) ** 2)))
 
     def weights(self, errors: Vector) -> Vector:
-        """Those under which least squares has the slope of the loss, at these errors."""
+        """The weights that give least squares the same gradient as the loss, at these errors."""
         weights: Vector = self._weights / np.sqrt(1 + (errors / _OUTLIER) ** 2)
         return weights
 

@@ -16,8 +16,8 @@ from flashlane.fitting.measurements import (
     Known,
     Measurements,
     Point,
-    read_text,
 )
+from flashlane.io.text import read_text
 from flashlane.io.workload import open_workload
 
 COLUMNS = ["job", "tenant", "metric", "value", "use"]

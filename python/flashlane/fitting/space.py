@@ -28,7 +28,7 @@ class Knob(NamedTuple):
 class Choice(NamedTuple):
     key: str
     options: tuple[Any, ...]
-    """In order, so that neighbours are alike."""
+    """The values to choose from, ordered so that neighbours are alike."""
     usual: Any
     is_for_writes: bool = False
 

@@ -11,7 +11,7 @@ _USUAL_AMPLIFICATION = 4
 
 
 def starting_values(data: Measurements) -> dict[str, float]:
-    """By the names of the knobs. Times are in microseconds, and rates in MB/s."""
+    """A first guess for each knob, by name. Times are in microseconds, and rates in MB/s."""
     known = data.known
 
     def measured(metric: str) -> list[float]:

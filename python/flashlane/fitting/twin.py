@@ -11,7 +11,7 @@ from flashlane._engine import Device
 from flashlane.core.nested import flatten
 
 SCHEMA = 1
-"""Of the JSON that a fit prints."""
+"""The version of the JSON that a fit prints."""
 
 # Each kind of figure, with the median error up to which a fit is good.
 TARGETS = {
@@ -88,7 +88,7 @@ class Twin:
         return text + (f" Do not rely on its {' or '.join(loose)}." if loose else "")
 
     def worst(self, count: int) -> list[Mapping[str, Any]]:
-        """By the factor between the measured and the simulated figure."""
+        """The points with the largest factor between the measured and the simulated figure."""
         return sorted(
             self.points, key=lambda it: min(1 + it["error"], 1 / (1 + it["error"] or 1e-9))
         )[:count]

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
-from flashlane.core.endings import unwinding_on_endings
 from flashlane.core.inputs import claiming_output
+from flashlane.core.signals import unwinding_on_signals
 from flashlane.diagnostics import Diagnostic, FileError, InputError
 
 FilePath = str | os.PathLike[str]
@@ -32,7 +32,7 @@ def atomic_path(destination: FilePath) -> Iterator[str]:
     target = os.path.realpath(name)
     folder, base = os.path.split(target)
     draft = os.path.join(folder, f".{base[:40]}.{os.urandom(4).hex()}.part")
-    with claiming_output(name), unwinding_on_endings():
+    with claiming_output(name), unwinding_on_signals():
         try:
             _create(draft, target, name)
             with naming_failures(name):
@@ -44,7 +44,7 @@ def atomic_path(destination: FilePath) -> Iterator[str]:
 
 
 def refuse_unwritable(destinations: Iterable[FilePath]) -> None:
-    """For long work that writes only at its end, and so need leave no draft if it is killed."""
+    """Checks the outputs before long work, without leaving drafts that a kill would strand."""
 
     class Tried(Exception):
         """Discards the drafts."""
@@ -86,7 +86,7 @@ def naming_failures(destination: object) -> Iterator[None]:
 
 
 def discard_output(descriptor: int) -> None:
-    """For a stream that nobody reads any more, so that later writes and Python's exit succeed."""
+    """Silences a stream that nobody reads, so that later writes and Python's exit succeed."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 

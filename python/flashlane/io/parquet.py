@@ -96,7 +96,7 @@ def _open_for_polars(path: str) -> Iterator[IO[bytes]]:
 
 
 class _WatchedFile:
-    """It has no descriptor to show, so Polars cannot write past it."""
+    """A file that hides its descriptor, so that Polars must write through it."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file

@@ -20,7 +20,7 @@ LogTarget = str | Callable[[ArrowTable], object]
 
 @contextmanager
 def request_log(destination: str) -> Iterator[LogTarget]:
-    """For a run whose log is to end up, whole, as this CSV or Parquet file."""
+    """Gives a run the target for its log, which ends up whole as this CSV or Parquet file."""
     suffix = os.path.splitext(destination)[1].lower()
     with atomic_path(destination) as draft:
         if suffix == ".parquet":

@@ -54,7 +54,7 @@ def open_workload(
 def open_with_files(
     source: WorkloadSource, options: Mapping[str, object], progress: Progress | None
 ) -> tuple[Workload, list[str]]:
-    """The same, with the files that it was read from."""
+    """Opens a workload, and returns it with the files that it was read from."""
     pairs = [(name, _text(value)) for name, value in options.items() if value is not None]
     if isinstance(source, str | os.PathLike):
         note_inputs([source] if source != "-" else [])  # So that a refusal need not wait for it.

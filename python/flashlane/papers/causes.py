@@ -15,7 +15,7 @@ class Cause:
     status: Literal["shown", "partly-shown", "undecidable", "unknown"]
     text: str
     variants: list[str]
-    """Those that bring back the claim, or else a part of it."""
+    """The variants that bring back the claim, or else a part of it."""
 
 
 def find_cause(

@@ -23,7 +23,7 @@ class Contest:
         return self.runs.means(self.figure, self.baseline)
 
     def margins(self, case: str, leaders: Sequence[str], *, lowest: bool) -> list[Margin]:
-        """Of each leader over the best of the other designs."""
+        """Each leader's margin over the best of the other designs."""
         scores = self.scores()
         others = [it for it in scores if it not in leaders]
         if not others:

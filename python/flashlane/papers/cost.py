@@ -11,7 +11,7 @@ from flashlane.study.spec import read_study
 _REQUEST_S = 0.3e-6
 _OPERATION_S = 0.17e-6
 _UNTIMED_WRITE_S = 0.25e-6
-"""For each request that writes without a clock; its pages come on top."""
+"""The cost of a write request in functional mode. Its pages come on top."""
 _UNTIMED_PAGE_S = 0.15e-6
 _SET_UP_PAGE_S = {"aged": 0.3e-6, "drawn": 0.1e-6, "full": 0.03e-6}
 _COPY_PAGE_S = 0.005e-6

@@ -11,9 +11,9 @@ from flashlane.papers.studies import Plan
 from flashlane.papers.verdict import VERDICTS, Part, Verdict, weakest
 
 SCHEMA = 1
-"""Of each claim in claims.json. A new field leaves it as it is."""
+"""The version of each claim in claims.json. A new field leaves it as it is."""
 _MOST_NAMED = 12
-_STAND_INS = "synthetic stand-ins"
+_SUBSTITUTES = "synthetic substitutes"
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Judgement:
         return weakest(part.verdict for part in self.parts)
 
     @property
-    def uses_stand_ins(self) -> bool:
-        return _STAND_INS in self.inputs
+    def uses_substitutes(self) -> bool:
+        return _SUBSTITUTES in self.inputs
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -57,7 +57,7 @@ class Finding:
     @property
     def cause(self) -> Cause | None:
         parts = {name: it.parts for name, it in self.alternatives.items()}
-        undecidable = self.claim.undecidable if self.judgement.uses_stand_ins else ""
+        undecidable = self.claim.undecidable if self.judgement.uses_substitutes else ""
         return find_cause(self.judgement.parts, self.claim.suspects, parts, undecidable)
 
     def to_json(self) -> dict[str, Any]:
@@ -121,7 +121,7 @@ def _inputs(swept: Swept) -> str:
     for workload in swept.plan.workloads:
         kind = "real traces"
         if workload.entry["path"].startswith(("like:", "synthetic:")):
-            kind = _STAND_INS if workload.stands_in else "generated workloads"
+            kind = _SUBSTITUTES if workload.is_substitute else "generated workloads"
         groups.setdefault(kind, []).append(workload.name)
     said = [
         f"{kind} ({', '.join(names) if len(names) <= _MOST_NAMED else len(names)})"

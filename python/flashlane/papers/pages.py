@@ -52,9 +52,9 @@ def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list
         len(findings), *counts.values()
     )
     notices = []
-    if any(finding.judgement.uses_stand_ins for finding in findings):
+    if any(finding.judgement.uses_substitutes for finding in findings):
         notices.append(
-            "Synthetic stand-ins take the place of traces here. They match the published "
+            "Synthetic substitutes take the place of traces here. They match the published "
             "statistics, but a result on one is not a result on the trace."
         )
     if reduced := {finding.scale for finding in findings} - {"full"}:
@@ -114,8 +114,8 @@ def _parts(judgement: Judgement) -> list[Block]:
 
 def _margin(it: Margin) -> str:
     ratio, low, high = (f"{value - 1:+.2%}" for value in (it.ratio, it.low, it.high))
-    doubt = ", which the seeds cannot tell from none" if it.low <= 1 <= it.high else ""
-    return f"  {it.case}: {it.design} against {it.rival}, {ratio} ({low} to {high}){doubt}"
+    caveat = ", which the seeds cannot tell from none" if it.low <= 1 <= it.high else ""
+    return f"  {it.case}: {it.design} against {it.rival}, {ratio} ({low} to {high}){caveat}"
 
 
 def _today(findings: Sequence[Finding]) -> list[Block]:

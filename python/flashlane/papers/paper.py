@@ -23,7 +23,7 @@ class Reduction:
     geometry: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """Keys of the geometry table, for each preset."""
     span_mib: int | None = None
-    """Confines the stand-ins, so that they leave a shrunk drive mostly empty, as a whole one."""
+    """Confines the substitutes, so that they leave a shrunk drive mostly empty, as a whole one."""
     workloads: Sequence[str] = ()
     """The only ones to run, by name."""
     max_drive_writes: float | None = None
@@ -35,7 +35,7 @@ class Alternative:
 
     name: str
     title: str
-    """It completes "The claim appears with"."""
+    """The words that complete "The claim appears with"."""
     keys: Mapping[str, str | bool | float] = field(default_factory=dict)
     """Device keys."""
     replaces: Sequence[str] = ()
@@ -45,7 +45,7 @@ class Alternative:
     study: Mapping[str, Any] = field(default_factory=dict)
     """Keys of the study, such as `seeds`."""
     generators: Mapping[str, str] = field(default_factory=dict)
-    """What runs in place of a stand-in, by its name. A real trace stays."""
+    """What runs in place of a substitute, by its name. A real trace stays."""
 
 
 TODAY = Alternative(
@@ -65,13 +65,13 @@ class Experiment:
     """Its study file is NAME.toml, in the paper's package."""
     quick: Reduction
     needs: Sequence[str] = ()
-    """Workloads that claims or figures name. Only a trace of that name displaces the stand-in."""
+    """Workloads that claims or figures name. Only a trace of that name displaces the substitute."""
     operations_per_page: float = 1.5
     """Flash operations for each page that the host touches, roughly: for the estimate of time."""
     full_variants: Reduction = Reduction()
     """At full scale, for the variants that replace no designs."""
     alternatives: Sequence[Alternative] = ()
-    """Those that only exhibits use."""
+    """The alternatives that only exhibits use."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Claim:
     suspects: Sequence[Alternative] = ()
     """Variants that each test a cause for which the claim might be missed."""
     undecidable: str = ""
-    """Why a miss on stand-ins says nothing about the paper, if it does not."""
+    """Why a miss on substitutes says nothing about the paper, if it does not."""
 
     @property
     def variants(self) -> list[Alternative]:

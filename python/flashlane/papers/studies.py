@@ -93,7 +93,7 @@ def _only_adds_seeds(alternative: Alternative | None) -> bool:
 
 
 def _swapped(workload: Workload, generators: Mapping[str, str]) -> Workload:
-    if not workload.stands_in or workload.name not in generators:
+    if not workload.is_substitute or workload.name not in generators:
         return workload
     return replace(workload, entry=workload.entry | {"path": generators[workload.name]})
 
@@ -114,8 +114,8 @@ def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reducti
             table |= {f"geometry.{key}": count for key, count in geometry.items()}
         sizes = ", ".join(f"{key} = {count}" for key, count in geometry.items())
         said += [f"{preset} with {sizes}"] if tables else []
-    if reduction.span_mib and any(it.stands_in for it in workloads):
-        said.append(f"stand-ins confined to {reduction.span_mib} MiB")
+    if reduction.span_mib and any(it.is_substitute for it in workloads):
+        said.append(f"substitutes confined to {reduction.span_mib} MiB")
     if study.get("steady_state") and reduction.max_drive_writes:
         study["max_drive_writes"] = reduction.max_drive_writes
         said.append(f"replay stopped at {reduction.max_drive_writes:g} drive-writes")

@@ -61,7 +61,7 @@ class Trace:
 def find_traces(
     folder: str | os.PathLike[str], warn: Callable[[Diagnostic], object]
 ) -> list[Trace]:
-    """Those that `traces.toml` lists, or else every file in or below the folder that is a trace."""
+    """The traces that `traces.toml` lists, or else every trace in or below the folder."""
     root = Path(folder).resolve()
     if not root.is_dir():
         raise InputError(

@@ -38,7 +38,7 @@ class Part:
     measured: str
     verdict: Verdict
     margins: Sequence[Margin] = ()
-    """They are shown beside the verdict, and have no say in it."""
+    """Margins to show beside the verdict. They do not affect it."""
 
 
 @dataclass(frozen=True)
@@ -173,5 +173,5 @@ def _listed(cases: Cases, unit: Unit) -> str:
 
 
 def _nth(place: int) -> str:
-    endings = {} if place % 100 // 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{place}{endings.get(place % 10, 'th')}"
+    suffixes = {} if place % 100 // 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{place}{suffixes.get(place % 10, 'th')}"

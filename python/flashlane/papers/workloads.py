@@ -1,4 +1,4 @@
-"""The workloads that an experiment runs: its stand-ins, or real traces in their place."""
+"""The workloads that an experiment runs: its substitutes, or real traces in their place."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,14 +18,14 @@ _MOST_READ_PER_WRITTEN = 10
 @dataclass(frozen=True)
 class Workload:
     entry: dict[str, Any]
-    """As a study lists it, with its `name` and `class`."""
+    """The workload as a study lists it, with its `name` and `class`."""
     requests: int
     read_bytes: float
     """The mean over all requests, as is `write_bytes`."""
     write_bytes: float
     write_share: float
-    """Of the requests."""
-    stands_in: bool = False
+    """The share of the requests that are writes."""
+    is_substitute: bool = False
 
     @property
     def name(self) -> str:
@@ -44,7 +44,7 @@ def choose_workloads(
 ) -> list[Workload]:
     published = [_published(item) for item in listed]
     chosen = [it for it in published if not reduction.workloads or it.name in reduction.workloads]
-    if traces and any(it.stands_in for it in published):
+    if traces and any(it.is_substitute for it in published):
         real = _real(traces, published)
         if reduction.max_drive_writes:
             real = [it for it in real if _is_quick_to_replay(_reduced(it, reduction))]
@@ -55,14 +55,14 @@ def choose_workloads(
             it
             for it in chosen
             if it.name not in names
-            and (not it.stands_in or it.name in experiment.needs or it.kind not in kinds)
+            and (not it.is_substitute or it.name in experiment.needs or it.kind not in kinds)
         ]
     return [_reduced(workload, reduction) for workload in chosen]
 
 
 def _published(item: str | Mapping[str, Any]) -> Workload:
     entry = {"path": item} if isinstance(item, str) else dict(item)
-    rows = {f"like:{row['name']}": row for row in _engine.stand_ins()}
+    rows = {f"like:{row['name']}": row for row in _engine.substitutes()}
     source, *pairs = entry["path"].split(",")
     if row := rows.get(source):
         requests = int(dict(it.split("=") for it in pairs).get("requests", row["requests"]))
@@ -70,8 +70,10 @@ def _published(item: str | Mapping[str, Any]) -> Workload:
         read_bytes = (row["mean_read_bytes"] or 0) * row["read_share"]
         write_bytes = row["mean_write_bytes"] * (1 - row["read_share"])
         # One without a footprint was a generator in its paper too, so no trace can replace it.
-        stands_in = bool(row["locality"])
-        return Workload(entry, requests, read_bytes, write_bytes, 1 - row["read_share"], stands_in)
+        is_substitute = bool(row["locality"])
+        return Workload(
+            entry, requests, read_bytes, write_bytes, 1 - row["read_share"], is_substitute
+        )
     keys = dict(pair.split("=") for pair in entry["path"].partition(":")[2].split(","))
     size = _engine.parse_bytes(keys["size"].removeprefix("exponential:"))
     reads = float(keys["reads"].rstrip("%")) / 100
@@ -82,7 +84,7 @@ def _published(item: str | Mapping[str, Any]) -> Workload:
 
 def _real(traces: Sequence[Trace], published: Sequence[Workload]) -> list[Workload]:
     """The first trace under a published name takes that name and its class."""
-    unclaimed = {it.name: it for it in published if it.stands_in}
+    unclaimed = {it.name: it for it in published if it.is_substitute}
     reserved = {it.name for it in published}
     real = []
     for trace in traces:
@@ -127,6 +129,6 @@ def _reduced(workload: Workload, reduction: Reduction) -> Workload:
         requests = min(requests, max(1, int(fitting)))
     if requests < workload.requests:
         entry["limit"] = requests
-    if reduction.span_mib and workload.stands_in:
+    if reduction.span_mib and workload.is_substitute:
         entry["path"] += f",span={reduction.span_mib}MiB"
     return replace(workload, entry=entry, requests=requests)

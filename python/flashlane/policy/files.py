@@ -46,7 +46,7 @@ def files_of_policies(drive: Device) -> list[str]:
 
 
 def users_traceback(error: BaseException) -> str:
-    """Of the exception that caused this error, without Flashlane's own frames."""
+    """The traceback of the exception that caused this error, without Flashlane's own frames."""
     if error.__cause__ is None:
         return ""
     shown = traceback.TracebackException.from_exception(error.__cause__)

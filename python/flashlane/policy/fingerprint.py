@@ -138,7 +138,7 @@ def _imports(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
 
 @functools.cache
 def _package_version(module_name: str) -> str:
-    """Of an installed package. Its files tell, as it may be installed anew under one number."""
+    """Identifies an installed package by its files, as one version may be installed anew."""
     name = module_name.partition(".")[0]
     if name in ("flashlane", *sys.stdlib_module_names):
         return ""

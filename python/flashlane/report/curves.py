@@ -27,7 +27,7 @@ _STEADY = [
 
 
 def cdf_rows(detail: Mapping[str, Any], kind: str) -> pl.DataFrame:
-    """For `all`, `read` or `write` requests. A log scale has no place for a latency of zero."""
+    """The CDF of `all`, `read` or `write` latencies, without zeros, which a log scale lacks."""
     latencies = detail["latency_cdf"][f"{kind}_us"]
     columns = {"latency": latencies, "share": detail["latency_cdf"]["shares"][: len(latencies)]}
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.Float64)).filter(pl.col("latency") > 0)

@@ -22,7 +22,7 @@ def write_timeline(timeline: Mapping[str, Any], geometry: Mapping[str, Any], pat
 
 
 def timeline_warnings(timeline: Mapping[str, Any]) -> list[Diagnostic]:
-    """For a timeline that is not all that was asked for."""
+    """Warns if the timeline holds less than was asked for."""
     if not timeline["entries"]:
         problem = "the timeline is empty: no flash command ran in its window"
         return [Diagnostic("timeline-empty", problem)]

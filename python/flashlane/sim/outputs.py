@@ -82,7 +82,7 @@ class OutputWriter:
 
 
 def _claim(
-    drafts: ExitStack, flag: str, destination: Destination, endings: tuple[str, ...]
+    drafts: ExitStack, flag: str, destination: Destination, extensions: tuple[str, ...]
 ) -> str | None:
     if destination is None:
         return None
@@ -91,8 +91,8 @@ def _claim(
     name = os.fspath(destination)
     draft = drafts.enter_context(atomic_path(name))
     is_pipe = draft == name
-    if not is_pipe and not name.lower().endswith(endings):
-        raise InputError("wrong-file-ending", f"{flag} {name}: end the name in {endings[0]}")
+    if not is_pipe and not name.lower().endswith(extensions):
+        raise InputError("wrong-file-ending", f"{flag} {name}: end the name in {extensions[0]}")
     return draft
 
 

@@ -14,8 +14,8 @@ import polars as pl
 
 from flashlane.core.arguments import as_path, wrong_type
 from flashlane.diagnostics import InputError
+from flashlane.study.caveats import caveats, notes
 from flashlane.study.comparison import Comparison
-from flashlane.study.doubts import doubts, notes
 from flashlane.study.measures import COSTS, Measure
 from flashlane.study.question import Constraint, Objective
 from flashlane.study.ranks import ranking_table
@@ -61,15 +61,15 @@ class Analysis:
             names,
         ).recommendation()
         """A few sentences of plain text. They hold users' names, so escape them in a page."""
-        self.doubts = [*doubts(scope, self.overall, names)]
-        """What could change the winner. They belong with the recommendation."""
+        self.caveats = [*caveats(scope, self.overall, names)]
+        """Warnings that the winner could change. They are shown with the recommendation."""
         self.named = names.used
         """The designs that those two speak of."""
         self.notes = [*notes(results, comparison)]
 
     @property
     def differing_costs(self) -> list[Measure]:
-        """Those to show beside the designs, apart from the mapping table, which always is."""
+        """The costs to show beside the designs. The mapping table is always shown anyway."""
         buffers = self.overall.with_columns(pl.col("dram_bytes") - pl.col("mapping_bytes"))
         return [Measure(it) for it in COSTS if buffers[it].drop_nulls().n_unique() > 1]
 

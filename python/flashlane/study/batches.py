@@ -10,7 +10,6 @@ from flashlane.diagnostics import Diagnostic
 from flashlane.policy.reads import digest_of, files_read
 from flashlane.study.ageing import SharedAgeing
 from flashlane.study.local import Outcome
-from flashlane.study.machine import usable_cores
 from flashlane.study.processes import MixedRunner
 from flashlane.study.progress import SweepProgress
 from flashlane.study.runs import Run
@@ -52,7 +51,7 @@ class Batches:
         self._progress = SweepProgress(is_shown)
         self._runner: Runner | None = None
         is_local = cluster is None
-        threads = jobs or usable_cores() if is_local else 1
+        threads = jobs or _engine.usable_cores() if is_local else 1
         self._ageing = SharedAgeing(threads, _engine.available_bytes() if is_local else None)
         self.stored = self.simulated = 0
 

@@ -32,7 +32,7 @@ _CONNECT_TIMEOUT_S = 10
 _SILENCE_S = 5.0
 """After this long without a result, the scheduler is asked whether it has workers."""
 _KILLED_AT_SHARE = 0.95
-"""Of its memory limit, at which Dask kills a worker."""
+"""The share of its memory limit at which Dask kills a worker."""
 
 
 class ClusterRunner:

@@ -77,7 +77,7 @@ class Scope:
                     reasons.setdefault(design, words + where)
         self.is_sound: Flags = np.logical_not(comparison.is_faulty[:, self.workloads].any(axis=1))
         self.objectives: dict[Objective, Estimate] = {}
-        """Those that these workloads have a result for."""
+        """The objectives that these workloads have a result for."""
         for objective in comparison.objectives:
             if found := self.estimate(objective.measure):
                 self.objectives[objective] = found
@@ -98,7 +98,7 @@ class Scope:
         return np.where(self.is_sound[:, None, None], values, np.nan)
 
     def applicable(self, measure: Measure) -> Floats:
-        """The same, less the workloads without the result, as one of writes has no read latency."""
+        """`values`, without workloads that lack the result, as writes lack a read latency."""
         values = self.values(measure)
         return values[:, ~np.isnan(values.mean(axis=-1)).all(axis=0)]
 
@@ -124,7 +124,7 @@ class Scope:
         return sum(terms, np.zeros(len(self.is_sound)))
 
     def _apply(self, constraint: Constraint) -> None:
-        """It must hold on each workload, for the mean over the seeds."""
+        """Checks a constraint, which must hold on each workload for the mean over the seeds."""
         values = self.values(constraint.measure)
         means = values.mean(axis=-1)
         is_known = ~np.isnan(means)

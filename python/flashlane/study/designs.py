@@ -38,7 +38,7 @@ class Design:
     label: str
     variant: str | None
     values: dict[str, Value]
-    """Of the varied keys, as the study spells them."""
+    """The values of the varied keys, as the study spells them."""
     device: Device
 
 

@@ -1,17 +1,18 @@
 """Runs on this machine's threads. They share each decoded trace, and hold no GIL."""
 
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import nullcontext
 
 from flashlane import _engine
 from flashlane._engine import AgedDrive, Device, Workload
 from flashlane.core.simulation import Progress, RunSettings
+from flashlane.core.workers import Workers
 from flashlane.diagnostics import Diagnostic, InputError, SimulationError
 from flashlane.policy.files import users_traceback
 from flashlane.policy.reads import files_read
 from flashlane.sim.run import run_workload
-from flashlane.study.machine import MemoryGate, usable_cores
+from flashlane.study.machine import MemoryGate
 from flashlane.study.runs import Run
 from flashlane.study.store import Record
 
@@ -52,30 +53,25 @@ def execute(
 
 class LocalRunner:
     def __init__(self, jobs: int | None, on_share: Callable[[Run, float], object]) -> None:
-        threads = jobs or usable_cores()
-        self.window = 4 * threads
-        self.threads = threads
-        self._pool = ThreadPoolExecutor(threads, "flashlane")
+        self._workers = Workers(jobs)
+        self.window = 4 * self._workers.count
         self._gate = MemoryGate(_engine.available_bytes())
         self._on_share = on_share
-        self._is_closed = False
 
     def submit(self, run: Run) -> Future[Outcome]:
         def progress(phase: str, done: int, total: int | None) -> None:
-            if self._is_closed:
-                raise CancelledError
+            self._workers.stop_if_closed()
             if total and phase in ("simulating", "replaying"):
                 self._on_share(run, min(done / total, 1.0))
 
         inputs = run.design.device, run.workload.workload, run.settings
-        return self._pool.submit(execute, *inputs, self._gate, progress, run.aged_drive)
+        return self._workers.submit(execute, *inputs, self._gate, progress, run.aged_drive)
 
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()
 
     def watch(self) -> None:
-        """Threads are always there."""
+        """Nothing to watch: a thread cannot go missing, as a worker of a cluster can."""
 
     def close(self) -> None:
-        self._is_closed = True
-        self._pool.shutdown(cancel_futures=True)
+        self._workers.close()

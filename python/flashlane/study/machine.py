@@ -1,12 +1,10 @@
-"""What this machine can give a sweep: its cores, and its memory in turns."""
+"""Shares this machine's memory among the runs of a sweep."""
 
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 _MEMORY_SHARE = 0.9
 
@@ -24,14 +22,14 @@ class MemoryGate:
 
     @contextmanager
     def admit(self, needed_bytes: int) -> Iterator[None]:
-        ticket = object()
+        tag = object()
 
         def may_enter() -> bool:
             fits = self._used_bytes == 0 or self._used_bytes + needed_bytes <= self._budget_bytes
-            return fits and self._waiting[0] is ticket
+            return fits and self._waiting[0] is tag
 
         with self._changed:
-            self._waiting.append(ticket)
+            self._waiting.append(tag)
             self._changed.wait_for(may_enter)
             self._waiting.popleft()
             self._used_bytes += needed_bytes
@@ -42,13 +40,3 @@ class MemoryGate:
             with self._changed:
                 self._used_bytes -= needed_bytes
                 self._changed.notify_all()
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, under `taskset`, Slurm or a container's quota."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores

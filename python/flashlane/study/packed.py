@@ -25,7 +25,7 @@ class PackedWorkload:
     """A generator, or one of `files`."""
     options: dict[str, object]
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
-    """By absolute path. A worker lays them out alike, below a folder of its own."""
+    """Files' contents, by absolute path. A worker recreates them below a folder of its own."""
     fingerprint: str | None = None
     _opened: Workload | None = None
 
@@ -34,7 +34,7 @@ class PackedWorkload:
         entry = opened.entry
         if entry.is_generator:
             return cls(entry.source, entry.options)
-        # A list of requests cannot hold the terms of tenants, or say that it has no times.
+        # A list of requests cannot hold tenants' QoS settings, or say that it has no times.
         if opened.files and (opened.workload.has_tenants or not opened.workload.has_sound_times):
             files = {os.path.abspath(it): Path(it).read_bytes() for it in opened.files}
             return cls(os.path.abspath(entry.source), entry.options, files, opened.fingerprint)

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from typing import Any
 
@@ -21,11 +21,11 @@ from flashlane.study.runs import Run
 
 _POLL_S = 0.1
 _last_workload: dict[str, PackedWorkload] = {}
-"""In a worker. Runs come workload by workload, so one is enough to keep."""
+"""A worker's open workload. Runs come workload by workload, so one is enough."""
 
 
 class MixedRunner(LocalRunner):
-    """Its threads run plain drives themselves, and wait for a process on the others."""
+    """A thread does a plain run itself, and hands a run with a Python policy to a process."""
 
     def __init__(self, jobs: int | None, on_share: Callable[[Run, float], object]) -> None:
         super().__init__(jobs, on_share)
@@ -34,7 +34,7 @@ class MixedRunner(LocalRunner):
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def submit(self, run: Run) -> Future[Outcome]:
-        if not run.design.device._plugins or self.threads == 1:
+        if not run.design.device._plugins or self._workers.count == 1:
             return super().submit(run)
         try:
             _engine.check_fits(run.design.device, run.workload.workload)
@@ -43,7 +43,7 @@ class MixedRunner(LocalRunner):
         if (key := run.workload.fingerprint) not in self._packed:
             self._packed = {key: PackedWorkload.pack(run.workload, run.design.device)}
         inputs = PackedDevice(run.design.device), key, self._packed[key], run.settings
-        return self._pool.submit(self._in_process, run, inputs)
+        return self._workers.submit(self._in_process, run, inputs)
 
     def _in_process(self, run: Run, inputs: tuple[object, ...]) -> Outcome:
         import loky
@@ -70,10 +70,10 @@ class MixedRunner(LocalRunner):
             return outcome
 
     def _wait_for(self, future: Future[Outcome]) -> Outcome:
-        while not self._is_closed:
+        while True:
+            self._workers.stop_if_closed()
             with suppress(TimeoutError):
                 return future.result(_POLL_S)
-        raise CancelledError
 
     def close(self) -> None:
         super().close()

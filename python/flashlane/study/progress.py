@@ -30,7 +30,7 @@ class SweepProgress:
         self._bar: rich.progress.Progress | None = None
 
     def expect(self, runs: Sequence[Run], times: float = 1) -> None:
-        """What is still to come: these runs, or so many times their like."""
+        """Sets the work that is left: `times` batches like these runs."""
         self._total_runs = self._done_runs + round(len(runs) * times)
         self._total_work = self._done_work + round(sum(map(_work, runs)) * times)
 
@@ -97,7 +97,7 @@ def rough_duration(seconds: float) -> str:
 
 
 def _work(run: Run) -> int:
-    """What a run's time is taken to follow."""
+    """A run's work, to which its time is taken to be proportional."""
     if run.settings.steady_state:
         return run.design.device.capacity_bytes
     return run.workload.workload.request_count

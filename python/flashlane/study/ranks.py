@@ -20,7 +20,7 @@ from flashlane.study.statistics import (
 from flashlane.study.wear import EQUAL_WEAR
 
 _MOST_TRADED = 32
-"""So many designs of the first front are each tested against the rest of it."""
+"""The most designs of the first Pareto front that are each tested against the rest of it."""
 _PAPERS = {"iops": (IOPS, "saturated"), "response_time": (RESPONSE_TIME, "timed")}
 
 

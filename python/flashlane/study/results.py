@@ -23,7 +23,7 @@ STEM = "workload.name"
 """The column that names a workload without its varied settings."""
 _ABOUT = "flashlane.study"
 _SCHEMA = 2
-"""Of the table and its metadata. One that names none is of version 1."""
+"""The version of the table and its metadata. A table that names none is of version 1."""
 
 
 @dataclass(frozen=True, eq=False)

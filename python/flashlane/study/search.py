@@ -25,7 +25,7 @@ _INFEASIBLE, _FAILED = 1e4, 1e6
 _RANDOM_DESIGNS = 16
 _NEAR_STEPS = 32
 _MOST_REFUSALS = 50_000
-"""In a row. Only a vast grid with almost no working drive has that many."""
+"""The most refused designs in a row. Only a vast grid with almost no valid drive has so many."""
 
 
 def losses(results: StudyResults) -> list[float]:

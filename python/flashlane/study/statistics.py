@@ -15,9 +15,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 ERROR_RATE = 0.05
-"""Of an interval."""
+"""One less the confidence level of an interval."""
 RISK = 0.01
-"""Of a test. It is lower, as the leader is picked after the runs, and a sweep may look again."""
+"""The significance level. It is low, as the leader is picked after the runs, perhaps repeatedly."""
 RESOLUTION = 0.001
 """Percentiles are only this exact, so a smaller difference tells no designs apart."""
 EXTREME = 1e9
@@ -59,7 +59,7 @@ def margin_factor(seeds: int) -> float:
 
 
 def half_widths(samples: Floats) -> Floats:
-    """Of the intervals of the means along the last axis. NaN with one seed."""
+    """Half-widths of the confidence intervals of the last axis's means. NaN with one seed."""
     seeds = samples.shape[-1]
     widths: Floats = samples.std(axis=-1, ddof=min(1, seeds - 1)) * margin_factor(seeds)
     return widths

@@ -19,7 +19,7 @@ from flashlane.study.values import Value, checked_name, listed
 
 _GENERATORS = ("synthetic:", "like:")
 _ENTRY_KEYS = ("path", "name", "class", *TRACE_OPTIONS)
-_ENDINGS = re.compile(r"(?<=.)(\.[a-z][a-z0-9]*)?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(?<=.)(\.[a-z][a-z0-9]*)?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 # blktrace writes a file for each processor, and the reader takes them all, given any one.
 _PER_PROCESSOR = re.compile(r"(?<=\.blktrace)\.\d+$")
 
@@ -36,9 +36,9 @@ class WorkloadEntry:
     """How the study spells it."""
     is_named: bool
     values: dict[str, Value] = field(default_factory=dict)
-    """Of the varied workload keys."""
+    """The values of the varied workload keys."""
     stem: str = ""
-    """Its name without those."""
+    """The workload's name without the varied values."""
 
     @property
     def is_generator(self) -> bool:
@@ -85,7 +85,8 @@ def read_workloads(document: Document) -> list[WorkloadEntry]:
     if count > 1:
         remedy = 'keep one, or give each a name = "..."'
         message = Diagnostic("repeated-name", f"{count} workloads are called {name}", remedy)
-        raise document.error(message, "workloads", name, name)
+        repeated = [entry for entry in entries if entry.name == name]
+        raise document.error(message, "workloads", repeated[-1].written)
     return entries
 
 
@@ -173,7 +174,7 @@ def _is_file(source: object) -> bool:
 
 
 def _name(text: str, source: object) -> str:
-    return _printable(_ENDINGS.sub("", os.path.basename(text)) if _is_file(source) else text)
+    return _printable(_EXTENSIONS.sub("", os.path.basename(text)) if _is_file(source) else text)
 
 
 def _printable(text: str) -> str:
@@ -181,11 +182,11 @@ def _printable(text: str) -> str:
 
 
 def _published_class(source: object) -> str | None:
-    """A stand-in keeps its paper's class, unless it was changed in more than its length or pace."""
+    """A substitute keeps its paper's class if only its length or pace was changed."""
     found = isinstance(source, str) and re.fullmatch(
         r"like:([^,]+)(,\s*(requests|gap)=[^,]*)*", source
     )
     if not found:
         return None
-    classes = {row["name"]: row["class"] for row in _engine.stand_ins()}
+    classes = {row["name"]: row["class"] for row in _engine.substitutes()}
     return classes.get(found[1].strip())

@@ -1,14 +1,14 @@
 //! A set of logical pages that comes in long stretches.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+
+use rangemap::RangeSet;
 
 use crate::Lpn;
 
 #[derive(Debug, Clone, Default)]
 pub struct Stretches {
-    /// By each stretch's start. No two touch.
-    ends: BTreeMap<Lpn, Lpn>,
+    ranges: RangeSet<Lpn>,
     pages: u64,
 }
 
@@ -19,28 +19,22 @@ impl Stretches {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.ranges.is_empty()
     }
 
     #[inline]
     pub fn contains(&self, lpn: Lpn) -> bool {
-        !self.is_empty() && self.ends.range(..=lpn).next_back().is_some_and(|(_, &end)| lpn < end)
+        !self.is_empty() && self.ranges.contains(&lpn)
     }
 
-    /// Returns the parts of the range that were not yet in the set.
+    /// Returns the parts of the range that were not yet in the set, the highest first.
     pub fn insert(&mut self, lpns: Range<Lpn>) -> Vec<Range<Lpn>> {
-        let (mut merged, mut unseen, mut fresh) = (lpns.clone(), lpns.clone(), Vec::new());
-        while let Some((&start, &end)) = self.ends.range(..=lpns.end).next_back()
-            && end >= lpns.start
-        {
-            self.ends.remove(&start);
-            merged = merged.start.min(start)..merged.end.max(end);
-            fresh.push(end..unseen.end);
-            unseen.end = start;
+        if lpns.is_empty() {
+            return Vec::new();
         }
-        self.ends.extend((!merged.is_empty()).then_some((merged.start, merged.end)));
-        fresh.push(unseen);
-        fresh.retain(|part| !part.is_empty());
+        let mut fresh: Vec<_> = self.ranges.gaps(&lpns).collect();
+        fresh.reverse();
+        self.ranges.insert(lpns);
         self.pages += fresh.iter().map(|part| part.end - part.start).sum::<u64>();
         fresh
     }

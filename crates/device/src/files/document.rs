@@ -23,14 +23,14 @@ pub struct Assignment {
     pub key: String,
     pub value: String,
     pub place: Option<Place>,
-    /// What another simulator's file calls it.
+    /// The setting's name in another simulator's file.
     pub peer_name: Option<String>,
     /// Whether to keep quiet when it has no effect.
     pub quiet: bool,
 }
 
 impl Assignment {
-    /// What a message about it calls it.
+    /// The setting's name in messages.
     pub fn subject(&self) -> String {
         self.peer_name.as_ref().map_or(self.key.clone(), |name| format!("{name} as {}", self.key))
     }
@@ -46,8 +46,7 @@ pub struct Source<'a> {
 impl Source<'_> {
     /// The line that holds this byte.
     pub fn place(&self, offset: usize) -> Place {
-        let before = &self.text.as_bytes()[..offset.min(self.text.len())];
-        Place::line(self.name, 1 + before.iter().filter(|&&b| b == b'\n').count() as u64)
+        flashlane_base::text::place(self.name, self.text, offset)
     }
 
     pub fn error(

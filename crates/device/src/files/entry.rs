@@ -8,7 +8,7 @@ use flashlane_base::keys::excerpt;
 pub struct Entry {
     pub name: String,
     pub value: String,
-    /// Where it stands in the file. One without is the simulator's own default.
+    /// The setting's byte offset in the file, or `None` for the simulator's own default.
     pub offset: Option<usize>,
     /// Whether the translation has accounted for it.
     pub used: Cell<bool>,

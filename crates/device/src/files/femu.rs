@@ -79,7 +79,7 @@ fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
     let page_bytes = sectors.saturating_mul(file.whole("secsz")?.1);
     file.set(entry, "geometry.page_size", page_bytes);
     let spare = spare_factor(file, page_bytes)?;
-    collection(file, spare)?;
+    gc(file, spare)?;
     controller(file)?;
     for name in UNMODELLED_EFFECTS.split_whitespace() {
         if let Some(entry) = file.take(name).filter(|it| !it.is("0")) {
@@ -128,7 +128,7 @@ fn spare_factor(file: &mut Translation, page_bytes: u64) -> Result<f64, Diagnost
 
 /// Between its two thresholds FEMU takes only victims that are worth it. So the first is ours
 /// where a full drive can reach it, and otherwise the second.
-fn collection(file: &mut Translation, spare: f64) -> Result<(), Diagnostic> {
+fn gc(file: &mut Translation, spare: f64) -> Result<(), Diagnostic> {
     let free_share = |percent: u64| 100_u64.saturating_sub(percent) as f64 / 100.0;
     let (first, percent) = file.whole("gc_thres_pcent")?;
     let is_reachable = free_share(percent) < spare - 1e-9;

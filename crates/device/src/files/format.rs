@@ -1,18 +1,34 @@
-//! Telling the formats of device files apart.
+//! Reading a device file, and telling its format.
+
+use std::fs::File;
+use std::io::{self, Read};
 
 use flashlane_base::Diagnostic;
+use flashlane_base::text::decode;
 
 use super::document::{Document, Source};
 use super::peer::Simulator;
-use super::text::decode;
 use super::{femu, flashsim, mqsim, simplessd, ssdsim};
 
 const SIMULATORS: [&Simulator; 5] =
     [&mqsim::MQSIM, &ssdsim::SSDSIM, &simplessd::SIMPLESSD, &flashsim::FLASHSIM, &femu::FEMU];
 
+const MAX_BYTES: usize = 1 << 20;
+
+/// The file's bytes, up to one past the limit: it may be endless.
+pub fn read_file(path: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// Reads a device file of any format.
 pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Document, Diagnostic> {
-    let text = decode(name, bytes)?;
+    if bytes.len() > MAX_BYTES {
+        let problem = format!("{name} is larger than 1 MiB, the limit for a device file");
+        return Err(Diagnostic::new("not-a-device-file", problem).remedy("is it a trace?"));
+    }
+    let text = decode(name, bytes, "not-a-device-file")?;
     let source = Source { name, text: &text };
     match SIMULATORS.iter().find(|simulator| (simulator.detect)(&text)) {
         Some(simulator) => simulator.read(source),

@@ -12,10 +12,7 @@ mod simplessd;
 mod ssdsim;
 #[cfg(test)]
 mod tests;
-mod text;
 mod toml;
-mod xml;
 
 pub use document::{Assignment, Document, NO_EFFECT};
-pub use format::parse_file;
-pub use text::read_file;
+pub use format::{parse_file, read_file};

@@ -2,12 +2,12 @@
 //! `src/exec` of MQSim at 7ec40e3.
 
 use flashlane_base::units::format_bytes;
+use flashlane_base::xml::{self, Element};
 use flashlane_base::{Diagnostic, Setting};
 
-use super::document::Source;
+use super::document::{MAX_SETTINGS, Source};
 use super::entry::Entry;
 use super::peer::{FASTEST_BUS_PER_S, Simulator, Translation};
-use super::xml::leaves;
 
 pub const MQSIM: Simulator = Simulator {
     name: "MQSim",
@@ -46,12 +46,25 @@ const AS_WRITTEN: &str = "For the setting as written, use {}";
 
 /// No name stands in two sections, so the sections do not matter.
 fn entries(source: Source, _: &mut Vec<Diagnostic>) -> Result<Vec<Entry>, Diagnostic> {
-    let entries = leaves(source)?;
+    let mut entries = Vec::new();
+    add_leaves(&xml::parse(source.name, source.text, "not-xml")?, &mut entries);
+    if entries.len() > MAX_SETTINGS {
+        return Err(source.too_many_settings());
+    }
     if !source.text.contains("<Device_Parameter_Set") {
         let error = source.error(0, "not-a-device-file", "XML without <Device_Parameter_Set>");
         return Err(error.remedy("give MQSim's ssdconfig.xml"));
     }
     Ok(entries)
+}
+
+fn add_leaves(elements: &[Element], entries: &mut Vec<Entry>) {
+    for Element { name, offset, text, children } in elements {
+        if children.is_empty() && !name.ends_with("_Parameter_Set") {
+            entries.push(Entry::new(name, text, *offset));
+        }
+        add_leaves(children, entries);
+    }
 }
 
 fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
@@ -74,7 +87,7 @@ fn translate(file: &mut Translation) -> Result<(), Diagnostic> {
     bus(file)?;
     host(file)?;
     cache(file)?;
-    collection(file)?;
+    gc(file)?;
     file.pick("Address_Mapping", "ftl.kind", &[("PAGE_LEVEL", ())])?;
     if switch(file, "Ideal_Mapping_Table", "ftl.kind", ["page", "dftl"])? == "dftl" {
         file.copy_whole(&[("CMT_Capacity", "ftl.dftl.cache_size", "")])?;
@@ -176,7 +189,7 @@ fn cache(file: &mut Translation) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn collection(file: &mut Translation) -> Result<(), Diagnostic> {
+fn gc(file: &mut Translation) -> Result<(), Diagnostic> {
     let name = "GC_Block_Selection_Policy";
     let policies =
         [("RGA", "d-choices"), ("GREEDY", "greedy"), ("FIFO", "fifo"), ("RANDOM", "random")];
@@ -204,7 +217,7 @@ fn collection(file: &mut Translation) -> Result<(), Diagnostic> {
 
 /// Settings that MQSim reads, and then does not follow.
 fn overruled_settings(file: &mut Translation) {
-    // Its schedulers fall through to `return false` after they have decided to suspend.
+    // MQSim's schedulers fall through to `return false` after they have decided to suspend.
     file.imitate(&[("commands.suspend", "off")]);
     if let Some(entry) = file.take("CMD_Suspension_Support").filter(|it| !it.is("NONE")) {
         let problem =

@@ -1,12 +1,20 @@
 //! The words of a shell script's commands, with its own variables put in. Nothing is run, and the
 //! environment is not read: what the text alone does not give is left as it is written.
+//!
+//! Libraries split the words, expand the variables and do the sums. This file only follows the
+//! assignments.
 
 use std::collections::HashMap;
 
+use evalexpr::{ContextWithMutableVariables, HashMapContext, Value, build_operator_tree};
+use shlex::Shlex;
+
 /// Far longer than a command line. It keeps variables from doubling each other without end.
-const MOST_BYTES: usize = 1 << 14;
-/// Of brackets in a sum, and of variables in each other's defaults.
-const MOST_DEPTH: usize = 16;
+const MAX_WORD_BYTES: usize = 1 << 14;
+/// Bounds the recursion in evaluating a sum.
+const MAX_SUM_BYTES: usize = 256;
+/// Makes `;` a word of its own for shlex, which knows no operators.
+const SEPARATOR: &str = "\t;\t";
 
 #[derive(Debug, Clone, Default)]
 pub struct Word {
@@ -25,10 +33,10 @@ struct Script {
 pub fn last_word(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Word> {
     let (mut script, mut found) = (Script::default(), None);
     for line in joined(text).lines() {
-        for command in commands(line) {
-            for word in script.arguments(&command) {
-                let wanted = word.text.split_whitespace().rfind(|it| is_wanted(it));
-                found = wanted.map(|it| Word { text: it.into(), ..word }).or(found);
+        for command in words(line).split(|word| word == ";") {
+            for word in script.arguments(command) {
+                let wanted = word.text.split_whitespace().rfind(|part| is_wanted(part));
+                found = wanted.map(|part| Word { text: part.into(), ..word }).or(found);
             }
         }
     }
@@ -44,42 +52,25 @@ fn joined(text: &str) -> String {
     text.lines().map(continued).collect()
 }
 
-/// The words of each command on a line, without their quotes.
-fn commands(line: &str) -> Vec<Vec<String>> {
-    let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
-    let (mut quote, mut brackets) = (None, 0_usize);
-    for c in line.chars().chain(['\n']) {
-        let is_bare = quote.is_none() && brackets == 0 || c == '\n';
-        match c {
-            '"' | '\'' | '`' if quote.is_none_or(|it| it == c) => {
-                quote = quote.xor(Some(c));
-                word.extend((c == '`').then_some(c));
-            }
-            '#' if is_bare && word.is_empty() => break,
-            ' ' | '\t' | ';' | '\n' if is_bare => {
-                words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
-                commands.extend((c == ';').then(|| std::mem::take(&mut words)));
-            }
-            _ => {
-                brackets += usize::from(c == '(' && (brackets > 0 || word.ends_with('$')));
-                brackets = brackets.saturating_sub(usize::from(c == ')'));
-                word.push(c);
-            }
-        }
+/// The words on a line, without their quotes.
+fn words(line: &str) -> Vec<String> {
+    // shlex would split `$(a b)` and `` `a b` ``, so the blanks inside them go first.
+    let (mut packed, mut brackets, mut in_backticks) = (String::new(), 0_usize, false);
+    for c in line.chars() {
+        brackets += usize::from(c == '(' && (brackets > 0 || packed.ends_with('$')));
+        brackets = brackets.saturating_sub(usize::from(c == ')'));
+        in_backticks ^= c == '`';
+        packed.extend(Some(c).filter(|c| !c.is_whitespace() || brackets == 0 && !in_backticks));
     }
-    commands.push(words);
-    commands
-}
-
-fn name_length(text: &str) -> usize {
-    text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+    Shlex::new(&packed.replace(';', SEPARATOR)).map(|word| word.replace(SEPARATOR, ";")).collect()
 }
 
 impl Script {
     /// Makes the assignments that a command starts with, and returns the rest of its words.
     fn arguments(&mut self, command: &[String]) -> Vec<Word> {
         for (index, word) in command.iter().enumerate() {
-            let (name, rest) = word.split_at(name_length(word));
+            let rest = word.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+            let name = &word[..word.len() - rest.len()];
             match (name, rest.strip_prefix('=').or(rest.strip_prefix("+="))) {
                 ("if" | "case" | "for" | "while" | "until", None) => self.open_blocks += 1,
                 ("fi" | "esac" | "done", None) => {
@@ -87,11 +78,13 @@ impl Script {
                 }
                 ("then" | "else" | "do" | "export" | "local" | "readonly" | "declare", None) => {}
                 (_, None) if word.ends_with(')') && self.open_blocks > 0 => {}
-                (_, None) => return command[index..].iter().map(|it| self.expand(it, 0)).collect(),
+                (_, None) => {
+                    return command[index..].iter().map(|word| self.expand(word)).collect();
+                }
                 (_, Some(value)) => {
-                    let has_earlier = rest.starts_with('+') && self.variables.contains_key(name);
-                    let earlier = if has_earlier { format!("${{{name}}}") } else { String::new() };
-                    let mut value = self.expand(&(earlier + value), 0);
+                    let appends = rest.starts_with('+') && self.variables.contains_key(name);
+                    let earlier = if appends { format!("${{{name}}}") } else { String::new() };
+                    let mut value = self.expand(&(earlier + value));
                     value.is_conditional |= self.open_blocks > 0;
                     self.variables.insert(name.into(), value);
                 }
@@ -100,94 +93,37 @@ impl Script {
         Vec::new()
     }
 
-    fn expand(&self, mut text: &str, depth: usize) -> Word {
-        let mut word = Word::default();
-        while let Some((before, after)) = text.split_once('$')
-            && word.text.len() < MOST_BYTES
-        {
-            let unknown = (Word { text: "$".into(), ..Word::default() }, after);
-            let (value, rest) = self.substitute(after, depth).unwrap_or(unknown);
-            word.text.extend([before, &value.text]);
-            word.is_conditional |= value.is_conditional;
-            text = rest;
-        }
-        word.text += text;
-        if word.text.len() > MOST_BYTES {
-            word.text = format!("{}$", word.text.chars().take(MOST_BYTES / 4).collect::<String>());
-        }
-        word
-    }
-
-    /// The value of what follows a `$`, and the text after that.
-    fn substitute<'a>(&self, text: &'a str, depth: usize) -> Option<(Word, &'a str)> {
-        if depth > MOST_DEPTH {
-            return None;
-        }
-        if text.starts_with("((") {
-            let (inner, rest) = enclosed(text, '(', ')')?;
-            let inner = self.expand(inner, depth + 1);
-            let mut sum = Sum { script: self, rest: &inner.text };
-            let number = sum.terms(0).filter(|_| sum.rest.trim().is_empty())?;
-            return Some((Word { text: number.to_string(), ..inner }, rest));
-        }
-        let (inner, rest) = match text.starts_with('{') {
-            true => enclosed(text, '{', '}')?,
-            false => text.split_at(name_length(text)),
+    fn expand(&self, written: &str) -> Word {
+        let (mut is_conditional, mut added_bytes) = (false, 0);
+        let mut value_of = |name: &str| {
+            let value = self.variables.get(name)?;
+            is_conditional |= value.is_conditional;
+            added_bytes += value.text.len();
+            Some(if added_bytes > MAX_WORD_BYTES { "$" } else { value.text.as_str() })
         };
-        let (name, operator) = inner.split_at(name_length(inner));
-        let default = operator.trim_start_matches(':').strip_prefix(['-', '=']);
-        let value = self.variables.get(name).filter(|_| operator.is_empty() || default.is_some());
-        Some((value.cloned().or_else(|| Some(self.expand(default?, depth + 1)))?, rest))
+        let written = written.replace(":=", ":-");
+        let mut text = shellexpand::env_with_context_no_errors(&written, &mut value_of).to_string();
+        while text.len() <= MAX_WORD_BYTES
+            && let Some(start) = text.rfind("$((")
+            && let Some((length, number)) = sum(&text[start + 1..], &mut value_of)
+        {
+            text.replace_range(start..=start + length, &number.to_string());
+        }
+        Word { text, is_conditional }
     }
 }
 
-/// What lies inside the bracket that `text` starts with, and what follows its partner.
-fn enclosed(text: &str, opening: char, closing: char) -> Option<(&str, &str)> {
-    let mut open = 0;
-    let (end, _) = text.char_indices().take(256).find(|&(_, c)| {
-        open += i32::from(c == opening) - i32::from(c == closing);
-        open == 0
+/// The length and the value of the `((...))` that `text` starts with.
+fn sum<'a>(text: &str, mut value_of: impl FnMut(&str) -> Option<&'a str>) -> Option<(usize, i64)> {
+    let mut brackets = 0;
+    let last = text.bytes().take(MAX_SUM_BYTES).position(|byte| {
+        brackets += i32::from(byte == b'(') - i32::from(byte == b')');
+        brackets == 0
     })?;
-    Some((&text[1..end], &text[end + 1..]))
-}
-
-/// The arithmetic of `$((...))`, as far as `+ - * /` and brackets.
-struct Sum<'a> {
-    script: &'a Script,
-    rest: &'a str,
-}
-
-impl Sum<'_> {
-    fn operator(&mut self, among: &[char]) -> Option<char> {
-        let found = self.rest.trim_start().chars().next().filter(|it| among.contains(it))?;
-        self.rest = &self.rest.trim_start()[1..];
-        Some(found)
+    let tree = build_operator_tree(&text[..=last]).ok()?;
+    let mut context = HashMapContext::new();
+    for name in tree.iter_variable_identifiers() {
+        context.set_value(name.into(), Value::Int(value_of(name)?.parse().ok()?)).ok()?;
     }
-
-    fn terms(&mut self, depth: usize) -> Option<i64> {
-        let mut sum = self.factors(depth)?;
-        while let Some(sign) = self.operator(&['+', '-']) {
-            let term = self.factors(depth)?;
-            sum = if sign == '+' { sum.checked_add(term) } else { sum.checked_sub(term) }?;
-        }
-        Some(sum)
-    }
-
-    fn factors(&mut self, depth: usize) -> Option<i64> {
-        let mut product = self.operand(depth)?;
-        while let Some(sign) = self.operator(&['*', '/']) {
-            let by = self.operand(depth)?;
-            product = if sign == '*' { product.checked_mul(by) } else { product.checked_div(by) }?;
-        }
-        Some(product)
-    }
-
-    fn operand(&mut self, depth: usize) -> Option<i64> {
-        if depth < MOST_DEPTH && self.operator(&['(']).is_some() {
-            return self.terms(depth + 1).filter(|_| self.operator(&[')']).is_some());
-        }
-        let (name, rest) = self.rest.trim_start().split_at(name_length(self.rest.trim_start()));
-        self.rest = rest;
-        self.script.variables.get(name).map_or(name, |it| &it.text).parse().ok()
-    }
+    Some((last + 1, tree.eval_int_with_context(&context).ok()?))
 }

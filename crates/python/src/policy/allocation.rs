@@ -82,10 +82,10 @@ pub struct Drive {
     /// On each channel.
     #[pyo3(get)]
     chips: u32,
-    /// In each chip.
+    /// Dies per chip.
     #[pyo3(get)]
     dies: u32,
-    /// In each die.
+    /// Planes per die.
     #[pyo3(get)]
     planes: u32,
     loan: Mutex<Option<Loan>>,

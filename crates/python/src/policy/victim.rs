@@ -63,7 +63,7 @@ impl VictimPolicy for Victim {
 /// The full blocks that GC may take. Each array is a new one, and may be kept or changed.
 #[pyclass(frozen, module = "flashlane.policy")]
 pub struct Blocks {
-    /// Each with its invalid pages. The other tables are by block.
+    /// The full blocks, each with its invalid pages. The other tables are indexed by block.
     full: Vec<(u32, u32)>,
     filled_at: Vec<u64>,
     erases: Vec<u32>,
@@ -149,7 +149,7 @@ impl Blocks {
         self.column(py, |block, _| block as u64)
     }
 
-    /// It never changes, so a fork can share it.
+    /// The object never changes, so a fork can share it.
     fn __deepcopy__(this: Py<Self>, _memo: &Bound<'_, PyAny>) -> Py<Self> {
         this
     }

@@ -51,7 +51,7 @@ impl<'a> Queues<'a> {
         let (host, addresses) = (&device.host, device.addresses());
         let ranges: Vec<Range<u64>> = tenants.iter().map(|it| it.range.clone()).collect();
         let owners = (ranges.len() > 1).then(|| Owners::new(&ranges, &addresses, requests));
-        let weights = tenants.iter().flat_map(|it| it.jobs.iter().map(|_| it.terms.weight));
+        let weights = tenants.iter().flat_map(|it| it.jobs.iter().map(|_| it.qos.weight));
         let arbiter = Arbiter::new(host, weights);
         let slots = host.slots();
         let (mut names, mut queues) = (Vec::new(), Vec::new());

@@ -60,7 +60,7 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
         );
     }
     if host.arbitration != Arbitration::Weighted
-        && tenants.iter().any(|it| it.terms.weight != tenants[0].terms.weight)
+        && tenants.iter().any(|it| it.qos.weight != tenants[0].qos.weight)
     {
         warnings.push(
             Diagnostic::new(
@@ -71,7 +71,7 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
         );
     }
     let caches_reads = |it: &&Tenant<'_>| {
-        matches!(it.terms.cache_mode, Some(CacheMode::Reads | CacheMode::ReadsAndWrites))
+        matches!(it.qos.cache_mode, Some(CacheMode::Reads | CacheMode::ReadsAndWrites))
     };
     if let Some(tenant) = tenants.iter().find(caches_reads) {
         let problem = "a cache of reads is not modelled, so the buffer keeps only written data";
@@ -84,7 +84,7 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
             "its writes are buffered all the same, as this FTL gathers them into program units";
         warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
     }
-    let is_confined = |it: &&Tenant<'_>| it.terms.channels.is_some() || it.terms.chips.is_some();
+    let is_confined = |it: &&Tenant<'_>| it.qos.channels.is_some() || it.qos.chips.is_some();
     if let Some(tenant) = tenants.iter().find(is_confined)
         && ["fast", "kast"].contains(&device.ftl_kind.name)
     {

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flashlane_base::{Diagnostic, Place};
+use flashlane_base::{Diagnostic, Place, text};
 
 use crate::source::{Source, read_diagnostic, refusal};
 
@@ -17,7 +17,7 @@ pub enum Kind {
 impl Kind {
     pub const ALL: [Kind; 3] = [Kind::Mix, Kind::FioJob, Kind::MqsimWorkload];
 
-    /// As `--format` writes it.
+    /// The kind's name in `--format`.
     pub fn name(self) -> &'static str {
         match self {
             Kind::Mix => "mix",
@@ -58,7 +58,7 @@ impl Kind {
 /// The tag around all of an MQSim workload.
 pub const MQSIM_ROOT: &str = "MQSim_IO_Scenarios";
 
-/// What the user should hear of a file, each thing once.
+/// The notes and warnings about a file, without duplicates.
 #[derive(Debug, Default)]
 pub struct Remarks {
     pub notes: Vec<Diagnostic>,
@@ -83,7 +83,7 @@ fn add_once(list: &mut Vec<Diagnostic>, new: Diagnostic) {
 
 #[derive(Debug)]
 pub struct Document {
-    /// What messages call it.
+    /// The file's name in messages.
     pub name: String,
     /// Where the files that it names are looked for.
     pub folder: PathBuf,
@@ -95,20 +95,12 @@ impl Document {
     pub const MAX_BYTES: usize = 4 << 20;
 
     pub fn new(name: String, path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
-        let refuse = |problem: &str, remedy| {
-            Err(Diagnostic::new("not-a-workload-file", problem)
-                .at(Place::file(&name))
-                .remedy(remedy))
-        };
+        const CODE: &str = "not-a-workload-file";
         if bytes.len() > Self::MAX_BYTES {
-            return refuse("larger than 4 MiB, the limit for a file of tenants", "is it a trace?");
+            let error = Diagnostic::new(CODE, "larger than 4 MiB, the limit for a file of tenants");
+            return Err(error.at(Place::file(&name)).remedy("is it a trace?"));
         }
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.trim_end_matches(['\0', '\u{1a}', '\n', '\r']).replace('\u{feff}', "");
-        if text.contains(|c: char| c.is_control() && !c.is_whitespace()) {
-            return refuse("holds control characters, such as colour codes", "remove them");
-        }
-        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        let text = text::decode(&name, bytes, CODE)?;
         Ok(Self { name, folder: path.parent().unwrap_or(Path::new("")).into(), text })
     }
 
@@ -136,7 +128,6 @@ impl Document {
     }
 
     pub fn place(&self, at_byte: usize) -> Place {
-        let before = &self.text.as_bytes()[..at_byte.min(self.text.len())];
-        Place::line(&self.name, 1 + memchr::memchr_iter(b'\n', before).count() as u64)
+        text::place(&self.name, &self.text, at_byte)
     }
 }

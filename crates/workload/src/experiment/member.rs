@@ -7,7 +7,7 @@ use flashlane_base::units::{format_bytes, rough_bytes};
 use flashlane_base::{Diagnostic, Place};
 
 use super::flow::Flow;
-use crate::tenant::{Pacing, Terms};
+use crate::tenant::{Pacing, QosSettings};
 use crate::{Draw, Options};
 
 /// Shares of a large drive start on this boundary, so that aligned requests stay aligned.
@@ -17,7 +17,7 @@ const SHARE_ALIGNMENT_BYTES: u64 = 1 << 20;
 pub struct Member {
     pub name: String,
     pub place: Place,
-    pub terms: Terms,
+    pub qos: QosSettings,
     pub offset: Option<Extent>,
     pub span: Option<Extent>,
     /// The part of its span that it addresses, at the start: MQSim's working set.
@@ -45,7 +45,7 @@ pub enum Source {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Extent {
     Bytes(u64),
-    /// Of the drive.
+    /// A share of the drive's capacity.
     Share(f64),
 }
 
@@ -54,7 +54,7 @@ impl Member {
         Self {
             name,
             place,
-            terms: Terms::default(),
+            qos: QosSettings::default(),
             offset: None,
             span: None,
             used_share: 1.0,
@@ -86,7 +86,7 @@ impl Member {
     fn may_use(&self, channel: u32, chip: u32) -> bool {
         let allows =
             |list: &Option<Vec<u32>>, number| list.as_ref().is_none_or(|it| it.contains(&number));
-        allows(&self.terms.channels, channel) && allows(&self.terms.chips, chip)
+        allows(&self.qos.channels, channel) && allows(&self.qos.chips, chip)
     }
 }
 

@@ -161,9 +161,9 @@ impl Draft {
             "offset" => member.offset = Some(extent(value)?),
             "span" => member.span = Some(extent(value)?),
             "hint" => member.hint = whole(value, 0..=u8::MAX.into())? as u8,
-            "weight" => member.terms.weight = whole(value, 1..=u16::MAX.into())? as u32,
-            "channels" => member.terms.channels = Some(numbers(value).ok_or(LIST)?),
-            "chips" => member.terms.chips = Some(numbers(value).ok_or(LIST)?),
+            "weight" => member.qos.weight = whole(value, 1..=u16::MAX.into())? as u32,
+            "channels" => member.qos.channels = Some(numbers(value).ok_or(LIST)?),
+            "chips" => member.qos.chips = Some(numbers(value).ok_or(LIST)?),
             _ => unreachable!("{key} is listed as a key but never read"),
         }
         Ok(())

@@ -136,9 +136,9 @@ fn time_scale(
     };
     let unix_unit = unix_unit_ns(first).filter(|&unit_ns| is_likely(unit_ns));
     Scale::guess(unix_unit.or(FILETIMES.contains(&first).then_some(TICK)).unwrap_or_else(|| {
-        let doubt = Diagnostic::new("time-unit-assumed", "nothing gives the unit of its times");
+        let caveat = Diagnostic::new("time-unit-assumed", "nothing gives the unit of its times");
         let remedy = "set {}, or end the column's name in it, as in time_us";
-        interpretation.doubts.push(doubt.suggest(remedy, [Setting::named("time_unit")]));
+        interpretation.caveats.push(caveat.suggest(remedy, [Setting::named("time_unit")]));
         if has_decimals { SECOND } else { 1 }
     }))
 }

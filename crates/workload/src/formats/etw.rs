@@ -18,7 +18,7 @@ pub const FORMAT: Format =
 
 const OTHER_EVENT: Notice =
     Notice::note("event-skipped", "an event other than DiskRead or DiskWrite was skipped");
-/// For an excerpt without its header.
+/// The columns to assume for an excerpt without its header.
 const USUAL_COLUMNS: Columns =
     Columns { time: Some(1), op: 0, offset: 5, size: 6, disk: Disk::Number(8) };
 

@@ -132,7 +132,7 @@ fn guess(
         None => {}
     }
     let time = Scale::guess(guess_time_unit(sample, options, interpretation));
-    // One of the two in bytes or sectors says the same of the other.
+    // A unit of bytes or sectors that is given for offsets also holds for sizes, and the reverse.
     let stated = options.offset_unit_bytes.or(options.size_unit_bytes);
     let stated = stated.filter(|unit| [1, SECTOR_BYTES].contains(unit));
     let bytes = match stated {
@@ -140,7 +140,7 @@ fn guess(
         None if options.offset_unit_bytes.and(options.size_unit_bytes).is_some() => Scale::known(1),
         None => Scale::guess(guess_byte_unit(sample, interpretation)),
     };
-    // Of those that have other flags, only DiskSim has fractions of its unit of time.
+    // Among the formats with other flags, only DiskSim has fractional times.
     let is_disksim = sample.numbers(0).any(|time| time.exponent < 0);
     let ops = if is_disksim { by_disksim_flags } else { by_agreed_flags };
     Ok((Scales { time, offset: bytes, size: bytes }, ops))
@@ -165,8 +165,8 @@ fn guess_time_unit(sample: Sample, options: &Options, interpretation: &mut Inter
         let problem = "times have nine decimals, as seconds often do, but this format's are \
                        milliseconds";
         let units = ["s", "ms"].map(|unit| Setting::to("time_unit", unit));
-        let doubt = Diagnostic::new("times-look-like-seconds", problem);
-        interpretation.doubts.push(doubt.suggest("set {} or {}", units));
+        let caveat = Diagnostic::new("times-look-like-seconds", problem);
+        interpretation.caveats.push(caveat.suggest("set {} or {}", units));
     }
     MILLISECOND
 }
@@ -182,8 +182,8 @@ fn guess_byte_unit(sample: Sample, interpretation: &mut Interpretation) -> u64 {
             let problem = "offsets and sizes are all multiples of 512, so they could be bytes or \
                            sectors";
             let units = ["bytes", "sectors"].map(|unit| Setting::to("offset_unit", unit));
-            let doubt = Diagnostic::new("sectors-look-like-bytes", problem);
-            interpretation.doubts.push(doubt.suggest("set {} or {}", units));
+            let caveat = Diagnostic::new("sectors-look-like-bytes", problem);
+            interpretation.caveats.push(caveat.suggest("set {} or {}", units));
             SECTOR_BYTES
         }
     }

@@ -11,7 +11,7 @@ use crate::text::{Line, Parser};
 use crate::trace::Interpretation;
 
 pub struct Format {
-    /// As `--format` and `trace info` write it.
+    /// The format's name in `--format` and `trace info`.
     pub name: &'static str,
     pub shape: Shape,
 }
@@ -22,7 +22,7 @@ pub enum Shape {
     Log {
         /// Whether a line can only be of this format.
         recognises: fn(&str) -> bool,
-        /// It must recognise more than this share of the first lines.
+        /// The format is detected only if it recognises more than this share of the first lines.
         least_share: f64,
         /// Gets the first lines, from the first that is not a title.
         open: OpenLog,

@@ -17,7 +17,7 @@ pub const FORMAT: Format = Format {
     }),
 };
 
-/// The same traces as they circulate cut down to `time type offset size`.
+/// The MSR traces as they often circulate, cut down to `time type offset size`.
 pub const FOUR_COLUMN: Format = Format {
     name: "msr-4col",
     shape: Shape::Table(TableFormat {

@@ -19,7 +19,7 @@ pub fn recognises(start: &[u8]) -> bool {
 /// A Parquet file that can be opened by its path for as long as this lives.
 #[derive(Debug)]
 pub struct ParquetFile {
-    /// What messages call it.
+    /// The table's name in messages.
     pub name: String,
     pub path: PathBuf,
     _copy: Option<TempPath>,

@@ -90,7 +90,7 @@ struct Snoop {
     /// The columns of the times of issue and of completion.
     start: Option<usize>,
     end: Option<usize>,
-    /// Of the disk, op, sector, size and latency. The last column is 1.
+    /// The columns of the disk, op, sector, size and latency, counted from the end, from 1.
     from_end: [usize; 5],
     scales: Scales,
     /// Disks that have names are numbered as they first appear.

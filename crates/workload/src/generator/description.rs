@@ -1,7 +1,7 @@
 //! Tells a generator's description from the name of a file.
 
 use super::spec::Spec;
-use super::stand_in;
+use super::substitute;
 use super::values::refusal;
 use crate::Error;
 
@@ -11,7 +11,7 @@ pub fn parse(text: &str) -> Option<Result<Spec, Error>> {
         ("synthetic", settings) => Spec::default().with(settings),
         ("like", rest) => {
             let (name, settings) = rest.split_once(',').unwrap_or((rest, ""));
-            stand_in::spec(name.trim()).and_then(|spec| spec.with(settings))
+            substitute::spec(name.trim()).and_then(|spec| spec.with(settings))
         }
         _ => return None,
     };

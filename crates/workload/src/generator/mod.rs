@@ -1,4 +1,4 @@
-//! Generated workloads: `synthetic:KEY=VALUE,...` and the stand-ins `like:PAPER/NAME`.
+//! Generated workloads: `synthetic:KEY=VALUE,...` and the substitutes `like:PAPER/NAME`.
 
 mod arrivals;
 mod coverage;
@@ -8,12 +8,12 @@ mod pattern;
 mod random;
 mod size;
 mod spec;
-mod stand_in;
 mod stream;
+mod substitute;
 mod values;
 
 pub use description::parse;
 pub use random::Random;
 pub use spec::Spec;
-pub use stand_in::{StandIn, stand_ins};
 pub use stream::Stream;
+pub use substitute::{Substitute, substitutes};

@@ -30,7 +30,7 @@ const KEYS: [&str; 14] = [
     "seed",
 ];
 const MAX_STREAMS: u64 = 1024;
-/// These leave room to add to an address or a time without overflow.
+/// These limits leave room to add to an address or a time without overflow.
 const MAX_SPAN_BYTES: u64 = 1 << 60;
 const MAX_DURATION_NS: u64 = 100 * 365 * 24 * 3_600_000_000_000;
 
@@ -39,7 +39,7 @@ const MAX_DURATION_NS: u64 = 100 * 365 * 24 * 3_600_000_000_000;
 pub struct Spec {
     pub(super) requests: u64,
     pub(super) read_share: f64,
-    /// Of reads, then of writes.
+    /// The settings for reads, then those for writes.
     pub(super) habits: [Habits; 2],
     align_bytes: Option<u64>,
     span_bytes: Option<u64>,
@@ -47,12 +47,12 @@ pub struct Spec {
     pub(super) mean_gap_ns: u64,
     pub(super) arrivals: Arrivals,
     pub(super) seed: Option<u64>,
-    pub(super) stand_in: Option<&'static str>,
+    pub(super) substitute: Option<&'static str>,
     /// Trims have the habits of writes.
     pub(super) trim_share: f64,
 }
 
-/// What reads and writes may each have their own of.
+/// The settings that may differ between reads and writes.
 #[derive(Debug, Clone)]
 pub struct Habits {
     pub sizes: Sizes,
@@ -81,7 +81,7 @@ impl Default for Spec {
             mean_gap_ns: 1_000_000,
             arrivals: Arrivals::Poisson,
             seed: None,
-            stand_in: None,
+            substitute: None,
             trim_share: 0.0,
         }
     }
@@ -110,7 +110,7 @@ impl Spec {
         if !given.iter().any(|key| key == "reads") {
             self.read_share *= 1.0 - self.trim_share;
         }
-        // A stand-in keeps its own pace, so that fewer requests are the start of the same workload.
+        // A substitute keeps its own pace, so that fewer requests are the start of the same workload.
         if let Some(footprint) = &mut self.footprint
             && given.iter().any(|key| key == "footprint")
         {
@@ -215,7 +215,7 @@ impl Spec {
         self.read_share + self.trim_share < 1.0
     }
 
-    /// What the user should know was assumed.
+    /// Notes on what the generator assumed.
     pub fn notes(&self) -> Vec<Diagnostic> {
         let note = |name| {
             let text = format!(
@@ -223,7 +223,7 @@ impl Spec {
             );
             Diagnostic::new("stand-in", text)
         };
-        self.stand_in.into_iter().map(note).collect()
+        self.substitute.into_iter().map(note).collect()
     }
 
     /// A text that two descriptions share only if they generate the same requests.

@@ -26,7 +26,7 @@ pub struct Stream {
     coverage: Option<Coverage>,
     sizes: [SizeSampler; 2],
     localities: [Option<Locality>; 2],
-    // One for each purpose, so that changing the addresses, say, leaves all else as it was.
+    // A generator for each purpose, so that changing the addresses, say, changes nothing else.
     time_random: Random,
     op_random: Random,
     size_random: Random,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::Error;
 
-/// Of a text cell, this much is read. A row is then a line of modest length.
+/// The most that is read of a text cell, so that a row makes a line of modest length.
 const MAX_TEXT_CHARACTERS: usize = 100;
 
 pub struct Frame {

@@ -2,7 +2,7 @@
 
 use flashlane_base::{Diagnostic, Setting};
 
-use super::strangers;
+use super::non_traces;
 use crate::formats::{FORMATS, Format, Shape, TableFormat, any_table, five_column, json_lines};
 use crate::options::ColumnChoice;
 use crate::table::header::Header;
@@ -42,7 +42,7 @@ pub fn parser(head: &Head, options: &Options, builder: &mut Builder) -> Result<O
         None => open_table(formats().collect(), head, options, builder),
     };
     let (parser, title_count) =
-        opened.map_err(|error| strangers::binary(&head.lines).map_or(error, at_start))?;
+        opened.map_err(|error| non_traces::binary(&head.lines).map_or(error, at_start))?;
     if let Some(first) = head.lines[..title_count].first() {
         let text = match title_count - 1 {
             0 => format!("skipped the header or title {}", excerpt(&first.text)),
@@ -133,7 +133,7 @@ fn open_table(
     let (sample, _) = sample.best_split(|row, _| any_table::has_extent(row));
     let is_unexplained =
         options.format.is_none() && options.columns.is_none() && Header::find(sample).0.is_empty();
-    if let Some(error) = strangers::fio_statistics(sample).filter(|_| is_unexplained) {
+    if let Some(error) = non_traces::fio_statistics(sample).filter(|_| is_unexplained) {
         return Err(origin.error(error));
     }
     let matches: Vec<_> =
@@ -142,7 +142,7 @@ fn open_table(
         .iter()
         .find(|found| found.share > 0.5 && found.is_plausible && !found.is_contradicted);
     let likely = usual.or(matches.first().filter(|_| options.format.is_some()));
-    // So that a damaged file is refused for what is wrong with its first bad line.
+    // Take a partial match, so that a damaged file is refused for its first bad line.
     let possible = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);
     let possible = possible.filter(|found| found.is_plausible && found.has_bad_row(options));
     let table = match likely {

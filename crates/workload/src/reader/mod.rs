@@ -4,8 +4,8 @@ mod cells;
 mod detect;
 mod file;
 mod frame;
+mod non_traces;
 mod requests;
-mod strangers;
 
 pub use cells::{Cell, Frame, FrameBatch};
 pub use file::{Decoded, read_file};

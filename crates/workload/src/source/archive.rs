@@ -66,7 +66,7 @@ pub fn copy_trace(
                 "the tar archive holds no file",
             )));
         }
-        // So that it is refused for what is wrong with it.
+        // Pass on the only file, so that the reader says what is wrong with it.
         (None, [_]) if first_start.len() < PIECE_BYTES => out.write_all(&first_start)?,
         (None, [only]) => {
             return Err(refusal(

@@ -133,7 +133,7 @@ impl Stats {
 
 #[derive(Default)]
 struct Totals {
-    /// By [`Op`].
+    /// Request counts, indexed by [`Op`].
     counts: [u64; Op::ALL.len()],
     bytes: [u64; Op::ALL.len()],
     last_arrival_ns: u64,

@@ -185,7 +185,7 @@ impl FastPath {
 
 #[derive(Clone, Copy)]
 struct Stride {
-    /// In each row. A carriage return ends one more, which is empty.
+    /// The fields in each row. A carriage return ends one more, which is empty.
     fields: usize,
     rows: usize,
 }

@@ -5,7 +5,7 @@ use flashlane_base::decimal::Decimal;
 use smallvec::SmallVec;
 
 pub const MAX_LINE_BYTES: usize = 64 << 10;
-/// Of blank lines and comments in a row.
+/// The longest run of blank lines and comments that is read.
 pub const MAX_BLANK_BYTES: usize = 8 << 20;
 
 const SUMMARY_WORDS: [&str; 9] =

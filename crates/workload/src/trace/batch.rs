@@ -17,7 +17,7 @@ pub struct Record {
     pub labels: Labels,
 }
 
-/// What only some tables say of a request.
+/// A request's optional fields, which only some tables have.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Labels {
     pub hint: u8,

@@ -21,7 +21,7 @@ use crate::{Error, Options};
 const MAX_DISKS: usize = 1 << 20;
 /// Disks laid end to end start on this boundary, so that aligned requests stay aligned.
 const DISK_ALIGNMENT_BYTES: u64 = 1 << 20;
-/// This many requests at one time, and no others, are no burst but a column of times left blank.
+/// If this many requests or more all have one time, the column of times was left blank.
 const LEAST_UNTIMED_REQUESTS: u64 = 1024;
 
 pub struct Builder {
@@ -113,7 +113,7 @@ impl Builder {
         self.spread_over_ticks(monitor)?;
         let (start_ns, span_ns) = self.time_range()?;
         let has_times = self.has_times(span_ns);
-        self.weigh_doubts(span_ns)?;
+        self.report_caveats(span_ns)?;
         self.gather_diagnostics();
         let disk_starts = self.lay_out_disks(options)?;
         let Self {
@@ -183,12 +183,12 @@ impl Builder {
         false
     }
 
-    fn weigh_doubts(&mut self, span_ns: u64) -> Result<(), Error> {
-        let mut doubts = plausibility::doubts(&self.observed, span_ns, &self.interpretation);
-        if !doubts.is_empty() && self.observed.count >= plausibility::LEAST_REQUESTS_TO_REFUSE {
-            return Err(self.origin.error(doubts.swap_remove(0)));
+    fn report_caveats(&mut self, span_ns: u64) -> Result<(), Error> {
+        let mut caveats = plausibility::caveats(&self.observed, span_ns, &self.interpretation);
+        if !caveats.is_empty() && self.observed.count >= plausibility::LEAST_REQUESTS_TO_REFUSE {
+            return Err(self.origin.error(caveats.swap_remove(0)));
         }
-        self.interpretation.setup_warnings.extend(doubts);
+        self.interpretation.setup_warnings.extend(caveats);
         Ok(())
     }
 

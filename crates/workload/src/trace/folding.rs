@@ -39,7 +39,7 @@ impl Footprint {
                     wrapped.insert(page % drive_pages);
                 }
             }
-            // So much is lost that the rest cannot matter, and the set would only grow.
+            // Stop early: the wrap already loses too many pages, and the set would only grow.
             if recorded.len() > 16 * SAMPLED_PAGES as usize + 2 * wrapped.len() {
                 break;
             }

@@ -4,10 +4,10 @@ use flashlane_base::Diagnostic;
 
 use crate::wording::list_options;
 
-/// What a trace's times are worth.
+/// How far a trace's times can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Clock {
-    /// They may have been cut to a tick. `last_digit_ns` is what their last digit counts.
+    /// Times that may have been rounded to a clock tick. `last_digit_ns` is their resolution.
     Recorded { last_digit_ns: u64 },
     /// A program chose them.
     Exact,
@@ -31,7 +31,7 @@ pub struct Interpretation {
     /// Warnings from the choice of a parser, which do not yet name the file.
     pub setup_warnings: Vec<Diagnostic>,
     /// Reasons to think that a guessed unit is wrong, which do not yet name the file.
-    pub doubts: Vec<Diagnostic>,
+    pub caveats: Vec<Diagnostic>,
     pub clock: Clock,
     /// Whether disks are Linux devices, written `major,minor`.
     pub has_linux_devices: bool,

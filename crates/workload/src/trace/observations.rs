@@ -31,7 +31,7 @@ pub struct HighWaterMark {
 #[derive(Debug, Default)]
 pub struct Observations {
     pub count: u64,
-    /// Of reads and writes only.
+    /// The bytes of reads and writes, without trims.
     pub moved_bytes: u128,
     /// Every bit that is set in some offset, and in some size.
     pub offset_bits: u64,

@@ -1,4 +1,4 @@
-//! Doubts about a trace as a whole: a clock that jumps, units that look wrong.
+//! Caveats about a trace as a whole: a clock that jumps, units that look wrong.
 
 use flashlane_base::units::{SECTOR_BYTES, rough_bytes, rough_duration};
 use flashlane_base::{Diagnostic, Setting};
@@ -17,7 +17,7 @@ const PLAUSIBLE_SIZE_BYTES: std::ops::Range<f64> = 1024.0..4_194_304.0;
 const SIZE_UNITS: &str = " to bytes, sectors or a size such as 4KiB";
 /// A year. No recording pauses for so long.
 const LEAST_CORRUPT_JUMP_NS: u64 = 365 * 24 * 3600 * 1_000_000_000;
-/// Fewer requests say too little of a unit, so a doubt about them is only a warning.
+/// Fewer requests say too little of a unit, so a caveat about them is only a warning.
 pub const LEAST_REQUESTS_TO_REFUSE: u64 = 10;
 
 pub fn warnings(
@@ -59,8 +59,8 @@ pub fn corrupt_time(observed: &Observations, origin: &Origin) -> Option<Diagnost
     longest.map(|jump| describe(jump, origin))
 }
 
-/// What speaks against the units that were guessed.
-pub fn doubts(
+/// The signs that a guessed unit is wrong.
+pub fn caveats(
     observed: &Observations,
     span_ns: u64,
     interpretation: &Interpretation,
@@ -78,14 +78,14 @@ pub fn doubts(
     let is_steady = interpretation.guessed_time_unit && jumps(observed).is_empty();
     let times = totals.implausible_times().filter(|_| is_steady);
     // A wrong unit of size also makes the rate implausible, so it comes first.
-    interpretation.doubts.iter().cloned().chain(sizes).chain(times).collect()
+    interpretation.caveats.iter().cloned().chain(sizes).chain(times).collect()
 }
 
 fn ragged(what: &str, interpretation: &Interpretation) -> Diagnostic {
     let problem = format!("{what} were guessed to be bytes, but some are not multiples of 512");
     let options = interpretation.guessed_options.iter().filter(|&&it| it != "time_unit");
-    let doubt = Diagnostic::new("implausible-size-unit", problem).remedy("set ");
-    list_options(doubt, &options.copied().collect::<Vec<_>>()).remedy(SIZE_UNITS)
+    let caveat = Diagnostic::new("implausible-size-unit", problem).remedy("set ");
+    list_options(caveat, &options.copied().collect::<Vec<_>>()).remedy(SIZE_UNITS)
 }
 
 fn jumps(observed: &Observations) -> &[TimeAtLine] {
@@ -101,7 +101,7 @@ fn jumps(observed: &Observations) -> &[TimeAtLine] {
     &observed.long_steps[..count]
 }
 
-/// What the plausibility of a trace's units is judged by.
+/// The totals by which a trace's units are judged plausible.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Totals {
     pub count: u64,

@@ -73,7 +73,7 @@ impl Store {
     }
 }
 
-/// One reader's room for a block.
+/// One reader's buffer for a block.
 #[derive(Default)]
 pub struct Buffers {
     bytes: Vec<u8>,

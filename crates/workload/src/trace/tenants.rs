@@ -11,7 +11,7 @@ const BLOCK_RECORDS: usize = 256;
 
 #[derive(Debug)]
 pub struct Tenants {
-    /// In the order in which the file first names them.
+    /// The tenants, in the order in which the file first names them.
     pub list: Vec<TenantRows>,
     pub(super) store: Store,
 }

@@ -15,7 +15,7 @@ const LEAST_TICK_NS: u64 = 10_000;
 const LEAST_DATE_NS: u64 = 1_000_000_000 * SECOND_NS;
 /// Fewer requests with round times were more likely written by hand than recorded.
 const LEAST_REQUESTS: u64 = 32;
-/// What it takes to tell a tick from the times alone.
+/// The thresholds for inferring a clock tick from the times alone.
 const LEAST_HIDDEN_TICK_NS: u64 = 1_000_000;
 const LEAST_HIDDEN_TICKS: u64 = 16;
 const LEAST_REQUESTS_IN_A_TICK: u64 = 4;

@@ -2,7 +2,7 @@
 
 mod distributions;
 mod keys;
-mod stand_ins;
+mod substitutes;
 
 use flashlane_workload::{Draw, Error, Options, Request, Workload};
 

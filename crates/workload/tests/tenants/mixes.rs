@@ -1,4 +1,4 @@
-use flashlane_workload::{Pacing, Terms};
+use flashlane_workload::{Pacing, QosSettings};
 
 use super::*;
 
@@ -20,7 +20,7 @@ fn ranges_are_equal_shares_unless_given() {
 }
 
 #[test]
-fn a_tenant_has_its_terms_hint_and_pace_and_its_trace_wraps_in_its_range() {
+fn a_tenant_has_its_qos_hint_and_pace_and_its_trace_wraps_in_its_range() {
     let mix = "[tenants.z]\nworkload = 't.csv'\ntime_unit = 'us'\noffset = '1MiB'\nspan = '16KiB'\n\
                [tenants.a]\nworkload = 'synthetic:requests=3'\nqueue_depth = 8\nrate = 500\n\
                hint = 3\nweight = 5\nchannels = [2, 0]\nchips = [1]";
@@ -28,9 +28,13 @@ fn a_tenant_has_its_terms_hint_and_pace_and_its_trace_wraps_in_its_range() {
     let mix = open_files(&[("mix", mix.as_bytes()), ("t.csv", trace.as_bytes())], "").unwrap();
     let tenants = mix.tenants(DRAW).unwrap();
     assert_eq!([&tenants[0].name, &tenants[1].name], ["z", "a"]);
-    let terms =
-        Terms { weight: 5, channels: Some(vec![0, 2]), chips: Some(vec![1]), cache_mode: None };
-    assert_eq!(tenants[1].terms, terms);
+    let qos = QosSettings {
+        weight: 5,
+        channels: Some(vec![0, 2]),
+        chips: Some(vec![1]),
+        cache_mode: None,
+    };
+    assert_eq!(tenants[1].qos, qos);
     assert_eq!(tenants[0].jobs[0].schedule.pacing, Pacing::Timed);
     assert_eq!(tenants[1].jobs[0].schedule.pacing, Pacing::Saturated { queue_depth: Some(8) });
     let jobs = jobs_on(DRAW, &mix, 10);

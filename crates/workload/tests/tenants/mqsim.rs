@@ -1,4 +1,4 @@
-use flashlane_workload::{CacheMode, Pacing, Terms};
+use flashlane_workload::{CacheMode, Pacing, QosSettings};
 
 use super::*;
 
@@ -47,13 +47,13 @@ fn flows_are_tenants_with_their_working_sets_of_their_chips() {
     let tenants = workload.tenants(DRAW).unwrap();
     let outline: Vec<_> = tenants.iter().map(|it| (&*it.name, it.range.clone())).collect();
     assert_eq!(outline, [("flow1", 0..8 * GIB), ("flow2", 32 * GIB..48 * GIB)]);
-    let terms = Terms {
+    let qos = QosSettings {
         weight: 2,
         channels: None,
         chips: Some(vec![0, 1]),
         cache_mode: Some(CacheMode::Off),
     };
-    assert_eq!(tenants[0].terms, terms);
+    assert_eq!(tenants[0].qos, qos);
     let schedule = tenants[1].jobs[0].schedule;
     assert_eq!(
         (schedule.pacing, schedule.runtime_ns),
@@ -124,6 +124,7 @@ fn slips_in_the_xml_are_borne_but_not_a_missing_value_or_end() {
         &file(&[&["", "Synthetic_Generator_Type=BANDWIDTH"]]),
         &["flow2", "no Bandwidth"],
     );
+    assert_refused(&text.replace("</Read_Percentage>", ""), &["line 7", "closing tag"]);
     for cut in (45..text.len()).step_by(7) {
         assert_refused(&text[..cut], &["cut short"]);
     }

@@ -43,7 +43,7 @@ fn every_target_reads_back() {
 }
 
 #[test]
-fn units_that_would_be_doubted_are_stated_or_named() {
+fn units_that_would_look_wrong_are_stated_or_named() {
     let requests: Vec<_> = (0..20).map(|n| request(n * 100, Read, n * 512, 512)).collect();
     assert_eq!(read(convert(&requests, Target::FiveColumn, "").unwrap().0, ""), requests);
     let (bytes, warning) = convert(&requests, Target::Mqsim, "").unwrap();

@@ -103,7 +103,7 @@ fn a_spreadsheets_exponent_is_read_with_a_warning() {
 }
 
 #[test]
-fn a_doubt_about_a_few_rows_is_a_warning() {
+fn a_caveat_about_a_few_rows_is_a_warning() {
     for (text, flag, settings) in [
         ("0 0 8 8 1\n2 0 8 8 1\n", "--time-unit", "time_unit=ns"),
         ("0.000000000 0 8 8 1\n2.000000001 0 8 8 1\n", "--time-unit s", "time_unit=ms"),
@@ -117,7 +117,7 @@ fn a_doubt_about_a_few_rows_is_a_warning() {
 }
 
 #[test]
-fn a_guess_that_is_doubted_is_refused_until_its_option_is_given() {
+fn a_guess_that_is_implausible_is_refused_until_its_option_is_given() {
     type Row = fn(u64) -> String;
     let cases: [(&str, Row, &str, &str); 8] = [
         ("", |n| format!("{} 0 {n} 8 1", n * 300), "--time-unit", "time_unit=us"),

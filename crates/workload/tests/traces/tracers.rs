@@ -219,12 +219,12 @@ fn numbers_that_are_no_trace_are_refused() {
         assert_refused(table(row), "", &["fio", "write_iolog"]);
     }
     assert_eq!(read(table(logs[0]), "format=ssdsim").len(), 29);
-    let strangers: [fn(u64) -> String; 3] = [
+    let non_traces: [fn(u64) -> String; 3] = [
         |it| format!("{it} {} 77 8 1", it * 10_007),
         |it| format!("{it} 0 77 8 {}", if it == 3 { 1 } else { 4096 }),
         |it| format!("{} 0 77 8 1 5", 99 - it),
     ];
-    for row in strangers {
+    for row in non_traces {
         assert_refused(table(row), "", &["line 1", "--columns"]);
     }
     assert_refused(

@@ -11,7 +11,7 @@ VBP = "VBP-FAST"
 FTLS = ["BAST", "FAST", "KAST", VBP]
 MERGES = ["full", "partial", "switch"]
 
-# The sizes, read share and gap of the stand-in for LiveMapsBE. The span makes its writes updates.
+# The sizes, read share and gap of the substitute for LiveMapsBE. The span makes its writes updates.
 _IN_ORDER = {
     "livemapsbe": "synthetic:requests=1e6,reads=77.6%,size=exponential:55KiB/exponential:63KiB,"
     "align=4KiB,gap=2.361ms,sequential=100%,span=256MiB"
@@ -116,7 +116,7 @@ CLAIMS = [
         _merges,
         (),
         [SEQUENTIAL],
-        "The stand-in for LiveMapsBE borrows its runs from another trace, and cannot decide it.",
+        "The substitute for LiveMapsBE borrows its runs from another trace, and cannot decide it.",
     ),
     Claim("V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, ()),
     Claim(

@@ -46,7 +46,7 @@ def _workloads(data: Data) -> Sequence[Block]:
     rows = frame(
         {
             "workload": row["workload"],
-            "source": "synthetic stand-in" if row["synthetic"] else "real trace",
+            "source": "synthetic substitute" if row["synthetic"] else "real trace",
             "class": CLASSES.get(row["class"], row["class"]),
             "requests": row["requests.total"],
             "reads": row["requests.reads"] / row["requests.total"],

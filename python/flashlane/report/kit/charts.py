@@ -52,7 +52,7 @@ class Axis:
     """A value to mark with a line across the bars."""
 
     def fitted(self, rows: pl.DataFrame, views: Sequence[str] = ()) -> "Axis":
-        """The same on a log scale, if in any view a few large values would flatten the rest."""
+        """This axis on a log scale, if in any view a few large values would flatten the rest."""
         value = pl.col(self.field)
         is_wide = value.max() > value.quantile(0.25, "lower") * _LOG_ABOVE_RANGE
         is_wide = is_wide.over(views) if views else is_wide

@@ -56,7 +56,7 @@ class Table:
     views: Sequence[str] = ()
     """As for a figure."""
     name: str = ""
-    """It names the exported files. A table without one is not exported."""
+    """The name of the exported files. A table without one is not exported."""
     exported: pl.Expr | None = None
 
 
@@ -98,7 +98,7 @@ class Page:
     lead: str
     """The finding, in a sentence or two."""
     sections: Sequence[Section]
-    """Those without blocks are left out."""
+    """Sections without blocks are left out."""
     subtitle: str = ""
     facts: Sequence[Fact] = ()
     notices: Sequence[Notice] = ()

@@ -16,7 +16,7 @@ _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
 
 
 def draw_for_paper(spec: dict[str, Any], file_format: str) -> bytes:
-    """It is exactly one column wide, or two if its text would otherwise be too small."""
+    """Draws a chart one column wide, or two if its text would otherwise be too small."""
     rows = [row for rows in spec.get("datasets", {}).values() for row in rows]
     for width_pt in (COLUMN_PT, TWO_COLUMNS_PT):
         # Labels and legends take room too, and only drawing shows how much.

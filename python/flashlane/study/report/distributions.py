@@ -24,7 +24,7 @@ _MOST_STEADY_POINTS = 200
 
 class Distributions:
     def __init__(self, scopes: Scopes, designs: Sequence[str] = ()) -> None:
-        """Of these designs, or else of the leaders."""
+        """Shows these designs, or else the leaders."""
         self._scopes, self._are_leaders = scopes, not designs
         designs = designs or scopes.leaders(_MOST_LEADERS)
         self._colours = dict(zip(designs, cycle(_COLOURS)))

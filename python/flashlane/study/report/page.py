@@ -87,7 +87,7 @@ def _facts(analysis: Analysis) -> Iterator[Fact]:
 
 def _notices(results: StudyResults, analysis: Analysis) -> Iterator[Notice]:
     table = results.table
-    yield from (Notice(doubt, "bad") for doubt in analysis.doubts)
+    yield from (Notice(caveat, "bad") for caveat in analysis.caveats)
     yield from map(Notice, analysis.notes)
     if warned := table.filter(pl.col("warnings") != "").height:
         yield Notice(f"Warnings came with {counted(warned, 'run')}; they are listed near the end.")

@@ -39,7 +39,7 @@ _TIES = "A label's +N counts other designs on its point."
 
 
 def objective_axes(scopes: Scopes) -> dict[Objective, Axis]:
-    """For their ratios. Vega reads a dot as a path, so the fields are named without."""
+    """An axis for each objective's ratio. Fields have no dots, which Vega reads as paths."""
     axes = {}
     for objective in scopes.analysis.objectives:
         measure = objective.measure

@@ -19,13 +19,16 @@ fn a_bare_command_line_takes_femus_defaults() {
 
 #[test]
 fn its_options_are_followed_or_warned_of() {
-    let cases: [(&str, &str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &str, &[&str]); 11] = [
         ("pcent=85", "pcent=75", "gc.threshold=0.05", &[]),
         ("queues=4", "op_pcent=25", "ftl.spare_factor=0.2", &[]),
         ("queues=4", "mapping=dftl", "ftl.kind=dftl ftl.dftl.cache_size=4MiB", &[]),
         ("queues=4", "pcie_bandwidth_mbps=900", "host.link_rate=900MB/s", &[]),
         ("queues=4", "nand_cell_type=3", "", &["line 10", "nand_cell_type=3", "not modelled"]),
         ("queues=4", "my_option=1", "", &["my_option=1", "fork"]),
+        ("${OPTIONS},gc", "${OPTIONS},serial=$(cat id),gc", "gc.threshold=0.15", &[]),
+        ("queues=4", "serial=a;b,op_pcent=25", "ftl.spare_factor=0.2", &[]),
+        ("nchs=4", "nchs=$((2+$((${N:=7} % 4))))", "geometry.channels=5", &[]),
         ("# channels", "\nnchs=8", "geometry.channels=8", &[]),
         ("# channels", "\nif true; then nchs=8; fi", "geometry.channels=8", &["not run"]),
     ];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::blocks::Blocks;
 
 pub struct Course {
-    /// One for each file. On zones there is one, which counts only their capacity, from the first.
+    /// An extent for each file. A zoned job has one, which counts only the zones' capacity.
     pub extents: Vec<Extent>,
     pub blocks: [Blocks; 3],
     /// fio's `size`, which is what a pass does at most.
@@ -21,11 +21,11 @@ pub struct Course {
 /// The part of a file that a job addresses, in bytes of that file.
 #[derive(Debug, Clone, Copy)]
 pub struct Extent {
-    /// What turns an offset in the file into one on the drive.
+    /// Added to an offset in the file, this gives the offset on the drive.
     pub shift: u64,
     pub start: u64,
     pub length: u64,
-    /// Of the whole file or device, which is where a sequence with holes starts again.
+    /// The end of the whole file or device, where a sequence with holes starts again.
     pub end: u64,
     /// No request ends past this.
     pub limit: u64,
@@ -46,7 +46,7 @@ pub struct Stride {
 }
 
 impl Course {
-    /// What the job does in each of its loops, if its passes allow.
+    /// The bytes that the job moves in each of its loops, if its passes allow.
     pub fn amount_bytes(&self) -> u64 {
         self.io_size_bytes.unwrap_or(self.size_bytes)
     }

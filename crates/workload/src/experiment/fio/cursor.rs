@@ -17,14 +17,14 @@ const LEAST_SHUFFLED: u64 = 1 << 12;
 pub struct Shared<'a> {
     pub spec: &'a Spec,
     pub course: Course,
-    /// For offsets, and for all other choices. Under `randrepeat`, each pass starts them afresh.
+    /// Generators for offsets and for other choices. Under `randrepeat`, each pass reseeds them.
     pub places: Random,
     pub choices: Random,
-    /// For `zipf` and `pareto`, which go on from pass to pass.
+    /// The generator for `zipf` and `pareto`, which is not reseeded between passes.
     pub ranks: Random,
     /// The requests that may still follow in sequence, under `rw=randwrite:N`.
     pub run_left: u64,
-    /// What has been done in the stride's window.
+    /// The bytes moved so far in the stride's window.
     pub window_done_bytes: u64,
 }
 
@@ -36,7 +36,7 @@ pub struct Access {
     pub size_bytes: u64,
 }
 
-/// What draws a file's random blocks.
+/// The source of a file's random blocks.
 enum Source {
     /// Each draw is independent.
     Any,
@@ -91,7 +91,7 @@ impl Cursor {
         Self { extent, base, ends: [base; 3], starts: [None; 3], trimmed: None, source }
     }
 
-    /// As when fio opens the file for a pass.
+    /// Resets the cursor, as fio does when it opens the file for a pass.
     pub fn open(&mut self) {
         self.base = self.extent.start;
         self.rewind();

@@ -70,7 +70,7 @@ impl JobFile {
         self.sections.iter().any(|it| it.spec.never_ends() && !it.spec.exitall)
     }
 
-    /// What its jobs replay.
+    /// The I/O logs that the file's jobs replay.
     pub fn logs(&self) -> impl Iterator<Item = &Trace> {
         self.sections.iter().filter_map(|it| it.log.as_ref()).map(Log::trace)
     }

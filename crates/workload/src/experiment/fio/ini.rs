@@ -19,7 +19,7 @@ pub struct Section {
 
 pub struct Line {
     pub key: String,
-    /// As written: empty if there is none, and with its variables in it.
+    /// The value as written, with its variables unexpanded. Empty if there is none.
     pub value: String,
     pub place: Place,
     /// Where a file that it names is looked for.

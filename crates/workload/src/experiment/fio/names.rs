@@ -9,7 +9,7 @@ use super::section::Section;
 use super::spec::{Spec, ZoneMode};
 use super::values::Quantity;
 
-/// Of all copies of all jobs together.
+/// The most files that all copies of all jobs may have together.
 pub const MAX_FILES: u64 = 1 << 17;
 const MAX_NAME_BYTES: usize = 4096;
 

@@ -22,7 +22,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// For `copies` of a job that share one queue.
+    /// The pacing of `copies` of a job that share one queue.
     pub fn new(spec: &Spec, copies: u64, random: Random) -> Self {
         let costs_ns = [0, 1, 2].map(|direction| {
             let (blocks, iops) = (&spec.blocks[direction], spec.iops[direction]);

@@ -19,11 +19,11 @@ use super::stream::{Stream, pass_limit_bytes};
 use super::values::Quantity;
 use super::zoned::Zoned;
 use crate::generator::Random;
-use crate::tenant::{Job, Pacing, Requests, Schedule, Tenant, Terms};
+use crate::tenant::{Job, Pacing, QosSettings, Requests, Schedule, Tenant};
 use crate::zoning::ZoneHost;
 use crate::{Draw, Error, Op, Request, Zones};
 
-/// Of zones that `zonesize` makes on a drive without any.
+/// The most zones that `zonesize` may emulate on a drive without zones.
 const MAX_EMULATED_ZONES: u64 = 1 << 22;
 
 /// `limit` is the most requests that any job makes.
@@ -40,8 +40,8 @@ pub fn tenants(
     let (tenants, written) = (Vec::new(), Vec::new());
     let mut planner = Planner { draw, limit, extents, tenants, written, pointers, phase: 0 };
     for section in &file.sections {
-        let (name, terms) = (section.name.clone(), Terms::default());
-        planner.tenants.push(Tenant { name, terms, range: 0..0, jobs: Vec::new() });
+        let (name, qos) = (section.name.clone(), QosSettings::default());
+        planner.tenants.push(Tenant { name, qos, range: 0..0, jobs: Vec::new() });
     }
     for phase in 0..=file.sections.iter().map(|it| it.phase).max().unwrap_or(0) {
         planner.add_phase(file, phase)?;
@@ -52,7 +52,7 @@ pub fn tenants(
 struct Planner<'a> {
     draw: Draw,
     limit: Option<u64>,
-    /// One for each section, as are the tenants.
+    /// The extents by section, copy and file. The sections are in the order of the tenants.
     extents: Vec<Vec<Vec<Extent>>>,
     tenants: Vec<Tenant<'a>>,
     /// The zones that earlier phases may have written.
@@ -356,7 +356,7 @@ fn course_of(queue: &Queue, zones: Option<Zones>) -> Result<Course, Diagnostic> 
     let mut course =
         Course { extents, blocks, size_bytes, io_size_bytes, loops, number_ios, copies, stride };
     if copies > 1 || queue.whole_length > queue.range.end - queue.range.start {
-        // It has only a share of its zones, or stands for other copies, and still does all the work.
+        // A queue with a share of its zones, or one that merges copies, still does all the work.
         let all_bytes = course.amount_bytes().saturating_mul(copies).saturating_mul(loops);
         course.number_ios = number_ios.map(|count| count.saturating_mul(loops));
         (course.io_size_bytes, course.loops) = (Some(all_bytes), 1);

@@ -10,12 +10,12 @@ use crate::{Op, Request};
 #[derive(Clone, Default)]
 pub struct Pointers(Arc<Mutex<BTreeMap<u64, u64>>>);
 
-/// What a job's reads keep to.
+/// The limits on where a zoned job may read.
 pub struct Reader {
     /// The drive's bytes, in whole zones.
     pub range: Range<u64>,
     pub zone_bytes: u64,
-    /// Its least block.
+    /// The job's smallest block size.
     pub unit_bytes: u64,
     pub is_random: bool,
 }

@@ -7,14 +7,14 @@ use super::spec::Spec;
 
 #[derive(Debug)]
 pub struct Section {
-    /// Of its tenant.
+    /// The name of the section's tenant.
     pub name: String,
     pub place: Place,
     pub spec: Spec,
     pub phase: u32,
     /// For each of its copies, the numbers of its files among all those of the job file.
     pub files: Vec<Vec<usize>>,
-    /// What it replays, in place of drawing requests.
+    /// The I/O log that the section replays, in place of generating requests.
     pub log: Option<Log>,
 }
 

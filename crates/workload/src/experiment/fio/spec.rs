@@ -60,7 +60,7 @@ pub struct Spec {
     pub uses_lfsr: bool,
     pub randrepeat: bool,
     pub randseed: Option<u64>,
-    /// What the job keeps outstanding, which under a synchronous engine is 1.
+    /// The requests that the job keeps outstanding: 1 under a synchronous engine.
     pub iodepth: u64,
     /// Whether its engine completes a request in the call that submits it.
     pub completes_inline: bool,

@@ -29,10 +29,10 @@ pub struct Stream<'a> {
     written: Written,
     stage: Stage,
     loops_left: u64,
-    /// What this pass has done, and the most that one may.
+    /// The bytes that this pass has moved, and the most that a pass may.
     pass_bytes: u64,
     pass_limit_bytes: u64,
-    /// What the passes may still do together. Trims before writes do not count, nor does reading back.
+    /// The bytes left for all passes. Trims before writes do not count, nor do verifying reads.
     bytes_left: u64,
     /// All requests since the end of the ramp.
     done_bytes: u64,

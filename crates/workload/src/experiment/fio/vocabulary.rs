@@ -25,7 +25,7 @@ const ALIASES: [(&str, &str); 22] = [
     ("mem_align", "iomem_align"),
 ];
 
-/// They concern the host, its file system, the data's content or fio's output, and no request.
+/// Options for the host, its file system, the data's content or fio's output. No request changes.
 const PASSED_OVER: &str = "\
     name description direct buffered exec_prerun exec_postrun unique_filename fallocate \
     fadvise_hint overwrite invalidate atomic create_serialize create_fsync create_on_open \
@@ -60,14 +60,14 @@ const PASSED_OVER_PREFIXES: [&str; 10] = [
     "merge_blktrace_",
 ];
 
-/// They ask for flushes or forced unit access, which the drive does not model.
+/// Options that ask for flushes or forced unit access, which the drive does not model.
 pub const FLUSHES: &str = "\
     fsync fdatasync sync sync_file_range write_barrier end_fsync fsync_on_close end_syncfs \
     writefua readfua";
-/// They make fio fail a job that is too slow.
+/// Options that make fio fail a job that is too slow.
 pub const GUARDS: &str = "rate_min rate_iops_min max_latency";
 
-/// They would change the requests, unless they are off.
+/// Options that would change the requests, unless they are off.
 const UNSUPPORTED: &str = "\
     bs_unaligned bs_is_seq_rand file_append opendir lockfile pre_read num_range sprandom \
     random_sequence_stride percentage_sequential ramp_size verify_only verify_backlog \

@@ -61,7 +61,7 @@ impl<'a> Walk<'a> {
         self.done_count == self.cursors.len()
     }
 
-    /// Of the file that the last request went to.
+    /// The cursor of the file that the last request went to.
     pub fn cursor(&mut self) -> &mut Cursor {
         &mut self.cursors[self.current]
     }

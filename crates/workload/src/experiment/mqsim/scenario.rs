@@ -5,9 +5,10 @@ use std::path::Path;
 
 use flashlane_base::keys::excerpt;
 use flashlane_base::units::SECTOR_BYTES;
+use flashlane_base::xml::Element;
 use flashlane_base::{Diagnostic, Setting};
 
-use super::tags::{Field, FlowTags, scenarios};
+use super::tags::{SYNTHETIC, scenarios};
 use crate::experiment::document::{Document, Remarks};
 use crate::experiment::flow::{Addresses, End, Flow, Load};
 use crate::experiment::member::{Member, Source, numbers};
@@ -40,7 +41,7 @@ pub fn parse(
     let scenarios = scenarios(document)?;
     let (count, chosen) = (scenarios.len(), options.scenario.unwrap_or(1));
     let of_file = |code, text: String| Diagnostic::new(code, text).at(document.file());
-    let Some(flows) = scenarios.get(chosen as usize - 1) else {
+    let Some(Element { children: flows, .. }) = scenarios.get(chosen as usize - 1) else {
         let error = of_file(
             "no-such-scenario",
             format!("there is no scenario {chosen}: the file has {count}"),
@@ -55,7 +56,7 @@ pub fn parse(
         let note = of_file("first-scenario", format!("this is the first of {count} scenarios"));
         remarks.note(note.suggest("choose another with {}", [Setting::named("scenario")]));
     }
-    let readers: Vec<_> = flows.iter().map(|tags| Reader { document, tags }).collect();
+    let readers: Vec<_> = flows.iter().map(|flow| Reader { document, flow }).collect();
     for name in ["Die_IDs", "Plane_IDs"] {
         let lists: Vec<_> = readers.iter().map(|it| it.list(name)).collect::<Result<_, _>>()?;
         let skips_one = |list: &Vec<u32>| list.last() != Some(&(list.len() as u32 - 1));
@@ -66,7 +67,7 @@ pub fn parse(
         }
     }
     let flow = |(number, reader): (usize, &Reader)| {
-        let mut member = Member::new(format!("flow{number}"), document.place(reader.tags.at_byte));
+        let mut member = Member::new(format!("flow{number}"), document.place(reader.flow.offset));
         let source = reader.read(&mut member, options, remarks).map_err(|why| member.blame(why))?;
         Ok((member, source))
     };
@@ -75,7 +76,7 @@ pub fn parse(
 
 struct Reader<'a> {
     document: &'a Document,
-    tags: &'a FlowTags<'a>,
+    flow: &'a Element,
 }
 
 impl Reader<'_> {
@@ -85,30 +86,33 @@ impl Reader<'_> {
         options: &Options,
         remarks: &mut Remarks,
     ) -> Result<Source, Diagnostic> {
-        for field in &self.tags.fields {
+        for field in &self.flow.children {
             let warning =
-                |code, text| Diagnostic::new(code, text).at(self.document.place(field.at_byte));
-            let name = excerpt(field.name);
+                |code, text| Diagnostic::new(code, text).at(self.document.place(field.offset));
+            let name = excerpt(&field.name);
             if !FIELDS.split_whitespace().any(|known| known == field.name) {
                 remarks.warn(warning(
                     "unknown-mqsim-field",
                     format!("MQSim has no {name}, so it is passed over"),
                 ));
-            } else if self.field(field.name).is_some_and(|last| last.value != field.value) {
+            } else if self
+                .field(&field.name)
+                .is_some_and(|last| last.text.trim() != field.text.trim())
+            {
                 remarks.warn(warning(
                     "set-twice",
                     format!("{name} is set again below, and that value holds"),
                 ));
             }
         }
-        member.terms.weight =
+        member.qos.weight =
             self.optional("Priority_Class", |it| self.choice(it, &WEIGHTS))?.unwrap_or(4);
-        member.terms.cache_mode =
+        member.qos.cache_mode =
             self.optional("Device_Level_Data_Caching_Mode", |it| self.choice(it, &CACHE_MODES))?;
-        (member.terms.channels, member.terms.chips) =
+        (member.qos.channels, member.qos.chips) =
             (self.list("Channel_IDs")?, self.list("Chip_IDs")?);
         member.initial_fill = self.optional("Initial_Occupancy_Percentage", |it| self.share(it))?;
-        if !self.tags.is_synthetic {
+        if self.flow.name != SYNTHETIC {
             return self.trace(member, options, remarks);
         }
         // MQSim takes any other percentage for 100.
@@ -141,16 +145,7 @@ impl Reader<'_> {
                     warning.suggest("set {} to change that", [Setting::named("time_unit")]),
                 ));
         }
-        let entities = [
-            ("&lt;", "<"),
-            ("&gt;", ">"),
-            ("&quot;", "\""),
-            ("&apos;", "'"),
-            ("&amp;", "&"),
-            ("\\", "/"),
-        ];
-        let written = self.required("File_Path")?.value.to_owned();
-        let path = entities.iter().fold(written, |path, (from, to)| path.replace(from, to));
+        let path = self.required("File_Path")?.text.trim().replace('\\', "/");
         // MQSim looks from where it is run.
         let beside = self.document.folder.join(&path);
         let name = if !beside.exists() && Path::new(&path).exists() {
@@ -181,7 +176,7 @@ impl Reader<'_> {
         };
         let is_aligned = self
             .field("Generated_Aligned_Addresses")
-            .is_some_and(|it| !it.value.eq_ignore_ascii_case("false"));
+            .is_some_and(|it| !it.text.trim().eq_ignore_ascii_case("false"));
         let is_normal = self.optional("Request_Size_Distribution", |it| {
             self.choice(it, &[("FIXED", false), ("NORMAL", true)])
         })?;
@@ -229,8 +224,8 @@ impl Reader<'_> {
         })
     }
 
-    fn field(&self, name: &str) -> Option<&Field<'_>> {
-        self.tags.fields.iter().rfind(|field| field.name == name)
+    fn field(&self, name: &str) -> Option<&Element> {
+        self.flow.children.iter().rfind(|field| field.name == name)
     }
 
     fn optional<T>(
@@ -241,7 +236,7 @@ impl Reader<'_> {
         self.field(name).map(|_| read(name)).transpose()
     }
 
-    fn required(&self, name: &str) -> Result<&Field<'_>, Diagnostic> {
+    fn required(&self, name: &str) -> Result<&Element, Diagnostic> {
         self.field(name).ok_or_else(|| {
             Diagnostic::new("bad-mqsim-workload", format!("it has no {name}"))
                 .remedy("add one: MQSim has no default")
@@ -255,9 +250,9 @@ impl Reader<'_> {
         read: impl Fn(&str) -> Option<T>,
     ) -> Result<T, Diagnostic> {
         let field = self.required(name)?;
-        read(field.value).ok_or_else(|| {
-            let problem = format!("{name}: '{}' is not {expected}", excerpt(field.value));
-            Diagnostic::new("bad-mqsim-workload", problem).at(self.document.place(field.at_byte))
+        read(field.text.trim()).ok_or_else(|| {
+            let problem = format!("{name}: '{}' is not {expected}", excerpt(field.text.trim()));
+            Diagnostic::new("bad-mqsim-workload", problem).at(self.document.place(field.offset))
         })
     }
 

@@ -1,4 +1,4 @@
-"""The stand-ins as Python sees them, and the calibration behind their hot pages and bursts."""
+"""The substitutes as Python sees them, and the calibration behind their hot pages and bursts."""
 
 import json
 import re
@@ -13,7 +13,7 @@ LOCALITY = Path(__file__).parent.parent / "crates/workload/src/generator/localit
 
 
 def test_the_binding_lists_each_row():
-    rows = {row["name"]: row for row in _engine.stand_ins()}
+    rows = {row["name"]: row for row in _engine.substitutes()}
     assert len(rows) == 47
     assert rows["hu2013/fin1"] == {
         "name": "hu2013/fin1",
@@ -39,7 +39,7 @@ def test_locality_brings_a_generated_workload_near_a_held_out_one(samples):
     assert abs(errors["own locality"]) <= 30 < abs(errors["no locality"])
 
 
-def test_the_commands_call_a_stand_in_synthetic(cli):
+def test_the_commands_call_a_substitute_synthetic(cli):
     workload = "like:hu2013/msn,requests=1000"
     done = cli("run", workload)
     assert f"{workload} (synthetic)" in done.stdout and "is synthetic" in done.stderr

@@ -4,8 +4,8 @@ use serde_json::json;
 use crate::json::to_python;
 
 #[pyfunction]
-pub fn stand_ins(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-    let rows = flashlane_workload::stand_ins().into_iter().map(|row| {
+pub fn substitutes(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    let rows = flashlane_workload::substitutes().into_iter().map(|row| {
         json!({
             "name": row.name,
             "class": row.class,

@@ -16,7 +16,7 @@ from flashlane.study.statistics import EXTREME, RESOLUTION, Floats
 _MOST_BASELINES = 200
 
 
-def doubts(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagnostic]:
+def caveats(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagnostic]:
     """Each way in which another winner might have come out."""
     comparison, ranked = scope.comparison, scope.ranked
     if len(ranked) < 2:
@@ -100,9 +100,9 @@ def notes(results: StudyResults, comparison: Comparison) -> Iterator[Diagnostic]
 
 def _about_baseline(results: StudyResults, comparison: Comparison) -> Iterator[Diagnostic]:
     designs = comparison.samples.designs
-    if (stand_in := designs[comparison.baseline]) != results.baseline:
+    if (replacement := designs[comparison.baseline]) != results.baseline:
         given = designs.index(results.baseline)
         faults = [words for words, flags in comparison.faults.items() if flags[given].any()]
         reason = faults[0] if faults else "a figure of it is zero, unbounded or missing"
         problem = f"The baseline, {results.baseline}, gives no ratios, as {reason}"
-        yield Diagnostic("baseline-replaced", problem, f"{stand_in} replaces it.")
+        yield Diagnostic("baseline-replaced", problem, f"{replacement} replaces it.")

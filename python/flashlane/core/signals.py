@@ -1,4 +1,4 @@
-"""Being told to end, by a batch system or a closed terminal.
+"""SIGTERM and SIGHUP, which a batch system or a closed terminal sends.
 
 Unwinding, unlike dying at once, removes half-written files.
 """
@@ -11,15 +11,15 @@ from contextlib import contextmanager, suppress
 SIGNALLED = 128
 """The shell's exit status for a signal is this plus its number."""
 # Windows has no SIGHUP.
-_ENDINGS = [it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP")]
+_SIGNALS = [it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP")]
 
 
-def unwind_on_endings() -> list[signal.Signals]:
+def unwind_on_signals() -> list[signal.Signals]:
     """Turns SIGTERM and SIGHUP into `SystemExit`, and returns those that it took over.
 
     One that is ignored, as under nohup, or that has a handler, is left as it is.
     """
-    taken = [it for it in _ENDINGS if signal.getsignal(it) is signal.SIG_DFL]
+    taken = [it for it in _SIGNALS if signal.getsignal(it) is signal.SIG_DFL]
 
     def unwind(number: int, _: object) -> None:
         for it in taken:  # A closing terminal sends two, and the second would stop the tidying.
@@ -32,11 +32,11 @@ def unwind_on_endings() -> list[signal.Signals]:
 
 
 @contextmanager
-def unwinding_on_endings() -> Iterator[None]:
-    """The same for one block of a user's program, whose own handling then returns."""
+def unwinding_on_signals() -> Iterator[None]:
+    """`unwind_on_signals` for one block. Afterwards the signals have their default action again."""
     taken = []
     with suppress(ValueError):  # Only the main thread hears signals.
-        taken = unwind_on_endings()
+        taken = unwind_on_signals()
     try:
         yield
     finally:

@@ -1,9 +1,9 @@
 use flashlane_workload::stats::{PAGE_BYTES, Stats};
-use flashlane_workload::{StandIn, stand_ins};
+use flashlane_workload::{Substitute, substitutes};
 
 use crate::{DRAW, draw_with, end_bytes, open};
 
-fn check_row(row: &StandIn) {
+fn check_row(row: &Substitute) {
     let workload = open(&format!("like:{}", row.name)).unwrap();
     let stats = Stats::of(&workload, DRAW, &mut |_, _| true).unwrap();
     let footprint_bytes = (stats.footprint_pages * PAGE_BYTES) as f64;
@@ -24,19 +24,19 @@ fn check_row(row: &StandIn) {
 const LONG_REQUESTS: u64 = 2_000_000;
 
 #[test]
-fn the_shorter_stand_ins_are_within_1_percent_of_their_rows() {
-    stand_ins().iter().filter(|row| row.requests < LONG_REQUESTS).for_each(check_row);
+fn the_shorter_substitutes_are_within_1_percent_of_their_rows() {
+    substitutes().iter().filter(|row| row.requests < LONG_REQUESTS).for_each(check_row);
 }
 
 #[test]
 #[ignore = "draws 190 million requests"]
-fn the_longer_stand_ins_are_within_1_percent_of_their_rows() {
-    stand_ins().iter().filter(|row| row.requests >= LONG_REQUESTS).for_each(check_row);
+fn the_longer_substitutes_are_within_1_percent_of_their_rows() {
+    substitutes().iter().filter(|row| row.requests >= LONG_REQUESTS).for_each(check_row);
 }
 
 #[test]
 fn the_rows_are_the_papers() {
-    let all = stand_ins();
+    let all = substitutes();
     let count = |paper: &str, class: &str| {
         all.iter().filter(|it| it.name.starts_with(paper) && it.class.starts_with(class)).count()
     };
@@ -58,8 +58,8 @@ fn the_rows_are_the_papers() {
 }
 
 #[test]
-fn every_stand_in_opens_and_says_that_it_is_synthetic() {
-    for row in stand_ins() {
+fn every_substitute_opens_and_says_that_it_is_synthetic() {
+    for row in substitutes() {
         let workload = open(&format!("like:{}", row.name)).unwrap();
         assert!(workload.is_generated());
         assert!(workload.notes()[0].to_string().contains(&format!("{} is synthetic", row.name)));
@@ -73,7 +73,7 @@ fn fewer_requests_are_the_start_of_the_same_workload() {
 }
 
 #[test]
-fn a_span_confines_a_stand_in_to_a_small_drive() {
+fn a_span_confines_a_substitute_to_a_small_drive() {
     let requests = draw_with("like:hu2013/msn,requests=20000,span=16MiB", DRAW);
     assert_eq!(requests.iter().map(end_bytes).max(), Some(16 << 20));
 }

@@ -1,4 +1,4 @@
-//! Synthetic stand-ins for the workloads of published studies.
+//! Synthetic substitutes for the workloads of published studies.
 
 use flashlane_base::Diagnostic;
 
@@ -6,12 +6,12 @@ use super::spec::Spec;
 use super::values::{bad_value, unknown};
 use crate::class::{self, PAGE_BYTES};
 
-const PUBLISHED: &str = include_str!("stand_ins.txt");
+const PUBLISHED: &str = include_str!("substitutes.txt");
 const LOCALITY: &str = include_str!("locality.txt");
 
 /// A workload's row in its paper, with the gaps filled.
 #[derive(Debug, Clone, PartialEq)]
-pub struct StandIn {
+pub struct Substitute {
     /// What follows `like:`, such as `tavakkol2016/fin1`.
     pub name: &'static str,
     /// The paper's label, or else by the rule of `trace info`, and in its words.
@@ -31,34 +31,34 @@ pub struct StandIn {
     settings: &'static str,
 }
 
-/// Every stand-in, in the order of the papers' tables.
-pub fn stand_ins() -> Vec<StandIn> {
-    rows(PUBLISHED).map(|row| read_row(&row).expect("stand_ins.txt is well formed")).collect()
+/// Every substitute, in the order of the papers' tables.
+pub fn substitutes() -> Vec<Substitute> {
+    rows(PUBLISHED).map(|row| read_row(&row).expect("substitutes.txt is well formed")).collect()
 }
 
 pub(super) fn spec(name: &str) -> Result<Spec, Diagnostic> {
-    let all = stand_ins();
-    let stand_in = all.iter().find(|stand_in| stand_in.name.eq_ignore_ascii_case(name));
-    let stand_in = stand_in.ok_or_else(|| no_such(name, &all))?;
-    let write_bytes = stand_in.mean_write_bytes;
-    let read_bytes = stand_in.mean_read_bytes.unwrap_or(write_bytes);
-    let footprint = stand_in.footprint_bytes.map(|bytes| format!("footprint={bytes}"));
+    let all = substitutes();
+    let substitute = all.iter().find(|substitute| substitute.name.eq_ignore_ascii_case(name));
+    let substitute = substitute.ok_or_else(|| no_such(name, &all))?;
+    let write_bytes = substitute.mean_write_bytes;
+    let read_bytes = substitute.mean_read_bytes.unwrap_or(write_bytes);
+    let footprint = substitute.footprint_bytes.map(|bytes| format!("footprint={bytes}"));
     let spec = Spec::default().with(&format!(
         "requests={},reads={},size=exponential:{read_bytes:.0}/exponential:{write_bytes:.0},\
          gap={:.0}ns,{}",
-        stand_in.requests,
-        stand_in.read_share,
-        stand_in.mean_gap_ns,
+        substitute.requests,
+        substitute.read_share,
+        substitute.mean_gap_ns,
         footprint.unwrap_or_default()
     ))?;
-    let mut spec = spec.with(stand_in.settings)?;
-    spec.stand_in = Some(stand_in.name);
+    let mut spec = spec.with(substitute.settings)?;
+    spec.substitute = Some(substitute.name);
     Ok(spec)
 }
 
-fn no_such(name: &str, all: &[StandIn]) -> Diagnostic {
+fn no_such(name: &str, all: &[Substitute]) -> Diagnostic {
     let (paper, workload) = name.split_once('/').unwrap_or(("", name));
-    let parts = || all.iter().filter_map(|stand_in| stand_in.name.split_once('/'));
+    let parts = || all.iter().filter_map(|substitute| substitute.name.split_once('/'));
     let of_paper: Vec<_> =
         parts().filter(|(it, _)| it.eq_ignore_ascii_case(paper)).map(|(_, it)| it).collect();
     if !of_paper.is_empty() {
@@ -82,7 +82,7 @@ fn rows(table: &'static str) -> impl Iterator<Item = Vec<&'static str>> {
     lines.map(|line| line.split_whitespace().collect())
 }
 
-fn read_row(row: &[&'static str]) -> Option<StandIn> {
+fn read_row(row: &[&'static str]) -> Option<Substitute> {
     let &[name, class, reads, read_kib, write_kib, gap_ms, requests, pages, shape] = row else {
         return None;
     };
@@ -103,7 +103,7 @@ fn read_row(row: &[&'static str]) -> Option<StandIn> {
         Some((op, size)) => class::class_name(op == "read", size == "large"),
         None => class::class(read_share, mean_bytes),
     };
-    Some(StandIn {
+    Some(Substitute {
         name,
         class,
         read_share,

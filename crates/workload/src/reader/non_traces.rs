@@ -39,7 +39,7 @@ pub fn fio_statistics(sample: Sample) -> Option<Diagnostic> {
             numbers[direction] <= 2 && numbers[direction + 1].is_multiple_of(512) && !is_tencent
         })
     };
-    // In five columns the second is a disk, and here it is a measurement.
+    // The second column is a disk in a five-column trace, but a measurement in fio's logs.
     let has_values =
         sample.rows().any(|row| row.get(1).and_then(|it| whole(it)).is_some_and(|it| it > 255));
     let is_spaced =
