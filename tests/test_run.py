@@ -225,7 +225,7 @@ def test_a_plain_run_imports_nothing_heavy(cli):
     profile = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     imports = cli("run", MIXED, "--requests", "log.csv", env=profile).stderr
     assert "flashlane.sim.run" in imports
-    assert not re.search(r"\| +(click|polars|rich|altair|jinja2)$", imports, re.M)
+    assert not re.search(r"\| +(polars|rich|altair|jinja2)$", imports, re.M)
 
 
 def test_the_financial_excerpt_runs_as_downloaded(summary, samples):

@@ -1,7 +1,7 @@
 """The `flashlane` command: a module for each subcommand, and one place where errors end.
 
-Start-up is a large share of a short run. So Click and each subcommand are imported only when they
-are needed, and a subcommand imports heavy libraries inside its functions.
+Start-up is a large share of a short run. So each subcommand is imported only when it is used, and
+imports heavy libraries inside its functions.
 """
 
 import gc
@@ -11,6 +11,8 @@ import sys
 from typing import NoReturn
 
 from flashlane import InputError, SimulationError
+from flashlane.cli._group import cli as cli
+from flashlane.cli._group import run_command
 from flashlane.cli._output import print_aside, print_error
 from flashlane.core.inputs import guarding_inputs
 from flashlane.core.memory_cap import spare_address_space
@@ -20,14 +22,6 @@ from flashlane.io.files import discard_output
 
 FAILED = 1
 BAD_INPUT = 2
-
-
-def __getattr__(name: str) -> object:
-    if name != "cli":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from flashlane.cli._group import cli
-
-    return cli
 
 
 def main() -> NoReturn:
@@ -41,24 +35,10 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _carry_out(words: list[str]) -> int:
-    if words[:1] == ["run"]:
-        from flashlane.cli._option import read_plainly
-        from flashlane.cli._run import RUN_OPTIONS, run_and_print
-
-        match read_plainly(RUN_OPTIONS, words[1:]):
-            case [workload], values:
-                run_and_print(workload, **values)
-                return 0
-    from flashlane.cli._group import run_with_click
-
-    return run_with_click()
-
-
 def _exit_status() -> int:
     try:
         with guarding_inputs():
-            return _carry_out(sys.argv[1:])
+            return run_command()
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         return _drop_output(0)
     except KeyboardInterrupt:

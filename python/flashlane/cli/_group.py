@@ -1,4 +1,4 @@
-"""The command line as Click reads it. A subcommand's module is imported only when it is used."""
+"""The group of subcommands. A subcommand's module is imported only when it is used."""
 
 from importlib import import_module
 
@@ -45,7 +45,7 @@ def cli() -> None:
     """Simulate solid-state drives on block traces."""
 
 
-def run_with_click() -> int:
+def run_command() -> int:
     """Returns the exit status."""
     try:
         status = cli.main(prog_name="flashlane", standalone_mode=False)

@@ -1,15 +1,19 @@
 """Options that several commands share."""
 
-from flashlane.cli._option import Command, Option, with_options
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
 from flashlane.core.device import DEFAULT_PRESET
 from flashlane.io.workload import TRACE_OPTIONS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _key_values(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
-            import click
-
             raise click.BadParameter(f"'{pair}' is not KEY=VALUE, such as geometry.channels=8")
     return dict(pair.split("=", 1) for pair in pairs)
 
@@ -29,7 +33,7 @@ def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
         load_plugin(path)
 
 
-plugin_option = Option(
+plugin_option = click.option(
     "--plugin",
     multiple=True,
     expose_value=False,
@@ -38,7 +42,7 @@ plugin_option = Option(
     help="Run this Python file first, for the policies that it defines. Repeatable.",
 )
 
-device_option = Option(
+device_option = click.option(
     "--device",
     "device_source",
     default=DEFAULT_PRESET,
@@ -47,7 +51,7 @@ device_option = Option(
     help="A preset, a TOML file, or a configuration of MQSim, SSDsim, SimpleSSD, FEMU or FlashSim.",
 )
 
-set_option = Option(
+set_option = click.option(
     "--set",
     "overrides",
     multiple=True,
@@ -56,19 +60,19 @@ set_option = Option(
     help="Change a device key, such as allocation.strategy=D. Repeatable.",
 )
 
-json_option = Option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
-out_option = Option("--out", required=True, metavar="DIR", help="The folder for the results.")
-
-
-def jobs_option(command: Command) -> Command:
-    import click
-
-    text = "Runs at once.  [default: every core, within memory]"
-    return Option("--jobs", type=click.IntRange(min=1), metavar="N", help=text)(command)
+out_option = click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
 
 
-cluster_option = Option(
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Runs at once.  [default: every core, within memory]",
+)
+
+cluster_option = click.option(
     "--cluster",
     metavar="ADDRESS",
     callback=_quiet_dask,
@@ -76,9 +80,8 @@ cluster_option = Option(
 )
 
 
-TRACE_FLAGS = [
-    Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-    for name, (metavar, text) in TRACE_OPTIONS.items()
-]
-trace_options = with_options(TRACE_FLAGS)
-"""Adds every trace option. The command takes them as `**options`, for `open_workload`."""
+def trace_options(command: Command) -> Command:
+    """Adds every trace option. The command takes them as `**options`, for `open_workload`."""
+    for name, (metavar, text) in reversed(TRACE_OPTIONS.items()):
+        command = click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(command)
+    return command

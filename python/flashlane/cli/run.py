@@ -1,28 +1,123 @@
-"""`flashlane run`, for the command lines that need Click."""
-
-from typing import Any
+"""`flashlane run`."""
 
 import click
 from click.core import ParameterSource
 
-from flashlane.cli._option import with_options
-from flashlane.cli._output import print_warning
-from flashlane.cli._run import RUN_OPTIONS, run_and_print
-from flashlane.core.simulation import IDLE_MAX_DRIVE_WRITES
+from flashlane.cli._options import (
+    device_option,
+    json_option,
+    plugin_option,
+    set_option,
+    trace_options,
+)
+from flashlane.cli._output import print_diagnostics, print_json, print_result, print_warning
+from flashlane.cli._progress import progress_bar
+from flashlane.core.device import load_device
+from flashlane.core.simulation import (
+    DEFAULT_MAX_DRIVE_WRITES,
+    DEFAULT_SEED,
+    IDLE_MAX_DRIVE_WRITES,
+    MODES,
+    RunSettings,
+)
+from flashlane.sim.outputs import Outputs
+from flashlane.sim.run import run_workload
 
 
 @click.command()
 @click.argument("workload")
-@with_options(RUN_OPTIONS)
-def run(**values: Any) -> None:
+@device_option
+@set_option
+@plugin_option
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    default="timed",
+    show_default=True,
+    help="Keep the arrival times, or keep the drive's queue full.",
+)
+@click.option("--duration", metavar="TIME", help="End at this simulated time, such as 2s.")
+@click.option("--alone", is_flag=True, help="Also run each tenant alone, for its slowdown.")
+@click.option("--steady-state", is_flag=True, help="Replay the workload until the drive settles.")
+@click.option(
+    "--fast-forward",
+    is_flag=True,
+    help="As --steady-state, with most rounds played without a clock.",
+)
+@click.option(
+    "--max-drive-writes",
+    type=float,
+    default=DEFAULT_MAX_DRIVE_WRITES,
+    show_default=True,
+    metavar="N",
+    help="Give up on steady state after writing the capacity this many times.",
+)
+@click.option("--check", is_flag=True, help="Verify every read and every flash command. Slower.")
+@click.option(
+    "--seed",
+    default=DEFAULT_SEED,
+    show_default=True,
+    metavar="N",
+    help="Seeds generated workloads and the drive's random choices.",
+)
+@json_option
+@click.option("--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet.")
+@click.option("--report", metavar="FILE.html", help="Chart latency, its parts, load and wear.")
+@click.option("--timeline", metavar="FILE.json", help="Write the flash commands, for Perfetto.")
+@click.option(
+    "--timeline-window",
+    metavar="START..END",
+    help="The timeline's stretch of simulated time, such as 2s..2.5s. Either end may be left out.",
+)
+@trace_options
+def run(
+    workload: str,
+    device_source: str,
+    overrides: dict[str, str],
+    mode: str,
+    duration: str | None,
+    alone: bool,
+    steady_state: bool,
+    fast_forward: bool,
+    max_drive_writes: float,
+    check: bool,
+    seed: int,
+    as_json: bool,
+    requests: str | None,
+    report: str | None,
+    timeline: str | None,
+    timeline_window: str | None,
+    **options: str | None,
+) -> None:
     """Simulate a workload on a drive.
 
     WORKLOAD is a trace file, - for standard input, a generator such as
-    synthetic:requests=100000,reads=30%,size=8KiB,gap=1ms, or a stand-in for a published workload
+    synthetic:requests=100000,reads=30%,size=8KiB,gap=1ms, or a substitute for a published workload
     such as like:tavakkol2016/fin1. A mix file, a fio job file or an MQSim workload.xml
     runs several tenants side by side.
     """
     source = click.get_current_context().get_parameter_source("max_drive_writes")
-    if source != ParameterSource.DEFAULT and not (values["steady_state"] or values["fast_forward"]):
+    if source != ParameterSource.DEFAULT and not (steady_state or fast_forward):
         print_warning(IDLE_MAX_DRIVE_WRITES)
-    run_and_print(**values)
+    settings = RunSettings(
+        mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward
+    )
+    drive = load_device(device_source, overrides)
+    print_diagnostics(drive)
+
+    result = run_workload(
+        drive,
+        workload,
+        settings,
+        Outputs(requests, report, timeline, timeline_window),
+        trace_options=options,
+        on_open=print_diagnostics,
+        progress=progress_bar,
+    )
+    print_diagnostics(result)
+    if as_json:
+        print_json(result.summary)
+    else:
+        from flashlane.cli._summary import format_summary
+
+        print_result(format_summary(result.summary, workload, drive, settings))

@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from flashlane import _engine
-from flashlane.cli._option import Command
-from flashlane.cli._options import json_option, set_option, trace_options
+from flashlane.cli._options import Command, json_option, set_option, trace_options
 from flashlane.cli._output import (
     print_diagnostics,
     print_json,
