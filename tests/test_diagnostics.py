@@ -11,6 +11,7 @@ import pytest
 import flashlane
 from flashlane import InputError, SimulationError
 from flashlane.diagnostics import Diagnostic, Place, Setting
+from flashlane.io.text import parse_toml
 from flashlane.study.document import Document
 from flashlane.study.store import Store
 from flashlane.study.values import in_study_words
@@ -38,7 +39,7 @@ def test_each_front_end_spells_the_settings_and_leaves_the_users_text_alone():
 
 
 def test_a_study_puts_its_own_place_first():
-    document = Document({}, Path("study.toml"), "\nworkloads = []")
+    document = Document({}, Path("study.toml"), parse_toml(Path("study.toml"), "\nworkloads = []"))
     error = document.error(ODD.after("left out: "), "workloads")
     assert str(error) == f"study.toml, line 2: left out: {in_study_words(ODD)}"
     assert (error.code, error.place) == ("odd", ("study.toml", "line", 2))

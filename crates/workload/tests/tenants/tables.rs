@@ -6,7 +6,7 @@ use flashlane_workload::stats::Stats;
 use super::*;
 
 const TABLE: &str = "arrival_ns,op,offset,size,hint,tenant\n0,write,4096,8192,2,db\n\
-    5,append,1048576,4096,0,\" =cache, 2\"\n7,reset,0,8589934592,0,db\n9,finish,1048576,0,0,db\n";
+    5,append,1048576,4096,0,\"'=cache, 2\"\n7,reset,0,8589934592,0,db\n9,finish,1048576,0,0,db\n";
 
 fn converted(
     workload: &Workload,
