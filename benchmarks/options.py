@@ -24,7 +24,7 @@ def benchmark_parser(name: str, description: str | None) -> argparse.ArgumentPar
         metavar="PATH",
         help="the flashlane command (default: the one beside this Python, else on PATH)",
     )
-    add("--repeats", type=_count, default=3, metavar="N", help="runs of each case (default: 3)")
+    add("--repeats", type=count, default=3, metavar="N", help="runs of each case (default: 3)")
     add("--scale", type=_positive, default=1.0, metavar="F", help="multiply the requests by this")
     add(
         "--time-limit",
@@ -42,6 +42,12 @@ def benchmark_parser(name: str, description: str | None) -> argparse.ArgumentPar
     )
     add("--json", action="store_true", help="print JSON instead of Markdown")
     return parser
+
+
+def add_baseline(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline", type=executable, metavar="PATH", help="another flashlane, to compare with"
+    )
 
 
 def print_report(benchmark: Callable[[], str]) -> int:
@@ -76,7 +82,7 @@ def executable(text: str) -> Path:
     return Path(found).absolute()
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

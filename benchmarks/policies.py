@@ -44,7 +44,9 @@ def collection(options: Namespace) -> Rows:
     programs: list[Program] = [PythonGreedy(options.flashlane), Flashlane(options.flashlane)]
     programs += [SSDsim(options.ssdsim)] if options.ssdsim else []
     case = CASES["gc"].scaled(options.scale)
-    found = compare(case, programs, options.repeats, options.work_dir, options.time_limit)
+    found = compare(
+        case, dict.fromkeys(programs, options.repeats), options.work_dir, options.time_limit
+    )
     rows = []
     for result in found.results:
         row = {"program": result.program.name, "seconds": f"{result.median.wall_s:.2f}"}

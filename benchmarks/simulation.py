@@ -37,6 +37,12 @@ def simulate(options: Namespace, workload: str, *arguments: str) -> Simulation:
     return Simulation(json.loads(finished[0]), finished[1])
 
 
+def builds(options: Namespace) -> list[Namespace]:
+    """The options that run the build under test, and then those that run --baseline, if given."""
+    paths = filter(None, [options.flashlane, options.baseline])
+    return [Namespace(**vars(options) | {"flashlane": path}) for path in paths]
+
+
 def run_command(options: Namespace, argv: list[str]) -> tuple[str, Cost]:
     """Its output and cost, in a scratch folder."""
     options.work_dir.mkdir(parents=True, exist_ok=True)

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from benchmarks.hardware import describe_hardware
 from benchmarks.measure import BenchmarkError, Command, measure
-from benchmarks.options import benchmark_parser, executable, log, print_report
-from benchmarks.simulation import generated, simulate
+from benchmarks.options import add_baseline, benchmark_parser, executable, log, print_report
+from benchmarks.simulation import builds, generated, simulate
 from benchmarks.table import markdown_table
 
 REQUESTS = 2_000_000
@@ -68,19 +68,22 @@ def scenario_row(options: Namespace, folder: Path, drive: Path, number: int) -> 
     write_scenario(source, number, options.scale, workload)
     # It waits for a key at its end.
     command = Command([str(options.mqsim), "-i", str(drive), "-w", workload.name], stdin="\n")
-    peer_s, runs = [], []
+    peer_s, rounds = [], []
     for _ in range(options.repeats):
         peer_s.append(measure(command, folder, options.time_limit).cost.wall_s)
-        runs.append(simulate(options, str(workload), f"--device={drive}"))
+        rounds.append([simulate(it, str(workload), f"--device={drive}") for it in builds(options)])
     result = ElementTree.parse(folder / "workload_scenario_1.xml")
-    own_s = median(run.cost.wall_s for run in runs)
-    own_iops = [flow["iops"] for flow in runs[0].summary["tenants"].values()]
+    own_s, *baseline_s = (
+        median(run.cost.wall_s for run in runs) for runs in zip(*rounds, strict=True)
+    )
+    own_iops = [flow["iops"] for flow in rounds[0][0].summary["tenants"].values()]
     return {
         "drive": drive.stem.removeprefix("ssdconfig-"),
         "scenario": str(number),
         "MQSim, s": f"{median(peer_s):.2f}",
         "Flashlane, s": f"{own_s:.2f}",
         "times faster": f"{median(peer_s) / own_s:.1f}",
+        "times faster than the baseline": f"{baseline_s[0] / own_s:.1f}" if baseline_s else "",
         "MQSim, IOPS": " / ".join(f"{float(it.text or 0):,.0f}" for it in result.iter("IOPS")),
         "Flashlane, IOPS": " / ".join(f"{iops:,.0f}" for iops in own_iops),
     }
@@ -119,6 +122,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument(
         "--fast18", type=Path, metavar="DIR", help="its fast18 folder (default: beside it)"
     )
+    add_baseline(parser)
     options = parser.parse_args(arguments)
     return print_report(lambda: benchmark(options))
 

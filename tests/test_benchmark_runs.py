@@ -77,8 +77,15 @@ def test_more_requests_take_more_instructions(small):
     assert many > one + 5
 
 
-def test_the_modern_presets_each_give_a_row(small):
-    assert [row["run"] for row in small(modern)] == list(modern.RUNS)
+def test_a_build_agrees_with_itself_as_the_baseline(small):
+    rows = small(modern, "--part=zones", "--baseline=flashlane")["zones"]
+    assert [row["run"] for row in rows] == [*modern.COMPARED["zones"], "geometric mean"]
+    assert [row["mean latency"] for row in rows[:-1]] == ["+0.0%", "+0.0%"]
+
+
+def test_sustained_writes_count_the_moves_of_gc_too(small):
+    (row,) = small(modern, "--part=sustained")["sustained"]
+    assert float(row["with GC's moves"]) > 2 * float(row["million writes"]) > 0
 
 
 def test_a_result_may_gain_fields_but_not_change_or_lose_one():

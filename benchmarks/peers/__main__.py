@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from benchmarks.hardware import describe_hardware
-from benchmarks.options import benchmark_parser, executable, log, print_report, sample_folder
+from benchmarks.options import benchmark_parser, count, executable, log, print_report, sample_folder
 from benchmarks.peers.cases import CASES, Recorded
 from benchmarks.peers.compare import compare
 from benchmarks.peers.flashlane import Flashlane
@@ -24,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--mqsim", type=executable, metavar="PATH", help="MQSim's binary")
     add("--ssdsim", type=executable, metavar="PATH", help="SSDsim's binary")
     add("--case", action="append", choices=CASES, help="a case to run; repeatable (default: all)")
+    add("--peer-repeats", type=count, metavar="N", help="runs of each peer (default: --repeats)")
     options = parser.parse_args(argv)
 
     programs: list[Program] = [Flashlane(options.flashlane)]
@@ -31,6 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         programs.append(MQSim(options.mqsim))
     if options.ssdsim:
         programs.append(SSDsim(options.ssdsim))
+    peer_repeats = options.peer_repeats or options.repeats
+    repeats = {
+        program: peer_repeats if program.is_peer else options.repeats for program in programs
+    }
 
     cases = []
     for name in dict.fromkeys(options.case or CASES):
@@ -44,8 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def benchmark() -> str:
         comparisons = [
-            compare(case, programs, options.repeats, options.work_dir, options.time_limit)
-            for case in cases
+            compare(case, repeats, options.work_dir, options.time_limit) for case in cases
         ]
         return (as_json if options.json else as_markdown)(comparisons, describe_hardware())
 

@@ -2,7 +2,7 @@
 
 import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,21 +69,22 @@ class Comparison:
 
 
 def compare(
-    case: Case, programs: Sequence[Program], repeats: int, work_dir: Path, time_limit_s: float
+    case: Case, repeats: Mapping[Program, int], work_dir: Path, time_limit_s: float
 ) -> Comparison:
+    """Runs each program as often as `repeats` says."""
     trace = cached_trace(case, work_dir)
-    programs = [program for program in programs if program.can_run(case)]
+    programs = [program for program in repeats if program.can_run(case)]
     costs: dict[Program, list[Cost]] = {program: [] for program in programs}
     outcomes: dict[Program, Outcome] = {}
     # Programs take turns, so that a slow spell of the machine does not fall on one alone.
-    for repeat in range(1, repeats + 1):
-        for program in programs:
+    for repeat in range(1, max(repeats.values()) + 1):
+        for program in (program for program in programs if repeat <= repeats[program]):
             try:
                 cost, outcomes[program] = _run_once(program, case, trace, time_limit_s)
             except BenchmarkError as error:
                 raise BenchmarkError(f"on case {case.name}, {program.name} {error}") from error
             costs[program].append(cost)
-            log(f"{case.name} {repeat}/{repeats}: {program.name} took {cost.wall_s:.2f} s")
+            log(f"{case.name} run {repeat}: {program.name} took {cost.wall_s:.2f} s")
     results = [Result(program, costs[program], outcomes[program]) for program in programs]
     return Comparison(case, trace, results)
 

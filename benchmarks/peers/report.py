@@ -15,6 +15,8 @@ def as_markdown(comparisons: Sequence[Comparison], hardware: str) -> str:
     results = comparisons[0].results
     repeats = len(results[0].costs)
     runs = "one run" if repeats == 1 else f"the median of {repeats} runs"
+    if (peer_repeats := len(results[-1].costs)) != repeats:
+        runs += f" (of a peer, {peer_repeats})"
     sizes = "; ".join(f"{each.case.name} {each.trace.requests:,}" for each in comparisons)
     notes = [f"Whole process, {runs}, on {hardware}.", f"Requests: {sizes}."]
     if mean := _mean_ratios(comparisons):
