@@ -2,10 +2,12 @@
 //! used twice at once, and that suspension kept its rules.
 
 use flashlane_base::{Fault, Pba};
-use flashlane_flash::{Issued, Part, Probe};
-use flashlane_nand::{CommandKind, CommandSet, Geometry, Interleave, Operation, Span, Timing};
+use flashlane_flash::{CommandKind, Issued, Part, Probe, Span};
+use flashlane_nand::{CommandSet, Geometry, Interleave, Operation, Timing};
 
-/// Until further notice.
+use crate::data_sheet::DataSheet;
+
+/// The end of a read whose data has not begun to move.
 const OPEN: u64 = u64::MAX;
 
 type Verdict = Result<(), &'static str>;
@@ -54,9 +56,7 @@ impl Die {
 
 #[derive(Clone)]
 pub struct Auditor {
-    geometry: Geometry,
-    timing: Timing,
-    commands: CommandSet,
+    sheet: DataSheet,
     channel_free_ns: Vec<u64>,
     dies: Vec<Die>,
 }
@@ -67,17 +67,22 @@ impl Auditor {
             Die { groups: vec![Group::default(); commands.read_groups as usize], ..Die::default() };
         let (channel_free_ns, dies) =
             (vec![0; geometry.channels as usize], vec![die; geometry.dies() as usize]);
-        Auditor { geometry, timing, commands, channel_free_ns, dies }
+        Auditor { sheet: DataSheet { geometry, timing, commands }, channel_free_ns, dies }
     }
 
     fn judge(&mut self, command: Issued, parts: &[Part]) -> Verdict {
         let Issued { issued_ns, die, kind, span } = command;
         let lengths_ns = (span.channel_end_ns - span.start_ns, span.end_ns - span.channel_end_ns);
-        if span.start_ns < issued_ns || lengths_ns != self.lengths_ns(command, parts) {
+        let remaining_ns =
+            self.dies[die.index()].running.stopped.map_or(0, |(remaining_ns, _)| remaining_ns);
+        if span.start_ns < issued_ns
+            || lengths_ns != self.sheet.lengths_ns(kind, parts, remaining_ns)
+        {
             return Err("a command of the wrong length");
         }
         if !matches!(kind, CommandKind::Suspend | CommandKind::Resume) {
-            let channel = die.0 / self.geometry.dies_per_chip / self.geometry.chips_per_channel;
+            let channel =
+                die.0 / self.sheet.geometry.dies_per_chip / self.sheet.geometry.chips_per_channel;
             if span.start_ns
                 < std::mem::replace(
                     &mut self.channel_free_ns[channel as usize],
@@ -97,39 +102,9 @@ impl Auditor {
         }
     }
 
-    /// How long the data sheet gives the channel, and then the cells.
-    fn lengths_ns(&self, command: Issued, parts: &[Part]) -> (u64, u64) {
-        let (geometry, timing, first) = (&self.geometry, &self.timing, parts[0].work);
-        let (pages, c, x) = (parts.len() as u64, timing.command_ns(), timing.transfer_ns(geometry));
-        let moved_ns = |part: &Part| match part.work.sectors {
-            sectors if sectors > 0 && self.commands.partial_read => {
-                timing.partial_transfer_ns(geometry, sectors.into())
-            }
-            _ => x,
-        };
-        let program_ns = timing.program.of_page_ns(first.at.page);
-        match command.kind {
-            CommandKind::Start(Operation::Read) => {
-                (pages * c, timing.read.of_page_ns(first.at.page))
-            }
-            CommandKind::Start(Operation::Program) => (pages * (c + x), program_ns),
-            CommandKind::Start(Operation::OneShot) => (c + x, timing.program.one_shot_ns()),
-            CommandKind::Start(Operation::Erase) => (pages * c, timing.erase_ns),
-            CommandKind::Start(Operation::Copyback) => {
-                (pages * 2 * c, timing.read.of_page_ns(first.from.page) + program_ns)
-            }
-            CommandKind::DataOut => (parts.iter().map(moved_ns).sum(), 0),
-            CommandKind::DataIn => (c + x, 0),
-            CommandKind::Suspend => (0, timing.suspend_ns),
-            CommandKind::Resume => {
-                (0, self.dies[command.die.index()].running.stopped.map_or(0, |it| it.0))
-            }
-        }
-    }
-
     fn group_of(&self, part: &Part) -> usize {
-        let planes = self.geometry.planes_per_die;
-        (part.work.at.plane.0 % planes / (planes / self.commands.read_groups)) as usize
+        let planes = self.sheet.geometry.planes_per_die;
+        (part.transaction.at.plane.0 % planes / (planes / self.sheet.commands.read_groups)) as usize
     }
 
     fn take_die(
@@ -142,12 +117,12 @@ impl Auditor {
         if own.is_writing(time_ns, is_read) || !is_read && own.is_reading(time_ns) {
             return Err("a die used twice at once");
         }
-        let first = die.index() - die.index() % self.geometry.dies_per_chip as usize;
-        for other in
-            (first..first + self.geometry.dies_per_chip as usize).filter(|&it| it != die.index())
+        let first = die.index() - die.index() % self.sheet.geometry.dies_per_chip as usize;
+        for other in (first..first + self.sheet.geometry.dies_per_chip as usize)
+            .filter(|&it| it != die.index())
         {
             let other = &self.dies[other];
-            match self.commands.interleave {
+            match self.sheet.commands.interleave {
                 _ if !other.is_writing(time_ns, is_read) && !other.is_reading(time_ns) => {}
                 Interleave::Independent => {}
                 Interleave::Batch if other.taken == (issued_ns, operation) => {}
@@ -171,7 +146,7 @@ impl Auditor {
             return Err("a die used twice at once");
         }
         if die.running.stopped.is_some()
-            && parts.iter().any(|it| die.running.blocks.contains(&it.work.at.pba()))
+            && parts.iter().any(|it| die.running.blocks.contains(&it.transaction.at.pba()))
         {
             return Err("a read of a block under a suspended operation");
         }
@@ -202,14 +177,14 @@ impl Auditor {
         if operation == Operation::OneShot {
             self.data_in(command)?;
             let pages_in = std::mem::take(&mut self.dies[command.die.index()].pages_in);
-            if pages_in != parts.len() * self.geometry.pages_per_wordline as usize {
+            if pages_in != parts.len() * self.sheet.geometry.pages_per_wordline as usize {
                 return Err("a wordline programmed without all of its pages");
             }
         } else {
             self.take_die(command, operation)?;
         }
         let Span { channel_end_ns: since_ns, end_ns, .. } = command.span;
-        let blocks = parts.iter().map(|part| part.work.at.pba()).collect();
+        let blocks = parts.iter().map(|part| part.transaction.at.pba()).collect();
         self.dies[command.die.index()].running =
             Running { operation, blocks, since_ns, end_ns, suspends: 0, stopped: None };
         Ok(())
@@ -219,9 +194,10 @@ impl Auditor {
         let running = &mut self.dies[die.index()].running;
         running.suspends += 1;
         if running.stopped.is_some()
-            || !self.commands.suspends(running.operation)
-            || !(running.since_ns + self.timing.min_run_ns..running.end_ns).contains(&span.start_ns)
-            || self.commands.max_suspends.is_some_and(|most| running.suspends > most)
+            || !self.sheet.commands.suspends(running.operation)
+            || !(running.since_ns + self.sheet.timing.min_run_ns..running.end_ns)
+                .contains(&span.start_ns)
+            || self.sheet.commands.max_suspends.is_some_and(|most| running.suspends > most)
         {
             return Err("an operation stopped when it may not be");
         }
@@ -243,7 +219,7 @@ impl Auditor {
 }
 
 impl Probe for Auditor {
-    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
+    fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         self.judge(command, parts).map_err(|what| {
             let (start_ns, die) = (command.span.start_ns, command.die);
             Fault::new(

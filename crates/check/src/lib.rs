@@ -1,7 +1,13 @@
-//! The two checkers of `--check`. Each is a probe, and shares no code with what it checks.
+//! The checkers of `--check`. Each is a probe, and shares no code with what it checks.
+//!
+//! The shadow map follows the data. The auditor follows the commands: their addresses, their
+//! lengths, and what they occupy.
 
+mod addresses;
 mod auditor;
+mod data_sheet;
 mod shadow;
 
+pub use addresses::AddressRules;
 pub use auditor::Auditor;
 pub use shadow::ShadowMap;

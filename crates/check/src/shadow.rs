@@ -7,18 +7,24 @@ use std::ops::Range;
 
 use flashlane_base::store::{Density, Table};
 use flashlane_base::{Error, Fault, Lpn, Ppa};
-use flashlane_flash::{Data, Issued, Part, Probe, Ticket, Work};
-use flashlane_nand::{CommandKind, Geometry, Operation, PageNumbers};
+use flashlane_flash::{CommandKind, Data, Issued, Part, Probe, Tag, Transaction};
+use flashlane_nand::{Geometry, Operation, PageNumbers};
 use flashlane_workload::Op;
 use rustc_hash::FxHashMap;
+
+/// A logical page that is being read.
+#[derive(Clone, Copy)]
+struct Reading {
+    expected: Data,
+    /// The mapping unit that the FTL serves it from, as an index of [`ShadowMap::units`].
+    unit: Option<usize>,
+}
 
 #[derive(Clone)]
 pub struct ShadowMap {
     /// By LPN. Flat, though slower for a short run, so that it shares no code with the L2P table.
     latest: Table<u64>,
-    writes: u64,
-    /// What each page in flight held when it was admitted.
-    expected: FxHashMap<Ticket, Data>,
+    reading: FxHashMap<Tag, Reading>,
     /// By PPN.
     contents: Table<u64>,
     numbers: PageNumbers,
@@ -35,101 +41,110 @@ impl ShadowMap {
         user_pages: u64,
         units_per_page: Option<u32>,
     ) -> Result<ShadowMap, Error> {
+        let units_per_page = units_per_page.unwrap_or(0);
         Ok(ShadowMap {
             latest: Table::zeroed(user_pages, Density::Sparse)?,
-            writes: 0,
-            expected: FxHashMap::default(),
+            reading: FxHashMap::default(),
             contents: Table::zeroed(geometry.pages(), Density::Sparse)?,
             numbers: PageNumbers::new(&geometry),
             pages_per_block: geometry.pages_per_block as usize,
             pages_per_wordline: geometry.pages_per_wordline as usize,
-            units: Table::zeroed(
-                geometry.pages() * u64::from(units_per_page.unwrap_or(0)),
-                Density::Sparse,
-            )?,
-            units_per_page: units_per_page.unwrap_or(0) as usize,
+            units: Table::zeroed(geometry.pages() * u64::from(units_per_page), Density::Sparse)?,
+            units_per_page: units_per_page as usize,
         })
     }
 
-    /// Carries out work on the data; a read gets its page's.
-    fn apply(&mut self, work: &mut Work) {
-        let at = self.numbers.of(work.at).index();
-        match work.operation {
-            Operation::Read => work.data = Data(self.contents[at]),
-            Operation::Program => self.contents[at] = work.data.0,
-            Operation::OneShot => self.contents[at..][..self.pages_per_wordline].fill(work.data.0),
-            Operation::Copyback => {
-                self.contents[at] = self.contents[self.numbers.of(work.from).index()]
-            }
+    fn apply(&mut self, &Transaction { operation, at, from, data, .. }: &Transaction) {
+        let at = self.numbers.of(at).index();
+        match operation {
+            Operation::Read => {}
+            Operation::Program => self.contents[at] = data.0,
+            Operation::OneShot => self.contents[at..][..self.pages_per_wordline].fill(data.0),
+            Operation::Copyback => self.contents[at] = self.contents[self.numbers.of(from).index()],
             Operation::Erase => self.contents[at..][..self.pages_per_block].fill(Data::NONE.0),
         }
+    }
+
+    fn unit(&self, at: Ppa, index: u32) -> usize {
+        self.numbers.of(at).index() * self.units_per_page + index as usize
     }
 }
 
 impl Probe for ShadowMap {
-    fn page_admitted(&mut self, ticket: Ticket, op: Op, lpn: Lpn, data: &mut Data) {
-        self.expected.insert(ticket, Data(self.latest[lpn.index()]));
-        self.page_untimed(op, lpn, data);
-    }
-
-    fn page_untimed(&mut self, op: Op, lpn: Lpn, data: &mut Data) {
+    fn page_admitted(&mut self, reader: Option<Tag>, op: Op, lpn: Lpn, data: Data) {
         let latest = &mut self.latest[lpn.index()];
+        self.reading
+            .extend(reader.map(|tag| (tag, Reading { expected: Data(*latest), unit: None })));
         match op {
             Op::Read | Op::Finish => {}
-            Op::Write | Op::Append => {
-                self.writes += 1;
-                (*latest, *data) = (self.writes, Data(self.writes));
-            }
+            Op::Write | Op::Append => *latest = data.0,
             Op::Trim | Op::Reset => *latest = Data::NONE.0,
         }
     }
 
     fn range_trimmed(&mut self, lpns: Range<Lpn>) {
         // Only what was written is touched, so the rest still takes no memory.
-        let written =
-            self.latest[lpns.start.index()..lpns.end.index()].iter_mut().filter(|it| **it != 0);
-        written.for_each(|latest| *latest = Data::NONE.0);
+        let pages = self.latest[lpns.start.index()..lpns.end.index()].iter_mut();
+        pages.filter(|latest| **latest != 0).for_each(|latest| *latest = Data::NONE.0);
     }
 
-    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
+    fn preloaded(&mut self, lpns: Range<Lpn>) {
+        for lpn in (lpns.start.0..lpns.end.0).map(Lpn) {
+            self.latest[lpn.index()] = Data::initial(lpn).0;
+        }
+    }
+
+    fn page_read(&mut self, tag: Tag, lpn: Lpn, mut found: Data) -> Result<(), Fault> {
+        let wrong = |problem: String| {
+            Fault::new("wrong-data", format!("a read of logical page {lpn} {problem}"))
+        };
+        let Reading { expected, unit } =
+            self.reading.remove(&tag).ok_or_else(|| wrong("ended twice".into()))?;
+        if let Some(unit) = unit.filter(|_| found == Data::UNITS) {
+            found = Data(self.units[unit]);
+        }
+        if found == expected { Ok(()) } else { Err(wrong(format!("got {found}, not {expected}"))) }
+    }
+
+    fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         if matches!(command.kind, CommandKind::Start(_)) {
-            parts.iter_mut().for_each(|part| self.apply(&mut part.work));
+            parts.iter().for_each(|part| self.apply(&part.transaction));
         }
         Ok(())
     }
 
+    fn functional(&mut self, transaction: &Transaction, _: bool) -> Result<(), Fault> {
+        self.apply(transaction);
+        Ok(())
+    }
+
+    fn block_filled(&mut self, last_page: Ppa) -> Result<(), Fault> {
+        if self.units_per_page > 0 {
+            let last = self.numbers.of(last_page).index();
+            self.contents[last - last_page.page as usize..=last].fill(Data::UNITS.0);
+        }
+        Ok(())
+    }
+
+    fn page_contents(&self, at: Ppa, data: &mut Data) {
+        *data = Data(self.contents[self.numbers.of(at).index()]);
+    }
+
     fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {
-        self.units[self.numbers.of(at).index() * self.units_per_page + index as usize] = data.0;
+        let unit = self.unit(at, index);
+        self.units[unit] = data.0;
     }
 
     /// A page that was not programmed when it was read gives nothing, whatever was staged for it.
-    fn unit_read(&mut self, at: Ppa, index: u32, data: &mut Data) {
+    fn unit_contents(&self, at: Ppa, index: u32, data: &mut Data) {
         if *data == Data::UNITS {
-            data.0 = self.units[self.numbers.of(at).index() * self.units_per_page + index as usize];
+            *data = Data(self.units[self.unit(at, index)]);
         }
     }
 
-    fn page_read(&mut self, ticket: Ticket, lpn: Lpn, found: Data) -> Result<(), Fault> {
-        let expected = self.expected[&ticket];
-        if found == expected {
-            return Ok(());
-        }
-        Err(Fault::new(
-            "wrong-data",
-            format!("a read of logical page {lpn} got {found}, not {expected}"),
-        ))
-    }
-
-    fn page_done(&mut self, _: u64, ticket: Ticket, _: bool) {
-        self.expected.remove(&ticket);
-    }
-
-    fn preloaded(&mut self, lpns: &[Lpn]) {
-        lpns.iter().for_each(|&lpn| self.latest[lpn.index()] = Data::initial(lpn).0);
-    }
-
-    fn untimed(&mut self, work: &mut Work) {
-        self.apply(work);
+    fn unit_located(&mut self, tag: Tag, at: Ppa, index: u32) {
+        let unit = Some(self.unit(at, index));
+        self.reading.entry(tag).and_modify(|reading| reading.unit = unit);
     }
 
     fn follows_data(&self) -> bool {

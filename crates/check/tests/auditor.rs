@@ -2,12 +2,10 @@
 
 use flashlane_base::{DieId, PlaneId, Ppa};
 use flashlane_check::Auditor;
-use flashlane_flash::{Cause, Issued, Part, Probe, Work};
-use flashlane_nand::CommandKind::{self, DataIn, DataOut, Resume, Start};
+use flashlane_flash::CommandKind::{self, DataIn, DataOut, Resume, Start};
+use flashlane_flash::{Cause, Issued, Part, Probe, Span, Transaction};
 use flashlane_nand::Interleave::{Batch, Independent, Off};
-use flashlane_nand::{
-    CellTimes, CommandSet, Geometry, Interleave, Operation, Span, Suspend, Timing,
-};
+use flashlane_nand::{CellTimes, CommandSet, Geometry, Interleave, Operation, Suspend, Timing};
 
 const READ: CommandKind = Start(Operation::Read);
 const PROGRAM: CommandKind = Start(Operation::Program);
@@ -74,12 +72,12 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
     let mut auditor = Auditor::new(geometry, timing, commands);
     let found = log.iter().find_map(|line| {
         let part = Part {
-            work: Work::read(line.at, Cause::Host),
+            transaction: Transaction::read(line.at, Cause::Host),
             queued_ns: 0,
             is_gc_step: false,
             channel_ns: 0..0,
         };
-        auditor.command(line.command, &mut vec![part; line.pages]).err()
+        auditor.command(line.command, &vec![part; line.pages]).err()
     });
     let found = found.map(|fault| fault.to_string());
     assert_eq!(found.is_some(), !objection.is_empty(), "{found:?}");

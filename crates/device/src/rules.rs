@@ -1,9 +1,11 @@
 //! The rules that span several keys.
 
+use flashlane_base::store::MAX_FAN_OUT;
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Setting, divisors};
 use flashlane_ftl::plane_floor_blocks;
 use flashlane_nand::Geometry;
+use flashlane_nand::Interleave;
 
 use crate::device::Device;
 use crate::effects::no_effect_because;
@@ -88,6 +90,18 @@ fn check_flash(Device { geometry, timing, commands, .. }: &Device) -> Result<(),
         return Err(Diagnostic::new("uneven-read-groups", problem)
             .suggest("set {} to ", [Setting::named("commands.read_groups")])
             .remedy(divisors(planes)));
+    }
+    let tied_groups = groups * geometry.dies_per_chip;
+    if commands.interleave != Interleave::Independent && tied_groups > MAX_FAN_OUT {
+        let problem = format!(
+            "the dies of a chip work as one and have {tied_groups} read groups, over the limit of {MAX_FAN_OUT}"
+        );
+        let settings = [
+            Setting::named("commands.read_groups"),
+            Setting::to("commands.interleave", "independent"),
+        ];
+        return Err(Diagnostic::new("too-many-read-groups", problem)
+            .suggest("lower {}, or use {}", settings));
     }
     Ok(())
 }

@@ -1,22 +1,33 @@
-//! The executor: it queues the work that an FTL submits, and decides when each command starts.
+//! The flash back end: it queues an FTL's transactions, and decides when each command starts.
 //!
-//! An FTL sees only a [`FlashPort`]. The [`Executor`] is the port with a clock, and [`Untimed`] is
-//! the one without. A [`Probe`] watches either of them.
+//! [`Flash`] is all that an FTL sees. Under it, each channel owns the state of its dies, and the
+//! scheduler picks the waiting writes. In functional mode the same calls run without a clock.
+//!
+//! Invariants, which `--check` proves from the log of commands:
+//!
+//! - A channel carries one transfer at a time, and a die runs one program or erase at a time.
+//! - An erase never passes a queued read of its block.
+//! - A die stays suspended only while a host read runs or waits there.
+//! - A channel with work that could start is dirty or has its timer set, so no work is left once
+//!   no timer is.
 
-mod events;
-mod executor;
-mod late_binding;
-mod port;
+mod agenda;
+mod allocation;
+mod channel;
+mod counters;
+mod dispatch;
+mod flash;
+mod functional;
 mod probe;
+mod scheduler;
 mod settings;
-mod untimed;
-mod work;
+#[cfg(test)]
+mod tests;
+mod transaction;
 
-pub use events::Lane;
-pub use executor::{Due, Ended, Executor, ExecutorCounters, Finishing};
-pub use late_binding::{GcStep, LateBinding, NoLateBinding, Urgency};
-pub use port::{Answer, FlashPort};
-pub use probe::{Issued, Part, Probe, Probes, Wait};
-pub use settings::{ExecutorSetup, SchedulerPolicy, SchedulerSettings};
-pub use untimed::Untimed;
-pub use work::{Cause, Data, PageRead, PageWrite, Ticket, Work};
+pub use allocation::{DynamicAllocation, GcStep, Urgency};
+pub use counters::{BusyTime, FlashCounters, Mix};
+pub use flash::Flash;
+pub use probe::{CommandKind, Issued, Part, Probe, Probes, Span, Wait};
+pub use settings::{FlashSetup, SchedulerPolicy, SchedulerSettings};
+pub use transaction::{Cause, Data, Ended, HostRead, HostWrite, MapKey, Outcome, Tag, Transaction};

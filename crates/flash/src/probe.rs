@@ -1,19 +1,41 @@
 //! The one interface through which checkers, the latency breakdown and the timeline watch a run.
 //!
 //! Probes see the same code that runs without them, and change nothing but the [`Data`] that stands
-//! for a page's contents. With none attached, each call costs one untaken branch.
+//! for a page's contents. With none attached, each call costs one untaken branch. A probe may hear
+//! of a step a little early or late, but always with its exact time and in each die's own order.
 
 use std::any::Any;
 use std::ops::Range;
 
 use dyn_clone::DynClone;
 use flashlane_base::{DieId, Fault, Lpn, Ppa};
-use flashlane_nand::{CommandKind, Span};
+use flashlane_nand::Operation;
 use flashlane_workload::{Op, Request};
 
-use crate::work::{Data, Ticket, Work};
+use crate::transaction::{Data, Ended, Tag, Transaction};
 
-/// A command that the array has accepted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandKind {
+    /// It sets the cells to work.
+    Start(Operation),
+    /// It moves the sensed pages out.
+    DataOut,
+    /// It moves in one page of a one-shot program. The last page comes with the `Start`.
+    DataIn,
+    Suspend,
+    Resume,
+}
+
+/// When a command runs: it has the channel from `start_ns` to `channel_end_ns`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Span {
+    pub start_ns: u64,
+    pub channel_end_ns: u64,
+    /// When the cells are done, or the last data is out.
+    pub end_ns: u64,
+}
+
+/// A command to one die.
 #[derive(Debug, Clone, Copy)]
 pub struct Issued {
     pub issued_ns: u64,
@@ -25,7 +47,7 @@ pub struct Issued {
 /// One page, or block, of a command.
 #[derive(Debug, Clone)]
 pub struct Part {
-    pub work: Work,
+    pub transaction: Transaction,
     /// When it was submitted, or drawn as a step of GC.
     pub queued_ns: u64,
     /// A step of GC holds its die from the moment that it is drawn.
@@ -34,7 +56,7 @@ pub struct Part {
     pub channel_ns: Range<u64>,
 }
 
-/// What a ticket was held back for.
+/// What a tag was held back for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     /// Other requests, or the map.
@@ -47,59 +69,75 @@ pub enum Wait {
 #[allow(unused_variables)]
 pub trait Probe: Any + DynClone + Send {
     /// A request has its slot.
-    fn request_admitted(&mut self, number: u64, request: &Request) {}
+    fn request_admitted(&mut self, number: u64, request: &Request, queue: u32) {}
 
-    /// Its zone and the controller will let it go on at `start_ns`. The controller has it from `now_ns`.
+    /// The controller has the request from `now_ns`, and will let it go on at `start_ns`.
     fn request_started(&mut self, number: u64, now_ns: u64, start_ns: u64) {}
-
-    /// A long trim covers these pages, without a ticket for each.
-    fn range_trimmed(&mut self, lpns: Range<Lpn>) {}
 
     /// A request waits for the host link, and crosses it, in this time.
     fn link_crossed(&mut self, number: u64, length_ns: u64) {}
 
-    /// One page of a request enters the drive. A write carries `data`.
-    fn page_admitted(&mut self, ticket: Ticket, op: Op, lpn: Lpn, data: &mut Data) {}
-
-    fn waited(&mut self, ticket: Ticket, length_ns: u64, wait: Wait) {}
-
-    /// A flush of the buffer has ended, and its slot goes to these writes, which have waited
-    /// since the times beside them.
-    fn flushed(&mut self, flush: Ticket, unblocked: &[(Ticket, u64)]) {}
-
-    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    /// Work that was reporting a token, and answered no ticket itself, has ended for these.
-    fn served(&mut self, token: u32, tickets: &mut dyn Iterator<Item = Ticket>) {}
-
-    /// A unit's data is ready in memory for the coming program of its page.
-    fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {}
-
-    /// Turns the `data` that a read of a page has brought into that of one of its units.
-    fn unit_read(&mut self, at: Ppa, index: u32, data: &mut Data) {}
-
-    /// A read, or a write of part of a page, has got what the page held.
-    fn page_read(&mut self, ticket: Ticket, lpn: Lpn, data: Data) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    /// A request hears that a page is done; `at_transfer` if that is before its program has ended.
-    fn page_done(&mut self, number: u64, ticket: Ticket, at_transfer: bool) {}
+    /// A request hears that pages are done; `at_transfer` if that is before their program has ended.
+    fn pages_done(&mut self, number: u64, tag: Tag, pages: u32, at_transfer: bool) {}
 
     fn request_completed(&mut self, number: u64, now_ns: u64) {}
 
+    /// The drive has refused the request, and changed nothing.
+    fn request_rejected(&mut self, number: u64) {}
+
+    /// One logical page of a request takes its place in the order of requests, or is played in
+    /// functional mode. A write carries `data`. A tag is given if the page will be read.
+    fn page_admitted(&mut self, reader: Option<Tag>, op: Op, lpn: Lpn, data: Data) {}
+
+    /// A long trim or a zone's reset covers these pages, without a tag for each.
+    fn range_trimmed(&mut self, lpns: Range<Lpn>) {}
+
     /// The initial state gives these logical pages their [`Data::initial`].
-    fn preloaded(&mut self, lpns: &[Lpn]) {}
+    fn preloaded(&mut self, lpns: Range<Lpn>) {}
 
-    /// A page is written or trimmed without a clock. A write carries `data`.
-    fn page_untimed(&mut self, op: Op, lpn: Lpn, data: &mut Data) {}
+    /// A read, or a write of part of a page, has got what the page held.
+    fn page_read(&mut self, tag: Tag, lpn: Lpn, data: Data) -> Result<(), Fault> {
+        Ok(())
+    }
 
-    /// Work is done without a clock.
-    fn untimed(&mut self, work: &mut Work) {}
+    fn waited(&mut self, tag: Tag, length_ns: u64, wait: Wait) {}
 
-    /// Whether it must see the program of every page, even without a clock.
+    /// A write that waited for a slot in the buffer gets one from this flush.
+    fn slot_passed(&mut self, flush: Ended, write: Tag) {}
+
+    /// A flush has given all its slots back.
+    fn flush_ended(&mut self, flush: Ended) {}
+
+    /// The FTL's transactions with this tag of its own carry data that GC held back for so long.
+    fn paced(&mut self, ftl_tag: u32, length_ns: u64) {}
+
+    fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// A transaction runs in functional mode, where an erase may cause no wear.
+    fn functional(&mut self, transaction: &Transaction, wears: bool) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The initial state programs a block up to this page, with data that does not matter.
+    fn block_filled(&mut self, last_page: Ppa) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Gives the `data` that a flash page holds.
+    fn page_contents(&self, at: Ppa, data: &mut Data) {}
+
+    /// A mapping unit's data is ready in memory for the coming program of its flash page.
+    fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {}
+
+    /// Turns the `data` that a read of a flash page has brought into that of one of its units.
+    fn unit_contents(&self, at: Ppa, index: u32, data: &mut Data) {}
+
+    /// The FTL serves a tag's logical page from this unit.
+    fn unit_located(&mut self, tag: Tag, at: Ppa, index: u32) {}
+
+    /// Whether it must see the data of every page, even in functional mode.
     fn follows_data(&self) -> bool {
         false
     }
@@ -108,49 +146,70 @@ pub trait Probe: Any + DynClone + Send {
 dyn_clone::clone_trait_object!(Probe);
 
 #[derive(Clone, Default)]
-pub struct Probes(Vec<Box<dyn Probe>>);
+pub struct Probes {
+    attached: Vec<Box<dyn Probe>>,
+    follow_data: bool,
+    /// The first objection of a checker.
+    fault: Option<Fault>,
+}
 
 impl Probes {
     pub fn attach(&mut self, probe: impl Probe) {
-        self.0.push(Box::new(probe));
+        self.follow_data |= probe.follows_data();
+        self.attached.push(Box::new(probe));
     }
 
     /// The attached probe of this type.
     pub fn find<P: Probe>(&mut self) -> Option<&mut P> {
-        self.0.iter_mut().find_map(|probe| (&mut **probe as &mut dyn Any).downcast_mut())
+        self.attached.iter_mut().find_map(|probe| (&mut **probe as &mut dyn Any).downcast_mut())
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.attached.is_empty()
     }
 
+    #[inline(always)]
     pub fn follow_data(&self) -> bool {
-        self.0.iter().any(|probe| probe.follows_data())
+        self.follow_data
+    }
+
+    /// Fails once any checker has objected.
+    pub fn verdict(&self) -> Result<(), Fault> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 
     #[inline(always)]
     pub fn tell(&mut self, mut news: impl FnMut(&mut dyn Probe)) {
         if !self.is_empty() {
-            out_of_line(move || self.0.iter_mut().for_each(|probe| news(&mut **probe)));
+            out_of_line(move || self.attached.iter_mut().for_each(|probe| news(&mut **probe)));
         }
     }
 
     /// As `tell`, for news that a checker may object to.
     #[inline(always)]
-    pub fn ask(
-        &mut self,
-        mut news: impl FnMut(&mut dyn Probe) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        if self.is_empty() {
-            return Ok(());
+    pub fn ask(&mut self, mut news: impl FnMut(&mut dyn Probe) -> Result<(), Fault>) {
+        if !self.is_empty() {
+            out_of_line(move || {
+                if self.fault.is_none() {
+                    let mut probes = self.attached.iter_mut();
+                    self.fault = probes.try_for_each(|probe| news(&mut **probe)).err();
+                }
+            });
         }
-        out_of_line(move || self.0.iter_mut().try_for_each(|probe| news(&mut **probe)))
+    }
+
+    /// What a flash page holds, as far as any probe knows.
+    #[inline(always)]
+    pub fn page_contents(&mut self, at: Ppa) -> Data {
+        let mut data = Data::NONE;
+        self.tell(|probe| probe.page_contents(at, &mut data));
+        data
     }
 }
 
 #[cold]
 #[inline(never)]
-fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
-    work()
+fn out_of_line(work: impl FnOnce()) {
+    work();
 }

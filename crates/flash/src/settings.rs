@@ -1,7 +1,8 @@
-//! The table `scheduler`, and what else an executor is built from.
+//! The table `scheduler`, and what else the flash is built from.
 
 use flashlane_base::keys::{Key, count, key, named};
-use flashlane_policy::allocation::{Confinement, Priority, Strategy};
+use flashlane_nand::{CommandSet, Timing};
+use flashlane_policy::allocation::{Allocator, Confinement, Priority, Strategy};
 
 #[derive(Debug, Clone, Default)]
 pub struct SchedulerSettings {
@@ -42,18 +43,22 @@ impl SchedulerSettings {
     }
 }
 
-pub struct ExecutorSetup<'a> {
+pub struct FlashSetup<'a> {
+    pub timing: Timing,
+    pub commands: CommandSet,
     pub scheduler: &'a SchedulerSettings,
-    /// Places late-bound programs. All other work needs a static strategy.
+    /// Places the programs that name no page. All other transactions need a static strategy.
     pub strategy: &'a Strategy,
     pub priority: &'a Priority,
-    /// Of late-bound programs, whose first `user_pages` logical pages are the host's.
+    /// For those programs too, whose first `user_pages` logical pages are the host's.
     pub confinement: &'a Confinement,
     pub user_pages: u64,
-    /// Sizes a filter of waiting reads; it changes no result.
-    pub queue_depth: u32,
-    /// Whether a ticket's holder is to hear when its data has reached the die.
+    /// A policy that takes the strategy's place.
+    pub allocator: Option<Allocator>,
+    /// Whether a write's tag is also reported when its data has reached the die.
     pub announces_transfers: bool,
     /// Whether the FTL submits one-shot programs, which need `read-first`.
     pub has_one_shots: bool,
+    /// Whether blocks retire after some number of erases.
+    pub can_wear_out: bool,
 }

@@ -1,13 +1,12 @@
 //! What every FTL does.
 
-use std::any::Any;
 use std::ops::Range;
 
 use dyn_clone::DynClone;
 use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, Pba, Ppa};
-use flashlane_flash::{Data, FlashPort, NoLateBinding, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, MapKey, Tag};
 use flashlane_policy::report::Reporter;
 use serde::Serialize;
 use serde_json::Value;
@@ -17,39 +16,32 @@ use crate::map_size::MapSize;
 /// Fields of the result, by name.
 pub type Statistics = Vec<(&'static str, Value)>;
 
-/// Turns logical pages into flash work.
+/// Turns logical pages into flash transactions.
 ///
-/// Calls take effect in the order in which they are made, but the layers above never read or trim a
-/// page while a write or trim of it is unanswered. A write may follow an unanswered read or write of
-/// the same page: that read must still get the older data, and the later write must win.
+/// Calls take effect in the order in which they are made, but the cache never reads or trims a page
+/// while a write or trim of it is incomplete. A write may follow an incomplete read or write of the
+/// same page: that read must still get the older data, and the later write must win.
 ///
-/// Each ticket is answered once: by submitting work that is `answering` it, or through the port.
+/// Each page's tag is completed once: by a transaction that is `completing` it, or by a report to the flash.
 #[allow(unused_variables)]
-pub trait Ftl: Any + DynClone + Send {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort);
+pub trait Ftl: DynamicAllocation + DynClone + Send {
+    fn read(&mut self, read: HostRead, flash: &mut Flash);
 
-    /// Takes distinct pages that the buffer flushed together, or one page.
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort);
+    /// Takes distinct pages that the buffer flushed together, or one extent.
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash);
 
-    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort);
+    fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash);
 
-    /// Trims many pages at once, in time that grows with what is mapped. No write or trim of any of
-    /// them is unanswered.
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], port: &mut dyn FlashPort);
+    /// Trims many pages at once, in time that grows with what is mapped.
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], flash: &mut Flash);
 
     /// The commands of a zoned drive, if it is one.
     fn zones(&mut self) -> Option<&mut dyn ZoneCommands> {
         None
     }
 
-    /// Work that was `reporting` this token has ended; a read brings its data.
-    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {}
-
-    /// Whether it may be given a trim of a page whose earlier writes it has not yet answered. One that
-    /// lets a write wait for more data must take that, or the trim could wait for ever.
-    fn keeps_trims_in_order(&self) -> bool {
-        false
-    }
+    /// A transaction that was `reporting` this tag has ended; a read brings its data.
+    fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {}
 
     /// The pages that the buffer should flush at a time, if the FTL minds.
     fn flush_pages(&self) -> Option<u32> {
@@ -61,29 +53,31 @@ pub trait Ftl: Any + DynClone + Send {
         None
     }
 
-    fn host_fell_idle(&mut self, port: &mut dyn FlashPort) {}
+    fn host_fell_idle(&mut self, flash: &mut Flash) {}
 
     /// Ends what [`Ftl::host_fell_idle`] began.
     fn host_woke(&mut self) {}
 
-    /// A hint that this page is about to be asked for: once from far, then from near.
-    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {}
+    /// Prefetches the L2P entries of pages that will soon be looked up: once from far, then from near.
+    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {}
+
+    /// The same for a command that is in the controller. The key comes back with its read or write.
+    fn prefetch_key(&self, lpn: Lpn) -> MapKey {
+        self.prefetch(&[lpn], Prefetch::Far);
+        MapKey::default()
+    }
 
     /// Writes pages without a clock, with all the GC or merges that they cause. This is how a drive
     /// is aged. It runs [`Ftl::write`]; an FTL overrides it only to leave out what is there for timing.
-    fn write_untimed(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
+    fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.write(writes, flash);
-        while let Some((token, data)) = flash.pop_ended() {
-            self.work_ended(token, data, flash);
+        while let Some((ftl_tag, data)) = flash.pop_functional() {
+            self.transaction_ended(ftl_tag, data, flash);
         }
-        flash.settle(&mut NoLateBinding)
+        flash.settle(self)
     }
 
-    /// Whether [`Ftl::write_untimed`] leaves out what matters once a run has begun.
+    /// Whether [`Ftl::write_functional`] leaves out what matters once a run has begun.
     fn ages_by_short_cut(&self) -> bool {
         false
     }
@@ -94,18 +88,18 @@ pub trait Ftl: Any + DynClone + Send {
     }
 
     /// Puts pages of the initial state on flash: each at most once, in any order.
-    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
-        self.write_untimed(writes, flash)
+    fn preload(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
+        self.write_functional(writes, flash)
     }
 
     /// Takes in the first logical pages, in order, faster than `preload` would and with the same
     /// result. Returns how many of the `pages` it took.
-    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
         Ok(0)
     }
 
     /// Follows the last page of a full drive that is not aged.
-    fn end_fill(&mut self, flash: &mut Untimed<'_>) {}
+    fn end_fill(&mut self, flash: &mut Flash) {}
 
     /// Takes on the state that uniform writes over the first logical pages would leave, and returns
     /// its WAF. `None`, with nothing changed, if it cannot draw that.
@@ -113,7 +107,7 @@ pub trait Ftl: Any + DynClone + Send {
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         Ok(None)
     }
@@ -129,18 +123,18 @@ pub trait Ftl: Any + DynClone + Send {
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         Ok(None)
     }
 
     /// Follows all else that sets up the initial state, and each later stretch without a clock.
-    fn end_initial_state(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn end_initial_state(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         Ok(())
     }
 
     /// Follows the last `preload`, in every initial state.
-    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn end_preload(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         Ok(())
     }
 
@@ -181,25 +175,21 @@ pub trait Ftl: Any + DynClone + Send {
 
     /// Checks its invariants from end to end, once no work is left. `--check` calls it.
     fn audit(&self) -> Result<(), Fault>;
-
-    /// Whether `wear.erase_limit` has left too few blocks to go on.
-    fn is_worn_out(&self) -> bool {
-        false
-    }
 }
 
 dyn_clone::clone_trait_object!(Ftl);
 
-/// The host interface keeps the zones' states. It sends each zone's writes in order, reads only what
-/// has been written, and sends one of these only while nothing else of that zone is unfinished.
+/// The host interface keeps the zones' states. It sends each zone's writes in order, and
+/// sends one of these only while nothing else of that zone is unfinished.
 pub trait ZoneCommands {
     /// Makes an empty zone full, for the initial state.
-    fn preload_zone(&mut self, zone: u32, flash: &mut Untimed<'_>);
+    fn preload_zone(&mut self, zone: u32, flash: &mut Flash);
 
-    fn reset(&mut self, zone: u32, port: &mut dyn FlashPort);
+    /// Completes the tag once the zone is empty.
+    fn reset(&mut self, zone: u32, tag: Tag, flash: &mut Flash);
 
-    /// Answers the ticket once the rest of a zone that holds anything has been padded.
-    fn finish(&mut self, zone: u32, ticket: Ticket, port: &mut dyn FlashPort);
+    /// Completes the tag once the rest of a zone that holds anything has been padded.
+    fn finish(&mut self, zone: u32, tag: Tag, flash: &mut Flash);
 }
 
 /// How full a block, or a superblock, is. Its pages are logical ones.
@@ -238,6 +228,8 @@ pub struct FtlCounters {
     pub collections: u64,
     /// Valid pages that were overwritten, trimmed or moved.
     pub invalidated_pages: u64,
+    /// Pages that were skipped to make addresses fit.
+    pub wasted_pages: u64,
     pub merges: Merges,
     /// The LPN of each program of the host's data, for a caller that has put a list here.
     pub programmed: Option<Vec<Lpn>>,

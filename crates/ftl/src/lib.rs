@@ -1,4 +1,4 @@
-//! Flash translation layers, which turn logical pages into flash work.
+//! Flash translation layers, which turn logical pages into flash transactions.
 //!
 //! A kind of FTL is one folder or file that implements [`Ftl`], and one line in [`KINDS`].
 
@@ -8,7 +8,6 @@ mod ftl;
 mod hybrid;
 mod kind;
 mod map_size;
-mod mounted;
 mod page;
 mod registry;
 mod settings;
@@ -17,12 +16,9 @@ mod stripes;
 mod superblock;
 mod zoned;
 
-pub use dftl::Dftl;
 pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics, StreamUse, ZoneCommands};
 pub use kind::{Kind, Setup, Striped, ZoneLayout};
 pub use map_size::{MapSize, page_map_size};
-pub use mounted::Mounted;
-pub use page::PageFtl;
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
 pub use spec::Spec;

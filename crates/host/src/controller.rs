@@ -62,6 +62,7 @@ impl Pipeline {
         self.next_start_ns.saturating_sub(FETCHED_AHEAD * self.interval_ns)
     }
 
+    #[inline(always)]
     fn pass(&mut self, now_ns: u64) -> u64 {
         let start_ns = now_ns.max(self.next_start_ns);
         self.next_start_ns = start_ns + self.interval_ns;
@@ -70,15 +71,19 @@ impl Pipeline {
 }
 
 impl Controller {
-    /// `None` if it takes no time.
-    pub fn new(settings: &ControllerSettings) -> Option<Controller> {
+    pub fn new(settings: &ControllerSettings) -> Controller {
         let pipeline =
             |latency_ns, interval_ns| Pipeline { latency_ns, interval_ns, next_start_ns: 0 };
-        (*settings != ControllerSettings::default()).then(|| Controller {
+        Controller {
             reads: pipeline(settings.read_latency_ns, settings.read_interval_ns),
             writes: pipeline(settings.write_latency_ns, settings.write_interval_ns),
             appends: pipeline(0, settings.append_interval_ns),
-        })
+        }
+    }
+
+    /// No command is done with sooner than this.
+    pub fn least_latency_ns(&self) -> u64 {
+        self.reads.latency_ns.min(self.writes.latency_ns)
     }
 
     /// When it next has room for a command of this kind.
@@ -113,7 +118,7 @@ mod tests {
             append_interval_ns: 8,
             ..Default::default()
         };
-        let mut controller = Controller::new(&settings).unwrap();
+        let mut controller = Controller::new(&settings);
         let ops = [Op::Write, Op::Write, Op::Append, Op::Append, Op::Append, Op::Read];
         assert_eq!(ops.map(|op| controller.process(0, op)), [10, 15, 20, 25, 30, 0]);
         assert_eq!([Op::Append; 3].map(|op| controller.process(100, op)), [110, 118, 126]);

@@ -1,37 +1,34 @@
-//! The drive's front end: arbitration, queue slots, the controller's time, the host link, the order of operations
-//! on each logical page, and the write buffer.
+//! A whole drive: its host interface and its cache, over an FTL and the flash.
 //!
-//! Requests go in, and pages come out to the FTL, each with a ticket that the FTL answers once. No
-//! page is read or trimmed below while a write or trim of it is unanswered there.
+//! A request becomes one command, which waits for the controller and the link, takes effect in the
+//! cache, and goes on to the FTL in extents of logical pages. It completes when its last part ends.
 
 mod arbiter;
-mod backend;
-mod buffer;
+mod cache;
+mod command;
 mod controller;
 mod counters;
+mod device;
+mod drive;
+mod functional;
+mod interface;
 mod latency;
 mod link;
-mod long_trims;
-mod pages;
-mod requests;
 mod settings;
 mod split;
-mod state;
-mod untimed;
-mod waiter;
-mod zone_requests;
 mod zone_turns;
 mod zones;
 
 pub use arbiter::{Arbiter, Room};
-pub use backend::Backend;
-pub use buffer::{Buffer, BufferCounters, BufferFigures};
+pub use cache::{Buffer, BufferCounters, BufferFigures, Cache};
 pub use controller::ControllerSettings;
 pub use counters::{HostCounters, OpCounters};
+pub use device::{Completion, Device, Halt, Status, Wake};
+pub use drive::Drive;
+pub use functional::FunctionalDrive;
+pub use interface::HostInterface;
 pub use latency::{Latencies, LatencyFigures};
 pub use settings::{
     Arbitration, BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck,
 };
 pub use split::{AddressSpace, PageRun};
-pub use state::{Completion, Host};
-pub use untimed::UntimedBackend;

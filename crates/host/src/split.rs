@@ -20,11 +20,22 @@ pub struct AddressSpace {
 pub struct PageRun {
     pub first: Lpn,
     pub pages: u32,
-    pub first_is_partial: bool,
-    pub last_is_partial: bool,
-    /// The sectors that it touches in its first page and in its last, where those are partial.
-    pub first_sectors: u16,
-    pub last_sectors: u16,
+    /// The sectors that it touches in its first page and in its last, where 0 is all of them. A
+    /// run of one page has them in the first.
+    pub sectors: [u16; 2],
+}
+
+impl PageRun {
+    /// The same for so many of its pages, from this index on.
+    #[inline(always)]
+    pub fn sectors_of(&self, index: u32, pages: u32) -> [u16; 2] {
+        let last = if index + pages == self.pages { self.sectors[1] } else { 0 };
+        match (index, pages) {
+            (0, _) => [self.sectors[0], last],
+            (_, 1) => [last, 0],
+            _ => [0, last],
+        }
+    }
 }
 
 impl AddressSpace {
@@ -53,9 +64,8 @@ impl AddressSpace {
 
     /// Whether any of a request lies past the drive's end.
     #[inline]
-    pub fn wraps(&self, request: &Request) -> bool {
-        let end = request.offset_bytes.saturating_add(request.size_bytes.max(1));
-        end > self.user_pages * self.page_bytes
+    pub fn wraps(&self, offset_bytes: u64, size_bytes: u64) -> bool {
+        offset_bytes.saturating_add(size_bytes.max(1)) > self.user_pages * self.page_bytes
     }
 
     /// The whole pages of a long trim: up to the drive's end, and on from page 0.
@@ -88,20 +98,22 @@ impl AddressSpace {
         }
         let pages =
             if request.size_bytes == 0 { 0 } else { whole as u32 + u32::from(last_is_partial) };
-        let mut run = PageRun {
-            first: self.wrap(first),
-            pages,
-            first_is_partial,
-            last_is_partial,
-            ..PageRun::default()
-        };
+        let mut sectors = [0; 2];
         if first_is_partial || last_is_partial {
             let first_end_bytes = if whole == 0 { tail_bytes } else { self.page_bytes };
-            run.first_sectors =
-                (first_end_bytes.div_ceil(SECTOR_BYTES) - head_bytes / SECTOR_BYTES) as u16;
-            run.last_sectors = tail_bytes.div_ceil(SECTOR_BYTES) as u16;
+            if first_is_partial || whole == 0 {
+                sectors[0] =
+                    (first_end_bytes.div_ceil(SECTOR_BYTES) - head_bytes / SECTOR_BYTES) as u16;
+            }
+            sectors[1] = if whole == 0 { 0 } else { tail_bytes.div_ceil(SECTOR_BYTES) as u16 };
         }
-        run
+        PageRun { first: self.wrap(first), pages, sectors }
+    }
+
+    /// A run's page of this index.
+    #[inline(always)]
+    pub fn page_of(&self, run: PageRun, index: u32) -> Lpn {
+        self.wrap(run.first.0 + u64::from(index))
     }
 
     #[inline]
@@ -113,15 +125,6 @@ impl AddressSpace {
             next = if lpn == last { Lpn(0) } else { lpn + 1 };
             lpn
         })
-    }
-
-    /// Each page of a run, with whether the request covers only part of it.
-    #[inline]
-    pub fn pages(&self, run: PageRun) -> impl Iterator<Item = (Lpn, bool)> + use<> {
-        let is_partial = move |index| {
-            index == 1 && run.first_is_partial || index == run.pages && run.last_is_partial
-        };
-        self.lpns(run).zip((1..).map(is_partial))
     }
 
     #[inline]

@@ -7,9 +7,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use flashlane_base::Lpn;
+use flashlane_base::reached;
 use flashlane_ftl::ZoneLayout;
-use rustc_hash::FxHashMap;
 
 use crate::zones::{Claim, ZoneStates};
 
@@ -23,17 +22,25 @@ struct Use {
     written_units: u64,
 }
 
+#[derive(Clone, Default)]
+struct Turn {
+    claim: Claim,
+    /// For a reset: when it started, and when the controller will have done it.
+    reset_ns: Range<u64>,
+}
+
 #[derive(Clone)]
 pub struct ZoneTurns {
     pub zones: ZoneStates,
     uses: Vec<Use>,
-    /// By the id of the request.
-    claims: FxHashMap<u32, Claim>,
+    /// By the id of the command.
+    turns: Vec<Turn>,
     /// The activations that may start.
     activations_allowed: u64,
     waiting: VecDeque<u32>,
     /// The controller resets one zone at a time.
     reset_free_ns: u64,
+    held_until_ns: u64,
 }
 
 impl ZoneTurns {
@@ -41,10 +48,11 @@ impl ZoneTurns {
         ZoneTurns {
             zones: ZoneStates::new(layout, unit_bytes),
             uses: vec![Use::default(); layout.count as usize],
-            claims: FxHashMap::default(),
+            turns: Vec::new(),
             activations_allowed: layout.max_active.into(),
             waiting: VecDeque::new(),
             reset_free_ns: 0,
+            held_until_ns: 0,
         }
     }
 
@@ -58,14 +66,16 @@ impl ZoneTurns {
         &mut self.uses[zones.start as usize..zones.end as usize]
     }
 
-    /// Returns whether the request starts now. If not, [`ZoneTurns::start_waiting`] will give it.
+    /// Returns whether the request starts now. If not, [`ZoneTurns::release`] will give it.
     pub fn claim(&mut self, id: u32, claim: Claim) -> bool {
-        self.claims.insert(id, claim);
+        self.turns.resize(self.turns.len().max(id as usize + 1), Turn::default());
+        self.turns[id as usize].claim = claim;
         self.start_or_wait(id)
     }
 
     fn start_or_wait(&mut self, id: u32) -> bool {
-        let Claim { zones, is_exclusive, activation, deactivations } = self.claims[&id].clone();
+        let Claim { zones, is_exclusive, activation, deactivations } =
+            self.turns[id as usize].claim.clone();
         let may_activate = activation.is_none_or(|it| it < self.activations_allowed);
         let uses = self.uses_of(zones);
         let may_start = may_activate
@@ -85,18 +95,16 @@ impl ZoneTurns {
         may_start
     }
 
-    /// Returns whether a request that waits may now be able to start.
-    pub fn release(&mut self, id: u32) -> bool {
-        let Claim { zones, .. } =
-            self.claims.remove(&id).expect("every request of a zoned drive has a claim");
-        self.uses_of(zones).iter_mut().fold(false, |frees, it| {
-            it.running -= 1;
-            frees || it.running == 0 && it.waiting > 0
-        })
-    }
-
-    /// The waiting requests that can start, in order.
-    pub fn start_waiting(&mut self) -> Vec<u32> {
+    /// A request has completed. Returns the waiting requests that can now start, in order.
+    pub fn release(&mut self, id: u32) -> Vec<u32> {
+        let frees_a_zone = self.uses_of(self.zones_of(id)).iter_mut().fold(false, |frees, zone| {
+            zone.running -= 1;
+            frees || zone.running == 0 && zone.waiting > 0
+        });
+        if !frees_a_zone {
+            return Vec::new();
+        }
+        reached("a request waits for its zone");
         let waiting = std::mem::take(&mut self.waiting);
         for id in &waiting {
             self.uses_of(self.zones_of(*id)).iter_mut().for_each(|it| it.waiting = 0);
@@ -105,28 +113,29 @@ impl ZoneTurns {
     }
 
     pub fn zones_of(&self, id: u32) -> Range<u32> {
-        self.claims[&id].zones.clone()
+        self.turns[id as usize].claim.zones.clone()
     }
 
-    pub fn note_written(&mut self, id: u32, units: u32) {
+    /// Takes a write that must wait until a time. Returns the time until which all writes must.
+    pub fn note_write(&mut self, id: u32, units: u32, held_until_ns: u64) -> u64 {
         let zone = self.zones_of(id).start;
         self.uses[zone as usize].written_units += u64::from(units);
+        self.held_until_ns = self.held_until_ns.max(held_until_ns);
+        self.held_until_ns
     }
 
-    pub fn is_written(&self, lpn: Lpn) -> bool {
-        let size = self.zones.layout.size;
-        lpn.0 & (size - 1) < self.uses[(lpn.0 >> size.trailing_zeros()) as usize].written_units
+    pub fn reset_ns(&self, id: u32) -> &Range<u64> {
+        &self.turns[id as usize].reset_ns
     }
 
-    /// Empties a reset's zones, and returns when the controller will have done so.
-    pub fn time_reset(&mut self, id: u32, now_ns: u64) -> u64 {
+    /// Empties the zones of a reset that starts now, and leaves the controller's pipeline at `exit_ns`.
+    pub fn time_reset(&mut self, id: u32, now_ns: u64, exit_ns: u64) {
         let ZoneLayout { capacity, reset_empty_ns, reset_full_ns, .. } = self.zones.layout;
-        let mut free_ns = self.reset_free_ns.max(now_ns);
+        let mut free_ns = self.reset_free_ns.max(exit_ns);
         for it in self.uses_of(self.zones_of(id)) {
             let written = std::mem::take(&mut it.written_units);
             free_ns += (reset_empty_ns * (capacity - written) + reset_full_ns * written) / capacity;
         }
-        self.reset_free_ns = free_ns;
-        free_ns
+        (self.reset_free_ns, self.turns[id as usize].reset_ns) = (free_ns, now_ns..free_ns);
     }
 }

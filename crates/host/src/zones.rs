@@ -39,7 +39,7 @@ pub struct ZoneStates {
 }
 
 /// What a request does to the zones.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Claim {
     pub zones: Range<u32>,
     /// A reset or a finish has its zones to itself.

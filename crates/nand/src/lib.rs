@@ -1,20 +1,14 @@
-//! NAND flash: its geometry, its timing, and the array that enforces its rules.
+//! NAND flash: its geometry, its commands, how long they take, and the health of its blocks.
 
 mod array;
 mod cell_times;
-mod cells;
-mod command;
-mod counters;
 mod keys;
 mod layout;
-mod one_shot;
-mod overlap;
+mod media;
 mod spec;
-mod state;
 
+pub use array::Array;
 pub use cell_times::CellTimes;
-pub use command::{Command, CommandKind, Operation, Span, Violation};
-pub use counters::{BusyTime, Counters, Mix};
 pub use layout::{Layout, Location, PageNumbers};
-pub use spec::{CommandSet, Geometry, Interleave, Suspend, Timing, Use};
-pub use state::Array;
+pub use media::Media;
+pub use spec::{CommandSet, Geometry, Interleave, Operation, Suspend, Timing, Use};

@@ -3,7 +3,6 @@
 use flashlane_base::Ppa;
 
 use crate::cell_times::CellTimes;
-use crate::command::Operation;
 
 /// The shape of the flash. Every count is at least one, and need not be a power of two.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -76,27 +75,16 @@ pub struct Timing {
     pub command_cycles: u32,
 }
 
-impl Timing {
-    /// The time for which one page, with its out-of-band bytes, holds a channel.
-    pub fn transfer_ns(&self, geometry: &Geometry) -> u64 {
-        self.partial_transfer_ns(geometry, geometry.sectors_per_page())
-    }
-
-    /// The same for some of a page's sectors, with their share of the out-of-band bytes.
-    pub fn partial_transfer_ns(&self, geometry: &Geometry, sectors: u32) -> u64 {
-        let bits = 8 * (u128::from(geometry.page_bytes) + u128::from(geometry.oob_bytes));
-        let bits_per_s = u128::from(self.bus_transfers_per_s) * u128::from(self.bus_width_bits);
-        nearest_ns(bits * u128::from(sectors), bits_per_s * u128::from(geometry.sectors_per_page()))
-    }
-
-    /// The time for which naming one page or block holds a channel.
-    pub fn command_ns(&self) -> u64 {
-        nearest_ns(self.command_cycles.into(), self.bus_transfers_per_s.into())
-    }
-}
-
-fn nearest_ns(amount: u128, amount_per_s: u128) -> u64 {
-    ((amount * 1_000_000_000 + amount_per_s / 2) / amount_per_s) as u64
+/// What a die's cells do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Operation {
+    #[default]
+    Read,
+    Program,
+    Erase,
+    Copyback,
+    /// The program of a whole wordline.
+    OneShot,
 }
 
 /// How the dies of one chip may overlap.

@@ -101,7 +101,6 @@ pub fn run(
     };
     let ended = supervise(py, progress, move |watch| {
         let tenants = match flashlane_sim::tenant_names(&device, &workload) {
-            Ok(_) if options.steady_state => Vec::new(),
             Ok(tenants) => tenants,
             Err(error) => return Ok(Err(error)),
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use arrow_array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use flashlane_base::{Diagnostic, Error, PlaneId};
 use flashlane_ftl::BlockUse;
+use flashlane_host::{Completion, Status};
 use flashlane_nand::Geometry;
 use flashlane_sim::{Observer, Progress, RunOptions};
 use flashlane_workload::{Op, Request};
@@ -15,7 +16,7 @@ use pyo3::prelude::*;
 
 use crate::arrow::ArrowTable;
 use crate::device::Device;
-use crate::errors::{exception, panic_error};
+use crate::errors::{diagnostics, exception, panic_error};
 use crate::run::Outcome;
 use crate::workload::Workload;
 
@@ -67,6 +68,8 @@ pub struct Simulation(Mutex<Option<flashlane_sim::Simulation>>);
 
 /// A request's arrival, op, offset, size and hint.
 type Row = [u64; 5];
+/// A completion's id, op, arrival, latency, status and offset.
+type CompletionRow = (u64, &'static str, u64, u64, &'static str, u64);
 
 impl Simulation {
     fn slot(&mut self) -> &mut Option<flashlane_sim::Simulation> {
@@ -135,7 +138,7 @@ impl Simulation {
             .map_err(|it| it.0)
     }
 
-    /// Python has checked the request.
+    /// The drive checks the request as it enters.
     fn submit(&mut self, row: Row) -> PyResult<u64> {
         let [arrival_ns, op, offset_bytes, size_bytes, hint] = row;
         let (op, hint) = (Op::ALL[op as usize], hint as u8);
@@ -150,12 +153,12 @@ impl Simulation {
             .try_fold(None, |_, it| it.map(Some))
     }
 
-    /// Advances, or with `None` drains. Returns each completion's id, op, arrival and latency.
+    /// Advances, or with `None` drains. Returns the completions, and why any were rejected.
     fn step(
         &mut self,
         py: Python<'_>,
         until_ns: Option<u64>,
-    ) -> PyResult<Vec<(u64, &'static str, u64, u64)>> {
+    ) -> PyResult<(Vec<CompletionRow>, Vec<Py<PyAny>>)> {
         let stepped = self.attend(py, |drive, signals| {
             match until_ns {
                 Some(until_ns) => drive.advance(until_ns, signals)?,
@@ -167,7 +170,20 @@ impl Simulation {
             self.slot().take_if(|_| !is_whole);
             error
         })?;
-        Ok(done.iter().map(|it| (it.number, it.op.name(), it.arrival_ns, it.latency_ns)).collect())
+        let mut rejections = Vec::new();
+        let row =
+            |Completion { number, op, status, arrival_ns, latency_ns, offset_bytes, .. }| {
+                let status = match status {
+                    Status::Success => "success",
+                    Status::Rejected(why) => {
+                        let code = why.code;
+                        rejections.push(*why);
+                        code
+                    }
+                };
+                (number, op.name(), arrival_ns, latency_ns, status, offset_bytes)
+            };
+        Ok((done.into_iter().map(row).collect(), diagnostics(py, &rejections)?))
     }
 
     fn outcome(&mut self, py: Python<'_>) -> PyResult<Outcome> {

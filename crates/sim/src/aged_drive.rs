@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use flashlane_base::Error;
 use flashlane_device::{AgeingMethod, Device, InitialState, keys};
 use flashlane_ftl::Ftl;
-use flashlane_nand::Array;
 
 use crate::metrics::Ageing;
 
@@ -30,7 +29,6 @@ pub fn ageing_key(device: &Device) -> Option<String> {
 #[derive(Clone)]
 pub(crate) struct AgedState {
     pub ftl: Box<dyn Ftl>,
-    pub array: Array,
     pub ageing: Option<Ageing>,
 }
 

@@ -1,65 +1,142 @@
-//! The parts of a drive, built from its description.
+//! A drive, built from its description and brought to its initial state.
 
 use flashlane_base::Error;
-use flashlane_check::{Auditor, ShadowMap};
+use flashlane_check::{AddressRules, Auditor, ShadowMap};
 use flashlane_device::Device;
-use flashlane_flash::{Executor, ExecutorSetup, Probes};
-use flashlane_host::{Buffer, BufferFlush, Host, WriteAck};
+use flashlane_flash::{Flash, FlashSetup, Probes};
+use flashlane_ftl::{Ftl, Setup};
+use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, WriteAck};
 use flashlane_nand::Array;
 use flashlane_policy::allocation::{Confinement, Strategy};
+use flashlane_workload::Workload;
 
+use crate::aged_drive::{AgedState, ageing_key};
+use crate::initial::{first_draw, new_array, prepare};
+use crate::memory::{most_requests, refuse_if_too_large};
+use crate::metrics::Ageing;
+use crate::observer::Observer;
 use crate::options::RunOptions;
+use crate::partitioning::{confinement_of, unbuffered_pages};
+use crate::plugins::{allocator_for, blamed};
 use crate::probes::{Breakdown, RequestLog, Timeline};
 
-pub fn assemble_parts(
+/// All that a drive is built from, but for its FTL.
+pub struct Parts<'a> {
+    pub device: &'a Device,
+    pub options: &'a RunOptions,
+    pub array: Array,
+    pub confinement: Confinement,
+    /// The most that the run serves, which sizes the tables.
+    pub requests: u64,
+}
+
+/// A drive in its initial state, and what it took to age it.
+pub fn prepared_drive(
     device: &Device,
     options: &RunOptions,
-    array: Array,
-    confinement: &Confinement,
-) -> Result<(Host, Option<Buffer>, Executor), Error> {
-    let Device { geometry, timing, commands, .. } = *device;
-    let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
-    let mut probes = Probes::default();
-    if options.check {
-        probes.attach(ShadowMap::new(geometry, device.addresses().user_pages(), units_per_page)?);
-        probes.attach(Auditor::new(geometry, timing, commands));
-    }
-    if options.log_requests {
-        probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));
-    }
-    if let Some(window_ns) = options.timeline_ns.clone() {
-        probes.attach(Timeline::new(window_ns, geometry.planes_per_die));
-    }
-    let buffer = match (device.buffer_pages(), device.buffer_flush()) {
-        (0, _) => None,
-        (slots, BufferFlush::Eager) => Some(Buffer::eager(slots)),
-        (slots, BufferFlush::WhenFull) => {
-            Some(Buffer::write_back(slots, device.buffer_policy(), geometry.pages_per_block))
+    workload: Option<&Workload>,
+    observer: &mut dyn Observer,
+) -> Result<(Drive, Option<Ageing>), Error> {
+    let (seed, requests) = (options.seed, most_requests(device, workload, options));
+    refuse_if_too_large(device, requests, options)?;
+    let tenants = workload.map(|workload| workload.tenants(first_draw(device, seed)));
+    let tenants = tenants.transpose()?.unwrap_or_default();
+    let parts = Parts {
+        device,
+        options,
+        array: new_array(device, seed),
+        confinement: confinement_of(&tenants, device)?,
+        requests,
+    };
+    let mut from_scratch = || {
+        let setup = Setup {
+            spec: &device.spec(),
+            array: &parts.array,
+            confinement: &parts.confinement,
+            seed,
+            requests,
+        };
+        let mut drive = parts.assemble((device.ftl_kind.build)(&setup)?)?;
+        let ageing = prepare(&mut drive, device, workload, options, observer)
+            .map_err(|error| blamed(error, device))?;
+        Ok((drive, ageing))
+    };
+    // The checkers have to see the ageing for themselves.
+    let shared = options.aged_drive.as_ref().filter(|_| !options.check);
+    let (mut drive, ageing) = match shared.and_then(|shared| Some((shared, ageing_key(device)?))) {
+        None => from_scratch()?,
+        Some((shared, key)) => {
+            let age = || {
+                from_scratch().map(|(drive, ageing)| AgedState { ftl: drive.into_ftl(), ageing })
+            };
+            let aged = shared.copy_or_age(format!("{key}{seed} {:?}", parts.confinement), age)?;
+            (parts.assemble(aged.ftl)?, aged.ageing)
         }
     };
-    let all_static = Strategy::all_static();
-    let unconfined = Confinement::default();
-    let setup = ExecutorSetup {
-        scheduler: &device.scheduler,
-        strategy: if device.ftl_kind.binds_late {
-            &device.allocation.levels()
-        } else {
-            &all_static
-        },
-        priority: &device.allocation.priority,
-        confinement: if device.ftl_kind.binds_late { confinement } else { &unconfined },
-        user_pages: device.user_pages(),
-        queue_depth: device.host.queue_depth,
-        announces_transfers: device.host.write_ack == WriteAck::Transfer && buffer.is_none(),
-        has_one_shots: units_per_page.is_some(),
-    };
-    let flash = Executor::new(array, &setup, probes)?;
-    let host = Host::new(
-        &device.host,
-        &device.controller,
-        device.addresses(),
-        device.highest_hint(),
-        device.zones(),
-    );
-    Ok((host, buffer, flash))
+    if let Some(buffer) = &mut drive.cache.buffer {
+        buffer.bypassed = unbuffered_pages(&tenants, device);
+    }
+    Ok((drive, ageing))
+}
+
+impl Parts<'_> {
+    pub fn assemble(&self, ftl: Box<dyn Ftl>) -> Result<Drive, Error> {
+        let (device, is_dynamic) = (self.device, self.device.ftl_kind.binds_late);
+        let buffer = match (device.buffer_pages(), device.buffer_flush()) {
+            (0, _) => None,
+            (slots, BufferFlush::Eager) => Some(Buffer::eager(slots)),
+            (slots, BufferFlush::WhenFull) => Some(Buffer::write_back(
+                slots,
+                device.buffer_policy(),
+                device.geometry.pages_per_block,
+            )),
+        };
+        let announces_transfers = device.host.write_ack == WriteAck::Transfer && buffer.is_none();
+        let setup = FlashSetup {
+            timing: device.timing,
+            commands: device.commands,
+            scheduler: &device.scheduler,
+            strategy: &if is_dynamic { device.allocation.levels() } else { Strategy::all_static() },
+            priority: &device.allocation.priority,
+            confinement: if is_dynamic { &self.confinement } else { &Confinement::default() },
+            user_pages: device.user_pages(),
+            allocator: allocator_for(device, &self.confinement, self.options.seed, self.requests)?,
+            announces_transfers,
+            has_one_shots: device.ftl_kind.striped.is_some(),
+            can_wear_out: device.wear.erase_limit.is_some(),
+        };
+        let flash = Flash::new(self.array.clone(), setup, self.probes()?)?;
+        let interface = HostInterface::new(
+            &device.host,
+            &device.controller,
+            device.addresses(),
+            device.highest_hint(),
+            device.zones(),
+        );
+        let cache = Cache::new(device.addresses(), buffer, announces_transfers);
+        Ok(Drive::new(&device.host, interface, cache, ftl, flash))
+    }
+
+    fn probes(&self) -> Result<Probes, Error> {
+        let (device, options, mut probes) = (self.device, self.options, Probes::default());
+        let Device { geometry, timing, commands, .. } = *device;
+        if options.check {
+            // First, so that the others see only addresses that exist.
+            probes.attach(AddressRules::new(&self.array, commands, device.wear.erase_limit));
+            let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
+            probes.attach(ShadowMap::new(
+                geometry,
+                device.addresses().user_pages(),
+                units_per_page,
+            )?);
+            probes.attach(Auditor::new(geometry, timing, commands));
+        }
+        if options.log_requests {
+            probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));
+        }
+        if let Some(window_ns) = options.timeline_ns.clone() {
+            probes.attach(Timeline::new(window_ns, geometry.planes_per_die));
+        }
+        Ok(probes)
+    }
 }

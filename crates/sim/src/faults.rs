@@ -5,10 +5,11 @@ use std::ops::Range;
 use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_check::Auditor;
 use flashlane_device::Device;
-use flashlane_flash::{Cause, Data, FlashPort, PageRead, PageWrite, Ticket, Work};
+use flashlane_flash::{Cause, DynamicAllocation, Flash, HostRead, HostWrite, Tag, Transaction};
 use flashlane_ftl::{Ftl, FtlCounters, MapSize};
 use flashlane_workload::{Op, Request, Workload};
 
+use crate::assembly::Parts;
 use crate::initial::new_array;
 use crate::options::RunOptions;
 use crate::run::replay_on;
@@ -33,34 +34,38 @@ struct Faulty {
     counters: FtlCounters,
 }
 
+impl DynamicAllocation for Faulty {}
+
 impl Ftl for Faulty {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
         match self.newest {
             _ if self.planted == Planted::LosesReads => {}
-            Some(at) => port.submit(Work::host_read(at, read)),
-            None => port.answer_unwritten(read.ticket),
+            Some(at) => flash.submit(Transaction::host_read(at, read)),
+            None => flash.complete_unwritten(read.tag),
         }
     }
 
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
         let at = Ppa { page: self.next_page, ..Ppa::default() };
         self.next_page += u32::from(self.planted != Planted::ProgramsInPlace);
         if self.newest.is_none() || self.planted != Planted::KeepsOldAddress {
             self.newest = Some(at);
         }
-        port.submit(Work::program(at, writes[0].data, Cause::Host).answering(writes[0].ticket));
+        flash.submit(
+            Transaction::program(at, writes[0].data, Cause::Host).completing(writes[0].tag),
+        );
         if self.planted == Planted::ErasesLiveData {
-            port.submit(Work::erase(Pba::default(), Cause::Gc));
+            flash.submit(Transaction::erase(Pba::default(), Cause::Gc));
         }
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut Flash) {
         assert!(ranges.is_empty(), "these tests trim one page at a time");
     }
 
-    fn trim(&mut self, _: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+    fn trim(&mut self, _: Lpn, tag: Tag, flash: &mut Flash) {
         self.newest.take_if(|_| self.planted != Planted::IgnoresTrims);
-        port.answer(ticket, Data::NONE);
+        flash.complete(tag);
     }
 
     fn audit(&self) -> Result<(), Fault> {
@@ -92,19 +97,26 @@ fn complaint(planted: Planted, check: bool) -> String {
     let ftl: Box<dyn Ftl> =
         Box::new(Faulty { planted, next_page: 0, newest: None, counters: FtlCounters::default() });
     let (options, array) = (RunOptions { check, ..RunOptions::default() }, new_array(&device, 1));
-    let simulation =
-        Simulation::assemble(&device, &options, ftl, array, &Default::default()).unwrap();
+    let parts = Parts {
+        device: &device,
+        options: &options,
+        array,
+        confinement: Default::default(),
+        requests: 5,
+    };
+    let simulation = Simulation::of_drive(parts.assemble(ftl).unwrap(), &device, &options);
     let result = replay_on(simulation, &workload, &options, &mut ());
     result.err().map(|error| error.to_string()).unwrap_or_default()
 }
 
 #[test]
-fn the_shadow_map_catches_wrong_data_that_an_unchecked_run_misses() {
+fn the_checkers_catch_what_an_unchecked_run_misses() {
     assert_eq!(complaint(Planted::Nothing, true), "");
     for (planted, expected) in [
-        (Planted::KeepsOldAddress, "got page write 1, not page write 2"),
-        (Planted::ErasesLiveData, "got nothing, not page write 2"),
-        (Planted::IgnoresTrims, "got page write 2, not nothing"),
+        (Planted::KeepsOldAddress, "got page 0 of request 1, not page 0 of request 2"),
+        (Planted::ErasesLiveData, "got nothing, not page 0 of request 2"),
+        (Planted::IgnoresTrims, "got page 0 of request 2, not nothing"),
+        (Planted::ProgramsInPlace, "again without an erase"),
     ] {
         assert!(complaint(planted, true).contains(expected), "{expected}");
         assert_eq!(complaint(planted, false), "");
@@ -112,8 +124,7 @@ fn the_shadow_map_catches_wrong_data_that_an_unchecked_run_misses() {
 }
 
 #[test]
-fn a_broken_rule_or_an_unserved_request_fails_even_an_unchecked_run() {
-    assert!(complaint(Planted::ProgramsInPlace, false).contains("the flash refused a command"));
+fn an_unserved_request_fails_even_an_unchecked_run() {
     assert!(complaint(Planted::LosesReads, false).contains("2 requests unserved"));
 }
 

@@ -8,16 +8,16 @@ use flashlane_base::random::{Purpose, Rng, stream};
 use flashlane_base::store::{Bits, Density, Stretches};
 use flashlane_base::{Diagnostic, Error, Lpn, Pba, Permutation};
 use flashlane_device::{AgeingMethod, Device, InitialState};
-use flashlane_flash::{Executor, FlashPort, PageWrite, Untimed};
+use flashlane_flash::{Flash, HostWrite};
 use flashlane_ftl::Ftl;
-use flashlane_host::{AddressSpace, PageRun};
+use flashlane_host::{AddressSpace, Drive, PageRun};
 use flashlane_nand::Array;
 use flashlane_workload::{Draw, Op, Replay, Workload};
 use rand::Rng as _;
 use rand::seq::index::sample;
 
 use crate::first_reads::FirstReads;
-use crate::initial_zones::zones_for_host;
+use crate::initial_zones::{full_zones, preload_zones, zones_for_host};
 use crate::metrics::Ageing;
 use crate::observer::{Observer, Phase, report};
 use crate::options::RunOptions;
@@ -31,7 +31,7 @@ const MAX_AGEING_HALF_DRIVES: u64 = 60;
 /// a drive has spare enough does not depend on the seed.
 pub fn new_array(device: &Device, seed: u64) -> Array {
     let geometry = device.geometry;
-    let mut array = Array::new(geometry, device.timing, device.commands, device.wear.erase_limit);
+    let mut array = Array::new(geometry);
     let mut rng = stream(seed, Purpose::BadBlocks);
     let planes = geometry.planes() as usize;
     let (each, extra) =
@@ -60,15 +60,16 @@ pub fn first_draw(device: &Device, seed: u64) -> Draw {
 }
 
 pub fn prepare(
-    ftl: &mut dyn Ftl,
-    flash: &mut Executor,
+    drive: &mut Drive,
     device: &Device,
     workload: Option<&Workload>,
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Option<Ageing>, Error> {
     let seed = options.seed;
-    let flash = flash.untimed(&device.allocation.priority);
+    drive.ftl_and_flash().1.enter_functional_mode(None);
+    preload_zones(&full_zones(device, workload, first_draw(device, seed))?, device, drive);
+    let (ftl, flash) = drive.ftl_and_flash();
     let mut preparation = Preparation {
         ftl,
         flash,
@@ -108,38 +109,41 @@ pub fn prepare(
         (InitialState::Aged, _) => preparation.fill()?,
         (InitialState::Full, _) => {
             preparation.fill()?;
-            preparation.ftl.end_fill(&mut preparation.flash);
+            preparation.ftl.end_fill(preparation.flash);
         }
     }
-    preparation.ftl.end_preload(&mut preparation.flash)?;
+    preparation.ftl.end_preload(preparation.flash)?;
     let mut ageing = if is_aged && drawn.is_none() { Some(preparation.age(rng)?) } else { drawn };
     if let Some(Ageing { write_amplification, .. }) = &mut ageing {
-        let settled =
-            preparation.ftl.end_ageing(device.filled_pages(), rng, &mut preparation.flash)?;
+        let settled = preparation.ftl.end_ageing(device.filled_pages(), rng, preparation.flash)?;
         *write_amplification = settled.unwrap_or(*write_amplification);
     }
-    preparation.ftl.end_initial_state(&mut preparation.flash)?;
+    preparation.ftl.end_initial_state(preparation.flash)?;
     std::mem::take(preparation.ftl.counters());
     preparation.ftl.take_statistics();
+    preparation.flash.leave_functional_mode();
+    preparation.flash.probes().verdict()?;
     Ok(ageing)
 }
 
 struct Preparation<'a> {
     ftl: &'a mut dyn Ftl,
-    flash: Untimed<'a>,
+    flash: &'a mut Flash,
     observer: &'a mut dyn Observer,
     user_pages: u64,
     filled_pages: u64,
     units_per_page: u64,
-    writes: Vec<PageWrite>,
+    writes: Vec<HostWrite>,
 }
 
 impl Preparation<'_> {
     fn preload(&mut self, lpns: &[Lpn], done: u64, total: u64) -> Result<(), Error> {
         self.writes.clear();
-        self.writes.extend(lpns.iter().copied().map(PageWrite::initial));
-        self.ftl.preload(&self.writes, &mut self.flash)?;
-        self.flash.probes().tell(|probe| probe.preloaded(lpns));
+        self.writes.extend(lpns.iter().copied().map(HostWrite::initial));
+        self.ftl.preload(&self.writes, self.flash)?;
+        self.flash
+            .probes()
+            .tell(|probe| lpns.iter().for_each(|&lpn| probe.preloaded(lpn..lpn + 1)));
         report(self.observer, Phase::Preparing, done, Some(total))
     }
 
@@ -169,8 +173,8 @@ impl Preparation<'_> {
     }
 
     fn fill(&mut self) -> Result<(), Error> {
-        let taken = self.ftl.preload_in_bulk(self.filled_pages, &mut self.flash)?;
-        self.tell_preloaded(taken)?;
+        let taken = self.ftl.preload_in_bulk(self.filled_pages, self.flash)?;
+        self.flash.probes().tell(|probe| probe.preloaded(Lpn(0)..Lpn(taken)));
         for first in (taken..self.filled_pages).step_by(BATCH_PAGES as usize) {
             let end = self.filled_pages.min(first + BATCH_PAGES);
             self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, self.filled_pages)?;
@@ -190,24 +194,12 @@ impl Preparation<'_> {
     }
 
     fn draw_aged(&mut self, rng: &mut Rng) -> Result<Option<Ageing>, Error> {
-        let Some(write_amplification) =
-            self.ftl.draw_aged(self.filled_pages, rng, &mut self.flash)?
+        let Some(write_amplification) = self.ftl.draw_aged(self.filled_pages, rng, self.flash)?
         else {
             return Ok(None);
         };
-        self.tell_preloaded(self.filled_pages)?;
+        self.flash.probes().tell(|probe| probe.preloaded(Lpn(0)..Lpn(self.filled_pages)));
         Ok(Some(Ageing { drive_writes: 0.0, moved_pages: 0, write_amplification }))
-    }
-
-    /// Tells a probe that follows the data of the first pages, which the FTL has taken in bulk.
-    fn tell_preloaded(&mut self, pages: u64) -> Result<(), Error> {
-        let pages = if self.flash.probes().follow_data() { pages } else { 0 };
-        for first in (0..pages).step_by(BATCH_PAGES as usize) {
-            let lpns: Vec<_> = (first..pages.min(first + BATCH_PAGES)).map(Lpn).collect();
-            self.flash.probes().tell(|probe| probe.preloaded(&lpns));
-            report(self.observer, Phase::Preparing, first, Some(pages))?;
-        }
-        Ok(())
     }
 
     /// Random overwrites, until write amplification over half a drive-write changes by under 1%.
@@ -225,8 +217,8 @@ impl Preparation<'_> {
                     Err(_) => rng.random_range(0..=last_lpn),
                 };
                 self.writes.clear();
-                self.writes.extend((0..pages).map(|_| PageWrite::initial(Lpn(draw()))));
-                self.ftl.write_untimed(&self.writes, &mut self.flash)?;
+                self.writes.extend((0..pages).map(|_| HostWrite::initial(Lpn(draw()))));
+                self.ftl.write_functional(&self.writes, self.flash)?;
                 written += pages;
                 report(self.observer, Phase::Ageing, written, None)?;
             }

@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::{Error, Lpn};
 use flashlane_device::{Device, InitialState};
-use flashlane_flash::{Executor, FlashPort};
-use flashlane_ftl::Ftl;
-use flashlane_host::Host;
+use flashlane_host::Drive;
 use flashlane_workload::{Draw, Op, Request, Workload, Zones};
 
 /// A generated job that goes on for longer is taken to do the same all over its range.
@@ -96,22 +94,13 @@ impl Survey {
     }
 }
 
-pub fn preload_zones(
-    zones: &[u32],
-    device: &Device,
-    host: &mut Host,
-    ftl: &mut dyn Ftl,
-    flash: &mut Executor,
-) {
-    let (Some(layout), Some(commands)) = (device.zones(), ftl.zones()) else { return };
-    let flash = &mut flash.untimed(&device.allocation.priority);
+pub fn preload_zones(zones: &[u32], device: &Device, drive: &mut Drive) {
+    let Some(layout) = device.zones() else { return };
     for &zone in zones {
-        host.preload_zone(zone);
-        commands.preload_zone(zone, flash);
-        if flash.probes().follow_data() {
-            let first = u64::from(zone) * layout.size;
-            let lpns: Vec<_> = (first..first + layout.capacity).map(Lpn).collect();
-            flash.probes().tell(|probe| probe.preloaded(&lpns));
-        }
+        drive.interface.preload_zone(zone);
+        let (ftl, flash) = drive.ftl_and_flash();
+        ftl.zones().into_iter().for_each(|commands| commands.preload_zone(zone, flash));
+        let first = u64::from(zone) * layout.size;
+        flash.probes().tell(|probe| probe.preloaded(Lpn(first)..Lpn(first + layout.capacity)));
     }
 }

@@ -1,15 +1,16 @@
 //! A whole simulated drive, and the ways to run one.
 //!
-//! A [`Simulation`] joins the host interface, an FTL and the executor in one event loop, and is
+//! A [`Simulation`] builds a drive, and runs a host against it in one driver loop. It is
 //! stepped from outside. [`run`] is one of its callers: it replays a workload and sums up.
 
 mod aged_drive;
 mod assembly;
 mod caveats;
-mod drive;
+mod driver;
 #[cfg(test)]
 mod faults;
 mod first_reads;
+mod functional_rounds;
 mod initial;
 mod initial_zones;
 mod memory;
@@ -18,6 +19,7 @@ pub mod metrics;
 mod observer;
 mod options;
 mod outcome;
+mod partitioning;
 mod periods;
 mod plugins;
 mod probes;
@@ -25,11 +27,10 @@ mod queues;
 mod replay;
 mod run;
 mod simulation;
+mod single_queue;
 mod steady;
 mod sustained;
 mod tenants;
-mod terms;
-mod untimed_rounds;
 
 pub use aged_drive::{AgedDrive, ageing_key};
 pub use initial::first_draw;

@@ -8,7 +8,7 @@ use flashlane_workload::Workload;
 use crate::initial::first_draw;
 use crate::memory_limits::available_bytes;
 use crate::options::RunOptions;
-use crate::terms::confinement_of;
+use crate::partitioning::confinement_of;
 
 const CHECK_ENTRY_BYTES: u64 = 8;
 /// The state, queues and counters that the engine keeps for each of these.

@@ -62,7 +62,7 @@ impl Observer for ProgressOnly<'_> {
 }
 
 /// Passes on what a simulation reports, as progress through the workload.
-pub(crate) struct Relay<'a> {
+pub(crate) struct ProgressAdapter<'a> {
     pub observer: &'a mut dyn Observer,
     /// `None` if a time will end the run.
     pub requests: Option<u64>,
@@ -70,7 +70,7 @@ pub(crate) struct Relay<'a> {
     pub progress: Option<Progress>,
 }
 
-impl Observer for Relay<'_> {
+impl Observer for ProgressAdapter<'_> {
     fn progress(&mut self, admitted: &Progress) -> bool {
         self.observer
             .progress(&self.progress.unwrap_or(Progress { total: self.requests, ..*admitted }))
@@ -81,10 +81,10 @@ impl Observer for Relay<'_> {
     }
 }
 
-/// Adds what is done to the progress that a relay has been set to report.
-pub(crate) struct Onward<'r, 'a>(pub &'r mut Relay<'a>);
+/// Adds what is done to the progress that a adapter has been set to report.
+pub(crate) struct AddedProgress<'r, 'a>(pub &'r mut ProgressAdapter<'a>);
 
-impl Observer for Onward<'_, '_> {
+impl Observer for AddedProgress<'_, '_> {
     fn progress(&mut self, more: &Progress) -> bool {
         let sum = self.0.progress.map(|it| Progress { done: it.done + more.done, ..it });
         self.0.observer.progress(&sum.unwrap_or(*more))

@@ -35,7 +35,7 @@ pub struct RunOptions {
     pub aged_drive: Option<Arc<AgedDrive>>,
     /// Hands every request to the observer.
     pub log_requests: bool,
-    /// Takes stock of the blocks now and then.
+    /// Samples the blocks now and then.
     pub look_inside: bool,
     /// Records the commands of this stretch of simulated time.
     pub timeline_ns: Option<Range<u64>>,

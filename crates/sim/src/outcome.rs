@@ -4,7 +4,9 @@ use flashlane_base::{Diagnostic, Error};
 use flashlane_workload::Op;
 
 use crate::caveats::{notes, warnings};
-use crate::metrics::{Arrivals, Detail, Figures, Inside, Lifetime, Period, SteadyState, Summary};
+use crate::metrics::{
+    Arrivals, BlockStatistics, Detail, Figures, Lifetime, Period, SteadyState, Summary,
+};
 use crate::observer::Observer;
 use crate::probes::Timeline;
 use crate::simulation::Simulation;
@@ -14,7 +16,7 @@ pub struct Outcome {
     pub summary: Summary,
     pub detail: Detail,
     pub timeline: Option<Timeline>,
-    pub inside: Option<Inside>,
+    pub inside: Option<BlockStatistics>,
     /// About this run; the device and the workload have their own.
     pub warnings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
@@ -24,7 +26,7 @@ impl Outcome {
     /// What a simulation has come to since it began. It can go on afterwards.
     pub fn so_far(simulation: &mut Simulation) -> Outcome {
         let period = simulation.period();
-        let arrivals = Arrivals::until(simulation.last_arrival(), simulation.host().admitted());
+        let arrivals = Arrivals::until(simulation.queue.last_arrival, simulation.host().admitted());
         let written_bytes = period.host.of(Op::Write).bytes;
         Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
     }
@@ -55,8 +57,9 @@ impl Outcome {
         host_bytes_written: u64,
     ) -> Outcome {
         let policy = simulation.policy_statistics();
-        let inside = simulation.take_inside();
-        let (timeline, device) = (simulation.take_timeline(), simulation.device());
+        let inside = simulation.take_block_statistics();
+        let (timeline, device) =
+            (simulation.probes().find::<Timeline>().cloned(), simulation.device());
         let lifetime = device.wear.erase_limit.map(|limit| Lifetime {
             worn_out: simulation.is_worn_out(),
             host_bytes_written,
@@ -68,7 +71,7 @@ impl Outcome {
             device: device.resolved().to_json(),
             figures: Figures::new(period, device),
             arrivals,
-            ageing: simulation.ageing().cloned(),
+            ageing: simulation.ageing.clone(),
             lifetime,
             steady_state,
             tenants: None,

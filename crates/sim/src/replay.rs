@@ -1,14 +1,18 @@
 //! Feeds a workload to a simulation, in time or as fast as slots come free.
 
 use flashlane_base::{Error, NEVER, ratio};
+use flashlane_host::{Device as _, FunctionalDrive};
 use flashlane_workload::{Draw, Op, Workload};
 
+use crate::functional_rounds::{FunctionalRounds, Stretch};
 use crate::initial::first_draw;
 use crate::metrics::{Arrivals, Offer, Period};
-use crate::observer::{Observer, Onward, Progress, Relay};
+use crate::observer::{AddedProgress, Observer, Progress, ProgressAdapter};
 use crate::options::{Mode, RunOptions};
+use crate::plugins::blamed;
 use crate::simulation::Simulation;
-use crate::untimed_rounds::{Stretch, UntimedRounds};
+use crate::single_queue::Until;
+use crate::tenants::TenantRounds;
 
 /// Sums since the first request.
 #[derive(Debug, Clone, Copy, Default)]
@@ -46,13 +50,15 @@ pub(crate) struct Replayer<'a> {
     pub simulation: Simulation,
     pub workload: &'a Workload,
     pub mode: Mode,
+    /// If the workload has tenants, whose jobs then make a round.
+    pub tenants: Option<TenantRounds<'a>>,
     draw: Draw,
     end_ns: u64,
     /// Whether requests were left when the run's time was up.
     is_cut_short: bool,
     /// A round ends at the first sample by which so many pages have been written.
     pub cap_pages: u64,
-    relay: Relay<'a>,
+    adapter: ProgressAdapter<'a>,
     earlier_periods: Totals,
 }
 
@@ -68,10 +74,11 @@ impl<'a> Replayer<'a> {
             simulation,
             workload,
             mode: options.mode,
+            tenants: workload.has_tenants().then(|| TenantRounds::new(options)),
             end_ns: options.duration_ns.unwrap_or(NEVER),
             is_cut_short: false,
             cap_pages: u64::MAX,
-            relay: Relay {
+            adapter: ProgressAdapter {
                 observer,
                 requests: options.duration_ns.is_none().then(|| workload.request_count()),
                 progress: None,
@@ -81,7 +88,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn set_progress(&mut self, progress: Progress) {
-        self.relay.progress = Some(progress);
+        self.adapter.progress = Some(progress);
     }
 
     /// Admits one round of the workload, whose first request arrives at `start_ns`, and calls `sample`
@@ -93,6 +100,16 @@ impl<'a> Replayer<'a> {
         stride: u64,
         sample: &mut dyn FnMut(&mut Self),
     ) -> Result<(), Error> {
+        if let Some(tenants) = &mut self.tenants {
+            tenants.play(
+                &mut self.simulation,
+                self.workload,
+                Draw { round, ..self.draw },
+                &mut self.adapter,
+            )?;
+            sample(self);
+            return Ok(());
+        }
         let start_ns = (self.mode == Mode::Timed).then_some(start_ns);
         let mut replay = self.workload.replay(Draw { round, ..self.draw });
         let mut until_sample = stride;
@@ -103,7 +120,13 @@ impl<'a> Replayer<'a> {
                 until_sample -= part.len() as u64;
                 // Nothing enters in the instant at which the run ends.
                 let last_ns = self.end_ns - u64::from(self.end_ns != NEVER);
-                self.simulation.feed(&mut part, start_ns, last_ns, &mut self.relay)?;
+                self.simulation.feed(
+                    &mut part,
+                    start_ns,
+                    Until::Entered,
+                    last_ns,
+                    &mut self.adapter,
+                )?;
                 if !part.is_empty() {
                     self.is_cut_short = true;
                     return Ok(());
@@ -116,6 +139,7 @@ impl<'a> Replayer<'a> {
                     }
                 }
             }
+            self.simulation.report(false, &mut self.adapter)?;
         }
         Ok(())
     }
@@ -124,21 +148,22 @@ impl<'a> Replayer<'a> {
         self.totals().written_pages >= self.cap_pages
     }
 
-    pub fn untimed_rounds(&mut self) -> UntimedRounds<'a> {
+    pub fn functional_rounds(&mut self) -> FunctionalRounds<'a> {
         let plays_reads = self.simulation.ftl().reads_cause_writes();
         let addresses = self.simulation.device().addresses();
-        UntimedRounds::new(self.workload, self.draw, addresses, plays_reads)
+        FunctionalRounds::new(self.workload, self.draw, addresses, plays_reads)
     }
 
     /// Plays rounds without a clock, after a drain, and returns how many. They are in no period, and
     /// add no request to the totals.
     pub fn skip(
         &mut self,
-        rounds: &mut UntimedRounds<'_>,
+        rounds: &mut FunctionalRounds<'_>,
         stretch: &Stretch,
     ) -> Result<u64, Error> {
-        let onward = &mut Onward(&mut self.relay);
-        let played = self.simulation.play_untimed(rounds, stretch, onward)?;
+        let drive = FunctionalDrive::new(&mut self.simulation.drive, stretch.first_round);
+        let played = rounds.play(drive, stretch, &mut AddedProgress(&mut self.adapter));
+        let played = played.map_err(|error| blamed(error, self.simulation.device()))?;
         let units_per_page = u64::from(self.simulation.device().units_per_page());
         self.earlier_periods.written_pages += played.written_pages;
         self.earlier_periods.written_bytes += played.written_bytes;
@@ -147,15 +172,21 @@ impl<'a> Replayer<'a> {
         Ok(played.rounds)
     }
 
-    /// Of all requests so far.
+    /// Of all requests so far, or with tenants of the last round.
     pub fn arrivals(&self) -> Arrivals {
-        Arrivals::until(self.simulation.last_arrival(), self.simulation.host().admitted())
+        match &self.tenants {
+            Some(tenants) => tenants.arrivals(),
+            None => Arrivals::until(
+                self.simulation.queue.last_arrival,
+                self.simulation.host().admitted(),
+            ),
+        }
     }
 
     /// Of a run of one round, with the requests that still waited for a slot when its time was up.
     pub fn offered_iops(&self) -> Result<Option<f64>, Error> {
         let requests = self.simulation.host().admitted();
-        let taken = Offer { requests, last_ns: self.simulation.last_arrival().time_ns };
+        let taken = Offer { requests, last_ns: self.simulation.queue.last_arrival.time_ns };
         if !self.is_cut_short || self.simulation.is_worn_out() {
             return Ok(taken.iops());
         }
@@ -166,19 +197,19 @@ impl<'a> Replayer<'a> {
     /// Serves the requests that have entered, which ends the period; then lets GC finish.
     pub fn drain(&mut self) -> Result<Period, Error> {
         if self.end_ns != NEVER {
-            self.simulation.serve(self.end_ns, &mut self.relay)?;
-            let goes_on = self.is_cut_short || self.simulation.host().outstanding() > 0;
+            self.simulation.serve(self.end_ns, &mut self.adapter)?;
+            let goes_on = self.is_cut_short || self.simulation.drive.outstanding() > 0;
             if goes_on && !self.simulation.is_worn_out() {
-                self.simulation.advance(self.end_ns, &mut self.relay)?;
+                self.simulation.advance(self.end_ns, &mut self.adapter)?;
                 self.earlier_periods = self.totals();
-                return self.simulation.cut_short(&mut self.relay);
+                return self.simulation.cut_short(&mut self.adapter);
             }
         }
         if self.mode == Mode::Saturated {
             self.simulation
-                .flush_backlog(self.simulation.device().host.slots(), &mut self.relay)?;
+                .flush_backlog(self.simulation.device().host.slots(), &mut self.adapter)?;
         }
-        self.simulation.drain(&mut self.relay)?;
+        self.simulation.drain(&mut self.adapter)?;
         let period = self.end_period()?;
         Ok(Period {
             sustained_ns: (self.mode == Mode::Saturated).then_some(period.duration_ns),
@@ -189,17 +220,19 @@ impl<'a> Replayer<'a> {
     /// Ends the period, even with requests in flight.
     pub fn end_period(&mut self) -> Result<Period, Error> {
         self.earlier_periods = self.totals();
-        Ok(self.simulation.take_period()?)
+        let tenants = self.tenants.as_mut().map(TenantRounds::take_counters).unwrap_or_default();
+        Ok(Period { tenants, ..self.simulation.take_period()? })
     }
 
     /// Hands the observer what it has not yet heard.
     pub fn finish(mut self) -> Result<Simulation, Error> {
-        self.simulation.report(true, &mut self.relay)?;
+        self.simulation.report(true, &mut self.adapter)?;
         Ok(self.simulation)
     }
 
     pub fn totals(&mut self) -> Totals {
-        let ftl = self.simulation.ftl().counters().clone();
+        let ftl = self.simulation.ftl().counters();
+        let collections = ftl.collections + ftl.merges.total();
         let (earlier, host) = (self.earlier_periods, &self.simulation.host().counters);
         Totals {
             requests: host.by_op.iter().fold(earlier.requests, |sum, it| sum + it.latency.count()),
@@ -211,9 +244,9 @@ impl<'a> Replayer<'a> {
             written_pages: earlier.written_pages + host.of(Op::Write).pages,
             written_bytes: earlier.written_bytes + host.of(Op::Write).bytes,
             programs: earlier.programs
-                + self.simulation.flash().counters().programs.iter().sum::<u64>()
+                + self.simulation.drive.flash().counters().programs.iter().sum::<u64>()
                     * u64::from(self.simulation.device().units_per_page()),
-            collections: earlier.collections + ftl.collections + ftl.merges.total(),
+            collections: earlier.collections + collections,
         }
     }
 }

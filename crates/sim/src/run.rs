@@ -7,7 +7,7 @@ use flashlane_workload::Workload;
 
 use crate::caveats::{doubt_time_unit, refuse_guessed_rate};
 use crate::initial::first_draw;
-use crate::metrics::Arrivals;
+use crate::metrics::{Arrivals, Period};
 use crate::observer::Observer;
 use crate::options::{Mode, RunOptions};
 use crate::outcome::Outcome;
@@ -47,9 +47,7 @@ fn run_to_end(
         .suggest("Leave out {} or {}", settings)
         .into());
     }
-    // A table's rows have an order of their own, so they can be repeated as one workload.
-    let is_table = || workload.replay(first_draw(device, options.seed)).next_batch().is_ok();
-    if workload.has_tenants() && !(options.steady_state && is_table()) {
+    if workload.has_tenants() {
         return run_tenants(device, workload, options, observer);
     }
     let simulation = Simulation::new(device, options, Some(workload), observer)?;
@@ -67,49 +65,66 @@ pub(crate) fn replay_on(
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
-    let device = &simulation.device().clone();
-    let mut replayer = Replayer::new(simulation, workload, options, observer);
-    let (period, arrivals, steady_state);
-    let (mut warnings, mut notes) = (Vec::new(), Vec::new());
-    if options.steady_state {
-        let ending = replay_until_steady(&mut replayer, device, options)?;
-        (warnings, notes) = (ending.warnings, ending.notes);
-        (period, arrivals) = (ending.period, ending.arrivals);
-        steady_state = Some(ending.steady_state);
-    } else {
-        replayer.play(0, 0, u64::MAX, &mut |_| {})?;
-        (period, steady_state) = (replayer.drain()?, None);
-        arrivals = match options.mode {
-            Mode::Timed => {
-                Arrivals { offered_iops: replayer.offered_iops()?, ..replayer.arrivals() }
-            }
-            Mode::Saturated => replayer.arrivals(),
-        };
-    }
-    let host_bytes_written = replayer.totals().written_bytes;
-    let arrivals = (options.mode == Mode::Timed).then_some(arrivals);
-    let mut simulation = replayer.finish()?;
-    let mut outcome =
-        Outcome::new(&mut simulation, &period, arrivals, steady_state, host_bytes_written);
-    let is_cut = options.duration_ns.is_some() && period.sustained_ns.is_none();
-    if is_cut && options.mode == Mode::Saturated {
-        outcome.rate_cut_run(simulation, period, device.host.slots(), observer)?;
-    }
+    let mut outcome = match options.steady_state {
+        true => search_steady_state(simulation, workload, options, observer)?.0,
+        false => replay_once(simulation, workload, options, observer)?,
+    };
     refuse_guessed_rate(&outcome.summary, workload)?;
     doubt_time_unit(&mut outcome.warnings, workload);
-    outcome.warnings.extend(warnings);
-    outcome.notes.extend(notes);
-    if workload.has_tenants() {
-        let problem = "the tenants were replayed as one workload, and have no figures of their own";
-        outcome.warnings.push(
-            Diagnostic::new("tenants-merged", problem)
-                .suggest("To keep them apart, leave out {}", [options.steady_setting()]),
-        );
-    } else if options.alone {
-        outcome.warnings.push(
-            Diagnostic::new("no-effect", "the workload has no tenants")
-                .suggest("Leave out {}", [Setting::named("alone")]),
-        );
+    if options.alone {
+        let warning = Diagnostic::new("no-effect", "the workload has no tenants");
+        outcome.warnings.push(warning.suggest("Leave out {}", [Setting::named("alone")]));
     }
     Ok(outcome)
+}
+
+fn replay_once(
+    simulation: Simulation,
+    workload: &Workload,
+    options: &RunOptions,
+    observer: &mut dyn Observer,
+) -> Result<Outcome, Error> {
+    let depth = simulation.device().host.slots();
+    let mut replayer = Replayer::new(simulation, workload, options, observer);
+    replayer.play(0, 0, u64::MAX, &mut |_| {})?;
+    let period = replayer.drain()?;
+    let arrivals = match options.mode {
+        Mode::Timed => {
+            Some(Arrivals { offered_iops: replayer.offered_iops()?, ..replayer.arrivals() })
+        }
+        Mode::Saturated => None,
+    };
+    let host_bytes_written = replayer.totals().written_bytes;
+    let mut simulation = replayer.finish()?;
+    let mut outcome = Outcome::new(&mut simulation, &period, arrivals, None, host_bytes_written);
+    let is_cut = options.duration_ns.is_some() && period.sustained_ns.is_none();
+    if is_cut && options.mode == Mode::Saturated {
+        outcome.rate_cut_run(simulation, period, depth, observer)?;
+    }
+    Ok(outcome)
+}
+
+/// Also returns the last window, and the drive as the search leaves it.
+pub(crate) fn search_steady_state(
+    simulation: Simulation,
+    workload: &Workload,
+    options: &RunOptions,
+    observer: &mut dyn Observer,
+) -> Result<(Outcome, Period, Simulation), Error> {
+    let device = &simulation.device().clone();
+    let mut replayer = Replayer::new(simulation, workload, options, observer);
+    let ending = replay_until_steady(&mut replayer, device, options)?;
+    let host_bytes_written = replayer.totals().written_bytes;
+    let arrivals = (options.mode == Mode::Timed).then_some(ending.arrivals);
+    let mut simulation = replayer.finish()?;
+    let mut outcome = Outcome::new(
+        &mut simulation,
+        &ending.period,
+        arrivals,
+        Some(ending.steady_state),
+        host_bytes_written,
+    );
+    outcome.warnings.extend(ending.warnings);
+    outcome.notes.extend(ending.notes);
+    Ok((outcome, ending.period, simulation))
 }

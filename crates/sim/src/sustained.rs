@@ -4,13 +4,14 @@
 //! lasting load the flash sets the pace, so the time to flush that backlog is part of the run.
 
 use flashlane_base::Error;
-use flashlane_flash::Probes;
-use flashlane_host::{Backend, BufferFlush};
+use flashlane_flash::{BusyTime, Probes};
+use flashlane_host::BufferFlush;
 use flashlane_workload::Op;
 
 use crate::metrics::Period;
 use crate::observer::{Observer, ProgressOnly};
-use crate::simulation::{Engine, Simulation, with_drive};
+use crate::periods::Mark;
+use crate::simulation::Simulation;
 
 /// The flush is looked at whenever it has lasted longer by one part in this many.
 const SAMPLING: u64 = 32;
@@ -44,29 +45,32 @@ impl Simulation {
     ) -> Result<u64, Error> {
         self.serve_all(observer)?;
         let writes = self.host().counters.of(Op::Write);
-        if self.backlog_pages == 0 || writes.pages == 0 || self.is_worn_out() {
+        let backlog_pages = self.drained_at.map_or(0, |mark| mark.dirty_pages);
+        if backlog_pages == 0 || writes.pages == 0 || self.is_worn_out() {
             return Ok(0);
         }
         // Under load, a write-back buffer flushes a page for each one that waits.
         let waiting_pages = (writes.pages * u64::from(depth)).div_ceil(writes.latency.count());
-        let (served_ns, overlap_ns) = (self.now_ns(), self.filling_ns());
-        self.flush_unasked(waiting_pages as usize)?;
+        let (served_ns, overlap_ns) = (self.now_ns(), self.filling_ns(backlog_pages));
+        self.drive.flush_unasked(waiting_pages as usize);
         let flush_ns = self.time_flush(observer)?.saturating_sub(overlap_ns);
-        self.flush_unasked(0)?;
+        self.drive.flush_unasked(0);
 
         // No die or channel can have been busy for longer than the period.
-        let ((start_ns, before), busy) = (self.period_start, self.mark().1);
-        let geometry = &self.device.geometry;
-        let busy_ns = ((busy.dies_ns - before.dies_ns).div_ceil(geometry.dies().into()))
-            .max((busy.channels_ns - before.channels_ns).div_ceil(geometry.channels.into()));
-        let end_ns = (served_ns + flush_ns).max(start_ns + busy_ns as u64);
-        self.drained_at = Some((end_ns, busy));
+        let (start, busy, geometry) = (self.period_start, self.mark().busy, &self.device.geometry);
+        let BusyTime { dies_ns, channels_ns, .. } = busy - start.busy;
+        let busy_ns = dies_ns
+            .div_ceil(geometry.dies().into())
+            .max(channels_ns.div_ceil(geometry.channels.into()));
+        let end_ns = (served_ns + flush_ns).max(start.time_ns + busy_ns as u64);
+        let busy = BusyTime { elapsed_ns: start.busy.elapsed_ns + end_ns - start.time_ns, ..busy };
+        self.drained_at = Some(Mark { time_ns: end_ns, busy, dirty_pages: backlog_pages });
         Ok(end_ns - served_ns)
     }
 
     /// The time in which the link and the controller filled a write-back buffer with its backlog.
     /// The flash had to wait for that, whereas under a lasting load they work side by side.
-    fn filling_ns(&self) -> u64 {
+    fn filling_ns(&self, backlog_pages: u64) -> u64 {
         let (device, writes) = (&self.device, self.host().counters.of(Op::Write));
         if device.buffer_flush() == BufferFlush::Eager {
             return 0;
@@ -75,17 +79,7 @@ impl Simulation {
             device.host.link_bytes_per_s.map_or(0.0, |it| writes.bytes as f64 * 1e9 / it as f64);
         let controller_ns =
             writes.latency.count() as f64 * device.controller.write_interval_ns as f64;
-        (link_ns.max(controller_ns) * (self.backlog_pages as f64 / writes.pages as f64).min(1.0))
-            as u64
-    }
-
-    fn flush_unasked(&mut self, pages: usize) -> Result<(), Error> {
-        with_drive!(&mut self.engine, drive => {
-            if let Backend { buffer: Some(buffer), ftl, flash } = &mut drive.below {
-                buffer.flush_unasked(pages, &mut **ftl, flash);
-            }
-            Ok(drive.pass_answers_up()?)
-        })
+        (link_ns.max(controller_ns) * (backlog_pages as f64 / writes.pages as f64).min(1.0)) as u64
     }
 
     /// Lets the flash finish, and returns how long that work takes under a lasting load.
@@ -97,25 +91,25 @@ impl Simulation {
         let program = self.device.timing.program;
         let is_one_shot = self.device.ftl_kind.striped.is_some();
         let program_ns = if is_one_shot { program.one_shot_ns() } else { program.mean_ns() };
-        let (start_ns, before) = self.mark();
-        let mut course = vec![(0.0, 0.0)];
+        let Mark { time_ns: start_ns, busy: before, .. } = self.mark();
+        let mut progress = vec![(0.0, 0.0)];
         loop {
             let step_ns = (self.now_ns() - start_ns).max(program_ns) / SAMPLING + 1;
             let until_ns = self.now_ns() + step_ns;
             self.settle(until_ns, observer)?;
-            let (now_ns, busy) = self.mark();
-            course.push(((now_ns - start_ns) as f64, (busy.dies_ns - before.dies_ns) as f64));
+            let Mark { time_ns: now_ns, busy, .. } = self.mark();
+            progress.push(((now_ns - start_ns) as f64, (busy.dies_ns - before.dies_ns) as f64));
             if now_ns < until_ns {
-                return Ok(((2.0 * halfway_ns(&course)) as u64).saturating_sub(program_ns / 2));
+                return Ok(((2.0 * halfway_ns(&progress)) as u64).saturating_sub(program_ns / 2));
             }
         }
     }
 }
 
 /// When half of the work was done, given rising times with the work done by each.
-fn halfway_ns(course: &[(f64, f64)]) -> f64 {
-    let half = course[course.len() - 1].1 / 2.0;
-    course.windows(2).find(|pair| pair[1].1 > half).map_or(0.0, |pair| {
+fn halfway_ns(progress: &[(f64, f64)]) -> f64 {
+    let half = progress[progress.len() - 1].1 / 2.0;
+    progress.windows(2).find(|pair| pair[1].1 > half).map_or(0.0, |pair| {
         let [(from_ns, from), (to_ns, to)] = [pair[0], pair[1]];
         from_ns + (to_ns - from_ns) * (half - from) / (to - from)
     })

@@ -32,6 +32,10 @@ class Completion(NamedTuple):
     op: str
     arrival_ns: int
     latency_ns: int
+    status: str
+    """`"success"`, or the code of the reason why the drive rejected it and did nothing."""
+    offset: int
+    """For an append, where its data went."""
 
 
 class Location(NamedTuple):
@@ -73,6 +77,7 @@ class Simulation:
         self._setup = workload, settings.seed, settings.check
         self._drive = _engine.Simulation(self.device, *self._setup)
         self._has_hints = False
+        self._rejected = frozenset[str]()
 
     @property
     def now_ns(self) -> int:
@@ -149,11 +154,20 @@ class Simulation:
 
     def advance(self, until_ns: int) -> list[Completion]:
         """Runs to a time, and returns the requests that ended on the way, in that order."""
-        return [*map(Completion._make, self._drive.step(_whole("until_ns", until_ns, self.now_ns)))]
+        return self._step(_whole("until_ns", until_ns, self.now_ns))
 
     def drain(self) -> list[Completion]:
         """Serves every request, lets garbage collection finish, and returns the completions."""
-        return [*map(Completion._make, self._drive.step(None))]
+        return self._step(None)
+
+    def _step(self, until_ns: int | None) -> list[Completion]:
+        rows, rejections = self._drive.step(until_ns)
+        # A caller who never looks at a status still hears of each kind of rejection.
+        for why in rejections:
+            if why.code not in self._rejected:
+                self._rejected |= {why.code}
+                warnings.warn(why, stacklevel=3)
+        return [*map(Completion._make, rows)]
 
     def summary(self) -> dict[str, Any]:
         """The result from time 0 until now, as `Result.summary` has it."""

@@ -19,7 +19,7 @@ pub fn set_bit(word: &mut u64, bit: u8, value: bool) {
 
 /// The set bits of a word, rising.
 #[inline]
-pub fn ones(mut word: u64) -> impl Iterator<Item = u32> {
+pub fn ones(mut word: u64) -> impl Iterator<Item = u32> + Clone {
     from_fn(move || {
         (word != 0).then(|| {
             let bit = word.trailing_zeros();

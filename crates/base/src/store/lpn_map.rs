@@ -8,11 +8,12 @@ use std::ops::{Index, IndexMut, Range};
 
 use super::slab::Slab;
 use super::small_table::SmallTable;
+use super::table::prefetch;
 use crate::address::Lpn;
 
 const END: u32 = u32::MAX;
 /// Buckets are kept this much more numerous than records, so that chains are rare.
-const BUCKETS_PER_RECORD: u32 = 16;
+const BUCKETS_PER_RECORD: u32 = 8;
 
 #[derive(Clone, Default)]
 struct Record<T> {
@@ -47,6 +48,22 @@ impl<T: Default> LpnMap<T> {
 
     pub fn is_empty(&self) -> bool {
         self.records.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn lpn_of(&self, id: u32) -> Lpn {
+        self.records[id].lpn
+    }
+
+    /// Whether it has outgrown the processor's nearest cache.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.records.len() > 1 << 9
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, lpn: Lpn) {
+        prefetch(&self.buckets[self.bucket(lpn)]);
     }
 
     #[inline(always)]

@@ -27,11 +27,6 @@ impl List {
 
     /// The record of a list that has just one.
     #[inline]
-    pub fn back(&self) -> Option<u32> {
-        (self.head != END).then_some(self.tail)
-    }
-
-    #[inline]
     pub fn only(&self) -> Option<u32> {
         self.front().filter(|&head| head == self.tail)
     }
@@ -111,11 +106,17 @@ impl<T> Slab<T> {
         list.tail = id;
     }
 
-    /// A new list of just this record.
-    #[inline]
-    pub fn list_of(&mut self, id: u32) -> List {
-        self.nodes[id].next = END;
-        List { head: id, tail: id }
+    #[inline(always)]
+    pub fn push_front(&mut self, list: &mut List, id: u32) {
+        self.nodes[id].next = std::mem::replace(&mut list.head, id);
+        if self.nodes[id].next == END {
+            list.tail = id;
+        }
+    }
+
+    #[inline(always)]
+    pub fn members(&self, mut list: List) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || self.pop(&mut list))
     }
 
     #[inline]
@@ -123,6 +124,19 @@ impl<T> Slab<T> {
         let id = list.front()?;
         list.head = self.nodes[id].next;
         Some(id)
+    }
+
+    /// Takes a record off a list. Unless it is the first, it follows `before`.
+    #[inline(always)]
+    pub fn unlink(&mut self, list: &mut List, before: Option<u32>, id: u32) {
+        let after = self.nodes[id].next;
+        match before {
+            None => list.head = after,
+            Some(before) => {
+                self.nodes[before].next = after;
+                list.tail = if after == END { before } else { list.tail };
+            }
+        }
     }
 
     /// Takes the first record that matches out of a list.
@@ -141,29 +155,6 @@ impl<T> Slab<T> {
             list.tail = before;
         }
         Some(id)
-    }
-
-    /// The first record of a list that matches.
-    #[inline]
-    pub fn find(&self, list: List, matches: impl Fn(&T) -> bool) -> Option<u32> {
-        let mut id = list.head;
-        while id != END && !matches(&self[id]) {
-            id = self.nodes[id].next;
-        }
-        (id != END).then_some(id)
-    }
-
-    /// Takes a record off a list. Unless it is the first, it follows `before`. Returns the next.
-    #[inline]
-    pub fn unlink(&mut self, list: &mut List, before: u32, id: u32) -> Option<u32> {
-        let after = self.nodes[id].next;
-        if list.head == id {
-            list.head = after;
-        } else {
-            self.nodes[before].next = after;
-            list.tail = if after == END { before } else { list.tail };
-        }
-        (after != END).then_some(after)
     }
 }
 

@@ -3,9 +3,8 @@
 //! Bounds checks were a fifth of the engine's instructions. These tables mask the index instead, so a
 //! wrong one still cannot leave the table; builds with debug assertions, as in the tests, refuse it.
 
-use std::iter::repeat_n;
 use std::marker::PhantomData;
-use std::ops::{Deref, Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use crate::address::{DieId, PlaneId};
 
@@ -79,12 +78,32 @@ impl<T: Default, I> FromIterator<T> for SmallTable<T, I> {
     }
 }
 
+impl<T: Default, I> Default for SmallTable<T, I> {
+    fn default() -> Self {
+        SmallTable::with_length(0)
+    }
+}
+
+impl<T, I> SmallTable<T, I> {
+    #[inline(always)]
+    pub fn count(&self) -> u32 {
+        self.length
+    }
+}
+
 impl<T, I> Deref for SmallTable<T, I> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
         &self.values[..self.length as usize]
+    }
+}
+
+impl<T, I> DerefMut for SmallTable<T, I> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values[..self.length as usize]
     }
 }
 
@@ -112,30 +131,27 @@ impl<T, I: Into<u32>> IndexMut<I> for SmallTable<T, I> {
     }
 }
 
-/// A table whose indexes go round and round: any number names an entry.
-#[derive(Clone)]
-pub struct Ring<T>(SmallTable<T>);
-
-impl<T: Default + Clone> Ring<T> {
-    /// With room for at least `length` entries.
-    pub fn filled(length: u32, value: T) -> Ring<T> {
-        Ring(repeat_n(value, length.next_power_of_two() as usize).collect())
+/// For a ring, whose length is a power of two and whose counters only rise.
+impl<T> SmallTable<T> {
+    #[inline(always)]
+    pub fn wrapping(&self, counter: u32) -> &T {
+        &self[counter & self.mask]
     }
-}
-
-impl<T> Index<u32> for Ring<T> {
-    type Output = T;
 
     #[inline(always)]
-    fn index(&self, number: u32) -> &T {
-        &self.0[number & self.0.mask]
+    pub fn wrapping_mut(&mut self, counter: u32) -> &mut T {
+        let index = counter & self.mask;
+        &mut self[index]
     }
-}
 
-impl<T> IndexMut<u32> for Ring<T> {
-    #[inline(always)]
-    fn index_mut(&mut self, number: u32) -> &mut T {
-        let index = number & self.0.mask;
-        &mut self.0[index]
+    /// Doubles the ring. Every counter names the same value as before.
+    #[cold]
+    pub fn repeat(&mut self)
+    where
+        T: Copy,
+    {
+        self.values = self.values.repeat(2);
+        self.length = u32::try_from(self.values.len()).expect("memory runs out long before");
+        self.mask = self.length - 1;
     }
 }

@@ -43,6 +43,8 @@ pub struct Table<T> {
     memory: MmapMut,
     length: usize,
     density: Density,
+    /// Only its first so many entries can have been written, which spares a copy the rest.
+    pub(super) used: usize,
     entry: PhantomData<T>,
 }
 
@@ -71,22 +73,32 @@ impl<T: Pod> Table<T> {
         });
         #[cfg(not(target_os = "linux"))]
         let _ = density;
-        Ok(Table { memory, length: length as usize, density, entry: PhantomData })
+        Ok(Table {
+            memory,
+            length: length as usize,
+            density,
+            used: length as usize,
+            entry: PhantomData,
+        })
     }
 
     /// Starts fetching an entry that will soon be needed.
-    #[inline]
-    #[allow(unsafe_code)]
+    #[inline(always)]
     pub fn prefetch(&self, index: usize) {
-        let entry = self.as_ptr().wrapping_add(index);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch is a hint that accepts any address, and every x86-64 has it.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(entry.cast());
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = entry;
+        prefetch(self.as_ptr().wrapping_add(index));
     }
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn prefetch<T>(entry: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that accepts any address, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(entry.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = entry;
 }
 
 /// The copy takes memory only where the original holds something.
@@ -96,9 +108,11 @@ impl<T: Pod> Clone for Table<T> {
         // A clone cannot fail, so the error unwinds to the caller of the run, as a policy's does.
         let mut copy = copy.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
         let page_bytes = MEMORY_PAGE_BYTES as usize;
-        for (to, from) in copy.memory.chunks_mut(page_bytes).zip(self.memory.chunks(page_bytes)) {
+        copy.used = self.used;
+        let used = &self.memory[..self.used * size_of::<T>()];
+        for (to, from) in copy.memory.chunks_mut(page_bytes).zip(used.chunks(page_bytes)) {
             if from.iter().fold(0, |any, byte| any | byte) != 0 {
-                to.copy_from_slice(from);
+                to[..from.len()].copy_from_slice(from);
             }
         }
         copy

@@ -22,6 +22,18 @@ impl WideTable {
         4 + u64::from(largest > u32::MAX.into())
     }
 
+    /// Says that no entry past the first so many has been written.
+    pub fn note_used(&mut self, entries: usize) {
+        self.low.used = entries;
+        self.high.iter_mut().for_each(|high| high.used = entries);
+    }
+
+    /// An entry that is known to fit in four bytes.
+    #[inline(always)]
+    pub fn low(&self, index: usize) -> u32 {
+        self.low[index]
+    }
+
     #[inline(always)]
     pub fn get(&self, index: usize) -> u64 {
         let low = u64::from(self.low[index]);

@@ -2,7 +2,7 @@
 
 use flashlane_base::random::Rng;
 use flashlane_base::{Fault, Lpn, Permutation};
-use flashlane_flash::{PageWrite, Untimed};
+use flashlane_flash::{Flash, HostWrite};
 
 use super::state::Dftl;
 use crate::ftl::Ftl;
@@ -23,7 +23,7 @@ impl Dftl {
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         let Some(cache) = &mut self.cache else { return Ok(None) };
         let shuffle = Permutation::new(pages, rng);
@@ -48,16 +48,12 @@ impl Dftl {
     }
 
     /// Each write with all the work on the map that it causes.
-    fn write_through(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
+    fn write_through(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for &write in writes {
             self.write(&[write], flash);
             flash.settle(&mut self.pages)?;
-            while let Some((token, data)) = flash.pop_ended() {
-                self.work_ended(token, data, flash);
+            while let Some((ftl_tag, data)) = flash.pop_functional() {
+                self.transaction_ended(ftl_tag, data, flash);
                 flash.settle(&mut self.pages)?;
             }
         }

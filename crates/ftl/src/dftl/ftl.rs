@@ -5,8 +5,10 @@ use std::ops::Range;
 use flashlane_base::keys::{Options, key, size, within};
 use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
-use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
-use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_base::{DieId, Fault, Lpn, PlaneId, Ppa, ensure, ratio};
+use flashlane_flash::{
+    Cause, Data, DynamicAllocation, Flash, GcStep, HostRead, HostWrite, Tag, Urgency,
+};
 use flashlane_policy::report::Reporter;
 use serde_json::json;
 
@@ -49,39 +51,40 @@ pub const KIND: Kind = Kind {
 };
 
 impl Ftl for Dftl {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
-        self.access(read.lpn, Access::Read(read), port);
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
+        read.page_by_page().for_each(|read| self.access(read.lpn, Access::Read(read), flash));
     }
 
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
-        writes.iter().for_each(|&write| self.access(write.lpn, Access::Write(write), port));
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
+        writes
+            .iter()
+            .flat_map(|write| write.page_by_page())
+            .for_each(|write| self.access(write.lpn, Access::Write(write), flash));
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], port: &mut dyn FlashPort) {
-        ranges.iter().for_each(|lpns| self.unmap(lpns.clone(), port));
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], flash: &mut Flash) {
+        ranges.iter().for_each(|lpns| self.unmap(lpns.clone(), flash));
     }
 
-    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
-        self.access(lpn, Access::Trim(ticket), port);
+    fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash) {
+        self.access(lpn, Access::Trim(tag), flash);
     }
 
-    fn work_ended(&mut self, token: u32, _: Data, port: &mut dyn FlashPort) {
+    fn transaction_ended(&mut self, ftl_tag: u32, _: Data, flash: &mut Flash) {
         self.note_moves();
-        self.job_ended(token, port);
+        self.job_ended(ftl_tag, flash);
     }
 
-    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
-        self.pages.prefetch(lpn, distance);
-        self.cache.as_ref().inspect(|cache| cache.prefetch(lpn, distance));
+    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
+        self.pages.prefetch(lpns, distance);
+        self.cache
+            .as_ref()
+            .inspect(|cache| lpns.iter().for_each(|&lpn| cache.prefetch(lpn, distance)));
     }
 
     /// Ageing goes straight to page mapping, and leaves the cache and the map to its end.
-    fn write_untimed(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
-        self.pages.write_untimed(writes, flash)?;
+    fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
+        self.pages.write_functional(writes, flash)?;
         self.pages.moved.as_mut().map(Vec::clear);
         Ok(())
     }
@@ -90,7 +93,7 @@ impl Ftl for Dftl {
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         let map_pages = pages.div_ceil(self.entries_per_page).min(self.translation.len() as u64);
         let amplification = self.pages.draw_state(pages, map_pages, rng, flash);
@@ -107,7 +110,7 @@ impl Ftl for Dftl {
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         self.age_map(pages, rng, flash)
     }
@@ -121,31 +124,31 @@ impl Ftl for Dftl {
         self.cache.is_some()
     }
 
-    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn preload(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for write in writes.iter().filter(|_| self.cache.is_some()) {
             self.translation[(write.lpn.0 / self.entries_per_page) as usize].is_stale = true;
         }
         self.pages.preload(writes, flash)
     }
 
-    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
         let taken = self.pages.preload_in_bulk(pages, flash)?;
         let map_pages = taken.div_ceil(self.entries_per_page) as usize;
         self.translation.iter_mut().take(map_pages).for_each(|it| it.is_stale = true);
         Ok(taken)
     }
 
-    fn end_fill(&mut self, flash: &mut Untimed<'_>) {
+    fn end_fill(&mut self, flash: &mut Flash) {
         self.pages.end_fill(flash);
     }
 
     /// Writes each translation page that maps initial data.
-    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn end_preload(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         let pages = (0..).zip(&mut self.translation);
         let used =
             pages.filter_map(|(number, page)| std::mem::take(&mut page.is_stale).then_some(number));
         let writes: Vec<_> =
-            used.map(|number| PageWrite::initial(self.first_map_lpn + number)).collect();
+            used.map(|number| HostWrite::initial(self.first_map_lpn + number)).collect();
         self.pages.preload(&writes, flash)
     }
 
@@ -194,6 +197,46 @@ impl Ftl for Dftl {
 
     fn map_size(&self) -> MapSize {
         self.map_size
+    }
+}
+
+/// Page mapping places all of DFTL's pages, and collects them.
+impl DynamicAllocation for Dftl {
+    fn has_room(&self, plane: PlaneId, lpn: Lpn) -> bool {
+        self.pages.has_room(plane, lpn)
+    }
+
+    fn can_share(&self, first_plane: PlaneId, planes: u64) -> bool {
+        self.pages.can_share(first_plane, planes)
+    }
+
+    fn align(&mut self, first_plane: PlaneId, planes: u64) {
+        self.pages.align(first_plane, planes);
+    }
+
+    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> Ppa {
+        self.pages.place(plane, lpn)
+    }
+
+    fn pop_urgency_change(&mut self) -> Option<(PlaneId, Urgency)> {
+        self.pages.pop_urgency_change()
+    }
+
+    fn begin_gc_of(&mut self, plane: PlaneId) -> bool {
+        self.pages.begin_gc_of(plane)
+    }
+
+    fn next_gc_step(
+        &mut self,
+        die: DieId,
+        most_moves: u32,
+        may_copy_back: bool,
+    ) -> Option<(GcStep<'_>, Cause)> {
+        self.pages.next_gc_step(die, most_moves, may_copy_back)
+    }
+
+    fn erased(&mut self, die: DieId, wears: bool) {
+        self.pages.erased(die, wears);
     }
 
     fn is_worn_out(&self) -> bool {

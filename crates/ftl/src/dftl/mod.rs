@@ -17,4 +17,4 @@ mod state;
 mod translation;
 
 pub use ftl::KIND;
-pub use state::{Dftl, map_pages};
+pub use state::map_pages;

@@ -2,7 +2,7 @@
 
 use flashlane_base::store::{LpnMap, Slab};
 use flashlane_base::{Error, Lpn};
-use flashlane_flash::{PageRead, PageWrite, Ticket};
+use flashlane_flash::{HostRead, HostWrite, Tag};
 use smallvec::SmallVec;
 
 use super::cache::Cache;
@@ -75,19 +75,19 @@ pub enum Stage {
 
 #[derive(Clone, Copy)]
 pub enum Access {
-    Read(PageRead),
-    Write(PageWrite),
-    Trim(Ticket),
+    Read(HostRead),
+    Write(HostWrite),
+    Trim(Tag),
     /// A page of a long trim, which nobody waits for, behind a read that missed.
     Unmap,
 }
 
 impl Access {
-    pub fn ticket(self) -> Option<Ticket> {
+    pub fn tag(self) -> Option<Tag> {
         match self {
-            Access::Read(PageRead { ticket, .. })
-            | Access::Trim(ticket)
-            | Access::Write(PageWrite { ticket, .. }) => Some(ticket),
+            Access::Read(HostRead { tag, .. })
+            | Access::Trim(tag)
+            | Access::Write(HostWrite { tag, .. }) => Some(tag),
             Access::Unmap => None,
         }
     }
@@ -136,11 +136,6 @@ impl Dftl {
                 bytes: cache_bytes + map_pages * ENTRY_BYTES,
             },
         })
-    }
-
-    #[inline(always)]
-    pub(crate) fn page_mapping(&mut self) -> &mut PageFtl {
-        &mut self.pages
     }
 
     /// The translation page that holds a logical page's entry.

@@ -1,6 +1,6 @@
 //! BAST: each log serves one logical block.
 
-use flashlane_flash::PageWrite;
+use flashlane_flash::HostWrite;
 
 use super::ftl::{Scheme, build, merge_bytes};
 use super::mapping::Mapping;
@@ -40,7 +40,7 @@ fn log_for(block: u32, map: &mut Mapping) -> Result<usize, NoSpace> {
 }
 
 impl Scheme for Bast {
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         for &write in writes {
             if !map.write_in_place(write)? {
                 let slot = log_for(map.split(write.lpn).0, map)?;

@@ -1,6 +1,6 @@
 //! Block mapping: no logs. A write that cannot go in place rewrites its block.
 
-use flashlane_flash::PageWrite;
+use flashlane_flash::HostWrite;
 
 use super::ftl::{Scheme, build, merge_bytes};
 use super::mapping::Mapping;
@@ -35,7 +35,7 @@ struct Block;
 
 impl Scheme for Block {
     /// Pages of one block that are flushed together share one rewrite.
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         for pages in map.by_block(writes) {
             for (index, &write) in pages.iter().enumerate() {
                 if !map.write_in_place(write)? {

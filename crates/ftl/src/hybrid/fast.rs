@@ -1,7 +1,7 @@
 //! FAST: sequential logs that each serve one logical block, and random logs that serve all.
 
 use flashlane_base::Lpn;
-use flashlane_flash::PageWrite;
+use flashlane_flash::HostWrite;
 
 use super::ftl::{Scheme, build, merge_bytes};
 use super::logs::Slot;
@@ -43,7 +43,7 @@ impl Fast {
     /// `may_open` does a run from offset 0 start a sequential log.
     pub fn write_sequential(
         &self,
-        pages: &[PageWrite],
+        pages: &[HostWrite],
         may_open: bool,
         map: &mut Mapping,
     ) -> Result<bool, NoSpace> {
@@ -85,7 +85,7 @@ impl Fast {
 }
 
 impl Scheme for Fast {
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         for &write in writes {
             if !map.write_in_place(write)? && !self.write_sequential(&[write], true, map)? {
                 let slot = self.random_log(write.lpn, map)?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use dyn_clone::DynClone;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Error, Fault, Lpn, Ppa, ensure};
-use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
 use serde_json::json;
 
 use super::gc::IDLE_NS;
@@ -22,7 +22,7 @@ use crate::spec::Spec;
 
 pub trait Scheme: DynClone + Send {
     /// Places pages that were flushed together.
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace>;
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace>;
 
     /// The DRAM that finds pages in the logs, beyond each log's own address.
     fn table_bytes(&self, spec: &Spec<'_>) -> u64;
@@ -45,8 +45,8 @@ struct Hybrid {
     sequencer: Sequencer,
     /// Flushes that came while the sequencer was full: when, and how many of `held_pages`.
     held: VecDeque<(u64, usize)>,
-    held_pages: VecDeque<PageWrite>,
-    flush: Vec<PageWrite>,
+    held_pages: VecDeque<HostWrite>,
+    flush: Vec<HostWrite>,
     /// Logical blocks of the initial state that may yet get more pages, in order of first touch.
     loading: VecDeque<u32>,
     map_size: MapSize,
@@ -78,7 +78,7 @@ pub fn build(
 
 impl Hybrid {
     /// Plans the held flushes while the sequencer has room, and starts what can start.
-    fn advance(&mut self, port: &mut dyn FlashPort) {
+    fn advance(&mut self, flash: &mut Flash) {
         while !self.sequencer.is_full()
             && !self.out_of_space
             && let Some((since_ns, pages)) = self.held.pop_front()
@@ -87,27 +87,30 @@ impl Hybrid {
             self.flush.extend(self.held_pages.drain(..pages));
             self.map.pool.wears = true;
             self.out_of_space = self.scheme.write(&self.flush, &mut self.map).is_err();
-            self.hand_over_plan(since_ns, port);
+            self.hand_over_plan(since_ns, flash);
         }
-        self.sequencer.run(&mut self.map.counters, port);
+        self.sequencer.run(&mut self.map.counters, flash);
         if self.host_is_idle && self.sequencer.is_empty() && !self.out_of_space {
             self.map.collect_while_idle();
-            self.hand_over_plan(port.now_ns(), port);
-            self.sequencer.run(&mut self.map.counters, port);
+            self.hand_over_plan(flash.now_ns(), flash);
+            self.sequencer.run(&mut self.map.counters, flash);
+        }
+        if self.out_of_space && self.map.pool.has_retired && self.sequencer.is_empty() {
+            flash.wear_out();
         }
     }
 
-    fn hand_over_plan(&mut self, since_ns: u64, port: &mut dyn FlashPort) {
+    fn hand_over_plan(&mut self, since_ns: u64, flash: &mut Flash) {
         if let Some(programmed) = &mut self.map.counters.programmed {
             self.map.plan.list_programs(programmed);
         }
-        self.sequencer.accept(&mut self.map.plan, since_ns, port);
+        self.sequencer.accept(&mut self.map.plan, since_ns, flash);
     }
 
     fn load_while(
         &mut self,
         is_ready: impl Fn(&Mapping, u32) -> bool,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<(), Fault> {
         while let Some(&block) = self.loading.front().filter(|&&it| is_ready(&self.map, it)) {
             self.loading.pop_front();
@@ -118,34 +121,42 @@ impl Hybrid {
     }
 }
 
+impl DynamicAllocation for Hybrid {}
+
 impl Ftl for Hybrid {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
-        match self.map.locate(read.lpn) {
-            Some(at) => self.sequencer.read(self.map.split(read.lpn).0, at, read, port),
-            None => port.answer_unwritten(read.ticket),
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
+        for read in read.page_by_page() {
+            match self.map.locate(read.lpn) {
+                Some(at) => self.sequencer.read(self.map.split(read.lpn).0, at, read, flash),
+                None => flash.complete_unwritten(read.tag),
+            }
         }
     }
 
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
-        self.held.push_back((port.now_ns(), writes.len()));
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
+        // Only a flush of the buffer is taken as a whole. The pages of an extent come one by one.
+        if let [extent @ HostWrite { pages: 2.., .. }] = writes {
+            return extent.page_by_page().for_each(|write| self.write(&[write], flash));
+        }
+        self.held.push_back((flash.now_ns(), writes.len()));
         self.held_pages.extend(writes);
-        self.advance(port);
+        self.advance(flash);
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut Flash) {
         ranges
             .iter()
             .for_each(|lpns| self.map.invalidate_range(lpns.start.index()..lpns.end.index()));
     }
 
-    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+    fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash) {
         self.map.invalidate(lpn);
-        port.answer(ticket, Data::NONE);
+        flash.complete(tag);
     }
 
-    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {
-        self.sequencer.work_ended(token, data, port);
-        self.advance(port);
+    fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {
+        self.sequencer.transaction_ended(ftl_tag, data, flash);
+        self.advance(flash);
     }
 
     fn flush_pages(&self) -> Option<u32> {
@@ -156,37 +167,33 @@ impl Ftl for Hybrid {
         self.map.sets.is_some().then_some(IDLE_NS)
     }
 
-    fn host_fell_idle(&mut self, port: &mut dyn FlashPort) {
+    fn host_fell_idle(&mut self, flash: &mut Flash) {
         self.host_is_idle = true;
-        self.advance(port);
+        self.advance(flash);
     }
 
     fn host_woke(&mut self) {
         self.host_is_idle = false;
     }
 
-    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
+    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
         if distance == Prefetch::Far {
-            self.map.prefetch(lpn);
+            lpns.iter().for_each(|&lpn| self.map.prefetch(lpn));
         }
     }
 
     /// Pages of a block must be programmed in order, so a block waits until it has all of its own.
-    fn preload(&mut self, writes: &[PageWrite], flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn preload(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.loading.extend(writes.iter().filter_map(|write| self.map.announce(write.lpn)));
         self.load_while(Mapping::is_complete, flash)
     }
 
-    fn end_preload(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn end_preload(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         self.load_while(|_, _| true, flash)
     }
 
     /// Without a clock nothing has to wait, so plans need no sequencer.
-    fn write_untimed(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
+    fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for &write in writes {
             self.scheme.write(&[write], &mut self.map)?;
             self.map.plan.run_at_once(flash)?;
@@ -200,6 +207,7 @@ impl Ftl for Hybrid {
     }
 
     fn counters(&mut self) -> &mut FtlCounters {
+        self.map.counters.wasted_pages += std::mem::take(&mut self.map.plan.skipped_pages);
         &mut self.map.counters
     }
 
@@ -234,9 +242,5 @@ impl Ftl for Hybrid {
 
     fn map_size(&self) -> MapSize {
         self.map_size
-    }
-
-    fn is_worn_out(&self) -> bool {
-        self.out_of_space && self.map.pool.has_retired && self.sequencer.is_empty()
     }
 }

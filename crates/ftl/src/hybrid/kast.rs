@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use flashlane_base::keys::{Key, Options, count, key, share, within};
 use flashlane_base::reached;
-use flashlane_flash::PageWrite;
+use flashlane_flash::HostWrite;
 
 use super::ftl::{Scheme, build, merge_bytes};
 use super::logs::{Log, Logs, Slot};
@@ -91,7 +91,7 @@ impl Kast {
         log.used() >= self.nearly_full_pages
     }
 
-    fn write_page(&self, write: PageWrite, map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write_page(&self, write: HostWrite, map: &mut Mapping) -> Result<(), NoSpace> {
         if map.write_in_place(write)? {
             return Ok(());
         }
@@ -162,7 +162,7 @@ impl Kast {
 }
 
 impl Scheme for Kast {
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         writes.iter().try_for_each(|&write| self.write_page(write, map))
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use flashlane_base::store::{Bits, Table};
 use flashlane_base::{Error, Lpn, PlaneId, Ppa, reached};
-use flashlane_flash::{Cause, PageWrite};
+use flashlane_flash::{Cause, HostWrite};
 use serde::Serialize;
 
 use super::logs::{Logs, Slot};
@@ -71,7 +71,7 @@ impl Mapping {
             logs: Logs::new(logs, pages_per_block, pages)?,
             pool,
             sets: None,
-            plan: Plan::default(),
+            plan: Plan::new(&setup.spec.geometry),
             counters: FtlCounters::default(),
             fallbacks: Fallbacks::default(),
         })
@@ -97,8 +97,8 @@ impl Mapping {
     /// Cuts a flush into stretches of rising pages of one logical block.
     pub fn by_block<'a>(
         &self,
-        writes: &'a [PageWrite],
-    ) -> impl Iterator<Item = &'a [PageWrite]> + use<'a> {
+        writes: &'a [HostWrite],
+    ) -> impl Iterator<Item = &'a [HostWrite]> + use<'a> {
         let pages = u64::from(self.pages_per_block);
         writes.chunk_by(move |one, next| {
             one.lpn < next.lpn && one.lpn.0 / pages == next.lpn.0 / pages
@@ -167,7 +167,7 @@ impl Mapping {
     }
 
     /// Puts a first write in its data block, if the rising order of pages allows.
-    pub fn write_in_place(&mut self, write: PageWrite) -> Result<bool, NoSpace> {
+    pub fn write_in_place(&mut self, write: HostWrite) -> Result<bool, NoSpace> {
         let (block, offset) = self.split(write.lpn);
         let data = self.data_block(block);
         if data.is_some_and(|data| offset < data.next) || self.logs.contains(write.lpn) {
@@ -202,7 +202,7 @@ impl Mapping {
     }
 
     /// Writes to a log that has room. One that has an owner is merged as soon as it is full.
-    pub fn append(&mut self, slot: Slot, write: PageWrite) -> Result<(), NoSpace> {
+    pub fn append(&mut self, slot: Slot, write: HostWrite) -> Result<(), NoSpace> {
         self.invalidate(write.lpn);
         let (extent, position) = self.logs.push(slot, write.lpn);
         let (to, after) = (self.plan.shape.page(extent, position), self.logs[slot].freed_by);

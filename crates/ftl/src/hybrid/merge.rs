@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::{Lpn, reached};
-use flashlane_flash::{Cause, PageWrite};
+use flashlane_flash::{Cause, HostWrite};
 use smallvec::SmallVec;
 
 use super::logs::Slot;
@@ -23,7 +23,7 @@ pub enum OwnLog {
 impl Mapping {
     /// Merges a logical block with its own log, if it has one, and with `carried`: new pages of it,
     /// rising.
-    pub fn merge_block(&mut self, block: u32, carried: &[PageWrite]) -> Result<(), NoSpace> {
+    pub fn merge_block(&mut self, block: u32, carried: &[HostWrite]) -> Result<(), NoSpace> {
         let merge = self.plan.open(Cause::Merge);
         if !(carried.is_empty() && self.complete_own_log(block, merge)) {
             self.rebuild(block, carried)?;
@@ -84,7 +84,7 @@ impl Mapping {
     }
 
     /// The full merge of one logical block.
-    fn rebuild(&mut self, block: u32, carried: &[PageWrite]) -> Result<(), NoSpace> {
+    fn rebuild(&mut self, block: u32, carried: &[HostWrite]) -> Result<(), NoSpace> {
         let extent = self.fresh_block(block)?;
         carried.iter().for_each(|write| self.invalidate(write.lpn));
         self.move_into(extent, block, 0, carried, MergeKind::Full);
@@ -98,7 +98,7 @@ impl Mapping {
         extent: Extent,
         block: u32,
         mut next: u32,
-        mut carried: &[PageWrite],
+        mut carried: &[HostWrite],
         kind: MergeKind,
     ) {
         self.plan.push(Step::Job(block, Some(kind)));

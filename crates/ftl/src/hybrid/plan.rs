@@ -1,7 +1,8 @@
 //! The flash work that the mapping has decided on, in the order of its decisions.
 
 use flashlane_base::{Fault, Lpn, Pba, PlaneId, Ppa};
-use flashlane_flash::{Cause, Data, FlashPort, NoLateBinding, PageWrite, Untimed, Work};
+use flashlane_flash::{Cause, Data, Flash, HostWrite, Transaction};
+use flashlane_nand::Geometry;
 
 /// Room for one block's worth of pages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +69,7 @@ pub struct Run {
 pub enum Step {
     /// A host's page outside any cleanup.
     Write {
-        write: PageWrite,
+        write: HostWrite,
         to: Ppa,
         after: Option<CleanupId>,
     },
@@ -77,7 +78,7 @@ pub enum Step {
     Job(u32, Option<MergeKind>),
     Copy(Run),
     /// A host's page that a merge takes with it.
-    Carry(PageWrite, Ppa),
+    Carry(HostWrite, Ppa),
     Erase(Pba),
     Close,
 }
@@ -87,11 +88,46 @@ pub struct Plan {
     pub shape: Shape,
     pub steps: Vec<Step>,
     cleanups: CleanupId,
+    /// For each block, the page after the last that was planned, which shows the pages skipped.
+    next_pages: Vec<u32>,
+    planes: usize,
+    pub skipped_pages: u64,
 }
 
 impl Plan {
+    pub fn new(geometry: &Geometry) -> Plan {
+        Plan {
+            next_pages: vec![0; geometry.blocks() as usize],
+            planes: geometry.planes() as usize,
+            ..Plan::default()
+        }
+    }
+
+    #[inline]
+    fn next_page(&mut self, block: Pba) -> &mut u32 {
+        &mut self.next_pages[block.block as usize * self.planes + block.plane.index()]
+    }
+
+    #[inline]
+    fn note_programs(&mut self, first: Ppa, pages: u32) {
+        self.skipped_pages += u64::from(
+            first.page - std::mem::replace(self.next_page(first.pba()), first.page + pages),
+        );
+    }
+
     #[inline]
     pub fn push(&mut self, step: Step) {
+        match step {
+            Step::Write { to, .. } | Step::Carry(_, to) => self.note_programs(to, 1),
+            Step::Copy(Run { pages, to: (extent, index), .. }) if extent.is_virtual() => (index
+                ..index + pages)
+                .for_each(|index| self.note_programs(self.shape.page(extent, index), 1)),
+            Step::Copy(Run { pages, to: (extent, index), .. }) => {
+                self.note_programs(self.shape.page(extent, index), pages)
+            }
+            Step::Erase(block) => *self.next_page(block) = 0,
+            Step::Open(..) | Step::Job(..) | Step::Close => {}
+        }
         self.steps.push(step);
     }
 
@@ -113,12 +149,12 @@ impl Plan {
     }
 
     /// Carries the steps out at once, for the initial state.
-    pub fn run_at_once(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    pub fn run_at_once(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         let follows_data = flash.probes().follow_data();
         for step in self.steps.drain(..) {
             match step {
                 Step::Write { write, to, .. } | Step::Carry(write, to) => {
-                    flash.submit(Work::program(to, write.data, Cause::Host));
+                    flash.submit(Transaction::program(to, write.data, Cause::Host));
                 }
                 Step::Copy(Run { lpn, pages, to: (extent, index), .. }) => {
                     // Unless data is followed, all that lasts of a run is each block's last page.
@@ -127,13 +163,17 @@ impl Plan {
                     flash.pass_over_programs(first);
                     for page in first..pages {
                         let to = self.shape.page(extent, index + page);
-                        flash.submit(Work::program(to, Data::initial(lpn + page), Cause::Merge));
+                        flash.submit(Transaction::program(
+                            to,
+                            Data::initial(lpn + page),
+                            Cause::Merge,
+                        ));
                     }
                 }
-                Step::Erase(block) => flash.submit(Work::erase(block, Cause::Merge)),
+                Step::Erase(block) => flash.submit(Transaction::erase(block, Cause::Merge)),
                 Step::Open(..) | Step::Job(..) | Step::Close => {}
             }
         }
-        flash.settle(&mut NoLateBinding)
+        Ok(())
     }
 }

@@ -45,9 +45,10 @@ impl Pool {
     /// Starts with the good blocks whose numbers are below `blocks`.
     pub fn new(setup: &Setup<'_>, blocks: u32, logs: u32) -> Result<Pool, Error> {
         let geometry = setup.spec.geometry;
+        let layout = flashlane_nand::Layout::new(&geometry);
         let mut planes: Vec<_> = geometry.all_planes().collect();
         planes.sort_by_key(|&plane| {
-            let location = setup.array.layout().of_plane(plane);
+            let location = layout.of_plane(plane);
             (
                 location.plane_in_die,
                 location.die_in_chip,
@@ -58,7 +59,7 @@ impl Pool {
         let limit = setup.spec.wear.erase_limit;
         let wear = |limit| Table::zeroed(geometry.blocks(), Density::Sparse).map(|it| (limit, it));
         let chip_of = |&plane| {
-            let location = setup.array.layout().of_plane(plane);
+            let location = layout.of_plane(plane);
             Chips::one(location.channel.into(), location.chip_in_channel.into())
         };
         let mut pool = Pool {

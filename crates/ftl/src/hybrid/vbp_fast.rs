@@ -6,7 +6,7 @@
 use flashlane_base::keys::{Key, Options, count, key, share, within};
 use flashlane_base::store::MAX_FAN_OUT;
 use flashlane_base::{Diagnostic, Error, Setting, reached};
-use flashlane_flash::PageWrite;
+use flashlane_flash::HostWrite;
 
 use super::fast::Fast;
 use super::ftl::{Scheme, build, merge_bytes};
@@ -136,8 +136,8 @@ struct VbpFast {
     fast: Fast,
     width: u32,
     /// Scratch space: one logical block's pages that need a log, and a flush's for the random logs.
-    updates: Vec<PageWrite>,
-    random: Vec<PageWrite>,
+    updates: Vec<HostWrite>,
+    random: Vec<HostWrite>,
 }
 
 impl VbpFast {
@@ -171,7 +171,7 @@ impl VbpFast {
 }
 
 impl Scheme for VbpFast {
-    fn write(&mut self, writes: &[PageWrite], map: &mut Mapping) -> Result<(), NoSpace> {
+    fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         let mut pages_left = writes.len();
         for pages in map.by_block(writes) {
             pages_left -= pages.len();

@@ -9,7 +9,7 @@ use std::ops::Range;
 use flashlane_base::random::Rng;
 use flashlane_base::store::{PerPlane, Prefetch};
 use flashlane_base::{Fault, Lpn, Pba, PlaneId, Ppa, Ppn};
-use flashlane_flash::{Cause, Data, FlashPort, LateBinding, PageWrite, Untimed, Work};
+use flashlane_flash::{Cause, Data, DynamicAllocation, Flash, HostWrite, Transaction};
 use rand::Rng as _;
 use rand::seq::SliceRandom;
 
@@ -34,7 +34,7 @@ impl PageFtl {
         pages: u64,
         map_pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         let Some(choices) = self.policy.equivalent_choices().filter(|_| !flash.has_allocator())
         else {
@@ -53,7 +53,11 @@ impl PageFtl {
             }
             let hosts = lpns.partition_point(|lpn| lpn.0 < self.user_pages);
             for lpn in lpns.drain(hosts..) {
-                flash.submit(Work::program(self.place(plane, lpn), Data::initial(lpn), Cause::Map));
+                flash.submit(Transaction::program(
+                    self.place(plane, lpn),
+                    Data::initial(lpn),
+                    Cause::Map,
+                ));
             }
             if lpns.is_empty() {
                 continue;
@@ -68,7 +72,7 @@ impl PageFtl {
             self.lay_down(plane, &lpns, &by_block, rng, flash);
         }
         let programs = self.settling_programs();
-        settle(programs, pages, rng, flash, |it, flash| self.write_untimed(it, flash)).map(Some)
+        settle(programs, pages, rng, flash, |it, flash| self.write_functional(it, flash)).map(Some)
     }
 
     pub(crate) fn settling_programs(&self) -> u64 {
@@ -82,7 +86,7 @@ impl PageFtl {
         &mut self,
         ranges: [Range<u64>; 2],
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<PerPlane<Ppa>, Fault> {
         let (geometry, space) = (self.space.geometry, &self.space);
         let mut ends: PerPlane<_> =
@@ -141,7 +145,7 @@ impl PageFtl {
         lpns: &[Lpn],
         by_block: &[u32],
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) {
         let block_pages = self.space.geometry.pages_per_block;
         let mut places: Vec<_> = (0..block_pages).collect();
@@ -161,7 +165,7 @@ impl PageFtl {
                 lpns.get(placed + LOOKAHEAD).inspect(|&&it| self.map.prefetch(it, Prefetch::Near));
                 self.map.set(lpn, Ppn(ppn as u64));
                 if follows_data {
-                    flash.submit(Work::program(at(page), Data::initial(lpn), Cause::Host));
+                    flash.submit(Transaction::program(at(page), Data::initial(lpn), Cause::Host));
                 }
             });
             if !(follows_data && self.space.valid.contains(ppns.end - 1)) {
@@ -182,14 +186,14 @@ pub fn settle(
     programs: u64,
     pages: u64,
     rng: &mut Rng,
-    flash: &mut Untimed<'_>,
-    mut write_all: impl FnMut(&[PageWrite], &mut Untimed<'_>) -> Result<(), Fault>,
+    flash: &mut Flash,
+    mut write_all: impl FnMut(&[HostWrite], &mut Flash) -> Result<(), Fault>,
 ) -> Result<f64, Fault> {
     let (mut amplification, mut writes) = (0.0, Vec::new());
     for quarters in [1, 3] {
         let (start, mut written) = (flash.programs(), 0);
         while flash.programs() - start < quarters * programs / 4 {
-            let write = |_| PageWrite::initial(Lpn(rng.random_range(0..pages)));
+            let write = |_| HostWrite::initial(Lpn(rng.random_range(0..pages)));
             writes.clear();
             writes.extend((0..SETTLING_BATCH_PAGES).map(write));
             write_all(&writes, flash)?;

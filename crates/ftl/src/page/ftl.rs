@@ -1,4 +1,4 @@
-//! Page mapping as the host, and as the executor, sees it.
+//! Page mapping as the host, and as the flash, sees it.
 
 use std::ops::Range;
 
@@ -6,8 +6,7 @@ use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Diagnostic, DieId, Fault, Lpn, Pba, PlaneId, Ppa};
 use flashlane_flash::{
-    Cause, Data, FlashPort, GcStep, LateBinding, PageRead, PageWrite, Ticket, Untimed, Urgency,
-    Work,
+    Cause, Data, DynamicAllocation, Flash, GcStep, HostRead, HostWrite, Tag, Transaction, Urgency,
 };
 use flashlane_nand::Use;
 use flashlane_policy::report::Reporter;
@@ -59,47 +58,46 @@ pub fn memory_bytes(spec: &Spec<'_>, requests: u64, touched_pages: u64) -> u64 {
 }
 
 impl Ftl for PageFtl {
-    #[inline(always)]
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
-        match self.locate(read.lpn) {
-            Some(at) => port.submit(Work::host_read(at, read)),
-            None => port.answer_unwritten(read.ticket),
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
+        for read in read.page_by_page() {
+            match self.locate(read.lpn) {
+                Some(at) => flash.submit(Transaction::host_read(at, read)),
+                None => flash.complete_unwritten(read.tag),
+            }
         }
     }
 
-    #[inline(always)]
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
-        for &PageWrite { lpn, data, ticket, .. } in writes {
-            port.submit(Work::late_bound_program(lpn, data, Cause::Host).answering(ticket));
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
+        for write in writes {
+            for HostWrite { lpn, data, tag, .. } in write.page_by_page() {
+                flash.submit(Transaction::unplaced_program(lpn, data, Cause::Host).completing(tag));
+            }
         }
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], flash: &mut Flash) {
         ranges.iter().for_each(|lpns| self.unmap(lpns.clone(), |_| {}));
+        flash.note_urgency_change();
     }
 
-    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
+    fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash) {
         let old = self.map.remove(lpn);
         self.invalidate(old);
-        port.answer(ticket, Data::NONE);
+        flash.note_urgency_change();
+        flash.complete(tag);
     }
 
-    #[inline]
-    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
-        self.map.prefetch(lpn, distance);
+    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
+        lpns.iter().for_each(|&lpn| self.map.prefetch(lpn, distance));
     }
 
-    fn write_untimed(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
+    fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.write(writes, flash);
         flash.settle(self)
     }
 
     /// Whole rows of blocks. Bad blocks, or a strategy without a fixed round, would break the pattern.
-    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
         let geometry = self.space.geometry;
         if !flash.has_fixed_round() || geometry.bad_blocks() > 0 {
             return Ok(0);
@@ -120,22 +118,23 @@ impl Ftl for PageFtl {
                 }
                 for at in (0..block_pages).map(|page| block.page(page)) {
                     let lpn = self.map.owner(self.space.numbers.of(at));
-                    flash.submit(Work::program(at, Data::initial(lpn), Cause::Host));
+                    flash.submit(Transaction::program(at, Data::initial(lpn), Cause::Host));
                 }
             }
         }
         flash.settle(self).map(|()| rows * row_pages)
     }
 
-    fn end_fill(&mut self, flash: &mut Untimed<'_>) {
-        self.space.finish_round(|at| flash.submit(Work::program(at, Data::NONE, Cause::Padding)));
+    fn end_fill(&mut self, flash: &mut Flash) {
+        self.space
+            .finish_round(|at| flash.submit(Transaction::program(at, Data::NONE, Cause::Padding)));
     }
 
     fn draw_aged(
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         self.draw_state(pages, 0, rng, flash)
     }
@@ -153,6 +152,7 @@ impl Ftl for PageFtl {
     }
 
     fn counters(&mut self) -> &mut FtlCounters {
+        self.counters.wasted_pages += std::mem::take(&mut self.space.skipped_pages);
         &mut self.counters
     }
 
@@ -171,14 +171,9 @@ impl Ftl for PageFtl {
     fn map_size(&self) -> MapSize {
         self.map_size
     }
-
-    #[inline]
-    fn is_worn_out(&self) -> bool {
-        self.worn_out
-    }
 }
 
-impl LateBinding for PageFtl {
+impl DynamicAllocation for PageFtl {
     #[inline(always)]
     fn has_room(&self, plane: PlaneId, lpn: Lpn) -> bool {
         self.space.has_room(plane, self.stream_of(lpn, false))
@@ -212,19 +207,14 @@ impl LateBinding for PageFtl {
         }
     }
 
-    #[inline(always)]
-    fn has_urgency_changes(&self) -> bool {
-        !self.space.urgency_changes.is_empty()
-    }
-
     #[inline]
-    fn pop_urgency_change(&mut self) -> Option<PlaneId> {
-        self.space.urgency_changes.pop()
-    }
-
-    fn urgency(&self, die: DieId) -> Urgency {
-        let planes = self.space.geometry.planes_of(die);
-        planes.map(|plane| self.space.planes[plane].urgency).max().unwrap_or_default()
+    fn pop_urgency_change(&mut self) -> Option<(PlaneId, Urgency)> {
+        let (plane, geometry) = (self.space.urgency_changes.pop()?, &self.space.geometry);
+        let planes = geometry.planes_of(DieId(plane.0 / geometry.planes_per_die));
+        Some((
+            plane,
+            planes.map(|plane| self.space.planes[plane].urgency).max().unwrap_or_default(),
+        ))
     }
 
     #[inline(always)]
@@ -232,22 +222,20 @@ impl LateBinding for PageFtl {
         self.space.needs_gc(plane) && self.take_first_victim(plane).is_some()
     }
 
-    #[inline(always)]
-    fn next_gc_step(&mut self, die: DieId, may_copy_back: bool) -> Option<(GcStep<'_>, Cause)> {
-        self.gc_step(die, may_copy_back && self.commands.copyback != Use::Off)
-    }
-
-    #[inline(always)]
-    fn place_moved(&mut self, from: Ppa) -> Option<Ppa> {
-        let ppn = self.space.numbers.of(from);
-        self.space.valid.contains(ppn.index()).then(|| self.remap(from.plane, ppn))
-    }
-
-    fn move_run(&mut self, die: DieId) -> Option<(Ppa, u32)> {
-        self.remap_run(die)
+    fn next_gc_step(
+        &mut self,
+        die: DieId,
+        most_moves: u32,
+        may_copy_back: bool,
+    ) -> Option<(GcStep<'_>, Cause)> {
+        self.gc_step(die, most_moves, may_copy_back && self.commands.copyback != Use::Off)
     }
 
     fn erased(&mut self, die: DieId, wears: bool) {
         self.end_gc(die, wears);
+    }
+
+    fn is_worn_out(&self) -> bool {
+        self.worn_out
     }
 }

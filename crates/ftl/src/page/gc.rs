@@ -1,4 +1,4 @@
-//! GC and static wear levelling, as steps for a port to run.
+//! GC and static wear levelling, as steps for the flash to run.
 
 use flashlane_base::store::{Prefetch, ones};
 use flashlane_base::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn, reached};
@@ -10,17 +10,24 @@ use super::state::PageFtl;
 
 impl PageFtl {
     #[inline(always)]
-    pub(super) fn gc_step(&mut self, die: DieId, copies_back: bool) -> Option<(GcStep<'_>, Cause)> {
+    pub(super) fn gc_step(
+        &mut self,
+        die: DieId,
+        most_moves: u32,
+        copies_back: bool,
+    ) -> Option<(GcStep<'_>, Cause)> {
         if self.gc[die].victims.is_empty() {
             self.begin_gc(die)?;
         }
         let cause = self.gc[die].cause;
-        let step = match self.next_valid_page(die) {
-            Some(from) if copies_back => self.copyback_or_move(die, from),
-            Some(from) => GcStep::Move { from },
-            None => GcStep::Erase(&self.gc[die].victims),
+        let Some(from) = self.next_valid_page(die) else {
+            return Some((GcStep::Erase(&self.gc[die].victims), cause));
         };
-        Some((step, cause))
+        if copies_back && self.can_copy_back(die, from) {
+            return Some((GcStep::Copyback { from, to: self.remap_run(die, from, 1) }, cause));
+        }
+        let to = self.remap_run(die, from, if copies_back { 1 } else { most_moves });
+        Some((GcStep::Moves { from: from.pba(), pages: &self.run, to }, cause))
     }
 
     #[inline(always)]
@@ -40,7 +47,7 @@ impl PageFtl {
     }
 
     /// Hu et al. (IEEE Transactions on Computers, 2013), section 4.1.1.
-    fn copyback_or_move(&mut self, die: DieId, from: Ppa) -> GcStep<'static> {
+    fn can_copy_back(&mut self, die: DieId, from: Ppa) -> bool {
         let ppn = self.space.numbers.of(from);
         let stream = self.stream_of(self.map.owner(ppn), true);
         let (stream, &mut next) = self.space.ready(from.plane, stream, true);
@@ -49,37 +56,26 @@ impl PageFtl {
             let skips = &mut gc.skips[gc.current];
             let fits_block = next.page + 1 < self.space.geometry.pages_per_block;
             if self.commands.copyback != Use::Blind || *skips == 0 || !fits_block {
-                return GcStep::Move { from };
+                return false;
             }
             reached("a blind copyback skips a page");
             *skips -= 1;
             self.space.skip_to(from.plane, stream, next.page + 1);
         }
-        GcStep::Copyback { from, to: self.remap(from.plane, ppn) }
+        true
     }
 
-    /// Maps a victim's valid page to a new page of its plane.
-    #[inline(always)]
-    pub(super) fn remap(&mut self, plane: PlaneId, old: Ppn) -> Ppa {
-        let lpn = self.map.owner(old);
-        debug_assert_eq!(self.map.get(lpn), Some(old));
-        let (to, new) = self.space.take(plane, self.stream_of(lpn, true), true);
-        self.map.set(lpn, new);
-        self.space.valid.remove(old.index());
-        self.counters.invalidated_pages += 1;
-        self.note_move(lpn);
-        to
-    }
-
-    /// As `remap` for each of the victim's next pages, while they go to one block.
-    pub(super) fn remap_run(&mut self, die: DieId) -> Option<(Ppa, u32)> {
-        let from = self.next_valid_page(die)?;
+    /// Maps at most so many of the victim's valid pages, from this one on, to new pages of one block.
+    /// Lists them in `run`, and returns where the first goes.
+    fn remap_run(&mut self, die: DieId, from: Ppa, most: u32) -> Ppa {
         let unmoved = self.gc[die].unmoved.clone();
         let wanted = self.stream_of(self.map.owner(Ppn(unmoved.start as u64)), true);
         let (stream, &mut WritePoint { block, page }) = self.space.ready(from.plane, wanted, true);
         let to = Ppa { plane: from.plane, block, page };
-        let (first, room) = (self.space.numbers.of(to), self.space.geometry.pages_per_block - page);
+        let (first, room) =
+            (self.space.numbers.of(to), most.min(self.space.geometry.pages_per_block - page));
         let (mut pages, mut end) = (0, unmoved.end);
+        self.run.clear();
         'run: for (base, word) in self.space.valid.words(unmoved.clone()) {
             for old in ones(word).map(|bit| base + bit as usize) {
                 let lpn = self.map.owner(Ppn(old as u64));
@@ -88,6 +84,7 @@ impl PageFtl {
                     break 'run;
                 }
                 self.map.set(lpn, first + pages);
+                self.run.push((from.page as usize + old - unmoved.start) as u16);
                 pages += 1;
             }
         }
@@ -97,7 +94,7 @@ impl PageFtl {
         self.space.valid.set_all(unmoved.start..end, false);
         self.space.take_run(to, stream, pages);
         self.counters.invalidated_pages += u64::from(pages);
-        Some((Ppa { page: page + pages - 1, ..to }, pages))
+        to
     }
 
     #[inline(always)]

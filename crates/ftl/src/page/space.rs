@@ -73,6 +73,8 @@ pub struct Space {
     choice: BlockChoice,
     preemptible: bool,
     erase_limit: Option<u32>,
+    /// Since the FTL last took them into its counters.
+    pub skipped_pages: u64,
     /// By plane, as [`Candidates::changed`].
     pub changed: Option<PerPlane<Vec<u32>>>,
     /// Planes whose urgency has changed.
@@ -104,6 +106,7 @@ impl Space {
             choice: spec.allocation.block,
             preemptible: spec.gc.preemptible,
             erase_limit: spec.wear.erase_limit,
+            skipped_pages: 0,
             changed: None,
             urgency_changes: Vec::new(),
         };
@@ -244,7 +247,9 @@ impl Space {
     pub fn skip_to(&mut self, plane: PlaneId, stream: Stream, page: u32) {
         let state = &mut self.planes[plane];
         if let Some(point) = &mut state.open[stream as usize] {
-            state.free_pages -= u64::from(page - std::mem::replace(&mut point.page, page));
+            let skipped = u64::from(page - std::mem::replace(&mut point.page, page));
+            state.free_pages -= skipped;
+            self.skipped_pages += skipped;
         }
     }
 

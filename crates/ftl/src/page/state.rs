@@ -41,6 +41,8 @@ pub struct PageFtl {
     pub(super) map: PageMap,
     pub(super) space: Space,
     pub(super) gc: PerDie<DieGc>,
+    /// The pages of the victim that the last step of GC moves.
+    pub(super) run: Vec<u16>,
     pub(super) policy: Box<dyn VictimPolicy>,
     separate_block: bool,
     pub(super) commands: CommandSet,
@@ -69,6 +71,7 @@ impl PageFtl {
             map: PageMap::new(geometry, logical_pages, setup.requests, setup.density())?,
             space,
             gc: PerDie::with_length(geometry.dies()),
+            run: Vec::new(),
             policy,
             separate_block: spec.gc.separate_block,
             commands: spec.commands,

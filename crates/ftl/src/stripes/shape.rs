@@ -1,9 +1,10 @@
 //! The size of a superblock, and where each of its units lies.
 
+use flashlane_base::store::SmallTable;
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Pba, PlaneId, Ppa, Ppn, Setting, divisors};
 use flashlane_nand::{Array, Geometry};
-use strength_reduce::StrengthReducedU64;
+use strength_reduce::StrengthReducedU32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {
@@ -19,6 +20,9 @@ pub struct Shape {
     pub rows: u32,
     /// The units of data in a superblock.
     pub units: u64,
+    /// The low bits of a PPN, which are its offset in its superblock.
+    pub offset_bits: u32,
+    pub unit_sectors: u16,
 }
 
 impl Shape {
@@ -39,9 +43,23 @@ impl Shape {
             groups: geometry.dies() / dies,
             rows: geometry.blocks_per_plane - bad as u32,
             units: die_units * u64::from(data_dies),
+            offset_bits: (die_units * u64::from(data_dies)).next_power_of_two().ilog2(),
+            unit_sectors: (unit_bytes / Geometry::SECTOR_BYTES) as u16,
         }
     }
 
+    #[inline(always)]
+    pub fn ppn(&self, superblock: u32, offset: u64) -> Ppn {
+        Ppn(u64::from(superblock) << self.offset_bits | offset)
+    }
+
+    /// A PPN's superblock, and its offset there.
+    #[inline(always)]
+    pub fn split(&self, ppn: Ppn) -> (u32, u64) {
+        ((ppn.0 >> self.offset_bits) as u32, ppn.0 & ((1 << self.offset_bits) - 1))
+    }
+
+    #[inline(always)]
     pub fn superblocks(&self) -> u32 {
         self.rows * self.groups
     }
@@ -105,24 +123,24 @@ pub fn check_shape(
 #[derive(Clone)]
 pub struct Blocks {
     pub shape: Shape,
-    /// Each row of superblocks starts this many dies after the one before.
-    pub stagger: u32,
     /// The first plane of each die, with the dies taken channel first.
-    first_planes: Vec<PlaneId>,
+    first_planes: SmallTable<PlaneId>,
+    /// For each superblock: its row, its group's first die, and the die that it starts on there.
+    starts: SmallTable<[u32; 3]>,
     /// If any block is bad: the good ones, by plane and then by row.
     good_blocks: Option<Vec<u32>>,
-    /// For each page of a program unit, in the order of filling: its plane and its type.
-    pages: Vec<(u32, u32)>,
-    per_superblock: StrengthReducedU64,
-    per_program_unit: StrengthReducedU64,
+    /// For each program unit of data in a superblock: its round and its die.
+    turns: SmallTable<[u16; 2]>,
+    /// For each unit of a program unit: its plane, its page's type and its place in that page.
+    places: SmallTable<(u8, u8, u16)>,
+    per_program_unit: StrengthReducedU32,
 }
 
 impl Blocks {
     pub fn new(shape: Shape, array: &Array) -> Blocks {
-        let Geometry {
-            channels, chips_per_channel: ways, planes_per_die, pages_per_wordline, ..
-        } = shape.geometry;
-        let geometry = &shape.geometry;
+        let Geometry { channels, chips_per_channel: ways, planes_per_die, .. } = shape.geometry;
+        let (geometry, Shape { dies, data_dies, groups, units_per_page, .. }) =
+            (&shape.geometry, shape);
         let first_plane = |die| {
             geometry.plane_at(die % channels, die / channels % ways, die / channels / ways, 0)
         };
@@ -130,73 +148,75 @@ impl Blocks {
             let is_good = move |&block: &u32| !array.is_bad(Pba { plane, block });
             (0..geometry.blocks_per_plane).filter(is_good).take(shape.rows as usize)
         };
+        // The parity of round r is on die r modulo the dies.
+        let turn = |program_unit: u32| {
+            let (round, turn) = (program_unit / data_dies, program_unit % data_dies);
+            [round as u16, (turn + u32::from(shape.has_parity() && turn >= round % dies)) as u16]
+        };
+        let place = |unit: u32| {
+            let page = unit / units_per_page;
+            (
+                (page % planes_per_die) as u8,
+                (page / planes_per_die) as u8,
+                (unit % units_per_page) as u16,
+            )
+        };
         Blocks {
             shape,
-            stagger: 0,
             first_planes: (0..geometry.dies()).map(first_plane).collect(),
+            starts: (0..shape.superblocks())
+                .map(|number| [number / groups, number % groups * dies, 0])
+                .collect(),
             good_blocks: (geometry.bad_blocks() > 0)
                 .then(|| geometry.all_planes().flat_map(good_of).collect()),
-            pages: (0..planes_per_die * pages_per_wordline)
-                .map(|it| (it % planes_per_die, it / planes_per_die))
-                .collect(),
-            per_superblock: StrengthReducedU64::new(shape.units),
-            per_program_unit: StrengthReducedU64::new(shape.program_unit.into()),
+            turns: (0..(shape.units / u64::from(shape.program_unit)) as u32).map(turn).collect(),
+            places: (0..shape.program_unit).map(place).collect(),
+            per_program_unit: StrengthReducedU32::new(shape.program_unit),
         }
     }
 
-    #[inline]
-    pub fn ppn(&self, superblock: u32, offset: u64) -> Ppn {
-        Ppn(u64::from(superblock) * self.shape.units + offset)
-    }
-
-    #[inline]
-    pub fn superblock_of(&self, ppn: Ppn) -> u32 {
-        (ppn.0 / self.per_superblock) as u32
-    }
-
-    /// A unit's program unit, counted across the drive, and its place in that.
-    #[inline]
-    pub fn program_unit_of(&self, ppn: Ppn) -> (u64, u32) {
-        let (number, place) = StrengthReducedU64::div_rem(ppn.0, self.per_program_unit);
-        (number, place as u32)
+    /// Starts each row of superblocks this many dies after the one before.
+    pub fn stagger(&mut self, step: u32) {
+        let dies = u64::from(self.shape.dies);
+        self.starts
+            .iter_mut()
+            .for_each(|[row, _, die]| *die = (u64::from(*row) * u64::from(step) % dies) as u32);
     }
 
     /// A unit's page, and its place in that.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, ppn: Ppn) -> (Ppa, u32) {
-        let (superblock, offset) = StrengthReducedU64::div_rem(ppn.0, self.per_superblock);
-        let (number, place) = self.program_unit_of(Ppn(offset));
-        let (round, die) = self.round_and_die(number as u32);
-        let (plane, page_type) = self.pages[(place / self.shape.units_per_page) as usize];
-        let page = round * self.shape.geometry.pages_per_wordline + page_type;
-        (self.block(superblock as u32, die, plane).page(page), place % self.shape.units_per_page)
+        let (superblock, offset) = self.shape.split(ppn);
+        let (number, unit) = StrengthReducedU32::div_rem(offset as u32, self.per_program_unit);
+        let ((round, die), (plane, page_type, place)) =
+            (self.round_and_die(number), self.places[unit]);
+        let page = round * self.shape.geometry.pages_per_wordline + u32::from(page_type);
+        (self.block(superblock, die, plane.into()).page(page), place.into())
     }
 
-    /// For a superblock's program unit of data. The parity of round r is on die r modulo the dies.
-    #[inline]
+    /// For a superblock's program unit of data.
+    #[inline(always)]
     pub fn round_and_die(&self, program_unit: u32) -> (u32, u32) {
-        let (round, turn) =
-            (program_unit / self.shape.data_dies, program_unit % self.shape.data_dies);
-        (round, turn + u32::from(self.shape.has_parity() && turn >= round % self.shape.dies))
+        let [round, die] = self.turns[program_unit];
+        (round.into(), die.into())
     }
 
     /// `die` counts within the superblock, and `plane` within the die.
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, superblock: u32, die: u32, plane: u32) -> Pba {
-        let Shape { groups, dies, rows, .. } = self.shape;
-        let (row, group) = (superblock / groups, superblock % groups);
-        let die = if self.stagger == 0 { die } else { (die + row % dies * self.stagger) % dies };
-        let plane = self.first_planes[(group * dies + die) as usize] + plane;
+        let [row, first_die, start] = self.starts[superblock];
+        let die = (die + start).min((die + start).wrapping_sub(self.shape.dies));
+        let plane = self.first_planes[first_die + die] + plane;
         let replaced = self
             .good_blocks
             .as_ref()
-            .map(|good| good[plane.index() * rows as usize + row as usize]);
+            .map(|good| good[plane.index() * self.shape.rows as usize + row as usize]);
         Pba { plane, block: replaced.unwrap_or(row) }
     }
 
     pub fn blocks_of(&self, superblock: u32) -> impl Iterator<Item = Pba> {
         let planes = self.shape.geometry.planes_per_die;
         (0..self.shape.dies * planes)
-            .map(move |it| self.block(superblock, it / planes, it % planes))
+            .map(move |block| self.block(superblock, block / planes, block % planes))
     }
 }

@@ -1,59 +1,43 @@
-//! The programs, host reads and erases of superblocks, from their submission to their end.
+//! The programs, reads and erases of superblocks, from their submission to their end.
 
 use flashlane_base::store::Slab;
 use flashlane_base::{Lpn, Ppa, Ppn, reached};
-use flashlane_flash::{Cause, Data, FlashPort, PageRead, Ticket, Untimed, Work};
+use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, Outcome, Tag, Transaction};
 use flashlane_nand::{Array, Geometry};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
 
 use super::shape::{Blocks, Shape};
 
-/// A token is one of these tags over a number: of a program unit, a read or a superblock.
-const PROGRAM_TOKEN: u32 = 0;
-const READ_TOKEN: u32 = 1 << 30;
-const ERASE_TOKEN: u32 = 2 << 30;
-/// For the FTL's own work, which [`Stripes::ended`] does not take.
-pub const OWN_TOKEN: u32 = 3 << 30;
+/// The FTL's tag of a transaction is one of these over a number: of a program unit or a superblock.
+const PROGRAM_TAG: u32 = 0;
+const ERASE_TAG: u32 = 1 << 30;
+/// For the FTL's own reads, which [`Stripes::ended`] does not take.
+pub const OWN_TAG: u32 = 1 << 31;
 
-/// From its first unit until its program ends. Records are reused, and their lists with them.
-#[derive(Clone, Default)]
+/// From its first unit until its program ends.
+#[derive(Clone, Copy, Default)]
 struct ProgramUnit {
     first: Ppn,
     units_by_cause: [u32; Cause::COUNT],
     filled: u32,
+    /// Its units that keep a slot in the write buffer.
+    buffered: u32,
     /// The planes whose programs have yet to end.
     planes_left: u32,
-    tickets: Vec<Ticket>,
-    /// Only while a probe follows the data.
-    data: Vec<Data>,
 }
 
-/// One read of a page, for units of one request.
-#[derive(Clone, Default)]
-struct HostRead {
-    at: Ppa,
-    superblock: u32,
-    /// Each with its place in the page.
-    tickets: SmallVec<[(Ticket, u32); 2]>,
-}
-
-/// A superblock's work that has begun and not ended.
+/// A superblock's transactions that have begun and not ended.
 #[derive(Clone, Copy, Default)]
 pub struct Outstanding {
     pub program_units: u32,
-    pub reads: u32,
-    pub block_erases: u32,
+    block_erases: u32,
 }
 
 pub enum StripesEnded {
-    /// Its tickets have been answered. Some of its units may have been moved there by the drive.
+    /// Some of its units may have been moved there by the drive.
     ProgramUnit {
         superblock: u32,
         moved_units: u32,
-    },
-    Read {
-        superblock: u32,
     },
     Erase {
         superblock: u32,
@@ -64,17 +48,13 @@ pub enum StripesEnded {
 pub struct Stripes {
     pub blocks: Blocks,
     pub outstanding: Vec<Outstanding>,
-    program_units: Vec<ProgramUnit>,
-    unused_records: Vec<u32>,
-    /// The records in use, by the number of their program unit.
-    in_memory: FxHashMap<u64, u32>,
-    reads: Slab<HostRead>,
-    last_read: Option<u32>,
+    program_units: Slab<ProgramUnit>,
+    /// The first PPN of each of those.
+    in_memory: FxHashSet<Ppn>,
     /// The flash counts whole wordlines by cause. These are the units that are not yet in that count.
     uncounted_units: [i64; Cause::COUNT],
-    /// Work items that have been submitted and have not ended.
+    /// Programs and erases that have been submitted and have not ended.
     running: u64,
-    follows_data: Option<bool>,
 }
 
 impl Stripes {
@@ -82,14 +62,10 @@ impl Stripes {
         Stripes {
             blocks: Blocks::new(shape, array),
             outstanding: vec![Outstanding::default(); shape.superblocks() as usize],
-            program_units: Vec::new(),
-            unused_records: Vec::new(),
-            in_memory: FxHashMap::default(),
-            reads: Slab::default(),
-            last_read: None,
+            program_units: Slab::default(),
+            in_memory: FxHashSet::default(),
             uncounted_units: [0; Cause::COUNT],
             running: 0,
-            follows_data: None,
         }
     }
 
@@ -102,53 +78,40 @@ impl Stripes {
         self.uncounted_units = [0; Cause::COUNT];
     }
 
-    /// Begins the program unit that starts at this unit, and returns its record.
-    pub fn begin(&mut self, first: Ppn, port: &mut dyn FlashPort) -> u32 {
-        self.follows_data.get_or_insert_with(|| port.probes().follow_data());
-        let record = self.unused_records.pop().unwrap_or_else(|| {
-            self.program_units.push(ProgramUnit::default());
-            self.program_units.len() as u32 - 1
-        });
-        self.program_units[record as usize].first = first;
-        self.in_memory.insert(self.blocks.program_unit_of(first).0, record);
-        self.outstanding[self.blocks.superblock_of(first) as usize].program_units += 1;
-        record
+    /// Begins the program unit that starts at this unit. Returns its record, which is also the
+    /// FTL's tag of its programs.
+    pub fn begin(&mut self, first: Ppn) -> u32 {
+        self.in_memory.insert(first);
+        self.outstanding[self.blocks.shape.split(first).0 as usize].program_units += 1;
+        self.program_units.insert(ProgramUnit { first, ..ProgramUnit::default() })
     }
 
-    /// Adds the next unit, and submits the program if that fills it. Returns the unit's PPN, and
-    /// whether it did.
-    #[inline]
+    /// Adds the next so many units, and submits the program if they fill it. Returns whether they did.
+    #[inline(always)]
     pub fn add(
         &mut self,
         record: u32,
-        data: Data,
-        ticket: Option<Ticket>,
+        units: u32,
         cause: Cause,
-        port: &mut dyn FlashPort,
-    ) -> (Ppn, bool) {
-        let unit = &mut self.program_units[record as usize];
-        let ppn = unit.first + unit.filled;
-        unit.filled += 1;
-        unit.units_by_cause[cause as usize] += 1;
-        unit.tickets.extend(ticket);
-        if self.follows_data == Some(true) {
-            unit.data.push(data);
-            let (at, place) = self.blocks.locate(ppn);
-            port.probes().tell(|probe| probe.unit_staged(at, place, data));
-        }
+        buffered: u32,
+        flash: &mut Flash,
+    ) -> bool {
+        let unit = &mut self.program_units[record];
+        (unit.filled, unit.buffered) = (unit.filled + units, unit.buffered + buffered);
+        unit.units_by_cause[cause as usize] += units;
         let is_full = unit.filled == self.blocks.shape.program_unit;
         if is_full {
-            self.program(record, port);
+            self.program(record, flash);
         }
-        (ppn, is_full)
+        is_full
     }
 
-    fn program(&mut self, record: u32, port: &mut dyn FlashPort) {
-        let (shape, unit) = (self.blocks.shape, &mut self.program_units[record as usize]);
+    #[inline(never)]
+    fn program(&mut self, record: u32, flash: &mut Flash) {
+        let (shape, unit) = (&self.blocks.shape, &mut self.program_units[record]);
         let Geometry { planes_per_die: planes, pages_per_wordline, .. } = shape.geometry;
-        let superblock = self.blocks.superblock_of(unit.first);
-        let number =
-            self.blocks.program_unit_of(Ppn(unit.first - self.blocks.ppn(superblock, 0))).0 as u32;
+        let (superblock, offset) = shape.split(unit.first);
+        let number = offset as u32 / shape.program_unit;
         let (round, die) = self.blocks.round_and_die(number);
         let wordline =
             |die, plane| self.blocks.block(superblock, die, plane).page(round * pages_per_wordline);
@@ -157,9 +120,10 @@ impl Stripes {
         }
         for plane in 0..planes {
             let cause = most_owed(&self.uncounted_units);
-            self.uncounted_units[cause as usize] -= i64::from(shape.program_unit / planes);
-            port.submit(
-                Work::one_shot(wordline(die, plane), cause).reporting(PROGRAM_TOKEN | record),
+            self.uncounted_units[cause as usize] -=
+                i64::from(pages_per_wordline * shape.units_per_page);
+            flash.submit(
+                Transaction::one_shot(wordline(die, plane), cause).reporting(PROGRAM_TAG | record),
             );
         }
         unit.planes_left = planes;
@@ -167,170 +131,191 @@ impl Stripes {
         // A round's parity is known once its last data is. Nothing waits for it but the plane's order.
         if shape.has_parity() && (number + 1).is_multiple_of(shape.data_dies) {
             for plane in 0..planes {
-                port.submit(Work::one_shot(wordline(round % shape.dies, plane), Cause::Parity));
+                flash.submit(Transaction::one_shot(
+                    wordline(round % shape.dies, plane),
+                    Cause::Parity,
+                ));
             }
         }
     }
 
-    /// Answers from memory until the unit's program has ended. Units that one request asks of one
-    /// page share a read.
-    #[inline]
-    pub fn read(&mut self, ppn: Ppn, read: PageRead, port: &mut dyn FlashPort) {
-        let superblock = self.blocks.superblock_of(ppn);
-        if self.outstanding[superblock as usize].program_units > 0 {
-            let (number, place) = self.blocks.program_unit_of(ppn);
-            if let Some(&record) = self.in_memory.get(&number) {
-                reached("a moved unit is read before it is programmed");
-                let data = self.program_units[record as usize].data.get(place as usize);
-                return port.answer(read.ticket, data.copied().unwrap_or_default());
-            }
-        }
-        let (at, place) = self.blocks.locate(ppn);
-        let sectors = if self.blocks.shape.units_per_page == 1 && read.sectors > 0 {
-            read.sectors
-        } else {
-            self.unit_sectors()
-        };
-        if let Some(last) =
-            self.last_read.filter(|&last| read.continues && self.reads[last].at == at)
-            && port.widen_last_read(sectors)
-        {
-            return self.reads[last].tickets.push((read.ticket, place));
-        }
-        let id = self.reads.insert(HostRead {
-            at,
-            superblock,
-            tickets: SmallVec::from_slice(&[(read.ticket, place)]),
-        });
-        self.last_read = Some(id);
-        self.outstanding[superblock as usize].reads += 1;
-        self.running += 1;
-        port.submit(Work { sectors, ..Work::read(at, Cause::Host) }.reporting(READ_TOKEN | id));
-    }
-
-    /// Reads some units of a page for the FTL itself.
-    pub fn read_own(
-        &mut self,
-        at: Ppa,
-        units: u32,
-        cause: Cause,
-        number: u32,
-        port: &mut dyn FlashPort,
-    ) {
-        self.last_read = None;
-        let sectors = units as u16 * self.unit_sectors();
-        port.submit(Work { sectors, ..Work::read(at, cause) }.reporting(OWN_TOKEN | number));
-    }
-
-    #[inline]
-    fn unit_sectors(&self) -> u16 {
-        (self.blocks.shape.geometry.sectors_per_page() / self.blocks.shape.units_per_page) as u16
-    }
-
-    /// What a unit held, given what the read of its page brought.
-    #[inline]
-    pub fn unit_data(at: Ppa, place: u32, mut data: Data, port: &mut dyn FlashPort) -> Data {
-        if data != Data::NONE {
-            port.probes().tell(|probe| probe.unit_read(at, place, &mut data));
-        }
-        data
-    }
-
-    /// Erases a superblock that no read is waiting for.
-    pub fn erase(&mut self, superblock: u32, cause: Cause, port: &mut dyn FlashPort) {
-        let outstanding = &mut self.outstanding[superblock as usize];
-        assert_eq!(outstanding.reads, 0, "a read would pass the erase, or be passed by it");
-        for block in self.blocks.blocks_of(superblock) {
-            outstanding.block_erases += 1;
-            self.running += 1;
-            port.submit(Work::erase(block, cause).reporting(ERASE_TOKEN | superblock));
-        }
-    }
-
-    /// Takes the end of a work item; `None` until it is the last of what it belongs to.
-    #[inline]
-    pub fn ended(
-        &mut self,
-        token: u32,
-        data: Data,
-        port: &mut dyn FlashPort,
-    ) -> Option<StripesEnded> {
-        let number = token & !OWN_TOKEN;
-        self.running -= 1;
-        match token & OWN_TOKEN {
-            PROGRAM_TOKEN => self.program_ended(number, port),
-            READ_TOKEN => {
-                let HostRead { at, superblock, ref tickets } = self.reads[number];
-                port.probes().tell(|probe| probe.served(token, &mut tickets.iter().map(|it| it.0)));
-                for &(ticket, place) in tickets {
-                    let data = Stripes::unit_data(at, place, data, port);
-                    port.answer(ticket, data);
+    /// Serves a host's read, given where each of its units is. Neighbours that lie in one page of
+    /// the flash share a read, and a unit is served from memory until its program has ended.
+    #[inline(always)]
+    pub fn read(&self, read: HostRead, ppn_of: impl Fn(u32) -> Option<Ppn>, flash: &mut Flash) {
+        let (shape, mut index, mut next) = (&self.blocks.shape, 0, ppn_of(0));
+        while index < read.pages {
+            let (first, ppn) = (index, next);
+            let located = ppn.map(|ppn| (ppn, self.blocks.locate(ppn)));
+            let page = located.map(|(ppn, (_, place))| ppn.0 - u64::from(place));
+            let is_with_first = |other: Option<Ppn>| match page.zip(other) {
+                Some((page, other)) => other.0.wrapping_sub(page) < shape.units_per_page.into(),
+                None => page.is_none() && other.is_none(),
+            };
+            loop {
+                index += 1;
+                next = if index < read.pages { ppn_of(index) } else { break };
+                if !is_with_first(next) {
+                    break;
                 }
-                self.reads.release(number);
-                self.last_read.take_if(|last| *last == number);
-                self.outstanding[superblock as usize].reads -= 1;
-                Some(StripesEnded::Read { superblock })
             }
-            _ => {
-                let left = &mut self.outstanding[number as usize].block_erases;
-                *left -= 1;
-                (*left == 0).then_some(StripesEnded::Erase { superblock: number })
+            for unit in first..if flash.probes().follow_data() { index } else { 0 } {
+                self.show_located(read.tag.plus(unit), ppn_of(unit), flash);
             }
+            self.read_page(
+                read.part(first, index - first),
+                located.map(|(ppn, (at, _))| (ppn, at)),
+                flash,
+            );
         }
     }
 
-    /// Gives up a program unit that is partly filled, and answers its tickets.
-    pub fn discard(&mut self, record: u32, port: &mut dyn FlashPort) {
-        self.program_units[record as usize].planes_left = 1;
-        self.program_ended(record, port);
+    /// The same for a read of one unit.
+    #[inline(always)]
+    pub fn read_one(&self, read: HostRead, ppn: Option<Ppn>, flash: &mut Flash) {
+        if flash.probes().follow_data() {
+            self.show_located(read.tag, ppn, flash);
+        }
+        self.read_page(
+            HostRead { pages: 1, ..read },
+            ppn.map(|ppn| (ppn, self.blocks.locate(ppn).0)),
+            flash,
+        );
     }
 
-    fn program_ended(&mut self, record: u32, port: &mut dyn FlashPort) -> Option<StripesEnded> {
-        let unit = &mut self.program_units[record as usize];
-        unit.planes_left -= 1;
-        if unit.planes_left > 0 {
-            return None;
+    #[cold]
+    fn show_located(&self, tag: Tag, ppn: Option<Ppn>, flash: &mut Flash) {
+        if let Some((at, place)) = ppn.map(|ppn| self.blocks.locate(ppn)) {
+            flash.probes().tell(|probe| probe.unit_located(tag, at, place));
         }
-        port.probes()
-            .tell(|probe| probe.served(PROGRAM_TOKEN | record, &mut unit.tickets.iter().copied()));
-        unit.tickets.drain(..).for_each(|ticket| port.answer(ticket, Data::NONE));
-        unit.data.clear();
-        unit.filled = 0;
-        let by_cause = std::mem::take(&mut unit.units_by_cause);
-        let superblock = self.blocks.superblock_of(unit.first);
-        self.in_memory.remove(&self.blocks.program_unit_of(unit.first).0);
-        self.unused_records.push(record);
+    }
+
+    /// Serves units that all lie in the page of the first, or are all unwritten.
+    #[inline(always)]
+    fn read_page(&self, read: HostRead, first: Option<(Ppn, Ppa)>, flash: &mut Flash) {
+        let (shape, HostRead { pages, tag, .. }) = (&self.blocks.shape, read);
+        let ended = Ended {
+            tag: Some(tag),
+            ftl_tag: None,
+            pages,
+            data: Data::NONE,
+            outcome: Outcome::Unwritten,
+        };
+        let Some((ppn, at)) = first else { return flash.report(ended) };
+        if self.is_in_memory(ppn) {
+            reached("a unit is read before it is programmed");
+            return flash.report(Ended { data: Data::UNITS, outcome: Outcome::InMemory, ..ended });
+        }
+        let sectors = if shape.units_per_page == 1 {
+            read.sectors[0]
+        } else {
+            pages as u16 * shape.unit_sectors
+        };
+        flash.submit(Transaction { sectors, ..Transaction::host_read(at, read) });
+    }
+
+    #[inline(always)]
+    fn is_in_memory(&self, ppn: Ppn) -> bool {
+        let (superblock, offset) = self.blocks.shape.split(ppn);
+        self.outstanding[superblock as usize].program_units > 0
+            && self
+                .in_memory
+                .contains(&Ppn(ppn.0 - offset % u64::from(self.blocks.shape.program_unit)))
+    }
+
+    /// Reads so many units of the page that starts at a PPN, for the FTL itself.
+    #[inline(always)]
+    pub fn read_own(&self, first: Ppn, units: u32, cause: Cause, number: u32, flash: &mut Flash) {
+        let read =
+            Transaction::read(self.blocks.locate(first).0, cause).reporting(OWN_TAG | number);
+        flash
+            .submit(Transaction { sectors: units as u16 * self.blocks.shape.unit_sectors, ..read });
+    }
+
+    /// Tells a checker of the data that so many units from a PPN on are given.
+    #[cold]
+    pub fn show_written(&self, first: Ppn, units: u32, data: Data, flash: &mut Flash) {
+        for unit in 0..if flash.probes().follow_data() { units } else { 0 } {
+            let (at, place) = self.blocks.locate(first + unit);
+            flash.probes().tell(|probe| probe.unit_staged(at, place, data.plus(unit)));
+        }
+    }
+
+    /// The same for a unit that moves, given what the read of its page brought.
+    #[inline(always)]
+    pub fn show_move(&self, from: Ppn, mut data: Data, to: Ppn, flash: &mut Flash) {
+        if flash.probes().follow_data() {
+            let (at, place) = self.blocks.locate(from);
+            flash.probes().tell(|probe| probe.unit_contents(at, place, &mut data));
+            self.show_written(to, 1, data, flash);
+        }
+    }
+
+    pub fn erase(&mut self, superblock: u32, cause: Cause, flash: &mut Flash) {
+        for block in self.blocks.blocks_of(superblock) {
+            self.outstanding[superblock as usize].block_erases += 1;
+            self.running += 1;
+            flash.submit(Transaction::erase(block, cause).reporting(ERASE_TAG | superblock));
+        }
+    }
+
+    /// Takes the end of a transaction; `None` until it is the last of what it belongs to.
+    #[inline]
+    pub fn ended(&mut self, ftl_tag: u32, flash: &mut Flash) -> Option<StripesEnded> {
+        let number = ftl_tag & !ERASE_TAG;
+        self.running -= 1;
+        if ftl_tag & ERASE_TAG == 0 {
+            self.program_units[number].planes_left -= 1;
+            return (self.program_units[number].planes_left == 0)
+                .then(|| self.release(number, flash));
+        }
+        let left = &mut self.outstanding[number as usize].block_erases;
+        *left -= 1;
+        (*left == 0).then_some(StripesEnded::Erase { superblock: number })
+    }
+
+    /// Frees a program unit that has been programmed, or is given up, and its slots in the buffer.
+    pub fn release(&mut self, record: u32, flash: &mut Flash) -> StripesEnded {
+        let ProgramUnit { first, units_by_cause, buffered, .. } = self.program_units[record];
+        self.program_units.release(record);
+        self.in_memory.remove(&first);
+        if buffered > 0 || !flash.probes().is_empty() {
+            let ftl_tag = Some(PROGRAM_TAG | record);
+            flash.report(Ended {
+                ftl_tag,
+                pages: buffered,
+                outcome: Outcome::Freed,
+                ..Ended::default()
+            });
+        }
+        let superblock = self.blocks.shape.split(first).0;
         self.outstanding[superblock as usize].program_units -= 1;
-        let moved_units = by_cause[Cause::Gc as usize] + by_cause[Cause::Wear as usize];
-        Some(StripesEnded::ProgramUnit { superblock, moved_units })
+        let moved_units = units_by_cause[Cause::Gc as usize] + units_by_cause[Cause::Wear as usize];
+        StripesEnded::ProgramUnit { superblock, moved_units }
     }
 
-    /// Writes the first whole rounds of a superblock in the initial state. `owner`
-    /// says whose initial data each unit holds.
-    pub fn lay_down(
+    /// Writes the first whole rounds of a superblock in the initial state. `owner` says whose
+    /// initial data each unit holds.
+    pub fn prefill(
         &self,
         superblock: u32,
         units: u64,
         owner: impl Fn(u64) -> Option<Lpn>,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) {
-        let pages_per_wordline = self.blocks.shape.geometry.pages_per_wordline;
-        let pages = (units / self.blocks.shape.round_units()) as u32 * pages_per_wordline;
-        for block in self.blocks.blocks_of(superblock).filter(|_| pages > 0) {
-            flash.fill_block(block.page(pages - 1));
-        }
-        if !flash.probes().follow_data() {
+        let shape = &self.blocks.shape;
+        let pages = (units / shape.round_units()) as u32 * shape.geometry.pages_per_wordline;
+        if pages == 0 || !flash.probes().follow_data() {
             return;
         }
+        self.blocks.blocks_of(superblock).for_each(|block| flash.fill_block(block.page(pages - 1)));
         for offset in 0..units {
-            let (at, place) = self.blocks.locate(self.blocks.ppn(superblock, offset));
-            let data = owner(offset).map_or(Data::NONE, Data::initial);
-            flash.probes().tell(|probe| {
-                probe.unit_staged(at, place, data);
-                if place == 0 && at.page.is_multiple_of(pages_per_wordline) {
-                    probe.untimed(&mut Work::one_shot(at, Cause::Host));
-                }
-            });
+            self.show_written(
+                shape.ppn(superblock, offset),
+                1,
+                owner(offset).map_or(Data::NONE, Data::initial),
+                flash,
+            );
         }
     }
 }

@@ -5,20 +5,22 @@ use std::ops::Range;
 use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
-use flashlane_flash::{Data, FlashPort, NoLateBinding, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, MapKey, Tag};
 use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
+use super::map::UnitMap;
+use super::region::{Region, StreamCounters};
 use super::sizes::{
     FLOOR, SuperblockOptions, check_sizes, logical_units, parity_per_data, placement_setup,
     shape_of, streams_of, threshold_superblocks,
 };
-use super::space::{State, Superblock};
-use super::state::{Held, StreamCounters, SuperblockFtl, UNITS_PER_REQUEST};
+use super::space::{Space, State, Superblock};
+use super::state::{SuperblockFtl, UNITS_PER_REQUEST};
 use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
 use crate::kind::{Kind, Striped};
 use crate::map_size::MapSize;
-use crate::stripes::{OWN_TOKEN, StripesEnded};
+use crate::stripes::{OWN_TAG, StripesEnded};
 
 pub const KIND: Kind = Kind {
     name: "superblock",
@@ -62,163 +64,209 @@ pub const KIND: Kind = Kind {
     check: check_sizes,
     memory_bytes: |spec, requests, _| {
         let (units, shape) = (logical_units(spec), shape_of(spec));
-        let (ppns, touched_units) = (
-            u64::from(shape.superblocks()) * shape.units,
-            requests.saturating_mul(UNITS_PER_REQUEST),
-        );
-        // A placement policy may keep a table like the map.
-        let tables = 1 + u64::from(streams_of(spec).all > 2);
-        tables * LpnTable::bytes(units, ppns, touched_units)
-            + touched_units.min(ppns) * (WideTable::entry_bytes(units) + 1)
+        let ppns = u64::from(shape.superblocks()) * shape.units;
+        let touched_units = requests.saturating_mul(UNITS_PER_REQUEST);
+        // A placement policy may keep a table by LPN.
+        let placement_bytes =
+            u64::from(streams_of(spec).all > 2) * LpnTable::bytes(units, ppns, touched_units);
+        // A unit has a P2L entry, and a few cells of a sparse L2P slice or one of a dense one.
+        let cells = touched_units.saturating_mul(4).min(ppns * 5 / 2);
+        placement_bytes + cells * WideTable::entry_bytes(2 * ppns) + touched_units.min(ppns)
     },
     build: |setup| Ok(Box::new(SuperblockFtl::new(setup)?)),
 };
 
+/// The most units of a read whose L2P entries are fetched together: all of one line of the cache.
+const READ_BATCH: usize = 64;
+
 impl SuperblockFtl {
     /// Returns whether GC, or what is held, may now get further.
-    #[inline]
-    fn take_end(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) -> bool {
-        if token & OWN_TOKEN == OWN_TOKEN {
-            self.gc_read_ended(token & !OWN_TOKEN, data, port);
+    #[inline(always)]
+    fn take_end(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) -> bool {
+        if ftl_tag & OWN_TAG != 0 {
+            self.gc_read_ended(ftl_tag & !OWN_TAG, data, flash);
             return true;
         }
-        match self.stripes.ended(token, data, port) {
+        let Region { space, stripes, .. } = &mut self.region;
+        match stripes.ended(ftl_tag, flash) {
             None => return false,
-            Some(StripesEnded::Read { superblock }) => {
-                self.erase_if_unread(superblock, port);
-                self.wear_out_if_stuck();
-                return false;
-            }
-            Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock),
+            Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, flash),
             Some(StripesEnded::ProgramUnit { superblock, moved_units }) => {
-                self.gc_memory_units -= u64::from(moved_units);
-                let is_full = self.space.superblocks[superblock as usize].taken_units
-                    == self.space.shape.units;
-                if is_full && self.stripes.outstanding[superblock as usize].program_units == 0 {
-                    self.space.close(superblock, self.space.placed_units);
+                self.collector.buffered_units -= u64::from(moved_units);
+                let is_full =
+                    space.superblocks[superblock as usize].taken_units == space.shape.units;
+                if is_full && stripes.outstanding[superblock as usize].program_units == 0 {
+                    space.close(superblock, space.placed_units);
                 }
             }
         }
         true
     }
 
-    fn finish_untimed(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
-        while let Some((token, data)) = flash.pop_ended() {
-            self.work_ended(token, data, flash);
+    fn finish_functional(&mut self, flash: &mut Flash) {
+        while let Some((ftl_tag, data)) = flash.pop_functional() {
+            self.transaction_ended(ftl_tag, data, flash);
         }
-        flash.settle(&mut NoLateBinding)
+    }
+
+    #[inline(never)]
+    fn read_many(&mut self, read: HostRead, flash: &mut Flash) {
+        for first in (0..read.pages).step_by(READ_BATCH) {
+            let part = read.part(first, (read.pages - first).min(READ_BATCH as u32));
+            let mut keys = [MapKey::default(); READ_BATCH];
+            for (unit, key) in (0..part.pages).zip(&mut keys) {
+                *key = self.map.key_of(part.lpn + unit);
+                self.map.prefetch(*key);
+            }
+            self.region.stripes.read(part, |unit| self.map.get(keys[unit as usize]), flash);
+        }
     }
 }
 
+/// The valid units of a superblock that were put there after the initial state.
+pub(super) fn valid_since_start(region: &Region, map: &UnitMap, number: u32) -> u32 {
+    let Superblock { initial_units, taken_units, .. } = region.space.superblocks[number as usize];
+    let filling = region
+        .streams
+        .iter()
+        .filter(|stream| stream.room > 0 && region.space.shape.split(stream.next).0 == number);
+    map.count_valid(
+        number,
+        initial_units..taken_units - filling.map(|stream| u64::from(stream.room)).sum::<u64>(),
+    )
+}
+
+impl DynamicAllocation for SuperblockFtl {}
+
 impl Ftl for SuperblockFtl {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
-        match self.map.get(read.lpn) {
-            Some(ppn) => self.stripes.read(ppn, read, port),
-            None => port.answer_unwritten(read.ticket),
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
+        if read.pages > 1 {
+            return self.read_many(read, flash);
         }
+        let ppn = self.map.get(read.key.unwrap_or_else(|| self.map.key_of(read.lpn)));
+        self.region.stripes.read_one(read, ppn, flash);
     }
 
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
         for &write in writes {
+            self.hold(write, flash);
             // Behind a write that is held, GC is already doing all that it can.
-            let is_first = self.held.is_empty();
-            self.apply_or_hold(Held::Write(write, None), port);
-            if is_first {
-                self.advance(port);
+            if self.held.len() == 1 {
+                self.advance(flash);
             }
         }
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut dyn FlashPort) {
-        self.unmap(ranges);
-    }
-
-    fn trim(&mut self, lpn: Lpn, ticket: Ticket, port: &mut dyn FlashPort) {
-        self.apply_or_hold(Held::Trim(lpn, ticket), port);
-    }
-
-    fn keeps_trims_in_order(&self) -> bool {
-        true
-    }
-
-    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {
-        if self.take_end(token, data, port) {
-            self.advance(port);
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut Flash) {
+        let region = &self.region;
+        let valid_at_home = |map: &UnitMap, number: u32| match region.space.superblocks
+            [number as usize]
+        {
+            Superblock { initial_units: 0, .. } => 0,
+            Superblock { valid_units, .. } => valid_units - valid_since_start(region, map, number),
+        };
+        for (number, units) in (0..).zip(self.map.trim_ranges(ranges, valid_at_home)) {
+            self.region.space.invalidate(number, units);
         }
     }
 
-    fn prefetch(&self, lpn: Lpn, distance: Prefetch) {
-        self.map.prefetch(lpn, distance);
+    fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash) {
+        if let Some(old) = self.map.trim(self.map.key_of(lpn)) {
+            self.region.space.invalidate(self.region.space.shape.split(old).0, 1);
+        }
+        flash.complete(tag);
+    }
+
+    fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {
+        if self.take_end(ftl_tag, data, flash) {
+            self.advance(flash);
+        }
+    }
+
+    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
+        if distance == Prefetch::Near {
+            lpns.iter().for_each(|&lpn| _ = self.prefetch_key(lpn));
+        }
+    }
+
+    fn prefetch_key(&self, lpn: Lpn) -> MapKey {
+        let key = self.map.key_of(lpn);
+        self.map.prefetch(key);
+        if self.placement_needs.each_move {
+            self.placement.prefetch(lpn, Prefetch::Far);
+        }
+        key
     }
 
     /// One write at a time, so that GC sees a superblock as full as soon as it is.
-    fn write_untimed(
-        &mut self,
-        writes: &[PageWrite],
-        flash: &mut Untimed<'_>,
-    ) -> Result<(), Fault> {
-        const LOOKAHEAD: usize = 16;
-        for (index, &write) in writes.iter().enumerate() {
-            writes
-                .get(index + LOOKAHEAD)
-                .inspect(|coming| self.map.prefetch(coming.lpn, Prefetch::Far));
-            self.write(&[write], flash);
-            self.finish_untimed(flash)?;
+    fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
+        for batch in writes.chunks(READ_BATCH) {
+            let mut keys = [MapKey::default(); READ_BATCH];
+            keys.iter_mut().zip(batch).for_each(|(key, write)| *key = self.prefetch_key(write.lpn));
+            for (&write, key) in batch.iter().zip(keys) {
+                self.write(&[HostWrite { key: Some(key), ..write }], flash);
+                self.finish_functional(flash);
+            }
         }
         ensure(self.held.is_empty(), "the initial state has room for every write")
     }
 
-    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Untimed<'_>) -> Result<u64, Fault> {
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
         let taken = self.fill_rows(pages, flash);
-        self.finish_untimed(flash).map(|()| taken)
+        self.finish_functional(flash);
+        Ok(taken)
     }
 
     fn draw_aged(
         &mut self,
         pages: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         let amplification = self.draw_state(pages, rng, flash);
-        self.finish_untimed(flash).map(|()| amplification)
+        self.finish_functional(flash);
+        Ok(amplification)
     }
 
-    fn end_initial_state(&mut self, flash: &mut Untimed<'_>) -> Result<(), Fault> {
+    fn end_initial_state(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         // Padding must not take the room that a victim needs, nor start moves that would need more.
-        while self.streams.iter().any(|it| it.filling.is_some())
-            && (self.space.erased_count <= FLOOR && self.space.invalid_units > 0
-                || self.unmoved_units()
-                    > u64::from(self.space.erased_count) * self.space.shape.units)
+        while self.region.streams.iter().any(|it| it.room > 0)
+            && (self.region.space.erased_count <= FLOOR && self.region.space.invalid_units > 0
+                || self.collector.unmoved_units(&self.region.space)
+                    > u64::from(self.region.space.erased_count) * self.region.space.shape.units)
         {
-            self.credit_units = 0;
+            self.collector.credit_units = 0;
             self.advance(flash);
-            self.finish_untimed(flash)?;
+            self.finish_functional(flash);
         }
         self.pad_streams(flash);
-        while let Some((token, data)) = flash.pop_ended() {
-            self.take_end(token, data, flash);
+        while let Some((ftl_tag, data)) = flash.pop_functional() {
+            self.take_end(ftl_tag, data, flash);
         }
-        self.wears = true;
-        self.stripes.forget_counts();
-        flash.settle(&mut NoLateBinding)
+        self.collector.wears = true;
+        self.region.stripes.forget_counts();
+        Ok(())
     }
 
     fn counters(&mut self) -> &mut FtlCounters {
+        let Space { invalidated_units, shape, .. } = &mut self.region.space;
+        self.counters.invalidated_pages += *invalidated_units / u64::from(shape.units_per_page);
+        *invalidated_units %= u64::from(shape.units_per_page);
         &mut self.counters
     }
 
     fn take_statistics(&mut self) -> Statistics {
         let statistics = self.statistics();
-        self.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
+        self.region.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
         statistics
     }
 
     fn locate(&self, lpn: Lpn) -> Option<Ppa> {
-        self.map.get(lpn).map(|ppn| self.stripes.blocks.locate(ppn).0)
+        self.map.get(self.map.key_of(lpn)).map(|ppn| self.region.stripes.blocks.locate(ppn).0)
     }
 
     fn statistics(&self) -> Statistics {
-        let figures = self.streams.iter().enumerate().map(|(number, stream)| {
+        let figures = self.region.streams.iter().enumerate().map(|(number, stream)| {
             let StreamCounters { writes, moves, moved_in, collections } = stream.counters;
             let figures = json!({
                 "writes": writes,
@@ -233,7 +281,7 @@ impl Ftl for SuperblockFtl {
     }
 
     fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
-        self.policy.reporter().into_iter().chain(self.placement.reporter()).collect()
+        self.collector.policy.reporter().into_iter().chain(self.placement.reporter()).collect()
     }
 
     fn map_size(&self) -> MapSize {
@@ -242,22 +290,22 @@ impl Ftl for SuperblockFtl {
 
     fn blocks(&self) -> Vec<BlockUse> {
         let block_use = |(number, it): (u32, &Superblock)| BlockUse {
-            block: self.stripes.blocks.block(number, 0, 0),
-            pages: self.space.shape.units as u32,
+            block: self.region.stripes.blocks.block(number, 0, 0),
+            pages: self.region.space.shape.units as u32,
             valid_pages: it.valid_units,
             free_pages: match it.state {
-                State::Erased => self.space.shape.units as u32,
-                State::Open => (self.space.shape.units - it.taken_units) as u32,
+                State::Erased => self.region.space.shape.units as u32,
+                State::Open => (self.region.space.shape.units - it.taken_units) as u32,
                 _ => 0,
             },
             is_full: it.state == State::Full,
             stream: (!matches!(it.state, State::Erased | State::Retired)).then_some(it.stream),
         };
-        (0..).zip(&self.space.superblocks).map(block_use).collect()
+        (0..).zip(&self.region.space.superblocks).map(block_use).collect()
     }
 
     fn streams(&self) -> Vec<StreamUse> {
-        let counters = self.streams.iter().map(|it| it.counters).enumerate();
+        let counters = self.region.streams.iter().map(|it| it.counters).enumerate();
         let stream_use = |(number, StreamCounters { writes, moves, .. })| StreamUse {
             name: format!("stream {number}"),
             writes,
@@ -268,9 +316,5 @@ impl Ftl for SuperblockFtl {
 
     fn audit(&self) -> Result<(), Fault> {
         self.audit_tables()
-    }
-
-    fn is_worn_out(&self) -> bool {
-        self.worn_out
     }
 }

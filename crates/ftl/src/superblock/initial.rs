@@ -2,32 +2,33 @@
 
 use std::ops::Range;
 
-use flashlane_base::Permutation;
 use flashlane_base::random::Rng;
-use flashlane_flash::{Cause, Data, Untimed};
+use flashlane_flash::{Cause, Data, Flash};
 
+use super::collector::Victim;
 use super::equilibrium::{Contents, Equilibrium, UniformWrites};
-use super::map::{InitialLayout, Scatter};
+use super::layout::{InitialLayout, Scatter, Shuffled};
+use super::region::Stream;
 use super::sizes::gc_lead_units;
-use super::state::{SuperblockFtl, Victim};
+use super::state::SuperblockFtl;
 
 impl SuperblockFtl {
-    /// Lays down the whole rows of superblocks that the first units fill, as writing them would.
-    pub(super) fn fill_rows(&mut self, units: u64, flash: &mut Untimed<'_>) -> u64 {
+    /// Prefills the whole rows of superblocks that the first units fill, as writing them would.
+    pub(super) fn fill_rows(&mut self, units: u64, flash: &mut Flash) -> u64 {
         let Some([stream, _]) = self.placement.initial_streams() else { return 0 };
-        let shape = self.space.shape;
+        let shape = self.region.space.shape;
         let (groups, round_units) = (u64::from(shape.groups), shape.round_units());
         let rows = units / (groups * shape.units);
-        self.now = rows * groups * shape.units;
-        self.map.set_initial(InitialLayout::InOrder, self.now);
+        self.written_units = rows * groups * shape.units;
+        self.map.set_initial(InitialLayout::InOrder(shape), self.written_units);
         for (row, group) in (0..rows).flat_map(|row| (0..groups).map(move |group| (row, group))) {
             let opened_at = row * groups * shape.units + group * round_units;
             let filled_at = opened_at + groups * (shape.units - round_units) + round_units;
             let contents = Contents { stream, valid_units: shape.units };
-            let number = self.lay_down(group as u32, contents, shape.units, opened_at, flash);
-            self.space.close(number, filled_at);
+            let number = self.prefill(group as u32, contents, shape.units, opened_at, flash);
+            self.region.space.close(number, filled_at);
         }
-        self.now
+        self.written_units
     }
 
     /// Returns the WAF of the state, if both policies allow it to be drawn.
@@ -35,19 +36,20 @@ impl SuperblockFtl {
         &mut self,
         units: u64,
         rng: &mut Rng,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> Option<f64> {
-        let (choices, shape) = (self.policy.equivalent_choices()?, self.space.shape);
+        let (choices, shape) =
+            (self.collector.policy.equivalent_choices()?, self.region.space.shape);
         self.placement.initial_streams()?;
         let state = UniformWrites {
             shape,
             valid_units: units,
-            threshold: self.threshold,
+            threshold: self.collector.threshold,
             choices,
             stream_shares: &|victim_share| self.placement.uniform_shares(victim_share),
         }
         .equilibrium()?;
-        self.map.set_initial(self.scattered(&state, units, rng), units);
+        self.map.set_initial(self.scattered(&state, rng), units);
         let Equilibrium { full, victims, open, victim_share } = state;
 
         // Each superblock that fills takes the host's share of its units from the clock.
@@ -55,15 +57,15 @@ impl SuperblockFtl {
             (f64::from(superblocks) * shape.units as f64 * (1.0 - victim_share)) as u64
         };
         let closed = (full.len() + victims.len()) as u32;
-        self.now = units + host_units(closed);
+        self.written_units = units + host_units(closed);
         for (age, &contents) in (0..).zip(full.iter().chain(victims.iter().map(|it| &it.0))) {
-            let opened_at = self.now - host_units(age + 1);
-            let number = self.lay_down(age % shape.groups, contents, shape.units, opened_at, flash);
-            self.space.close(number, u64::from(closed - age) * shape.units);
+            let opened_at = self.written_units - host_units(age + 1);
+            let number = self.prefill(age % shape.groups, contents, shape.units, opened_at, flash);
+            self.region.space.close(number, u64::from(closed - age) * shape.units);
         }
         for (number, (_, freed_units)) in (full.len() as u32..).zip(victims) {
-            self.space.mark_victim(number, Cause::Gc);
-            self.victims.push_back(Victim {
+            self.region.space.mark_victim(number, Cause::Gc);
+            self.collector.victims.push_back(Victim {
                 number,
                 searched: self.unsearched(freed_units).start,
                 reading_units: 0,
@@ -73,45 +75,46 @@ impl SuperblockFtl {
         }
         for (number, (contents, written_units)) in (closed..).zip(open) {
             let group = number % shape.groups;
-            self.lay_down(group, contents, written_units, self.now, flash);
-            let stream = &mut self.streams[usize::from(contents.stream)];
+            self.prefill(group, contents, written_units, self.written_units, flash);
+            let stream = &mut self.region.streams[usize::from(contents.stream)];
             (stream.open[group as usize], stream.write_points) = (Some(number), shape.groups);
-            self.write_points += 1;
+            self.region.write_points += 1;
         }
-        self.credit_units = gc_lead_units(&shape);
-        self.last_gain_units = (shape.units as f64 * (1.0 - victim_share)) as u64;
+        self.collector.credit_units = gc_lead_units(&shape);
+        self.collector.last_gain_units = (shape.units as f64 * (1.0 - victim_share)) as u64;
         Some(f64::from(shape.dies) / f64::from(shape.data_dies) / (1.0 - victim_share))
     }
 
     /// What GC has yet to search of a victim, once it has given back so many units.
     fn unsearched(&self, freed_units: u64) -> Range<u64> {
-        freed_units.next_multiple_of(self.space.shape.program_unit.into())..self.space.shape.units
+        freed_units.next_multiple_of(self.region.space.shape.program_unit.into())
+            ..self.region.space.shape.units
     }
 
     /// Random places for the valid units. Superblocks are numbered as the state lists them.
-    fn scattered(&self, state: &Equilibrium, units: u64, rng: &mut Rng) -> InitialLayout {
+    fn scattered(&self, state: &Equilibrium, rng: &mut Rng) -> InitialLayout {
         let parts = state.victims.iter().chain(&state.open).map(|it| &it.0);
         let mut starts = vec![0];
         for contents in state.full.iter().chain(parts) {
             starts.push(starts[starts.len() - 1] + contents.valid_units);
         }
-        let offsets = std::iter::once(0..self.space.shape.units)
+        let offsets = std::iter::once(0..self.region.space.shape.units)
             .chain(state.victims.iter().map(|it| self.unsearched(it.1)))
             .chain(state.open.iter().map(|it| 0..it.1));
         let scatters = offsets.map(|offsets| Scatter::new(offsets, rng)).collect();
-        InitialLayout::Drawn { units: Box::new(Permutation::new(units, rng)), starts, scatters }
+        InitialLayout::Shuffled(Box::new(Shuffled::new(starts, scatters, rng)))
     }
 
     /// Opens a group's next superblock, and returns it with so many whole rounds written.
-    fn lay_down(
+    fn prefill(
         &mut self,
         group: u32,
         Contents { stream, valid_units }: Contents,
         written_units: u64,
         opened_at: u64,
-        flash: &mut Untimed<'_>,
+        flash: &mut Flash,
     ) -> u32 {
-        let space = &mut self.space;
+        let space = &mut self.region.space;
         let number =
             space.open(group, stream, opened_at).expect("the initial state fits the drive");
         let it = &mut space.superblocks[number as usize];
@@ -119,16 +122,19 @@ impl SuperblockFtl {
         it.valid_units = valid_units as u32;
         space.free_units -= written_units;
         space.placed_units += written_units;
-        let owner = |offset| self.map.owner(number, offset, true);
-        self.stripes.lay_down(number, written_units, owner, flash);
+        let owner = |offset| self.map.initial_unit_at(number, offset);
+        self.region.stripes.prefill(number, written_units, owner, flash);
         number
     }
 
     /// Pads each partly filled program unit, so that all initial data is on flash.
-    pub(super) fn pad_streams(&mut self, flash: &mut Untimed<'_>) {
-        for stream in (0..self.streams.len()).map(|it| it as u8) {
-            while self.streams[usize::from(stream)].filling.is_some() {
-                self.place(stream, Data::NONE, None, Cause::Padding, flash);
+    pub(super) fn pad_streams(&mut self, flash: &mut Flash) {
+        for stream in (0..self.region.streams.len()).map(|it| it as u8) {
+            let Stream { next, room, .. } = self.region.streams[usize::from(stream)];
+            for ppn in (0..room).map(|unit| next + unit) {
+                self.map.clear_owner(ppn);
+                self.region.stripes.show_written(ppn, 1, Data::NONE, flash);
+                self.region.add(stream, 1, Cause::Padding, 0, flash);
             }
         }
     }

@@ -5,24 +5,27 @@
 //!
 //! - A unit is valid exactly if the map names it, and a superblock's count is that of its valid units.
 //! - A superblock becomes a candidate only when all its programs have ended, and is erased only when
-//!   its valid units are in memory or elsewhere, and its reads have ended.
+//!   its valid units are in memory or elsewhere.
 //! - The host takes free units only while the victims' valid units still fit in the rest, or a whole
 //!   superblock's if there is no victim. A move may go to any stream's open superblock when no erased
 //!   one is left. So GC can always finish.
 //! - Nothing waits for a partly filled program unit. The buffer has room for one in each host stream,
 //!   and GC's memory for one in every stream. So only the initial state needs padding.
-//! - Writes and trims take effect in the order in which they came.
+//! - Writes take effect in the order in which they came.
 
 mod audit;
+mod collector;
 mod equilibrium;
 mod ftl;
 mod gc;
 mod initial;
+mod layout;
 mod map;
+mod region;
 mod sizes;
+mod slices;
 mod space;
 mod state;
-mod trims;
 mod writes;
 
 pub use ftl::KIND;

@@ -18,8 +18,6 @@ pub enum State {
     Open,
     Full,
     Victim,
-    /// A victim without valid units, which waits for the host's reads of it and then for its erase.
-    Emptied,
     Erasing,
     Retired,
 }
@@ -54,13 +52,15 @@ pub struct Space {
     /// For each group of dies, in order of erasing.
     pub erased: Vec<VecDeque<u32>>,
     pub erased_count: u32,
-    /// Emptied and erasing superblocks that will come back.
+    /// Erasing superblocks that will come back.
     pub returning_count: u32,
     pub retired_count: u32,
     /// In erased and open superblocks.
     pub free_units: u64,
     /// In full superblocks.
     pub invalid_units: u64,
+    /// Those that have ceased to be valid, and are not yet in the FTL's counters.
+    pub invalidated_units: u64,
     choice: BlockChoice,
     pub erase_limit: Option<u32>,
 }
@@ -83,6 +83,7 @@ impl Space {
             retired_count: 0,
             free_units: u64::from(count) * shape.units,
             invalid_units: 0,
+            invalidated_units: 0,
             choice,
             erase_limit,
         }
@@ -112,12 +113,17 @@ impl Space {
         Some(number)
     }
 
-    /// A unit has been put in an open superblock; padding is not valid.
-    #[inline]
-    pub fn note_placed(&mut self, number: u32, is_valid: bool) {
-        self.superblocks[number as usize].valid_units += u32::from(is_valid);
-        self.free_units -= 1;
-        self.placed_units += 1;
+    #[inline(always)]
+    pub fn valid_in(&self, number: u32) -> u64 {
+        self.superblocks[number as usize].valid_units.into()
+    }
+
+    /// Units have been put in an open superblock; padding is not valid.
+    #[inline(always)]
+    pub fn note_placed(&mut self, number: u32, units: u32, are_valid: bool) {
+        self.superblocks[number as usize].valid_units += if are_valid { units } else { 0 };
+        self.free_units -= u64::from(units);
+        self.placed_units += u64::from(units);
     }
 
     /// Makes an open superblock, whose programs have all ended, a candidate.
@@ -134,6 +140,7 @@ impl Space {
     #[inline]
     pub fn invalidate(&mut self, number: u32, units: u32) {
         self.superblocks[number as usize].valid_units -= units;
+        self.invalidated_units += u64::from(units);
         let rank = &mut self.ranks[number as usize];
         if *rank != 0 {
             *rank += units;
@@ -177,18 +184,18 @@ impl Space {
         !wears || self.erase_limit != Some(self.superblocks[number as usize].erases + 1)
     }
 
-    pub fn mark_emptied(&mut self, number: u32, wears: bool) {
+    pub fn mark_erasing(&mut self, number: u32, wears: bool) {
         self.returning_count += u32::from(self.survives_erase(number, wears));
         let it = &mut self.superblocks[number as usize];
         assert_eq!(it.valid_units, 0, "a victim is erased only when none of its units is valid");
-        it.state = State::Emptied;
+        it.state = State::Erasing;
     }
 
     /// Its blocks are always erased together, so they wear out together.
     pub fn note_erased(&mut self, number: u32, wears: bool) {
         let survives = self.survives_erase(number, wears);
         let it = &mut self.superblocks[number as usize];
-        it.erases += u32::from(wears);
+        (it.erases, it.initial_units) = (it.erases + u32::from(wears), 0);
         it.state = if survives { State::Erased } else { State::Retired };
         if survives {
             self.erased[(number % self.shape.groups) as usize].push_back(number);

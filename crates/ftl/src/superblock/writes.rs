@@ -1,137 +1,107 @@
-//! Putting units in streams, and holding the host back while GC has not earned it the room.
+//! Putting the host's units in streams, as far as the collector allows.
 
-use flashlane_base::{Ppn, reached};
-use flashlane_flash::{Cause, Data, FlashPort, PageWrite, Ticket, Wait};
-use flashlane_policy::placement::HostWrite;
+use flashlane_base::reached;
+use flashlane_flash::{Cause, Ended, Flash, HostWrite, Outcome, Tag};
+use flashlane_policy::placement::UnitWrite;
 
 use super::sizes::FLOOR;
 use super::state::{Held, SuperblockFtl};
 
+/// How many units ahead of their placing their L2P entries are prefetched.
+const LOOKAHEAD: u32 = 12;
+
 impl SuperblockFtl {
-    /// Lets through what is held, as far as it can go.
-    #[inline]
-    pub(super) fn release_held(&mut self, port: &mut dyn FlashPort) {
-        while let Some((mut held, since_ns)) = self.held.pop_front() {
+    #[inline(always)]
+    pub(super) fn hold(&mut self, write: HostWrite, flash: &mut Flash) {
+        self.held.push_back(Held { write, since_ns: flash.now_ns(), placed: 0 });
+        write.key.into_iter().for_each(|key| self.held_keys.push_back(key));
+        for unit in u32::from(write.key.is_some())..write.pages {
+            let key = self.map.key_of(write.lpn + unit);
+            if self.held_keys.len() < LOOKAHEAD {
+                self.map.prefetch(key);
+            }
+            self.held_keys.push_back(key);
+        }
+    }
+
+    /// Places the units that are held, a run in one program unit at a time.
+    #[inline(never)]
+    pub(super) fn release_held(&mut self, flash: &mut Flash) {
+        while let Some(&Held { write, since_ns, placed }) = self.held.front() {
             // Without a victim nothing paces the host, and a whole buffer could slip through.
-            if self.victims.is_empty() {
+            if self.collector.victims.is_empty() {
                 self.take_victim();
             }
-            let (Held::Write(PageWrite { ticket, .. }, _) | Held::Trim(_, ticket)) = held;
-            if !self.try_to_apply(&mut held, port) {
-                self.held.push_front((held, since_ns));
-                break;
+            let allowance = self.collector.allowance(&self.region.space);
+            if allowance == 0 {
+                return;
             }
-            port.waited(ticket, since_ns, Wait::Background);
-        }
-    }
-
-    #[inline]
-    pub(super) fn apply_or_hold(&mut self, mut held: Held, port: &mut dyn FlashPort) {
-        if !(self.held.is_empty() && self.try_to_apply(&mut held, port)) {
-            self.held.push_back((held, port.now_ns()));
-        }
-    }
-
-    #[inline]
-    fn try_to_apply(&mut self, held: &mut Held, port: &mut dyn FlashPort) -> bool {
-        let (PageWrite { lpn, data, ticket, hint }, chosen) = match held {
-            Held::Write(write, chosen) => (*write, chosen),
-            &mut Held::Trim(lpn, ticket) => {
-                self.unmap_unit(lpn);
-                port.answer(ticket, Data::NONE);
-                return true;
+            let number = self.stream_of_next(write.skip(placed));
+            if !self.region.make_room(number, FLOOR, self.written_units, &mut self.map) {
+                reached("a write waits at the floor of erased superblocks");
+                self.chosen_stream = Some(number);
+                return;
             }
-        };
-        if !self.host_may_place() {
-            return false;
-        }
-        let old = self.map.get(lpn).map(|old| self.stripes.blocks.superblock_of(old));
-        let old_stream = old.map(|it| self.space.superblocks[it as usize].stream);
-        let stream = *chosen.get_or_insert_with(|| {
-            self.placement.on_write(HostWrite { lpn, now: self.now, hint, old_stream })
-        });
-        if !self.make_room(stream, FLOOR, port) {
-            reached("a write waits at the floor of erased superblocks");
-            return false;
-        }
-        old.inspect(|&superblock| self.invalidate(superblock, 1));
-        let ppn = self.place(stream, data, Some(ticket), Cause::Host, port);
-        self.map.set(lpn, ppn, stream);
-        self.counters.note_program(lpn);
-        self.streams[usize::from(stream)].counters.writes += 1;
-        self.credit_units = self.credit_units.saturating_sub(1);
-        self.now += 1;
-        true
-    }
-
-    #[inline]
-    fn host_may_place(&self) -> bool {
-        let space = &self.space;
-        if !self.victims.is_empty() && self.credit_units == 0 {
-            return false;
-        }
-        // No victim needs more than a superblock.
-        space.erased_count as usize > self.victims.len() + 1 || {
-            let owed_units =
-                if self.victims.is_empty() { space.shape.units } else { self.unmoved_units() };
-            space.free_units_soon() > owed_units && space.free_units > self.reading_units
-        }
-    }
-
-    /// Gives a stream a program unit to fill, unless that would leave under `floor` superblocks erased.
-    #[inline]
-    pub(super) fn make_room(&mut self, stream: u8, floor: u32, port: &mut dyn FlashPort) -> bool {
-        self.streams[usize::from(stream)].filling.is_some()
-            || self.begin_program_unit(stream, FLOOR, port)
-            || floor < FLOOR && self.begin_program_unit(stream, floor, port)
-    }
-
-    /// A stream writes a round of each group's dies in turn, passing over a group without a superblock.
-    #[inline(never)]
-    pub(super) fn begin_program_unit(
-        &mut self,
-        number: u8,
-        floor: u32,
-        port: &mut dyn FlashPort,
-    ) -> bool {
-        let (shape, stream) = (self.space.shape, &mut self.streams[usize::from(number)]);
-        for group in (stream.group..shape.groups).chain(0..stream.group) {
-            let open = &mut stream.open[group as usize];
-            if open.is_none() && self.space.erased_count > floor {
-                *open = self.space.open(group, number, self.now);
-                let is_new = open.is_some() && stream.write_points < shape.groups;
-                stream.write_points += u32::from(is_new);
-                self.write_points += u32::from(is_new);
+            let stream = &mut self.region.streams[usize::from(number)];
+            let most = if self.placement_needs.each_write {
+                1
+            } else {
+                allowance.min(stream.room.into()) as u32
+            };
+            let (units, first) = (most.min(write.pages - placed), stream.next);
+            stream.counters.writes += u64::from(units);
+            let first_cell = self.map.owner_cell(first);
+            for unit in 0..units {
+                self.held_keys.get(LOOKAHEAD).inspect(|&&key| self.map.prefetch(key));
+                let key = self.held_keys.pop_front().expect("each unit that is held has its key");
+                if let Some(old) = self.map.remap(key, first + unit, first_cell + unit as usize) {
+                    self.region.space.invalidate(self.region.space.shape.split(old).0, 1);
+                }
             }
-            let Some(superblock) = *open else { continue };
-            let taken_units = &mut self.space.superblocks[superblock as usize].taken_units;
-            let record =
-                self.stripes.begin(self.stripes.blocks.ppn(superblock, *taken_units), port);
-            *taken_units += u64::from(shape.program_unit);
-            open.take_if(|_| *taken_units == shape.units);
-            stream.group =
-                (group + u32::from(taken_units.is_multiple_of(shape.round_units()))) % shape.groups;
-            stream.filling = Some((record, superblock));
-            return true;
+            self.map.set_origin(first, units, number);
+            if let Some(programmed) = &mut self.counters.programmed {
+                programmed.extend((placed..placed + units).map(|unit| write.lpn + unit));
+            }
+            if !flash.probes().is_empty() {
+                self.region.stripes.show_written(first, units, write.data.plus(placed), flash);
+                self.region.note_paced(number, flash.now_ns() - since_ns, flash);
+            }
+            self.region.add(
+                number,
+                units,
+                Cause::Host,
+                if write.tag == Tag::NOBODY { 0 } else { units },
+                flash,
+            );
+            self.collector.credit_units = self.collector.credit_units.saturating_sub(units.into());
+            self.written_units += u64::from(units);
+            if placed + units < write.pages {
+                self.held[0].placed += units;
+            } else {
+                self.held.pop_front();
+                flash.report(Ended {
+                    tag: Some(write.tag),
+                    pages: write.pages,
+                    outcome: Outcome::Mapped,
+                    ..Ended::default()
+                });
+            }
         }
-        false
     }
 
-    /// Adds a unit to a stream that has been given room.
-    #[inline]
-    pub(super) fn place(
-        &mut self,
-        stream: u8,
-        data: Data,
-        ticket: Option<Ticket>,
-        cause: Cause,
-        port: &mut dyn FlashPort,
-    ) -> Ppn {
-        let filling = &mut self.streams[usize::from(stream)].filling;
-        let (record, superblock) = filling.expect("the stream has been given room");
-        let (ppn, is_full) = self.stripes.add(record, data, ticket, cause, port);
-        filling.take_if(|_| is_full);
-        self.space.note_placed(superblock, cause != Cause::Padding);
-        ppn
+    /// Asks the placement policy about the first unit that is held, once.
+    #[inline(always)]
+    fn stream_of_next(&mut self, HostWrite { lpn, hint, .. }: HostWrite) -> u8 {
+        self.chosen_stream.take().unwrap_or_else(|| {
+            let space = &self.region.space;
+            let old = self
+                .placement_needs
+                .each_write
+                .then(|| self.map.get(*self.held_keys.get(0)?))
+                .flatten();
+            let old_stream =
+                old.map(|old| space.superblocks[space.shape.split(old).0 as usize].stream);
+            self.placement.on_write(UnitWrite { lpn, now: self.written_units, hint, old_stream })
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::{Fault, Lpn, Ppa, ensure};
-use flashlane_flash::{Data, FlashPort, PageRead, PageWrite, Ticket, Untimed};
+use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
 use serde_json::json;
 
 use super::sizes::{
@@ -59,21 +59,22 @@ pub const KIND: Kind = Kind {
     },
 };
 
+impl DynamicAllocation for ZonedFtl {}
+
 impl Ftl for ZonedFtl {
-    fn read(&mut self, read: PageRead, port: &mut dyn FlashPort) {
-        let ppn = self.ppn_of(read.lpn).expect("only what has been written is read");
-        self.stripes.read(ppn, read, port);
+    fn read(&mut self, read: HostRead, flash: &mut Flash) {
+        self.stripes.read(read, |unit| self.ppn_of(read.lpn + unit), flash);
     }
 
-    fn write(&mut self, writes: &[PageWrite], port: &mut dyn FlashPort) {
-        writes.iter().for_each(|&write| self.obey_or_hold(Order::Write(write), port));
+    fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
+        writes.iter().for_each(|&write| self.obey_or_hold(Order::Write(write), flash));
     }
 
-    fn trim(&mut self, _: Lpn, _: Ticket, _: &mut dyn FlashPort) {
+    fn trim(&mut self, _: Lpn, _: Tag, _: &mut Flash) {
         unreachable!("the host interface refuses trims")
     }
 
-    fn trim_ranges(&mut self, _: &[Range<Lpn>], _: &mut dyn FlashPort) {
+    fn trim_ranges(&mut self, _: &[Range<Lpn>], _: &mut Flash) {
         unreachable!("the host interface refuses trims")
     }
 
@@ -81,13 +82,13 @@ impl Ftl for ZonedFtl {
         Some(self)
     }
 
-    fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {
-        match self.stripes.ended(token, data, port) {
+    fn transaction_ended(&mut self, ftl_tag: u32, _: Data, flash: &mut Flash) {
+        match self.stripes.ended(ftl_tag, flash) {
             Some(StripesEnded::ProgramUnit { superblock, .. }) => {
-                self.program_ended(superblock, port)
+                self.program_ended(superblock, flash)
             }
-            Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, port),
-            Some(StripesEnded::Read { .. }) | None => {}
+            Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, flash),
+            None => {}
         }
     }
 
@@ -162,18 +163,15 @@ impl Ftl for ZonedFtl {
             "every superblock is erased, retired or in one zone",
         )
     }
-
-    fn is_worn_out(&self) -> bool {
-        self.owners.len() - (self.retired_count as usize) < self.zones.len()
-    }
 }
 
 impl ZoneCommands for ZonedFtl {
-    fn preload_zone(&mut self, zone: u32, flash: &mut Untimed<'_>) {
+    fn preload_zone(&mut self, zone: u32, flash: &mut Flash) {
         let superblock =
             self.superblock_for(zone).expect("a new drive has a superblock for each zone");
-        self.zones[zone as usize].placed_units = self.layout.capacity;
-        self.stripes.lay_down(
+        let state = &mut self.zones[zone as usize];
+        (state.placed_units, state.written_units) = (self.layout.capacity, self.layout.capacity);
+        self.stripes.prefill(
             superblock,
             self.stripes.blocks.shape.units,
             |offset| Some(Lpn(u64::from(zone) * self.layout.size + offset)),
@@ -181,11 +179,11 @@ impl ZoneCommands for ZonedFtl {
         );
     }
 
-    fn reset(&mut self, zone: u32, port: &mut dyn FlashPort) {
-        self.obey_or_hold(Order::Reset(zone), port);
+    fn reset(&mut self, zone: u32, tag: Tag, flash: &mut Flash) {
+        self.obey_or_hold(Order::Reset(zone, tag), flash);
     }
 
-    fn finish(&mut self, zone: u32, ticket: Ticket, port: &mut dyn FlashPort) {
-        self.obey_or_hold(Order::Finish(zone, ticket), port);
+    fn finish(&mut self, zone: u32, tag: Tag, flash: &mut Flash) {
+        self.obey_or_hold(Order::Finish(zone, tag), flash);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use flashlane_base::{Lpn, Ppn, reached};
-use flashlane_flash::{Cause, Data, FlashPort, PageWrite, Ticket, Wait};
+use flashlane_flash::{Cause, Ended, Flash, HostWrite, Outcome, Tag, Wait};
 
 use super::sizes::{layout_of, shape_of};
 use crate::ftl::FtlCounters;
@@ -16,20 +16,21 @@ const GOLDEN_SECTION: f64 = 0.618;
 #[derive(Clone, Copy, Default)]
 pub struct Zone {
     pub superblock: Option<u32>,
-    /// With any padding.
+    /// The host's units, and those with any padding.
+    pub written_units: u64,
     pub placed_units: u64,
     /// The record of the program unit that is being filled.
     filling: Option<u32>,
     /// A finish that is padding it, with when that came.
-    finish: Option<(Ticket, u64)>,
+    finish: Option<(Tag, u64)>,
 }
 
 /// What the host has asked for. It waits, with all that follows, while a write has no superblock.
 #[derive(Clone, Copy)]
 pub enum Order {
-    Write(PageWrite),
-    Reset(u32),
-    Finish(u32, Ticket),
+    Write(HostWrite),
+    Reset(u32, Tag),
+    Finish(u32, Tag),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -76,7 +77,7 @@ impl ZonedFtl {
         };
         // Zones that are opened together start far apart, or they would all queue for one die.
         let mut stripes = Stripes::new(shape, setup.array);
-        stripes.blocks.stagger = (f64::from(shape.dies) * GOLDEN_SECTION) as u32 | 1;
+        stripes.blocks.stagger((f64::from(shape.dies) * GOLDEN_SECTION) as u32 | 1);
         ZonedFtl {
             layout,
             stripes,
@@ -103,8 +104,10 @@ impl ZonedFtl {
     #[inline]
     pub(super) fn ppn_of(&self, lpn: Lpn) -> Option<Ppn> {
         let (zone, offset) = self.split(lpn);
-        let Zone { superblock, placed_units, .. } = self.zones[zone as usize];
-        superblock.filter(|_| offset < placed_units).map(|it| self.stripes.blocks.ppn(it, offset))
+        let Zone { superblock, written_units, .. } = self.zones[zone as usize];
+        superblock
+            .filter(|_| offset < written_units)
+            .map(|it| self.stripes.blocks.shape.ppn(it, offset))
     }
 
     /// Zones take their superblocks from the groups in turn, so that narrow ones work side by side.
@@ -120,31 +123,50 @@ impl ZonedFtl {
         self.zones[zone as usize].superblock
     }
 
-    pub(super) fn obey_or_hold(&mut self, order: Order, port: &mut dyn FlashPort) {
-        if !(self.held.is_empty() && self.obey(order, port)) {
+    pub(super) fn obey_or_hold(&mut self, order: Order, flash: &mut Flash) {
+        if !(self.held.is_empty() && self.obey(order, flash)) {
             reached("a zone waits for the erase of a superblock");
-            self.held.push_back((order, port.now_ns()));
-            self.start_erases(port);
+            self.held.push_back((order, flash.now_ns()));
+            self.start_erases(flash);
         }
     }
 
-    fn obey(&mut self, order: Order, port: &mut dyn FlashPort) -> bool {
+    fn obey(&mut self, order: Order, flash: &mut Flash) -> bool {
         match order {
-            Order::Write(PageWrite { lpn, data, ticket, .. }) => {
+            Order::Write(HostWrite { lpn, pages, data, tag, .. }) => {
                 let (zone, offset) = self.split(lpn);
                 let Some(superblock) = self.superblock_for(zone) else { return false };
                 assert_eq!(
                     offset, self.zones[zone as usize].placed_units,
                     "a zone is written in order"
                 );
-                self.place(zone, superblock, data, Some(ticket), port);
-                self.counters.note_program(lpn);
+                self.stripes.show_written(
+                    self.stripes.blocks.shape.ppn(superblock, offset),
+                    pages,
+                    data,
+                    flash,
+                );
+                let mut left = pages;
+                while left > 0 {
+                    left -= self.place(zone, superblock, left, Cause::Host, flash);
+                }
+                self.zones[zone as usize].written_units += u64::from(pages);
+                if let Some(programmed) = &mut self.counters.programmed {
+                    programmed.extend((0..pages).map(|unit| lpn + unit));
+                }
+                flash.report(Ended {
+                    tag: Some(tag),
+                    pages,
+                    outcome: Outcome::Mapped,
+                    ..Ended::default()
+                });
             }
-            Order::Reset(zone) => {
+            Order::Reset(zone, tag) => {
+                flash.complete(tag);
                 let Zone { superblock, filling, placed_units, .. } =
                     std::mem::take(&mut self.zones[zone as usize]);
                 self.zone_counters.resets += 1;
-                filling.inspect(|&record| self.stripes.discard(record, port));
+                filling.inspect(|&record| _ = self.stripes.release(record, flash));
                 let shape = self.stripes.blocks.shape;
                 let programmed_units = placed_units - placed_units % u64::from(shape.program_unit);
                 self.counters.invalidated_pages +=
@@ -152,42 +174,49 @@ impl ZonedFtl {
                 if let Some(superblock) = superblock {
                     self.owners[superblock as usize] = None;
                     self.groups[(superblock % shape.groups) as usize].stale.push_back(superblock);
-                    self.start_erases(port);
+                    self.start_erases(flash);
                 }
             }
-            Order::Finish(zone, ticket) => {
+            Order::Finish(zone, tag) => {
                 self.zone_counters.finishes += 1;
-                self.zones[zone as usize].finish = Some((ticket, port.now_ns()));
-                self.go_on_finishing(zone, port);
+                self.zones[zone as usize].finish = Some((tag, flash.now_ns()));
+                self.go_on_finishing(zone, flash);
             }
         }
         true
     }
 
-    /// A unit without a ticket is padding.
+    /// Adds at most so many units to a zone's program unit, and returns how many.
     #[inline]
     fn place(
         &mut self,
         zone: u32,
         superblock: u32,
-        data: Data,
-        ticket: Option<Ticket>,
-        port: &mut dyn FlashPort,
-    ) {
-        let zone = &mut self.zones[zone as usize];
-        let first = self.stripes.blocks.ppn(superblock, zone.placed_units);
-        let record = *zone.filling.get_or_insert_with(|| self.stripes.begin(first, port));
-        let cause = if ticket.is_some() { Cause::Host } else { Cause::Padding };
-        zone.placed_units += 1;
-        if self.stripes.add(record, data, ticket, cause, port).1 {
+        most: u32,
+        cause: Cause,
+        flash: &mut Flash,
+    ) -> u32 {
+        let (zone, shape) = (&mut self.zones[zone as usize], &self.stripes.blocks.shape);
+        let units = most.min(shape.program_unit - zone.placed_units as u32 % shape.program_unit);
+        let first = shape.ppn(superblock, zone.placed_units);
+        let record = *zone.filling.get_or_insert_with(|| self.stripes.begin(first));
+        zone.placed_units += u64::from(units);
+        if self.stripes.add(
+            record,
+            units,
+            cause,
+            if cause == Cause::Host { units } else { 0 },
+            flash,
+        ) {
             zone.filling = None;
             self.programming += 1;
         }
+        units
     }
 
     /// Keeps two rounds of padding under way, as a fast writer would, and answers once all has ended.
-    fn go_on_finishing(&mut self, zone: u32, port: &mut dyn FlashPort) {
-        let Zone { superblock, finish: Some((ticket, since_ns)), .. } = self.zones[zone as usize]
+    fn go_on_finishing(&mut self, zone: u32, flash: &mut Flash) {
+        let Zone { superblock, finish: Some((tag, since_ns)), .. } = self.zones[zone as usize]
         else {
             return;
         };
@@ -199,55 +228,58 @@ impl ZonedFtl {
                 && placed_units < self.layout.capacity
                 && (filling.is_some() || under_way(self) < most)
             {
-                self.place(zone, superblock, Data::NONE, None, port);
-                self.zone_counters.padded_units += 1;
+                let units = self.place(zone, superblock, u32::MAX, Cause::Padding, flash);
+                self.zone_counters.padded_units += u64::from(units);
             }
             if under_way(self) > 0 {
                 return;
             }
         }
         self.zones[zone as usize].finish = None;
-        port.waited(ticket, since_ns, Wait::Contention);
-        port.answer(ticket, Data::NONE);
+        flash.waited(tag, since_ns, Wait::Contention);
+        flash.complete(tag);
     }
 
     /// A group erases one superblock at a time: while nothing is being written, or when it has none left.
-    fn start_erases(&mut self, port: &mut dyn FlashPort) {
+    fn start_erases(&mut self, flash: &mut Flash) {
         for group in self.groups.iter_mut().filter(|it| !it.is_erasing) {
             if (self.programming == 0 || group.erased.is_empty())
                 && let Some(superblock) = group.stale.pop_front()
             {
                 group.is_erasing = true;
-                self.stripes.erase(superblock, Cause::Gc, port);
+                self.stripes.erase(superblock, Cause::Gc, flash);
             }
         }
     }
 
-    pub(super) fn program_ended(&mut self, superblock: u32, port: &mut dyn FlashPort) {
+    pub(super) fn program_ended(&mut self, superblock: u32, flash: &mut Flash) {
         self.programming -= 1;
         if let Some(zone) = self.owners[superblock as usize] {
-            self.go_on_finishing(zone, port);
+            self.go_on_finishing(zone, flash);
         }
-        self.start_erases(port);
+        self.start_erases(flash);
     }
 
-    pub(super) fn erase_ended(&mut self, superblock: u32, port: &mut dyn FlashPort) {
+    pub(super) fn erase_ended(&mut self, superblock: u32, flash: &mut Flash) {
         let group = &mut self.groups[(superblock % self.stripes.blocks.shape.groups) as usize];
         group.is_erasing = false;
         self.erases[superblock as usize] += 1;
         if Some(self.erases[superblock as usize]) == self.erase_limit {
             self.retired_count += 1;
+            if self.owners.len() - (self.retired_count as usize) < self.zones.len() {
+                flash.wear_out();
+            }
         } else {
             group.erased.push_back(superblock);
         }
         while let Some(&(order, since_ns)) = self.held.front()
-            && self.obey(order, port)
+            && self.obey(order, flash)
         {
             self.held.pop_front();
-            if let Order::Write(PageWrite { ticket, .. }) | Order::Finish(_, ticket) = order {
-                port.waited(ticket, since_ns, Wait::Background);
+            if let Order::Finish(_, tag) = order {
+                flash.waited(tag, since_ns, Wait::Background);
             }
         }
-        self.start_erases(port);
+        self.start_erases(flash);
     }
 }

@@ -8,6 +8,7 @@ use super::classes::Classes;
 use super::strategy::Priority;
 
 /// A class's stretch of `planes`, and whose turn it is there.
+#[derive(Clone)]
 struct Turn {
     first: u32,
     end: u32,
@@ -15,6 +16,7 @@ struct Turn {
 }
 
 /// Spreads each class's pages over its planes in turn, in priority order.
+#[derive(Clone)]
 pub struct RoundRobin {
     classes: Classes,
     turns: Vec<Turn>,

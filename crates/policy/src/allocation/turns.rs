@@ -16,32 +16,32 @@ use super::strategy::Level;
 /// The mean writes between two slips of a cursor.
 const WRITES_PER_SLIP: u32 = 128;
 
-pub struct Turns<'a> {
+#[derive(Clone)]
+pub struct Turns {
     geometry: Geometry,
-    classes: &'a Classes,
-    cursors: &'a mut Cursors,
     rng: Rng,
     until_slip: u32,
 }
 
-impl<'a> Turns<'a> {
-    pub fn new(
-        geometry: Geometry,
-        classes: &'a Classes,
-        cursors: &'a mut Cursors,
-        seed: u64,
-    ) -> Self {
-        Turns { geometry, classes, cursors, rng: Rng::seed_from_u64(seed), until_slip: 0 }
+impl Turns {
+    pub fn new(geometry: Geometry, seed: u64) -> Turns {
+        Turns { geometry, rng: Rng::seed_from_u64(seed), until_slip: 0 }
     }
 
     /// The plane that the cursors point to, which they then leave. `None` under a static strategy.
     #[inline]
-    pub fn next_plane(&mut self, class: u32, layout: &Layout) -> Option<PlaneId> {
-        if self.classes.are_planes() {
+    pub fn next_plane(
+        &mut self,
+        class: u32,
+        classes: &Classes,
+        cursors: &mut Cursors,
+        layout: &Layout,
+    ) -> Option<PlaneId> {
+        if classes.are_planes() {
             return None;
         }
         let slipping = self.slipping_level();
-        let (allowed, cursors) = (self.classes.allowed(class), &*self.cursors);
+        let allowed = classes.allowed(class);
         let next = |level: Level, parent| {
             let from = cursors.at(level, parent) + u32::from(slipping == Some(level));
             ones_from(allowed[level as usize], from % 64).next()
@@ -54,7 +54,7 @@ impl<'a> Turns<'a> {
         let die = next(Level::Die, channel * ways + way)?;
         let plane = next(Level::Plane, (channel * ways + way) * dies_per_chip + die)?;
         let plane = self.geometry.plane_at(channel, way, die, plane);
-        self.cursors.advance(layout.of_plane(plane));
+        cursors.advance(layout.of_plane(plane));
         Some(plane)
     }
 

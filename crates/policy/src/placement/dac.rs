@@ -2,7 +2,7 @@
 
 use flashlane_base::Lpn;
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, StreamShare, Streams};
+use super::policy::{Needs, PlacementKind, PlacementPolicy, StreamShare, Streams, UnitWrite};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "dac",
@@ -17,7 +17,11 @@ const LEVELS: u8 = 6;
 struct Dac;
 
 impl PlacementPolicy for Dac {
-    fn on_write(&mut self, write: HostWrite) -> u8 {
+    fn needs(&self) -> Needs {
+        Needs { each_write: true, each_move: false }
+    }
+
+    fn on_write(&mut self, write: UnitWrite) -> u8 {
         write.old_stream.map_or(0, |level| (level + 1).min(LEVELS - 1))
     }
 

@@ -2,7 +2,7 @@
 
 use flashlane_base::Lpn;
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, Streams};
+use super::policy::{Needs, PlacementKind, PlacementPolicy, Streams, UnitWrite};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "hints",
@@ -27,7 +27,11 @@ struct Hints {
 }
 
 impl PlacementPolicy for Hints {
-    fn on_write(&mut self, write: HostWrite) -> u8 {
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    fn on_write(&mut self, write: UnitWrite) -> u8 {
         // The host interface has refused any that is too high.
         write.hint
     }

@@ -9,7 +9,9 @@ mod separate;
 mod sepbit;
 
 pub use auto::AUTO;
-pub use policy::{HostWrite, PlacementKind, PlacementPolicy, PlacementSetup, StreamShare, Streams};
+pub use policy::{
+    Needs, PlacementKind, PlacementPolicy, PlacementSetup, StreamShare, Streams, UnitWrite,
+};
 
 pub const PLACEMENT_KINDS: &[&PlacementKind] =
     &[&separate::KIND, &none::KIND, &dac::KIND, &sepbit::KIND, &hints::KIND];

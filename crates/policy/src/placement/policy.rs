@@ -7,7 +7,7 @@ use flashlane_base::{Error, Lpn};
 use crate::report::Reporter;
 
 #[derive(Debug, Clone, Copy)]
-pub struct HostWrite {
+pub struct UnitWrite {
     pub lpn: Lpn,
     pub now: u64,
     /// 0 is no hint.
@@ -22,10 +22,23 @@ pub struct StreamShare {
     pub share: f64,
 }
 
+/// What a policy must be asked about. The FTL asks once for a run of units where it can.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Needs {
+    /// Without this, a write's stream follows from its hint alone.
+    pub each_write: bool,
+    /// Without this, a moved unit's stream follows from its old one alone.
+    pub each_move: bool,
+}
+
 /// Each run makes its own, so a policy may keep state. Every answer is a stream, counted from 0.
 #[allow(unused_variables)]
 pub trait PlacementPolicy: DynClone + Send {
-    fn on_write(&mut self, write: HostWrite) -> u8;
+    fn needs(&self) -> Needs {
+        Needs { each_write: true, each_move: true }
+    }
+
+    fn on_write(&mut self, write: UnitWrite) -> u8;
 
     /// GC moves a unit out of a superblock of `stream`.
     fn on_move(&mut self, lpn: Lpn, now: u64, stream: u8) -> u8;
@@ -33,7 +46,7 @@ pub trait PlacementPolicy: DynClone + Send {
     /// A superblock of `stream` has become a victim, this long after it was opened.
     fn on_collect(&mut self, stream: u8, lifespan: u64) {}
 
-    /// A hint that this unit is about to be written or moved.
+    /// Prefetches what it knows of a unit that will soon be written.
     fn prefetch(&self, lpn: Lpn, distance: Prefetch) {}
 
     /// The streams that hold the host's and the moved data after uniform writes. A policy that says

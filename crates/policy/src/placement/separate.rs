@@ -2,7 +2,7 @@
 
 use flashlane_base::Lpn;
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, Streams};
+use super::policy::{Needs, PlacementKind, PlacementPolicy, Streams, UnitWrite};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "separate",
@@ -15,7 +15,11 @@ pub const KIND: PlacementKind = PlacementKind {
 struct Separate;
 
 impl PlacementPolicy for Separate {
-    fn on_write(&mut self, _: HostWrite) -> u8 {
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    fn on_write(&mut self, _: UnitWrite) -> u8 {
         0
     }
 

@@ -3,7 +3,7 @@
 use flashlane_base::Lpn;
 use flashlane_base::store::{LpnTable, Prefetch};
 
-use super::policy::{HostWrite, PlacementKind, PlacementPolicy, StreamShare, Streams};
+use super::policy::{PlacementKind, PlacementPolicy, StreamShare, Streams, UnitWrite};
 
 pub const KIND: PlacementKind = PlacementKind {
     name: "sepbit",
@@ -37,7 +37,7 @@ impl SepBit {
 }
 
 impl PlacementPolicy for SepBit {
-    fn on_write(&mut self, HostWrite { lpn, now, old_stream, .. }: HostWrite) -> u8 {
+    fn on_write(&mut self, UnitWrite { lpn, now, old_stream, .. }: UnitWrite) -> u8 {
         let is_short_lived = old_stream.is_some() && self.age(lpn, now) < self.lifespan;
         self.written_at.set(lpn, (now + 1).min(LATEST_TIME));
         u8::from(!is_short_lived)
@@ -101,7 +101,7 @@ mod tests {
             isolates_persistently: false,
         };
         let mut policy = (KIND.build)(&setup).unwrap();
-        let write = |now, old_stream| HostWrite { lpn: Lpn(1), now, hint: 0, old_stream };
+        let write = |now, old_stream| UnitWrite { lpn: Lpn(1), now, hint: 0, old_stream };
         assert_eq!(
             [policy.on_write(write(0, None)), policy.on_write(write(9000, Some(1)))],
             [1, 0]

@@ -1,5 +1,5 @@
 use flashlane_base::Lpn;
-use flashlane_policy::placement::{HostWrite, PlacementPolicy};
+use flashlane_policy::placement::{PlacementPolicy, UnitWrite};
 use flashlane_policy::report::Reporter;
 use pyo3::prelude::*;
 
@@ -51,7 +51,7 @@ impl Clone for Placement {
 }
 
 impl PlacementPolicy for Placement {
-    fn on_write(&mut self, HostWrite { lpn, now, hint, old_stream }: HostWrite) -> u8 {
+    fn on_write(&mut self, UnitWrite { lpn, now, hint, old_stream }: UnitWrite) -> u8 {
         self.instance.ask(|policy| {
             let on_write = self.on_write.bind(policy.py());
             let answer = match self.takes_old_stream {

@@ -79,6 +79,11 @@ impl Offer {
         ratio(self.requests as f64, self.last_ns as f64 / 1e9)
     }
 
+    /// As if time had begun then, before the first of them.
+    pub fn since(self, start_ns: u64) -> Offer {
+        Offer { last_ns: self.last_ns.saturating_sub(start_ns), ..self }
+    }
+
     /// With those of the `untaken` requests, in order of arrival, that arrive before `end_ns`.
     pub fn and_untaken(
         mut self,

@@ -30,9 +30,9 @@ impl Detail {
         let tail = [0.99, 0.995, 0.998, 0.999, 0.9995, 0.9999, 1.0];
         let shares: Vec<_> = (0..50).map(|step| f64::from(step) / 50.0).chain(tail).collect();
         Detail {
-            plane_reads: period.flash.plane_reads.clone(),
-            plane_programs: period.flash.plane_programs.clone(),
-            plane_erases: period.flash.plane_erases.clone(),
+            plane_reads: period.flash.plane_reads.to_vec(),
+            plane_programs: period.flash.plane_programs.to_vec(),
+            plane_erases: period.flash.plane_erases.to_vec(),
             erase_histogram: erase_histogram(&period.flash.block_erases, bad_blocks),
             latency_cdf: LatencyCdf {
                 all_us: period.host.all_latencies().quantiles_us(&shares),

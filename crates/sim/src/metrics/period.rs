@@ -2,11 +2,12 @@
 
 use flashlane_base::ratio;
 use flashlane_device::{Device, InitialState};
-use flashlane_flash::{Cause, ExecutorCounters};
+use flashlane_flash::{BusyTime, Cause, FlashCounters};
 use flashlane_ftl::{FtlCounters, MapSize, Statistics};
 use flashlane_host::{BufferCounters, HostCounters};
-use flashlane_nand::{BusyTime, Counters};
 use flashlane_workload::Op;
+
+use super::tenant_counters::TenantCounters;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Period {
@@ -14,6 +15,7 @@ pub(crate) struct Period {
     pub busy: BusyTime,
     pub host: HostCounters,
     pub buffer: Option<BufferCounters>,
+    pub dirty_pages: u64,
     /// The pages that were only in the buffer when the last request completed.
     pub backlog_pages: u64,
     /// In a saturated run, the time that the drive takes for these requests, flushing included.
@@ -22,8 +24,9 @@ pub(crate) struct Period {
     pub ftl_statistics: Statistics,
     pub map_size: MapSize,
     pub units_per_page: u32,
-    pub executor: ExecutorCounters,
-    pub flash: Counters,
+    pub flash: FlashCounters,
+    /// Filled in only by a search for the steady state.
+    pub tenants: Vec<TenantCounters>,
 }
 
 /// GC and flushes come in lumps of up to a block. Fewer written pages than this say more about where
@@ -46,8 +49,9 @@ impl Period {
     pub fn programmed_units(&self, device: &Device) -> Option<f64> {
         let units = |programs: u64| programs * u64::from(self.units_per_page);
         let (written, programmed) = (self.host.of(Op::Write).pages, units(self.programs()) as f64);
-        let BufferCounters { write_hits, dirty_pages, .. } = self.buffer.unwrap_or_default();
-        let flushed = units(self.executor.programs[Cause::Host as usize]);
+        let (write_hits, dirty_pages) =
+            (self.buffer.map_or(0, |buffer| buffer.write_hits), self.dirty_pages);
+        let flushed = units(self.flash.programs[Cause::Host as usize]);
         let settled = if dirty_pages == 0 { written } else { flushed + write_hits };
         if starts_in_gc(device) && settled < fewest_telling_pages(device) {
             None

@@ -2,10 +2,9 @@
 
 use flashlane_base::{ratio, spread, weighted_spread};
 use flashlane_device::Device;
-use flashlane_flash::Cause;
+use flashlane_flash::{Cause, Mix};
 use flashlane_ftl::{KINDS, MapSize, Merges};
 use flashlane_host::BufferFigures;
-use flashlane_nand::Mix;
 use flashlane_workload::Op;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -154,16 +153,17 @@ impl Summary {
 
 impl Figures {
     pub(crate) fn new(period: &Period, device: &Device) -> Figures {
-        let Period { host, flash, ftl, executor, .. } = period;
+        let Period { host, flash, ftl, .. } = period;
         let geometry = &device.geometry;
         let [reads, writes, trims] = [Op::Read, Op::Write, Op::Trim].map(|op| host.of(op));
         let all = host.all_latencies();
         let duration_s = period.duration_ns as f64 / 1e9;
         let rated_s = period.rated_ns(device).map(|it| it as f64 / 1e9);
         let per_s = |amount: u64| ratio(amount as f64, rated_s?);
-        let busy =
-            |ns: u128, units: u32| ratio(ns as f64, period.duration_ns as f64 * f64::from(units));
-        let programs_for = |cause: Cause| executor.programs[cause as usize];
+        let busy = |ns: u128, units: u32| {
+            ratio(ns as f64, period.busy.elapsed_ns as f64 * f64::from(units))
+        };
+        let programs_for = |cause: Cause| flash.programs[cause as usize];
         let programmed_units = period.programmed_units(device);
         let programmed_per =
             |unit: u32, written: u64| ratio(programmed_units? * f64::from(unit), written as f64);
@@ -200,7 +200,7 @@ impl Figures {
                 programs: period.programs(),
                 erases: flash.plane_erases.iter().sum(),
                 copybacks: flash.copybacks,
-                wasted_pages: flash.wasted_pages,
+                wasted_pages: ftl.wasted_pages,
                 invalidated_pages: ftl.invalidated_pages,
                 programs_by_cause: ProgramsByCause {
                     host: programs_for(Cause::Host),
@@ -213,9 +213,9 @@ impl Figures {
                 },
             },
             wait_us: Wait {
-                read: ratio(executor.read_wait_ns as f64, executor.reads as f64 * 1e3),
+                read: ratio(flash.read_wait_ns as f64, flash.host_reads as f64 * 1e3),
                 program: ratio(
-                    executor.program_wait_ns as f64,
+                    flash.program_wait_ns as f64,
                     programs_for(Cause::Host) as f64 * 1e3,
                 ),
             },
@@ -247,7 +247,7 @@ impl Figures {
             },
             erase_counts: EraseCounts::new(&flash.block_erases, device),
             mapping_table: period.map_size,
-            buffer: period.buffer.map(|it| it.figures(period.backlog_pages)),
+            buffer: period.buffer.map(|it| it.figures(period.dirty_pages, period.backlog_pages)),
             ftl: declared
                 .chain(period.ftl_statistics.clone())
                 .map(|(name, value)| (name.into(), value))
@@ -269,10 +269,10 @@ impl EraseCounts {
 }
 
 impl From<Mix> for MixShares {
-    fn from(Mix { plain, interleaved, multiplane, both }: Mix) -> MixShares {
-        let share = |pages| ratio(pages as f64, (plain + interleaved + multiplane + both) as f64);
+    fn from(mix: Mix) -> MixShares {
+        let all: u64 = mix.iter().sum();
         let [plain, interleaved, multiplane, both] =
-            [plain, interleaved, multiplane, both].map(share);
+            mix.map(|pages| ratio(pages as f64, all as f64));
         MixShares { plain, interleaved, multiplane, both }
     }
 }

@@ -3,8 +3,8 @@
 use flashlane_base::ratio;
 use serde::{Serialize, Serializer};
 
-use super::account::Account;
 use super::by_op::{Latency, Throughput};
+use super::tenant_counters::TenantCounters;
 
 /// In the workload's order. As JSON, an object by name.
 #[derive(Debug, Clone)]
@@ -37,19 +37,19 @@ impl Tenants {
     /// by the pages written. So the tenants' amplifications average to the drive's.
     pub(crate) fn new(
         names: &[String],
-        accounts: &[Account],
+        counters: &[TenantCounters],
         drive_amplification: Option<f64>,
     ) -> Tenants {
-        let written_pages = accounts.iter().map(|it| it.written_pages).sum::<u64>() as f64;
-        let charged = ratio(accounts.iter().map(|it| it.programs).sum(), written_pages);
+        let written_pages = counters.iter().map(|it| it.written_pages).sum::<u64>() as f64;
+        let charged = ratio(counters.iter().map(|it| it.programs).sum(), written_pages);
         let shared = drive_amplification.zip(charged).map(|(all, charged)| all - charged);
-        let figures = accounts.iter().map(|it| TenantFigures::new(it, shared));
+        let figures = counters.iter().map(|it| TenantFigures::new(it, shared));
         Tenants(names.iter().cloned().zip(figures).collect())
     }
 
     /// Takes the rates of saturated writers over `flush_ns` more, or leaves them out with `None`.
-    pub(crate) fn await_flush(&mut self, accounts: &[Account], flush_ns: Option<u64>) {
-        for ((_, it), _) in self.0.iter_mut().zip(accounts).filter(|it| it.1.awaits_flush()) {
+    pub(crate) fn await_flush(&mut self, counters: &[TenantCounters], flush_ns: Option<u64>) {
+        for ((_, it), _) in self.0.iter_mut().zip(counters).filter(|it| it.1.awaits_flush()) {
             let rated_s = flush_ns.map(|flush_ns| it.duration_s + flush_ns as f64 / 1e9);
             let per_s = |amount: u64| ratio(amount as f64, rated_s?);
             it.iops = per_s(it.requests.total);
@@ -85,13 +85,16 @@ impl Serialize for Tenants {
 }
 
 impl TenantFigures {
-    pub(crate) fn new(account: &Account, shared_amplification: Option<f64>) -> TenantFigures {
-        let [reads, writes, trims, zone_ops] = &account.by_kind;
+    pub(crate) fn new(
+        counted: &TenantCounters,
+        shared_amplification: Option<f64>,
+    ) -> TenantFigures {
+        let [reads, writes, trims, zone_ops] = &counted.by_kind;
         let others = [writes, trims, zone_ops].into_iter();
         let all = others.fold(reads.latency.clone(), |all, it| all.merged(&it.latency));
-        let duration_s = account.duration_ns as f64 / 1e9;
+        let duration_s = counted.duration_ns as f64 / 1e9;
         let per_s = |amount: u64| ratio(amount as f64, duration_s);
-        let own_amplification = ratio(account.programs, account.written_pages as f64);
+        let own_amplification = ratio(counted.programs, counted.written_pages as f64);
         TenantFigures {
             requests: TenantRequests {
                 total: all.count(),

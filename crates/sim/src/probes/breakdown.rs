@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use flashlane_flash::{Cause, Issued, Part, Ticket, Wait};
-use flashlane_nand::{CommandKind, Geometry, Interleave, Operation};
+use flashlane_flash::{Cause, CommandKind, Ended, Issued, Part, Tag, Wait};
+use flashlane_nand::{Geometry, Interleave, Operation};
 use rustc_hash::FxHashMap;
 
 /// Older stretches of background work are forgotten: a longer wait is put down to other requests.
@@ -23,7 +23,7 @@ pub struct PageTimes {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Account {
+struct PageRecord {
     times: PageTimes,
     /// The last command's wait for the other planes' transfers, and its time in the cells. They do
     /// not count if the host hears of a write as soon as its data is in.
@@ -38,9 +38,10 @@ pub struct Breakdown {
     tied_dies: u32,
     /// For each such group, when it did background work, oldest first and without overlap.
     background: Vec<VecDeque<(u64, u64)>>,
-    accounts: FxHashMap<Ticket, Account>,
-    /// By token: work that serves several tickets.
-    shared: FxHashMap<u32, Account>,
+    pages: FxHashMap<Tag, PageRecord>,
+    /// By the FTL's tag: how long each program unit stood behind background work, on its die and
+    /// before that in the FTL.
+    program_units: FxHashMap<u32, [u64; 2]>,
 }
 
 impl Breakdown {
@@ -51,14 +52,14 @@ impl Breakdown {
         Breakdown {
             tied_dies,
             background,
-            accounts: FxHashMap::default(),
-            shared: FxHashMap::default(),
+            pages: FxHashMap::default(),
+            program_units: FxHashMap::default(),
         }
     }
 
     pub fn add_command(&mut self, Issued { issued_ns, die, kind, span }: Issued, part: &Part) {
         let stretches = &mut self.background[(die.0 / self.tied_dies) as usize];
-        if matches!(part.work.cause, Cause::Gc | Cause::Merge | Cause::Wear) {
+        if matches!(part.transaction.cause, Cause::Gc | Cause::Merge | Cause::Wear) {
             return match (kind, stretches.back_mut()) {
                 (CommandKind::Suspend, Some((_, end_ns))) => *end_ns = span.end_ns,
                 (CommandKind::Start(_) | CommandKind::DataOut, _) if part.is_gc_step => {
@@ -68,22 +69,18 @@ impl Breakdown {
             };
         }
         let background_ns = overlap_ns(stretches, part.queued_ns, issued_ns);
-        let account = match (part.work.ticket, part.work.token, kind) {
-            // The host may have heard of a write, and its account be closed, before its cells stop.
-            (Some(ticket), _, CommandKind::Suspend | CommandKind::Resume) => {
-                self.accounts.get_mut(&ticket)
-            }
-            (Some(ticket), ..) => Some(self.accounts.entry(ticket).or_default()),
-            (None, Some(token), _) if part.work.cause == Cause::Host => {
-                Some(self.shared.entry(token).or_default())
+        let record = match (part.transaction.tag, part.transaction.ftl_tag, kind) {
+            // The host may have heard of a write, and its record be closed, before its cells stop.
+            (Some(tag), _, CommandKind::Suspend | CommandKind::Resume) => self.pages.get_mut(&tag),
+            (Some(tag), ..) => Some(self.pages.entry(tag).or_default()),
+            (None, Some(ftl_tag), CommandKind::Start(Operation::OneShot)) => {
+                return self.program_units.entry(ftl_tag).or_default()[0] = background_ns;
             }
             _ => None,
         };
-        let Some(Account { times, after_transfer_ns, since_ns }) = account else { return };
+        let Some(PageRecord { times, after_transfer_ns, since_ns }) = record else { return };
         let own_ns = part.channel_ns.end - part.channel_ns.start;
         match kind {
-            // Only the buffer waits for one of these, and it passes on nothing but this.
-            CommandKind::Start(Operation::OneShot) => times.background_ns = background_ns,
             CommandKind::Start(_) => {
                 *after_transfer_ns =
                     (span.channel_end_ns - part.channel_ns.end, span.end_ns - span.channel_end_ns);
@@ -94,7 +91,7 @@ impl Breakdown {
                 times.background_ns += background_ns;
             }
             CommandKind::DataOut | CommandKind::Resume => {
-                // Flushes of one page share an account, of which only the background time is used.
+                // Flushes of one page share a record, of which only the background time is used.
                 times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns);
                 times.transfer_ns += own_ns;
             }
@@ -103,35 +100,40 @@ impl Breakdown {
         }
     }
 
-    /// Each of the tickets spent the time of the work that served them all.
-    pub fn share_out(&mut self, token: u32, tickets: impl Iterator<Item = Ticket>) {
-        let shared = self.shared.remove(&token).unwrap_or_default().times;
-        for ticket in tickets {
-            let times = &mut self.accounts.entry(ticket).or_default().times;
-            times.wait_ns += shared.wait_ns;
-            times.background_ns += shared.background_ns;
-            times.transfer_ns += shared.transfer_ns;
-            times.cell_ns += shared.cell_ns;
-        }
+    pub fn add_pacing(&mut self, ftl_tag: u32, length_ns: u64) {
+        let [_, paced_ns] = self.program_units.entry(ftl_tag).or_default();
+        *paced_ns = length_ns.max(*paced_ns);
     }
 
-    pub fn add_wait(&mut self, ticket: Ticket, length_ns: u64, wait: Wait) {
-        let times = &mut self.accounts.entry(ticket).or_default().times;
+    pub fn add_wait(&mut self, tag: Tag, length_ns: u64, wait: Wait) {
+        let times = &mut self.pages.entry(tag).or_default().times;
         times.wait_ns += length_ns;
         times.background_ns += if wait == Wait::Background { length_ns } else { 0 };
     }
 
     /// A write that waited for a flush's slot waited for whatever held the flush up.
-    pub fn pass_on(&mut self, flush: Ticket, unblocked: impl Iterator<Item = Ticket>) {
-        let background_ns = self.close(flush, false).background_ns;
-        unblocked.for_each(|it| {
-            self.accounts.entry(it).or_default().times.background_ns += background_ns
-        });
+    pub fn pass_slot(&mut self, flush: Ended, write: Tag) {
+        let background_ns = match flush.tag {
+            Some(tag) => self.pages.get(&tag).map(|record| record.times.background_ns),
+            None => flush
+                .ftl_tag
+                .and_then(|ftl_tag| Some(self.program_units.get(&ftl_tag)?.iter().sum())),
+        };
+        self.pages.entry(write).or_default().times.background_ns += background_ns.unwrap_or(0);
     }
 
-    pub fn close(&mut self, ticket: Ticket, at_transfer: bool) -> PageTimes {
-        let Account { mut times, after_transfer_ns, .. } =
-            self.accounts.remove(&ticket).unwrap_or_default();
+    pub fn forget_flush(&mut self, flush: Ended) {
+        match flush.tag {
+            Some(tag) => _ = self.pages.remove(&tag),
+            None => _ = flush.ftl_tag.map(|ftl_tag| self.program_units.remove(&ftl_tag)),
+        }
+    }
+
+    /// Pages that end together have spent their time alike, so the first stands for all.
+    pub fn close(&mut self, tag: Tag, pages: u32, at_transfer: bool) -> PageTimes {
+        (1..pages).for_each(|page| _ = self.pages.remove(&tag.plus(page)));
+        let PageRecord { mut times, after_transfer_ns, .. } =
+            self.pages.remove(&tag).unwrap_or_default();
         if at_transfer {
             times.wait_ns -= after_transfer_ns.0;
             times.cell_ns -= after_transfer_ns.1;

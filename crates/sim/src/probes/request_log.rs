@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use flashlane_base::Fault;
-use flashlane_flash::{Issued, Part, Probe, Ticket, Wait};
+use flashlane_flash::{Ended, Issued, Part, Probe, Tag, Wait};
 use flashlane_workload::{Op, Request};
 
 use super::breakdown::{Breakdown, PageTimes};
@@ -34,7 +34,7 @@ pub struct RequestRecord {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum RowState {
     Outstanding,
     Finished,
     LeftOut,
@@ -43,37 +43,42 @@ enum Stage {
 #[derive(Clone)]
 pub struct RequestLog {
     /// From the oldest request not yet handed out.
-    rows: VecDeque<(RequestRecord, Stage)>,
-    /// The tenant of the request that is admitted next.
-    pub next_tenant: u16,
+    rows: VecDeque<(RequestRecord, RowState)>,
+    /// The tenant of each submission queue, if there are tenants.
+    pub tenants: Vec<u16>,
     handed_out: u64,
     breakdown: Breakdown,
 }
 
 impl RequestLog {
     pub fn new(breakdown: Breakdown) -> RequestLog {
-        RequestLog { rows: VecDeque::new(), next_tenant: 0, handed_out: 0, breakdown }
+        RequestLog { rows: VecDeque::new(), tenants: Vec::new(), handed_out: 0, breakdown }
     }
 
-    fn row(&mut self, number: u64) -> &mut (RequestRecord, Stage) {
+    fn row(&mut self, number: u64) -> &mut (RequestRecord, RowState) {
         &mut self.rows[(number - self.handed_out) as usize]
     }
 
-    /// Drops the row of a request that has just completed.
+    /// Drops the row of a request that has completed, before it is handed out.
     pub fn leave_out(&mut self, number: u64) {
-        self.row(number).1 = Stage::LeftOut;
+        self.row(number).1 = RowState::LeftOut;
     }
 
     /// Moves out the finished rows up to the first unfinished one; with `all`, past those too.
     pub fn take_finished(&mut self, all: bool) -> Vec<RequestRecord> {
-        let length = self.rows.iter().take_while(|row| row.1 != Stage::Outstanding || all).count();
+        let length =
+            self.rows.iter().take_while(|row| row.1 != RowState::Outstanding || all).count();
         self.handed_out += length as u64;
-        self.rows.drain(..length).filter(|row| row.1 == Stage::Finished).map(|row| row.0).collect()
+        self.rows
+            .drain(..length)
+            .filter(|row| row.1 == RowState::Finished)
+            .map(|row| row.0)
+            .collect()
     }
 }
 
 impl Probe for RequestLog {
-    fn request_admitted(&mut self, _: u64, request: &Request) {
+    fn request_admitted(&mut self, _: u64, request: &Request, queue: u32) {
         let record = RequestRecord {
             arrival_ns: request.arrival_ns,
             op: request.op,
@@ -87,9 +92,9 @@ impl Probe for RequestLog {
             contention_ns: 0,
             transfer_ns: 0,
             cell_ns: 0,
-            tenant: self.next_tenant,
+            tenant: self.tenants.get(queue as usize).copied().unwrap_or(0),
         };
-        self.rows.push_back((record, Stage::Outstanding));
+        self.rows.push_back((record, RowState::Outstanding));
     }
 
     fn request_started(&mut self, number: u64, now_ns: u64, start_ns: u64) {
@@ -101,27 +106,31 @@ impl Probe for RequestLog {
         self.row(number).0.link_ns = length_ns;
     }
 
-    fn waited(&mut self, ticket: Ticket, length_ns: u64, wait: Wait) {
-        self.breakdown.add_wait(ticket, length_ns, wait);
+    fn waited(&mut self, tag: Tag, length_ns: u64, wait: Wait) {
+        self.breakdown.add_wait(tag, length_ns, wait);
     }
 
-    fn flushed(&mut self, flush: Ticket, unblocked: &[(Ticket, u64)]) {
-        self.breakdown.pass_on(flush, unblocked.iter().map(|write| write.0));
+    fn slot_passed(&mut self, flush: Ended, write: Tag) {
+        self.breakdown.pass_slot(flush, write);
     }
 
-    fn served(&mut self, token: u32, tickets: &mut dyn Iterator<Item = Ticket>) {
-        self.breakdown.share_out(token, tickets);
+    fn flush_ended(&mut self, flush: Ended) {
+        self.breakdown.forget_flush(flush);
     }
 
-    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
+    fn paced(&mut self, ftl_tag: u32, length_ns: u64) {
+        self.breakdown.add_pacing(ftl_tag, length_ns);
+    }
+
+    fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         parts.iter().for_each(|part| self.breakdown.add_command(command, part));
         Ok(())
     }
 
     /// Takes a page's times, in place of those of any page before it.
-    fn page_done(&mut self, number: u64, ticket: Ticket, at_transfer: bool) {
+    fn pages_done(&mut self, number: u64, tag: Tag, pages: u32, at_transfer: bool) {
         let PageTimes { wait_ns, background_ns, transfer_ns, cell_ns } =
-            self.breakdown.close(ticket, at_transfer);
+            self.breakdown.close(tag, pages, at_transfer);
         // A flush may have been held up for longer than the write that then waited for its slot.
         let collection_ns = background_ns.min(wait_ns);
         let (row, _) = self.row(number);
@@ -134,8 +143,12 @@ impl Probe for RequestLog {
         };
     }
 
+    fn request_rejected(&mut self, number: u64) {
+        self.leave_out(number);
+    }
+
     fn request_completed(&mut self, number: u64, now_ns: u64) {
-        let (row, stage) = self.row(number);
-        (row.latency_ns, *stage) = (now_ns - row.arrival_ns, Stage::Finished);
+        let (row, state) = self.row(number);
+        (row.latency_ns, *state) = (now_ns - row.arrival_ns, RowState::Finished);
     }
 }

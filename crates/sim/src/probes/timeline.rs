@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use flashlane_base::{DieId, Fault};
-use flashlane_flash::{Issued, Part, Probe, Work};
-use flashlane_nand::{CommandKind, Operation};
+use flashlane_flash::{CommandKind, Issued, Part, Probe, Transaction};
+use flashlane_nand::Operation;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -76,7 +76,7 @@ impl Timeline {
             CommandKind::Suspend => "suspend",
             CommandKind::Resume => "resume",
         };
-        let Work { cause, at: first, .. } = parts[0].work;
+        let Transaction { cause, at: first, .. } = parts[0].transaction;
         self.last_entries.insert(die, self.entries.len());
         self.entries.push(TimelineEntry {
             command,
@@ -94,7 +94,7 @@ impl Timeline {
 }
 
 impl Probe for Timeline {
-    fn command(&mut self, command: Issued, parts: &mut [Part]) -> Result<(), Fault> {
+    fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         self.record(command, parts);
         Ok(())
     }

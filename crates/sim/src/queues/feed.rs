@@ -1,4 +1,4 @@
-//! The loop that passes requests from the submission queues to a drive.
+//! A host with a submission queue for each job, from which the drive fetches by arbitration.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,17 +6,16 @@ use std::ops::Range;
 
 use flashlane_base::{Diagnostic, Error, NEVER, Setting};
 use flashlane_device::Device;
-use flashlane_flash::FlashPort;
-use flashlane_ftl::Mounted;
-use flashlane_host::{Arbiter, Completion, Room};
-use flashlane_workload::{Op, Tenant};
+use flashlane_host::{AddressSpace, Arbiter, Completion, Room, Status, Wake};
+use flashlane_workload::{Op, Tenant, Workload};
 
-use super::ledger::Ledger;
 use super::owners::Owners;
+use super::statistics::TenantStatistics;
 use super::submission::{Submission, SubmissionQueue};
-use crate::drive::{Drive, Halt};
+use crate::driver::Initiator;
+use crate::memory::most_requests;
 use crate::metrics::Offer;
-use crate::probes::RequestLog;
+use crate::options::{Mode, RunOptions};
 
 /// Endless jobs that are served this often in one instant, besides what fills the buffer, will
 /// never let the clock move.
@@ -24,7 +23,13 @@ const MAX_REQUESTS_AT_ONCE: u64 = 1 << 20;
 
 pub struct Queues<'a> {
     pub names: Vec<String>,
-    pub ledger: Ledger,
+    pub statistics: TenantStatistics,
+    /// Nothing is fetched from this time on.
+    pub closes_ns: u64,
+    /// The numbers of requests that are to be left out of the log.
+    pub completed_in_ramp: Vec<u64>,
+    /// Whether arrivals outrun the drive is judged from this time on.
+    round_start_ns: u64,
     queues: Vec<SubmissionQueue<'a>>,
     arbiter: Arbiter,
     /// With unequal weights, requests wait for the controller in their queues, where weights count.
@@ -37,17 +42,19 @@ pub struct Queues<'a> {
     /// The last instant at which an endless job's request completed, and how many did.
     at_once: (u64, u64),
     max_at_once: u64,
-    completions: Vec<Completion>,
+    addresses: AddressSpace,
 }
 
 impl<'a> Queues<'a> {
-    /// With `saturates`, timed jobs ignore their times. The run serves at most so many `requests`.
+    /// In saturated mode, timed jobs ignore their times.
     pub fn new(
         tenants: Vec<Tenant<'a>>,
         device: &Device,
-        saturates: bool,
-        requests: u64,
+        workload: &Workload,
+        options: &RunOptions,
     ) -> Result<Self, Error> {
+        let (saturates, requests) =
+            (options.mode == Mode::Saturated, most_requests(device, Some(workload), options));
         let (host, addresses) = (&device.host, device.addresses());
         let ranges: Vec<Range<u64>> = tenants.iter().map(|it| it.range.clone()).collect();
         let owners = (ranges.len() > 1).then(|| Owners::new(&ranges, &addresses, requests));
@@ -61,12 +68,13 @@ impl<'a> Queues<'a> {
                 jobs.into_iter().map(|it| SubmissionQueue::new(it, number, slots, saturates)),
             );
         }
-        let mut ledger = Ledger::new(names.len(), owners.transpose()?, addresses.user_pages());
+        let mut statistics =
+            TenantStatistics::new(names.len(), owners.transpose()?, addresses.user_pages());
         for queue in &queues {
-            ledger.accounts[usize::from(queue.tenant)].depth += queue.depth.unwrap_or(0);
+            statistics.counters[usize::from(queue.tenant)].depth += queue.depth.unwrap_or(0);
         }
         Ok(Queues {
-            ledger,
+            statistics,
             names,
             queues,
             awaits_controller: arbiter.is_uneven(),
@@ -76,8 +84,19 @@ impl<'a> Queues<'a> {
             running: 0,
             at_once: (0, 0),
             max_at_once: MAX_REQUESTS_AT_ONCE + 4 * device.buffer_pages(),
-            completions: Vec::new(),
+            addresses,
+            closes_ns: NEVER,
+            completed_in_ramp: Vec::new(),
+            round_start_ns: 0,
         })
+    }
+
+    /// Goes on with these fresh jobs in place of its own, which have ended. The counts are kept.
+    pub fn next_round(&mut self, fresh: Queues<'a>, now_ns: u64) {
+        (self.queues, self.arbiter, self.round_start_ns) = (fresh.queues, fresh.arbiter, now_ns);
+        for counted in &mut self.statistics.counters {
+            (counted.arrivals, counted.last_arrival) = Default::default();
+        }
     }
 
     /// Those that have a job, in order.
@@ -95,7 +114,7 @@ impl<'a> Queues<'a> {
             if queue.job.schedule.phase == phase {
                 queue.start(now_ns);
                 let counts_from_ns = queue.start_ns.saturating_add(queue.job.schedule.ramp_ns);
-                self.ledger.job_counts_from(queue.tenant, counts_from_ns);
+                self.statistics.job_counts_from(queue.tenant, counts_from_ns);
                 self.alarms.push(Reverse((queue.start_ns, number)));
                 self.in_phase.push(number);
                 first_ns = first_ns.min(queue.start_ns);
@@ -118,15 +137,15 @@ impl<'a> Queues<'a> {
         for number in self.in_phase.drain(..) {
             let queue = &self.queues[number as usize];
             if !queue.has_ended() {
-                self.ledger.job_ended(queue.tenant, now_ns);
+                self.statistics.job_ended(queue.tenant, now_ns);
             }
             if let (None, Some(arrival_ns)) = (queue.depth, queue.oldest_waiting_ns()) {
                 let lag_ns =
-                    &mut self.ledger.accounts[usize::from(queue.tenant)].last_arrival.lag_ns;
+                    &mut self.statistics.counters[usize::from(queue.tenant)].last_arrival.lag_ns;
                 *lag_ns = (now_ns - arrival_ns).max(*lag_ns);
             }
         }
-        self.ledger.end_phase();
+        self.statistics.end_phase();
     }
 
     /// What the timed jobs have offered by the end of the run, if there are any.
@@ -142,65 +161,20 @@ impl<'a> Queues<'a> {
         Ok(sum)
     }
 
-    /// Runs until the phase's jobs have ended, or at most to a time. Nothing is fetched at that time.
-    #[inline(never)]
-    pub fn feed<F: Mounted + ?Sized>(
-        &mut self,
-        drive: &mut Drive<F>,
-        until_ns: u64,
-    ) -> Result<Halt, Error> {
-        self.charge_programs(drive);
-        loop {
-            let now_ns = drive.below.flash.now_ns();
-            self.take_completions(drive, now_ns)?;
-            if now_ns >= until_ns {
-                return Ok(Halt::Done);
-            }
-            while let Some(&Reverse((due_ns, number))) = self.alarms.peek()
-                && due_ns <= now_ns
-            {
-                self.alarms.pop();
-                self.submit(number, now_ns)?;
-            }
-            while drive.host.has_slot()
-                && let Some(number) = self.arbiter.fetch(|it| match self.awaits_controller {
-                    true => {
-                        drive.host.room_in_controller(self.queues[it as usize].next_op(), now_ns)
-                    }
-                    false => Room::Contended,
-                })
-            {
-                let pauses = self.fetch(number, drive, now_ns)?;
-                self.take_completions(drive, now_ns)?;
-                if pauses {
-                    return Ok(Halt::Paused);
-                }
-            }
-            if self.running == 0 {
-                return Ok(Halt::Done);
-            }
-            let mut alarm_ns = self.alarms.peek().map_or(NEVER, |it| it.0.0);
-            if self.awaits_controller {
-                let rooms_ns = Op::ALL.map(|op| drive.host.fetches_from_ns(op)).into_iter();
-                alarm_ns = rooms_ns.filter(|&it| it > now_ns).fold(alarm_ns, u64::min);
-            }
-            if let Some(halt) = drive.next_instant(alarm_ns.min(until_ns))? {
-                let now_ns = drive.below.flash.now_ns();
-                return self.take_completions(drive, now_ns).map(|()| halt);
-            }
-        }
+    pub fn tenants_by_queue(&self) -> Vec<u16> {
+        self.queues.iter().map(|queue| queue.tenant).collect()
     }
 
-    /// Puts the programs so far down to the tenants, and has the FTL list those to come.
-    pub fn charge_programs<F: Mounted + ?Sized>(&mut self, drive: &mut Drive<F>) {
-        if self.ledger.owners.is_some() {
-            self.ledger.programmed(drive.below.ftl.counters().programmed.get_or_insert_default());
+    /// Puts the programs so far down to the tenants, and has the drive list those to come.
+    pub fn charge_programs(&mut self, device: &mut impl flashlane_host::Device) {
+        if self.statistics.owners.is_some() {
+            self.statistics.programmed(device.programmed());
         }
     }
 
     /// Lets a job submit all that it can now.
     #[inline(always)]
-    fn submit(&mut self, number: u32, now_ns: u64) -> Result<(), Error> {
+    fn submit_from(&mut self, number: u32, now_ns: u64) -> Result<(), Error> {
         let queue = &mut self.queues[number as usize];
         loop {
             match queue.submit(now_ns)? {
@@ -219,79 +193,93 @@ impl<'a> Queues<'a> {
     fn end_job(&mut self, number: u32, now_ns: u64) -> Result<(), Error> {
         let queue = &self.queues[number as usize];
         self.running -= 1;
-        self.ledger.job_ended(queue.tenant, now_ns);
+        self.statistics.job_ended(queue.tenant, now_ns);
         if queue.job.schedule.ends_with_others {
             let is_tied = |number: u32| self.queues[number as usize].job.schedule.ends_with_others;
             let tied: Vec<_> = self.in_phase.iter().copied().filter(|&it| is_tied(it)).collect();
             self.alarms.retain(|&Reverse((_, other))| !is_tied(other));
             tied.iter().for_each(|&other| self.queues[other as usize].stop(now_ns));
-            tied.into_iter().try_for_each(|other| self.submit(other, now_ns))?;
+            tied.into_iter().try_for_each(|other| self.submit_from(other, now_ns))?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn fetch<F: Mounted + ?Sized>(
+    fn fetch(
         &mut self,
         number: u32,
-        drive: &mut Drive<F>,
+        device: &mut impl flashlane_host::Device,
         now_ns: u64,
-    ) -> Result<bool, Error> {
+    ) -> Result<(), Error> {
         let queue = &mut self.queues[number as usize];
         let (request, tenant) = (queue.fetch(), queue.tenant);
         if queue.depth.is_none() {
-            let account = &mut self.ledger.accounts[usize::from(tenant)];
-            account.arrivals += 1;
+            let counted = &mut self.statistics.counters[usize::from(tenant)];
+            counted.arrivals += 1;
             let lag_ns = now_ns - request.arrival_ns;
-            account.last_arrival.note(request.arrival_ns, lag_ns, queue.in_drive());
+            counted.last_arrival.note(
+                request.arrival_ns - self.round_start_ns,
+                lag_ns,
+                queue.in_drive(),
+            );
             if !queue.is_asleep() {
-                self.submit(number, now_ns)?;
+                self.submit_from(number, now_ns)?;
             }
         }
-        if matches!(request.op, Op::Write | Op::Append) && self.ledger.owners.is_some() {
+        if matches!(request.op, Op::Write | Op::Append) && self.statistics.owners.is_some() {
             // Before the page changes hands.
-            self.charge_programs(drive);
-            if let Some(owners) = &mut self.ledger.owners {
-                owners.note_write(&request, tenant, drive.host.addresses());
+            self.charge_programs(device);
+            if let Some(owners) = &mut self.statistics.owners {
+                owners.note_write(&request, tenant, &self.addresses);
             }
         }
-        if let Some(log) = drive.below.flash.probes().find::<RequestLog>() {
-            log.next_tenant = tenant;
-        }
-        let blame =
-            |why: Diagnostic| why.about(format!("tenant {}", self.names[usize::from(tenant)]));
-        drive.admit(&request, number).map_err(|error| error.reworded(blame))
-    }
-
-    #[inline(always)]
-    fn take_completions<F: Mounted + ?Sized>(
-        &mut self,
-        drive: &mut Drive<F>,
-        now_ns: u64,
-    ) -> Result<(), Error> {
-        let Some(fresh) = drive.host.completions.as_mut().filter(|it| !it.is_empty()) else {
-            return Ok(());
-        };
-        let mut completions = std::mem::replace(fresh, std::mem::take(&mut self.completions));
-        for completion in completions.drain(..) {
-            if !self.complete(&completion, now_ns)?
-                && let Some(log) = drive.below.flash.probes().find::<RequestLog>()
-            {
-                log.leave_out(completion.number);
-            }
-        }
-        self.completions = completions;
+        device.submit(&request, number);
         Ok(())
     }
+}
 
-    /// Returns whether the request counts.
+impl Initiator for Queues<'_> {
+    #[inline(always)]
+    fn submit(&mut self, device: &mut impl flashlane_host::Device) -> Result<Option<Wake>, Error> {
+        let now_ns = device.now_ns();
+        if now_ns >= self.closes_ns {
+            return Ok(None);
+        }
+        while let Some(&Reverse((due_ns, number))) = self.alarms.peek()
+            && due_ns <= now_ns
+        {
+            self.alarms.pop();
+            self.submit_from(number, now_ns)?;
+        }
+        while device.has_slot()
+            && !device.has_completion()
+            && let Some(number) = self.arbiter.fetch(|number| match self.awaits_controller {
+                true => room_in_controller(device, self.queues[number as usize].next_op()),
+                false => Room::Contended,
+            })
+        {
+            self.fetch(number, device, now_ns)?;
+        }
+        let mut alarm_ns = self.alarms.peek().map_or(NEVER, |Reverse((due_ns, _))| *due_ns);
+        if self.awaits_controller {
+            let rooms_ns = Op::ALL.map(|op| device.fetches_from_ns(op)).into_iter();
+            alarm_ns = rooms_ns.filter(|&room_ns| room_ns > now_ns).fold(alarm_ns, u64::min);
+        }
+        Ok(self.is_running().then_some(Wake::ByCompletion(alarm_ns)))
+    }
+
     #[inline]
-    fn complete(&mut self, completion: &Completion, now_ns: u64) -> Result<bool, Error> {
+    fn complete(&mut self, completion: Completion) -> Result<(), Error> {
+        let now_ns = completion.arrival_ns + completion.latency_ns;
         let queue = &mut self.queues[completion.queue as usize];
         let (tenant, counts) = (queue.tenant, now_ns >= queue.counts_from_ns);
+        if let Status::Rejected(why) = completion.status {
+            return Err(why.about(format!("tenant {}", self.names[usize::from(tenant)])).into());
+        }
+        self.completed_in_ramp.extend((!counts).then_some(completion.number));
         queue.complete();
         self.arbiter.completed(completion.queue);
-        self.ledger.completed(tenant, completion, counts);
+        self.statistics.completed(tenant, &completion, counts);
         if queue.job.schedule.is_endless {
             let earlier = if self.at_once.0 == now_ns { self.at_once.1 } else { 0 };
             self.at_once = (now_ns, earlier + 1);
@@ -302,9 +290,22 @@ impl<'a> Queues<'a> {
         if queue.has_ended() {
             self.end_job(completion.queue, now_ns)?;
         } else if !queue.is_asleep() {
-            self.submit(completion.queue, now_ns)?;
+            self.submit_from(completion.queue, now_ns)?;
         }
-        Ok(counts)
+        Ok(())
+    }
+}
+
+fn room_in_controller(device: &impl flashlane_host::Device, op: Op) -> Room {
+    let is_full = |op| device.fetches_from_ns(op) > device.now_ns();
+    if is_full(op) {
+        Room::None
+    } else if device.fetches_from_ns(op) < device.now_ns()
+        && (is_full(Op::Read) || is_full(Op::Write))
+    {
+        Room::Spare
+    } else {
+        Room::Contended
     }
 }
 

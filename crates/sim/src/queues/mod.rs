@@ -4,8 +4,8 @@
 //! they next submit.
 
 mod feed;
-mod ledger;
 mod owners;
+mod statistics;
 mod submission;
 
 pub use feed::Queues;

@@ -38,7 +38,7 @@ pub enum Submission {
     Due(u64),
     /// Ask again when one of its requests has been fetched or has completed.
     Blocked,
-    /// It will submit no more. This is said once.
+    /// The job has submitted its last request. Reported once.
     Closed,
 }
 

@@ -1,4 +1,4 @@
-//! The course of a replay, thinned as it grows so that it stays a few hundred points long.
+//! The convergence of a replay, thinned as it grows so that it stays a few hundred points long.
 
 use flashlane_base::ratio;
 

@@ -1,7 +1,7 @@
 //! Changes in the drive's state that its figures do not show yet.
 //!
 //! Write amplification follows the invalid pages that GC has to work with. It can be flat for a long
-//! time while something slowly takes those away, so each window takes stock of the blocks.
+//! time while something slowly takes those away, so each window samples the blocks.
 
 use crate::replay::{Replayer, Totals};
 
@@ -70,6 +70,7 @@ impl Drift {
     pub fn new(replayer: &mut Replayer<'_>) -> Drift {
         let device = replayer.simulation.device();
         let span_bytes = replayer.workload.generated_span_bytes(device.capacity_bytes());
+        let span_bytes = span_bytes.or(replayer.tenants.as_ref().map(|_| device.capacity_bytes()));
         let mut drift = Drift {
             blocks: vec![Block::default(); device.geometry.blocks() as usize],
             looks: Vec::new(),

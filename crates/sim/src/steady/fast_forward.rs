@@ -6,7 +6,7 @@
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_nand::Use;
 
-use super::course::Course;
+use super::convergence::Convergence;
 use super::rounds::Rounds;
 use crate::metrics::{Arrivals, Period};
 use crate::options::Mode;
@@ -39,7 +39,9 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
     let idles = replayer.mode == Mode::Timed && replayer.simulation.ftl().idle_after_ns().is_some();
     let device = replayer.simulation.device();
     let commands = [device.commands.multiplane_write, device.commands.copyback];
-    let reason = if device.ftl_kind.binds_late && commands.contains(&Use::Blind) {
+    let reason = if replayer.tenants.is_some() {
+        "the order of the tenants' requests depends on timing"
+    } else if device.ftl_kind.binds_late && commands.contains(&Use::Blind) {
         "the pages that blind commands waste depend on timing"
     } else if device.allocation.strategy.plugin().is_some() {
         "an allocation policy may look at what is busy"
@@ -58,10 +60,10 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
 pub fn fast_forward(
     replayer: &mut Replayer<'_>,
     rounds: &mut Rounds,
-    course: &mut Course,
+    convergence: &mut Convergence,
 ) -> Result<Arrival, Error> {
-    let settled = skip_until_settled(replayer, rounds, course)?;
-    let expected = course.write_amplification.filter(|_| settled);
+    let settled = skip_until_settled(replayer, rounds, convergence)?;
+    let expected = convergence.write_amplification.filter(|_| settled);
     let agrees = |window: Totals| {
         let both = expected.zip(window.write_amplification());
         both.is_none_or(|(expected, found)| (found / expected - 1.0).abs() <= MAX_MISMATCH)
@@ -74,14 +76,14 @@ pub fn fast_forward(
         let arrivals = rounds.arrivals_since(mark, replayer);
         return Ok(Arrival { period, arrivals, settled: false, mismatch: None });
     }
-    course.begin_window(replayer, rounds.played);
+    convergence.begin_window(replayer, rounds.played);
     let (start, mark, mut batches) = (replayer.totals(), rounds.mark(replayer), Vec::new());
     let (arrivals, is_whole) = loop {
         batches.push(play_batch(replayer, rounds)?);
         let (totals, arrivals) = (replayer.totals(), rounds.arrivals_since(mark, replayer));
         let is_enough = batches.len() >= MIN_BATCHES
             && (arrivals.outran_drive || is_precise(&batches) && agrees(totals.since(start)));
-        let is_whole = is_enough || course.is_due(rounds.played, totals);
+        let is_whole = is_enough || convergence.is_due(rounds.played, totals);
         if is_whole || replayer.is_capped() {
             break (arrivals, is_whole);
         }
@@ -94,7 +96,7 @@ pub fn fast_forward(
              replay went on with every round timed"
         ))
     });
-    course.begin_window(replayer, rounds.played);
+    convergence.begin_window(replayer, rounds.played);
     Ok(Arrival { period: replayer.end_period()?, arrivals, settled: settled && is_whole, mismatch })
 }
 
@@ -102,21 +104,21 @@ pub fn fast_forward(
 fn skip_until_settled(
     replayer: &mut Replayer<'_>,
     rounds: &mut Rounds,
-    course: &mut Course,
+    convergence: &mut Convergence,
 ) -> Result<bool, Error> {
-    let stretch_pages = course.pages_left(replayer.totals()).div_ceil(STRETCHES_PER_WINDOW);
+    let stretch_pages = convergence.pages_left(replayer.totals()).div_ceil(STRETCHES_PER_WINDOW);
     let round_pages = replayer.totals().written_pages / rounds.played;
     // A round too many may be played without a clock, and the first batch is not measured.
     let timed_pages =
         (MIN_BATCHES as u64 + 2) * batch_pages(replayer).next_multiple_of(round_pages);
     let cap_pages = replayer.cap_pages.saturating_sub(timed_pages);
-    let mut untimed = replayer.untimed_rounds();
+    let mut untimed = replayer.functional_rounds();
     let (mut last_timed, mut batch_rounds) = (rounds.played, 1);
     loop {
         let totals = replayer.totals();
-        if course.is_due(rounds.played, totals) {
-            let settled = course.end_window(replayer, rounds.played);
-            if settled || course.write_amplification == Some(0.0) {
+        if convergence.is_due(rounds.played, totals) {
+            let settled = convergence.end_window(replayer, rounds.played);
+            if settled || convergence.write_amplification == Some(0.0) {
                 return Ok(settled);
             }
         }
@@ -128,7 +130,7 @@ fn skip_until_settled(
             play_batch(replayer, rounds)?;
             (last_timed, batch_rounds) = (rounds.played, rounds.played - first);
         }
-        let pages = course.pages_left(replayer.totals()).min(stretch_pages).min(to_cap);
+        let pages = convergence.pages_left(replayer.totals()).min(stretch_pages).min(to_cap);
         rounds.skip(replayer, &mut untimed, pages)?;
     }
 }

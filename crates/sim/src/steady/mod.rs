@@ -1,6 +1,6 @@
 //! Steady state by replay.
 
-mod course;
+mod convergence;
 mod curves;
 mod drift;
 mod fast_forward;

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use flashlane_base::Error;
 
-use super::course::barely_vary;
+use super::convergence::barely_vary;
 use super::curves::{Point, Recorder};
+use crate::functional_rounds::{FunctionalRounds, Stretch};
 use crate::metrics::{Arrivals, EraseCounts, Period, WearCurve};
 use crate::observer::{Phase, Progress};
 use crate::replay::{Replayer, Totals};
-use crate::untimed_rounds::{Stretch, UntimedRounds};
 
 const SAMPLES_PER_ROUND: u64 = 16;
 /// The wear curve gets a point when the host's writes have grown by this share.
@@ -81,7 +81,7 @@ impl Rounds {
         }
         // The next round follows the last arrival after one mean gap.
         let gaps = replayer.workload.request_count().saturating_sub(1).max(1);
-        let last_ns = replayer.simulation.last_arrival().time_ns;
+        let last_ns = replayer.simulation.queue.last_arrival.time_ns;
         self.start_ns = last_ns + last_ns.saturating_sub(start_ns) / gaps;
         let Totals { requests, latency_ns, .. } = self.totals(replayer).since(start);
         let time_ns = self.start_ns.saturating_sub(start_ns);
@@ -95,7 +95,7 @@ impl Rounds {
     pub fn skip(
         &mut self,
         replayer: &mut Replayer<'_>,
-        untimed: &mut UntimedRounds<'_>,
+        untimed: &mut FunctionalRounds<'_>,
         pages: u64,
     ) -> Result<(), Error> {
         if !self.is_drained {
@@ -121,7 +121,7 @@ impl Rounds {
 
     pub fn mark(&self, replayer: &Replayer<'_>) -> Mark {
         let (admitted, last) =
-            (replayer.simulation.host().admitted(), replayer.simulation.last_arrival());
+            (replayer.simulation.host().admitted(), replayer.simulation.queue.last_arrival);
         match self.is_drained {
             true => Mark { admitted, arrival_ns: self.start_ns, lag_ns: 0 },
             false => Mark { admitted, arrival_ns: last.time_ns, lag_ns: last.lag_ns },
@@ -129,6 +129,9 @@ impl Rounds {
     }
 
     pub fn arrivals_since(&self, start: Mark, replayer: &Replayer<'_>) -> Arrivals {
+        if replayer.tenants.is_some() {
+            return replayer.arrivals();
+        }
         let now = self.mark(replayer);
         Arrivals::new(
             now.admitted - start.admitted,

@@ -8,7 +8,7 @@
 use flashlane_base::{Diagnostic, Error};
 use flashlane_device::Device;
 
-use super::course::Course;
+use super::convergence::Convergence;
 use super::fast_forward::{Arrival, fast_forward, obstacle};
 use super::rounds::Rounds;
 use super::verdict::{capped, hopeless, verdict};
@@ -47,18 +47,22 @@ pub(crate) fn replay_until_steady(
     if stop.is_none() && replayer.is_capped() {
         stop = Some(Err(capped(options.max_drive_writes, replayer.totals(), None)));
     }
-    let mut course = Course::new(replayer, rounds.played);
+    let mut convergence = Convergence::new(replayer, rounds.played);
     let mut has_window = false;
     if options.fast_forward && stop.is_none() {
         notes.extend(obstacle(replayer));
         if notes.is_empty() {
             let (settled, mismatch);
             Arrival { period, arrivals, settled, mismatch } =
-                fast_forward(replayer, &mut rounds, &mut course)?;
+                fast_forward(replayer, &mut rounds, &mut convergence)?;
             let is_capped = replayer.is_capped();
-            stop = verdict(&period, &arrivals, settled && Option::is_none(&mismatch))
-                .or(is_capped.then(|| {
-                    Err(capped(options.max_drive_writes, replayer.totals(), course.drift.cause()))
+            stop = verdict(&period, &arrivals, settled && Option::is_none(&mismatch)).or(is_capped
+                .then(|| {
+                    Err(capped(
+                        options.max_drive_writes,
+                        replayer.totals(),
+                        convergence.drift.cause(),
+                    ))
                 }));
             notes.extend(mismatch.filter(|_| stop.is_none()));
             has_window = true;
@@ -68,13 +72,14 @@ pub(crate) fn replay_until_steady(
     while stop.is_none() {
         rounds.play(replayer)?;
         let totals = replayer.totals();
-        let window_ends = course.is_due(rounds.played, totals);
+        let window_ends = convergence.is_due(rounds.played, totals);
         let is_worn_out = replayer.simulation.is_worn_out();
         let is_last = is_worn_out || replayer.is_capped();
         if window_ends || is_last && !has_window {
             (period, arrivals) = (replayer.end_period()?, rounds.arrivals_since(window, replayer));
             if window_ends && !is_worn_out {
-                let settled = course.end_window(replayer, rounds.played) && rounds.are_steady();
+                let settled =
+                    convergence.end_window(replayer, rounds.played) && rounds.are_steady();
                 stop = verdict(&period, &arrivals, settled);
             }
             (window, has_window) = (rounds.mark(replayer), true);
@@ -82,7 +87,7 @@ pub(crate) fn replay_until_steady(
         if is_worn_out {
             stop = Some(Err(Diagnostic::new("unsettled-worn-out", "the drive wore out first")));
         } else if is_last && stop.is_none() {
-            stop = Some(Err(capped(options.max_drive_writes, totals, course.drift.cause())));
+            stop = Some(Err(capped(options.max_drive_writes, totals, convergence.drift.cause())));
         }
     }
     replayer.drain()?;

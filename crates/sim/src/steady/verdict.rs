@@ -29,7 +29,10 @@ pub fn hopeless(replayer: &mut Replayer<'_>, arrivals: &Arrivals, asked_by: Sett
             "the workload writes too little to start collection and keep it going: {written_pages} \
              pages a round, against {read_pages} read"
         ))
-    } else if arrivals.offered_iops.is_none() && replayer.mode == Mode::Timed {
+    } else if arrivals.offered_iops.is_none()
+        && replayer.mode == Mode::Timed
+        && replayer.tenants.is_none()
+    {
         let problem = "all requests arrive at one instant, so their replay would outrun any drive";
         Diagnostic::new("unsettled-outrun", problem)
             .suggest("Use {}", [Setting::to("mode", "saturated")])

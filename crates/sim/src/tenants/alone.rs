@@ -5,19 +5,19 @@ use flashlane_workload::{Tenant, Workload};
 
 use super::phases::play_phases;
 use crate::initial::first_draw;
-use crate::metrics::{Account, TenantFigures};
+use crate::metrics::{TenantCounters, TenantFigures};
 use crate::observer::{Observer, ProgressOnly};
 use crate::options::RunOptions;
 use crate::simulation::Simulation;
 
-/// The mean latency of each tenant alone, given a drive at time 0 and the `shared` run.
+/// The mean latency of each tenant alone, given a drive at rest and the `shared` run.
 ///
 /// The jobs of earlier phases prepare the drive. They run once, and each tenant runs on a fork from
 /// the start of its first phase.
 pub fn mean_latencies_us(
     mut prepared: Simulation,
     workload: &Workload,
-    shared: &[Account],
+    shared: &[TenantCounters],
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Vec<Option<f64>>, Error> {
@@ -42,7 +42,8 @@ pub fn mean_latencies_us(
             job.schedule.runtime_ns.get_or_insert(shared[index].duration_ns);
         }
         let queues = play_phases(&mut prepared.fork(), workload, vec![tenant], options, observer)?;
-        means_us[index] = TenantFigures::new(&queues.ledger.accounts[0], None).latency_us.all.mean;
+        means_us[index] =
+            TenantFigures::new(&queues.statistics.counters[0], None).latency_us.all.mean;
     }
     Ok(means_us)
 }

@@ -5,36 +5,25 @@ use flashlane_device::Device;
 use flashlane_host::Arbitration;
 use flashlane_workload::{CacheMode, Job, Pacing, Tenant};
 
-use crate::caveats::age_instead;
-use crate::metrics::{Account, Tenants};
+use crate::metrics::{TenantCounters, Tenants};
 use crate::options::RunOptions;
-use crate::terms::bypasses_buffer;
+use crate::partitioning::bypasses_buffer;
 
 fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
     diagnostic.about(format!("tenant {name}"))
 }
 
-pub fn refuse_options(
-    tenants: &[Tenant<'_>],
-    device: &Device,
-    options: &RunOptions,
-) -> Result<(), Diagnostic> {
-    if options.steady_state {
-        let problem = "tenants run side by side, and have no common round to repeat";
-        return Err(age_instead(
-            Diagnostic::new("conflicting-options", problem),
-            options.steady_setting(),
-            device,
-        ));
-    }
+pub fn refuse_endless(tenants: &[Tenant<'_>], options: &RunOptions) -> Result<(), Diagnostic> {
     let is_endless = |it: &&Tenant<'_>| it.jobs.iter().any(|job| job.schedule.needs_duration());
-    match tenants.iter().find(is_endless).filter(|_| options.duration_ns.is_none()) {
-        Some(tenant) => {
-            Err(about(&tenant.name, Diagnostic::new("needs-duration", "it never ends"))
-                .suggest("Give it a runtime, or add {}", [Setting::to("duration", "1s")]))
-        }
-        None => Ok(()),
-    }
+    let Some(tenant) = tenants.iter().find(is_endless).filter(|_| options.duration_ns.is_none())
+    else {
+        return Ok(());
+    };
+    let error = about(&tenant.name, Diagnostic::new("needs-duration", "it never ends"));
+    Err(match options.steady_state {
+        true => error.remedy("Give it a runtime, which is then the length of one round"),
+        false => error.suggest("Give it a runtime, or add {}", [Setting::to("duration", "1s")]),
+    })
 }
 
 /// What the tenants ask for, and this drive will not do. Each is said of the first that asks.
@@ -99,9 +88,9 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
 }
 
 /// Tenants whose figures say little: those that outran the drive, and those that have none.
-pub fn backlog_warnings(tenants: &Tenants, accounts: &[Account]) -> Vec<Diagnostic> {
+pub fn backlog_warnings(tenants: &Tenants, counters: &[TenantCounters]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    let outran = tenants.0.iter().zip(accounts).filter(|it| it.1.outran_drive());
+    let outran = tenants.0.iter().zip(counters).filter(|it| it.1.outran_drive());
     if let Some(names) = named(outran.map(|(tenant, _)| &tenant.0)) {
         let problem = "arrivals outran the drive. The latencies are mostly time in the host's \
                        queue, and grow with the workload's length";

@@ -3,6 +3,8 @@
 mod alone;
 mod caveats;
 mod phases;
+mod rounds;
 mod run;
 
+pub(crate) use rounds::TenantRounds;
 pub(crate) use run::run_tenants;

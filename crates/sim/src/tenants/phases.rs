@@ -3,10 +3,9 @@
 use flashlane_base::{Error, NEVER};
 use flashlane_workload::{Job, Tenant, Workload};
 
-use crate::memory::most_requests;
-use crate::metrics::{Account, Period};
-use crate::observer::{Observer, Relay};
-use crate::options::{Mode, RunOptions};
+use crate::metrics::{Period, TenantCounters};
+use crate::observer::{Observer, ProgressAdapter};
+use crate::options::RunOptions;
 use crate::queues::Queues;
 use crate::simulation::Simulation;
 
@@ -22,24 +21,24 @@ pub fn play<'a>(
     let mut jobs = tenants.iter().flat_map(|it| &it.jobs);
     let requests = jobs.try_fold(0, |sum: u64, job| sum.checked_add(known(job)?));
     let requests = requests.filter(|_| options.duration_ns.is_none());
-    let observer = &mut Relay { observer, requests, progress: None };
+    let observer = &mut ProgressAdapter { observer, requests, progress: None };
 
     let mut queues = play_phases(simulation, workload, tenants, options, observer)?;
     let end_ns = simulation.now_ns();
-    for (tenant, account) in queues.ledger.accounts.iter_mut().enumerate() {
-        account.depth *= u32::from(!workload.is_peers_job(tenant));
+    for (tenant, counted) in queues.statistics.counters.iter_mut().enumerate() {
+        counted.depth *= u32::from(!workload.is_peers_job(tenant));
     }
     let period = if queues.is_running() {
         simulation.cut_short(observer)?
     } else {
-        let depth = writers_depth(&queues.ledger.accounts, simulation);
+        let depth = writers_depth(&queues.statistics.counters, simulation);
         if let Some(depth) = depth {
             let flush_ns = simulation.flush_backlog(depth, observer)?;
-            let writers = queues.ledger.accounts.iter_mut().filter(|it| it.awaits_flush());
+            let writers = queues.statistics.counters.iter_mut().filter(|it| it.awaits_flush());
             writers.for_each(|it| it.duration_ns += flush_ns);
         }
         simulation.drain(observer)?;
-        simulation.charge_programs(&mut queues);
+        queues.charge_programs(&mut simulation.drive);
         let period = simulation.take_period()?;
         Period { sustained_ns: depth.map(|_| period.duration_ns), ..period }
     };
@@ -49,8 +48,8 @@ pub fn play<'a>(
 }
 
 /// The requests that saturated writers keep in the drive, if there are any whose rates await a flush.
-pub fn writers_depth(accounts: &[Account], simulation: &Simulation) -> Option<u32> {
-    let depths = accounts.iter().filter(|it| it.awaits_flush()).map(|it| it.depth);
+pub fn writers_depth(counters: &[TenantCounters], simulation: &Simulation) -> Option<u32> {
+    let depths = counters.iter().filter(|it| it.awaits_flush()).map(|it| it.depth);
     depths.reduce(u32::saturating_add).map(|it| it.min(simulation.device().host.queue_depth))
 }
 
@@ -62,10 +61,17 @@ pub fn play_phases<'a>(
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Queues<'a>, Error> {
-    let device = simulation.device();
-    let most = most_requests(device, Some(workload), options);
-    let mut queues = Queues::new(tenants, device, options.mode == Mode::Saturated, most)?;
-    let end_ns = options.duration_ns.unwrap_or(NEVER);
+    let mut queues = Queues::new(tenants, simulation.device(), workload, options)?;
+    play_queues(simulation, &mut queues, options.duration_ns.unwrap_or(NEVER), observer)?;
+    Ok(queues)
+}
+
+pub fn play_queues(
+    simulation: &mut Simulation,
+    queues: &mut Queues<'_>,
+    end_ns: u64,
+    observer: &mut dyn Observer,
+) -> Result<(), Error> {
     for (index, phase) in queues.phases().into_iter().enumerate() {
         let now_ns = simulation.now_ns();
         if index > 0 {
@@ -74,21 +80,15 @@ pub fn play_phases<'a>(
         let ramp_ns = queues.start_phase(phase, now_ns);
         if ramp_ns > 0 {
             let earlier = simulation.take_period()?;
-            queues.ledger.counts_programs = false;
-            simulation.feed_queues(
-                &mut queues,
-                now_ns.saturating_add(ramp_ns).min(end_ns),
-                observer,
-            )?;
-            queues.ledger.counts_programs = true;
+            queues.statistics.counts_programs = false;
+            simulation.feed_queues(queues, now_ns.saturating_add(ramp_ns).min(end_ns), observer)?;
+            queues.statistics.counts_programs = true;
             simulation.resume_period(earlier)?;
         }
-        if !simulation.is_worn_out() {
-            simulation.feed_queues(&mut queues, end_ns, observer)?;
-        }
+        simulation.feed_queues(queues, end_ns, observer)?;
         if queues.is_running() {
             break;
         }
     }
-    Ok(queues)
+    Ok(())
 }

@@ -63,19 +63,20 @@ fn a_read_queued_for_a_victim_gets_its_data_before_the_erase() {
 fn a_page_trimmed_or_overwritten_in_mid_move_is_not_revived() {
     let trim = at(WRITE + 1000, page(Op::Trim, 1));
     let (outcome, latencies) = tight("", &[write(0), trim, at(100_000_000, read(1))]);
-    assert_eq!((outcome.summary.figures.gc.moved_pages, latencies[2]), (2, 0));
+    assert_eq!((outcome.summary.figures.requests.unwritten_page_reads, latencies[2]), (1, 0));
 
     // Another channel takes the overwrite of page 2 while the first is reading its old copy.
+    // That copy still moves, and is invalid where it lands.
     let device = shaped(
         [2, 1, 1, 1, 8, 4],
         "initial.state=full ftl.spare_factor=0.25 allocation.strategy=F",
     );
     let (outcome, _) =
         logged(&device, &[write(0), at(WRITE + 1000, write(2)), at(100_000_000, read(2))]);
-    let on_first = |name| {
-        commands(&outcome, name).iter().filter(|it| it.die == 0 && it.cause == "collection").count()
-    };
-    assert_eq!((on_first("read"), on_first("program")), (3, 2));
+    let moved = commands(&outcome, "program")
+        .into_iter()
+        .filter(|it| it.die == 0 && it.cause == "collection");
+    assert_eq!(moved.filter(|it| it.start_ns < WRITE + 3 * MOVE).count(), 3);
 
     let hot =
         shaped([2, 2, 2, 2, 12, 8], "initial.state=full allocation.strategy=F gc.policy=random");

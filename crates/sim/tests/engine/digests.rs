@@ -76,7 +76,8 @@ impl Row {
         let timeline_ns = Some(0..u64::MAX);
         let watched = RunOptions { check: true, log_requests: true, timeline_ns, ..plain.clone() };
         let mut log = Vec::new();
-        let full = flashlane_sim::run(&device, &workload, &watched, &mut log).unwrap();
+        let full = flashlane_sim::run(&device, &workload, &watched, &mut log);
+        let full = full.unwrap_or_else(|error| panic!("seed {}: {error}", case.seed));
         let [result, unwatched] = [&full, &outcome(&device, &workload, &plain)]
             .map(|it| pinned_fields(&json!({"summary": it.summary, "detail": it.detail})));
         assert_eq!(result, unwatched, "watching changed the result of seed {}", case.seed);

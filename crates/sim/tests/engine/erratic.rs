@@ -5,7 +5,7 @@ use std::sync::{Arc, Once};
 use flashlane_base::Lpn;
 use flashlane_nand::Geometry;
 use flashlane_policy::allocation::{AllocationPolicy, Load, Target};
-use flashlane_policy::placement::{HostWrite, PlacementPolicy};
+use flashlane_policy::placement::{PlacementPolicy, UnitWrite};
 use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
 use flashlane_policy::victim::{Candidates, VictimPolicy};
 use rand::{Rng as _, SeedableRng};
@@ -71,7 +71,7 @@ impl VictimPolicy for Erratic {
 }
 
 impl PlacementPolicy for Erratic {
-    fn on_write(&mut self, _: HostWrite) -> u8 {
+    fn on_write(&mut self, _: UnitWrite) -> u8 {
         self.rng.random_range(0..STREAMS - 1)
     }
 

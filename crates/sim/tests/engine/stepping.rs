@@ -56,7 +56,7 @@ fn an_instant_stays_open_to_more_arrivals() {
         drive.submit(at(1000, write(lpn)));
         drive.advance(1000, &mut ()).unwrap();
     }
-    assert_eq!(drive.take_completions(), []);
+    assert!(drive.take_completions().is_empty());
     drive.advance(1_000_000, &mut ()).unwrap();
     let latencies: Vec<_> = drive.take_completions().iter().map(|it| it.latency_ns).collect();
     assert_eq!(latencies, [2 * 52_975 + 200_000; 2]);

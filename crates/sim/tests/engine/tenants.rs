@@ -279,7 +279,31 @@ fn a_run_that_could_never_end_is_refused() {
         error.diagnostic().unwrap().code
     };
     let (empty, plain) = (one_die("initial.state=empty"), RunOptions::default());
-    assert_eq!(code(&empty, "[job]\nruntime=1\n", plain.clone()), "takes-no-time");
-    let steady = RunOptions { steady_state: true, ..plain };
-    assert_eq!(code(&one_die(""), "[job]\nruntime=1\n", steady), "conflicting-options");
+    assert_eq!(code(&empty, "[job]\nruntime=1\n", plain), "takes-no-time");
+}
+
+#[test]
+fn tenants_reach_the_steady_state_of_their_writes_together() {
+    let device = shaped([2, 1, 1, 1, 256, 16], "ftl.spare_factor=0.2 initial.state=full");
+    let options = RunOptions {
+        steady_state: true,
+        max_drive_writes: 200.0,
+        mode: Mode::Saturated,
+        ..RunOptions::default()
+    };
+    let writes = "requests=2000,reads=0%,size=2KiB";
+    let shared = outcome(&device, &mix(&[(writes, &deep(4)), (writes, &deep(4))]), &options);
+    assert!(shared.summary.steady_state.as_ref().unwrap().converged);
+    // Two uniform writers on the halves of a drive are one uniform writer.
+    let alone = outcome(&device, &open(format!("synthetic:{writes}")), &options).summary.figures;
+    let (tenants, figures) = (tenants_of(&shared), &shared.summary.figures);
+    assert_eq!(tenants[0].requests.total + tenants[1].requests.total, figures.requests.total);
+    for tenant in tenants {
+        assert_within(
+            0.03,
+            tenant.write_amplification.unwrap(),
+            alone.write_amplification.unwrap(),
+        );
+        assert_within(0.03, 2.0 * tenant.iops.unwrap(), figures.iops.unwrap());
+    }
 }

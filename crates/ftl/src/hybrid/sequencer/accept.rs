@@ -1,7 +1,7 @@
 //! Turns the steps of a plan into operations, jobs and cleanups, with what each must wait for.
 
 use flashlane_base::Ppa;
-use flashlane_flash::{Cause, Data, FlashPort, PageWrite};
+use flashlane_flash::{Cause, Data, Flash, HostWrite};
 
 use super::operations::Sequencer;
 use super::records::{Action, Cleanup, Job, Operation, Owner};
@@ -9,7 +9,7 @@ use crate::hybrid::plan::{Plan, Run, Shape, Step};
 
 impl Sequencer {
     /// Takes the steps for writes that reached the FTL at `since_ns`. Jobs start in [`Sequencer::run`].
-    pub fn accept(&mut self, plan: &mut Plan, since_ns: u64, port: &mut dyn FlashPort) {
+    pub fn accept(&mut self, plan: &mut Plan, since_ns: u64, flash: &mut Flash) {
         let mut job = 0;
         for step in plan.steps.drain(..) {
             match step {
@@ -20,7 +20,7 @@ impl Sequencer {
                     let number = self.add_write(write, to, since_ns, owner);
                     match after.filter(|&it| self.cleanups.get(it).is_some_and(|it| !it.ended)) {
                         Some(merge) => self.cleanups[merge].waiting.push(number),
-                        None => self.unblock(number, port),
+                        None => self.unblock(number, flash),
                     }
                 }
                 Step::Open(number, cause) => {
@@ -92,9 +92,9 @@ impl Sequencer {
         number
     }
 
-    fn add_write(&mut self, write: PageWrite, to: Ppa, since_ns: u64, owner: Owner) -> u32 {
-        let PageWrite { lpn, data, ticket, .. } = write;
-        let action = Action::Write { lpn, ticket, since_ns, later: None };
+    fn add_write(&mut self, write: HostWrite, to: Ppa, since_ns: u64, owner: Owner) -> u32 {
+        let HostWrite { lpn, data, tag, .. } = write;
+        let action = Action::Write { lpn, tag, since_ns, later: None };
         let number = self.add_program(action, to, data, Cause::Host, owner);
         if let Some(earlier) = self.writing.insert(lpn, number)
             && let Action::Write { later, .. } = &mut self.operations[earlier].action

@@ -1,6 +1,6 @@
 //! Takes jobs through their stages, and counts them when they end.
 
-use flashlane_flash::{Cause, FlashPort, Work};
+use flashlane_flash::{Cause, Flash, Transaction};
 
 use super::operations::Sequencer;
 use super::records::{Action, Job, SOURCE_READ, Stage};
@@ -19,10 +19,10 @@ impl Sequencer {
 
     /// Moves every job on as far as it can go.
     #[inline]
-    pub fn run(&mut self, counters: &mut FtlCounters, port: &mut dyn FlashPort) {
+    pub fn run(&mut self, counters: &mut FtlCounters, flash: &mut Flash) {
         loop {
             if let Some(job) = self.due.pop_front() {
-                while self.start_next_stage(job, counters, port) {}
+                while self.start_next_stage(job, counters, flash) {}
             } else if self.places > 0
                 && let Some(job) = self.queued.pop_front()
             {
@@ -39,26 +39,26 @@ impl Sequencer {
         &mut self,
         number: u32,
         counters: &mut FtlCounters,
-        port: &mut dyn FlashPort,
+        flash: &mut Flash,
     ) -> bool {
         let job = self.jobs[number];
         let (stage, waits) = match job.stage {
             Stage::Waiting => {
-                self.cleanups[job.cleanup].start_ns.get_or_insert(port.now_ns());
-                (Stage::Reading, self.read_sources(&job, port))
+                self.cleanups[job.cleanup].start_ns.get_or_insert(flash.now_ns());
+                (Stage::Reading, self.read_sources(&job, flash))
             }
             Stage::Reading => {
-                job.programs().for_each(|program| self.unblock(program, port));
+                job.programs().for_each(|program| self.unblock(program, flash));
                 (Stage::Programming, job.program_count)
             }
             Stage::Programming => {
-                job.erases().for_each(|erase| self.unblock(erase, port));
+                job.erases().for_each(|erase| self.unblock(erase, flash));
                 (Stage::Erasing, job.erase_count)
             }
             Stage::Erasing | Stage::Ended => {
                 self.jobs[number].stage = Stage::Ended;
                 self.jobs.drop_front_while(|job| job.stage == Stage::Ended);
-                self.end_job(&job, counters, port);
+                self.end_job(&job, counters, flash);
                 return false;
             }
         };
@@ -66,18 +66,18 @@ impl Sequencer {
         waits == 0
     }
 
-    fn read_sources(&mut self, job: &Job, port: &mut dyn FlashPort) -> u32 {
+    fn read_sources(&mut self, job: &Job, flash: &mut Flash) -> u32 {
         let mut reads = 0;
         for number in job.programs() {
             if let Action::Copy { from, copyback: false, .. } = self.operations[number].action {
-                port.submit(Work::read(from, job.cause).reporting(SOURCE_READ | number));
+                flash.submit(Transaction::read(from, job.cause).reporting(SOURCE_READ | number));
                 reads += 1;
             }
         }
         reads
     }
 
-    fn end_job(&mut self, job: &Job, counters: &mut FtlCounters, port: &mut dyn FlashPort) {
+    fn end_job(&mut self, job: &Job, counters: &mut FtlCounters, flash: &mut Flash) {
         match job.kind {
             Some(MergeKind::Switch) => counters.merges.switch += 1,
             Some(MergeKind::Partial) => counters.merges.partial += 1,
@@ -92,21 +92,21 @@ impl Sequencer {
                 return self.unblock_job(closing);
             }
         } else {
-            self.end_cleanup(job.cleanup, counters, port);
+            self.end_cleanup(job.cleanup, counters, flash);
         }
         self.places += u32::from(job.cause == Cause::Merge);
     }
 
-    fn end_cleanup(&mut self, number: u32, counters: &mut FtlCounters, port: &mut dyn FlashPort) {
+    fn end_cleanup(&mut self, number: u32, counters: &mut FtlCounters, flash: &mut Flash) {
         let cleanup = &mut self.cleanups[number];
         cleanup.ended = true;
         if let (Cause::Merge, Some(start_ns)) = (cleanup.cause, cleanup.start_ns) {
-            counters.merges.longest_ns = counters.merges.longest_ns.max(port.now_ns() - start_ns);
+            counters.merges.longest_ns = counters.merges.longest_ns.max(flash.now_ns() - start_ns);
         }
         counters.collections += u64::from(cleanup.cause == Cause::Gc);
         std::mem::take(&mut cleanup.waiting)
             .into_iter()
-            .for_each(|write| self.unblock(write, port));
+            .for_each(|write| self.unblock(write, flash));
         self.cleanups.drop_front_while(|cleanup| cleanup.ended);
     }
 }

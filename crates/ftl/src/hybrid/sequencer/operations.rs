@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use flashlane_base::{Lpn, Ppa, reached};
-use flashlane_flash::{Data, FlashPort, PageRead, Wait, Work};
+use flashlane_flash::{Data, Flash, HostRead, Transaction, Wait};
 use flashlane_nand::Use;
 use rustc_hash::FxHashMap;
 
@@ -82,7 +82,7 @@ impl Sequencer {
     }
 
     /// Reads a page of a logical block; if its copy to `at` has not ended, from where it still is.
-    pub fn read(&mut self, block: u32, mut at: Ppa, read: PageRead, port: &mut dyn FlashPort) {
+    pub fn read(&mut self, block: u32, mut at: Ppa, read: HostRead, flash: &mut Flash) {
         let (mut newer, mut old_turn) = (self.logical.current(block).and_then(|it| it.last), None);
         while let Some(job) = newer.and_then(|number| self.jobs.get(number)) {
             let mut operations = job.programs().filter_map(|number| self.operations.get(number));
@@ -98,26 +98,26 @@ impl Sequencer {
             Some(turn) => self.physical.hold_again(turn),
             None => self.physical.hold(self.block_number(at)),
         };
-        port.submit(Work::host_read(at, read).reporting(HOST_READ | turn));
+        flash.submit(Transaction::host_read(at, read).reporting(HOST_READ | turn));
     }
 
     #[inline]
-    pub fn work_ended(&mut self, token: u32, data: Data, port: &mut dyn FlashPort) {
-        let number = token & NUMBER_MASK;
-        if token & HOST_READ != 0 {
-            return self.release_block(number, port);
+    pub fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {
+        let number = ftl_tag & NUMBER_MASK;
+        if ftl_tag & HOST_READ != 0 {
+            return self.release_block(number, flash);
         }
         let operation = &mut self.operations[number];
         let Operation { action, owner, turn, .. } = *operation;
-        if token & SOURCE_READ != 0 {
+        if ftl_tag & SOURCE_READ != 0 {
             operation.data = data;
         } else {
             operation.action = Action::Ended;
             self.operations.drop_front_while(|it| matches!(it.action, Action::Ended));
-            self.release_block(turn, port);
+            self.release_block(turn, flash);
             match action {
-                Action::Copy { source, .. } => self.release_block(source, port),
-                Action::Write { later: Some(later), .. } => self.unblock(later, port),
+                Action::Copy { source, .. } => self.release_block(source, flash),
+                Action::Write { later: Some(later), .. } => self.unblock(later, flash),
                 Action::Write { lpn, .. } => _ = self.writing.remove(&lpn),
                 Action::Erase | Action::Ended => {}
             }
@@ -129,9 +129,9 @@ impl Sequencer {
     }
 
     #[inline]
-    pub(super) fn release_block(&mut self, turn: u32, port: &mut dyn FlashPort) {
+    pub(super) fn release_block(&mut self, turn: u32, flash: &mut Flash) {
         if let Some(erase) = self.physical.release(turn) {
-            self.unblock(erase, port);
+            self.unblock(erase, flash);
         }
     }
 
@@ -144,7 +144,7 @@ impl Sequencer {
 
     /// Ends one of an operation's waits. After the last it is submitted, as may be those behind it.
     #[inline]
-    pub(super) fn unblock(&mut self, mut number: u32, port: &mut dyn FlashPort) {
+    pub(super) fn unblock(&mut self, mut number: u32, flash: &mut Flash) {
         loop {
             let operation = &mut self.operations[number];
             operation.waits -= 1;
@@ -152,19 +152,19 @@ impl Sequencer {
                 return;
             };
             let work = match action {
-                Action::Write { ticket, since_ns, .. } => {
+                Action::Write { tag, since_ns, .. } => {
                     // With no cleanup under way, it can only have waited for other writes.
                     let wait =
                         if self.cleanups.is_empty() { Wait::Contention } else { Wait::Background };
-                    port.waited(ticket, since_ns, wait);
-                    Work::program(to, data, cause).answering(ticket)
+                    flash.waited(tag, since_ns, wait);
+                    Transaction::program(to, data, cause).completing(tag)
                 }
-                Action::Copy { from, copyback: true, .. } => Work::copyback(from, to, cause),
-                Action::Copy { .. } => Work::program(to, data, cause),
-                Action::Erase => Work::erase(to.pba(), cause),
+                Action::Copy { from, copyback: true, .. } => Transaction::copyback(from, to, cause),
+                Action::Copy { .. } => Transaction::program(to, data, cause),
+                Action::Erase => Transaction::erase(to.pba(), cause),
                 Action::Ended => unreachable!("an operation ends after it is submitted"),
             };
-            port.submit(work.reporting(OPERATION | number));
+            flash.submit(work.reporting(OPERATION | number));
             match next {
                 Some(next) => number = next,
                 None => return self.physical[turn].last = None,

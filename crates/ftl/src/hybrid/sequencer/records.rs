@@ -1,13 +1,13 @@
 //! The sequencer's records: a cleanup is made of jobs, and a job of operations.
 
 use flashlane_base::{Lpn, Ppa};
-use flashlane_flash::{Cause, Data, Ticket};
+use flashlane_flash::{Cause, Data, Tag};
 use smallvec::SmallVec;
 
 use super::ring::{NUMBER_BITS, NUMBER_MASK};
 use crate::hybrid::plan::MergeKind;
 
-/// A token is one of these tags over a number: of an operation, or of a turn for a host's read.
+/// A ftl_tag is one of these tags over a number: of an operation, or of a turn for a host's read.
 pub const OPERATION: u32 = 0;
 pub const SOURCE_READ: u32 = 1 << NUMBER_BITS;
 pub const HOST_READ: u32 = 2 << NUMBER_BITS;
@@ -17,7 +17,7 @@ pub enum Action {
     /// `later` is the page's next write, which waits for this one.
     Write {
         lpn: Lpn,
-        ticket: Ticket,
+        tag: Tag,
         since_ns: u64,
         later: Option<u32>,
     },

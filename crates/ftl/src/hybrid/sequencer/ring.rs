@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-/// Numbers wrap round at this many bits, which leaves room for a tag in a token.
+/// Numbers wrap round at this many bits, which leaves room for a tag in a ftl_tag.
 pub const NUMBER_BITS: u32 = 30;
 pub const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
 

@@ -1,0 +1,17 @@
+//! A channel and its dies: what each is doing, and what that will lead to.
+//!
+//! A channel has an event only when something outside it can tell, such as the end of a read's data
+//! or of a program. The steps between, such as the end of sensing and each page of a one-shot
+//! program, follow from its state, and it catches up with them when it is next touched.
+
+mod bus;
+mod cells;
+mod claims;
+mod gc;
+mod log;
+mod read_queue;
+mod reads;
+mod state;
+
+pub use read_queue::Read;
+pub use state::{Channel, Context, Queued, Site};

@@ -1,0 +1,88 @@
+//! What the flash counts. Erases are in blocks, all else in pages.
+
+use flashlane_base::store::PerPlane;
+use flashlane_nand::{Geometry, Operation};
+
+use crate::transaction::Cause;
+
+/// Pages by the kind of command that carried them: plain, interleaved, multi-plane, and both.
+pub type Mix = [u64; 4];
+
+/// A copyback counts as a read and a program too.
+#[derive(Debug, Clone)]
+pub struct FlashCounters {
+    pub plane_reads: PerPlane<u64>,
+    pub plane_programs: PerPlane<u64>,
+    pub plane_erases: PerPlane<u64>,
+    /// By [`Geometry::block_index`].
+    pub block_erases: Vec<u32>,
+    /// By [`Cause`].
+    pub programs: [u64; Cause::COUNT],
+    pub copybacks: u64,
+    pub suspended_programs: u64,
+    pub suspended_erases: u64,
+    pub read_mix: Mix,
+    pub program_mix: Mix,
+    /// The host's page reads, and how long they and the host's programs waited.
+    pub host_reads: u64,
+    pub read_wait_ns: u128,
+    pub program_wait_ns: u128,
+}
+
+impl FlashCounters {
+    pub(crate) fn new(geometry: &Geometry) -> FlashCounters {
+        FlashCounters {
+            plane_reads: PerPlane::with_length(geometry.planes()),
+            plane_programs: PerPlane::with_length(geometry.planes()),
+            plane_erases: PerPlane::with_length(geometry.planes()),
+            block_erases: vec![0; geometry.blocks() as usize],
+            programs: [0; Cause::COUNT],
+            copybacks: 0,
+            suspended_programs: 0,
+            suspended_erases: 0,
+            read_mix: [0; 4],
+            program_mix: [0; 4],
+            host_reads: 0,
+            read_wait_ns: 0,
+            program_wait_ns: 0,
+        }
+    }
+
+    /// Adds `pages` to the mix, as parts of commands on so many `planes`. They may be negative.
+    #[inline(always)]
+    pub(crate) fn count_mix(
+        &mut self,
+        operation: Operation,
+        planes: u32,
+        pages: i64,
+        interleaved: bool,
+    ) {
+        let kind = 2 * usize::from(planes > 1) + usize::from(interleaved);
+        if matches!(operation, Operation::Read | Operation::Copyback) {
+            self.read_mix[kind] = self.read_mix[kind].wrapping_add_signed(pages);
+        }
+        if matches!(operation, Operation::Program | Operation::Copyback | Operation::OneShot) {
+            self.program_mix[kind] = self.program_mix[kind].wrapping_add_signed(pages);
+        }
+    }
+}
+
+/// Time spent busy, summed over all channels and over all dies, and the time that has passed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct BusyTime {
+    pub channels_ns: u128,
+    pub dies_ns: u128,
+    pub elapsed_ns: u64,
+}
+
+impl std::ops::Sub for BusyTime {
+    type Output = BusyTime;
+
+    fn sub(self, earlier: BusyTime) -> BusyTime {
+        BusyTime {
+            channels_ns: self.channels_ns - earlier.channels_ns,
+            dies_ns: self.dies_ns - earlier.dies_ns,
+            elapsed_ns: self.elapsed_ns - earlier.elapsed_ns,
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The collector: which superblocks are victims, and how far the host may go while they are moved.
+//!
+//! Each unit that is moved earns the host its share of what the victim will give back. GC stays only a
+//! little ahead of the host, so a light load is spread over light GC, and an idle drive rests.
+//!
+//! So the free space stays as it is while GC runs. GC goes on at its goal of free space however many
+//! superblocks are erased, or the drive's state would depend on how full the open ones happen to be.
+
+use std::collections::VecDeque;
+
+use flashlane_base::random::Rng;
+use flashlane_base::store::Slab;
+use flashlane_base::{Ppn, reached};
+use flashlane_flash::Cause;
+use flashlane_policy::victim::VictimPolicy;
+
+use super::region::Region;
+use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims};
+use super::space::Space;
+use crate::stripes::Shape;
+
+/// GC's buffer, in rounds of program units on all dies: enough to keep reads and programs queued on each.
+const BUFFER_ROUNDS: u64 = 4;
+
+#[derive(Clone, Copy)]
+pub struct Victim {
+    pub number: u32,
+    /// The offset up to which it has been searched for valid units.
+    pub searched: u64,
+    /// Its units that are being read.
+    pub reading_units: u64,
+    /// The units that have yet to be shared between its moves and the host.
+    pub budget_units: u64,
+    /// What the last division of its gain among its valid units left over.
+    pub remainder: u64,
+}
+
+/// One read of a victim's page.
+#[derive(Clone, Copy, Default)]
+pub struct GcRead {
+    pub first: Ppn,
+    pub units: u32,
+}
+
+#[derive(Clone)]
+pub struct Collector {
+    pub policy: Box<dyn VictimPolicy>,
+    rng: Rng,
+    pub victims: VecDeque<Victim>,
+    most_victims: usize,
+    pub reads: Slab<GcRead>,
+    /// GC reads in flight, in units.
+    pub reading_units: u64,
+    /// Units that occupy GC's buffer, from the read until the program ends.
+    pub buffered_units: u64,
+    buffer_units: u64,
+    /// The units that the host may place while there are victims, and how many GC tries to keep.
+    pub credit_units: u64,
+    lead_units: u64,
+    /// What the last victim of GC gave the host.
+    pub last_gain_units: u64,
+    pub threshold: u32,
+    pub owes_levelling: bool,
+    static_threshold: Option<u32>,
+    /// Whether erases cause wear, which those of the initial state do not.
+    pub wears: bool,
+}
+
+impl Collector {
+    pub fn new(
+        shape: &Shape,
+        streams: u32,
+        threshold: u32,
+        static_threshold: Option<u32>,
+        policy: Box<dyn VictimPolicy>,
+        rng: Rng,
+    ) -> Collector {
+        let program_units = BUFFER_ROUNDS * u64::from(shape.geometry.dies()) + u64::from(streams);
+        Collector {
+            policy,
+            rng,
+            victims: VecDeque::new(),
+            most_victims: most_victims(shape) as usize,
+            reads: Slab::default(),
+            reading_units: 0,
+            buffered_units: 0,
+            buffer_units: program_units * u64::from(shape.program_unit),
+            credit_units: 0,
+            lead_units: gc_lead_units(shape),
+            last_gain_units: 0,
+            threshold,
+            owes_levelling: false,
+            static_threshold,
+            wears: false,
+        }
+    }
+
+    /// The valid units that the victims still have to move.
+    #[inline]
+    pub fn unmoved_units(&self, space: &Space) -> u64 {
+        self.victims.iter().map(|victim| space.valid_in(victim.number)).sum()
+    }
+
+    /// How many units the host may place now.
+    #[inline(always)]
+    pub fn allowance(&self, space: &Space) -> u64 {
+        let paced = if self.victims.is_empty() { u64::MAX } else { self.credit_units };
+        // No victim needs more than a superblock.
+        if paced == 0 || space.erased_count as usize > self.victims.len() + 2 {
+            return paced;
+        }
+        let owed_units =
+            if self.victims.is_empty() { space.shape.units } else { self.unmoved_units(space) };
+        let spare_units = space
+            .free_units_soon()
+            .saturating_sub(owed_units)
+            .min(space.free_units.saturating_sub(self.reading_units));
+        paced.min(spare_units.max((space.erased_count as usize > self.victims.len() + 1).into()))
+    }
+
+    /// Takes a further victim if one is due, and returns it.
+    #[inline(always)]
+    pub fn take_victim(&mut self, region: &mut Region) -> Option<u32> {
+        if self.victims.len() >= self.most_victims {
+            return None;
+        }
+        let space = &region.space;
+        let coming = space.erased_count + space.returning_count + self.victims.len() as u32;
+        if coming > self.threshold && self.lacking_units(region) < 0 || space.invalid_units == 0 {
+            self.credit_units *= u64::from(!self.victims.is_empty());
+            return None;
+        }
+        self.choose_victim(coming, region)
+    }
+
+    /// How far the free space is under its goal. Room counts from when its units have been moved, and
+    /// until the host is given credit for it. Much more credit than pacing needs is room to spare.
+    #[inline]
+    pub fn lacking_units(&self, region: &Region) -> i64 {
+        let shape = &region.space.shape;
+        let budget_units: u64 = self.victims.iter().map(|victim| victim.budget_units).sum();
+        let promised_units = budget_units + self.credit_units.min(shape.units / 2);
+        let room_units = region.space.free_units_soon() + self.victims.len() as u64 * shape.units;
+        (free_goal_units(shape, self.threshold, region.write_points) + promised_units) as i64
+            - room_units as i64
+    }
+
+    #[inline(never)]
+    fn choose_victim(&mut self, coming: u32, region: &mut Region) -> Option<u32> {
+        let (space, size) = (&region.space, region.space.shape.units);
+        // A further victim leaves the host as much room as the first did.
+        let kept_units =
+            if self.victims.is_empty() { 0 } else { self.unmoved_units(space) + 2 * size };
+        let room_units = space.free_units_soon().checked_sub(kept_units)?;
+        if !self.victims.is_empty() && room_units < size {
+            return None;
+        }
+        let levels = std::mem::take(&mut self.owes_levelling);
+        let cold = self
+            .static_threshold
+            .filter(|_| levels)
+            .and_then(|threshold| space.cold_superblock(threshold));
+        let (mut number, mut cause) = match cold {
+            Some(number) => (number, Cause::Wear),
+            None => (self.policy.choose(&mut space.candidates(&mut self.rng)), Cause::Gc),
+        };
+        // Only retired superblocks can leave no room for a victim's units.
+        if space.valid_in(number) > room_units {
+            (number, cause) = (space.candidates(&mut self.rng).most_invalid(), Cause::Gc);
+            if space.valid_in(number) > room_units {
+                return None;
+            }
+        }
+        let valid_units = space.valid_in(number);
+        let mut gain_units = size - valid_units;
+        if cause == Cause::Wear {
+            // A cold superblock gives little back, and the host should not stall for all of it.
+            reached("wear levelling moves a cold superblock");
+            gain_units = gain_units.max(self.last_gain_units);
+        } else {
+            self.last_gain_units = gain_units;
+        }
+        // Exact pacing never regains what levelling, retirement and new streams have cost.
+        let is_near_floor = coming + 1 < self.threshold && coming <= FLOOR + 1;
+        let lacking_units =
+            if is_near_floor { size } else { self.lacking_units(region).max(0) as u64 };
+        gain_units -= lacking_units.min(gain_units / 8);
+        region.space.mark_victim(number, cause);
+        self.victims.push_back(Victim {
+            number,
+            searched: 0,
+            reading_units: 0,
+            budget_units: valid_units + gain_units,
+            remainder: 0,
+        });
+        Some(number)
+    }
+
+    /// Whether GC should read another program unit of a victim with so many valid units.
+    #[inline(always)]
+    pub fn wants_more(
+        &self,
+        victim: &Victim,
+        valid_units: u64,
+        host_waits: bool,
+        shape: &Shape,
+    ) -> bool {
+        // The credit, with what the reads in flight will earn, is less than the lead.
+        let is_behind = victim.budget_units.saturating_sub(valid_units) * self.reading_units
+            < self.lead_units.saturating_sub(self.credit_units) * valid_units.max(1);
+        (host_waits | is_behind)
+            & (self.buffered_units + u64::from(shape.program_unit) <= self.buffer_units)
+    }
+
+    /// A read of a victim that had so many valid units has ended, and some of its units have moved.
+    #[inline(always)]
+    pub fn note_moves(&mut self, number: u32, valid_units: u64, read_units: u64, moved_units: u64) {
+        let victim = self
+            .victims
+            .iter_mut()
+            .find(|victim| victim.number == number)
+            .expect("a victim outlasts its reads");
+        victim.reading_units -= read_units;
+        self.reading_units -= read_units;
+        self.buffered_units -= read_units - moved_units;
+        // A page earns under one unit, so rounding down would pay the host late, and in a rush.
+        let gain_units = victim.budget_units - valid_units;
+        let share = gain_units * moved_units + victim.remainder;
+        let earned_units = (share / valid_units.max(1)).min(gain_units);
+        victim.remainder = share % valid_units.max(1);
+        victim.budget_units -= moved_units + earned_units;
+        self.credit_units += earned_units;
+    }
+}

@@ -1,0 +1,128 @@
+//! The write buffer's slots. A write completes once it has one, and a slot is free again when its
+//! page's program has ended.
+//!
+//! An eager buffer is a queue: a page leaves for flash as soon as it has a slot, and a rewrite
+//! takes a new one. A write-back buffer keeps pages until a write finds it full.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use flashlane_base::Lpn;
+use flashlane_flash::{Ended, HostWrite, Outcome, Tag, Wait};
+
+use super::counters::BufferCounters;
+use super::lines::{Extent, LINE_PAGES};
+use super::state::{Backend, Cache};
+use super::write_back::WriteBack;
+use crate::command::Waiter;
+use crate::settings::BufferPolicy;
+
+#[derive(Clone)]
+pub struct Buffer {
+    pub counters: BufferCounters,
+    /// Pages that it never holds: their writes go straight to flash.
+    pub bypassed: Vec<Range<Lpn>>,
+    slots: u64,
+    pub(super) free_slots: u64,
+    /// In an eager buffer, the writes without a slot, in order, each with its line and when it came.
+    waiting: VecDeque<(HostWrite, u32, u64)>,
+    pub(crate) write_back: Option<Box<WriteBack>>,
+}
+
+#[inline(always)]
+pub(super) fn flush_tag(line: u32, lpn: Lpn) -> Tag {
+    Waiter::Flush { line, page: (lpn.0 % LINE_PAGES) as u32 }.tag()
+}
+
+impl Buffer {
+    pub fn eager(slots: u64) -> Buffer {
+        let (counters, bypassed, waiting) = Default::default();
+        Buffer { counters, bypassed, slots, free_slots: slots, waiting, write_back: None }
+    }
+
+    pub fn write_back(slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Buffer {
+        Buffer {
+            write_back: Some(Box::new(WriteBack::new(policy, pages_per_block))),
+            ..Buffer::eager(slots)
+        }
+    }
+
+    /// The pages in an eager buffer, or those that a write-back buffer has not begun to flush.
+    pub fn dirty_pages(&self) -> u64 {
+        self.write_back.as_ref().map_or(self.slots - self.free_slots, |it| it.order.len())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_bypassed(&self, lpn: Lpn) -> bool {
+        self.bypassed.iter().any(|pages| pages.contains(&lpn))
+    }
+
+    /// Gives free slots to the first pages of a write, and returns the rest of it.
+    #[inline(always)]
+    fn accept(&mut self, write: HostWrite, line: u32, below: &mut Backend) -> Option<HostWrite> {
+        let pages = self.free_slots.min(write.pages.into()) as u32;
+        self.free_slots -= u64::from(pages);
+        below.commands.end_pages(write.tag, pages, false, &mut below.flash);
+        let flush = HostWrite { pages, tag: flush_tag(line, write.lpn), ..write };
+        below.ftl.write(&[flush], &mut below.flash);
+        (pages < write.pages).then(|| write.skip(pages))
+    }
+}
+
+impl Cache {
+    #[inline(always)]
+    pub(super) fn count_reads(&mut self, pages: u32, hits: u32) {
+        if let Some(Buffer { counters, .. }) = &mut self.buffer {
+            counters.reads += u64::from(pages);
+            counters.read_hits += u64::from(hits);
+        }
+    }
+
+    /// Takes a write whose pages the cache has begun to hold.
+    #[inline(always)]
+    pub(super) fn buffer_write(&mut self, write: HostWrite, line: u32, below: &mut Backend) {
+        let Some(buffer) = &mut self.buffer else { return };
+        buffer.counters.writes += u64::from(write.pages);
+        if buffer.write_back.is_some() {
+            return write.page_by_page().for_each(|write| self.write_back(write, line, below));
+        }
+        let rest =
+            if buffer.free_slots > 0 { buffer.accept(write, line, below) } else { Some(write) };
+        if let Some(rest) = rest {
+            buffer.waiting.push_back((rest, line, below.flash.now_ns()));
+        }
+    }
+
+    /// The FTL has taken over pages that the buffer flushed.
+    #[inline(always)]
+    pub(crate) fn flush_ended(&mut self, line: u32, page: u32, ended: Ended, below: &mut Backend) {
+        let lpn = Lpn(self.lines.table.lpn_of(line).0 * LINE_PAGES) + page;
+        self.release(line, Extent { lpn, pages: ended.pages });
+        if ended.outcome == Outcome::Done {
+            self.free_slots(ended, below);
+        }
+        self.advance_stirred(below);
+    }
+
+    /// The programs of so many buffered pages have ended.
+    #[inline(never)]
+    pub(crate) fn free_slots(&mut self, flush: Ended, below: &mut Backend) {
+        let Some(buffer) = &mut self.buffer else { return };
+        if let Some(write_back) = &mut buffer.write_back {
+            write_back.flushing -= 1;
+            self.pass_slot_on(Some(flush), below);
+        } else {
+            buffer.free_slots += u64::from(flush.pages);
+            while buffer.free_slots > 0
+                && let Some((write, line, since_ns)) = buffer.waiting.pop_front()
+            {
+                below.flash.probes().tell(|probe| probe.slot_passed(flush, write.tag));
+                below.flash.waited(write.tag, since_ns, Wait::Contention);
+                if let Some(rest) = buffer.accept(write, line, below) {
+                    buffer.waiting.push_front((rest, line, since_ns));
+                }
+            }
+        }
+        below.flash.probes().tell(|probe| probe.flush_ended(flush));
+    }
+}

@@ -1,0 +1,23 @@
+//! The cache: all data that is in the controller and not yet on flash, and the only table of hazards.
+//!
+//! Commands take effect on each logical page in the order of their admission. From then until the
+//! FTL takes a written page over, the cache holds it, so later reads and partial writes of it need
+//! no flash read. A write buffer, if the drive has one, lets writes complete while it does.
+//!
+//! Invariants:
+//!
+//! - The FTL is never asked to read or trim a page that the cache holds.
+//! - A line exists exactly while it holds data or has an access that has not finished.
+
+mod access;
+mod buffer;
+mod counters;
+mod flush_order;
+mod lines;
+mod long_trims;
+mod state;
+mod write_back;
+
+pub use buffer::Buffer;
+pub use counters::{BufferCounters, BufferFigures};
+pub use state::{Backend, Cache};

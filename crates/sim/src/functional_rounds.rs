@@ -1,0 +1,105 @@
+//! Rounds of a workload, played in functional mode.
+
+use flashlane_base::Error;
+use flashlane_host::{AddressSpace, FunctionalDrive};
+use flashlane_workload::{Draw, Op, Request, Workload};
+
+use crate::observer::{Observer, Phase, report};
+
+/// A trace's writes are kept, to save decoding its reads again, if it has no more than this.
+const MAX_KEPT_REQUESTS: usize = 1 << 21;
+const PAGES_PER_REPORT: u64 = 1 << 14;
+
+/// How far to play: to the end of the round that writes the last of these pages.
+pub(crate) struct Stretch {
+    pub first_round: u64,
+    pub pages: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Played {
+    pub rounds: u64,
+    pub written_pages: u64,
+    pub written_bytes: u64,
+    /// Of pages of the flash.
+    pub programs: u64,
+}
+
+pub(crate) struct FunctionalRounds<'a> {
+    workload: &'a Workload,
+    draw: Draw,
+    addresses: AddressSpace,
+    plays_reads: bool,
+    /// What every round plays, once that is known.
+    kept: Option<Vec<Request>>,
+}
+
+impl<'a> FunctionalRounds<'a> {
+    pub fn new(
+        workload: &'a Workload,
+        draw: Draw,
+        addresses: AddressSpace,
+        plays_reads: bool,
+    ) -> Self {
+        FunctionalRounds { workload, draw, addresses, plays_reads, kept: None }
+    }
+
+    /// Reports the pages written as its progress.
+    pub fn play(
+        &mut self,
+        mut below: FunctionalDrive<'_>,
+        stretch: &Stretch,
+        observer: &mut dyn Observer,
+    ) -> Result<Played, Error> {
+        let (addresses, mut played, mut unreported) = (self.addresses, Played::default(), 0);
+        for round in stretch.first_round.. {
+            self.for_each_request(round as u32, |request| {
+                if let Some(ranges) = addresses.long_trim(request) {
+                    below.trim_ranges(&ranges)?;
+                    return report(observer, Phase::Replaying, played.written_pages, None);
+                }
+                let run = addresses.split(request);
+                addresses
+                    .lpns(run)
+                    .try_for_each(|lpn| below.play(request.op, lpn, request.hint))?;
+                if request.op == Op::Write {
+                    played.written_pages += u64::from(run.pages);
+                    played.written_bytes += request.size_bytes;
+                }
+                unreported += 1 + u64::from(run.pages);
+                if unreported >= PAGES_PER_REPORT {
+                    unreported = 0;
+                    report(observer, Phase::Replaying, played.written_pages, None)?;
+                }
+                Ok(())
+            })?;
+            played.rounds += 1;
+            if played.written_pages >= stretch.pages {
+                break;
+            }
+        }
+        Ok(Played { programs: below.finish()?, ..played })
+    }
+
+    fn for_each_request(
+        &mut self,
+        round: u32,
+        mut play: impl FnMut(&Request) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if let Some(kept) = &self.kept {
+            return kept.iter().try_for_each(play);
+        }
+        let replay = self.workload.replay(Draw { round, ..self.draw });
+        let mut replay = if self.plays_reads { replay } else { replay.for_writes() };
+        let mut kept = (!self.workload.is_generated()).then(Vec::new);
+        while let Some(batch) = replay.next_batch()? {
+            for request in batch.iter().filter(|it| self.plays_reads || it.op != Op::Read) {
+                play(request)?;
+                kept.iter_mut().for_each(|kept| kept.push(*request));
+            }
+            kept.take_if(|it| it.len() > MAX_KEPT_REQUESTS);
+        }
+        self.kept = kept;
+        Ok(())
+    }
+}

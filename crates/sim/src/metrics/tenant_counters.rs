@@ -1,0 +1,33 @@
+//! The counters of one tenant.
+
+use flashlane_host::OpCounters;
+
+use super::arrivals::{Arrivals, LastArrival};
+
+#[derive(Debug, Clone, Default)]
+pub struct TenantCounters {
+    /// Reads, writes, trims, and the resets and finishes of zones.
+    pub by_kind: [OpCounters; 4],
+    /// From the end of its ramp to the end of its last job, summed over its phases.
+    pub duration_ns: u64,
+    /// The pages that it wrote while the drive's own figures were counted, and the programs that
+    /// are put down to it meanwhile.
+    pub written_pages: u64,
+    pub programs: f64,
+    /// Of its timed jobs: the requests fetched, and the last of them.
+    pub arrivals: u64,
+    pub last_arrival: LastArrival,
+    /// The requests that its saturated jobs keep outstanding, unless they are fio's or MQSim's.
+    pub depth: u32,
+}
+
+impl TenantCounters {
+    pub fn outran_drive(&self) -> bool {
+        Arrivals::until(self.last_arrival, self.arrivals).outran_drive
+    }
+
+    /// Whether its rates are those that the drive sustains, and so wait for the buffer's backlog.
+    pub fn awaits_flush(&self) -> bool {
+        self.depth > 0 && self.by_kind[1].bytes > 0
+    }
+}
