@@ -13,6 +13,28 @@ def writes(count, device, keys=None, size="4KiB", **options):
     return flashlane.run(workload, flashlane.device(device, keys), **options).summary
 
 
+@pytest.mark.parametrize(
+    ("preset", "buffers"),
+    [("nvme-tlc", ["32MiB", "128MiB", "512MiB"]), ("pm9a3", ["24MiB"]), ("zns", ["32MiB"])],
+)
+def test_five_thousand_saturated_writes_give_the_figures_of_a_long_run(preset, buffers):
+    long = writes(200_000, preset)
+    for size in buffers:
+        short = writes(5000, preset, {"buffer.size": size})
+        for figure in ("iops", "write_amplification"):
+            assert short[figure] == pytest.approx(long[figure], rel=0.1)
+
+
+def test_a_larger_buffer_does_not_lower_the_amplification_of_uniform_writes():
+    small, large = (writes(400_000, "nvme-tlc", {"buffer.size": it}) for it in ("32MiB", "512MiB"))
+    expected = large["ageing"]["write_amplification"]
+    assert large["write_amplification"] == pytest.approx(expected, rel=0.05)
+    assert large["iops"] == pytest.approx(small["iops"], rel=0.02)
+    assert large["buffer"]["backlog_pages"] == pytest.approx(512 * 256, abs=48)
+    # Each of 32 dies programs 12 pages in 2 ms.
+    assert large["flash"]["programs"] / large["duration_s"] < 32 * 12 / 2e-3
+
+
 @pytest.mark.parametrize("mode", ["timed", "saturated"])
 @pytest.mark.parametrize("count", [1, 100])
 def test_a_few_writes_on_an_aged_drive_have_no_amplification(count, mode, tmp_path):
