@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TextIO
 
+import click
+
 from flashlane.diagnostics import Diagnostic, printable
 from flashlane.io.files import discard_output
 
@@ -65,8 +67,6 @@ def bold(text: str) -> str:
 def _styled(text: str, stream: TextIO | None, **style: Any) -> str:
     if stream is None or not stream.isatty():
         return text
-    import click
-
     return click.style(text, **style)
 
 
