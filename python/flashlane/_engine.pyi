@@ -234,7 +234,7 @@ class Drive:
     def plane_load(self) -> NDArray[np.int64]: ...
 
 def register_policy(
-    cls: type, name: str, key: str, defaults: str, streams: int, allows_drawing: bool, /
+    cls: type, name: str, key: str, defaults: str, streams: int, has_analytic_model: bool, /
 ) -> None: ...
 
 @final

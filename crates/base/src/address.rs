@@ -13,7 +13,7 @@ macro_rules! numbers {
         pub struct $name(pub $width);
 
         impl $name {
-            /// Its place in a table.
+            /// The number as an index into a table.
             #[inline(always)]
             pub fn index(self) -> usize {
                 self.0 as usize
@@ -36,7 +36,7 @@ macro_rules! numbers {
             }
         }
 
-        /// The distance between two.
+        /// The distance between two numbers.
         impl Sub for $name {
             type Output = $width;
 

@@ -49,17 +49,17 @@ impl Diagnostic {
         Diagnostic { place: place.into(), ..self }
     }
 
-    /// Gives it this place, unless it has one.
+    /// Sets the place, unless the diagnostic already has one.
     pub fn or_at(self, place: Place) -> Diagnostic {
         Diagnostic { place: self.place.or(Some(place)), ..self }
     }
 
-    /// Says what the problem is about, such as a key, in front of it.
+    /// Puts a subject, such as a key, in front of the problem.
     pub fn about(self, subject: impl fmt::Display) -> Diagnostic {
         Diagnostic { problem: format!("{subject}: {}", self.problem), ..self }
     }
 
-    /// The same for a setting, which each front end spells in its own way.
+    /// Makes a setting the subject. Each front end spells it in its own way.
     pub fn about_setting(self, setting: Setting) -> Diagnostic {
         Diagnostic { subject: Some(Box::new(setting)), ..self }
     }
@@ -92,7 +92,7 @@ impl Diagnostic {
         })
     }
 
-    /// Puts into words the settings that `spell` has words for, so that no front end spells them.
+    /// Replaces each setting that `spell` knows with its text, so that no front end spells it again.
     pub fn spelling(mut self, spell: impl Fn(&Setting) -> Option<String>) -> Diagnostic {
         if let Some(words) = self.subject.as_deref().and_then(&spell) {
             self = Diagnostic { subject: None, ..self }.about(words);

@@ -1,6 +1,6 @@
 //! The arithmetic that turns counters into figures.
 
-/// `None` where there is nothing to divide by.
+/// The quotient, or `None` if there is nothing to divide by.
 pub fn ratio(amount: f64, per: f64) -> Option<f64> {
     (per > 0.0).then(|| amount / per)
 }
@@ -10,7 +10,7 @@ pub fn spread(values: impl Iterator<Item = u64>) -> (f64, f64) {
     weighted_spread(values.map(|value| (value, 1)))
 }
 
-/// The same, from each value and how often it occurs.
+/// The mean and the standard deviation, from each value and how often it occurs.
 pub fn weighted_spread(values: impl Iterator<Item = (u64, u64)>) -> (f64, f64) {
     let (mut count, mut sum, mut squares) = (0_u128, 0_u128, 0_u128);
     for (value, times) in values.map(|(value, times)| (u128::from(value), u128::from(times))) {

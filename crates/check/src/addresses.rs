@@ -4,11 +4,11 @@ use flashlane_base::{Fault, Pba, Ppa};
 use flashlane_flash::{CommandKind, Issued, Part, Probe, Transaction};
 use flashlane_nand::{Array, CommandSet, Geometry, Operation, Use};
 
-/// What is wrong with a page.
+/// An error gives the page and the rule that it breaks.
 type Verdict = Result<(), (Ppa, &'static str)>;
 
 #[derive(Clone, Copy, Default)]
-struct Block {
+struct BlockState {
     /// The lowest page that may still be programmed.
     next_page: u32,
     erases: u32,
@@ -20,8 +20,8 @@ pub struct AddressRules {
     geometry: Geometry,
     commands: CommandSet,
     erase_limit: Option<u32>,
-    /// By [`Geometry::block_index`].
-    blocks: Vec<Block>,
+    /// The state of each block, by [`Geometry::block_index`].
+    blocks: Vec<BlockState>,
 }
 
 fn require(holds: bool, at: Ppa, objection: &'static str) -> Verdict {
@@ -36,15 +36,15 @@ fn fault((at, objection): (Ppa, &str)) -> Fault {
 }
 
 impl AddressRules {
-    /// For erased flash. A block goes bad at its `erase_limit`th erase.
+    /// The rules for flash that starts erased. A block goes bad at its `erase_limit`th erase.
     pub fn new(array: &Array, commands: CommandSet, erase_limit: Option<u32>) -> AddressRules {
         let geometry = *array.geometry();
-        let mut blocks = vec![Block::default(); geometry.blocks() as usize];
+        let mut blocks = vec![BlockState::default(); geometry.blocks() as usize];
         array.bad_blocks().for_each(|index| blocks[index].is_bad = true);
         AddressRules { geometry, commands, erase_limit, blocks }
     }
 
-    fn usable_block(&mut self, at: Ppa) -> Result<&mut Block, (Ppa, &'static str)> {
+    fn usable_block(&mut self, at: Ppa) -> Result<&mut BlockState, (Ppa, &'static str)> {
         let geometry = &self.geometry;
         let exists = at.plane.0 < geometry.planes()
             && at.block < geometry.blocks_per_plane
@@ -93,7 +93,7 @@ impl AddressRules {
             Operation::Erase => {
                 let block = self.usable_block(at)?;
                 let erases = block.erases + u32::from(wears);
-                *block = Block { next_page: 0, erases, is_bad: Some(erases) == erase_limit };
+                *block = BlockState { next_page: 0, erases, is_bad: Some(erases) == erase_limit };
                 Ok(())
             }
         }

@@ -20,7 +20,7 @@ struct Running {
     since_ns: u64,
     end_ns: u64,
     suspends: u32,
-    /// While it is stopped: the time that it still needs, and when reads may begin.
+    /// While it is suspended: the time that it still needs, and when reads may begin.
     stopped: Option<(u64, u64)>,
 }
 
@@ -45,7 +45,8 @@ impl Die {
         self.groups.iter().any(|group| group.end_ns > time_ns)
     }
 
-    /// Whether something other than reads keeps a read out, or with `is_read` unset anything else.
+    /// Whether a program, erase or copyback blocks a command at this time. `is_read` says if that
+    /// command is a read.
     fn is_writing(&self, time_ns: u64, is_read: bool) -> bool {
         match self.running.stopped {
             Some((_, ready_ns)) => !is_read || time_ns < ready_ns,

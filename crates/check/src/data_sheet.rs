@@ -38,7 +38,8 @@ impl DataSheet {
         }
     }
 
-    /// Of so many sectors with their share of the out-of-band bytes, or with 0 of a whole page.
+    /// The transfer time of so many sectors with their share of the out-of-band bytes, or with 0 of a
+    /// whole page.
     fn transfer_ns(&self, sectors: u16) -> u64 {
         let Geometry { page_bytes, oob_bytes, .. } = self.geometry;
         let is_partial = sectors > 0 && self.commands.partial_read;

@@ -22,10 +22,11 @@ struct Reading {
 
 #[derive(Clone)]
 pub struct ShadowMap {
-    /// By LPN. Flat, though slower for a short run, so that it shares no code with the L2P table.
+    /// The newest data of each LPN. The table is flat, though slower for a short run, so that it shares
+    /// no code with the L2P table.
     latest: Table<u64>,
     reading: FxHashMap<Tag, Reading>,
-    /// By PPN.
+    /// The data in each physical page, by PPN.
     contents: Table<u64>,
     numbers: PageNumbers,
     pages_per_block: usize,

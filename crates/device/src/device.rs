@@ -1,7 +1,7 @@
 //! A drive's settings, resolved and in the engine's units.
 
 use flashlane_flash::SchedulerSettings;
-use flashlane_ftl::{FtlSettings, GcSettings, KINDS, Kind, Spec, WearSettings, ZoneLayout};
+use flashlane_ftl::{DriveSpec, FtlKind, FtlSettings, GcSettings, KINDS, WearSettings, ZoneLayout};
 use flashlane_host::{
     AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
@@ -23,7 +23,7 @@ pub struct Device {
     pub commands: CommandSet,
     pub host: HostSettings,
     pub controller: ControllerSettings,
-    pub ftl_kind: &'static Kind,
+    pub ftl_kind: &'static FtlKind,
     pub ftl: FtlSettings,
     pub allocation: AllocationSettings,
     pub scheduler: SchedulerSettings,
@@ -65,13 +65,13 @@ impl Device {
     }
 
     /// The settings that the FTL may read.
-    pub fn spec(&self) -> Spec<'_> {
+    pub fn spec(&self) -> DriveSpec<'_> {
         self.spec_with(self.gc.threshold.filter(|_| !self.sets_threshold_aside()))
     }
 
-    fn spec_with(&self, given_gc_threshold: Option<f64>) -> Spec<'_> {
+    fn spec_with(&self, given_gc_threshold: Option<f64>) -> DriveSpec<'_> {
         let Device { geometry, commands, ref ftl, ref allocation, ref gc, ref wear, .. } = *self;
-        Spec {
+        DriveSpec {
             geometry,
             commands,
             ftl,

@@ -61,7 +61,7 @@ impl Device {
     pub(crate) fn check_plugins(&self) -> Result<(), Diagnostic> {
         let kind = self.ftl_kind;
         if let Some(plugin) = self.allocation.strategy.plugin()
-            && kind.binds_late
+            && kind.allocates_dynamically
             && kind.name != "page"
         {
             let problem = format!("{plugin:?} is a plug-in, and ftl.kind is \"{}\"", kind.name);

@@ -40,7 +40,8 @@ impl Flash {
             false => setup.commands,
         };
         let classes = Classes::new(&geometry, setup.strategy);
-        let classes = classes.confined(setup.confinement, setup.user_pages, geometry.page_bytes)?;
+        let classes =
+            classes.partitioned(setup.partitioning, setup.user_pages, geometry.page_bytes)?;
         let scheduler = Scheduler::new(
             &geometry,
             classes,

@@ -2,7 +2,7 @@
 
 use flashlane_base::keys::{Key, count, key, named};
 use flashlane_nand::{CommandSet, Timing};
-use flashlane_policy::allocation::{Allocator, Confinement, Priority, Strategy};
+use flashlane_policy::allocation::{Allocator, Partitioning, Priority, Strategy};
 
 #[derive(Debug, Clone, Default)]
 pub struct SchedulerSettings {
@@ -51,7 +51,7 @@ pub struct FlashSetup<'a> {
     pub strategy: &'a Strategy,
     pub priority: &'a Priority,
     /// For those programs too, whose first `user_pages` logical pages are the host's.
-    pub confinement: &'a Confinement,
+    pub partitioning: &'a Partitioning,
     pub user_pages: u64,
     /// A policy that takes the strategy's place.
     pub allocator: Option<Allocator>,

@@ -2,7 +2,7 @@
 
 use flashlane_base::{NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, CellTimes, CommandSet, Geometry, Interleave, Suspend, Timing, Use};
-use flashlane_policy::allocation::{Confinement, Strategy};
+use flashlane_policy::allocation::{Partitioning, Strategy};
 
 use crate::{
     Cause, Data, DynamicAllocation, Flash, FlashSetup, Probes, SchedulerPolicy, SchedulerSettings,
@@ -51,7 +51,7 @@ fn flash_with(commands: CommandSet, scheduler: SchedulerSettings) -> Flash {
         scheduler: &scheduler,
         strategy: &Strategy::all_static(),
         priority: &Default::default(),
-        confinement: &Confinement::default(),
+        partitioning: &Partitioning::default(),
         user_pages: 256,
         allocator: None,
         announces_transfers: false,

@@ -5,13 +5,13 @@
 //! fuller than x then obeys dG / d(ln x) = -k (1 - G^d). Under greedy, ln x is simply uniform.
 
 pub struct AgedCounts {
-    /// From the fullest, and youngest, to the emptiest.
+    /// The valid units of each superblock, from the fullest and youngest to the emptiest.
     pub valid_units: Vec<u64>,
     /// The mean valid share of a victim.
     pub victim_share: f64,
 }
 
-/// The valid share of each, from the fullest, such that they hold at most `valid` units.
+/// The valid share of each superblock, from the fullest, such that they hold at most `valid` units.
 pub fn aged_shares(valid: u64, superblocks: u32, size: f64, choices: f64) -> Vec<f64> {
     let rank = |position: f64| position / f64::from(superblocks);
     let mut sum = 0.0;

@@ -16,6 +16,13 @@ use crate::map_size::MapSize;
 /// Fields of the result, by name.
 pub type Statistics = Vec<(&'static str, Value)>;
 
+/// A flash translation layer: any type that does the three jobs below.
+pub trait Ftl: DataPath + Preconditioning + Inspection + Send {}
+
+impl<T: DataPath + Preconditioning + Inspection + Send> Ftl for T {}
+
+dyn_clone::clone_trait_object!(Ftl);
+
 /// Turns logical pages into flash transactions.
 ///
 /// Calls take effect in the order in which they are made, but the cache never reads or trims a page
@@ -24,7 +31,7 @@ pub type Statistics = Vec<(&'static str, Value)>;
 ///
 /// Each page's tag is completed once: by a transaction that is `completing` it, or by a report to the flash.
 #[allow(unused_variables)]
-pub trait Ftl: DynamicAllocation + DynClone + Send {
+pub trait DataPath: DynamicAllocation {
     fn read(&mut self, read: HostRead, flash: &mut Flash);
 
     /// Takes distinct pages that the buffer flushed together, or one extent.
@@ -48,27 +55,31 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
         None
     }
 
-    /// How long the host must be silent for [`Ftl::host_fell_idle`] to be called.
+    /// How long the host must be silent for [`DataPath::host_fell_idle`] to be called.
     fn idle_after_ns(&self) -> Option<u64> {
         None
     }
 
     fn host_fell_idle(&mut self, flash: &mut Flash) {}
 
-    /// Ends what [`Ftl::host_fell_idle`] began.
+    /// Ends what [`DataPath::host_fell_idle`] began.
     fn host_woke(&mut self) {}
 
     /// Prefetches the L2P entries of pages that will soon be looked up: once from far, then from near.
     fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {}
 
-    /// The same for a command that is in the controller. The key comes back with its read or write.
+    /// Prefetches the L2P entry of a command in the controller. The key comes back with its read or write.
     fn prefetch_key(&self, lpn: Lpn) -> MapKey {
         self.prefetch(&[lpn], Prefetch::Far);
         MapKey::default()
     }
+}
 
+/// Sets up the initial state, and fast-forwards, in functional mode. The defaults run the data path.
+#[allow(unused_variables)]
+pub trait Preconditioning: DataPath {
     /// Writes pages without a clock, with all the GC or merges that they cause. This is how a drive
-    /// is aged. It runs [`Ftl::write`]; an FTL overrides it only to leave out what is there for timing.
+    /// is aged. It runs [`DataPath::write`]; an FTL overrides it only to leave out what is there for timing.
     fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.write(writes, flash);
         while let Some((ftl_tag, data)) = flash.pop_functional() {
@@ -77,7 +88,7 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
         flash.settle(self)
     }
 
-    /// Whether [`Ftl::write_functional`] leaves out what matters once a run has begun.
+    /// Whether [`Preconditioning::write_functional`] leaves out what matters once a run has begun.
     fn ages_by_short_cut(&self) -> bool {
         false
     }
@@ -102,8 +113,8 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
     fn end_fill(&mut self, flash: &mut Flash) {}
 
     /// Takes on the state that uniform writes over the first logical pages would leave, and returns
-    /// its WAF. `None`, with nothing changed, if it cannot draw that.
-    fn draw_aged(
+    /// its WAF. `None`, with nothing changed, if the FTL has no analytic model.
+    fn age_analytically(
         &mut self,
         pages: u64,
         rng: &mut Rng,
@@ -137,8 +148,12 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
     fn end_preload(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         Ok(())
     }
+}
 
-    /// The drive resets them after the initial state, and at each window of a steady-state run.
+/// What results, reports and `--check` ask of an FTL.
+#[allow(unused_variables)]
+pub trait Inspection: DynClone {
+    /// The counters, which are reset after the initial state, and at each window of a steady-state run.
     fn counters(&mut self) -> &mut FtlCounters;
 
     /// The fields that its kind declares, over the time since it was last asked.
@@ -146,12 +161,12 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
         Vec::new()
     }
 
-    /// The same fields, without starting them again.
+    /// The fields of `take_statistics`, without resetting them.
     fn statistics(&self) -> Statistics {
         dyn_clone::clone_box(self).take_statistics()
     }
 
-    /// Those of its policies that add figures to results.
+    /// The FTL's policies that add figures to results.
     fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
         Vec::new()
     }
@@ -163,7 +178,7 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
 
     fn map_size(&self) -> MapSize;
 
-    /// What it erases as a whole. This takes time for each block, so it is for reports and tests.
+    /// The use of each block or superblock. This visits all of them, so it is for reports and tests.
     fn blocks(&self) -> Vec<BlockUse> {
         Vec::new()
     }
@@ -173,11 +188,9 @@ pub trait Ftl: DynamicAllocation + DynClone + Send {
         Vec::new()
     }
 
-    /// Checks its invariants from end to end, once no work is left. `--check` calls it.
+    /// Checks its invariants from end to end, once no transaction is left. `--check` calls it.
     fn audit(&self) -> Result<(), Fault>;
 }
-
-dyn_clone::clone_trait_object!(Ftl);
 
 /// The host interface keeps the zones' states. It sends each zone's writes in order, and
 /// sends one of these only while nothing else of that zone is unfinished.
@@ -199,7 +212,7 @@ pub struct BlockUse {
     pub block: Pba,
     pub pages: u32,
     pub valid_pages: u32,
-    /// Those that can still be programmed. A bad block has none.
+    /// The pages that can still be programmed. A bad block has none.
     pub free_pages: u32,
     /// Whether GC could choose it.
     pub is_full: bool,

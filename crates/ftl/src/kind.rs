@@ -4,36 +4,37 @@ use flashlane_base::keys::{Key, Options};
 use flashlane_base::store::Density;
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_nand::Array;
-use flashlane_policy::allocation::Confinement;
+use flashlane_policy::allocation::Partitioning;
 use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::VictimPolicy;
 
 use crate::ftl::Ftl;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 /// A value of `ftl.kind`.
 #[derive(Debug)]
-pub struct Kind {
+pub struct FtlKind {
     pub name: &'static str,
     pub help: &'static str,
-    /// The keys that it brings. Those in the table `ftl.NAME` have an effect only under this kind.
+    /// The FTL's own keys. Those in the table `ftl.NAME` have an effect only under this kind.
     pub keys: fn() -> Vec<Key<Options>>,
     /// The other keys, or whole tables, that it pays no attention to.
     pub ignores: &'static [&'static str],
-    /// The fields that it adds to results with [`Ftl::take_statistics`]. Under other kinds they are null.
+    /// The fields that it adds to results with `take_statistics`. Under other kinds they are null.
     pub statistics: &'static [&'static str],
-    /// Whether it leaves a write's plane to `allocation.strategy`, or names every page itself.
-    pub binds_late: bool,
+    /// Whether the FTL uses dynamic allocation: `allocation.strategy` picks a write's plane at
+    /// dispatch. If not, it names every page itself.
+    pub allocates_dynamically: bool,
     /// Whether `buffer.policy = "auto"` means `block-lru`.
     pub flushes_by_block: bool,
-    /// `None` unless it packs mapping units into one-shot programs.
+    /// Set for an FTL that packs mapping units into one-shot programs.
     pub striped: Option<Striped>,
     /// Puts the value in force in place of each `auto` among its keys.
-    pub resolve: fn(&Spec<'_>, &mut Options),
+    pub resolve: fn(&DriveSpec<'_>, &mut Options),
     /// Refuses a drive that it cannot run, naming the key and the remedy.
-    pub check: fn(&Spec<'_>) -> Result<(), Diagnostic>,
+    pub check: fn(&DriveSpec<'_>) -> Result<(), Diagnostic>,
     /// A generous estimate of its tables, in a run of so many requests that touch so many pages.
-    pub memory_bytes: fn(&Spec<'_>, u64, u64) -> u64,
+    pub memory_bytes: fn(&DriveSpec<'_>, u64, u64) -> u64,
     pub build: Build,
 }
 
@@ -41,18 +42,18 @@ pub struct Kind {
 /// is always eager, and it sets up a full drive without touching its map.
 #[derive(Debug)]
 pub struct Striped {
-    pub unit_bytes: fn(&Spec<'_>) -> u32,
+    pub unit_bytes: fn(&DriveSpec<'_>) -> u32,
     /// The units that the host can fill.
-    pub logical_units: fn(&Spec<'_>) -> u64,
-    /// The parity that comes with each unit of data, out of the spare area.
-    pub parity_per_data: fn(&Spec<'_>) -> f64,
+    pub logical_units: fn(&DriveSpec<'_>) -> u64,
+    /// The parity that comes with each unit of data, out of the over-provisioning.
+    pub parity_per_data: fn(&DriveSpec<'_>) -> f64,
     /// What `gc.threshold = "auto"` means.
-    pub gc_threshold: fn(&Spec<'_>) -> f64,
+    pub gc_threshold: fn(&DriveSpec<'_>) -> f64,
     /// The bytes of a program unit, and how many of those the host can leave partly filled.
-    pub open_program_units: fn(&Spec<'_>) -> (u64, u32),
+    pub open_program_units: fn(&DriveSpec<'_>) -> (u64, u32),
     /// The highest hint that it takes, if it pays attention to hints.
-    pub highest_hint: fn(&Spec<'_>) -> Option<u8>,
-    pub zones: Option<fn(&Spec<'_>) -> ZoneLayout>,
+    pub highest_hint: fn(&DriveSpec<'_>) -> Option<u8>,
+    pub zones: Option<fn(&DriveSpec<'_>) -> ZoneLayout>,
 }
 
 /// The zones of a zoned drive. Sizes are in units.
@@ -72,28 +73,29 @@ pub struct ZoneLayout {
 type Build = fn(&Setup<'_>) -> Result<Box<dyn Ftl>, Error>;
 
 pub struct Setup<'a> {
-    pub spec: &'a Spec<'a>,
-    /// Erased, with its factory bad blocks marked: each plane has its share, give or take one.
+    pub spec: &'a DriveSpec<'a>,
+    /// The erased flash, with its factory bad blocks marked. Each plane has its share, give or take
+    /// one.
     pub array: &'a Array,
-    /// A kind that does not bind late keeps to this itself, or refuses it.
-    pub confinement: &'a Confinement,
+    /// The tenants' chips. An FTL without dynamic allocation must obey or refuse this itself.
+    pub partitioning: &'a Partitioning,
     pub seed: u64,
-    /// The most that the run will serve, which says how much of its tables it may touch.
+    /// The most requests that the run will serve, which says how much of the tables it may touch.
     pub requests: u64,
 }
 
 impl Setup<'_> {
     pub(crate) fn victim_policy(&self, logical_pages: u64) -> Box<dyn VictimPolicy> {
-        let Spec { geometry, gc, .. } = *self.spec;
+        let DriveSpec { geometry, gc, .. } = *self.spec;
         match &gc.policy {
             Chosen::BuiltIn(kind) => (kind.build)(&gc.options),
             Chosen::Plugin(it) => it.factory.victim(&it.setup(geometry, logical_pages, self.seed)),
         }
     }
 
-    /// For a kind that cannot confine data, `because` of something that another kind lacks.
-    pub(crate) fn refuse_confinement(&self, because: &str, other: &str) -> Result<(), Diagnostic> {
-        let Some(claim) = self.confinement.first_confined(&self.spec.geometry) else {
+    /// Refuses partitioning `because` of this FTL's design, and suggests the `other` kind.
+    pub(crate) fn refuse_partitioning(&self, because: &str, other: &str) -> Result<(), Diagnostic> {
+        let Some(claim) = self.partitioning.first_confined(&self.spec.geometry) else {
             return Ok(());
         };
         Err(Diagnostic::new("cannot-confine", format!("its data cannot be confined, as {because}"))
@@ -104,7 +106,7 @@ impl Setup<'_> {
             ))
     }
 
-    /// For a table of blocks or of physical pages, which a long run uses in long stretches.
+    /// The density of a table of blocks or of physical pages, which a long run uses in long stretches.
     pub(crate) fn density(&self) -> Density {
         Density::of_scattered(self.requests, self.spec.user_pages() * size_of::<u32>() as u64)
     }

@@ -16,9 +16,12 @@ mod stripes;
 mod superblock;
 mod zoned;
 
-pub use ftl::{BlockUse, Ftl, FtlCounters, Merges, Statistics, StreamUse, ZoneCommands};
-pub use kind::{Kind, Setup, Striped, ZoneLayout};
+pub use ftl::{
+    BlockUse, DataPath, Ftl, FtlCounters, Inspection, Merges, Preconditioning, Statistics,
+    StreamUse, ZoneCommands,
+};
+pub use kind::{FtlKind, Setup, Striped, ZoneLayout};
 pub use map_size::{MapSize, page_map_size};
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
-pub use spec::Spec;
+pub use spec::DriveSpec;

@@ -3,7 +3,7 @@
 use flashlane_policy::allocation::{Level, Strategy};
 use serde::Serialize;
 
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct MapSize {
@@ -17,7 +17,7 @@ pub fn bits_to_name(count: u64) -> u32 {
 }
 
 /// An entry names a block, a page and each dynamic level, and takes whole bytes.
-pub fn page_map_size(spec: &Spec<'_>, strategy: &Strategy) -> MapSize {
+pub fn page_map_size(spec: &DriveSpec<'_>, strategy: &Strategy) -> MapSize {
     let geometry = &spec.geometry;
     let dynamic = Level::ALL.into_iter().filter(|&level| strategy.is_dynamic(level));
     let fields = [geometry.blocks_per_plane, geometry.pages_per_block];

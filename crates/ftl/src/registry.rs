@@ -3,10 +3,10 @@
 use flashlane_base::keys::{Key, within};
 
 use crate::hybrid::LogOptions;
-use crate::kind::Kind;
+use crate::kind::FtlKind;
 use crate::settings::FtlSettings;
 
-pub const KINDS: &[&Kind] = &[
+pub const KINDS: &[&FtlKind] = &[
     &crate::page::KIND,
     &crate::dftl::KIND,
     &crate::hybrid::block::KIND,
@@ -28,7 +28,7 @@ pub fn ftl_keys() -> Vec<Key<FtlSettings>> {
 }
 
 /// The erased blocks below which a plane's GC does not yield, under a kind that collects by plane.
-pub fn plane_floor_blocks(kind: &Kind, spec: &crate::spec::Spec<'_>) -> u32 {
+pub fn plane_floor_blocks(kind: &FtlKind, spec: &crate::spec::DriveSpec<'_>) -> u32 {
     let keeps_map_on_flash = kind.name == crate::dftl::KIND.name;
     crate::page::floor_blocks(
         spec,

@@ -8,16 +8,16 @@ use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 #[derive(Debug, Clone, Default)]
 pub struct FtlSettings {
     pub spare_factor: f64,
-    /// What only some kinds read.
+    /// The settings that only some kinds of FTL read.
     pub options: Options,
 }
 
 #[derive(Debug, Clone)]
 pub struct GcSettings {
     pub policy: Chosen<&'static VictimKind>,
-    /// What only some policies read.
+    /// The settings that only some policies read.
     pub options: Options,
-    /// `None` follows the spare factor.
+    /// `gc.threshold`, or `None` for `auto`, which follows the spare factor.
     pub threshold: Option<f64>,
     pub placement: Chosen<&'static PlacementKind>,
     pub separate_block: bool,

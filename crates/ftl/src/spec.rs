@@ -7,7 +7,7 @@ use flashlane_policy::settings::AllocationSettings;
 use crate::settings::{FtlSettings, GcSettings, WearSettings};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Spec<'a> {
+pub struct DriveSpec<'a> {
     pub geometry: Geometry,
     pub commands: CommandSet,
     pub ftl: &'a FtlSettings,
@@ -19,7 +19,7 @@ pub struct Spec<'a> {
     pub given_gc_threshold: Option<f64>,
 }
 
-impl Spec<'_> {
+impl DriveSpec<'_> {
     /// The pages that the host can address.
     pub fn user_pages(&self) -> u64 {
         self.less_spare(self.geometry.pages())

@@ -9,7 +9,7 @@ use crate::spec::Geometry;
 #[derive(Clone)]
 pub struct Array {
     geometry: Geometry,
-    /// Both by [`Geometry::block_index`].
+    /// The bad blocks, and the erase counts. Both go by [`Geometry::block_index`].
     bad: BTreeSet<usize>,
     wear: Vec<u32>,
 }
@@ -27,7 +27,7 @@ impl Array {
         self.bad.insert(self.geometry.block_index(block));
     }
 
-    /// By [`Geometry::block_index`].
+    /// The [`Geometry::block_index`] of each bad block.
     pub fn bad_blocks(&self) -> impl Iterator<Item = usize> {
         self.bad.iter().copied()
     }

@@ -4,7 +4,7 @@ use flashlane_base::Diagnostic;
 use flashlane_base::keys::{Codec, duration, list_items};
 use serde_json::Value;
 
-/// More than any cell has bits.
+/// The most page types, which is more than the bits of any cell.
 pub const MAX_PAGE_TYPES: u32 = 8;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -19,19 +19,19 @@ impl CellTimes {
         CellTimes { by_type_ns: [time_ns; MAX_PAGE_TYPES as usize], listed: 0 }
     }
 
-    /// `None` unless there are from one to [`MAX_PAGE_TYPES`].
+    /// A time for each page type. `None` unless there are from one to [`MAX_PAGE_TYPES`].
     pub fn by_type(times_ns: &[u64]) -> Option<CellTimes> {
         let mut by_type_ns = [0; MAX_PAGE_TYPES as usize];
         by_type_ns.get_mut(..times_ns.len())?.copy_from_slice(times_ns);
         (!times_ns.is_empty()).then_some(CellTimes { by_type_ns, listed: times_ns.len() as u32 })
     }
 
-    /// The page types that it names, if it is a list.
+    /// The number of page types, if the times were given as a list.
     pub fn listed(&self) -> Option<u32> {
         (self.listed > 0).then_some(self.listed)
     }
 
-    /// For the page of this number in its block.
+    /// The time for the page of this number in its block.
     #[inline(always)]
     pub fn of_page_ns(&self, page: u32) -> u64 {
         match page.checked_rem(self.listed) {
@@ -40,7 +40,7 @@ impl CellTimes {
         }
     }
 
-    /// For a whole wordline at once: the one time, or the sum of a list.
+    /// The time of a one-shot program of a wordline: the one time, or the sum of a list.
     pub fn one_shot_ns(&self) -> u64 {
         self.given_ns().iter().sum()
     }

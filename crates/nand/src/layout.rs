@@ -21,7 +21,6 @@ pub struct Location {
 #[derive(Debug, Clone)]
 pub struct Layout {
     locations: PerPlane<Location>,
-    planes_per_die: u32,
 }
 
 impl Layout {
@@ -39,18 +38,12 @@ impl Layout {
             }
         };
         let locations = (0..geometry.planes()).map(location).collect();
-        Layout { locations, planes_per_die: geometry.planes_per_die }
+        Layout { locations }
     }
 
     #[inline]
     pub fn of_plane(&self, plane: PlaneId) -> Location {
         self.locations[plane]
-    }
-
-    /// The location of a die's first plane.
-    #[inline]
-    pub fn of_die(&self, die: DieId) -> Location {
-        self.of_plane(PlaneId(die.0 * self.planes_per_die))
     }
 }
 

@@ -17,10 +17,10 @@ pub struct Media {
     pub transfer_ns: u64,
     /// Whether the bus is so fast that some transfer takes under half a nanosecond.
     pub has_instant_transfers: bool,
-    /// By the page's number in its block.
+    /// tR and tPROG, by the page's number in its block.
     sense_ns: SmallTable<u64>,
     program_ns: SmallTable<u64>,
-    /// By the sectors asked for, where 0 is the whole page.
+    /// A read's time on the channel, by the sectors asked for. Index 0 is the whole page.
     data_out_ns: SmallTable<u64>,
 }
 

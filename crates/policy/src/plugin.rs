@@ -34,19 +34,19 @@ pub trait Factory: Send + Sync {
 #[derive(Clone)]
 pub struct Plugin {
     pub name: String,
-    /// The device key that it is a value of.
+    /// The device key that selects this plug-in by its name.
     pub key: String,
-    /// In the registry these are the defaults, and in a drive the values in force.
+    /// The plug-in's parameters: the defaults in the registry, and the values in force in a drive.
     pub parameters: Parameters,
-    /// Whether it says what the superblock FTL needs to know to draw its initial state.
-    pub allows_drawing: bool,
+    /// Whether the plug-in declares what the superblock FTL needs for analytic preconditioning.
+    pub has_analytic_model: bool,
     pub factory: Arc<dyn Factory>,
 }
 
 static PLUGINS: Mutex<BTreeMap<String, Plugin>> = Mutex::new(BTreeMap::new());
 
 impl Plugin {
-    /// Returns the one of the same name that it replaces.
+    /// Registers the plug-in. Returns the one of the same name that it replaces.
     pub fn register(self) -> Option<Plugin> {
         PLUGINS.lock().unwrap_or_else(PoisonError::into_inner).insert(self.name.clone(), self)
     }

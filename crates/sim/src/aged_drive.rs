@@ -12,8 +12,8 @@ use crate::metrics::Ageing;
 /// Ageing has no clock and no host, so it reads none of these tables.
 const UNREAD_TABLES: [&str; 5] = ["timing", "host", "controller", "scheduler", "buffer"];
 
-/// Equal for drives that age alike from one seed. `None` if there is no ageing worth sharing, or
-/// if a plug-in takes part, as each run has its own instance of that.
+/// A key that is equal for drives that age alike from one seed. `None` if there is no ageing worth
+/// sharing, or if a plug-in takes part, as each run has its own instance of that.
 pub fn ageing_key(device: &Device) -> Option<String> {
     let is_instant = device.zones().is_some()
         || device.ftl_kind.striped.is_some() && device.ageing_method() == AgeingMethod::Drawn;
@@ -32,8 +32,8 @@ pub(crate) struct AgedState {
     pub ageing: Option<Ageing>,
 }
 
-/// It starts empty. The first run to ask fills it, while the others wait. A run that ages in another
-/// way, as its tenants may make it, gets a state of its own.
+/// A shared aged state. The first run to ask fills it, while the others wait. A run that ages in
+/// another way, as its tenants may make it, gets a state of its own.
 #[derive(Default)]
 pub struct AgedDrive(Mutex<Vec<(String, AgedState)>>);
 

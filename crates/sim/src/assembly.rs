@@ -7,7 +7,7 @@ use flashlane_flash::{Flash, FlashSetup, Probes};
 use flashlane_ftl::{Ftl, Setup};
 use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, WriteAck};
 use flashlane_nand::Array;
-use flashlane_policy::allocation::{Confinement, Strategy};
+use flashlane_policy::allocation::{Partitioning, Strategy};
 use flashlane_workload::Workload;
 
 use crate::aged_drive::{AgedState, ageing_key};
@@ -16,7 +16,7 @@ use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::Ageing;
 use crate::observer::Observer;
 use crate::options::RunOptions;
-use crate::partitioning::{confinement_of, unbuffered_pages};
+use crate::partitioning::{partitioning_of, unbuffered_pages};
 use crate::plugins::{allocator_for, blamed};
 use crate::probes::{Breakdown, RequestLog, Timeline};
 
@@ -25,8 +25,8 @@ pub struct Parts<'a> {
     pub device: &'a Device,
     pub options: &'a RunOptions,
     pub array: Array,
-    pub confinement: Confinement,
-    /// The most that the run serves, which sizes the tables.
+    pub partitioning: Partitioning,
+    /// The most requests that the run serves, which sizes the tables.
     pub requests: u64,
 }
 
@@ -45,14 +45,14 @@ pub fn prepared_drive(
         device,
         options,
         array: new_array(device, seed),
-        confinement: confinement_of(&tenants, device)?,
+        partitioning: partitioning_of(&tenants, device)?,
         requests,
     };
     let mut from_scratch = || {
         let setup = Setup {
             spec: &device.spec(),
             array: &parts.array,
-            confinement: &parts.confinement,
+            partitioning: &parts.partitioning,
             seed,
             requests,
         };
@@ -69,7 +69,7 @@ pub fn prepared_drive(
             let age = || {
                 from_scratch().map(|(drive, ageing)| AgedState { ftl: drive.into_ftl(), ageing })
             };
-            let aged = shared.copy_or_age(format!("{key}{seed} {:?}", parts.confinement), age)?;
+            let aged = shared.copy_or_age(format!("{key}{seed} {:?}", parts.partitioning), age)?;
             (parts.assemble(aged.ftl)?, aged.ageing)
         }
     };
@@ -81,7 +81,7 @@ pub fn prepared_drive(
 
 impl Parts<'_> {
     pub fn assemble(&self, ftl: Box<dyn Ftl>) -> Result<Drive, Error> {
-        let (device, is_dynamic) = (self.device, self.device.ftl_kind.binds_late);
+        let (device, is_dynamic) = (self.device, self.device.ftl_kind.allocates_dynamically);
         let buffer = match (device.buffer_pages(), device.buffer_flush()) {
             (0, _) => None,
             (slots, BufferFlush::Eager) => Some(Buffer::eager(slots)),
@@ -98,9 +98,9 @@ impl Parts<'_> {
             scheduler: &device.scheduler,
             strategy: &if is_dynamic { device.allocation.levels() } else { Strategy::all_static() },
             priority: &device.allocation.priority,
-            confinement: if is_dynamic { &self.confinement } else { &Confinement::default() },
+            partitioning: if is_dynamic { &self.partitioning } else { &Partitioning::default() },
             user_pages: device.user_pages(),
-            allocator: allocator_for(device, &self.confinement, self.options.seed, self.requests)?,
+            allocator: allocator_for(device, &self.partitioning, self.options.seed, self.requests)?,
             announces_transfers,
             has_one_shots: device.ftl_kind.striped.is_some(),
             can_wear_out: device.wear.erase_limit.is_some(),

@@ -6,7 +6,7 @@ use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_check::Auditor;
 use flashlane_device::Device;
 use flashlane_flash::{Cause, DynamicAllocation, Flash, HostRead, HostWrite, Tag, Transaction};
-use flashlane_ftl::{Ftl, FtlCounters, MapSize};
+use flashlane_ftl::{DataPath, Ftl, FtlCounters, Inspection, MapSize, Preconditioning};
 use flashlane_workload::{Op, Request, Workload};
 
 use crate::assembly::Parts;
@@ -36,7 +36,7 @@ struct Faulty {
 
 impl DynamicAllocation for Faulty {}
 
-impl Ftl for Faulty {
+impl DataPath for Faulty {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         match self.newest {
             _ if self.planted == Planted::LosesReads => {}
@@ -67,7 +67,11 @@ impl Ftl for Faulty {
         self.newest.take_if(|_| self.planted != Planted::IgnoresTrims);
         flash.complete(tag);
     }
+}
 
+impl Preconditioning for Faulty {}
+
+impl Inspection for Faulty {
     fn audit(&self) -> Result<(), Fault> {
         Ok(())
     }
@@ -101,7 +105,7 @@ fn complaint(planted: Planted, check: bool) -> String {
         device: &device,
         options: &options,
         array,
-        confinement: Default::default(),
+        partitioning: Default::default(),
         requests: 5,
     };
     let simulation = Simulation::of_drive(parts.assemble(ftl).unwrap(), &device, &options);

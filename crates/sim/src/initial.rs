@@ -84,7 +84,7 @@ pub fn prepare(
         !is_zoned && device.initial.state == InitialState::Aged && device.filled_pages() > 0;
     let is_drawn = is_aged && device.ageing_method() == AgeingMethod::Drawn;
     let rng = &mut stream(seed, Purpose::Ageing);
-    let drawn = if is_drawn { preparation.draw_aged(rng)? } else { None };
+    let drawn = if is_drawn { preparation.age_analytically(rng)? } else { None };
     match (device.initial.state, workload) {
         _ if drawn.is_some() || is_zoned => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
@@ -193,8 +193,9 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    fn draw_aged(&mut self, rng: &mut Rng) -> Result<Option<Ageing>, Error> {
-        let Some(write_amplification) = self.ftl.draw_aged(self.filled_pages, rng, self.flash)?
+    fn age_analytically(&mut self, rng: &mut Rng) -> Result<Option<Ageing>, Error> {
+        let Some(write_amplification) =
+            self.ftl.age_analytically(self.filled_pages, rng, self.flash)?
         else {
             return Ok(None);
         };

@@ -23,7 +23,8 @@ pub fn zones_for_host(device: &Device) -> Option<Zones> {
     })
 }
 
-/// Under `reads`, those that the workload reads and does not expect to find empty.
+/// The zones that start full. Under `reads`, they are those that the workload reads and does not expect
+/// to find empty.
 pub fn full_zones(
     device: &Device,
     workload: Option<&Workload>,

@@ -8,7 +8,7 @@ use flashlane_workload::Workload;
 use crate::initial::first_draw;
 use crate::memory_limits::available_bytes;
 use crate::options::RunOptions;
-use crate::partitioning::confinement_of;
+use crate::partitioning::partitioning_of;
 
 const CHECK_ENTRY_BYTES: u64 = 8;
 /// The state, queues and counters that the engine keeps for each of these.
@@ -32,7 +32,7 @@ pub(crate) fn most_requests(
         && device.ageing_method() == AgeingMethod::Simulated;
     let is_aged = device.initial.state == InitialState::Aged;
     let asks_plugin =
-        device.plugins().any(|it| !it.allows_drawing && (is_aged || it.key == "gc.placement"));
+        device.plugins().any(|it| !it.has_analytic_model && (is_aged || it.key == "gc.placement"));
     let is_computed =
         device.ftl_kind.striped.is_some() || !is_aged && fills_in_rounds(device, workload);
     let writes_all = starts_full && (!is_computed || is_simulated || asks_plugin);
@@ -45,10 +45,10 @@ pub(crate) fn most_requests(
 /// Whether page mapping can compute where a full drive has its pages.
 fn fills_in_rounds(device: &Device, workload: Option<&Workload>) -> bool {
     let tenants = workload.and_then(|it| it.tenants(first_draw(device, 0)).ok());
-    device.ftl_kind.binds_late
+    device.ftl_kind.allocates_dynamically
         && device.geometry.bad_blocks() == 0
         && device.allocation.strategy.plugin().is_none()
-        && confinement_of(&tenants.unwrap_or_default(), device).is_ok_and(|it| it.is_empty())
+        && partitioning_of(&tenants.unwrap_or_default(), device).is_ok_and(|it| it.is_empty())
 }
 
 /// A generous estimate of a run's memory, its workload aside.

@@ -52,7 +52,7 @@ impl Observer for Vec<RequestRecord> {
     }
 }
 
-/// For work whose requests do not belong in the log.
+/// An observer for runs whose requests do not belong in the log.
 pub(crate) struct ProgressOnly<'a>(pub &'a mut dyn Observer);
 
 impl Observer for ProgressOnly<'_> {

@@ -17,7 +17,7 @@ pub struct Outcome {
     pub detail: Detail,
     pub timeline: Option<Timeline>,
     pub inside: Option<BlockStatistics>,
-    /// About this run; the device and the workload have their own.
+    /// The warnings about this run. The device and the workload have their own.
     pub warnings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
 }

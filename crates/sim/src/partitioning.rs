@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::{Diagnostic, Lpn};
 use flashlane_device::Device;
-use flashlane_policy::allocation::{Chips, Claim, Confinement};
+use flashlane_policy::allocation::{Chips, Claim, Partitioning};
 use flashlane_workload::{CacheMode, Tenant};
 
 pub fn bypasses_buffer(tenant: &Tenant<'_>) -> bool {
@@ -18,13 +18,16 @@ pub fn unbuffered_pages(tenants: &[Tenant<'_>], device: &Device) -> Vec<Range<Lp
     bypassing.map(|it| device.addresses().pages_of(&it.range)).collect()
 }
 
-pub fn confinement_of(tenants: &[Tenant<'_>], device: &Device) -> Result<Confinement, Diagnostic> {
+pub fn partitioning_of(
+    tenants: &[Tenant<'_>],
+    device: &Device,
+) -> Result<Partitioning, Diagnostic> {
     let claim = |tenant: &Tenant<'_>| {
         let (owner, bytes) = (format!("tenant {}", tenant.name), tenant.range.clone());
         Ok(Claim { owner, bytes, chips: chips_of(tenant, device)? })
     };
     let claims = tenants.iter().map(claim).collect::<Result<Vec<_>, Diagnostic>>()?;
-    Confinement::new(&device.geometry, &claims)
+    Partitioning::new(&device.geometry, &claims)
 }
 
 fn chips_of(tenant: &Tenant<'_>, device: &Device) -> Result<Chips, Diagnostic> {

@@ -2,17 +2,18 @@
 
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::{Device, InitialState};
-use flashlane_policy::allocation::{Allocator, Confinement, sampled_if_large};
+use flashlane_policy::allocation::{Allocator, Partitioning, sampled_if_large};
 
 pub fn allocator_for(
     device: &Device,
-    confinement: &Confinement,
+    partitioning: &Partitioning,
     seed: u64,
     requests: u64,
 ) -> Result<Option<Allocator>, Error> {
-    let plugin = device.allocation.strategy.plugin().filter(|_| device.ftl_kind.binds_late);
+    let plugin =
+        device.allocation.strategy.plugin().filter(|_| device.ftl_kind.allocates_dynamically);
     let Some(plugin) = plugin else { return Ok(None) };
-    if !confinement.is_empty() {
+    if !partitioning.is_empty() {
         let problem = format!("{plugin:?} is a plug-in, so it cannot keep tenants to their chips");
         return Err(Diagnostic::new("bad-confinement", problem)
             .remedy("use a built-in strategy, or leave the tenants' channels and chips out")
@@ -29,7 +30,8 @@ pub fn allocator_for(
 /// The error for a drive that can go no further, if a plug-in can have brought that about.
 pub fn dead_end(device: &Device) -> Option<Error> {
     let (kind, code) = (device.ftl_kind, "policy-stops-progress");
-    if let Some(plugin) = device.allocation.strategy.plugin().filter(|_| kind.binds_late) {
+    if let Some(plugin) = device.allocation.strategy.plugin().filter(|_| kind.allocates_dynamically)
+    {
         let problem = format!("the policy {} sent a write where all is valid data", plugin.name);
         let remedy = "spread the pages more evenly, leave a level to None, or raise {}";
         let spare = [Setting::named("ftl.spare_factor")];

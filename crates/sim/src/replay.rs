@@ -22,9 +22,9 @@ pub(crate) struct Totals {
     pub read_pages: u64,
     pub written_pages: u64,
     pub written_bytes: u64,
-    /// In logical pages.
+    /// The programs, counted in logical pages.
     pub programs: u64,
-    /// Merges too.
+    /// The collections, merges included.
     pub collections: u64,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Replayer<'a> {
     pub simulation: Simulation,
     pub workload: &'a Workload,
     pub mode: Mode,
-    /// If the workload has tenants, whose jobs then make a round.
+    /// Set if the workload has tenants. All their jobs then make a round.
     pub tenants: Option<TenantRounds<'a>>,
     draw: Draw,
     end_ns: u64,
@@ -172,7 +172,7 @@ impl<'a> Replayer<'a> {
         Ok(played.rounds)
     }
 
-    /// Of all requests so far, or with tenants of the last round.
+    /// The arrivals of all requests so far, or with tenants those of the last round.
     pub fn arrivals(&self) -> Arrivals {
         match &self.tenants {
             Some(tenants) => tenants.arrivals(),
@@ -183,7 +183,8 @@ impl<'a> Replayer<'a> {
         }
     }
 
-    /// Of a run of one round, with the requests that still waited for a slot when its time was up.
+    /// The offered IOPS of a run of one round, with the requests that still waited for a slot when its
+    /// time was up.
     pub fn offered_iops(&self) -> Result<Option<f64>, Error> {
         let requests = self.simulation.host().admitted();
         let taken = Offer { requests, last_ns: self.simulation.queue.last_arrival.time_ns };
@@ -224,7 +225,7 @@ impl<'a> Replayer<'a> {
         Ok(Period { tenants, ..self.simulation.take_period()? })
     }
 
-    /// Hands the observer what it has not yet heard.
+    /// Gives the observer the rest of the request log, and returns the simulation.
     pub fn finish(mut self) -> Result<Simulation, Error> {
         self.simulation.report(true, &mut self.adapter)?;
         Ok(self.simulation)

@@ -104,7 +104,8 @@ fn replay_once(
     Ok(outcome)
 }
 
-/// Also returns the last window, and the drive as the search leaves it.
+/// Replays to the steady state. Returns the outcome, the last window, and the drive as the search
+/// leaves it.
 pub(crate) fn search_steady_state(
     simulation: Simulation,
     workload: &Workload,

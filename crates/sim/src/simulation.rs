@@ -22,7 +22,8 @@ use crate::probes::RequestLog;
 use crate::queues::Queues;
 use crate::single_queue::{Batch, SingleQueue, Until};
 
-/// Whatever takes long hands the observer its progress, and the rows of the request log.
+/// A drive with its host's queue. The methods that take long give an observer their progress and the
+/// request log's rows.
 #[derive(Clone)]
 pub struct Simulation {
     pub(crate) device: Device,
@@ -34,7 +35,7 @@ pub struct Simulation {
     pub(crate) sampler: Option<BlockSampler>,
     is_checked: bool,
     pub(crate) period_start: Mark,
-    /// When the last request completed, if the drive has since only finished its own work.
+    /// When the last request completed, if the drive has since run only background transactions.
     pub(crate) drained_at: Option<Mark>,
 }
 
@@ -168,7 +169,7 @@ impl Simulation {
         served
     }
 
-    /// Runs until the flash has no work left, or at most to a time.
+    /// Runs until the flash has no transaction left, or at most to a time.
     pub(crate) fn settle(
         &mut self,
         until_ns: u64,
@@ -258,7 +259,7 @@ impl Simulation {
         Ok(self.take_period()?)
     }
 
-    /// Runs to the end of something, and reports at each of the drive's pauses.
+    /// Calls `run` until it finishes, and reports progress at each of the drive's pauses.
     fn keep_on(
         &mut self,
         observer: &mut dyn Observer,

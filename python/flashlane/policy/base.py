@@ -66,7 +66,7 @@ class Policy:
         return json.dumps({str(name): _figure(name, it) for name, it in self.statistics().items()})
 
     @classmethod
-    def _allows_drawing(cls) -> bool:
+    def _has_analytic_model(cls) -> bool:
         return True
 
 
@@ -101,7 +101,7 @@ def register(cls: type[Policy]) -> None:
         streams = 0
     elif not isinstance(streams, int) or not 1 <= streams <= 255:
         raise _bad(cls, f"has {streams!r:.80} streams", "set `streams` to a number from 1 to 255")
-    drawn = cls._allows_drawing()
+    drawn = cls._has_analytic_model()
     _engine.register_policy(cls, name, cls._key, json.dumps(defaults), streams, drawn)
     REGISTERED[name] = cls
     watch_reads(Policy)

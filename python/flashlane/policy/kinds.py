@@ -22,7 +22,7 @@ class VictimPolicy(Policy):
         """The victim, as an index into the arrays of `blocks`."""
 
     @classmethod
-    def _allows_drawing(cls) -> bool:
+    def _has_analytic_model(cls) -> bool:
         return cls.equivalent_choices is not None
 
 
@@ -57,7 +57,7 @@ class PlacementPolicy(Policy):
         return "old_stream" in inspect.signature(self.on_write).parameters
 
     @classmethod
-    def _allows_drawing(cls) -> bool:
+    def _has_analytic_model(cls) -> bool:
         return cls.initial_streams is not None
 
 

@@ -11,16 +11,16 @@ type Reader<S, T> = dyn Fn(&mut S) -> T + Send + Sync;
 
 /// One setting, as users name it, that is kept in settings of type `S`.
 pub struct Key<S> {
-    /// With its tables, as in `geometry.channels`.
+    /// The full name, as in `geometry.channels`.
     pub name: &'static str,
     pub help: &'static str,
     /// A key without a default is one that cannot be guessed.
     pub default: Option<&'static str>,
     pub accepts: String,
     pub choices: Vec<Choice>,
-    /// Whether one value of it may be a list.
+    /// Whether a single value of the key may be a list.
     pub takes_list: bool,
-    /// What must hold for it to have an effect, and what to say otherwise.
+    /// The condition under which the key has an effect, and the reason to give when it has none.
     condition: Option<(Box<Reader<S, bool>>, &'static str)>,
     set: Box<Setter<S>>,
     get: Box<Reader<S, Value>>,

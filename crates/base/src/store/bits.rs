@@ -76,7 +76,7 @@ impl Bits {
         }
     }
 
-    /// The members in a range as words, each after the number that its lowest bit stands for.
+    /// The members in a range, as pairs of a base and a word. Bit n stands for the base plus n.
     #[inline]
     pub fn words(&self, range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
         self.words_in(range, 0)
@@ -103,7 +103,7 @@ impl Bits {
         }
     }
 
-    /// Each word that the range touches, XORed with `flip` and cut to the range, after its base.
+    /// As [`Bits::words`], with each word XORed with `flip` first.
     #[inline]
     fn words_in(&self, range: Range<usize>, flip: u64) -> impl Iterator<Item = (usize, u64)> {
         let mut at = range.start;

@@ -35,7 +35,7 @@ impl<T: Copy> Fifo<T> {
         self.tail = self.tail.wrapping_add(1);
     }
 
-    /// The value that has so many before it.
+    /// The value at this distance from the front.
     #[inline(always)]
     pub fn get(&self, place: u32) -> Option<&T> {
         (place < self.len()).then(|| self.ring.wrapping(self.head.wrapping_add(place)))

@@ -18,7 +18,7 @@ const BUCKETS_PER_RECORD: u32 = 8;
 #[derive(Clone, Default)]
 struct Record<T> {
     lpn: Lpn,
-    /// The next in its bucket.
+    /// The next record in the same bucket.
     next: u32,
     value: T,
 }
@@ -55,7 +55,7 @@ impl<T: Default> LpnMap<T> {
         self.records[id].lpn
     }
 
-    /// Whether it has outgrown the processor's nearest cache.
+    /// Whether the map has outgrown the processor's L1 cache.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
         self.records.len() > 1 << 9

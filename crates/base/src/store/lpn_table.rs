@@ -20,7 +20,7 @@ const CHUNKS_AHEAD: usize = 8;
 /// The chunks that one bit of a packed table's summary stands for: a memory page of its directory.
 const CHUNKS_PER_REGION: usize = 1024;
 
-/// How soon an entry will be needed. What is fetched from far may say what to fetch from near.
+/// How soon an entry will be needed. A `Far` prefetch loads what a `Near` one needs for its address.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Prefetch {
     Far,
@@ -30,7 +30,8 @@ pub enum Prefetch {
 #[derive(Clone)]
 pub struct LpnTable {
     entries: WideTable,
-    /// Unless `entries` is flat: for each stretch of pages, its chunk there. Chunk 0 stays all zeros.
+    /// The chunk of `entries` for each stretch of LPNs, or `None` if the table is flat. Chunk 0 stays
+    /// all zeros.
     directory: Option<Table<u32>>,
     last_chunk: u32,
     /// The regions of the directory that have a chunk.
@@ -38,7 +39,7 @@ pub struct LpnTable {
 }
 
 impl LpnTable {
-    /// For values up to `largest`, in a run of at most `requests`, which decides only its speed and memory.
+    /// A table for values up to `largest`. The run's `requests` affect only its speed and memory.
     pub fn new(pages: u64, largest: u64, requests: u64) -> Result<LpnTable, Error> {
         let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
         let density = Density::of_scattered(requests, chunks * DIRECTORY_ENTRY_BYTES);
@@ -52,7 +53,7 @@ impl LpnTable {
         })
     }
 
-    /// The memory that such a run takes, if a request touches two chunks.
+    /// The table's memory in a run of so many requests, if each touches two chunks.
     pub fn bytes(pages: u64, largest: u64, requests: u64) -> u64 {
         let chunks = pages.div_ceil(CHUNK_ENTRIES as u64);
         touched_bytes(requests, chunks * DIRECTORY_ENTRY_BYTES)
@@ -75,7 +76,7 @@ impl LpnTable {
         self.entries.get(self.index(lpn))
     }
 
-    /// Unlike `replace`, it need not wait for the old entry to come from memory.
+    /// Sets an entry without loading the old one, which spares the cache miss of `replace`.
     #[inline(always)]
     pub fn set(&mut self, lpn: Lpn, value: u64) {
         let index = self.index_to_write(lpn);

@@ -25,7 +25,7 @@ impl List {
         self.head == END
     }
 
-    /// The record of a list that has just one.
+    /// The list's record, if it has exactly one.
     #[inline]
     pub fn only(&self) -> Option<u32> {
         self.front().filter(|&head| head == self.tail)

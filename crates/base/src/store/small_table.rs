@@ -131,7 +131,7 @@ impl<T, I: Into<u32>> IndexMut<I> for SmallTable<T, I> {
     }
 }
 
-/// For a ring, whose length is a power of two and whose counters only rise.
+/// The table as a ring buffer. Its length is a power of two, and a rising counter indexes it.
 impl<T> SmallTable<T> {
     #[inline(always)]
     pub fn wrapping(&self, counter: u32) -> &T {

@@ -43,7 +43,7 @@ pub struct Table<T> {
     memory: MmapMut,
     length: usize,
     density: Density,
-    /// Only its first so many entries can have been written, which spares a copy the rest.
+    /// Only this many entries from the start can have been written, so a clone copies only those.
     pub(super) used: usize,
     entry: PhantomData<T>,
 }

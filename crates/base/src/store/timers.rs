@@ -19,7 +19,7 @@ impl<T: Copy + Default> Default for Timers<T> {
 }
 
 impl<T: Copy + Default> Timers<T> {
-    /// [`NEVER`] if none is set.
+    /// The time of the earliest timer, or [`NEVER`] if none is set.
     #[inline(always)]
     pub fn first_ns(&self) -> u64 {
         self.first_ns

@@ -11,7 +11,7 @@ pub struct WideTable {
 }
 
 impl WideTable {
-    /// For values up to `largest`, which is under 2^40.
+    /// A table for values up to `largest`, which is under 2^40.
     pub fn zeroed(length: u64, largest: u64, density: Density) -> Result<WideTable, Error> {
         assert!(largest >> 40 == 0);
         let high = (largest > u32::MAX.into()).then(|| Table::zeroed(length, density));
@@ -22,7 +22,7 @@ impl WideTable {
         4 + u64::from(largest > u32::MAX.into())
     }
 
-    /// Says that no entry past the first so many has been written.
+    /// Notes that only the first `entries` have been written, so that a clone copies only those.
     pub fn note_used(&mut self, entries: usize) {
         self.low.used = entries;
         self.high.iter_mut().for_each(|high| high.used = entries);

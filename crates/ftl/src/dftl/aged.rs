@@ -5,7 +5,7 @@ use flashlane_base::{Fault, Lpn, Permutation};
 use flashlane_flash::{Flash, HostWrite};
 
 use super::state::Dftl;
-use crate::ftl::Ftl;
+use crate::ftl::DataPath;
 use crate::page::settle;
 
 /// Each stretch of writes is twice as long as the last. They end when the WAF and the blocks of
@@ -47,7 +47,7 @@ impl Dftl {
         Ok(Some(amplification))
     }
 
-    /// Each write with all the work on the map that it causes.
+    /// Runs each write in functional mode, with all the reads and rewrites of the map that it causes.
     fn write_through(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for &write in writes {
             self.write(&[write], flash);

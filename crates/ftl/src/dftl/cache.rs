@@ -69,7 +69,7 @@ impl Cache {
         true
     }
 
-    /// Says whether a write that has looked the entry up is yet to come. Returns whether one was.
+    /// Notes whether a partial write that has looked the entry up is yet to come. Returns the old note.
     pub fn await_write(&mut self, lpn: Lpn, awaits: bool) -> bool {
         let place = self.places.get(lpn) as usize;
         place != 0 && std::mem::replace(&mut self.entries[place].awaits_write, awaits)

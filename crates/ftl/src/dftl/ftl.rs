@@ -14,15 +14,17 @@ use serde_json::json;
 
 use super::cache::Cache;
 use super::state::{Access, Dftl, DftlOptions, map_pages, partial_cache_entries};
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
-use crate::kind::Kind;
+use crate::ftl::{
+    BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
+};
+use crate::kind::FtlKind;
 use crate::map_size::MapSize;
 use crate::page::{check_spare, memory_bytes};
 
-/// What the simulator itself spends on a cached entry, with the translation work that it causes.
+/// The simulator's own memory for a cached entry, with the translation jobs that it causes.
 const MEMORY_BYTES_PER_ENTRY: u64 = 160;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "dftl",
     help: "page mapping, with the map on flash and part of it cached",
     keys: || {
@@ -44,13 +46,13 @@ pub const KIND: Kind = Kind {
         map_bytes + partial_cache_entries(spec).map_or(0, cache_bytes)
     },
     check: |spec| check_spare(spec, map_pages(spec)),
-    binds_late: true,
+    allocates_dynamically: true,
     flushes_by_block: false,
     striped: None,
     build: |setup| Ok(Box::new(Dftl::new(setup)?)),
 };
 
-impl Ftl for Dftl {
+impl DataPath for Dftl {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         read.page_by_page().for_each(|read| self.access(read.lpn, Access::Read(read), flash));
     }
@@ -81,7 +83,9 @@ impl Ftl for Dftl {
             .as_ref()
             .inspect(|cache| lpns.iter().for_each(|&lpn| cache.prefetch(lpn, distance)));
     }
+}
 
+impl Preconditioning for Dftl {
     /// Ageing goes straight to page mapping, and leaves the cache and the map to its end.
     fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.pages.write_functional(writes, flash)?;
@@ -89,7 +93,7 @@ impl Ftl for Dftl {
         Ok(())
     }
 
-    fn draw_aged(
+    fn age_analytically(
         &mut self,
         pages: u64,
         rng: &mut Rng,
@@ -151,7 +155,9 @@ impl Ftl for Dftl {
             used.map(|number| HostWrite::initial(self.first_map_lpn + number)).collect();
         self.pages.preload(&writes, flash)
     }
+}
 
+impl Inspection for Dftl {
     fn take_statistics(&mut self) -> Statistics {
         let statistics = self.statistics();
         (self.hit_count, self.miss_count) = (0, 0);
@@ -167,7 +173,10 @@ impl Ftl for Dftl {
     }
 
     fn audit(&self) -> Result<(), Fault> {
-        ensure(self.misses.is_empty() && self.jobs.is_empty(), "no miss outlasts the flash work")?;
+        ensure(
+            self.misses.is_empty() && self.jobs.is_empty(),
+            "no miss outlasts its transactions",
+        )?;
         ensure(
             self.cache.as_ref().is_none_or(Cache::is_whole),
             "the cache's segments hold its entries",

@@ -1,6 +1,6 @@
 //! DFTL: page mapping whose map lives in translation pages on flash, with a cache of it in DRAM.
 //!
-//! The page FTL inside knows every address; this module adds the flash work that a drive would need
+//! The page FTL inside knows every address; this module adds the transactions that a drive would need
 //! to find them out. Translation pages are further logical pages to it, kept in blocks of their own.
 //!
 //! Invariants, besides those of page mapping:

@@ -9,7 +9,7 @@ use super::cache::Cache;
 use crate::kind::Setup;
 use crate::map_size::MapSize;
 use crate::page::PageFtl;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 /// An entry on flash is a physical address; in the cache it has its logical address too.
 const ENTRY_BYTES: u64 = 4;
@@ -20,24 +20,25 @@ pub struct DftlOptions {
     pub cache_bytes: u64,
 }
 
-fn entries_per_page(spec: &Spec<'_>) -> u64 {
+fn entries_per_page(spec: &DriveSpec<'_>) -> u64 {
     u64::from(spec.geometry.page_bytes) / ENTRY_BYTES
 }
 
 /// The entries that the cache holds, unless it holds them all.
-pub fn partial_cache_entries(spec: &Spec<'_>) -> Option<u64> {
+pub fn partial_cache_entries(spec: &DriveSpec<'_>) -> Option<u64> {
     let entries = spec.ftl.options.get::<DftlOptions>().cache_bytes / CACHED_ENTRY_BYTES;
     (entries < spec.user_pages()).then_some(entries)
 }
 
 /// A cache that holds the whole map starts warm and never evicts, so it needs no translation pages.
-pub fn map_pages(spec: &Spec<'_>) -> u64 {
+pub fn map_pages(spec: &DriveSpec<'_>) -> u64 {
     partial_cache_entries(spec).map_or(0, |_| spec.user_pages().div_ceil(entries_per_page(spec)))
 }
 
 #[derive(Clone)]
 pub struct TranslationPage {
-    /// Goes up at each rewrite, which thereby cleans all of the page's cached entries at once.
+    /// The page's version. It rises at each rewrite, which cleans all of the page's cached entries at
+    /// once.
     pub version: u64,
     /// The logical pages whose entries the read in flight will bring.
     pub awaited: SmallVec<[Lpn; 4]>,
@@ -56,17 +57,17 @@ impl Default for TranslationPage {
     }
 }
 
-/// Flash work on one translation page.
+/// A read, or a read and a rewrite, of one translation page.
 #[derive(Clone, Copy, Default)]
-pub struct Job {
+pub struct TranslationJob {
     pub page: u32,
-    pub stage: Stage,
+    pub stage: TranslationStage,
     /// For a rewrite that an eviction caused, the miss that waits for it.
     pub miss: Option<Lpn>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub enum Stage {
+pub enum TranslationStage {
     #[default]
     Fetching,
     ReadingToRewrite,
@@ -102,7 +103,7 @@ pub struct Dftl {
     pub(super) translation: Vec<TranslationPage>,
     /// Translation pages that are out of date on flash, and whose changes are not in the cache.
     pub(super) stale: Vec<u32>,
-    pub(super) jobs: Slab<Job>,
+    pub(super) jobs: Slab<TranslationJob>,
     pub(super) entries_per_page: u64,
     pub(super) first_map_lpn: Lpn,
     pub(super) map_size: MapSize,

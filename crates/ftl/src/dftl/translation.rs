@@ -6,8 +6,8 @@ use flashlane_base::{Lpn, reached};
 use flashlane_flash::{Cause, Data, Flash, Tag, Transaction, Wait};
 use smallvec::SmallVec;
 
-use super::state::{Access, Dftl, Job, Stage};
-use crate::ftl::Ftl;
+use super::state::{Access, Dftl, TranslationJob, TranslationStage};
+use crate::ftl::DataPath;
 
 impl Dftl {
     pub(super) fn access(&mut self, lpn: Lpn, access: Access, flash: &mut Flash) {
@@ -94,12 +94,15 @@ impl Dftl {
         let awaited = &mut self.translation[page as usize].awaited;
         awaited.push(lpn);
         if awaited.len() == 1 {
-            self.read_page(Job { page, stage: Stage::Fetching, miss: None }, flash);
+            self.read_page(
+                TranslationJob { page, stage: TranslationStage::Fetching, miss: None },
+                flash,
+            );
         }
     }
 
     /// A translation page that was never written takes no read.
-    fn read_page(&mut self, job: Job, flash: &mut Flash) {
+    fn read_page(&mut self, job: TranslationJob, flash: &mut Flash) {
         let ftl_tag = self.jobs.insert(job);
         match self.pages.locate(self.first_map_lpn + job.page) {
             Some(at) => flash.submit(Transaction::read(at, Cause::Map).reporting(ftl_tag)),
@@ -108,17 +111,17 @@ impl Dftl {
     }
 
     pub(super) fn job_ended(&mut self, ftl_tag: u32, flash: &mut Flash) {
-        let Job { page, stage, miss } = self.jobs[ftl_tag];
-        if let Stage::ReadingToRewrite = stage {
-            self.jobs[ftl_tag].stage = Stage::Programming;
-            let work =
+        let TranslationJob { page, stage, miss } = self.jobs[ftl_tag];
+        if let TranslationStage::ReadingToRewrite = stage {
+            self.jobs[ftl_tag].stage = TranslationStage::Programming;
+            let transaction =
                 Transaction::unplaced_program(self.first_map_lpn + page, Data::NONE, Cause::Map);
-            return flash.submit(work.reporting(ftl_tag));
+            return flash.submit(transaction.reporting(ftl_tag));
         }
         self.jobs.release(ftl_tag);
         let state = &mut self.translation[page as usize];
         match (stage, miss) {
-            (Stage::Fetching, _) => {
+            (TranslationStage::Fetching, _) => {
                 std::mem::take(&mut state.awaited)
                     .into_iter()
                     .for_each(|lpn| self.cache_entry(lpn, flash));
@@ -131,7 +134,8 @@ impl Dftl {
         }
     }
 
-    /// If that evicts a dirty entry, the miss waits until its translation page is rewritten.
+    /// Caches an entry. If that evicts a dirty one, the miss waits until its translation page is
+    /// rewritten.
     fn cache_entry(&mut self, lpn: Lpn, flash: &mut Flash) {
         let evicted = self.cache.as_mut().and_then(|cache| cache.insert(lpn));
         let evicted = evicted.map(|(lpn, changed)| (self.translation_page(lpn), changed));
@@ -148,7 +152,10 @@ impl Dftl {
     fn rewrite(&mut self, page: u32, miss: Option<Lpn>, flash: &mut Flash) {
         let state = &mut self.translation[page as usize];
         (state.version, state.is_stale) = (state.version + 1, false);
-        self.read_page(Job { page, stage: Stage::ReadingToRewrite, miss }, flash);
+        self.read_page(
+            TranslationJob { page, stage: TranslationStage::ReadingToRewrite, miss },
+            flash,
+        );
     }
 
     /// A page has a new address: its cached entry is dirty, or else its translation page is stale.

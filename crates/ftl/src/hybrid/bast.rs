@@ -7,10 +7,10 @@ use super::mapping::Mapping;
 use super::merge::OwnLog;
 use super::pool::NoSpace;
 use super::sizes::{IGNORES, all_logs, bytes_to_name, check_spare, logical_blocks};
-use crate::kind::Kind;
-use crate::spec::Spec;
+use crate::kind::FtlKind;
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "bast",
     help: "block mapping, with log blocks that each serve one logical block",
     ignores: IGNORES,
@@ -19,7 +19,7 @@ pub const KIND: Kind = Kind {
     statistics: &[],
     resolve: |_, _| {},
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, 1, written_pages),
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: None,
     build: |setup| build(setup, Bast, Mapping::new(setup, all_logs(setup.spec))?),
@@ -51,7 +51,7 @@ impl Scheme for Bast {
     }
 
     /// A log names its logical block, and the offset of each page.
-    fn table_bytes(&self, spec: &Spec<'_>) -> u64 {
+    fn table_bytes(&self, spec: &DriveSpec<'_>) -> u64 {
         let pages = u64::from(spec.geometry.pages_per_block);
         let log_bytes = bytes_to_name(logical_blocks(spec)) + pages * bytes_to_name(pages);
         u64::from(all_logs(spec)) * log_bytes

@@ -6,10 +6,10 @@ use super::ftl::{Scheme, build, merge_bytes};
 use super::mapping::Mapping;
 use super::pool::NoSpace;
 use super::sizes::check_spare;
-use crate::kind::Kind;
-use crate::spec::Spec;
+use crate::kind::FtlKind;
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "block",
     help: "block mapping: an update rewrites its whole block",
     ignores: &[
@@ -24,16 +24,16 @@ pub const KIND: Kind = Kind {
     statistics: &[],
     resolve: |_, _| {},
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, 1, written_pages),
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: None,
-    build: |setup| build(setup, Block, Mapping::new(setup, 0)?),
+    build: |setup| build(setup, BlockMapping, Mapping::new(setup, 0)?),
 };
 
 #[derive(Clone)]
-struct Block;
+struct BlockMapping;
 
-impl Scheme for Block {
+impl Scheme for BlockMapping {
     /// Pages of one block that are flushed together share one rewrite.
     fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace> {
         for pages in map.by_block(writes) {
@@ -47,7 +47,7 @@ impl Scheme for Block {
         Ok(())
     }
 
-    fn table_bytes(&self, _: &Spec<'_>) -> u64 {
+    fn table_bytes(&self, _: &DriveSpec<'_>) -> u64 {
         0
     }
 }

@@ -9,10 +9,10 @@ use super::mapping::Mapping;
 use super::merge::OwnLog;
 use super::pool::NoSpace;
 use super::sizes::{IGNORES, LogOptions, all_logs, bytes_to_name, check_spare, logical_blocks};
-use crate::kind::Kind;
-use crate::spec::Spec;
+use crate::kind::FtlKind;
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "fast",
     help: "block mapping, with sequential logs, and random logs that all blocks share",
     ignores: IGNORES,
@@ -21,7 +21,7 @@ pub const KIND: Kind = Kind {
     statistics: &[],
     resolve: |_, _| {},
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, u32::MAX, written_pages),
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: None,
     build: |setup| build(setup, Fast::new(setup.spec), Mapping::new(setup, all_logs(setup.spec))?),
@@ -35,7 +35,7 @@ pub struct Fast {
 }
 
 impl Fast {
-    pub fn new(spec: &Spec<'_>) -> Fast {
+    pub fn new(spec: &DriveSpec<'_>) -> Fast {
         Fast { random_logs: LogOptions::of(spec).random_logs as usize, newest: 0 }
     }
 
@@ -96,7 +96,7 @@ impl Scheme for Fast {
     }
 
     /// A random log names each of its pages, a sequential one its logical block.
-    fn table_bytes(&self, spec: &Spec<'_>) -> u64 {
+    fn table_bytes(&self, spec: &DriveSpec<'_>) -> u64 {
         let pages = self.random_logs as u64 * u64::from(spec.geometry.pages_per_block);
         pages * bytes_to_name(spec.user_pages())
             + u64::from(LogOptions::of(spec).sequential_logs) * bytes_to_name(logical_blocks(spec))

@@ -15,23 +15,25 @@ use super::pool::NoSpace;
 use super::sequencer::Sequencer;
 use super::sizes::{LogOptions, bytes_to_name, logical_blocks};
 use super::usage::STREAM_NAMES;
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
+use crate::ftl::{
+    BlockUse, DataPath, Ftl, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
+};
 use crate::kind::Setup;
 use crate::map_size::{MapSize, bits_to_name};
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 pub trait Scheme: DynClone + Send {
     /// Places pages that were flushed together.
     fn write(&mut self, writes: &[HostWrite], map: &mut Mapping) -> Result<(), NoSpace>;
 
     /// The DRAM that finds pages in the logs, beyond each log's own address.
-    fn table_bytes(&self, spec: &Spec<'_>) -> u64;
+    fn table_bytes(&self, spec: &DriveSpec<'_>) -> u64;
 }
 
 dyn_clone::clone_trait_object!(Scheme);
 
 /// The memory for the longest merge, of `blocks` logical blocks, which is planned whole.
-pub fn merge_bytes(spec: &Spec<'_>, blocks: u32, written_pages: u64) -> u64 {
+pub fn merge_bytes(spec: &DriveSpec<'_>, blocks: u32, written_pages: u64) -> u64 {
     let pages = u64::from(spec.geometry.pages_per_block);
     let has_merges = written_pages >= pages * u64::from(LogOptions::of(spec).random_logs);
     let blocks = if has_merges { pages.min(blocks.into()).min(logical_blocks(spec)) } else { 1 };
@@ -123,7 +125,7 @@ impl Hybrid {
 
 impl DynamicAllocation for Hybrid {}
 
-impl Ftl for Hybrid {
+impl DataPath for Hybrid {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         for read in read.page_by_page() {
             match self.map.locate(read.lpn) {
@@ -181,7 +183,9 @@ impl Ftl for Hybrid {
             lpns.iter().for_each(|&lpn| self.map.prefetch(lpn));
         }
     }
+}
 
+impl Preconditioning for Hybrid {
     /// Pages of a block must be programmed in order, so a block waits until it has all of its own.
     fn preload(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.loading.extend(writes.iter().filter_map(|write| self.map.announce(write.lpn)));
@@ -205,7 +209,9 @@ impl Ftl for Hybrid {
     fn ages_by_short_cut(&self) -> bool {
         true
     }
+}
 
+impl Inspection for Hybrid {
     fn counters(&mut self) -> &mut FtlCounters {
         self.map.counters.wasted_pages += std::mem::take(&mut self.map.plan.skipped_pages);
         &mut self.map.counters
@@ -226,7 +232,10 @@ impl Ftl for Hybrid {
     }
 
     fn audit(&self) -> Result<(), Fault> {
-        ensure(self.sequencer.is_empty() && self.held.is_empty(), "all planned work has run")?;
+        ensure(
+            self.sequencer.is_empty() && self.held.is_empty(),
+            "all planned transactions have run",
+        )?;
         ensure(self.map.logs.counts_agree(), "a log's associativity counts its logical blocks")?;
         let is_only_in_log = |lpn: Lpn| !self.map.in_data.contains(lpn.index());
         ensure(self.map.logs.valid_lpns().all(is_only_in_log), "a page has one valid copy")

@@ -16,7 +16,8 @@ pub const IDLE_NS: u64 = 100_000_000;
 const PASSIVE_ONE_IN: u64 = 5;
 
 impl Sets {
-    /// Under a fifth is free, and under half of what could be.
+    /// A victim for passive GC, if under a fifth of the VBlocks are free, and under half of those that
+    /// could be.
     fn passive_victim(&self) -> Option<u32> {
         let is_short = self.free * PASSIVE_ONE_IN < self.total && self.free < self.garbage;
         is_short.then(|| self.victim(self.width - 1)).flatten()

@@ -1,4 +1,4 @@
-//! Under confinement, the chips that each logical block takes its physical blocks from.
+//! Under partitioning, the chips that each logical block takes its physical blocks from.
 
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::allocation::{Chips, Striping, Units};
@@ -8,18 +8,18 @@ use crate::kind::Setup;
 
 #[derive(Clone)]
 pub struct Homes {
-    /// Over all chips.
+    /// The striping of logical blocks over all chips.
     striping: Striping,
-    /// For each of those, the pool that it is in.
+    /// The pool of each chip.
     pools: Vec<Chips>,
 }
 
 impl Homes {
     /// `None` if no tenant is confined. Any one pool may come to hold all the logs.
     pub fn new(setup: &Setup<'_>, logs: u32) -> Result<Option<Homes>, Diagnostic> {
-        let (geometry, confinement) = (&setup.spec.geometry, setup.confinement);
+        let (geometry, partitioning) = (&setup.spec.geometry, setup.partitioning);
         let all = Chips::all(geometry);
-        let Some(confined) = confinement.first_confined(geometry) else {
+        let Some(confined) = partitioning.first_confined(geometry) else {
             return Ok(None);
         };
         let chip = |number| Chips::one(number % geometry.channels, number / geometry.channels);
@@ -30,7 +30,7 @@ impl Homes {
         // A range that starts or ends inside a logical block takes all of it.
         units.per_part += 1;
 
-        let pools = confinement.pools(all);
+        let pools = partitioning.pools(all);
         let bad_blocks = geometry.bad_blocks().div_ceil(geometry.planes().into());
         let planes = u64::from(geometry.planes() / geometry.chips());
         let good_blocks = planes * (u64::from(geometry.blocks_per_plane) - bad_blocks);
@@ -50,7 +50,7 @@ impl Homes {
         }
         let pool_of = |&chip| pools.iter().find(|pool| pool.contains(chip)).copied();
         let pools = chips.iter().filter_map(pool_of).collect();
-        Ok(Some(Homes { striping: Striping::new(confinement, &chips, units)?, pools }))
+        Ok(Some(Homes { striping: Striping::new(partitioning, &chips, units)?, pools }))
     }
 
     pub fn of(&self, block: u32) -> Chips {

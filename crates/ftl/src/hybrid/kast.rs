@@ -14,10 +14,10 @@ use super::mapping::Mapping;
 use super::merge::OwnLog;
 use super::pool::NoSpace;
 use super::sizes::{IGNORES, all_logs, bytes_to_name, check_spare, logical_blocks};
-use crate::kind::Kind;
-use crate::spec::Spec;
+use crate::kind::FtlKind;
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "kast",
     help: "block mapping, with logs that each serve at most K logical blocks",
     ignores: IGNORES,
@@ -28,7 +28,7 @@ pub const KIND: Kind = Kind {
     memory_bytes: |spec, _, written_pages| {
         merge_bytes(spec, KastOptions::of(spec).associativity, written_pages)
     },
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: None,
     build: |setup| build(setup, Kast::new(setup.spec), Mapping::new(setup, all_logs(setup.spec))?),
@@ -59,7 +59,7 @@ impl KastOptions {
         within(Options::get_mut, keys)
     }
 
-    fn of(spec: &Spec<'_>) -> KastOptions {
+    fn of(spec: &DriveSpec<'_>) -> KastOptions {
         *spec.ftl.options.get()
     }
 }
@@ -78,7 +78,7 @@ fn lowest<R: Ord>(logs: &Logs, rank: impl Fn(&Log) -> Option<R>) -> Option<Slot>
 }
 
 impl Kast {
-    fn new(spec: &Spec<'_>) -> Kast {
+    fn new(spec: &DriveSpec<'_>) -> Kast {
         let (kast, pages) = (KastOptions::of(spec), f64::from(spec.geometry.pages_per_block));
         Kast {
             associativity: kast.associativity,
@@ -112,7 +112,7 @@ impl Kast {
         map.append(slot, write)
     }
 
-    /// For a logical block that has no sequential log.
+    /// Chooses the log for a write to a logical block that has no sequential log.
     fn log_for(&self, block: u32, offset: u32, map: &mut Mapping) -> Result<Slot, NoSpace> {
         if let Some(slot) = map.logs.serving(block).find(|&slot| !map.logs.is_full(slot)) {
             return Ok(slot);
@@ -167,7 +167,7 @@ impl Scheme for Kast {
     }
 
     /// A log names its K logical blocks, and for each page one of them and an offset.
-    fn table_bytes(&self, spec: &Spec<'_>) -> u64 {
+    fn table_bytes(&self, spec: &DriveSpec<'_>) -> u64 {
         let pages = u64::from(spec.geometry.pages_per_block);
         let blocks = pages.min(self.associativity.into());
         let log_bytes =

@@ -15,7 +15,7 @@ pub type Slot = usize;
 
 #[derive(Clone, Default)]
 pub struct Log {
-    /// `None` while the slot is free.
+    /// The log's block, or `None` while the slot is free.
     pub extent: Option<Extent>,
     /// The logical block that has the log to itself.
     pub owner: Option<u32>,

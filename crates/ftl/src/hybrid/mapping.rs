@@ -1,4 +1,4 @@
-//! Where every logical page is, as it will be once all planned work has run.
+//! Where every logical page is, as it will be once all planned transactions have run.
 //!
 //! A logical block has one data block, with each page at its own offset; newer copies are in logs.
 

@@ -1,4 +1,4 @@
-//! The flash work that the mapping has decided on, in the order of its decisions.
+//! The transactions that the mapping has decided on, in the order of its decisions.
 
 use flashlane_base::{Fault, Lpn, Pba, PlaneId, Ppa};
 use flashlane_flash::{Cause, Data, Flash, HostWrite, Transaction};
@@ -22,18 +22,18 @@ impl Extent {
 
 /// Where the pages of a VBlock lie.
 #[derive(Clone, Default)]
-pub struct Shape {
+pub struct VBlockShape {
     /// The pages in a Big-page.
     width: u32,
     /// For each page of a VBlock, its distance in planes and in rows from the first.
     steps: Vec<(u32, u32)>,
 }
 
-impl Shape {
+impl VBlockShape {
     /// `columns` has the distance of each plane of a Big-page from the first.
-    pub fn new(columns: &[u32], rows: u32) -> Shape {
+    pub fn new(columns: &[u32], rows: u32) -> VBlockShape {
         let row = |row| columns.iter().map(move |&column| (column, row));
-        Shape { width: columns.len() as u32, steps: (0..rows).flat_map(row).collect() }
+        VBlockShape { width: columns.len() as u32, steps: (0..rows).flat_map(row).collect() }
     }
 
     #[inline]
@@ -85,7 +85,7 @@ pub enum Step {
 
 #[derive(Clone, Default)]
 pub struct Plan {
-    pub shape: Shape,
+    pub shape: VBlockShape,
     pub steps: Vec<Step>,
     cleanups: CleanupId,
     /// For each block, the page after the last that was planned, which shows the pages skipped.

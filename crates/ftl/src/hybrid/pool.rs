@@ -30,11 +30,11 @@ pub struct Pool {
     stocked: Bits,
     cursor: usize,
     homes: Option<Homes>,
-    /// With homes: the chip of each turn, and by the lowest chip of each home, its own cursor.
+    /// Under partitioning: the chip of each turn, and a cursor for each home, by its lowest chip.
     chips: Vec<Chips>,
     cursors: Vec<usize>,
     free: u64,
-    /// With `wear.erase_limit`: that, and the erases planned for each block.
+    /// `wear.erase_limit` if it is set, and the erases planned for each block.
     wear: Option<(u32, Table<u32>)>,
     /// Erases for the initial state cause no wear.
     pub wears: bool,

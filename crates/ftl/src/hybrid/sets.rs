@@ -10,7 +10,7 @@ use flashlane_base::store::{Density, Table};
 use flashlane_base::{Error, Pba};
 use flashlane_nand::Geometry;
 
-use super::plan::{Extent, Shape};
+use super::plan::{Extent, VBlockShape};
 use super::pool::Pool;
 use super::sizes::LogOptions;
 use crate::kind::Setup;
@@ -105,8 +105,8 @@ impl Sets {
         self.geometry.pages_per_block / self.width
     }
 
-    pub fn shape(&self) -> Shape {
-        Shape::new(&self.columns, self.rows())
+    pub fn shape(&self) -> VBlockShape {
+        VBlockShape::new(&self.columns, self.rows())
     }
 
     /// Consecutive units are in different channel groups.

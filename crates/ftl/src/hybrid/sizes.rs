@@ -4,7 +4,7 @@ use flashlane_base::Diagnostic;
 use flashlane_base::keys::{Key, Options, count, key, within};
 
 use crate::map_size::bits_to_name;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 /// The keys that only page mapping reads.
 pub const IGNORES: &[&str] = &["allocation", "gc", "wear.static_threshold"];
@@ -37,16 +37,16 @@ impl LogOptions {
         within(Options::get_mut, keys)
     }
 
-    pub fn of(spec: &Spec<'_>) -> LogOptions {
+    pub fn of(spec: &DriveSpec<'_>) -> LogOptions {
         *spec.ftl.options.get()
     }
 }
 
-pub fn logical_blocks(spec: &Spec<'_>) -> u64 {
+pub fn logical_blocks(spec: &DriveSpec<'_>) -> u64 {
     spec.user_pages().div_ceil(spec.geometry.pages_per_block.into())
 }
 
-pub fn all_logs(spec: &Spec<'_>) -> u32 {
+pub fn all_logs(spec: &DriveSpec<'_>) -> u32 {
     LogOptions::of(spec).random_logs + LogOptions::of(spec).sequential_logs
 }
 
@@ -56,7 +56,12 @@ pub fn bytes_to_name(count: u64) -> u64 {
 }
 
 /// Refuses a drive that, when full, lacks blocks for its logs and `working` more for merges.
-pub fn check_spare(name: &str, spec: &Spec<'_>, logs: u32, working: u64) -> Result<(), Diagnostic> {
+pub fn check_spare(
+    name: &str,
+    spec: &DriveSpec<'_>,
+    logs: u32,
+    working: u64,
+) -> Result<(), Diagnostic> {
     let (geometry, bad) = (&spec.geometry, spec.geometry.bad_blocks());
     let data_blocks = geometry.blocks().saturating_sub(u64::from(logs) + working + bad);
     if logical_blocks(spec) <= data_blocks {

@@ -1,4 +1,4 @@
-//! How full each block will be once all planned work has run. A set of VBlocks counts as one.
+//! How full each block will be once all planned transactions have run. A set of VBlocks counts as one.
 
 use std::collections::BTreeMap;
 

@@ -15,10 +15,10 @@ use super::pool::{NoSpace, Pool};
 use super::sets::Sets;
 use super::sizes::{IGNORES, all_logs, check_spare};
 use crate::ftl::Ftl;
-use crate::kind::{Kind, Setup};
-use crate::spec::Spec;
+use crate::kind::{FtlKind, Setup};
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "vbp-fast",
     help: "FAST, with random logs and merged blocks spread over channels, dies and planes",
     ignores: IGNORES,
@@ -27,7 +27,7 @@ pub const KIND: Kind = Kind {
     statistics: &["fallbacks"],
     resolve: |spec, options| options.get_mut::<VbpOptions>().channels = Some(group_channels(spec)),
     memory_bytes: |spec, _, written_pages| merge_bytes(spec, u32::MAX, written_pages),
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: true,
     striped: None,
     build: VbpFast::build,
@@ -53,22 +53,22 @@ impl VbpOptions {
         within(Options::get_mut, keys)
     }
 
-    fn of(spec: &Spec<'_>) -> VbpOptions {
+    fn of(spec: &DriveSpec<'_>) -> VbpOptions {
         *spec.ftl.options.get()
     }
 }
 
-/// The paper's choice, and the most that `auto` takes.
+/// The channels of a VBlock in the paper, and the most that `auto` takes.
 const USUAL_CHANNELS: u32 = 4;
-/// One for the logs, one for data, and one for collection to move into.
+/// The fewest sets: one for the logs, one for data, and one for GC to move into.
 const FEWEST_SETS: u64 = 3;
 
-fn big_page(spec: &Spec<'_>, channels: u32) -> u32 {
+fn big_page(spec: &DriveSpec<'_>, channels: u32) -> u32 {
     channels * spec.geometry.dies_per_chip * spec.geometry.planes_per_die
 }
 
 /// The numbers of channels that a VBlock could span, rising.
-fn fitting_channels(spec: &Spec<'_>) -> impl Iterator<Item = u32> {
+fn fitting_channels(spec: &DriveSpec<'_>) -> impl Iterator<Item = u32> {
     let geometry = &spec.geometry;
     (1..=geometry.channels).filter(|&channels| {
         geometry.channels.is_multiple_of(channels)
@@ -76,21 +76,21 @@ fn fitting_channels(spec: &Spec<'_>) -> impl Iterator<Item = u32> {
     })
 }
 
-fn group_channels(spec: &Spec<'_>) -> u32 {
+fn group_channels(spec: &DriveSpec<'_>) -> u32 {
     let auto = || fitting_channels(spec).take_while(|&it| it <= USUAL_CHANNELS).last();
     VbpOptions::of(spec).channels.or_else(auto).unwrap_or(1)
 }
 
 /// The blocks of each plane that belong to sets.
-fn virtual_blocks(spec: &Spec<'_>) -> u32 {
+fn virtual_blocks(spec: &DriveSpec<'_>) -> u32 {
     (f64::from(spec.geometry.blocks_per_plane) * VbpOptions::of(spec).virtual_share).round() as u32
 }
 
-fn sets(spec: &Spec<'_>) -> u64 {
+fn sets(spec: &DriveSpec<'_>) -> u64 {
     u64::from(spec.geometry.chips() / group_channels(spec)) * u64::from(virtual_blocks(spec))
 }
 
-fn check(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+fn check(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
     let (geometry, channels) = (&spec.geometry, group_channels(spec));
     let width = big_page(spec, channels);
     if !fitting_channels(spec).any(|it| it == channels) {
@@ -127,7 +127,8 @@ fn check(spec: &Spec<'_>) -> Result<(), Diagnostic> {
             Diagnostic::new("too-few-sets", problem).suggest("raise it, or raise {}", [blocks])
         );
     }
-    // A merge's target; collection's reserve; and what the first and last sets of logs may strand.
+    // The spare blocks are a merge's target, GC's reserve, and what the first and last sets of logs may
+    // strand.
     check_spare(KIND.name, spec, all_logs(spec), 1 + 3 * u64::from(width - 1))
 }
 
@@ -143,7 +144,7 @@ struct VbpFast {
 impl VbpFast {
     fn build(setup: &Setup<'_>) -> Result<Box<dyn Ftl>, Error> {
         let spec = setup.spec;
-        setup.refuse_confinement("VBP-FAST's virtual blocks span channels", "fast")?;
+        setup.refuse_partitioning("VBP-FAST's virtual blocks span channels", "fast")?;
         let first_block = spec.geometry.blocks_per_plane - virtual_blocks(spec);
         let mut map = Mapping::with_pool(setup, all_logs(spec), Pool::new(setup, first_block, 0)?)?;
         let sets = Sets::new(setup, group_channels(spec), first_block, &mut map.pool)?;
@@ -199,7 +200,7 @@ impl Scheme for VbpFast {
     }
 
     /// FAST's tables, and a bit for each VBlock that says whether it is valid.
-    fn table_bytes(&self, spec: &Spec<'_>) -> u64 {
+    fn table_bytes(&self, spec: &DriveSpec<'_>) -> u64 {
         self.fast.table_bytes(spec) + sets(spec) * u64::from(self.width.div_ceil(8))
     }
 }

@@ -14,12 +14,14 @@ use flashlane_policy::report::Reporter;
 use super::space::Stream;
 use super::state::{PageFtl, floor_blocks};
 use super::usage::STREAM_NAMES;
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
-use crate::kind::Kind;
+use crate::ftl::{
+    BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
+};
+use crate::kind::FtlKind;
 use crate::map_size::MapSize;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "page",
     help: "page mapping, with the whole map in DRAM",
     keys: Vec::new,
@@ -28,14 +30,14 @@ pub const KIND: Kind = Kind {
     resolve: |_, _| {},
     memory_bytes,
     check: |spec| check_spare(spec, 0),
-    binds_late: true,
+    allocates_dynamically: true,
     flushes_by_block: false,
     striped: None,
     build: |setup| Ok(Box::new(PageFtl::new(setup, 0)?)),
 };
 
 /// Refuses a drive whose fullest plane could not keep its floor of erased blocks.
-pub fn check_spare(spec: &Spec<'_>, map_pages: u64) -> Result<(), Diagnostic> {
+pub fn check_spare(spec: &DriveSpec<'_>, map_pages: u64) -> Result<(), Diagnostic> {
     let geometry = &spec.geometry;
     let planes = u64::from(geometry.planes());
     let (floor, bad) = (floor_blocks(spec, map_pages), spec.geometry.bad_blocks().div_ceil(planes));
@@ -51,13 +53,13 @@ pub fn check_spare(spec: &Spec<'_>, map_pages: u64) -> Result<(), Diagnostic> {
 }
 
 /// The L2P and P2L tables.
-pub fn memory_bytes(spec: &Spec<'_>, requests: u64, touched_pages: u64) -> u64 {
+pub fn memory_bytes(spec: &DriveSpec<'_>, requests: u64, touched_pages: u64) -> u64 {
     let pages = spec.geometry.pages();
     LpnTable::bytes(spec.user_pages(), pages, requests)
         + touched_pages * WideTable::entry_bytes(pages)
 }
 
-impl Ftl for PageFtl {
+impl DataPath for PageFtl {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         for read in read.page_by_page() {
             match self.locate(read.lpn) {
@@ -90,7 +92,9 @@ impl Ftl for PageFtl {
     fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
         lpns.iter().for_each(|&lpn| self.map.prefetch(lpn, distance));
     }
+}
 
+impl Preconditioning for PageFtl {
     fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         self.write(writes, flash);
         flash.settle(self)
@@ -130,7 +134,7 @@ impl Ftl for PageFtl {
             .finish_round(|at| flash.submit(Transaction::program(at, Data::NONE, Cause::Padding)));
     }
 
-    fn draw_aged(
+    fn age_analytically(
         &mut self,
         pages: u64,
         rng: &mut Rng,
@@ -138,7 +142,9 @@ impl Ftl for PageFtl {
     ) -> Result<Option<f64>, Fault> {
         self.draw_state(pages, 0, rng, flash)
     }
+}
 
+impl Inspection for PageFtl {
     fn blocks(&self) -> Vec<BlockUse> {
         self.space.block_uses()
     }

@@ -10,8 +10,8 @@
 //!   free ones. So GC can always finish.
 
 mod align;
+mod analytic;
 mod audit;
-mod drawn;
 mod ftl;
 mod gc;
 mod in_order;
@@ -20,6 +20,6 @@ mod space;
 mod state;
 mod usage;
 
-pub(crate) use drawn::settle;
+pub(crate) use analytic::settle;
 pub use ftl::{KIND, check_spare, memory_bytes};
 pub use state::{PageFtl, floor_blocks};

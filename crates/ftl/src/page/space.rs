@@ -32,7 +32,8 @@ pub struct WritePoint {
 
 #[derive(Clone, Default)]
 pub struct Plane {
-    /// By stream. The host's is opened ahead of need, so that its next page is always known.
+    /// The open block of each stream. The host's is opened ahead of need, so that its next page is
+    /// always known.
     pub open: [Option<WritePoint>; 3],
     /// Blocks that a blind multi-plane program left part filled.
     pub parked: Vec<WritePoint>,
@@ -56,15 +57,15 @@ pub struct Space {
     pub geometry: Geometry,
     pub numbers: PageNumbers,
     pub planes: PerPlane<Plane>,
-    /// By PPN.
+    /// Whether each page is valid, by PPN.
     pub valid: Bits,
-    /// The rest are by block index. Blocks in use or bad:
+    /// The blocks that are in use or bad. This and the tables after it go by block index.
     taken: Bits,
-    /// As [`Candidates::ranks`].
+    /// Each block's rank: see [`Candidates::ranks`].
     ranks: Table<u16>,
     filled_at: Table<u64>,
     erases: Table<u32>,
-    /// The stream that opened it last.
+    /// The stream that last opened each block.
     streams: Table<u8>,
     threshold_pages: u64,
     floor_blocks: u32,
@@ -73,9 +74,9 @@ pub struct Space {
     choice: BlockChoice,
     preemptible: bool,
     erase_limit: Option<u32>,
-    /// Since the FTL last took them into its counters.
+    /// Skipped pages that are not yet in the FTL's counters.
     pub skipped_pages: u64,
-    /// By plane, as [`Candidates::changed`].
+    /// For each plane, the blocks of [`Candidates::changed`].
     pub changed: Option<PerPlane<Vec<u32>>>,
     /// Planes whose urgency has changed.
     pub urgency_changes: Vec<PlaneId>,
@@ -285,7 +286,7 @@ impl Space {
             BlockChoice::WearAware => {
                 let erases = |block| self.erases[self.geometry.block_index(Pba { plane, block })];
                 let mut erased = erased.by_ref().peekable();
-                // Nothing beats a new block, and a young plane is full of them.
+                // No block has fewer erases than a new one, so the search can stop there.
                 erased
                     .next_if(|&it| erases(it) == 0)
                     .or_else(|| erased.min_by_key(|&it| erases(it)))
@@ -396,7 +397,7 @@ impl Space {
         (live.max()? - erases[coldest] > threshold).then_some(coldest as u32)
     }
 
-    /// `None` unless the block is full, and not a victim.
+    /// The invalid pages of a full block that is not a victim, and otherwise `None`.
     pub fn invalid_pages(&self, block: Pba) -> Option<u32> {
         u32::from(self.ranks[self.geometry.block_index(block)]).checked_sub(1)
     }

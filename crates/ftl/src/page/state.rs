@@ -14,17 +14,17 @@ use super::space::{Space, Stream};
 use crate::ftl::FtlCounters;
 use crate::kind::Setup;
 use crate::map_size::{MapSize, page_map_size};
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 /// The erased blocks that a plane needs: one for each block that it keeps open, and one more.
-pub fn floor_blocks(spec: &Spec<'_>, map_pages: u64) -> u32 {
+pub fn floor_blocks(spec: &DriveSpec<'_>, map_pages: u64) -> u32 {
     2 + u32::from(spec.gc.separate_block) + u32::from(map_pages > 0)
 }
 
-/// What one die is collecting.
+/// The state of one die's GC.
 #[derive(Clone, Default)]
 pub struct DieGc {
-    /// At most one a plane; they are erased together.
+    /// The victims, at most one in each plane. They are erased together.
     pub victims: Vec<Pba>,
     /// For each victim, the pages that blind copyback may still skip and leave a net gain.
     pub skips: Vec<u32>,
@@ -101,7 +101,7 @@ impl PageFtl {
         self.map.get(lpn).map(|ppn| self.space.numbers.ppa(ppn))
     }
 
-    /// Unmaps a range, and tells of each page that was mapped.
+    /// Unmaps a range, and calls `unmapped` for each page that was mapped.
     pub(crate) fn unmap(&mut self, mut lpns: Range<Lpn>, mut unmapped: impl FnMut(Lpn)) {
         while let Some(lpn) = self.map.first_mapped_in(lpns.clone()) {
             let old = self.map.remove(lpn);

@@ -5,7 +5,7 @@ use flashlane_base::Pba;
 use super::space::Space;
 use crate::ftl::BlockUse;
 
-/// In the order of [`Stream`](super::space::Stream).
+/// The names of the streams, in the order of [`Stream`](super::space::Stream).
 pub const STREAM_NAMES: [&str; 3] = ["host", "moved", "map"];
 
 impl Space {

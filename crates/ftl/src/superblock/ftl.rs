@@ -17,12 +17,14 @@ use super::sizes::{
 };
 use super::space::{Space, State, Superblock};
 use super::state::{SuperblockFtl, UNITS_PER_REQUEST};
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse};
-use crate::kind::{Kind, Striped};
+use crate::ftl::{
+    BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
+};
+use crate::kind::{FtlKind, Striped};
 use crate::map_size::MapSize;
 use crate::stripes::{OWN_TAG, StripesEnded};
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "superblock",
     help: "units smaller than a page, in streams of superblocks, as today's drives have",
     keys: SuperblockOptions::keys,
@@ -42,7 +44,7 @@ pub const KIND: Kind = Kind {
         "buffer.flush",
     ],
     statistics: &["streams"],
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: Some(Striped {
         unit_bytes: |spec| SuperblockOptions::of(spec).unit_bytes,
@@ -138,7 +140,7 @@ pub(super) fn valid_since_start(region: &Region, map: &UnitMap, number: u32) -> 
 
 impl DynamicAllocation for SuperblockFtl {}
 
-impl Ftl for SuperblockFtl {
+impl DataPath for SuperblockFtl {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         if read.pages > 1 {
             return self.read_many(read, flash);
@@ -197,7 +199,9 @@ impl Ftl for SuperblockFtl {
         }
         key
     }
+}
 
+impl Preconditioning for SuperblockFtl {
     /// One write at a time, so that GC sees a superblock as full as soon as it is.
     fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for batch in writes.chunks(READ_BATCH) {
@@ -217,7 +221,7 @@ impl Ftl for SuperblockFtl {
         Ok(taken)
     }
 
-    fn draw_aged(
+    fn age_analytically(
         &mut self,
         pages: u64,
         rng: &mut Rng,
@@ -247,7 +251,9 @@ impl Ftl for SuperblockFtl {
         self.region.stripes.forget_counts();
         Ok(())
     }
+}
 
+impl Inspection for SuperblockFtl {
     fn counters(&mut self) -> &mut FtlCounters {
         let Space { invalidated_units, shape, .. } = &mut self.region.space;
         self.counters.invalidated_pages += *invalidated_units / u64::from(shape.units_per_page);

@@ -5,7 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
 use flashlane_policy::plugin::Chosen;
 
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 use crate::stripes::{Shape, check_shape};
 
 /// The erased superblocks that the host leaves for GC.
@@ -57,31 +57,31 @@ impl SuperblockOptions {
         within(Options::get_mut, keys)
     }
 
-    pub fn of(spec: &Spec<'_>) -> SuperblockOptions {
+    pub fn of(spec: &DriveSpec<'_>) -> SuperblockOptions {
         *spec.ftl.options.get()
     }
 }
 
-pub fn shape_of(spec: &Spec<'_>) -> Shape {
+pub fn shape_of(spec: &DriveSpec<'_>) -> Shape {
     let SuperblockOptions { unit_bytes, dies, parity, .. } = SuperblockOptions::of(spec);
     Shape::new(spec.geometry, unit_bytes, dies.unwrap_or(spec.geometry.dies()), parity)
 }
 
-fn raw_units(spec: &Spec<'_>) -> u64 {
+fn raw_units(spec: &DriveSpec<'_>) -> u64 {
     spec.geometry.pages()
         * u64::from(spec.geometry.page_bytes / SuperblockOptions::of(spec).unit_bytes)
 }
 
-pub fn logical_units(spec: &Spec<'_>) -> u64 {
+pub fn logical_units(spec: &DriveSpec<'_>) -> u64 {
     spec.less_spare(raw_units(spec))
 }
 
-pub fn parity_per_data(spec: &Spec<'_>) -> f64 {
+pub fn parity_per_data(spec: &DriveSpec<'_>) -> f64 {
     let SuperblockOptions { dies, parity, .. } = SuperblockOptions::of(spec);
     if parity { 1.0 / f64::from(dies.unwrap_or(spec.geometry.dies()) - 1) } else { 0.0 }
 }
 
-pub fn placement_setup(spec: &Spec<'_>, touched_units: u64) -> PlacementSetup {
+pub fn placement_setup(spec: &DriveSpec<'_>, touched_units: u64) -> PlacementSetup {
     let SuperblockOptions { handles, isolates_persistently, .. } = SuperblockOptions::of(spec);
     PlacementSetup {
         logical_units: logical_units(spec),
@@ -91,7 +91,7 @@ pub fn placement_setup(spec: &Spec<'_>, touched_units: u64) -> PlacementSetup {
     }
 }
 
-pub fn streams_of(spec: &Spec<'_>) -> Streams {
+pub fn streams_of(spec: &DriveSpec<'_>) -> Streams {
     match &spec.gc.placement {
         Chosen::BuiltIn(kind) => (kind.streams)(&placement_setup(spec, 0)),
         // How many it gives the host shows only in the run, which fails if the buffer is too small.
@@ -101,12 +101,12 @@ pub fn streams_of(spec: &Spec<'_>) -> Streams {
 
 /// The superblocks that hold nothing to reclaim: those that may be open, the floor, and one that
 /// makes sure that some full one has an invalid unit.
-fn working_superblocks(spec: &Spec<'_>) -> u32 {
+fn working_superblocks(spec: &DriveSpec<'_>) -> u32 {
     streams_of(spec).all * shape_of(spec).groups + FLOOR + 1
 }
 
 /// The good superblocks that the drive cannot do without.
-pub fn needed_superblocks(spec: &Spec<'_>) -> u64 {
+pub fn needed_superblocks(spec: &DriveSpec<'_>) -> u64 {
     logical_units(spec).div_ceil(shape_of(spec).units) + u64::from(working_superblocks(spec))
 }
 
@@ -114,7 +114,7 @@ pub fn needed_superblocks(spec: &Spec<'_>) -> u64 {
 ///
 /// While it runs, the host and the moves each open a superblock on every group of dies. `auto` leaves
 /// room for those above the floor, unless that would take over half of what is spare.
-pub fn threshold_superblocks(spec: &Spec<'_>) -> u32 {
+pub fn threshold_superblocks(spec: &DriveSpec<'_>) -> u32 {
     let shape = shape_of(spec);
     let spare = u64::from(shape.superblocks()).saturating_sub(needed_superblocks(spec)) as u32;
     let auto = FLOOR + 1 + (streams_of(spec).all.min(2) * shape.groups).min(spare / 2);
@@ -138,7 +138,7 @@ pub fn gc_lead_units(shape: &Shape) -> u64 {
     (u64::from(shape.geometry.dies()) * u64::from(shape.program_unit)).min(shape.units / 8).max(1)
 }
 
-pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+pub fn check_sizes(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
     let SuperblockOptions { unit_bytes, dies, parity, .. } = SuperblockOptions::of(spec);
     let dies = dies.unwrap_or(spec.geometry.dies());
     check_shape(&spec.geometry, unit_bytes, dies, ["ftl.superblock.unit", "ftl.superblock.dies"])?;
@@ -154,7 +154,7 @@ pub fn check_sizes(spec: &Spec<'_>) -> Result<(), Diagnostic> {
     check_over_provisioning(spec)
 }
 
-fn check_over_provisioning(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+fn check_over_provisioning(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
     let (shape, working, streams) =
         (shape_of(spec), working_superblocks(spec), streams_of(spec).all);
     let units_beside =

@@ -55,7 +55,7 @@ pub struct SuperblockFtl {
 impl SuperblockFtl {
     pub fn new(setup: &Setup<'_>) -> Result<SuperblockFtl, Error> {
         let (spec, shape) = (setup.spec, shape_of(setup.spec));
-        setup.refuse_confinement("the superblock FTL collects all dies as one pool", "page")?;
+        setup.refuse_partitioning("the superblock FTL collects all dies as one pool", "page")?;
         let (units, touched_units) =
             (logical_units(spec), setup.requests.saturating_mul(UNITS_PER_REQUEST));
         let (streams, entry_bits) = (

@@ -10,12 +10,15 @@ use super::sizes::{
     ZonedOptions, check_zones, layout_of, limits_of, program_unit_bytes, shape_of, unit_bytes,
 };
 use super::state::{Order, ZoneCounters, ZonedFtl};
-use crate::ftl::{BlockUse, Ftl, FtlCounters, Statistics, StreamUse, ZoneCommands};
-use crate::kind::{Kind, Striped};
+use crate::ftl::{
+    BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
+    ZoneCommands,
+};
+use crate::kind::{FtlKind, Striped};
 use crate::map_size::{MapSize, bits_to_name};
 use crate::stripes::StripesEnded;
 
-pub const KIND: Kind = Kind {
+pub const KIND: FtlKind = FtlKind {
     name: "zoned",
     help: "zones that the host writes in order and resets, as in NVMe's Zoned Namespaces",
     keys: ZonedOptions::keys,
@@ -35,7 +38,7 @@ pub const KIND: Kind = Kind {
         "initial.ageing",
     ],
     statistics: &["zones"],
-    binds_late: false,
+    allocates_dynamically: false,
     flushes_by_block: false,
     striped: Some(Striped {
         unit_bytes,
@@ -54,14 +57,15 @@ pub const KIND: Kind = Kind {
     check: check_zones,
     memory_bytes: |_, _, _| 0,
     build: |setup| {
-        setup.refuse_confinement("a zone gets whichever dies have an erased superblock", "page")?;
+        setup
+            .refuse_partitioning("a zone gets whichever dies have an erased superblock", "page")?;
         Ok(Box::new(ZonedFtl::new(setup)))
     },
 };
 
 impl DynamicAllocation for ZonedFtl {}
 
-impl Ftl for ZonedFtl {
+impl DataPath for ZonedFtl {
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         self.stripes.read(read, |unit| self.ppn_of(read.lpn + unit), flash);
     }
@@ -91,7 +95,11 @@ impl Ftl for ZonedFtl {
             None => {}
         }
     }
+}
 
+impl Preconditioning for ZonedFtl {}
+
+impl Inspection for ZonedFtl {
     fn counters(&mut self) -> &mut FtlCounters {
         &mut self.counters
     }

@@ -5,7 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_nand::Geometry;
 
 use crate::kind::ZoneLayout;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 use crate::stripes::{Shape, check_shape};
 
 /// The most that `max_open = "auto"` takes.
@@ -13,7 +13,7 @@ const USUAL_OPEN_ZONES: u64 = 14;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ZonedOptions {
-    /// `None` is all of them.
+    /// The dies of a zone, or `None` for all dies.
     dies: Option<u32>,
     pub max_open: Option<u32>,
     pub max_active: Option<u32>,
@@ -48,38 +48,38 @@ impl ZonedOptions {
         within(Options::get_mut, keys)
     }
 
-    fn of(spec: &Spec<'_>) -> ZonedOptions {
+    fn of(spec: &DriveSpec<'_>) -> ZonedOptions {
         *spec.ftl.options.get()
     }
 }
 
 /// The logical block: 4 KiB, or the largest power of two under that which divides the page.
-pub fn unit_bytes(spec: &Spec<'_>) -> u32 {
+pub fn unit_bytes(spec: &DriveSpec<'_>) -> u32 {
     1 << spec.geometry.page_bytes.trailing_zeros().min(12)
 }
 
-fn dies_of(spec: &Spec<'_>) -> u32 {
+fn dies_of(spec: &DriveSpec<'_>) -> u32 {
     ZonedOptions::of(spec).dies.unwrap_or(spec.geometry.dies())
 }
 
-pub fn shape_of(spec: &Spec<'_>) -> Shape {
+pub fn shape_of(spec: &DriveSpec<'_>) -> Shape {
     Shape::new(spec.geometry, unit_bytes(spec), dies_of(spec), false)
 }
 
-pub fn program_unit_bytes(spec: &Spec<'_>) -> u64 {
+pub fn program_unit_bytes(spec: &DriveSpec<'_>) -> u64 {
     let Geometry { planes_per_die, pages_per_wordline, page_bytes, .. } = spec.geometry;
     u64::from(planes_per_die * pages_per_wordline) * u64::from(page_bytes)
 }
 
 /// How many zones may be open, and how many active.
-pub fn limits_of(spec: &Spec<'_>) -> (u32, u32) {
+pub fn limits_of(spec: &DriveSpec<'_>) -> (u32, u32) {
     let ZonedOptions { max_open, max_active, .. } = ZonedOptions::of(spec);
     let served = (spec.buffer_bytes / program_unit_bytes(spec)).clamp(1, USUAL_OPEN_ZONES) as u32;
     let max_open = max_open.unwrap_or(served.min(max_active.unwrap_or(u32::MAX)));
     (max_open, max_active.unwrap_or(max_open))
 }
 
-pub fn layout_of(spec: &Spec<'_>) -> ZoneLayout {
+pub fn layout_of(spec: &DriveSpec<'_>) -> ZoneLayout {
     let (shape, (max_open, max_active)) = (shape_of(spec), limits_of(spec));
     let ZonedOptions { reset_empty_ns, reset_full_ns, .. } = ZonedOptions::of(spec);
     ZoneLayout {
@@ -94,7 +94,7 @@ pub fn layout_of(spec: &Spec<'_>) -> ZoneLayout {
     }
 }
 
-pub fn check_zones(spec: &Spec<'_>) -> Result<(), Diagnostic> {
+pub fn check_zones(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
     check_shape(
         &spec.geometry,
         unit_bytes(spec),

@@ -16,16 +16,16 @@ const GOLDEN_SECTION: f64 = 0.618;
 #[derive(Clone, Copy, Default)]
 pub struct Zone {
     pub superblock: Option<u32>,
-    /// The host's units, and those with any padding.
+    /// The units that the host has written, and then that count with padding included.
     pub written_units: u64,
     pub placed_units: u64,
     /// The record of the program unit that is being filled.
     filling: Option<u32>,
-    /// A finish that is padding it, with when that came.
+    /// The tag and the arrival time of a finish that is padding the zone.
     finish: Option<(Tag, u64)>,
 }
 
-/// What the host has asked for. It waits, with all that follows, while a write has no superblock.
+/// A command from the host. It waits, with all that follow, while a write has no superblock.
 #[derive(Clone, Copy)]
 pub enum Order {
     Write(HostWrite),
@@ -214,7 +214,8 @@ impl ZonedFtl {
         units
     }
 
-    /// Keeps two rounds of padding under way, as a fast writer would, and answers once all has ended.
+    /// Keeps two rounds of padding under way, as a fast writer would. The finish completes once all
+    /// have ended.
     fn go_on_finishing(&mut self, zone: u32, flash: &mut Flash) {
         let Zone { superblock, finish: Some((tag, since_ns)), .. } = self.zones[zone as usize]
         else {

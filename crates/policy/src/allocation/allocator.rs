@@ -1,6 +1,6 @@
 //! Allocation by a policy that is asked at every write.
 //!
-//! A strategy is such a policy with its answers worked out in advance, as a table. Both come to a
+//! A strategy is such a policy with its targets worked out in advance, as a table. Both come to a
 //! class, and from there on a write takes the same path.
 
 use dyn_clone::DynClone;
@@ -21,7 +21,7 @@ pub trait Load {
     fn operations(&self, level: Level) -> Vec<u32>;
 }
 
-/// Each run makes its own, so a policy may keep state.
+/// Chooses the target of each write. Each run makes its own instance, so a policy may keep state.
 pub trait AllocationPolicy: DynClone + Send {
     /// The target must lie inside the drive. There is no load while the initial state is written.
     fn allocate(&mut self, lpn: Lpn, load: Option<&dyn Load>) -> Target;
@@ -39,13 +39,13 @@ pub struct Allocator {
     pub assignments: Assignments,
 }
 
-/// A policy's answers so far, and the classes that they need.
+/// The targets that a policy has chosen so far, and the classes that they need.
 #[derive(Clone)]
 pub struct Assignments {
     geometry: Geometry,
     /// Each page's last target: a byte a level, 1 for `None`. 0 if it has had none.
     targets: LpnTable,
-    /// The levels that the first answer named, and whether a later one named others.
+    /// The levels that the first target named, and whether a later one named others.
     named: Option<[bool; 4]>,
     is_mixed: bool,
     /// The levels that have been left open, or have differed between two writes of a page.
@@ -85,7 +85,7 @@ impl Assignments {
         before != (self.named, self.is_mixed)
     }
 
-    /// Of a page that has been assigned.
+    /// The class of a page that has been assigned a target.
     pub fn class_of(&self, lpn: Lpn) -> u32 {
         let target = self.last_target(lpn).unwrap_or_default();
         Level::ALL.iter().zip(target).fold(0, |class, (level, at)| {

@@ -5,25 +5,25 @@ use flashlane_base::{Diagnostic, Lpn};
 use flashlane_nand::Geometry;
 use strength_reduce::StrengthReducedU64;
 
-use super::confinement::{Chips, Confinement};
+use super::partitioning::{Chips, Partitioning};
 use super::strategy::{Level, Strategy};
 use super::striping::{Striping, Units};
 
 /// A class is the logical pages with equal static coordinates. Classes are numbered as planes are,
 /// with each dynamic level shrunk to one; under a static strategy a class is a plane.
 ///
-/// Confinement cuts dynamic channels and ways into pools. The address then fixes the pool too, which
+/// Partitioning cuts dynamic channels and ways into pools. The address then fixes the pool too, which
 /// is the last digit of the class, so that no tenant's writes can fill another's chips.
 #[derive(Clone)]
 pub struct Classes {
-    /// By `lpn % count`, or under confinement by the page's part in `striping`.
+    /// The class of a page: by `lpn % count`, or under partitioning by the page's part in `striping`.
     of_remainder: SmallTable<u32>,
     striping: Option<Box<Striping>>,
     /// For each class and level, the set of coordinates that it may use.
     allowed: SmallTable<[u64; 4]>,
     /// For each level, its size if static and 1 if dynamic.
     pub sizes: [u32; 4],
-    /// A static level is whole in each of them.
+    /// The pools of chips. No static level is cut between them.
     pub pools: Vec<Chips>,
     count: StrengthReducedU64,
     are_planes: bool,
@@ -65,9 +65,9 @@ impl Classes {
     }
 
     /// Stripes each tenant's pages over its own chips, in the strategy's order.
-    pub fn confined(
+    pub fn partitioned(
         self,
-        to: &Confinement,
+        to: &Partitioning,
         user_pages: u64,
         page_bytes: u32,
     ) -> Result<Classes, Diagnostic> {

@@ -2,13 +2,13 @@
 
 use flashlane_nand::{Geometry, Location};
 
-use super::confinement::Chips;
+use super::partitioning::Chips;
 use super::strategy::{Level, Priority, Strategy};
 
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     at: u32,
-    /// Pages placed since it last moved.
+    /// The pages placed since the cursor last moved.
     pages: u32,
 }
 
@@ -23,7 +23,8 @@ struct LevelCursors {
 #[derive(Clone)]
 pub struct Cursors {
     levels: [LevelCursors; 4],
-    /// Empty if there is one pool. Each has its own cursors, or one tenant would steer another.
+    /// The pool of each chip, or empty if there is one pool. Each pool has its own cursors, or one
+    /// tenant would steer another.
     pool_of_chip: Vec<u32>,
     channels: u32,
 }

@@ -11,14 +11,14 @@ const MOST_PAGES_ASKED: u64 = 1 << 22;
 const PARTS: u64 = 64;
 const LEAST_SAMPLE_PAGES: u64 = 1 << 14;
 
-/// While the initial state is written, it repeats the answers for the first pages of each part. A
-/// sample is whole rounds of the planes, so any striping of the addresses comes out exactly.
+/// During preconditioning, asks the policy about the first pages of each part, and repeats those
+/// targets. A sample is whole rounds of the planes, so any striping of the addresses comes out exactly.
 #[derive(Clone)]
 struct Sampled {
     policy: Box<dyn AllocationPolicy>,
     part_pages: u64,
     sample_pages: u64,
-    answers: Vec<Option<Target>>,
+    targets: Vec<Option<Target>>,
 }
 
 pub fn sampled_if_large(
@@ -30,16 +30,16 @@ pub fn sampled_if_large(
         return policy;
     }
     let sample_pages = LEAST_SAMPLE_PAGES.next_multiple_of(planes.into());
-    let answers = vec![None; (PARTS * sample_pages) as usize];
-    Box::new(Sampled { policy, part_pages: pages.div_ceil(PARTS), sample_pages, answers })
+    let targets = vec![None; (PARTS * sample_pages) as usize];
+    Box::new(Sampled { policy, part_pages: pages.div_ceil(PARTS), sample_pages, targets })
 }
 
 impl AllocationPolicy for Sampled {
     fn allocate(&mut self, lpn: Lpn, load: Option<&dyn Load>) -> Target {
         let (part, offset) = (lpn.0 / self.part_pages, lpn.0 % self.part_pages);
         let index = part * self.sample_pages + offset % self.sample_pages;
-        match self.answers.get_mut(index as usize).filter(|_| load.is_none()) {
-            Some(answer) => *answer.get_or_insert_with(|| self.policy.allocate(lpn, None)),
+        match self.targets.get_mut(index as usize).filter(|_| load.is_none()) {
+            Some(target) => *target.get_or_insert_with(|| self.policy.allocate(lpn, None)),
             None => self.policy.allocate(lpn, load),
         }
     }

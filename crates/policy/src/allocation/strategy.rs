@@ -38,7 +38,7 @@ impl Level {
 pub struct Strategy(Vec<Level>);
 
 impl Strategy {
-    /// The names that Hu et al. (IEEE Transactions on Computers 62(6), 2013) give to six of them.
+    /// The names that Hu et al. (IEEE Transactions on Computers 62(6), 2013) give to six strategies.
     pub const ALIASES: [(&str, &str); 6] = [
         ("S1", "WDPC"),
         ("S2", "CWDP"),
@@ -48,7 +48,7 @@ impl Strategy {
         ("S6", "CDPW"),
     ];
 
-    /// All 65, from the static ones to `F`.
+    /// All 65 strategies, from the static ones to `F`.
     pub fn all() -> Vec<Strategy> {
         (0..=4).rev().flat_map(arrangements).map(Strategy).collect()
     }
@@ -66,7 +66,7 @@ impl Strategy {
         Strategy(Level::ALL.to_vec())
     }
 
-    /// One whose static levels are those marked, from the outside in.
+    /// The strategy whose static levels are those marked, from the outside in.
     pub(super) fn fixing(is_static: [bool; 4]) -> Strategy {
         Strategy(Level::ALL.into_iter().filter(|&level| is_static[level as usize]).collect())
     }

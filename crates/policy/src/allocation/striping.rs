@@ -9,14 +9,14 @@ use std::ops::Range;
 use flashlane_base::Diagnostic;
 use flashlane_base::units::rough_bytes;
 
-use super::confinement::{Chips, Claim, Confinement};
+use super::partitioning::{Chips, Claim, Partitioning};
 
-/// What is dealt: pages, mapping units or logical blocks.
+/// The units that are striped: pages, mapping units or logical blocks.
 #[derive(Debug, Clone, Copy)]
 pub struct Units {
     pub count: u64,
     pub bytes: u64,
-    /// How many one part may take.
+    /// The most units that one part may take.
     pub per_part: u64,
 }
 
@@ -26,9 +26,9 @@ impl Units {
     }
 }
 
-/// Some units, and their owner.
+/// A range of units, and the claim that owns it.
 type Stretch<'a> = (Range<u64>, Option<&'a Claim>);
-/// A first unit, and the parts that it and those after it go round.
+/// A stripe's first unit, and the parts that its units go round.
 type Stripe = (u64, Vec<u32>);
 
 #[derive(Debug, Clone)]
@@ -42,11 +42,11 @@ pub struct Striping {
 impl Striping {
     /// `parts` has the chips that each part lies on, in the order of striping.
     pub fn new(
-        confinement: &Confinement,
+        partitioning: &Partitioning,
         parts: &[Chips],
         units: Units,
     ) -> Result<Striping, Diagnostic> {
-        let mut stretches = in_units(confinement.claims(), units);
+        let mut stretches = in_units(partitioning.claims(), units);
         stretches.sort_by_key(|(_, claim)| claim.map_or(u32::MAX, |it| it.chips.count()));
         // Even stripes may take the room of a tenant that shares only some of the chips.
         let mut stripes = deal(&stretches, parts, units, false)
@@ -63,7 +63,8 @@ impl Striping {
     }
 }
 
-/// With `shares_first`, each takes no more of a part than its equal share while it has a choice.
+/// Stripes the stretches. With `shares_first`, each takes at most its equal share of a part while
+/// another part has room.
 fn deal(
     stretches: &[Stretch<'_>],
     parts: &[Chips],

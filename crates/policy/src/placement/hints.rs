@@ -32,7 +32,7 @@ impl PlacementPolicy for Hints {
     }
 
     fn on_write(&mut self, write: UnitWrite) -> u8 {
-        // The host interface has refused any that is too high.
+        // The host interface has rejected any hint that is too high.
         write.hint
     }
 

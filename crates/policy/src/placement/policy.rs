@@ -10,9 +10,9 @@ use crate::report::Reporter;
 pub struct UnitWrite {
     pub lpn: Lpn,
     pub now: u64,
-    /// 0 is no hint.
+    /// The host's placement hint, or 0 for none.
     pub hint: u8,
-    /// Where the copy that it replaces is, if there is one.
+    /// The stream of the unit's old copy, if there is one.
     pub old_stream: Option<u8>,
 }
 
@@ -31,7 +31,8 @@ pub struct Needs {
     pub each_move: bool,
 }
 
-/// Each run makes its own, so a policy may keep state. Every answer is a stream, counted from 0.
+/// Chooses the stream of each unit, counted from 0. Each run makes its own instance, so a policy may
+/// keep state.
 #[allow(unused_variables)]
 pub trait PlacementPolicy: DynClone + Send {
     fn needs(&self) -> Needs {
@@ -46,7 +47,7 @@ pub trait PlacementPolicy: DynClone + Send {
     /// A superblock of `stream` has become a victim, this long after it was opened.
     fn on_collect(&mut self, stream: u8, lifespan: u64) {}
 
-    /// Prefetches what it knows of a unit that will soon be written.
+    /// Prefetches the policy's state for a unit that will soon be written.
     fn prefetch(&self, lpn: Lpn, distance: Prefetch) {}
 
     /// The streams that hold the host's and the moved data after uniform writes. A policy that says
@@ -89,14 +90,14 @@ type Build = fn(&PlacementSetup) -> Result<Box<dyn PlacementPolicy>, Error>;
 #[derive(Debug, Clone, Copy)]
 pub struct Streams {
     pub all: u32,
-    /// Those among them that the host's writes can go to.
+    /// The streams that the host's writes can go to.
     pub for_host: u32,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct PlacementSetup {
     pub logical_units: u64,
-    /// The most that the run is expected to touch.
+    /// The most units that the run is expected to touch.
     pub touched_units: u64,
     /// The highest hint, and whether GC keeps the data of different hints apart.
     pub handles: u32,

@@ -6,12 +6,12 @@ use rand::Rng as _;
 /// For each block: 0 unless it is full, else one more than its invalid pages.
 #[derive(Clone, Copy)]
 pub enum Ranks<'a> {
-    /// Each is under 2^15.
+    /// The ranks of blocks, each under 2^15.
     Blocks(&'a [u16]),
     Superblocks(&'a [u32]),
 }
 
-/// Where the candidates are superblocks, their pages are mapping units.
+/// The blocks that a victim policy chooses among. For superblocks, a page is a mapping unit.
 pub struct Candidates<'a> {
     pub pages_per_block: u32,
     pub ranks: Ranks<'a>,
@@ -21,7 +21,7 @@ pub struct Candidates<'a> {
     /// For each block, its erases and the stream that filled it.
     pub erases: &'a [u32],
     pub streams: &'a [u8],
-    /// 0 for superblocks.
+    /// The plane that the blocks are in, or 0 for superblocks.
     pub plane: u32,
     /// For a policy that [follows changes](super::VictimPolicy::follows_changes), where the FTL lists
     /// them: the blocks that have filled, or lost a page, since it last chose in this plane.

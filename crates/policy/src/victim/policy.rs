@@ -6,14 +6,14 @@ use flashlane_base::keys::{Key, Options};
 use super::candidates::Candidates;
 use crate::report::Reporter;
 
-/// Each run makes its own, so a policy may keep state.
+/// Chooses the victims of GC. Each run makes its own instance, so a policy may keep state.
 pub trait VictimPolicy: DynClone + Send {
     /// Returns one of the candidates. It is asked only when some candidate has an invalid page, and
     /// must sooner or later choose such a one.
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32;
 
-    /// Under uniform writes, the policy is as good as the emptiest of this many random candidates:
-    /// infinity for greedy. An aged state can be drawn only for a policy that says so.
+    /// The d for which the policy matches d-choices under uniform writes: infinity for greedy. Analytic
+    /// preconditioning needs it.
     fn equivalent_choices(&self) -> Option<f64> {
         None
     }

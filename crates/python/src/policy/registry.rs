@@ -53,11 +53,11 @@ pub fn register_policy(
     key: String,
     defaults: &str,
     streams: u32,
-    allows_drawing: bool,
+    has_analytic_model: bool,
 ) -> PyResult<()> {
     let parameters =
         serde_json::from_str(defaults).map_err(|it| PyValueError::new_err(it.to_string()))?;
     let factory = Arc::new(Class { class, name: name.clone(), streams });
-    Plugin { name, key, parameters, allows_drawing, factory }.register();
+    Plugin { name, key, parameters, has_analytic_model, factory }.register();
     Ok(())
 }

@@ -9,7 +9,7 @@ const USUAL_DEPTH: u32 = 512;
 /// Past this many requests that the drive never took, the rest are taken to come at the same rate.
 const MOST_COUNTED: u64 = 1 << 24;
 
-/// In timed mode.
+/// The load that a timed run offered, and whether the drive kept up.
 #[derive(Debug, Clone, Serialize)]
 pub struct Arrivals {
     pub offered_iops: Option<f64>,
@@ -46,7 +46,7 @@ impl LastArrival {
 }
 
 impl Arrivals {
-    /// Of so many requests since time 0.
+    /// The arrivals of so many requests since time 0.
     pub(crate) fn until(last: LastArrival, requests: u64) -> Arrivals {
         let arrivals = Arrivals::new(requests, last.time_ns, last.lag_ns, last.held);
         Arrivals { outran_drive: arrivals.outran_drive || last.stays_behind(), ..arrivals }
@@ -79,12 +79,13 @@ impl Offer {
         ratio(self.requests as f64, self.last_ns as f64 / 1e9)
     }
 
-    /// As if time had begun then, before the first of them.
+    /// The same offer with time counted from `start_ns`, which precedes its first request.
     pub fn since(self, start_ns: u64) -> Offer {
         Offer { last_ns: self.last_ns.saturating_sub(start_ns), ..self }
     }
 
-    /// With those of the `untaken` requests, in order of arrival, that arrive before `end_ns`.
+    /// Adds those of the `untaken` requests, which are in order of arrival, that arrive before
+    /// `end_ns`.
     pub fn and_untaken(
         mut self,
         untaken: impl Iterator<Item = Result<Request, Error>>,

@@ -10,7 +10,8 @@ use serde::Serialize;
 const MAX_SAMPLES: usize = 128;
 const VALID_STEPS: u64 = 50;
 
-/// Pages are logical ones throughout, and a superblock or a set of VBlocks is one block.
+/// How the blocks were used over a run. Pages are logical ones, and a superblock or a set of VBlocks is
+/// one block.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct BlockStatistics {
     pub streams: Vec<String>,
@@ -25,10 +26,10 @@ pub struct Sample {
     pub time_s: f64,
     pub pages: u64,
     pub free_pages: u64,
-    /// By stream.
+    /// The valid pages of each stream.
     pub valid_pages: Vec<u64>,
     pub invalid_pages: Vec<u64>,
-    /// Since the first request.
+    /// The counts since the first request.
     #[serde(flatten)]
     pub counts: Counts,
 }
@@ -36,9 +37,9 @@ pub struct Sample {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Counts {
     pub written_pages: u64,
-    /// By cause.
+    /// The programs of each cause.
     pub programs: Vec<u64>,
-    /// By the stream that the host wrote to.
+    /// The writes and the moves, by the stream that the host wrote the data to.
     pub writes: Vec<u64>,
     pub moves: Vec<u64>,
 }
@@ -96,7 +97,7 @@ impl BlockSampler {
         self.seen = counts;
     }
 
-    /// The drive's counters have been set to these.
+    /// Notes that the drive's counters have been reset to these values.
     pub fn count_from(&mut self, counts: Counts) {
         self.seen = counts;
     }

@@ -25,12 +25,12 @@ pub(crate) struct Period {
     pub map_size: MapSize,
     pub units_per_page: u32,
     pub flash: FlashCounters,
-    /// Filled in only by a search for the steady state.
+    /// Each tenant's counters. Only a search for the steady state fills them in.
     pub tenants: Vec<TenantCounters>,
 }
 
-/// GC and flushes come in lumps of up to a block. Fewer written pages than this say more about where
-/// those fell than about the drive.
+/// The fewest written pages that give a meaningful WAF or rate, since GC and flushes come in lumps of
+/// up to a block.
 fn fewest_telling_pages(device: &Device) -> u64 {
     (16 * u64::from(device.geometry.pages_per_block)).min(4096)
 }

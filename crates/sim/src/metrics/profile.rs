@@ -22,7 +22,7 @@ pub struct Profiler {
     stretch_bits: u32,
     /// For each stretch, the reads and the writes that arrived in it.
     stretches: Vec<[Latencies; 2]>,
-    /// Of all requests, reads and writes, by rising latency.
+    /// The buckets of all requests, of reads and of writes, by rising latency.
     buckets: [Vec<Bucket>; 3],
 }
 

@@ -63,7 +63,7 @@ groups! {
         erase_counts: EraseCounts,
         mapping_table: MapSize,
         buffer: Option<BufferFigures>,
-        /// What the kinds of FTL declare, null but for this one's.
+        /// The fields that the kinds of FTL declare. Those of other kinds are null.
         #[serde(flatten)]
         ftl: Map<String, Value>,
     }
@@ -117,12 +117,12 @@ groups! {
         converged: bool,
         reason: String,
         rounds: u64,
-        /// All of them, unless it was fast-forwarded.
+        /// The rounds that ran with a clock: all of them, unless the search was fast-forwarded.
         timed_rounds: u64,
         drive_writes: f64,
         /// The first round.
         initial: Box<Figures>,
-        /// Over all rounds.
+        /// The erase counts over all rounds.
         erase_counts: EraseCounts,
         curves: Curves,
         wear_curve: WearCurve,

@@ -14,7 +14,7 @@ pub struct TenantCounters {
     /// are put down to it meanwhile.
     pub written_pages: u64,
     pub programs: f64,
-    /// Of its timed jobs: the requests fetched, and the last of them.
+    /// The requests fetched from the tenant's timed jobs, and the last of them.
     pub arrivals: u64,
     pub last_arrival: LastArrival,
     /// The requests that its saturated jobs keep outstanding, unless they are fio's or MQSim's.

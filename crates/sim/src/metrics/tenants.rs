@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use super::by_op::{Latency, Throughput};
 use super::tenant_counters::TenantCounters;
 
-/// In the workload's order. As JSON, an object by name.
+/// Each tenant's name and figures, in the workload's order. As JSON, an object by name.
 #[derive(Debug, Clone)]
 pub struct Tenants(pub Vec<(String, TenantFigures)>);
 
@@ -60,7 +60,7 @@ impl Tenants {
         }
     }
 
-    /// Their IOPS and throughput together, as averages over a run of this length.
+    /// The tenants' total IOPS and throughput, as averages over a run of this length.
     pub(crate) fn rates_over(&self, duration_s: f64) -> (Option<f64>, Throughput) {
         let sum = |rate: fn(&TenantFigures) -> Option<f64>| {
             let active = self.0.iter().map(|it| &it.1).filter(|it| it.duration_s > 0.0);

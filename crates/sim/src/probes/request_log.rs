@@ -42,7 +42,7 @@ enum RowState {
 
 #[derive(Clone)]
 pub struct RequestLog {
-    /// From the oldest request not yet handed out.
+    /// The rows from the oldest request that has not been handed out.
     rows: VecDeque<(RequestRecord, RowState)>,
     /// The tenant of each submission queue, if there are tenants.
     pub tenants: Vec<u16>,

@@ -99,7 +99,7 @@ impl<'a> Queues<'a> {
         }
     }
 
-    /// Those that have a job, in order.
+    /// The phases that have a job, in order.
     pub fn phases(&self) -> Vec<u32> {
         let mut phases: Vec<_> = self.queues.iter().map(|it| it.job.schedule.phase).collect();
         phases.sort_unstable();
@@ -165,7 +165,7 @@ impl<'a> Queues<'a> {
         self.queues.iter().map(|queue| queue.tenant).collect()
     }
 
-    /// Puts the programs so far down to the tenants, and has the drive list those to come.
+    /// Charges the programs so far to the tenants, and has the drive list those to come.
     pub fn charge_programs(&mut self, device: &mut impl flashlane_host::Device) {
         if self.statistics.owners.is_some() {
             self.statistics.programmed(device.programmed());
@@ -227,7 +227,7 @@ impl<'a> Queues<'a> {
             }
         }
         if matches!(request.op, Op::Write | Op::Append) && self.statistics.owners.is_some() {
-            // Before the page changes hands.
+            // Earlier programs are charged before this write changes the page's owner.
             self.charge_programs(device);
             if let Some(owners) = &mut self.statistics.owners {
                 owners.note_write(&request, tenant, &self.addresses);

@@ -10,7 +10,7 @@ use flashlane_workload::Request;
 pub enum Owners {
     /// Ranges are apart, so a page belongs to the tenant of its range. They are in order.
     ByRange(Vec<(Range<Lpn>, u16)>),
-    /// It belongs to the tenant that wrote it last, whose number plus one is here.
+    /// A page belongs to the tenant that wrote it last. The table holds that tenant's number plus one.
     ByWriter(LpnTable),
 }
 

@@ -20,13 +20,13 @@ struct InPhase {
 pub struct TenantStatistics {
     pub counters: Vec<TenantCounters>,
     in_phase: Vec<InPhase>,
-    /// `None` with one tenant, whose amplification is the drive's.
+    /// The tenant that owns each page. `None` with one tenant, whose WAF is the drive's.
     pub owners: Option<Owners>,
     user_pages: u64,
     unowned_programs: u64,
     /// Whether the drive's own figures are being counted.
     pub counts_programs: bool,
-    /// In ramps too.
+    /// All bytes written, ramps included.
     pub written_bytes: u64,
 }
 

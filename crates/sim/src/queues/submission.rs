@@ -10,12 +10,12 @@ use crate::metrics::Offer;
 pub struct SubmissionQueue<'a> {
     pub job: Job<'a>,
     pub tenant: u16,
-    /// `None` for a timed job.
+    /// The requests that a saturated job keeps outstanding. `None` for a timed job.
     pub depth: Option<u32>,
     /// Whether the job was timed, and now submits as fast as it can.
     ignores_times: bool,
-    /// Each with the time of its submission. A timed job's backlog stays in the job, all but its
-    /// first two requests, so that it takes no memory.
+    /// The requests that wait to be fetched, with their times of submission. Only the first two of a
+    /// timed job's backlog are here, so that the rest takes no memory.
     waiting: VecDeque<Request>,
     /// Taken from the job, and not yet due.
     upcoming: Option<Request>,
@@ -132,7 +132,7 @@ impl<'a> SubmissionQueue<'a> {
         self.upcoming.is_some()
     }
 
-    /// Of the request that would be fetched next.
+    /// The op of the request that would be fetched next.
     #[inline]
     pub fn next_op(&self) -> Op {
         self.waiting[0].op

@@ -8,12 +8,12 @@ const TOLERANCE: f64 = 0.01;
 
 pub struct Convergence {
     pub drift: Drift,
-    /// Where the present window began.
+    /// The rounds and the totals at which the current window began.
     rounds: u64,
     totals: Totals,
     plane_erases: Vec<u64>,
     half_drive_pages: u64,
-    /// Of the last that ended.
+    /// The figures of the last window that ended.
     pub write_amplification: Option<f64>,
     planes_collecting: Option<f64>,
 }
@@ -68,7 +68,7 @@ fn plane_erases(replayer: &Replayer<'_>) -> Vec<u64> {
     replayer.simulation.wear().chunks(blocks).map(sum).collect()
 }
 
-/// False for zeros too: nothing has settled until collection has begun.
+/// Whether the values agree closely. Zeros do not count, as nothing has settled until GC has begun.
 pub fn barely_vary(values: impl IntoIterator<Item = Option<f64>>) -> bool {
     let values = values.into_iter().map(|value| value.unwrap_or(0.0));
     let (low, high) =

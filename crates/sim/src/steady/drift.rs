@@ -21,7 +21,7 @@ const LEAST_WORKING_BLOCKS: u64 = 20;
 const MAX_FREE_SHARE: f64 = 0.005;
 
 #[derive(Clone, Copy, Default)]
-struct Block {
+struct BlockHistory {
     valid_pages: u32,
     erases: u32,
     is_full: bool,
@@ -58,7 +58,7 @@ impl Look {
 }
 
 pub struct Drift {
-    blocks: Vec<Block>,
+    blocks: Vec<BlockHistory>,
     looks: Vec<Look>,
     user_pages: u64,
     /// The most pages that the workload may ever make valid.
@@ -72,7 +72,7 @@ impl Drift {
         let span_bytes = replayer.workload.generated_span_bytes(device.capacity_bytes());
         let span_bytes = span_bytes.or(replayer.tenants.as_ref().map(|_| device.capacity_bytes()));
         let mut drift = Drift {
-            blocks: vec![Block::default(); device.geometry.blocks() as usize],
+            blocks: vec![BlockHistory::default(); device.geometry.blocks() as usize],
             looks: Vec::new(),
             user_pages: device.user_pages(),
             // The first round of a trace has written all that it will.
@@ -105,8 +105,12 @@ impl Drift {
             if it.is_full && full_since == 0 {
                 look.untouched_pages += u64::from(it.pages);
             }
-            self.blocks[index] =
-                Block { valid_pages: it.valid_pages, erases, is_full: it.is_full, full_since };
+            self.blocks[index] = BlockHistory {
+                valid_pages: it.valid_pages,
+                erases,
+                is_full: it.is_full,
+                full_since,
+            };
             look.block_pages = it.pages.into();
             look.valid_pages += u64::from(it.valid_pages);
             look.free_pages += u64::from(it.free_pages);

@@ -13,7 +13,7 @@ use crate::options::Mode;
 use crate::replay::{Replayer, Totals};
 
 /// For the curves, a batch of rounds is timed after so many times its length without a clock.
-const UNTIMED_PER_TIMED: u64 = 200;
+const FUNCTIONAL_PER_TIMED: u64 = 200;
 const STRETCHES_PER_WINDOW: u64 = 4;
 /// The timed window has at least so many batches of rounds, whose spread gives the standard error.
 const MIN_BATCHES: usize = 5;
@@ -41,7 +41,7 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
     let commands = [device.commands.multiplane_write, device.commands.copyback];
     let reason = if replayer.tenants.is_some() {
         "the order of the tenants' requests depends on timing"
-    } else if device.ftl_kind.binds_late && commands.contains(&Use::Blind) {
+    } else if device.ftl_kind.allocates_dynamically && commands.contains(&Use::Blind) {
         "the pages that blind commands waste depend on timing"
     } else if device.allocation.strategy.plugin().is_some() {
         "an allocation policy may look at what is busy"
@@ -112,7 +112,7 @@ fn skip_until_settled(
     let timed_pages =
         (MIN_BATCHES as u64 + 2) * batch_pages(replayer).next_multiple_of(round_pages);
     let cap_pages = replayer.cap_pages.saturating_sub(timed_pages);
-    let mut untimed = replayer.functional_rounds();
+    let mut functional = replayer.functional_rounds();
     let (mut last_timed, mut batch_rounds) = (rounds.played, 1);
     loop {
         let totals = replayer.totals();
@@ -125,27 +125,27 @@ fn skip_until_settled(
         let Some(to_cap @ 1..) = cap_pages.checked_sub(totals.written_pages) else {
             return Ok(false);
         };
-        if rounds.played - last_timed >= UNTIMED_PER_TIMED * batch_rounds {
+        if rounds.played - last_timed >= FUNCTIONAL_PER_TIMED * batch_rounds {
             let first = rounds.played;
             play_batch(replayer, rounds)?;
             (last_timed, batch_rounds) = (rounds.played, rounds.played - first);
         }
         let pages = convergence.pages_left(replayer.totals()).min(stretch_pages).min(to_cap);
-        rounds.skip(replayer, &mut untimed, pages)?;
+        rounds.skip(replayer, &mut functional, pages)?;
     }
 }
 
 /// Mean latency, time for each request, and write amplification.
 type Batch = [f64; 3];
 
-/// Enough for each plane to fill a block: GC comes in lumps of that size.
+/// The pages of a batch: enough for each plane to fill a block, as GC comes in lumps of that size.
 fn batch_pages(replayer: &Replayer<'_>) -> u64 {
     let device = replayer.simulation.device();
     let block_pages = u64::from(device.geometry.pages_per_block * device.units_per_page());
     u64::from(device.geometry.planes()) * block_pages
 }
 
-/// Whole rounds, unless the cap cuts one short.
+/// Plays a batch of whole rounds, unless the cap cuts one short.
 fn play_batch(replayer: &mut Replayer<'_>, rounds: &mut Rounds) -> Result<Batch, Error> {
     let pages = batch_pages(replayer);
     let (start, start_ns) = (replayer.totals(), replayer.simulation.now_ns());

@@ -35,7 +35,7 @@ struct Elapsed {
 }
 
 impl Elapsed {
-    /// With so many more rounds that are like `sample`'s.
+    /// Adds so many rounds that are like `sample`'s.
     fn plus(self, sample: Elapsed, rounds: u64) -> Elapsed {
         let scaled = |sum: u128| sum * u128::from(rounds) / u128::from(sample.rounds);
         let more_ns = u64::try_from(scaled(sample.time_ns.into())).unwrap_or(u64::MAX);
@@ -54,10 +54,10 @@ pub struct Rounds {
     pub timed: u64,
     pub recorder: Recorder,
     pub wear: WearCurve,
-    /// When the next one starts, and whether the drive is at rest until then.
+    /// When the next round starts, and whether the drive is at rest until then.
     start_ns: u64,
     is_drained: bool,
-    /// The ends of the last five that were timed.
+    /// The ends of the last five timed rounds.
     ends: VecDeque<Point>,
     /// For the curves, each round without a clock is taken to be like the last stretch with one.
     last_timed: Elapsed,
@@ -95,7 +95,7 @@ impl Rounds {
     pub fn skip(
         &mut self,
         replayer: &mut Replayer<'_>,
-        untimed: &mut FunctionalRounds<'_>,
+        functional: &mut FunctionalRounds<'_>,
         pages: u64,
     ) -> Result<(), Error> {
         if !self.is_drained {
@@ -104,7 +104,7 @@ impl Rounds {
         self.show_progress(replayer);
         let start = self.totals(replayer);
         let stretch = Stretch { first_round: self.played, pages };
-        let rounds = replayer.skip(untimed, &stretch)?;
+        let rounds = replayer.skip(functional, &stretch)?;
         self.played += rounds;
         self.skipped = self.skipped.plus(self.last_timed, rounds);
         self.recorder.add(self.point(replayer, self.played, start));
@@ -141,9 +141,9 @@ impl Rounds {
         )
     }
 
-    /// The rule of Tavakkol et al.
+    /// Whether RT-SST and GC-SST are steady, by the rule of Tavakkol et al.
     pub fn are_steady(&self) -> bool {
-        // A buffer can answer every request at once, and a response time of zero is steady.
+        // A buffer can complete every request at once, and a response time of zero is steady.
         let response_times = self.ends.iter().map(|end| end.rt_sst_us().map(|it| it.max(1e-3)));
         barely_vary(response_times) && barely_vary(self.ends.iter().map(Point::gc_sst_per_s))
     }

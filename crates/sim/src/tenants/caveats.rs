@@ -26,7 +26,8 @@ pub fn refuse_endless(tenants: &[Tenant<'_>], options: &RunOptions) -> Result<()
     })
 }
 
-/// What the tenants ask for, and this drive will not do. Each is said of the first that asks.
+/// Warnings about what the tenants ask for and this drive will not do. Each names the first tenant that
+/// asks.
 pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic> {
     let (host, mut warnings) = (&device.host, Vec::new());
     let depth_of = |job: &Job<'_>| match job.schedule.pacing {

@@ -15,7 +15,7 @@ use crate::simulation::Simulation;
 
 pub struct TenantRounds<'a> {
     options: RunOptions,
-    /// Those of the last round.
+    /// The queues of the last round.
     queues: Option<Queues<'a>>,
     offered_iops: Option<f64>,
 }
@@ -55,7 +55,7 @@ impl<'a> TenantRounds<'a> {
         Ok(())
     }
 
-    /// Of the timed jobs in the last round.
+    /// The arrivals of the timed jobs in the last round.
     pub fn arrivals(&self) -> Arrivals {
         let mut counters = self.queues.iter().flat_map(|queues| &queues.statistics.counters);
         Arrivals {

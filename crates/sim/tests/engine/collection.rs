@@ -193,15 +193,18 @@ fn every_initial_state_works_with_every_ftl_and_strategy() {
     // Zones have initial states of their own.
     for kind in flashlane_ftl::KINDS.iter().filter(|it| it.name != "zoned") {
         let strategies =
-            if kind.binds_late { Strategy::all() } else { vec![Strategy::all_static()] };
+            if kind.allocates_dynamically { Strategy::all() } else { vec![Strategy::all_static()] };
         for strategy in strategies {
             for state in ["reads", "empty", "full", "aged"] {
                 let settings = format!(
                     "{} ftl.spare_factor=0.4 allocation.strategy={strategy} initial.state={state} ftl.dftl.cache_size=256B",
                     of_kind(kind)
                 );
-                let shape =
-                    if kind.binds_late { [2, 2, 2, 2, 10, 4] } else { [4, 1, 2, 2, 64, 16] };
+                let shape = if kind.allocates_dynamically {
+                    [2, 2, 2, 2, 10, 4]
+                } else {
+                    [4, 1, 2, 2, 64, 16]
+                };
                 let figures = saturated(&shaped(shape, &settings), &workload);
                 assert_eq!(
                     figures.requests.unwritten_page_reads > 0,

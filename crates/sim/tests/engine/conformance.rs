@@ -72,9 +72,9 @@ fn conform_with_plugins(case: &Case, options: &RunOptions) {
     let (device, mut watchdog) = (case.device(), Watchdog::default());
     let (kind, gc) = (device.ftl_kind, &device.gc);
     let is_asked = [
-        gc.policy.plugin().is_some() && (kind.binds_late || kind.name == "superblock"),
+        gc.policy.plugin().is_some() && (kind.allocates_dynamically || kind.name == "superblock"),
         gc.placement.plugin().is_some() && kind.name == "superblock",
-        device.allocation.strategy.plugin().is_some() && kind.binds_late,
+        device.allocation.strategy.plugin().is_some() && kind.allocates_dynamically,
     ];
     if !is_asked.contains(&true) {
         return;

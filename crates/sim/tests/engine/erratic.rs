@@ -23,7 +23,8 @@ pub fn with_plugins(settings: &str) -> String {
         for key in KEYS {
             let (name, parameters) = (format!("erratic-{key}"), Parameters::new());
             let factory = Arc::new(Maker);
-            Plugin { name, key: key.into(), parameters, allows_drawing: false, factory }.register();
+            Plugin { name, key: key.into(), parameters, has_analytic_model: false, factory }
+                .register();
         }
     });
     KEYS.iter().fold(settings.into(), |settings, key| {

@@ -28,7 +28,7 @@ pub fn shaped(shape: [u32; 6], settings: &str) -> Device {
 }
 
 /// The settings that put an FTL of any kind on `hu2013`.
-pub fn of_kind(kind: &flashlane_ftl::Kind) -> String {
+pub fn of_kind(kind: &flashlane_ftl::FtlKind) -> String {
     let needs =
         if kind.striped.is_some() { "ftl.superblock.unit=2KiB buffer.size=64KiB" } else { "" };
     format!("ftl.kind={} {needs}", kind.name)

@@ -4,8 +4,8 @@ use flashlane_base::Ppa;
 use flashlane_flash::{Cause, Data, Flash, HostWrite};
 
 use super::operations::Sequencer;
-use super::records::{Action, Cleanup, Job, Operation, Owner};
-use crate::hybrid::plan::{Plan, Run, Shape, Step};
+use super::records::{Action, Cleanup, MergeJob, Operation, Owner};
+use crate::hybrid::plan::{Plan, Run, Step, VBlockShape};
 
 impl Sequencer {
     /// Takes the steps for writes that reached the FTL at `since_ns`. Jobs start in [`Sequencer::run`].
@@ -45,12 +45,12 @@ impl Sequencer {
         }
     }
 
-    /// The job of a logical block, or else the one that closes the cleanup.
+    /// Adds the job of a logical block, or with `None` the job that closes the cleanup.
     fn add_job(&mut self, block: Option<u32>) -> u32 {
         let number = self.jobs.next_number();
         let cleanup_number = *self.open_cleanups.last().expect("a job is part of a cleanup");
         let cleanup = &mut self.cleanups[cleanup_number];
-        let mut job = Job::new(cleanup_number, cleanup.cause, self.operations.next_number());
+        let mut job = MergeJob::new(cleanup_number, cleanup.cause, self.operations.next_number());
         // A closing job takes over the place of the last before it, if there is one.
         let follows = block.is_none() && cleanup.jobs_left > 0;
         if let Some(block) = block {
@@ -71,7 +71,7 @@ impl Sequencer {
         number
     }
 
-    /// It waits for the block's operation before it, and for one call of `unblock`.
+    /// Adds a program, which waits for the block's operation before it and for one call of `unblock`.
     #[inline]
     fn add_program(
         &mut self,
@@ -105,7 +105,7 @@ impl Sequencer {
         number
     }
 
-    fn add_copies(&mut self, job: u32, Run { pages, from, to, .. }: Run, shape: &Shape) {
+    fn add_copies(&mut self, job: u32, Run { pages, from, to, .. }: Run, shape: &VBlockShape) {
         let cause = self.jobs[job].cause;
         // A merge writes a VBlock from DRAM: a stray copyback would split a Big-page's command.
         let may_copy_back = self.copyback && !(cause == Cause::Merge && to.0.is_virtual());

@@ -3,7 +3,7 @@
 use flashlane_flash::{Cause, Flash, Transaction};
 
 use super::operations::Sequencer;
-use super::records::{Action, Job, SOURCE_READ, Stage};
+use super::records::{Action, MergeJob, MergeStage, SOURCE_READ};
 use crate::ftl::FtlCounters;
 use crate::hybrid::plan::MergeKind;
 
@@ -43,30 +43,30 @@ impl Sequencer {
     ) -> bool {
         let job = self.jobs[number];
         let (stage, waits) = match job.stage {
-            Stage::Waiting => {
+            MergeStage::Waiting => {
                 self.cleanups[job.cleanup].start_ns.get_or_insert(flash.now_ns());
-                (Stage::Reading, self.read_sources(&job, flash))
+                (MergeStage::Reading, self.read_sources(&job, flash))
             }
-            Stage::Reading => {
+            MergeStage::Reading => {
                 job.programs().for_each(|program| self.unblock(program, flash));
-                (Stage::Programming, job.program_count)
+                (MergeStage::Programming, job.program_count)
             }
-            Stage::Programming => {
+            MergeStage::Programming => {
                 job.erases().for_each(|erase| self.unblock(erase, flash));
-                (Stage::Erasing, job.erase_count)
+                (MergeStage::Erasing, job.erase_count)
             }
-            Stage::Erasing | Stage::Ended => {
-                self.jobs[number].stage = Stage::Ended;
-                self.jobs.drop_front_while(|job| job.stage == Stage::Ended);
+            MergeStage::Erasing | MergeStage::Ended => {
+                self.jobs[number].stage = MergeStage::Ended;
+                self.jobs.drop_front_while(|job| job.stage == MergeStage::Ended);
                 self.end_job(&job, counters, flash);
                 return false;
             }
         };
-        self.jobs[number] = Job { stage, waits, ..job };
+        self.jobs[number] = MergeJob { stage, waits, ..job };
         waits == 0
     }
 
-    fn read_sources(&mut self, job: &Job, flash: &mut Flash) -> u32 {
+    fn read_sources(&mut self, job: &MergeJob, flash: &mut Flash) -> u32 {
         let mut reads = 0;
         for number in job.programs() {
             if let Action::Copy { from, copyback: false, .. } = self.operations[number].action {
@@ -77,7 +77,7 @@ impl Sequencer {
         reads
     }
 
-    fn end_job(&mut self, job: &Job, counters: &mut FtlCounters, flash: &mut Flash) {
+    fn end_job(&mut self, job: &MergeJob, counters: &mut FtlCounters, flash: &mut Flash) {
         match job.kind {
             Some(MergeKind::Switch) => counters.merges.switch += 1,
             Some(MergeKind::Partial) => counters.merges.partial += 1,

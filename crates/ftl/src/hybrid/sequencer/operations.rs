@@ -7,11 +7,13 @@ use flashlane_flash::{Data, Flash, HostRead, Transaction, Wait};
 use flashlane_nand::Use;
 use rustc_hash::FxHashMap;
 
-use super::records::{Action, Cleanup, HOST_READ, Job, OPERATION, Operation, Owner, SOURCE_READ};
+use super::records::{
+    Action, Cleanup, HOST_READ, MergeJob, OPERATION, Operation, Owner, SOURCE_READ,
+};
 use super::ring::{NUMBER_MASK, Ring};
 use super::turns::Turns;
 use crate::hybrid::sizes::LogOptions;
-use crate::spec::Spec;
+use crate::spec::DriveSpec;
 
 /// New writes wait while this many operations are planned, or four blocks for each concurrent merge
 /// if that is more. It bounds memory: a single write may call for thousands.
@@ -20,11 +22,11 @@ const BACKLOG: usize = 1 << 16;
 #[derive(Clone)]
 pub struct Sequencer {
     pub(super) operations: Ring<Operation>,
-    pub(super) jobs: Ring<Job>,
+    pub(super) jobs: Ring<MergeJob>,
     pub(super) cleanups: Ring<Cleanup>,
-    /// Held by operations and host reads; an erase starts the next.
+    /// The turns of physical blocks. Operations and host reads hold one, and an erase starts the next.
     pub(super) physical: Turns,
-    /// Held by writes; a job starts the next.
+    /// The turns of logical blocks. Writes hold one, and a job starts the next.
     pub(super) logical: Turns,
     /// The newest write of each page that has one outstanding.
     pub(super) writing: FxHashMap<Lpn, u32>,
@@ -42,10 +44,10 @@ pub struct Sequencer {
 }
 
 impl Sequencer {
-    /// For each operation that is planned, counting the slack of the ring that holds it.
+    /// The memory for each planned operation, with the slack of the ring that holds it.
     pub const OPERATION_BYTES: u64 = 2 * size_of::<Operation>() as u64;
 
-    pub fn new(spec: &Spec<'_>) -> Sequencer {
+    pub fn new(spec: &DriveSpec<'_>) -> Sequencer {
         let (geometry, places) = (&spec.geometry, LogOptions::of(spec).concurrent_merges);
         Sequencer {
             operations: Ring::default(),
@@ -151,7 +153,7 @@ impl Sequencer {
             let Operation { action, to, data, cause, turn, next, waits: 0, .. } = *operation else {
                 return;
             };
-            let work = match action {
+            let transaction = match action {
                 Action::Write { tag, since_ns, .. } => {
                     // With no cleanup under way, it can only have waited for other writes.
                     let wait =
@@ -164,7 +166,7 @@ impl Sequencer {
                 Action::Erase => Transaction::erase(to.pba(), cause),
                 Action::Ended => unreachable!("an operation ends after it is submitted"),
             };
-            flash.submit(work.reporting(OPERATION | number));
+            flash.submit(transaction.reporting(OPERATION | number));
             match next {
                 Some(next) => number = next,
                 None => return self.physical[turn].last = None,

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::ring::{NUMBER_BITS, NUMBER_MASK};
 use crate::hybrid::plan::MergeKind;
 
-/// A ftl_tag is one of these tags over a number: of an operation, or of a turn for a host's read.
+/// An FTL tag is one of these kinds over a number: of an operation, or of a turn for a host's read.
 pub const OPERATION: u32 = 0;
 pub const SOURCE_READ: u32 = 1 << NUMBER_BITS;
 pub const HOST_READ: u32 = 2 << NUMBER_BITS;
@@ -56,10 +56,10 @@ pub struct Operation {
 #[derive(Clone)]
 pub struct Cleanup {
     pub cause: Cause,
-    /// Not counting the closing job.
+    /// The jobs that have not ended, apart from the closing one.
     pub jobs_left: u32,
     pub closing: Option<u32>,
-    /// Writes that need its result.
+    /// The writes that wait for the cleanup to end.
     pub waiting: SmallVec<[u32; 4]>,
     pub ended: bool,
     pub start_ns: Option<u64>,
@@ -73,7 +73,7 @@ impl Cleanup {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum MergeStage {
     Waiting,
     Reading,
     Programming,
@@ -82,25 +82,25 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy)]
-pub struct Job {
+pub struct MergeJob {
     pub cleanup: u32,
     pub cause: Cause,
     pub kind: Option<MergeKind>,
     /// The turn of its logical block, and that block's job before it. A closing job has neither.
     pub turn: Option<u32>,
     pub previous: Option<u32>,
-    /// Its operations have consecutive numbers, programs first.
+    /// The job's first operation. The rest have consecutive numbers, programs first.
     pub first: u32,
     pub program_count: u32,
     pub erase_count: u32,
-    pub stage: Stage,
-    /// What has yet to happen before the next stage.
+    pub stage: MergeStage,
+    /// The events that the job waits for before its next stage.
     pub waits: u32,
 }
 
-impl Job {
-    pub fn new(cleanup: u32, cause: Cause, first: u32) -> Job {
-        Job {
+impl MergeJob {
+    pub fn new(cleanup: u32, cause: Cause, first: u32) -> MergeJob {
+        MergeJob {
             cleanup,
             cause,
             kind: None,
@@ -109,7 +109,7 @@ impl Job {
             first,
             program_count: 0,
             erase_count: 0,
-            stage: Stage::Waiting,
+            stage: MergeStage::Waiting,
             waits: 1,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-/// Numbers wrap round at this many bits, which leaves room for a tag in a ftl_tag.
+/// Numbers wrap round at this many bits, which leaves the top bits of an FTL tag for its kind.
 pub const NUMBER_BITS: u32 = 30;
 pub const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
 
@@ -51,7 +51,7 @@ impl<T> Ring<T> {
         (number.wrapping_sub(self.first) & NUMBER_MASK) as usize
     }
 
-    /// `None` once the record has left.
+    /// The record of this number, or `None` once it has left the ring.
     #[inline]
     pub fn get(&self, number: u32) -> Option<&T> {
         self.records.get(self.position(number))

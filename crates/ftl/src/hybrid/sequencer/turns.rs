@@ -1,4 +1,4 @@
-//! Keeps the work on each block in order, as a queue of locks would.
+//! Keeps the transactions on each block in order, as a queue of locks would.
 //!
 //! Any number of operations hold a block's current turn. One that needs all of them to have ended,
 //! such as an erase, starts the next turn.
@@ -12,13 +12,13 @@ use rustc_hash::FxHashMap;
 pub struct Turn {
     block: u32,
     holders: u32,
-    /// What started the next turn, and waits for this one.
+    /// The operation or job that started the next turn, and waits for this one.
     successor: Option<u32>,
     /// For the caller: the newest of the holders that it keeps in a chain.
     pub last: Option<u32>,
 }
 
-/// Has only the blocks with work outstanding.
+/// The turns of the blocks that have transactions outstanding.
 #[derive(Clone, Default)]
 pub struct Turns {
     current: FxHashMap<u32, u32>,

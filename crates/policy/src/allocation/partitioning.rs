@@ -6,7 +6,7 @@ use flashlane_base::Diagnostic;
 use flashlane_base::store::low_bits;
 use flashlane_nand::Geometry;
 
-/// The same ways of some channels, each as a set.
+/// A set of chips: the same ways on each of some channels. Both fields are bit sets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Chips {
     pub channels: u64,
@@ -44,19 +44,19 @@ pub struct Claim {
     pub chips: Chips,
 }
 
-/// Empty unless some tenant is confined.
+/// The chips on which each range of addresses may lie. It is empty unless some tenant is confined.
 #[derive(Debug, Clone, Default)]
-pub struct Confinement {
-    /// In order of address, and apart. A tenant that is not confined claims all chips.
+pub struct Partitioning {
+    /// The claims, disjoint and in order of address. A tenant that is not confined claims all chips.
     claims: Vec<Claim>,
 }
 
-impl Confinement {
+impl Partitioning {
     /// Where the ranges of tenants overlap, the data lies on the chips that they have in common.
-    pub fn new(geometry: &Geometry, tenants: &[Claim]) -> Result<Confinement, Diagnostic> {
+    pub fn new(geometry: &Geometry, tenants: &[Claim]) -> Result<Partitioning, Diagnostic> {
         let all = Chips::all(geometry);
         if tenants.iter().all(|it| it.chips == all) {
-            return Ok(Confinement::default());
+            return Ok(Partitioning::default());
         }
         let mut edges: Vec<_> =
             tenants.iter().flat_map(|it| [it.bytes.start, it.bytes.end]).collect();
@@ -76,7 +76,7 @@ impl Confinement {
             }
             claims.extend((!owner.is_empty()).then_some(Claim { owner, bytes, chips }));
         }
-        Ok(Confinement { claims })
+        Ok(Partitioning { claims })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,4 +1,4 @@
-//! An aged drive, drawn from theory and then settled by a few real writes.
+//! Analytic preconditioning: an aged state that is computed, and then settled by a few real writes.
 //!
 //! Theory says how full the blocks of a plane are. It does not say how full the open ones are, or how
 //! near each plane is to its next collection; the writes decide that.
@@ -16,7 +16,7 @@ use rand::seq::SliceRandom;
 use super::space::{Stream, WritePoint};
 use super::state::PageFtl;
 use crate::aged::aged_shares;
-use crate::ftl::Ftl;
+use crate::ftl::Preconditioning;
 
 /// Pages are shuffled in groups of this many before they take their turns at the planes.
 const SHUFFLED_PAGES: usize = 1 << 14;
