@@ -11,6 +11,9 @@ use flashlane_policy::settings::AllocationSettings;
 
 use crate::initial::{AgeingMethod, InitialSettings, InitialState};
 
+/// Simulated ageing of a larger drive takes more than a few seconds.
+const MOST_SIMULATED_PAGES: u64 = 1 << 24;
+
 /// The blocks of a plane that are being filled, whose invalid pages GC cannot reach.
 const OPEN_BLOCKS: f64 = 2.0;
 /// A drive so small that it moves no more pages than this in a drive-write ages under any threshold.
@@ -140,8 +143,9 @@ impl Device {
     }
 
     pub fn ageing_method(&self) -> AgeingMethod {
-        let is_striped = self.ftl_kind.striped.is_some();
-        self.initial.ageing.unwrap_or(if is_striped {
+        let is_large = self.ftl_kind.binds_late && self.geometry.pages() > MOST_SIMULATED_PAGES;
+        let is_drawn = is_large || self.ftl_kind.striped.is_some();
+        self.initial.ageing.unwrap_or(if is_drawn {
             AgeingMethod::Drawn
         } else {
             AgeingMethod::Simulated

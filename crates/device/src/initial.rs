@@ -64,8 +64,8 @@ impl InitialSettings {
             key("initial.ageing", ageing.or("auto"), |it: &mut Self| &mut it.ageing)
                 .default("auto")
                 .help(
-                    "How `aged` is reached. `auto` draws for superblocks, and simulates for other \
-                     FTLs.",
+                    "How `aged` is reached. `auto` draws for superblocks, and for page mapping \
+                     and DFTL on over 2^24 pages. It simulates otherwise.",
                 )
                 .only_if(|it| it.state == InitialState::Aged, "initial.state is not \"aged\""),
         ]

@@ -73,7 +73,7 @@ impl Flash {
         self.functional.as_ref().map_or(0, |mode| mode.erases)
     }
 
-    pub fn has_allocator(&self) -> bool {
+    fn has_allocator(&self) -> bool {
         self.scheduler.allocator.is_some()
     }
 
@@ -82,8 +82,16 @@ impl Flash {
         !self.has_allocator() && !self.scheduler.classes().are_confined()
     }
 
-    pub fn allocates_dynamically(&self) -> bool {
-        !self.scheduler.classes().are_planes()
+    /// The planes of the first logical pages, one round of them.
+    pub fn round_of_planes(&mut self) -> Result<Vec<PlaneId>, Fault> {
+        (0..self.context.geometry.planes())
+            .map(|lpn| self.next_plane(Lpn(lpn.into()), |_| true))
+            .collect()
+    }
+
+    /// How many sets of planes the strategy's static levels make.
+    pub fn allocation_classes(&self) -> u32 {
+        self.scheduler.classes().count()
     }
 
     /// Where the strategy would put a write, for an FTL that computes its initial state.

@@ -192,6 +192,16 @@ impl Preconditioning for Hybrid {
         self.load_while(Mapping::is_complete, flash)
     }
 
+    fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
+        let block_pages = u64::from(self.map.pages_per_block);
+        for block in 0..(pages / block_pages) as u32 {
+            self.map.in_data.set_all(self.map.lpns(block), true);
+            self.map.load(block)?;
+            self.map.plan.run_at_once(flash)?;
+        }
+        Ok(pages - pages % block_pages)
+    }
+
     fn end_preload(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         self.load_while(|_, _| true, flash)
     }

@@ -109,21 +109,12 @@ impl Preconditioning for PageFtl {
         let (planes, block_pages) = (u64::from(geometry.planes()), geometry.pages_per_block);
         let row_pages = planes * u64::from(block_pages);
         let rows = pages / row_pages;
-        let round = (0..planes).map(|lpn| flash.next_plane(Lpn(lpn), |_| true));
-        self.map.in_order.deal(rows * row_pages, round.collect::<Result<_, _>>()?);
-        let follows_data = flash.probes().follow_data();
+        self.map.layout.deal(rows * row_pages, flash.round_of_planes()?, None);
         for plane in geometry.all_planes() {
             for block in (0..rows as u32).map(|block| Pba { plane, block }) {
                 self.space.ready(plane, Stream::Host, false);
                 self.space.take_run(block.page(0), Stream::Host, block_pages);
-                if !follows_data {
-                    flash.fill_block(block.page(block_pages - 1));
-                    continue;
-                }
-                for at in (0..block_pages).map(|page| block.page(page)) {
-                    let lpn = self.map.owner(self.space.numbers.of(at));
-                    flash.submit(Transaction::program(at, Data::initial(lpn), Cause::Host));
-                }
+                self.show_prefilled(block, flash);
             }
         }
         flash.settle(self).map(|()| rows * row_pages)

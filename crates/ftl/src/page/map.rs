@@ -6,14 +6,14 @@ use flashlane_base::store::{Density, LpnTable, Prefetch, WideTable};
 use flashlane_base::{Error, Lpn, Ppn};
 use flashlane_nand::Geometry;
 
-use super::in_order::InOrder;
+use super::layout::InitialLayout;
 
 #[derive(Clone)]
 pub struct PageMap {
-    /// Each holds a page's number plus one, so that untouched memory leaves the answer to `in_order`.
+    /// Each holds a page's number plus one, so that untouched memory leaves the answer to `layout`.
     l2p: LpnTable,
     p2l: WideTable,
-    pub in_order: InOrder,
+    pub layout: InitialLayout,
 }
 
 impl PageMap {
@@ -26,7 +26,7 @@ impl PageMap {
         Ok(PageMap {
             l2p: LpnTable::new(logical_pages, geometry.pages(), requests)?,
             p2l: WideTable::zeroed(geometry.pages(), logical_pages, density)?,
-            in_order: InOrder::new(&geometry, logical_pages)?,
+            layout: InitialLayout::new(&geometry, logical_pages)?,
         })
     }
 
@@ -46,13 +46,13 @@ impl PageMap {
 
     #[inline(always)]
     fn decode(&self, lpn: Lpn, entry: u64) -> Option<Ppn> {
-        entry.checked_sub(1).map(Ppn).or_else(|| self.in_order.ppn_of(lpn))
+        entry.checked_sub(1).map(Ppn).or_else(|| self.layout.ppn_of(lpn))
     }
 
     /// The logical page that was last written to a physical one.
     #[inline(always)]
     pub fn owner(&self, ppn: Ppn) -> Lpn {
-        self.p2l.get(ppn.index()).checked_sub(1).map_or_else(|| self.in_order.owner(ppn), Lpn)
+        self.p2l.get(ppn.index()).checked_sub(1).map_or_else(|| self.layout.owner(ppn), Lpn)
     }
 
     /// Lends the P2L entry of a free page.
@@ -76,7 +76,7 @@ impl PageMap {
     }
 
     pub fn first_mapped_in(&self, lpns: Range<Lpn>) -> Option<Lpn> {
-        let untrimmed = self.in_order.first_untrimmed_in(lpns.clone());
+        let untrimmed = self.layout.first_untrimmed_in(lpns.clone());
         self.l2p.first_set_in(lpns.start..untrimmed.unwrap_or(lpns.end)).or(untrimmed)
     }
 
@@ -85,7 +85,7 @@ impl PageMap {
         if self.l2p.get(lpn) != 0 {
             self.l2p.set(lpn, 0);
         }
-        self.in_order.trim(lpn);
+        self.layout.trim(lpn);
         Some(old)
     }
 }

@@ -14,7 +14,7 @@ mod analytic;
 mod audit;
 mod ftl;
 mod gc;
-mod in_order;
+mod layout;
 mod map;
 mod space;
 mod state;
