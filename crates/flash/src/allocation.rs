@@ -52,8 +52,9 @@ pub trait DynamicAllocation {
     /// Skips whatever pages it takes for these planes to share a command.
     fn align(&mut self, first_plane: PlaneId, planes: u64) {}
 
-    /// Maps a logical page to the next free page of a plane that has room.
-    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> Ppa {
+    /// Maps a logical page to the next free page of a plane that has room. Returns its block
+    /// and its page, which unlike a `Ppa` fit in registers.
+    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> (u32, u32) {
         unreachable!("no plane has room")
     }
 

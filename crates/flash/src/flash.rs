@@ -122,7 +122,7 @@ impl Flash {
         self.dirty |= u64::from(needs_dispatch) << site.channel;
     }
 
-    #[inline]
+    #[inline(always)]
     fn queue(&mut self, transaction: Transaction) {
         let Flash { context, channels, scheduler, .. } = self;
         if transaction.is_unplaced && scheduler.allocator.is_some() {

@@ -154,7 +154,8 @@ impl Flash {
                 Some(plane) => plane,
                 None => self.make_room(lpn, class, ftl)?,
             };
-            self.run_at_once(Transaction::program(ftl.place(plane, lpn), data, Cause::Host));
+            let (block, page) = ftl.place(plane, lpn);
+            self.run_at_once(Transaction::program(Ppa { plane, block, page }, data, Cause::Host));
             self.collect(plane, ftl);
         }
         // A page that went to another plane may have given its old one something to collect.

@@ -68,10 +68,10 @@ pub trait DataPath: DynamicAllocation {
     /// Prefetches the L2P entries of pages that will soon be looked up: once from far, then from near.
     fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {}
 
-    /// Prefetches the L2P entry of a command in the controller. The key comes back with its read or write.
-    fn prefetch_key(&self, lpn: Lpn) -> MapKey {
-        self.prefetch(&[lpn], Prefetch::Far);
-        MapKey::default()
+    /// The same in one step, for an FTL whose keys take work to find. Each key comes back with its
+    /// page's read or write. Returns whether it has given any.
+    fn prefetch_keys(&self, lpns: &[Lpn], keys: &mut [MapKey]) -> bool {
+        false
     }
 }
 

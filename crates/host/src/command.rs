@@ -17,7 +17,7 @@ pub struct Command {
     pub size_bytes: u64,
     pub run: PageRun,
     /// Of its first page, if the FTL was asked ahead.
-    pub key: MapKey,
+    pub key: Option<MapKey>,
     pub queue: u32,
     /// Its pages that have not ended, and one more until it is ready.
     pub parts_left: u32,
@@ -27,7 +27,6 @@ pub struct Command {
     pub op: Op,
     pub hint: u8,
     pub is_append: bool,
-    pub has_key: bool,
     /// For a reset or a finish: the FTL has been told of it.
     pub is_ready: bool,
     /// Whether it has accesses in the cache's table. A read that nothing can conflict with has none.

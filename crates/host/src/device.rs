@@ -22,8 +22,9 @@ pub trait Device {
     /// time, which is not in the future. Returns its number: requests are numbered from 0.
     fn submit(&mut self, request: &Request, queue: u32) -> u64;
 
-    /// Prefetches what these requests will touch, as they will soon be submitted. It changes no result.
-    fn prefetch(&self, coming: &[Request]);
+    /// Prefetches for the requests that will be submitted next. Call it before every
+    /// [`PREFETCH_GROUP`](crate::PREFETCH_GROUP) of them, or never: it changes no result.
+    fn prefetch(&mut self, coming: &[Request]);
 
     /// Nothing completes before this time, which is `NEVER` if the drive is at rest.
     fn next_event_ns(&self) -> u64;

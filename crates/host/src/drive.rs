@@ -7,7 +7,6 @@
 
 use std::ops::Range;
 
-use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, MAX_TIME_NS, NEVER, ensure, reached};
 use flashlane_flash::{Ended, Flash, Outcome};
 use flashlane_ftl::Ftl;
@@ -18,6 +17,7 @@ use crate::command::{Command, Commands, Waiter};
 use crate::device::{Completion, Device, Halt, Status, Wake};
 use crate::interface::HostInterface;
 use crate::link::Link;
+use crate::lookahead::Lookahead;
 use crate::settings::HostSettings;
 use crate::split::PageRun;
 
@@ -25,14 +25,13 @@ use crate::split::PageRun;
 const WORK_PER_PAUSE: i64 = 1 << 16;
 /// While the drive holds fewer requests, the host may submit ahead of the flash.
 const MOST_AHEAD: u32 = 48;
-/// The L2P entries of this many coming requests are fetched together, so that their waits overlap.
-const PREFETCH_GROUP: usize = 16;
 
 #[derive(Clone)]
 pub struct Drive {
     pub interface: HostInterface,
     pub cache: Cache,
     pub(crate) below: Backend,
+    lookahead: Lookahead,
     /// How far the cache and the flash may be ahead of the host.
     slack_ns: u64,
     /// Whether nothing in the drive waits for the host to take a completion.
@@ -63,6 +62,7 @@ impl Drive {
             interface,
             cache,
             below: Backend { commands, ftl, flash },
+            lookahead: Lookahead::default(),
             slack_ns: lookahead_ns.saturating_sub(1),
             idle_after_ns,
             host_is_idle: false,
@@ -145,12 +145,13 @@ impl Drive {
                 self.start_special(id, exit_ns);
             }
         }
-        let Drive { interface, cache, below, .. } = self;
+        let Drive { interface, cache, below, lookahead, .. } = self;
         cache.admit(id, below);
-        let ready_ns = below.commands.records[id].ready_ns;
+        let command = &mut below.commands.records[id];
+        let ready_ns = command.ready_ns;
+        command.key = lookahead.take_key(run.first);
         if ready_ns > below.flash.now_ns() {
-            let command = &mut below.commands.records[id];
-            (command.key, command.has_key) = (below.ftl.prefetch_key(run.first), true);
+            command.key = command.key.or_else(|| Lookahead::prefetch_one(run.first, &*below.ftl));
             return interface.arriving[usize::from(op != Op::Read)].set(ready_ns, id);
         }
         self.arrive(id);
@@ -416,24 +417,8 @@ impl Device for Drive {
     }
 
     #[inline(never)]
-    fn prefetch(&self, coming: &[Request]) {
-        if self.cache.lines.table.is_large() {
-            for request in coming.iter().skip(PREFETCH_GROUP).take(PREFETCH_GROUP) {
-                self.cache.lines.prefetch(self.interface.addresses.first_page(request));
-            }
-        }
-        // A request that spends time in the controller prefetches for itself as it enters.
-        if self.slack_ns > 0 {
-            return;
-        }
-        let groups = coming.chunks(PREFETCH_GROUP).skip(1);
-        for (group, distance) in groups.zip([Prefetch::Near, Prefetch::Far]) {
-            let mut lpns = [Lpn(0); PREFETCH_GROUP];
-            lpns.iter_mut()
-                .zip(group)
-                .for_each(|(lpn, request)| *lpn = self.interface.addresses.first_page(request));
-            self.below.ftl.prefetch(&lpns[..group.len()], distance);
-        }
+    fn prefetch(&mut self, coming: &[Request]) {
+        self.lookahead.prefetch(coming, &self.interface.addresses, &self.cache, &*self.below.ftl);
     }
 
     fn next_event_ns(&self) -> u64 {

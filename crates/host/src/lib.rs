@@ -14,6 +14,7 @@ mod functional;
 mod interface;
 mod latency;
 mod link;
+mod lookahead;
 mod settings;
 mod split;
 mod zone_turns;
@@ -28,6 +29,7 @@ pub use drive::Drive;
 pub use functional::FunctionalDrive;
 pub use interface::HostInterface;
 pub use latency::{Latencies, LatencyFigures};
+pub use lookahead::PREFETCH_GROUP;
 pub use settings::{
     Arbitration, BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck,
 };

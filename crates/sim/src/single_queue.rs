@@ -1,14 +1,11 @@
 //! A host with one submission queue: a trace, a generator, or the requests of a caller that steps.
 
 use flashlane_base::{Error, NEVER};
-use flashlane_host::{Completion, Device, Status, Wake};
+use flashlane_host::{Completion, Device, PREFETCH_GROUP, Status, Wake};
 use flashlane_workload::Request;
 
 use crate::driver::Initiator;
 use crate::metrics::LastArrival;
-
-/// The drive is told of coming requests after every so many.
-const PREFETCH_STRIDE: usize = 16;
 
 /// What lasts from one batch of requests to the next.
 #[derive(Clone)]
@@ -60,8 +57,8 @@ impl Initiator for Batch<'_> {
             } else if arrival_ns > now_ns {
                 return Ok(Some(Wake::At(arrival_ns)));
             }
-            if rest.len() % PREFETCH_STRIDE == 0 {
-                device.prefetch(rest);
+            if self.requests.len().is_multiple_of(PREFETCH_GROUP) {
+                device.prefetch(self.requests);
             }
             self.queue.last_arrival.note(arrival_ns, now_ns - arrival_ns, device.outstanding());
             device.submit(&Request { arrival_ns, ..*request }, 0);

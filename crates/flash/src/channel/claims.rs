@@ -4,7 +4,7 @@
 //! when it began.
 
 use flashlane_base::store::ones;
-use flashlane_base::{PlaneId, reached};
+use flashlane_base::{PlaneId, Ppa, reached};
 use flashlane_nand::{Interleave, Operation, Use};
 
 use super::read_queue::Read;
@@ -69,7 +69,8 @@ impl Channel {
                 if !ftl.has_room(plane, transaction.lpn) {
                     return false;
                 }
-                (transaction.at, context.has_asked_ftl) = (ftl.place(plane, transaction.lpn), true);
+                let (block, page) = ftl.place(plane, transaction.lpn);
+                (transaction.at, context.has_asked_ftl) = (Ppa { plane, block, page }, true);
             }
             context.queued.pop(queue);
             let (state, target) = (&mut self.dies[die], &mut self.targets[number]);
@@ -261,7 +262,8 @@ impl Channel {
         {
             ftl.align(PlaneId(at.plane.0 - u32::from(site.plane_in_die)), die.planes);
         }
-        context.queued[id].transaction.at = ftl.place(at.plane, lpn);
+        let (block, page) = ftl.place(at.plane, lpn);
+        context.queued[id].transaction.at = Ppa { block, page, ..at };
     }
 
     /// Starts the claims: chips in the order in which they were first chosen, and their dies rising.

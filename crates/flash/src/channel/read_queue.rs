@@ -5,6 +5,8 @@ use flashlane_base::store::SmallTable;
 
 use crate::transaction::{Cause, Tag, Transaction};
 
+const PUSHES_PER_RESIZE: u32 = 1 << 10;
+
 /// A [`Transaction`] that reads, in few enough bytes to be held by value.
 #[derive(Clone, Copy, Default)]
 pub struct Read {
@@ -63,6 +65,8 @@ pub struct ReadQueue {
     ring: SmallTable<Read>,
     head: u32,
     tail: u32,
+    /// Its greatest length since it was last resized, or might have been.
+    longest: u32,
     /// By a hash of plane and row, the newest read.
     index: SmallTable<u32>,
     /// Which bits of a block's number belong to its row: all, or none.
@@ -82,6 +86,7 @@ impl ReadQueue {
             ring,
             head: 0,
             tail: 0,
+            longest: 0,
             index,
             block_mask: if needs_same_block { u32::MAX } else { 0 },
         }
@@ -118,24 +123,37 @@ impl ReadQueue {
 
     #[inline(always)]
     pub fn push(&mut self, read: Read) {
-        if self.tail.wrapping_sub(self.head) == self.ring.count() {
-            self.grow();
+        let length = self.tail.wrapping_sub(self.head);
+        self.longest = self.longest.max(length);
+        if length == self.ring.count() || self.tail.is_multiple_of(PUSHES_PER_RESIZE) {
+            self.resize();
         }
-        let bucket = self.bucket(read.at);
-        let previous = std::mem::replace(self.index.wrapping_mut(bucket), self.tail);
-        *self.ring.wrapping_mut(self.tail) = Read { previous, ..read };
+        self.store(self.tail, read);
         self.tail = self.tail.wrapping_add(1);
     }
 
+    #[inline(always)]
+    fn store(&mut self, counter: u32, read: Read) {
+        let bucket = self.bucket(read.at);
+        let previous = std::mem::replace(self.index.wrapping_mut(bucket), counter);
+        *self.ring.wrapping_mut(counter) = Read { previous, ..read };
+    }
+
+    /// Doubles a full ring. Halves one that has long been nearly empty, since its reads would
+    /// otherwise go on sweeping through memory that one burst needed.
     #[cold]
-    fn grow(&mut self) {
-        self.ring.repeat();
-        self.index = SmallTable::with_length(4 * self.ring.count());
+    fn resize(&mut self) {
+        let (size, longest) = (self.ring.count(), std::mem::take(&mut self.longest));
+        let size = match longest {
+            _ if longest == size => 2 * size,
+            _ if longest < size / 4 => size / 2,
+            _ => return,
+        };
+        let old = std::mem::replace(&mut self.ring, SmallTable::with_length(size));
+        self.index = SmallTable::with_length(4 * size);
         for age in 0..self.tail.wrapping_sub(self.head) {
             let counter = self.head.wrapping_add(age);
-            let bucket = self.bucket(self.get(counter).at);
-            let previous = std::mem::replace(self.index.wrapping_mut(bucket), counter);
-            self.ring.wrapping_mut(counter).previous = previous;
+            self.store(counter, *old.wrapping(counter));
         }
     }
 

@@ -223,7 +223,7 @@ impl DynamicAllocation for Dftl {
         self.pages.align(first_plane, planes);
     }
 
-    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> Ppa {
+    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> (u32, u32) {
         self.pages.place(plane, lpn)
     }
 

@@ -37,8 +37,9 @@ impl PageFtl {
         let (geometry, round) = (self.space.geometry, flash.round_of_planes()?);
         for lpn in (self.user_pages..self.user_pages + map_pages).map(Lpn) {
             let plane = flash.next_plane(lpn, |plane| self.has_room(plane, lpn))?;
+            let (block, page) = self.place(plane, lpn);
             flash.submit(Transaction::program(
-                self.place(plane, lpn),
+                Pba { plane, block }.page(page),
                 Data::initial(lpn),
                 Cause::Map,
             ));

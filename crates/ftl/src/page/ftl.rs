@@ -186,12 +186,12 @@ impl DynamicAllocation for PageFtl {
     }
 
     #[inline(always)]
-    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> Ppa {
+    fn place(&mut self, plane: PlaneId, lpn: Lpn) -> (u32, u32) {
         let (at, ppn) = self.space.take(plane, self.stream_of(lpn, false), false);
         let old = self.map.replace(lpn, ppn);
         self.invalidate(old);
         self.counters.note_program(lpn);
-        at
+        (at.block, at.page)
     }
 
     #[inline(always)]

@@ -175,6 +175,7 @@ impl InitialLayout {
     }
 
     /// The logical page that the initial state put in a physical one.
+    #[inline(never)]
     pub fn owner(&self, ppn: Ppn) -> Lpn {
         let at = self.numbers.ppa(ppn);
         let number = |rank: u64| rank * self.round.len() as u64 + u64::from(self.turns[at.plane]);

@@ -116,10 +116,10 @@ impl SuperblockFtl {
         for first in (0..read.pages).step_by(READ_BATCH) {
             let part = read.part(first, (read.pages - first).min(READ_BATCH as u32));
             let mut keys = [MapKey::default(); READ_BATCH];
-            for (unit, key) in (0..part.pages).zip(&mut keys) {
-                *key = self.map.key_of(part.lpn + unit);
-                self.map.prefetch(*key);
-            }
+            (0..part.pages)
+                .zip(&mut keys)
+                .for_each(|(unit, key)| *key = self.map.key_of(part.lpn + unit));
+            keys[..part.pages as usize].iter().for_each(|&key| self.map.prefetch(key));
             self.region.stripes.read(part, |unit| self.map.get(keys[unit as usize]), flash);
         }
     }
@@ -185,19 +185,14 @@ impl DataPath for SuperblockFtl {
         }
     }
 
-    fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {
-        if distance == Prefetch::Near {
-            lpns.iter().for_each(|&lpn| _ = self.prefetch_key(lpn));
-        }
-    }
-
-    fn prefetch_key(&self, lpn: Lpn) -> MapKey {
-        let key = self.map.key_of(lpn);
-        self.map.prefetch(key);
+    /// Two loops, as the keys are found much sooner when no prefetch waits between them.
+    fn prefetch_keys(&self, lpns: &[Lpn], keys: &mut [MapKey]) -> bool {
+        keys.iter_mut().zip(lpns).for_each(|(key, &lpn)| *key = self.map.key_of(lpn));
+        keys[..lpns.len()].iter().for_each(|&key| self.map.prefetch(key));
         if self.placement_needs.each_move {
-            self.placement.prefetch(lpn, Prefetch::Far);
+            lpns.iter().for_each(|&lpn| self.placement.prefetch(lpn, Prefetch::Far));
         }
-        key
+        true
     }
 }
 
@@ -206,7 +201,9 @@ impl Preconditioning for SuperblockFtl {
     fn write_functional(&mut self, writes: &[HostWrite], flash: &mut Flash) -> Result<(), Fault> {
         for batch in writes.chunks(READ_BATCH) {
             let mut keys = [MapKey::default(); READ_BATCH];
-            keys.iter_mut().zip(batch).for_each(|(key, write)| *key = self.prefetch_key(write.lpn));
+            let mut lpns = [Lpn(0); READ_BATCH];
+            lpns.iter_mut().zip(batch).for_each(|(lpn, write)| *lpn = write.lpn);
+            self.prefetch_keys(&lpns[..batch.len()], &mut keys);
             for (&write, key) in batch.iter().zip(keys) {
                 self.write(&[HostWrite { key: Some(key), ..write }], flash);
                 self.finish_functional(flash);

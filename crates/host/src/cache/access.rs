@@ -279,7 +279,7 @@ impl Cache {
                 [0; 2]
             },
             precedes_write: command.op != Op::Read,
-            key: (command.has_key && index == 0).then_some(command.key),
+            key: command.key.filter(|_| index == 0),
         };
         self.count_reads(extent.pages, 0);
         below.ftl.read(read, &mut below.flash);
@@ -294,7 +294,7 @@ impl Cache {
             data: Data::written_by(command.number).plus(index),
             tag: Waiter::Page { command: id, index }.tag(),
             hint: command.hint,
-            key: (command.has_key && index == 0).then_some(command.key),
+            key: command.key.filter(|_| index == 0),
         };
         self.lines.hold(line, extent, below.flash.probes().follow_data().then_some(write.data));
         match &self.buffer {
