@@ -46,27 +46,36 @@ impl<'a> Replay<'a> {
         std::iter::from_fn(move || requests.next(0).transpose())
     }
 
+    /// For a caller that ignores arrival times, which a generator then does not draw.
+    pub fn without_times(mut self) -> Self {
+        if let Feed::Generated { stream, .. } = &mut self.feed {
+            stream.leave_out_times();
+        }
+        self
+    }
+
     /// For a caller that needs neither reads nor times. A generator then leaves out what it can, and
     /// draws other writes from the same distribution.
     pub fn for_writes(mut self) -> Self {
         if let Feed::Generated { stream, left } = &mut self.feed {
             *left = stream.leave_out_reads(*left);
         }
-        self
+        self.without_times()
     }
 
     /// The next requests in order of arrival, the first at time 0. A batch is never empty.
     pub fn next_batch(&mut self) -> Result<Option<&[Request]>, Error> {
-        self.batch.clear();
         match &mut self.feed {
             Feed::Trace { trace, tenant, next_block, buffers } => {
+                self.batch.clear();
                 trace.read_block(*tenant, *next_block, buffers, &mut self.batch)?;
                 *next_block += 1;
             }
             Feed::Generated { stream, left } => {
                 let count = (*left).min(self.generated_batch as u64);
                 *left -= count;
-                stream.fill(&mut self.batch, count as usize);
+                self.batch.resize(count as usize, Request::default());
+                stream.fill(&mut self.batch);
             }
             Feed::Tenants => {
                 let problem =

@@ -68,9 +68,13 @@ fn is_flag(field: &str) -> bool {
 /// Whether rows that each look like five columns do so together too. Few other tables of numbers have
 /// a column that could be disks, and rows with more columns must also be in order of time.
 pub fn is_plausible(sample: Sample) -> bool {
-    let column =
-        |index| sample.numbers(index).filter_map(|it| Some(it.times(1)?.value)).collect::<Vec<_>>();
-    let (times, mut disks, sizes) = (column(0), column(1), column(3));
+    let (mut times, mut disks, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+    for row in sample.rows() {
+        let number = |column: usize| Some(Decimal::parse(row.get(column)?)?.times(1)?.value);
+        times.extend(number(0));
+        disks.extend(number(1));
+        sizes.extend(number(3));
+    }
     let rows = disks.len();
     disks.sort_unstable();
     disks.dedup();

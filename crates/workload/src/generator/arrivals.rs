@@ -46,6 +46,7 @@ impl Arrivals {
         }
     }
 
+    #[inline(always)]
     pub fn draw_gap_ns(self, mean_gap_ns: u64, random: &mut Random) -> u64 {
         let mean_ns = match self {
             Self::Fixed => return mean_gap_ns,
@@ -55,6 +56,7 @@ impl Arrivals {
                 (mean_gap_ns as f64 - share * gap_ns as f64) / (1.0 - share)
             }
         };
-        (random.sample::<f64, _>(Exp1) * mean_ns + 0.5) as u64
+        // The processor converts to a signed number in one step.
+        (random.sample::<f64, _>(Exp1) * mean_ns + 0.5) as i64 as u64
     }
 }

@@ -54,6 +54,17 @@ impl Space {
         offset_bytes - offset_bytes % self.align_bytes
     }
 
+    /// How many aligned offsets leave room for a request.
+    fn slots(self, size_bytes: u64) -> u64 {
+        (self.span_bytes - size_bytes) / self.align_bytes + 1
+    }
+
+    /// One of those offsets, each as likely as any other.
+    #[inline(always)]
+    pub fn anywhere(self, size_bytes: u64, random: &mut Random) -> u64 {
+        below(self.slots(size_bytes), random) * self.align_bytes
+    }
+
     /// The offset, moved back if the request would run past the end.
     pub fn fit(self, offset_bytes: u64, size_bytes: u64) -> u64 {
         if offset_bytes + size_bytes <= self.span_bytes {
@@ -114,17 +125,21 @@ impl OffsetSampler {
         Self { space, samplers, place_bytes, places, layout_key, sequence_end_bytes }
     }
 
+    pub fn are_uniform(&self) -> bool {
+        matches!(self.samplers, [Sampler::Uniform, Sampler::Uniform])
+    }
+
     pub fn share_a_sequence(&self) -> bool {
         matches!(self.samplers, [Sampler::Sequential, Sampler::Sequential])
     }
 
     /// An offset, and how cold it is, from 0 for the most popular to 1. `kind` is 0 for a read
     /// and 1 for a write.
+    #[inline]
     pub fn draw(&mut self, kind: usize, size_bytes: u64, random: &mut Random) -> (u64, f64) {
         let space = self.space;
-        let slots = || (space.span_bytes - size_bytes) / space.align_bytes + 1;
         match self.samplers[kind] {
-            Sampler::Uniform => (random.random_range(0..slots()) * space.align_bytes, 1.0),
+            Sampler::Uniform => (space.anywhere(size_bytes, random), 1.0),
             Sampler::Sequential => {
                 let offset_bytes = space.after(self.sequence_end_bytes, size_bytes);
                 self.sequence_end_bytes = offset_bytes + size_bytes;
@@ -140,13 +155,26 @@ impl OffsetSampler {
                 (space.fit(offset_bytes, size_bytes), coldness)
             }
             Sampler::HotCold { request_share, hot_slots } => {
-                let slots = slots();
+                let slots = space.slots(size_bytes);
                 let is_hot = random.random::<f64>() < request_share || hot_slots >= slots;
                 let range = if is_hot { 0..hot_slots.min(slots) } else { hot_slots..slots };
-                (random.random_range(range) * space.align_bytes, f64::from(!is_hot))
+                let slot = range.start + below(range.end - range.start, random);
+                (slot * space.align_bytes, f64::from(!is_hot))
             }
         }
     }
+}
+
+/// The same number as `random.random_range(0..count)`, in a form that is always inlined.
+#[inline(always)]
+fn below(count: u64, random: &mut Random) -> u64 {
+    let mut scaled = || u128::from(random.random::<u64>()) * u128::from(count);
+    let product = scaled();
+    let (whole, fraction) = ((product >> 64) as u64, product as u64);
+    // Canon's method: a second draw refines the fraction, if that could carry into the whole part.
+    let carries =
+        fraction > count.wrapping_neg() && fraction.checked_add((scaled() >> 64) as u64).is_none();
+    whole + u64::from(carries)
 }
 
 /// A permutation of `0..count` that needs no table. Popular ranks would otherwise be neighbours,
@@ -173,6 +201,16 @@ fn scramble(mut value: u64, bits: u32, key: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use rand::{Rng, SeedableRng};
+
+    #[test]
+    fn below_draws_what_rand_does() {
+        let [mut ours, mut theirs] = [1; 2].map(super::Random::seed_from_u64);
+        for count in [1, 3, 1 << 40, (1 << 63) + 5, u64::MAX].repeat(100) {
+            assert_eq!(super::below(count, &mut ours), theirs.random_range(0..count));
+        }
+    }
+
     #[test]
     fn shuffling_loses_no_place() {
         for count in [1, 2, 3, 64, 1000, 1025] {

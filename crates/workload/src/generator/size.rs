@@ -121,6 +121,11 @@ impl SizeSampler {
         Self { sizes: sizes.clone(), align_bytes, most_bytes, exponential_scale }
     }
 
+    pub fn fixed_bytes(&self) -> Option<u64> {
+        if let Sizes::Fixed(bytes) = self.sizes { Some(bytes) } else { None }
+    }
+
+    #[inline]
     pub fn draw(&self, random: &mut Random) -> u64 {
         match &self.sizes {
             Sizes::Fixed(bytes) => *bytes,

@@ -1,5 +1,7 @@
 //! Drawing requests.
 
+use std::collections::VecDeque;
+
 use rand::{Rng, SeedableRng};
 use rand_distr::Binomial;
 
@@ -12,6 +14,9 @@ use super::size::SizeSampler;
 use super::spec::Spec;
 use crate::zoning::ZoneHost;
 use crate::{Draw, Op, Request};
+
+/// Requests that are drawn at a time for a zoned drive.
+const ZONED_BATCH: usize = 32;
 
 /// An endless draw of requests, in order of arrival from time 0.
 pub struct Stream {
@@ -26,7 +31,8 @@ pub struct Stream {
     coverage: Option<Coverage>,
     sizes: [SizeSampler; 2],
     localities: [Option<Locality>; 2],
-    // A generator for each purpose, so that changing the addresses, say, changes nothing else.
+    // A generator for each purpose, so that changing the addresses, say, changes nothing else. A
+    // batch can thus be drawn one field at a time, in loops whose state stays in registers.
     time_random: Random,
     op_random: Random,
     size_random: Random,
@@ -40,6 +46,8 @@ struct Zoned {
     writes: bool,
     /// A zone is written in whole logical blocks.
     block_bytes: u64,
+    /// Requests that the host has not yet fitted to its zones.
+    drawn: VecDeque<Request>,
 }
 
 impl Stream {
@@ -67,6 +75,7 @@ impl Stream {
                 is_sequential,
                 writes: spec.writes(),
                 block_bytes: draw.page_bytes.into(),
+                drawn: VecDeque::new(),
             }
         });
         let span_bytes = span_bytes.max(spec.least_span_bytes());
@@ -104,10 +113,14 @@ impl Stream {
         }
     }
 
-    /// Stops drawing times and, unless they steer the writes, reads. Returns how many requests now
-    /// stand for `requests`.
-    pub fn leave_out_reads(&mut self, requests: u64) -> u64 {
+    /// Stops drawing times: every request then arrives at once.
+    pub fn leave_out_times(&mut self) {
         (self.arrivals, self.mean_gap_ns) = (Arrivals::Fixed, 0);
+    }
+
+    /// Stops drawing reads, unless they steer the writes. Returns how many requests now stand for
+    /// `requests`.
+    pub fn leave_out_reads(&mut self, requests: u64) -> u64 {
         if self.coverage.is_some() || self.zoned.is_some() || self.offsets.share_a_sequence() {
             return requests;
         }
@@ -116,12 +129,12 @@ impl Stream {
         self.op_random.sample(Binomial::new(requests, other_share).expect("it is a share"))
     }
 
-    /// Appends the next `count` requests.
-    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
+    /// Overwrites `batch` with the next requests.
+    pub fn fill(&mut self, batch: &mut [Request]) {
         match self.zoned.take() {
-            None => batch.extend((0..count).map(|_| self.next_request())),
+            None => self.draw(batch),
             Some(mut zoned) => {
-                batch.extend((0..count).map(|_| self.next_in_zones(&mut zoned)));
+                batch.fill_with(|| self.next_in_zones(&mut zoned));
                 self.zoned = Some(zoned);
             }
         }
@@ -129,13 +142,17 @@ impl Stream {
 
     fn next_in_zones(
         &mut self,
-        Zoned { host, is_sequential, writes, block_bytes }: &mut Zoned,
+        Zoned { host, is_sequential, writes, block_bytes, drawn }: &mut Zoned,
     ) -> Request {
         loop {
             if let Some(request) = host.take() {
                 return request;
             }
-            let request = self.next_request();
+            let Some(request) = drawn.pop_front() else {
+                drawn.resize(ZONED_BATCH, Request::default());
+                self.draw(drawn.make_contiguous());
+                continue;
+            };
             let whole = Request {
                 size_bytes: request.size_bytes.next_multiple_of(*block_bytes),
                 ..request
@@ -150,18 +167,62 @@ impl Stream {
         }
     }
 
-    #[inline]
-    fn next_request(&mut self) -> Request {
-        let arrival_ns = self.clock_ns;
-        let gap_ns = self.arrivals.draw_gap_ns(self.mean_gap_ns, &mut self.time_random);
-        self.clock_ns = arrival_ns.saturating_add(gap_ns);
-        let op_draw: f64 = self.op_random.random();
-        let kind = usize::from(op_draw >= self.read_share);
-        let size_bytes = self.sizes[kind].draw(&mut self.size_random);
-        let offset_bytes = self.next_offset(kind, size_bytes);
-        let op =
-            if op_draw >= 1.0 - self.trim_share { Op::Trim } else { [Op::Read, Op::Write][kind] };
-        Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
+    fn draw(&mut self, batch: &mut [Request]) {
+        self.draw_times(batch);
+        self.draw_ops(batch);
+        self.draw_sizes(batch);
+        self.draw_offsets(batch);
+    }
+
+    fn draw_times(&mut self, batch: &mut [Request]) {
+        let (arrivals, mean_gap_ns) = (self.arrivals, self.mean_gap_ns);
+        let (mut clock_ns, mut random) = (self.clock_ns, self.time_random.clone());
+        for request in batch {
+            request.arrival_ns = clock_ns;
+            clock_ns = clock_ns.saturating_add(arrivals.draw_gap_ns(mean_gap_ns, &mut random));
+        }
+        (self.clock_ns, self.time_random) = (clock_ns, random);
+    }
+
+    fn draw_ops(&mut self, batch: &mut [Request]) {
+        let (first_write, first_trim) = (self.read_share, 1.0 - self.trim_share);
+        let op_of = |roll: f64| {
+            let op = if roll >= first_write { Op::Write } else { Op::Read };
+            if roll >= first_trim { Op::Trim } else { op }
+        };
+        let (lowest, highest) = (op_of(0.0), op_of(1f64.next_down()));
+        if lowest == highest {
+            return batch.iter_mut().for_each(|request| request.op = lowest);
+        }
+        let mut random = self.op_random.clone();
+        batch.iter_mut().for_each(|request| request.op = op_of(random.random()));
+        self.op_random = random;
+    }
+
+    fn draw_sizes(&mut self, batch: &mut [Request]) {
+        match self.sizes.each_ref().map(SizeSampler::fixed_bytes) {
+            [Some(bytes), other] if other == Some(bytes) => {
+                batch.iter_mut().for_each(|request| request.size_bytes = bytes);
+            }
+            _ => batch.iter_mut().for_each(|request| {
+                request.size_bytes = self.sizes[habits_of(request)].draw(&mut self.size_random);
+            }),
+        }
+    }
+
+    fn draw_offsets(&mut self, batch: &mut [Request]) {
+        let has_memory = self.coverage.is_some() || self.localities.iter().any(Option::is_some);
+        if has_memory || !self.offsets.are_uniform() {
+            for request in batch {
+                request.offset_bytes = self.next_offset(habits_of(request), request.size_bytes);
+            }
+            return;
+        }
+        let (space, mut random) = (self.space, self.address_random.clone());
+        for request in batch {
+            request.offset_bytes = space.anywhere(request.size_bytes, &mut random);
+        }
+        self.address_random = random;
     }
 
     fn next_offset(&mut self, kind: usize, size_bytes: u64) -> u64 {
@@ -191,4 +252,9 @@ impl Stream {
         }
         offset_bytes
     }
+}
+
+/// Which of a pair of habits a request follows: those of reads, or those of writes and trims.
+fn habits_of(request: &Request) -> usize {
+    usize::from(request.op != Op::Read)
 }

@@ -143,11 +143,13 @@ fn open_table(
         .find(|found| found.share > 0.5 && found.is_plausible && !found.is_contradicted);
     let likely = usual.or(matches.first().filter(|_| options.format.is_some()));
     // Take a partial match, so that a damaged file is refused for its first bad line.
-    let possible = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);
-    let possible = possible.filter(|found| found.is_plausible && found.has_bad_row(options));
+    let possible = || {
+        let found = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);
+        found.filter(|found| found.is_plausible && found.has_bad_row(options))
+    };
     let table = match likely {
         Some(found) => found.table(options, interpretation).map_err(|why| origin.error(why))?,
-        None => match (any_table::open(sample, options, interpretation), possible) {
+        None => match (any_table::open(sample, options, interpretation), possible()) {
             (Ok(table), _) => table,
             (Err(_), Some(found)) => {
                 found.table(options, interpretation).map_err(|why| origin.error(why))?

@@ -15,38 +15,49 @@ const MAX_DIGITS: u16 = 19;
 /// A field that is not empty: where it ends in the text, and its length.
 type Field = (u16, u16);
 
+/// The fields of one column of a text whose rows all have `stride` fields, which is at least two.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    /// Where each field starts, from this column's first on, for whole rows.
+    pub starts: &'a [u16],
+    pub stride: usize,
+}
+
+impl Column<'_> {
+    #[inline(always)]
+    pub fn fields(self) -> impl ExactSizeIterator<Item = Field> {
+        assert!(self.stride >= 2);
+        self.starts.chunks_exact(self.stride).map(|row| (row[1] - 1, row[1] - 1 - row[0]))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Digits<'a>(pub &'a Padded);
 
 impl Digits<'_> {
-    /// Replaces `values` with the whole numbers in `fields` times `unit`. Gives up if one is not a
+    /// Replaces `values` with the whole numbers in `column` times `unit`. Gives up if one is not a
     /// number, or is near or past `max`.
     #[inline(never)]
     pub fn integers(
         self,
-        fields: impl Iterator<Item = Field>,
+        column: Column,
         unit: u64,
         max: u64,
         values: &mut Vec<u64>,
     ) -> Option<()> {
         let (mut flaws, mut all_bits) = (u8x16::default(), 0);
-        values.clear();
-        values.extend(fields.map(|(end, length)| {
-            let value = self.number(end, length, &mut flaws);
-            all_bits |= value;
-            value.wrapping_mul(unit)
-        }));
+        values.resize(column.fields().len(), 0);
+        for (value, (end, length)) in values.iter_mut().zip(column.fields()) {
+            let number = self.number(end, length, &mut flaws);
+            all_bits |= number;
+            *value = number.wrapping_mul(unit);
+        }
         (flaws == u8x16::default() && all_bits.checked_mul(unit)? <= max).then_some(())
     }
 
     /// The same for numbers that may have a fraction. Gives up on one that would need rounding.
     #[inline(never)]
-    pub fn decimals(
-        self,
-        fields: impl Iterator<Item = Field>,
-        unit: u64,
-        values: &mut Vec<u64>,
-    ) -> Option<()> {
+    pub fn decimals(self, column: Column, unit: u64, values: &mut Vec<u64>) -> Option<()> {
         let last_digit_units: [Option<u64>; LANE_DIGITS as usize] =
             std::array::from_fn(|decimals| {
                 let steps = 10u64.pow(decimals as u32);
@@ -54,7 +65,7 @@ impl Digits<'_> {
             });
         let mut flaws = u8x16::default();
         values.clear();
-        for (end, length) in fields {
+        for (end, length) in column.fields() {
             let points =
                 (self.lane(end) & tail_mask(length)).cmp_eq(u8x16::splat(b'.')).move_mask();
             let (decimals, point) = match (points as u16).leading_zeros() as u16 {
@@ -73,18 +84,18 @@ impl Digits<'_> {
     /// The bytes of a field of up to eight, as one number.
     #[inline(always)]
     pub fn word(self, end: u16, length: u16) -> Option<u64> {
-        let [_, word]: [u64; 2] = cast(self.lane(end) & tail_mask(length));
-        (length <= 8).then_some(word)
+        let [_, last_eight]: [u64; 2] = cast(self.lane(end));
+        (1..=8).contains(&length).then(|| u64::from_le(last_eight) >> (64 - 8 * length))
     }
 
     #[inline(always)]
     fn number(self, end: u16, length: u16, flaws: &mut u8x16) -> u64 {
-        let low = self.sixteen(end, length, flaws);
         if length <= LANE_DIGITS {
-            return low;
+            return self.sixteen(end, length, flaws);
         } else if length > MAX_DIGITS {
             *flaws = u8x16::splat(1);
         }
+        let low = self.sixteen(end, LANE_DIGITS, flaws);
         let high = self.sixteen(end - LANE_DIGITS, length - LANE_DIGITS, flaws);
         high.wrapping_mul(10u64.pow(LANE_DIGITS.into())).wrapping_add(low)
     }

@@ -7,7 +7,7 @@
 use memchr::{memchr, memrchr};
 use wide::{CmpEq, CmpLt, i8x16};
 
-use super::digits::{Digits, LEAD_BYTES, MAX_TEXT_BYTES, Padded};
+use super::digits::{Column, Digits, LEAD_BYTES, MAX_TEXT_BYTES, Padded};
 use super::{Disk, LabelColumns, Meaning, Table};
 use crate::request::linux_device;
 use crate::text::{LineError, Parser};
@@ -45,18 +45,20 @@ impl Parser for TableParser {
     }
 }
 
+/// Spellings of ops already met, as words of up to eight bytes, by their hash.
+type KnownOps = [(u64, Op); 64];
+
 /// Buffers, and what is remembered from one group of lines to the next.
 #[derive(Clone)]
 struct FastPath {
     /// How much text to try at once: it shrinks to close in on an unusual line.
     try_bytes: usize,
     text: Box<Padded>,
-    /// Where each field starts, and one past the last line's ending.
+    /// Where each field starts, and one past the last line's ending. It has room for a further row.
     starts: Vec<u16>,
     minors: Vec<u64>,
     batch: Batch,
-    /// Spellings of ops already met, as words of up to eight bytes, by their hash.
-    ops: [(u64, Op); 64],
+    ops: KnownOps,
 }
 
 impl Default for FastPath {
@@ -64,7 +66,7 @@ impl Default for FastPath {
         Self {
             try_bytes: MAX_TEXT_BYTES,
             text: Box::new([0; size_of::<Padded>()]),
-            starts: vec![0; MAX_TEXT_BYTES + 1],
+            starts: vec![0; 2 * MAX_TEXT_BYTES],
             minors: Vec::new(),
             batch: Batch::default(),
             ops: [(0, Op::Read); 64],
@@ -98,9 +100,9 @@ impl FastPath {
         let Table { columns, scales, .. } = table;
         let stride = self.find_fields(table, lines, first_end)?;
         let Self { text, starts, minors, batch, ops, .. } = self;
-        let fields = |column: usize| {
-            let rows = starts[column..].windows(2).step_by(stride.fields);
-            rows.take(stride.rows).map(|field| (field[1] - 1, field[1] - 1 - field[0]))
+        let fields = |column: usize| Column {
+            starts: &starts[column..][..stride.rows * stride.fields],
+            stride: stride.fields,
         };
         let digits = Digits(text);
         let (times, time_unit) = (fields(columns.time?), scales.time.value);
@@ -133,15 +135,7 @@ impl FastPath {
                 }
             }
         }
-        for (tag, (end, length)) in batch.tags.iter_mut().zip(fields(columns.op)) {
-            let word = digits.word(end, length)?;
-            let known = &mut ops[(word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
-            if known.0 != word {
-                *known = (word, learn_op(table, &lines[usize::from(end - length)..end.into()])?);
-            }
-            *tag = Batch::tag(*tag as u32, known.1);
-        }
-        Some(())
+        add_ops(table, digits, fields(columns.op), ops, &mut batch.tags)
     }
 
     /// Fills `starts`, if every line has the first one's number of fields and its line ending.
@@ -174,6 +168,7 @@ impl FastPath {
             feed == b'\n' && (before == b'\r') == has_returns && after != b'/'
         };
         let is_clean = empty_fields == 0
+            && fields >= 2
             && table.field_count.contains(&(fields - usize::from(has_returns)))
             && count == rows * fields
             && others == rows * (1 + usize::from(has_returns))
@@ -204,9 +199,31 @@ fn classify(block: &[u8; 64], delimiter: u8) -> (u64, u64) {
     (delimiters, delimiters | unusual)
 }
 
+/// Turns each row's disk into its tag.
+#[inline(never)]
+fn add_ops(
+    table: &Table,
+    digits: Digits,
+    column: Column,
+    ops: &mut KnownOps,
+    tags: &mut [u64],
+) -> Option<()> {
+    for (tag, (end, length)) in tags.iter_mut().zip(column.fields()) {
+        let word = digits.word(end, length)?;
+        let known = &mut ops[(word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
+        if known.0 != word {
+            *known = (word, learn_op(table, word)?);
+        }
+        *tag = Batch::tag(*tag as u32, known.1);
+    }
+    Some(())
+}
+
 #[cold]
-fn learn_op(table: &Table, spelling: &[u8]) -> Option<Op> {
-    match table.ops.meaning(str::from_utf8(spelling).ok()?) {
+#[inline(never)]
+fn learn_op(table: &Table, word: u64) -> Option<Op> {
+    let bytes = word.to_le_bytes();
+    match table.ops.meaning(str::from_utf8(&bytes).ok()?.trim_end_matches('\0')) {
         Ok(Meaning::Request(op)) => Some(op),
         _ => None,
     }

@@ -40,6 +40,10 @@ impl Delimiter {
         };
         let mut end = line.len();
         for (at, byte) in line.bytes().enumerate() {
+            if byte > b'#' && byte != self.0 {
+                follows_blank = false;
+                continue;
+            }
             let is_blank = byte == b' ' || byte == b'\t';
             if byte == b'"' {
                 is_quoted = !is_quoted;
@@ -60,7 +64,12 @@ impl Delimiter {
     }
 }
 
+#[inline]
 fn unquote(field: &str) -> &str {
+    let is_plain = |edge: Option<&u8>| matches!(edge, Some(b'('..=b'~'));
+    if is_plain(field.as_bytes().first()) && is_plain(field.as_bytes().last()) {
+        return field;
+    }
     let field = field.trim();
     let inside = |quote| field.strip_prefix(quote)?.strip_suffix(quote);
     inside('"').or_else(|| inside('\'')).map_or(field, str::trim)

@@ -71,6 +71,18 @@ impl Batch {
         }
     }
 
+    /// The sum of the sizes of the requests that carry data.
+    pub fn moved_bytes(&self) -> u64 {
+        let op_bits = self.tags.iter().fold(0, |bits, tag| bits | tag) % (1 << DISK_SHIFT);
+        if op_bits & !(Op::Read as u64 | Op::Write as u64) == 0 {
+            return self.sizes.iter().sum();
+        }
+        self.records()
+            .filter(|record| record.op.carries_data())
+            .map(|record| record.size_bytes)
+            .sum()
+    }
+
     pub fn records(&self) -> impl DoubleEndedIterator<Item = Record> + ExactSizeIterator {
         let columns = self.times_ns.iter().zip(&self.offsets).zip(&self.sizes).zip(&self.tags);
         columns.map(|(((&time_ns, &offset_bytes), &size_bytes), &tag)| Record {

@@ -3,14 +3,13 @@
 //! A block stores once the bits that all values of a column share. For each value it then holds
 //! only the whole bytes that cover the bits which vary.
 
-use super::batch::{Batch, Record};
+use std::ops::Range;
 
-const WORD_BYTES: usize = 8;
+use super::batch::{Batch, Record};
 
 #[derive(Debug, Clone, Copy)]
 struct Column {
     shared_bits: u64,
-    varying_bits: u64,
     shift: u32,
     width_bytes: usize,
     at_byte: usize,
@@ -22,29 +21,53 @@ impl Column {
         let shift = varying_bits.trailing_zeros() % u64::BITS;
         let width_bytes =
             (u64::BITS - (varying_bits >> shift).leading_zeros()).div_ceil(8) as usize;
-        Self { shared_bits: values[0] & !varying_bits, varying_bits, shift, width_bytes, at_byte }
+        Self { shared_bits: values[0] & !varying_bits, shift, width_bytes, at_byte }
     }
 
-    fn pack(self, values: &[u64], bytes: &mut [u8]) {
-        if self.width_bytes == 0 {
-            return;
-        }
-        // Each word spills into the place of the next, which is written after it.
-        for (index, value) in values.iter().enumerate() {
-            let at = self.at_byte + index * self.width_bytes;
-            bytes[at..at + WORD_BYTES].copy_from_slice(&(value >> self.shift).to_le_bytes());
+    /// Its part of a block of `count` records.
+    fn range(self, count: usize) -> Range<usize> {
+        self.at_byte..self.at_byte + count * self.width_bytes
+    }
+
+    fn pack<const WIDTH: usize>(self, values: &[u64], bytes: &mut [u8]) {
+        for (packed, value) in bytes.as_chunks_mut::<WIDTH>().0.iter_mut().zip(values) {
+            packed.copy_from_slice(&(value >> self.shift).to_le_bytes()[..WIDTH]);
         }
     }
 
-    fn unpack(self, count: usize, bytes: &[u8], values: &mut Vec<u64>) {
-        if self.width_bytes == 0 {
-            return values.resize(values.len() + count, self.shared_bits);
-        }
-        values.extend((0..count).map(|index| {
-            let at = self.at_byte + index * self.width_bytes;
-            let word = bytes[at..at + WORD_BYTES].try_into().expect("a word has eight bytes");
-            self.shared_bits | (u64::from_le_bytes(word) << self.shift & self.varying_bits)
+    fn unpack<const WIDTH: usize>(self, bytes: &[u8], values: &mut Vec<u64>) {
+        values.extend(bytes.as_chunks::<WIDTH>().0.iter().map(move |packed| {
+            let mut word = [0; 8];
+            word[..WIDTH].copy_from_slice(packed);
+            self.shared_bits | u64::from_le_bytes(word) << self.shift
         }));
+    }
+}
+
+/// The loops for one width. With the width as a constant, they need no bounds checks.
+struct Codec {
+    pack: fn(Column, &[u64], &mut [u8]),
+    unpack: fn(Column, &[u8], &mut Vec<u64>),
+}
+
+impl Codec {
+    /// `None` for a column whose values are all the same.
+    fn of(column: &Column) -> Option<Self> {
+        let all = [
+            Self::new::<1>,
+            Self::new::<2>,
+            Self::new::<3>,
+            Self::new::<4>,
+            Self::new::<5>,
+            Self::new::<6>,
+            Self::new::<7>,
+            Self::new::<8>,
+        ];
+        Some(all[column.width_bytes.checked_sub(1)?]())
+    }
+
+    fn new<const WIDTH: usize>() -> Self {
+        Self { pack: Column::pack::<WIDTH>, unpack: Column::unpack::<WIDTH> }
     }
 }
 
@@ -61,7 +84,10 @@ impl Shape {
     pub fn unpack(&self, bytes: &[u8], batch: &mut Batch) {
         batch.clear();
         for (column, values) in self.columns.iter().zip(batch.columns_mut()) {
-            column.unpack(self.count, bytes, values);
+            match Codec::of(column) {
+                Some(codec) => (codec.unpack)(*column, &bytes[column.range(self.count)], values),
+                None => values.resize(self.count, column.shared_bits),
+            }
         }
     }
 }
@@ -81,11 +107,12 @@ impl Block {
             packed_bytes += column.width_bytes * values.len();
             column
         });
-        let mut bytes = vec![0; packed_bytes + WORD_BYTES];
-        columns
-            .iter()
-            .zip(batch.columns())
-            .for_each(|(column, values)| column.pack(values, &mut bytes));
+        let mut bytes = vec![0; packed_bytes];
+        for (column, values) in columns.iter().zip(batch.columns()) {
+            if let Some(codec) = Codec::of(column) {
+                (codec.pack)(*column, values, &mut bytes[column.range(values.len())]);
+            }
+        }
         Self { shape: Shape { columns, count: batch.len(), bytes: bytes.len() }, bytes }
     }
 

@@ -110,7 +110,10 @@ impl Builder {
             self.store =
                 sort::by_time(self.store, MEMORY_BUDGET_BYTES, sort::RUN_RECORDS, monitor)?;
         }
-        self.spread_over_ticks(monitor)?;
+        // Times that only rise share no tick, which spares most traces a pass.
+        if self.observed.has_stalls {
+            self.spread_over_ticks(monitor)?;
+        }
         let (start_ns, span_ns) = self.time_range()?;
         let has_times = self.has_times(span_ns);
         self.report_caveats(span_ns)?;

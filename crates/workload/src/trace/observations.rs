@@ -42,6 +42,8 @@ pub struct Observations {
     pub travelled_ns: u128,
     /// The longest of those steps, longest first.
     pub long_steps: Vec<TimeAtLine>,
+    /// Whether some row's time is no later than that of the row before it.
+    pub has_stalls: bool,
     pub backward_steps: u64,
     pub first_backward_line: u64,
     pub longest_backward: TimeAtLine,
@@ -57,20 +59,23 @@ impl Observations {
     pub fn of(batch: &Batch, lines: &[u64], keeps_marks: bool) -> Self {
         let time_at = |index: usize| TimeAtLine { ns: batch.times_ns[index], line: lines[index] };
         let (first, last) = (time_at(0), time_at(batch.len() - 1));
-        let transfers = batch.records().map(|r| if r.op.carries_data() { r.size_bytes } else { 0 });
         let all_bits = |values: &[u64]| values.iter().fold(0, |bits, value| bits | value);
         let mut observed = Self {
             count: batch.len() as u64,
-            moved_bytes: transfers.sum::<u64>().into(),
+            moved_bytes: batch.moved_bytes().into(),
             offset_bits: all_bits(&batch.offsets),
             size_bits: all_bits(&batch.sizes),
             first,
             last,
             ..Self::default()
         };
-        let step_bits = batch.times_ns.windows(2).fold(0, |bits, t| bits | t[1].wrapping_sub(t[0]));
+        let steps = || batch.times_ns.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]));
+        let step_bits = steps().fold(0, |bits, step| bits | step);
         if step_bits < LONG_STEP_NS && first.ns <= last.ns {
             observed.travelled_ns = (last.ns - first.ns).into();
+            // Among such short steps, only one of 0 sets the top bit. This form is vectorised.
+            observed.has_stalls =
+                steps().fold(0, |bits, step| bits | step.wrapping_sub(1)) >> 63 == 1;
         } else {
             (1..batch.len()).for_each(|index| observed.step(time_at(index - 1).ns, time_at(index)));
         }
@@ -103,6 +108,7 @@ impl Observations {
     fn step(&mut self, from_ns: u64, to: TimeAtLine) {
         let step = TimeAtLine { ns: to.ns.abs_diff(from_ns), line: to.line };
         self.travelled_ns += u128::from(step.ns);
+        self.has_stalls |= to.ns <= from_ns;
         if to.ns < from_ns {
             self.step_back(1, to.line, step);
         }
@@ -146,6 +152,7 @@ impl Observations {
         self.moved_bytes += next.moved_bytes;
         self.offset_bits |= next.offset_bits;
         self.size_bits |= next.size_bits;
+        self.has_stalls |= next.has_stalls;
         self.travelled_ns += next.travelled_ns;
         next.long_steps.into_iter().for_each(|step| self.keep_long_step(step));
         self.step_back(next.backward_steps, next.first_backward_line, next.longest_backward);
