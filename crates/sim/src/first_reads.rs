@@ -1,64 +1,123 @@
-//! What `initial.state = "reads"` loads for tenants, and for a run that a time cuts short.
+//! What `initial.state = "reads"` loads: each page that a job reads before it writes or trims it.
 //!
 //! How far a job gets in a given time is not known before the run. So it is followed for as long as
 //! the fastest conceivable drive could keep up, which may load pages that the run never reaches.
 
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
-use flashlane_base::store::{Bits, Density};
-use flashlane_base::{Error, Lpn, NEVER};
+use flashlane_base::store::{Bits, Density, Stretches};
+use flashlane_base::{Diagnostic, Error, Lpn, NEVER};
 use flashlane_device::Device;
 use flashlane_host::AddressSpace;
 use flashlane_workload::{Draw, Job, Op, Pacing, Request, Tenant, Workload};
 
 use crate::options::{Mode, RunOptions};
 
-/// Pages are handed over, and progress is reported, after this much work.
-const BATCH: u64 = 2048;
+/// Pages are handed over, and progress is reported, after this many requests and pages.
+const BATCH: u64 = 1 << 15;
 /// An endless job that has read nothing in so many requests is taken never to read.
 const REQUESTS_WITHOUT_A_READ: u64 = 1 << 14;
 /// Loading a whole range in order costs about as much as finding and loading this part of it.
 const CHEAPER_THAN_WHOLE: u64 = 8;
 
-/// Takes pages that no earlier call had.
-type Load<'a> = &'a mut dyn FnMut(&[Lpn]) -> Result<(), Error>;
+/// Calls `load` with each batch of pages, and the number of requests searched so far. A second
+/// thread searches meanwhile.
+pub fn load_first_reads(
+    workload: &Workload,
+    draw: Draw,
+    device: &Device,
+    options: &RunOptions,
+    mut load: impl FnMut(&[Lpn], u64) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (sender, batches) = mpsc::sync_channel(16);
+    let search = Search {
+        device,
+        mode: options.mode,
+        duration_ns: options.duration_ns.unwrap_or(NEVER),
+        addresses: device.addresses(),
+        settled: None,
+        found: Vec::new(),
+        found_count: 0,
+        requests: 0,
+        unsent_work: 0,
+        sender,
+    };
+    let find = move || match workload.has_tenants() {
+        true => search.in_tenants(workload.tenants(draw)?),
+        false => search.in_workload(workload, draw),
+    };
+    thread::scope(|scope| {
+        let finder = thread::Builder::new().spawn_scoped(scope, find).map_err(|error| {
+            let problem = format!("the system refused a thread: {error}");
+            Error::failed(Diagnostic::new("no-thread", problem))
+        })?;
+        for (lpns, requests) in batches {
+            load(&lpns, requests)?;
+        }
+        finder.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}
 
-/// How far one job may get.
-struct Reach {
+/// What one job has done so far, and how far it may get.
+struct History {
+    touched: Bits,
+    /// Trims that are too long to note page by page.
+    trimmed: Stretches,
     /// Requests that are due at this time or later are never submitted.
     until_ns: u64,
-    /// The most requests that can read flash by then.
-    flash_reads: u64,
-    /// The pages of a job that never runs out of requests.
-    endless_in: Option<Range<Lpn>>,
+    /// How many more requests can read flash by then.
+    flash_reads_left: u64,
 }
 
-pub struct FirstReads<'a> {
-    device: &'a Device,
-    options: &'a RunOptions,
-    addresses: AddressSpace,
-    /// Pages that are loaded, or that an earlier phase is sure to write.
-    settled: Bits,
-    found: Vec<Lpn>,
-    load: Load<'a>,
-}
-
-impl<'a> FirstReads<'a> {
-    pub fn new(device: &'a Device, options: &'a RunOptions, load: Load<'a>) -> Result<Self, Error> {
-        let addresses = device.addresses();
-        let settled = Bits::new(addresses.user_pages(), Density::Sparse)?;
-        Ok(FirstReads { device, options, addresses, settled, found: Vec::new(), load })
+impl History {
+    fn reaches(&self, request: &Request) -> bool {
+        self.flash_reads_left > 0 && request.arrival_ns < self.until_ns
     }
+}
 
-    pub fn of_workload(mut self, workload: &Workload, draw: Draw) -> Result<(), Error> {
-        let limit_ns = self.options.duration_ns.unwrap_or(NEVER);
-        let reach = self.reach(limit_ns, Pacing::Timed, None);
-        let mut replay = workload.replay(draw).one_by_one();
-        self.follow(|| replay.next().transpose(), reach).map(drop)
+struct Search<'a> {
+    device: &'a Device,
+    mode: Mode,
+    duration_ns: u64,
+    addresses: AddressSpace,
+    /// With several jobs: the pages that are loaded, or that an earlier phase is sure to write.
+    settled: Option<Bits>,
+    /// The first `found_count` are to be loaded, and the rest is scratch.
+    found: Vec<Lpn>,
+    found_count: usize,
+    requests: u64,
+    unsent_work: u64,
+    sender: SyncSender<(Vec<Lpn>, u64)>,
+}
+
+impl Search<'_> {
+    fn in_workload(mut self, workload: &Workload, draw: Draw) -> Result<(), Error> {
+        let addresses = self.addresses;
+        let is_small = addresses.user_pages() < 1 << 27;
+        let density = if is_small { Density::Dense } else { Density::Sparse };
+        let mut history = self.new_history(self.duration_ns, Pacing::Timed, density)?;
+        let replay = workload.replay(draw);
+        let mut replay = if history.until_ns == NEVER { replay.without_times() } else { replay };
+        while let Some(batch) = replay.next_batch()? {
+            for request in batch {
+                history.touched.prefetch(addresses.first_page(request).index());
+            }
+            for request in batch {
+                if !history.reaches(request) {
+                    return self.hand_over();
+                }
+                self.note(request, &mut history)?;
+            }
+        }
+        self.hand_over()
     }
 
     /// Jobs of one phase run in an order that is not known, so each is followed on its own.
-    pub fn of_tenants(mut self, tenants: Vec<Tenant<'_>>) -> Result<(), Error> {
+    fn in_tenants(mut self, tenants: Vec<Tenant<'_>>) -> Result<(), Error> {
+        self.settled = Some(Bits::new(self.addresses.user_pages(), Density::Sparse)?);
         let mut jobs: Vec<(Job<'_>, Range<Lpn>)> = Vec::new();
         for tenant in tenants {
             let pages = self.addresses.pages_of(&tenant.range);
@@ -67,103 +126,120 @@ impl<'a> FirstReads<'a> {
         jobs.sort_by_key(|(job, _)| job.schedule.phase);
         let mut sure_writes: Vec<(Bits, Range<Lpn>)> = Vec::new();
         for phase in jobs.chunk_by_mut(|one, next| one.0.schedule.phase == next.0.schedule.phase) {
-            for (written, pages) in sure_writes.drain(..) {
-                written.for_each_in(pages.start.index()..pages.end.index(), |it| {
-                    _ = self.settled.insert(it)
-                });
+            if let Some(settled) = &mut self.settled {
+                for (written, pages) in sure_writes.drain(..) {
+                    let pages = pages.start.index()..pages.end.index();
+                    written.for_each_in(pages, |page| _ = settled.insert(page));
+                }
             }
             for (job, pages) in phase {
                 let schedule = job.schedule;
                 let own_ns = schedule.ramp_ns.saturating_add(schedule.runtime_ns.unwrap_or(NEVER));
-                let limit_ns = own_ns.min(self.options.duration_ns.unwrap_or(NEVER));
-                let endless_in = schedule.is_endless.then(|| pages.clone());
-                let (reach, mut now_ns) = (self.reach(limit_ns, schedule.pacing, endless_in), 0);
-                let next = || {
-                    let request = job.next_request(now_ns)?;
-                    now_ns = request.map_or(now_ns, |it| it.arrival_ns.max(now_ns));
-                    Ok(request)
-                };
-                let written = self.follow(next, reach)?;
-                sure_writes.extend((own_ns == NEVER).then(|| (written, pages.clone())));
+                let limit_ns = own_ns.min(self.duration_ns);
+                let mut history = self.new_history(limit_ns, schedule.pacing, Density::Sparse)?;
+                self.follow(job, pages, &mut history)?;
+                self.hand_over()?;
+                sure_writes.extend((own_ns == NEVER).then(|| (history.touched, pages.clone())));
             }
         }
         Ok(())
     }
 
-    fn reach(&self, limit_ns: u64, pacing: Pacing, endless_in: Option<Range<Lpn>>) -> Reach {
-        let (slots, planes) = (self.device.host.queue_depth, self.device.geometry.planes());
+    fn new_history(
+        &self,
+        limit_ns: u64,
+        pacing: Pacing,
+        density: Density,
+    ) -> Result<History, Error> {
+        let Device { host, timing, geometry, .. } = self.device;
         let depth = match pacing {
-            Pacing::Saturated { queue_depth: Some(depth) } => depth.min(slots),
-            _ => slots,
+            Pacing::Saturated { queue_depth: Some(depth) } => depth.min(host.queue_depth),
+            _ => host.queue_depth,
         };
-        let ignores_times = pacing == Pacing::Timed && self.options.mode == Mode::Saturated;
-        let Device { timing, geometry, .. } = self.device;
+        let ignores_times = pacing == Pacing::Timed && self.mode == Mode::Saturated;
         let reads_ns = (0..geometry.pages_per_wordline).map(|page| timing.read.of_page_ns(page));
         let rounds = limit_ns / reads_ns.min().unwrap_or(1);
-        let flash_reads =
-            rounds.saturating_mul(depth.min(planes).into()).saturating_add(depth.into());
-        Reach { until_ns: if ignores_times { NEVER } else { limit_ns }, flash_reads, endless_in }
+        let at_once = depth.min(geometry.planes());
+        Ok(History {
+            touched: Bits::new(self.addresses.user_pages(), density)?,
+            trimmed: Stretches::default(),
+            until_ns: if ignores_times { NEVER } else { limit_ns },
+            flash_reads_left: rounds.saturating_mul(at_once.into()).saturating_add(depth.into()),
+        })
     }
 
-    /// Loads what a job reads before it writes it. Returns the pages that it touches.
+    /// Searches one job, which stays within `pages`.
     fn follow(
         &mut self,
-        mut next: impl FnMut() -> Result<Option<Request>, Error>,
-        reach: Reach,
-    ) -> Result<Bits, Error> {
-        let mut touched = Bits::new(self.addresses.user_pages(), Density::Sparse)?;
-        let (mut requests, mut flash_reads, mut has_read, mut is_paced) = (0, 0, false, false);
-        while flash_reads < reach.flash_reads
-            && let Some(request) = next()?.filter(|it| it.arrival_ns < reach.until_ns)
-        {
-            let (is_read, mut is_first) = (request.op == Op::Read, false);
-            // A trim may be as long as the drive, and a page that it leaves loaded does no harm.
-            let lpns = self.addresses.lpns(self.addresses.split(&request));
-            for lpn in lpns.take_while(|_| request.op.carries_data()) {
-                let reads_first = touched.insert(lpn.index()) && is_read;
-                is_first |= reads_first;
-                if reads_first && self.settled.insert(lpn.index()) {
-                    self.found.push(lpn);
+        job: &mut Job<'_>,
+        pages: &Range<Lpn>,
+        history: &mut History,
+    ) -> Result<(), Error> {
+        let worth_following = (pages.end - pages.start) / CHEAPER_THAN_WHOLE;
+        let may_read_much = history.flash_reads_left > worth_following;
+        let (mut requests, mut has_read, mut now_ns) = (0, false, 0);
+        while let Some(request) = job.next_request(now_ns)?.filter(|next| history.reaches(next)) {
+            self.note(&request, history)?;
+            requests += 1;
+            has_read |= request.op == Op::Read;
+            now_ns = now_ns.max(request.arrival_ns);
+            if job.schedule.is_endless && requests >= REQUESTS_WITHOUT_A_READ {
+                let is_paced = now_ns > 0;
+                if !has_read {
+                    break;
+                } else if requests > worth_following || !is_paced && may_read_much {
+                    return self.take_all(pages);
                 }
             }
-            (requests, flash_reads) = (requests + 1, flash_reads + u64::from(is_first));
-            (has_read, is_paced) = (has_read | is_read, is_paced | (request.arrival_ns > 0));
-            if requests % BATCH == 0 || self.found.len() as u64 >= BATCH {
-                self.hand_over()?;
-            }
-            let Some(pages) =
-                reach.endless_in.clone().filter(|_| requests >= REQUESTS_WITHOUT_A_READ)
-            else {
-                continue;
-            };
-            let worth_following = (pages.end - pages.start) / CHEAPER_THAN_WHOLE;
-            if !has_read {
-                break;
-            } else if requests > worth_following || !is_paced && reach.flash_reads > worth_following
-            {
-                self.load_all(pages)?;
-                break;
-            }
         }
-        self.hand_over()?;
-        Ok(touched)
+        Ok(())
     }
 
-    fn load_all(&mut self, pages: Range<Lpn>) -> Result<(), Error> {
-        for lpn in (pages.start.0..pages.end.0).map(Lpn) {
-            if self.settled.insert(lpn.index()) {
-                self.found.push(lpn);
+    /// Adds a request to its job's history, and keeps the pages that it is the first to read.
+    #[inline(always)]
+    fn note(&mut self, request: &Request, history: &mut History) -> Result<(), Error> {
+        self.requests += 1;
+        self.unsent_work += 1;
+        if let Some(ranges) = self.addresses.long_trim(request) {
+            ranges.into_iter().for_each(|lpns| _ = history.trimmed.insert(lpns));
+        } else if !request.op.is_zone_op() {
+            let (run, is_read) = (self.addresses.split(request), request.op == Op::Read);
+            let mut count = self.found_count;
+            if self.found.len() < count + run.pages as usize {
+                self.found.resize(count + run.pages as usize, Lpn(0));
             }
-            if lpn.0 % BATCH == 0 {
-                self.hand_over()?;
+            // Every page is written down and only some are counted, as a branch would be mispredicted.
+            for lpn in self.addresses.lpns(run) {
+                self.found[count] = lpn;
+                let is_new = history.touched.insert(lpn.index()) & !history.trimmed.contains(lpn);
+                count += usize::from(is_new & is_read);
             }
+            history.flash_reads_left -= u64::from(count > self.found_count);
+            self.found_count = count;
+            self.unsent_work += u64::from(run.pages);
+        }
+        if self.unsent_work > BATCH { self.hand_over() } else { Ok(()) }
+    }
+
+    fn take_all(&mut self, pages: &Range<Lpn>) -> Result<(), Error> {
+        self.hand_over()?;
+        for first in (pages.start.0..pages.end.0).step_by(BATCH as usize) {
+            self.send((first..pages.end.0.min(first + BATCH)).map(Lpn).collect())?;
         }
         Ok(())
     }
 
     fn hand_over(&mut self) -> Result<(), Error> {
-        (self.load)(&self.found)?;
-        self.found.clear();
-        Ok(())
+        let lpns = self.found[..self.found_count].to_vec();
+        (self.found_count, self.unsent_work) = (0, 0);
+        self.send(lpns)
+    }
+
+    fn send(&mut self, mut lpns: Vec<Lpn>) -> Result<(), Error> {
+        if let Some(settled) = &mut self.settled {
+            lpns.retain(|lpn| settled.insert(lpn.index()));
+        }
+        // Loading stops early only for an error of its own, which is the one reported.
+        self.sender.send((lpns, self.requests)).map_err(|_| Error::Interrupted)
     }
 }

@@ -1,22 +1,17 @@
 //! The drive before the first request: its bad blocks and its data, outside time and every counter.
 
-use std::panic::resume_unwind;
-use std::sync::mpsc::{self, SyncSender};
-use std::thread;
-
 use flashlane_base::random::{Purpose, Rng, stream};
-use flashlane_base::store::{Bits, Density, Stretches};
-use flashlane_base::{Diagnostic, Error, Lpn, Pba, Permutation};
+use flashlane_base::{Error, Lpn, Pba, Permutation};
 use flashlane_device::{AgeingMethod, Device, InitialState};
 use flashlane_flash::{Flash, HostWrite};
 use flashlane_ftl::Ftl;
-use flashlane_host::{AddressSpace, Drive, PageRun};
+use flashlane_host::Drive;
 use flashlane_nand::Array;
-use flashlane_workload::{Draw, Op, Replay, Workload};
+use flashlane_workload::{Draw, Workload};
 use rand::Rng as _;
 use rand::seq::index::sample;
 
-use crate::first_reads::FirstReads;
+use crate::first_reads::load_first_reads;
 use crate::initial_zones::{full_zones, preload_zones, zones_for_host};
 use crate::metrics::Ageing;
 use crate::observer::{Observer, Phase, report};
@@ -88,22 +83,12 @@ pub fn prepare(
     match (device.initial.state, workload) {
         _ if drawn.is_some() || is_zoned => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
-        (InitialState::Reads, Some(workload))
-            if workload.has_tenants() || options.duration_ns.is_some() =>
-        {
-            let (draw, mut done) = (first_draw(device, seed), 0);
-            let mut load = |lpns: &[Lpn]| {
-                done += lpns.len() as u64;
-                preparation.preload(lpns, done, device.user_pages())
-            };
-            let finder = FirstReads::new(device, options, &mut load)?;
-            match workload.has_tenants() {
-                true => finder.of_tenants(workload.tenants(draw)?)?,
-                false => finder.of_workload(workload, draw)?,
-            }
-        }
         (InitialState::Reads, Some(workload)) => {
-            preparation.load_reads(workload, first_draw(device, seed), device.addresses())?
+            // With tenants or a time limit, it is not known how many requests will be searched.
+            let is_whole = !workload.has_tenants() && options.duration_ns.is_none();
+            let total = is_whole.then(|| workload.request_count());
+            let load = |lpns: &[Lpn], requests| preparation.preload(lpns, requests, total);
+            load_first_reads(workload, first_draw(device, seed), device, options, load)?
         }
         _ if is_aged && preparation.ftl.gains_from_order() => preparation.fill_at_random(rng)?,
         (InitialState::Aged, _) => preparation.fill()?,
@@ -137,39 +122,14 @@ struct Preparation<'a> {
 }
 
 impl Preparation<'_> {
-    fn preload(&mut self, lpns: &[Lpn], done: u64, total: u64) -> Result<(), Error> {
+    fn preload(&mut self, lpns: &[Lpn], done: u64, total: Option<u64>) -> Result<(), Error> {
         self.writes.clear();
         self.writes.extend(lpns.iter().copied().map(HostWrite::initial));
         self.ftl.preload(&self.writes, self.flash)?;
         self.flash
             .probes()
             .tell(|probe| lpns.iter().for_each(|&lpn| probe.preloaded(lpn..lpn + 1)));
-        report(self.observer, Phase::Preparing, done, Some(total))
-    }
-
-    /// Each page that the workload reads before it writes or trims it. A second thread finds them.
-    fn load_reads(
-        &mut self,
-        workload: &Workload,
-        draw: Draw,
-        addresses: AddressSpace,
-    ) -> Result<(), Error> {
-        let density = if self.user_pages < 1 << 27 { Density::Dense } else { Density::Sparse };
-        let touched = Bits::new(self.user_pages, density)?;
-        let (sender, found) = mpsc::sync_channel(16);
-        thread::scope(|scope| {
-            let find = move || find_first_reads(workload.replay(draw), addresses, touched, &sender);
-            let finder = thread::Builder::new().spawn_scoped(scope, find).map_err(|error| {
-                Error::failed(Diagnostic::new(
-                    "no-thread",
-                    format!("the system refused a thread: {error}"),
-                ))
-            })?;
-            for (lpns, done) in found {
-                self.preload(&lpns, done, workload.request_count())?;
-            }
-            finder.join().unwrap_or_else(|panic| resume_unwind(panic))
-        })
+        report(self.observer, Phase::Preparing, done, total)
     }
 
     fn fill(&mut self) -> Result<(), Error> {
@@ -177,7 +137,7 @@ impl Preparation<'_> {
         self.flash.probes().tell(|probe| probe.preloaded(Lpn(0)..Lpn(taken)));
         for first in (taken..self.filled_pages).step_by(BATCH_PAGES as usize) {
             let end = self.filled_pages.min(first + BATCH_PAGES);
-            self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, self.filled_pages)?;
+            self.preload(&(first..end).map(Lpn).collect::<Vec<_>>(), end, Some(self.filled_pages))?;
         }
         Ok(())
     }
@@ -188,7 +148,7 @@ impl Preparation<'_> {
         for first in (0..self.filled_pages).step_by(BATCH_PAGES as usize) {
             let end = self.filled_pages.min(first + BATCH_PAGES);
             let lpns: Vec<_> = (first..end).map(|rank| Lpn(shuffle.forward(rank))).collect();
-            self.preload(&lpns, end, self.filled_pages)?;
+            self.preload(&lpns, end, Some(self.filled_pages))?;
         }
         Ok(())
     }
@@ -239,45 +199,4 @@ impl Preparation<'_> {
             previous_programs = (self.flash.erases() > 0).then_some(programs);
         }
     }
-}
-
-/// Sends the pages in batches, each with the requests seen so far, until nobody listens.
-fn find_first_reads(
-    mut replay: Replay<'_>,
-    addresses: AddressSpace,
-    mut touched: Bits,
-    sender: &SyncSender<(Vec<Lpn>, u64)>,
-) -> Result<(), Error> {
-    let (mut lpns, mut kept, mut done, mut unsent_work) = (Vec::new(), 0, 0, 0);
-    let mut trimmed = Stretches::default();
-    while let Some(batch) = replay.next_batch()? {
-        batch.iter().for_each(|request| touched.prefetch(addresses.first_page(request).index()));
-        for request in batch {
-            if let Some(ranges) = addresses.long_trim(request) {
-                ranges.into_iter().for_each(|lpns| _ = trimmed.insert(lpns));
-                continue;
-            }
-            let run =
-                if request.op.is_zone_op() { PageRun::default() } else { addresses.split(request) };
-            let is_read = request.op == Op::Read;
-            if lpns.len() < kept + run.pages as usize {
-                lpns.resize(kept + run.pages as usize, Lpn(0));
-            }
-            // Every page is noted and only some are kept, as a branch on that could not be foreseen.
-            for lpn in addresses.lpns(run) {
-                lpns[kept] = lpn;
-                kept += usize::from(touched.insert(lpn.index()) & is_read & !trimmed.contains(lpn));
-            }
-            (done, unsent_work) = (done + 1, unsent_work + 1 + u64::from(run.pages));
-            if unsent_work > 16 * BATCH_PAGES {
-                if sender.send((lpns[..kept].to_vec(), done)).is_err() {
-                    return Ok(());
-                }
-                (kept, unsent_work) = (0, 0);
-            }
-        }
-    }
-    lpns.truncate(kept);
-    _ = sender.send((lpns, done));
-    Ok(())
 }

@@ -111,7 +111,8 @@ impl<'a> Replayer<'a> {
             return Ok(());
         }
         let start_ns = (self.mode == Mode::Timed).then_some(start_ns);
-        let mut replay = self.workload.replay(Draw { round, ..self.draw });
+        let replay = self.workload.replay(Draw { round, ..self.draw });
+        let mut replay = if start_ns.is_some() { replay } else { replay.without_times() };
         let mut until_sample = stride;
         while let Some(mut batch) = replay.next_batch()? {
             while !batch.is_empty() {
