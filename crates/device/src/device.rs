@@ -143,7 +143,8 @@ impl Device {
     }
 
     pub fn ageing_method(&self) -> AgeingMethod {
-        let is_large = self.ftl_kind.allocates_dynamically && self.geometry.pages() > MOST_SIMULATED_PAGES;
+        let is_large =
+            self.ftl_kind.allocates_dynamically && self.geometry.pages() > MOST_SIMULATED_PAGES;
         let is_drawn = is_large || self.ftl_kind.striped.is_some();
         self.initial.ageing.unwrap_or(if is_drawn {
             AgeingMethod::Drawn

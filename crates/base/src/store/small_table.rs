@@ -24,12 +24,6 @@ impl<T: Default> Default for PerChannel<T> {
     }
 }
 
-impl<T> PerChannel<T> {
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.0.iter()
-    }
-}
-
 impl<T> Index<u32> for PerChannel<T> {
     type Output = T;
 

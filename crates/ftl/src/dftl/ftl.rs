@@ -100,7 +100,7 @@ impl Preconditioning for Dftl {
         flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
         let map_pages = pages.div_ceil(self.entries_per_page).min(self.translation.len() as u64);
-        let amplification = self.pages.draw_state(pages, map_pages, rng, flash);
+        let amplification = self.pages.compute_aged_state(pages, map_pages, rng, flash);
         self.pages.moved.as_mut().map(Vec::clear);
         amplification
     }

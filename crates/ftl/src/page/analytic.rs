@@ -21,9 +21,9 @@ const SETTLING_BLOCKS: u64 = 4096;
 const SETTLING_BATCH_PAGES: usize = 256;
 
 impl PageFtl {
-    /// Draws the host's first `pages`, beside `map_pages` that are written once and left. Returns the
-    /// WAF while it settled, or `None` if there is no theory for its policies or its tenants' chips.
-    pub(crate) fn draw_state(
+    /// Computes the aged state of the host's first `pages`, beside `map_pages` that are written once and
+    /// left. Returns the WAF while it settled, or `None` if no model fits the policies or the partitioning.
+    pub(crate) fn compute_aged_state(
         &mut self,
         pages: u64,
         map_pages: u64,

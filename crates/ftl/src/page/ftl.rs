@@ -131,7 +131,7 @@ impl Preconditioning for PageFtl {
         rng: &mut Rng,
         flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
-        self.draw_state(pages, 0, rng, flash)
+        self.compute_aged_state(pages, 0, rng, flash)
     }
 }
 

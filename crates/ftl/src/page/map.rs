@@ -10,7 +10,7 @@ use super::layout::InitialLayout;
 
 #[derive(Clone)]
 pub struct PageMap {
-    /// Each holds a page's number plus one, so that untouched memory leaves the answer to `layout`.
+    /// Each entry of either table is a page's number plus one. Zero means that `layout` has the mapping.
     l2p: LpnTable,
     p2l: WideTable,
     pub layout: InitialLayout,
@@ -61,7 +61,7 @@ impl PageMap {
         self.p2l.set(ppn.index(), lpn.0 + 1);
     }
 
-    /// Unlike `replace`, it need not wait for the old entry to come from memory.
+    /// Maps a page without loading its old L2P entry, which spares the cache miss of `replace`.
     #[inline(always)]
     pub fn set(&mut self, lpn: Lpn, ppn: Ppn) {
         self.l2p.set(lpn, ppn.0 + 1);

@@ -224,7 +224,7 @@ impl Preconditioning for SuperblockFtl {
         rng: &mut Rng,
         flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
-        let amplification = self.draw_state(pages, rng, flash);
+        let amplification = self.compute_aged_state(pages, rng, flash);
         self.finish_functional(flash);
         Ok(amplification)
     }

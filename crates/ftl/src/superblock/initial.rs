@@ -32,7 +32,7 @@ impl SuperblockFtl {
     }
 
     /// Returns the WAF of the state, if both policies allow it to be drawn.
-    pub(super) fn draw_state(
+    pub(super) fn compute_aged_state(
         &mut self,
         units: u64,
         rng: &mut Rng,

@@ -48,10 +48,6 @@ impl RoundRobin {
         *self = RoundRobin::new(geometry, classes, &self.priority);
     }
 
-    pub fn classes(&self) -> &Classes {
-        &self.classes
-    }
-
     #[inline]
     pub fn class_of(&self, lpn: Lpn) -> u32 {
         self.classes.of(lpn)
