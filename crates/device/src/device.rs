@@ -5,7 +5,7 @@ use flashlane_ftl::{DriveSpec, FtlKind, FtlSettings, GcSettings, KINDS, WearSett
 use flashlane_host::{
     AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
-use flashlane_nand::{CommandSet, Geometry, Timing};
+use flashlane_nand::{CommandSet, Geometry, Media, Timing};
 use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
 
@@ -151,6 +151,10 @@ impl Device {
         } else {
             AgeingMethod::Simulated
         })
+    }
+
+    pub fn media(&self) -> Media {
+        Media::new(&self.geometry, self.timing, &self.commands)
     }
 
     pub fn zones(&self) -> Option<ZoneLayout> {

@@ -32,7 +32,7 @@ fn presets_have_their_published_capacities_and_times() {
     assert_eq!(gigabytes("ssd-mlc").round(), 480.0);
     assert_eq!(gigabytes("ssd-slc").round(), 700.0);
     let hu = Device::preset("hu2013", &[]).unwrap();
-    assert_eq!((hu.timing.transfer_ns(&hu.geometry), hu.timing.command_ns()), (52_800, 175));
+    assert_eq!((hu.media().transfer_ns, hu.media().command_ns), (52_800, 175));
     assert_eq!((hu.timing.read.mean_ns(), hu.timing.program.mean_ns()), (20_000, 200_000));
     assert_eq!(hu.host.link_bytes_per_s, None);
 }

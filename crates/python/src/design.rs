@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use flashlane_base::Diagnostic;
 use flashlane_ftl::page_map_size;
-use flashlane_nand::Media;
 use flashlane_policy::allocation::Strategy;
 use pyo3::prelude::*;
 
@@ -18,7 +17,7 @@ pub fn bus_timing(device: &Device) -> BTreeMap<&'static str, u64> {
         ("width_bits", timing.bus_width_bits.into()),
         ("page_bytes", geometry.page_bytes.into()),
         // The calculator divides by it.
-        ("transfer_ns", Media::new(geometry, *timing, &device.inner.commands).transfer_ns.max(1)),
+        ("transfer_ns", device.inner.media().transfer_ns.max(1)),
         ("read_ns", timing.read.mean_ns()),
         ("program_ns", timing.program.mean_ns()),
     ])

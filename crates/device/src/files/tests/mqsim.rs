@@ -57,7 +57,7 @@ fn a_transfer_takes_whole_nanoseconds_and_moves_no_metadata() {
         [(">500<", 16_384), (">400<", 16_384), (">333<", 24_576), (">1200<", 82)]
     {
         let device = load(&edited(&text, ">500<", rate)).unwrap().device;
-        assert_eq!(device.timing.transfer_ns(&device.geometry), expected_ns);
+        assert_eq!(device.media().transfer_ns, expected_ns);
     }
     assert_notes(&edited(MQSIM, ">500<", ">400<"), &["down to 2 ns", "timing.bus_rate=400MT/s"]);
 }

@@ -9,10 +9,7 @@ fn settings_become_ours() {
         commands.multiplane_read=false host.queue_depth=5 host.write_ack=transfer";
     assert_reads(SSDSIM, settings, &[]);
     let device = load(SSDSIM).unwrap().device;
-    assert_eq!(
-        (device.timing.transfer_ns(&device.geometry), device.buffer_pages()),
-        (4096 * 30, 32)
-    );
+    assert_eq!((device.media().transfer_ns, device.buffer_pages()), (4096 * 30, 32));
     let notes = ["t_R -> timing.read=25000ns", "not modelled: t_RC=25, gc threshold=0.30"];
     assert_notes(SSDSIM, &notes);
 }
