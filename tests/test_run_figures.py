@@ -35,6 +35,16 @@ def test_a_larger_buffer_does_not_lower_the_amplification_of_uniform_writes():
     assert large["flash"]["programs"] / large["duration_s"] < 32 * 12 / 2e-3
 
 
+def test_the_default_state_does_not_follow_the_order_of_the_reads(tmp_path):
+    job = tmp_path / "job.fio"
+    job.write_text("[j]\nioengine=io_uring\nrw=randread\niodepth=32\nnumber_ios=20000\n")
+    default, full = (
+        flashlane.run(job, flashlane.device("nvme-tlc", keys)).summary
+        for keys in ({}, {"initial.state": "full"})
+    )
+    assert default["iops"] == pytest.approx(full["iops"], rel=0.02)
+
+
 @pytest.mark.parametrize("mode", ["timed", "saturated"])
 @pytest.mark.parametrize("count", [1, 100])
 def test_a_few_writes_on_an_aged_drive_have_no_amplification(count, mode, tmp_path):

@@ -112,11 +112,36 @@ def test_time_does_not_run_backwards():
         drive.advance(9)
 
 
-def test_a_hint_beyond_the_handles_is_an_error():
+def test_a_hint_beyond_the_handles_is_rejected():
     drive = flashlane.Simulation(small("superblock", {"gc.placement": "hints"}))
     drive.submit("write", 0, 4096, hint=9)
-    with pytest.raises(flashlane.InputError, match="hint is 9"):
-        drive.drain()
+    with pytest.warns(UserWarning, match="hint is 9"):
+        [done] = drive.drain()
+    assert done.status != "success" and drive.summary()["requests"]["total"] == 0
+
+
+def test_a_rejected_request_changes_nothing_and_each_kind_warns_once():
+    drive = flashlane.Simulation(flashlane.device("zns", {"initial.state": "empty"}))
+    drive.submit("write", [0, 8192, 12288, 4096], 4096)
+    with pytest.warns(UserWarning, match="write pointer") as heard:
+        first, beside, further, second = sorted(drive.drain())
+        drive.submit("write", 0, 4096)
+        [again] = drive.drain()
+    assert len(heard) == 1
+    assert first.status == second.status == "success"
+    assert beside.status == further.status == again.status == "off-the-write-pointer"
+    assert beside.latency_ns == 0 < second.latency_ns
+    assert drive.summary()["requests"]["total"] == 2
+
+
+def test_an_append_completes_with_the_offset_at_which_it_landed():
+    drive = flashlane.Simulation(flashlane.device("zns", {"initial.state": "empty"}))
+    zone = drive.summary()["zones"]["size_bytes"]
+    drive.submit("append", [zone, 0, zone, zone], [8192, 4096, 4096, 4096])
+    drive.submit("read", zone + 4096, 4096)
+    done = sorted(drive.drain())
+    assert [it.offset for it in done] == [zone, 0, zone + 8192, zone + 12288, zone + 4096]
+    assert {it.status for it in done} == {"success"}
 
 
 def test_a_notebook_gets_tables_in_which_text_stays_text(tmp_path):

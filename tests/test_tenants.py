@@ -105,3 +105,36 @@ def test_each_tenant_runs_alone_on_the_drive_that_earlier_phases_left(tmp_path):
     tenants = flashlane.run(jobs, drive, alone=True).summary["tenants"]
     slowdowns = [it["slowdown"] for it in tenants.values()]
     assert slowdowns == pytest.approx([1, 2, 2, 1], rel=0.02)
+
+
+WRITER = "[tenants.{}]\nworkload='synthetic:requests=2000,reads=0%,size=2KiB'\nqueue_depth=4\n"
+TWO_WRITERS = {
+    "mix.toml": "".join(WRITER.format(it) + "mode='saturated'\n" for it in "ab"),
+    "job.fio": "[global]\nfilename=drive\nioengine=io_uring\ndirect=1\nrw=randwrite\nbs=2k\n"
+    "iodepth=4\nnorandommap\nrandrepeat=0\nnumber_ios=2000\n[a]\n[b]\n",
+}
+
+
+@pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.parametrize("name", TWO_WRITERS)
+def test_two_like_writers_settle_at_half_the_rate_of_one(cli, tmp_path, name, alone):
+    keys = ONE_DIE | {"geometry.blocks_per_plane": 256, "geometry.pages_per_block": 16}
+    keys |= {"ftl.spare_factor": 0.2, "initial.state": "full"}
+    (tmp_path / name).write_text(TWO_WRITERS[name])
+    options = ["--device=hu2013", *(f"--set={key}={it}" for key, it in keys.items())]
+    options += ["--steady-state", "--max-drive-writes=200", "--requests=log.csv", "--json"]
+    both = json.loads(cli("run", name, *options, *["--alone"] * alone).stdout)
+    one = flashlane.run(
+        "synthetic:requests=50000,reads=0%,size=2KiB",
+        flashlane.device("hu2013", keys | {"initial.state": "aged"}),
+        mode="saturated",
+    ).summary
+    steady, log = both["steady_state"], pl.read_csv(tmp_path / "log.csv")
+    assert steady["converged"] and list(both["tenants"]) == ["a", "b"]
+    assert log["arrival_ns"].null_count() == 0
+    for tenant, its in both["tenants"].items():
+        assert 2 * its["requests"]["total"] == both["requests"]["total"]
+        assert its["write_amplification"] == pytest.approx(one["write_amplification"], rel=0.05)
+        assert 2 * its["iops"] == pytest.approx(one["iops"], rel=0.05)
+        assert its["slowdown"] == (pytest.approx(2, rel=0.1) if alone else None)
+        assert log.filter(tenant=tenant).height == 2000 * steady["rounds"]
