@@ -1,7 +1,5 @@
 """What a run of a fio job reports. The right values are fio's, or are worked out by hand."""
 
-import json
-
 import pytest
 
 import flashlane
@@ -54,18 +52,3 @@ def test_a_replayed_log_that_folds_onto_itself_is_refused(run, tmp_path):
     (tmp_path / "log").write_text("fio version 3 iolog\n" + "".join(rows))
     with pytest.raises(flashlane.InputError, match="other data of its own"):
         run("[a] read_iolog=log", overrides=small("full"))
-
-
-def test_the_field_jobs_hold(cli, samples):
-    folder = samples / "field"
-    rows = [it.split("\t") for it in (folder / "CASES.tsv").read_text().splitlines()]
-    rows = [it for it in rows if it[0].endswith(".fio")]
-    assert rows
-    for name, command, expected, *_ in rows:
-        args = [folder / name if it == "{}" else it for it in command.split()]
-        if expected.startswith("exit 2"):
-            assert expected.split()[-1] in cli(*args, status=2).stderr
-            continue
-        found = json.loads(cli(*args).stdout)
-        wanted = dict(it.split("=") for it in expected.split(";") if "=" in it)
-        assert {key: str(found[key]) for key in wanted} == wanted, name

@@ -28,6 +28,18 @@ def test_strategies_tie_on_uniform_reads(tmp_path):
     assert seeds_in(tmp_path) == [1, 2, 3, 4, 5] and table["seed"].to_list() == [1] * 3
 
 
+def test_buffers_tie_on_sustained_uniform_writes(tmp_path):
+    study = {
+        "device": "nvme-tlc",
+        "workloads": ["synthetic:reads=0%,size=4KiB"],
+        "modes": ["saturated"],
+        "seeds": [1, 2, 3],
+        "vary": {"buffer.size": ["32MiB", "512MiB"]},
+    }
+    sweep(study, tmp_path)
+    assert flashlane.ranking(tmp_path)["tied"].to_list() == [True, True]
+
+
 def test_a_true_winner_is_named(tmp_path):
     sweep(READS | {"vary": {"timing.read": ["75us", "70us"]}}, tmp_path)
     analysis = Analysis(load_results(tmp_path))
