@@ -36,42 +36,62 @@ pub fn ones_from(word: u64, start: u32) -> impl Iterator<Item = u32> {
 }
 
 #[derive(Clone)]
-pub struct Bits(Table<u64>);
+pub struct Bits {
+    words: Table<u64>,
+    /// The first so many words are stored inverted, so that they can be full and take no memory.
+    inverted: usize,
+}
 
 impl Bits {
     pub fn new(length: u64, density: Density) -> Result<Bits, Error> {
-        Table::zeroed(length.div_ceil(64), density).map(Bits)
+        Table::zeroed(length.div_ceil(64), density).map(|words| Bits { words, inverted: 0 })
+    }
+
+    /// Adds the first so many members to an empty set, at once.
+    pub fn fill_first(&mut self, members: usize) {
+        self.inverted = members / 64;
+        self.set_all(64 * self.inverted..members, true);
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> u64 {
+        self.words[index] ^ u64::from(index < self.inverted).wrapping_neg()
+    }
+
+    /// Sets or clears some bits of a word.
+    #[inline(always)]
+    fn set_bits(&mut self, index: usize, mask: u64, value: bool) {
+        let stored = u64::from(value != (index < self.inverted)).wrapping_neg();
+        self.words[index] = self.words[index] & !mask | stored & mask;
     }
 
     #[inline]
     pub fn contains(&self, index: usize) -> bool {
-        self.0[index / 64] >> (index % 64) & 1 != 0
+        self.word(index / 64) >> (index % 64) & 1 != 0
     }
 
     /// Returns whether the member is new.
     #[inline]
     pub fn insert(&mut self, index: usize) -> bool {
         let new = !self.contains(index);
-        self.0[index / 64] |= 1 << (index % 64);
+        self.set_bits(index / 64, 1 << (index % 64), true);
         new
     }
 
     #[inline]
     pub fn remove(&mut self, index: usize) {
-        self.0[index / 64] &= !(1 << (index % 64));
+        self.set_bits(index / 64, 1 << (index % 64), false);
     }
 
     #[inline]
     pub fn prefetch(&self, index: usize) {
-        self.0.prefetch(index / 64);
+        self.words.prefetch(index / 64);
     }
 
     pub fn set_all(&mut self, mut range: Range<usize>, value: bool) {
         while !range.is_empty() {
             let length = (64 - range.start % 64).min(range.len());
-            let (word, mask) =
-                (&mut self.0[range.start / 64], low_bits(length as u32) << (range.start % 64));
-            *word = if value { *word | mask } else { *word & !mask };
+            self.set_bits(range.start / 64, low_bits(length as u32) << (range.start % 64), value);
             range.start += length;
         }
     }
@@ -111,7 +131,7 @@ impl Bits {
             (at < range.end).then(|| {
                 let (base, length) = (at, (64 - at % 64).min(range.end - at));
                 at += length;
-                (base, (self.0[base / 64] ^ flip) >> (base % 64) & low_bits(length as u32))
+                (base, (self.word(base / 64) ^ flip) >> (base % 64) & low_bits(length as u32))
             })
         })
     }
@@ -130,7 +150,13 @@ mod tests {
     fn ranges_agree_with_a_plain_list() {
         let members = [0, 5, 62, 63, 64, 65, 130, 199];
         let mut bits = Bits::new(200, Density::Sparse).unwrap();
-        members.iter().for_each(|&member| assert!(bits.insert(member)));
+        bits.fill_first(70);
+        bits.set_all(1..62, false);
+        (66..70).for_each(|member| bits.remove(member));
+        assert_eq!(
+            members.map(|member| bits.insert(member)),
+            members.map(|member| member == 5 || member > 70)
+        );
         for (start, end) in (0..200).flat_map(|start| (start..=200).map(move |end| (start, end))) {
             let inside: Vec<_> = (start..end).filter(|it| members.contains(it)).collect();
             let mut seen = Vec::new();

@@ -110,11 +110,10 @@ impl Preconditioning for PageFtl {
         let row_pages = planes * u64::from(block_pages);
         let rows = pages / row_pages;
         self.map.layout.deal(rows * row_pages, flash.round_of_planes()?, None);
-        for plane in geometry.all_planes() {
-            for block in (0..rows as u32).map(|block| Pba { plane, block }) {
-                self.space.ready(plane, Stream::Host, false);
-                self.space.take_run(block.page(0), Stream::Host, block_pages);
-                self.show_prefilled(block, flash);
+        self.space.fill_rows(rows as u32);
+        if flash.probes().follow_data() {
+            for plane in geometry.all_planes() {
+                (0..rows as u32).for_each(|block| self.show_prefilled(Pba { plane, block }, flash));
             }
         }
         flash.settle(self).map(|()| rows * row_pages)

@@ -254,6 +254,30 @@ impl Space {
         }
     }
 
+    /// Fills the first so many blocks of every plane of a new drive that has no bad block, and more to spare.
+    pub fn fill_rows(&mut self, rows: u32) {
+        let block_pages = u64::from(self.geometry.pages_per_block);
+        let plane_pages = u64::from(rows) * block_pages;
+        self.valid.fill_first(plane_pages as usize * self.planes.len());
+        for plane in self.geometry.all_planes() {
+            let first = self.blocks_of(plane).start;
+            let blocks = first..first + rows as usize;
+            self.taken.set_all(first..blocks.end + 1, true);
+            self.ranks[blocks.clone()].fill(1);
+            self.filled_at[blocks]
+                .iter_mut()
+                .zip(1..)
+                .for_each(|(filled_at, row)| *filled_at = row * block_pages);
+            self.changed.iter_mut().for_each(|changed| changed[plane].extend(0..rows));
+            let state = &mut self.planes[plane];
+            (state.open[Stream::Host as usize], state.search_from) =
+                (Some(WritePoint { block: rows, page: 0 }), rows + 1);
+            state.erased_blocks -= rows;
+            (state.free_pages, state.used_pages) = (state.free_pages - plane_pages, plane_pages);
+            self.update_urgency(plane);
+        }
+    }
+
     #[inline(never)]
     fn close(&mut self, plane: PlaneId, stream: Stream, block: u32) {
         let valid = self.valid.count_in(self.ppns_of(Pba { plane, block }));
