@@ -14,6 +14,8 @@ mod settings;
 mod spec;
 mod stripes;
 mod superblock;
+#[cfg(test)]
+mod test_rig;
 mod zoned;
 
 pub use ftl::{

@@ -17,6 +17,8 @@ mod link;
 mod lookahead;
 mod settings;
 mod split;
+#[cfg(test)]
+mod test_rig;
 mod zone_turns;
 mod zones;
 

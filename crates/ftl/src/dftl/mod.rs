@@ -14,6 +14,8 @@ mod aged;
 mod cache;
 mod ftl;
 mod state;
+#[cfg(test)]
+mod tests;
 mod translation;
 
 pub use ftl::KIND;

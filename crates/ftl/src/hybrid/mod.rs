@@ -27,6 +27,8 @@ mod pool;
 mod sequencer;
 mod sets;
 mod sizes;
+#[cfg(test)]
+mod tests;
 mod usage;
 pub mod vbp_fast;
 

@@ -18,6 +18,8 @@ mod layout;
 mod map;
 mod space;
 mod state;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 pub(crate) use analytic::settle;

@@ -26,6 +26,8 @@ mod sizes;
 mod slices;
 mod space;
 mod state;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 pub use ftl::KIND;

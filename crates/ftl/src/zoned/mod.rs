@@ -11,5 +11,7 @@
 mod ftl;
 mod sizes;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use ftl::KIND;

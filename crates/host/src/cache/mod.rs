@@ -16,6 +16,8 @@ mod flush_order;
 mod lines;
 mod long_trims;
 mod state;
+#[cfg(test)]
+mod tests;
 mod write_back;
 
 pub use buffer::Buffer;
