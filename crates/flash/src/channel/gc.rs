@@ -78,6 +78,8 @@ impl Channel {
         let in_target =
             gc.die.filter(|die| wanting >> die & 1 == 1).unwrap_or(wanting.trailing_zeros());
         let die = self.targets[number].first_die + in_target;
+        // Even an FTL that has no step may have news: that no victim fits, so the drive is worn out.
+        context.has_asked_ftl = true;
         let Some((step, cause)) = ftl.next_gc_step(self.first_die + die, most_moves, true) else {
             (gc.urgent, gc.yielding) =
                 (gc.urgent & !(1 << in_target), gc.yielding & !(1 << in_target));
@@ -85,7 +87,6 @@ impl Channel {
             return self.refresh(number);
         };
         (gc.die, gc.cause, gc.drawn_ns) = (Some(in_target), cause, context.now_ns);
-        context.has_asked_ftl = true;
         match step {
             GcStep::Moves { from, pages, to } => {
                 gc.pages.extend(pages.iter().rev());
