@@ -9,21 +9,22 @@ use flashlane_workload::Request;
 use crate::cache::Cache;
 use crate::split::AddressSpace;
 
-/// So many requests are prefetched for together, so that their waits for memory overlap.
+/// How many requests are prefetched for at once, so that their waits for memory overlap.
 pub const PREFETCH_GROUP: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Lookahead {
-    /// The first pages of the last group.
+    /// The first page of each request in the group that was prefetched last.
     lpns: [Lpn; PREFETCH_GROUP],
-    /// Their keys, if the FTL has any, and how many of those are left.
+    /// The map keys of those pages, if the FTL uses keys. The last `keys_left` are yet to be taken.
     keys: [MapKey; PREFETCH_GROUP],
     keys_left: usize,
     is_keyless: bool,
 }
 
 impl Lookahead {
-    /// An FTL with keys works them out for the next group. Any other fetches in two steps, from further off.
+    /// An FTL with map keys computes those of the next group, and prefetches their entries. Any other
+    /// FTL gets `Prefetch::Far` two groups ahead, and `Prefetch::Near` one group ahead.
     pub fn prefetch(
         &mut self,
         coming: &[Request],
@@ -50,7 +51,7 @@ impl Lookahead {
         }
     }
 
-    /// For a command that nobody saw coming, which now spends some time in the controller.
+    /// Prefetches for a command that has no key and is not ready yet. Returns its key, if the FTL uses keys.
     #[inline(never)]
     pub fn prefetch_one(lpn: Lpn, ftl: &dyn Ftl) -> Option<MapKey> {
         let mut key = [MapKey::default()];
@@ -58,7 +59,7 @@ impl Lookahead {
         ftl.prefetch_keys(&[lpn], &mut key).then_some(key[0])
     }
 
-    /// The key of a command's first page, if that command is the next of the group.
+    /// Uses up the group's next key, and returns it if it is the key of this page.
     #[inline(always)]
     pub fn take_key(&mut self, lpn: Lpn) -> Option<MapKey> {
         let next = (PREFETCH_GROUP - self.keys_left) % PREFETCH_GROUP;

@@ -1,5 +1,5 @@
-//! Where the initial state put each page. That is computed, so a full or an aged drive needs no L2P
-//! or P2L entry until a page moves.
+//! Where the initial state put each page. That is computed, so a page that was dealt by a bulk
+//! fill or a drawn aged state needs no L2P or P2L entry until it moves.
 
 use std::ops::Range;
 

@@ -55,7 +55,7 @@ impl PageMap {
         self.p2l.get(ppn.index()).checked_sub(1).map_or_else(|| self.layout.owner(ppn), Lpn)
     }
 
-    /// Lends the P2L entry of a free page.
+    /// Sets the P2L entry of a physical page, and leaves the L2P table alone.
     #[inline(always)]
     pub fn set_owner(&mut self, ppn: Ppn, lpn: Lpn) {
         self.p2l.set(ppn.index(), lpn.0 + 1);
