@@ -76,11 +76,12 @@ def test_an_aged_drive_is_not_told_to_become_aged():
         assert ("initial.state" in advice(steady.warnings, "unsettled-few-writes")) == is_told
 
 
-def test_only_what_has_a_steady_state_is_told_to_seek_it(tmp_path):
+def test_writers_on_a_new_drive_are_told_of_the_steady_state(tmp_path):
     writes = "synthetic:requests=50,reads=0%"
     (tmp_path / "mix.toml").write_text(f'[tenants.a]\nworkload = "{writes}"\n')
-    assert "steady_state" in advice(flashlane.run(writes).notes, "no-gc")
-    assert advice(flashlane.run(tmp_path / "mix.toml").notes, "no-gc") == {"initial.state": "aged"}
+    for workload in (writes, tmp_path / "mix.toml"):
+        told = advice(flashlane.run(workload).notes, "no-gc")
+        assert told == {"initial.state": "aged", "steady_state": None}
 
 
 def test_arrivals_that_outrun_the_drive_cast_doubt_on_a_guessed_unit_of_time(tmp_path):

@@ -55,8 +55,12 @@ def run_with(method, code, keys=None, kind=None, check=False, **members):
     ],
 )
 def test_python_gives_the_results_of_the_built_in_policy(kind, key, built_in, own, state):
-    expected = summary_of(kind, {key: built_in, "initial.state": state})
-    found = summary_of(kind, {key: own, "initial.state": state}, check=True)
+    keys = {"initial.state": state}
+    if built_in == "sepbit":
+        # Its computed aged state has all six streams, and a Python policy can name only two.
+        keys["initial.ageing"] = "simulated"
+    expected = summary_of(kind, keys | {key: built_in})
+    found = summary_of(kind, keys | {key: own}, check=True)
     assert expected["gc"]["collections"] > 0 and figures(found) == figures(expected)
 
 
