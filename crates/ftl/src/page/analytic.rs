@@ -117,7 +117,7 @@ impl PageFtl {
             self.space.valid.set_all(ppns.clone(), true);
             scatter
                 .assign(stretch, block)
-                .for_each(|page| _ = self.space.valid.remove(ppns.start + page as usize));
+                .for_each(|page| self.space.valid.remove(ppns.start + page as usize));
             self.space.count_taken(block.page(0), stream, block_pages);
             filled.push(block);
         }

@@ -11,7 +11,6 @@ use flashlane_flash::{
 use flashlane_nand::Use;
 use flashlane_policy::report::Reporter;
 
-use super::space::Stream;
 use super::state::{PageFtl, floor_blocks};
 use super::usage::STREAM_NAMES;
 use crate::ftl::{
