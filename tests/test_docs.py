@@ -211,3 +211,9 @@ def test_every_field_of_the_result_is_explained():
     page = text_of("docs/results.md")
     fields = {*names(result.summary), *result.requests.columns}
     assert {name for name in fields if not re.search(rf"[`.]{name}`", page)} == set()
+
+
+def test_the_slurm_recipe_uses_tls_and_keeps_both_dashboards_on_loopback():
+    [recipe] = (it for it in blocks("docs/studies.md", "python") if "SLURMCluster" in it)
+    assert "security=True" in recipe
+    assert re.findall(r'dashboard.address"[:,] "(.*?):', recipe) == ["127.0.0.1"] * 2

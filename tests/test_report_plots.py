@@ -29,7 +29,7 @@ PLOTS = [
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plots")
     study = {
-        "workloads": [{"path": "synthetic:requests=400,reads=0%,span=64MiB", "name": "w"}],
+        "workloads": [{"path": "synthetic:requests=2000,reads=0%,span=64MiB", "name": "w"}],
         "modes": "all",
         "seeds": [1, 2, 3],
         "vary": {

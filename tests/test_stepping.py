@@ -178,3 +178,15 @@ except flashlane.InputError as error:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "out-of-memory 0\n", done.stderr
+
+
+def test_one_write_on_an_aged_preset_takes_little_memory():
+    script = """
+import flashlane
+drive = flashlane.Simulation("nvme-tlc")
+drive.submit("write", 0, 4096)
+drive.drain()
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    peak_kib = int(subprocess.check_output([sys.executable, "-c", script]))
+    assert peak_kib < 200 * 1024  # The drive's whole map takes 937 MB.
