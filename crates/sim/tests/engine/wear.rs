@@ -78,6 +78,29 @@ fn a_worn_out_drive_ends_the_run_with_its_lifetime() {
 }
 
 #[test]
+fn a_drive_that_wears_out_counts_no_move_of_the_next_victim() {
+    let device = shaped(PLANE, "initial.state=full ftl.spare_factor=0.15 wear.erase_limit=3");
+    let workload = open("synthetic:requests=10000,reads=0%,size=2KiB");
+    let options = RunOptions { timeline_ns: Some(0..u64::MAX), ..checked(Mode::Saturated) };
+    let watched = outcome(&device, &workload, &options);
+    assert!(watched.summary.lifetime.as_ref().unwrap().worn_out);
+    // The last erase retired a block, so GC goes straight on to its next victim as the drive stops.
+    let end_ns = commands(&watched, "erase").last().unwrap().end_ns;
+    assert_eq!(commands(&watched, "read").last().unwrap().start_ns, end_ns);
+    let programs = commands(&watched, "program");
+    let moves = programs.iter().filter(|it| it.cause == "collection" && it.start_ns < end_ns);
+    assert_eq!(figures(&device, &workload, Mode::Saturated).gc.moved_pages, moves.count() as u64);
+}
+
+#[test]
+fn a_drive_wears_out_when_retirement_leaves_no_room_for_any_victim() {
+    let device = shaped(PLANE, "initial.state=full ftl.spare_factor=0.3 wear.erase_limit=3");
+    let lifetime = random_writes(&device, 10.0, "").summary.lifetime.unwrap();
+    // The data and the floor need 47 of the 64 blocks, and that many are still good.
+    assert!(lifetime.worn_out && lifetime.retired_blocks <= 17, "{lifetime:?}");
+}
+
+#[test]
 fn erase_statistics_by_hand() {
     // One erase among the 16 blocks of two planes.
     let device = shaped([2, 1, 1, 1, 8, 4], "initial.state=full ftl.spare_factor=0.25");
