@@ -119,11 +119,12 @@ fn idle_flash() -> Flash {
     Flash::new(Array::new(geometry), setup, Probes::default()).unwrap()
 }
 
-/// What sets one test's drive apart. Only reads spend time in its controller.
+/// What sets one test's drive apart.
 #[derive(Default)]
 pub struct Parts {
     pub buffer: Option<Buffer>,
     pub read_latency_ns: u64,
+    pub write_latency_ns: u64,
     pub zones: Option<ZoneLayout>,
 }
 
@@ -133,9 +134,13 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(Parts { buffer, read_latency_ns, zones }: Parts) -> Rig {
+    pub fn new(Parts { buffer, read_latency_ns, write_latency_ns, zones }: Parts) -> Rig {
         let host = HostSettings { queue_depth: 32, ..HostSettings::default() };
-        let controller = ControllerSettings { read_latency_ns, ..ControllerSettings::default() };
+        let controller = ControllerSettings {
+            read_latency_ns,
+            write_latency_ns,
+            ..ControllerSettings::default()
+        };
         let (addresses, ftl) = (AddressSpace::new(PAGE as u32, USER_PAGES), FakeFtl::default());
         let interface = HostInterface::new(&host, &controller, addresses, None, zones);
         let (cache, calls) = (Cache::new(addresses, buffer, false), ftl.calls.clone());

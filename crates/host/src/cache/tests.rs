@@ -125,10 +125,13 @@ fn a_long_trim_unmaps_at_once_all_but_the_pages_in_flight() {
 
 #[test]
 fn a_long_trim_does_not_pass_a_read_that_is_still_in_the_controller() {
-    let mut rig = with_slow_reads(None);
+    // The trim leaves the controller after the read, but it unmaps as it enters.
+    let mut rig =
+        Rig::new(Parts { read_latency_ns: 100, write_latency_ns: 200, ..Parts::default() });
     rig.submit(Read, 3);
     assert_eq!(rig.submit_bytes(Trim, 0, 512 * PAGE), "trim 0..3, trim 4..512");
-    assert_eq!(rig.wait_until(100), "read 3, trim 3");
+    assert_eq!(rig.wait_until(100), "read 3");
+    assert_eq!(rig.wait_until(200), "trim 3");
 }
 
 #[test]
