@@ -127,7 +127,10 @@ def test_the_tlc_rivals_have_equal_flash_and_spare(out):
 def test_wear_is_judged_on_replays_that_time_every_round(out):
     replayed, forwarded = (Runs.load(out / "tavakkol2016" / it).rows for it in ("replay", "steady"))
     assert all(it["steady_state.timed_rounds"] == it["steady_state.rounds"] for it in replayed)
-    assert all(it["steady_state.timed_rounds"] < it["steady_state.rounds"] for it in forwarded)
+    # Fast-forward times the first round and the last six, so only longer replays skip any.
+    longer = [it for it in forwarded if it["steady_state.rounds"] > 7]
+    assert longer
+    assert all(it["steady_state.timed_rounds"] < it["steady_state.rounds"] for it in longer)
     assert ["fast-forwarded" in claims(out)[it]["inputs"] for it in ("T11", "T13")] == [True, False]
 
 

@@ -141,7 +141,7 @@ def small_cluster():
 
 
 def test_a_run_too_large_for_a_worker_fails_alone(small_cluster, tmp_path):
-    large = {"geometry.blocks_per_plane": 8192, "geometry.pages_per_block": 256}
+    large = {"geometry.blocks_per_plane": 262_144, "geometry.pages_per_block": 256}
     variants = {"small": {}, "large": large | {"initial.state": "full"}}
     before = small_cluster.nthreads()
     table = sweep(study_of(variants=variants), tmp_path, cluster=small_cluster)

@@ -94,7 +94,7 @@ def test_wear_is_compared_at_equal_host_writes(tmp_path):
         "seeds": [1],
         "steady_state": True,
         "set": drive,
-        "vary": {"ftl.spare_factor": [0.2, 0.6]},
+        "vary": {"ftl.spare_factor": [0.15, 0.7]},
     }
     table = flashlane.sweep(study, tmp_path, report=False).sort("steady_state.rounds")
     short, long = table.to_dicts()

@@ -300,7 +300,8 @@ def test_runs_at_once_stay_within_memory(needed_bytes, at_once):
 
 
 def test_advice_is_worded_as_study_keys_and_like_warnings_are_grouped(tmp_path, cli):
-    (tmp_path / "guessed.trace").write_text("".join(f"{n} 0 {n * 16} 16 0\n" for n in range(3000)))
+    lines = (f"{n * 15000} 0 {n * 16} 16 0\n" for n in range(3000))
+    (tmp_path / "guessed.trace").write_text("".join(lines))
     (tmp_path / "study.toml").write_text(
         'workloads = ["guessed.trace", { path = "guessed.trace", name = "again" }]\n'
         '[vary]\nallocation.strategy = ["CWDP", "D", "F"]'
