@@ -93,19 +93,11 @@ impl PageMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::test_rig::geometry;
 
     #[test]
     fn numbers_beyond_32_bits_are_mapped_like_any_other() {
-        let (channels, blocks_per_plane, pages_per_block) = (8, 1 << 20, 1 << 10);
-        let geometry = Geometry {
-            channels,
-            chips_per_channel: 1,
-            dies_per_chip: 1,
-            planes_per_die: 1,
-            blocks_per_plane,
-            pages_per_block,
-            ..Geometry::default()
-        };
+        let geometry = geometry(8, 1 << 20, 1 << 10);
         let mut map = PageMap::new(geometry, geometry.pages(), 0, Density::Sparse).unwrap();
         let (lpn, ppn) = (Lpn((1 << 32) + 5), Ppn(geometry.pages() - 1));
         assert_eq!((map.replace(lpn, ppn), map.get(lpn), map.get(Lpn(5))), (None, Some(ppn), None));
