@@ -1,6 +1,7 @@
 //! NAND flash: its geometry, its commands, how long they take, and the health of its blocks.
 
 mod array;
+mod cell_mode;
 mod cell_times;
 mod keys;
 mod layout;
@@ -8,6 +9,7 @@ mod media;
 mod spec;
 
 pub use array::Array;
+pub use cell_mode::CellMode;
 pub use cell_times::CellTimes;
 pub use layout::{Layout, Location, PageNumbers};
 pub use media::Media;
