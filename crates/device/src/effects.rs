@@ -2,7 +2,7 @@
 
 use flashlane_flash::SchedulerPolicy;
 use flashlane_host::BufferFlush;
-use flashlane_nand::Suspend;
+use flashlane_nand::{Interleave, Suspend};
 use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
 
 use crate::device::Device;
@@ -42,6 +42,20 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         &["commands.suspend", "commands.read_groups", "scheduler.read_burst"],
         |it| it.scheduler.policy != SchedulerPolicy::Fifo || it.ftl_kind.striped.is_some(),
         "scheduler.policy is \"fifo\"",
+    ),
+    (
+        &["scheduler.pair_reads"],
+        |it| it.commands.interleave == Interleave::Batch && it.geometry.dies_per_chip > 1,
+        "no dies are interleaved in batches",
+    ),
+    (
+        &["initial.placement"],
+        |it| {
+            it.ftl_kind.allocates_dynamically
+                && it.allocation.strategy.plugin().is_none()
+                && it.allocation.levels().degree() > 0
+        },
+        "no built-in dynamic strategy places pages",
     ),
     (
         &["geometry.pages_per_wordline"],

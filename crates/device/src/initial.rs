@@ -9,6 +9,8 @@ pub struct InitialSettings {
     pub fill: f64,
     /// `None` follows the FTL.
     pub ageing: Option<AgeingMethod>,
+    /// Whether the allocator's cursors place the pages of `Reads`.
+    pub follows_cursors: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +52,10 @@ impl InitialSettings {
                 "the state that they would leave is drawn from theory, at once",
             ),
         ]);
+        let placement = named(&[
+            ("even", false, "pages with equal static levels take their planes in turn"),
+            ("allocator", true, "by the cursors that place the run's writes"),
+        ]);
         vec![
             key("initial.state", state, |it: &mut Self| &mut it.state).default("full").help(
                 "What is on flash when the run starts. Putting it there takes no simulated time.",
@@ -68,6 +74,10 @@ impl InitialSettings {
                      and DFTL on over 2^24 pages. It simulates otherwise.",
                 )
                 .only_if(|it| it.state == InitialState::Aged, "initial.state is not \"aged\""),
+            key("initial.placement", placement, |it: &mut Self| &mut it.follows_cursors)
+                .default("even")
+                .help("How a dynamic strategy places the pages of `reads`.")
+                .only_if(|it| it.state == InitialState::Reads, "initial.state is not \"reads\""),
         ]
     }
 }

@@ -42,6 +42,9 @@ impl Flash {
             if self.context.has_asked_ftl {
                 self.take_urgency_changes(ftl);
             }
+            if self.scheduler.holding_channels != 0 {
+                self.release_reads();
+            }
             if self.dirty | self.scheduler.fresh_channels == 0 {
                 return;
             }
@@ -98,7 +101,10 @@ impl Flash {
     ) {
         let is_wanted = self.scheduler.wanted_ways(number) & self.channels[number].free_chips != 0;
         // A drive that wears out stops at once, with nothing counted ahead.
-        if is_wanted || self.scheduler.fresh_channels != 0 || self.context.can_wear_out {
+        if is_wanted
+            || self.scheduler.fresh_channels | self.scheduler.holding_channels != 0
+            || self.context.can_wear_out
+        {
             quiet_until_ns = 0;
         } else if quiet_until_ns > self.context.now_ns {
             self.agenda.set(number, NEVER);

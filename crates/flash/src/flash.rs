@@ -2,7 +2,7 @@
 
 use flashlane_base::store::{Fifo, Slab, SmallTable};
 use flashlane_base::{Error, Fault, PlaneId, ensure};
-use flashlane_nand::{Array, CommandSet, Media, Operation, Suspend};
+use flashlane_nand::{Array, CommandSet, Interleave, Media, Operation, Suspend};
 use flashlane_policy::allocation::{Allocator, Classes};
 
 use crate::agenda::Agenda;
@@ -23,6 +23,7 @@ pub struct Flash {
     /// The channels to look at in the next dispatch.
     pub(crate) dirty: u64,
     submitted: u64,
+    holds_reads: bool,
     is_worn_out: bool,
     /// Set while there is no clock.
     pub(crate) functional: Option<Box<Functional>>,
@@ -62,6 +63,7 @@ impl Flash {
                 .map(|plane| Site::of(plane, &geometry, &commands))
                 .collect(),
             read_burst: setup.scheduler.read_burst.filter(|_| !is_fifo).map_or(u64::MAX, u64::from),
+            pairs_reads: setup.scheduler.pair_reads && commands.interleave == Interleave::Batch,
             partner_planes: if commands.multiplane_read { group_planes } else { 0 },
             announces_transfers: setup.announces_transfers,
             can_wear_out: setup.can_wear_out,
@@ -88,6 +90,8 @@ impl Flash {
             agenda: Agenda::new(geometry.channels),
             dirty: 0,
             submitted: 0,
+            holds_reads: setup.scheduler.policy == SchedulerPolicy::OlderFirst
+                && !setup.has_one_shots,
             is_worn_out: false,
             functional: None,
             heads: Vec::new(),
@@ -111,12 +115,19 @@ impl Flash {
             return self.run_at_once(transaction);
         }
         self.submitted += 1;
+        if self.holds_reads && self.hold_if_read(transaction, self.submitted) {
+            return;
+        }
         if transaction.operation != Operation::Read || self.scheduler.is_fifo() {
             return self.queue(transaction);
         }
-        let (context, is_foreground) = (&mut self.context, !transaction.cause.is_background());
-        let read = Read::new(&transaction, context.now_ns, self.submitted);
-        let site = context.sites[transaction.at.plane];
+        self.queue_read(Read::new(&transaction, self.context.now_ns, self.submitted));
+    }
+
+    #[inline(always)]
+    pub(crate) fn queue_read(&mut self, read: Read) {
+        let (context, is_foreground) = (&mut self.context, !read.cause.is_background());
+        let site = context.sites[read.at.plane];
         let needs_dispatch =
             self.channels[site.channel].queue_read(read, site, is_foreground, context);
         self.dirty |= u64::from(needs_dispatch) << site.channel;

@@ -20,8 +20,10 @@ const LOOKAHEAD: usize = 32;
 #[derive(Clone)]
 pub struct Functional {
     planes: RoundRobin,
-    /// Set in the course of a run, when allocation goes on from its cursors and erases cause wear.
+    /// Set if allocation goes on from its cursors.
     turns: Option<Turns>,
+    /// Erases cause wear in the course of a run, and not in the initial state.
+    wears: bool,
     /// Programs that wait for [`Flash::settle`].
     unplaced: Vec<(Lpn, Data)>,
     unplaced_tags: Vec<u32>,
@@ -38,13 +40,21 @@ impl Flash {
         let (geometry, scheduler) = (self.context.geometry, &self.scheduler);
         self.functional = Some(Box::new(Functional {
             planes: RoundRobin::new(&geometry, scheduler.classes().clone(), &scheduler.priority),
-            turns: seed.map(|seed| Turns::new(geometry, seed)),
+            turns: seed.map(|seed| Turns::new(geometry, Some(seed))),
+            wears: seed.is_some(),
             unplaced: Vec::new(),
             unplaced_tags: Vec::new(),
             ended: VecDeque::new(),
             programs: 0,
             erases: 0,
         }));
+    }
+
+    /// Has the strategy's own cursors place the initial state, which the run then goes on from.
+    pub fn follow_cursors(&mut self) {
+        if !self.has_allocator() {
+            self.mode().turns = Some(Turns::new(self.context.geometry, None));
+        }
     }
 
     pub fn leave_functional_mode(&mut self) {
@@ -208,7 +218,7 @@ impl Flash {
     /// Runs the collection that has begun, and any round of wear levelling that it earns.
     #[inline(never)]
     fn empty_victims<F: DynamicAllocation + ?Sized>(&mut self, plane: PlaneId, ftl: &mut F) {
-        let (die, wears) = (self.scheduler.layout.of_plane(plane).die, self.mode().turns.is_some());
+        let (die, wears) = (self.scheduler.layout.of_plane(plane).die, self.mode().wears);
         while let Some((step, cause)) = ftl.next_gc_step(die, u32::MAX, false) {
             match step {
                 GcStep::Moves { pages, .. } if self.context.probes.is_empty() => {
@@ -242,7 +252,7 @@ impl Flash {
             mode.unplaced_tags.extend(ftl_tag);
             return mode.unplaced.push((transaction.lpn, transaction.data));
         }
-        let (wears, mut data) = (mode.turns.is_some(), Data::NONE);
+        let (wears, mut data) = (mode.wears, Data::NONE);
         match transaction.operation {
             Operation::Read => data = context.probes.page_contents(at),
             Operation::Program | Operation::Copyback => mode.programs += 1,

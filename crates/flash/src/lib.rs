@@ -18,6 +18,7 @@ mod counters;
 mod dispatch;
 mod flash;
 mod functional;
+mod older_first;
 mod probe;
 mod scheduler;
 mod settings;

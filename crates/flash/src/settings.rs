@@ -1,6 +1,6 @@
 //! The table `scheduler`, and what else the flash is built from.
 
-use flashlane_base::keys::{Key, count, key, named};
+use flashlane_base::keys::{Key, count, flag, key, named};
 use flashlane_nand::{CommandSet, Timing};
 use flashlane_policy::allocation::{Allocator, Partitioning, Priority, Strategy};
 
@@ -8,12 +8,14 @@ use flashlane_policy::allocation::{Allocator, Partitioning, Priority, Strategy};
 pub struct SchedulerSettings {
     pub policy: SchedulerPolicy,
     pub read_burst: Option<u32>,
+    pub pair_reads: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SchedulerPolicy {
     #[default]
     ReadFirst,
+    OlderFirst,
     Fifo,
 }
 
@@ -24,6 +26,11 @@ impl SchedulerSettings {
                 "read-first",
                 SchedulerPolicy::ReadFirst,
                 "reads pass writes; what is blocked is passed",
+            ),
+            (
+                "older-first",
+                SchedulerPolicy::OlderFirst,
+                "the same, but a read waits until the older writes that may use its channel start",
             ),
             ("fifo", SchedulerPolicy::Fifo, "in order of arrival"),
         ]);
@@ -39,6 +46,9 @@ impl SchedulerSettings {
             .help(
                 "The reads of one die in a row after which its waiting program or erase goes next.",
             ),
+            key("scheduler.pair_reads", flag(), |it: &mut Self| &mut it.pair_reads)
+                .default("false")
+                .help("A chip interleaves two plain reads or makes one multi-plane read, no more."),
         ]
     }
 }

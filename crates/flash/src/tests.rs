@@ -174,10 +174,46 @@ fn a_read_passes_a_waiting_program_unless_the_order_is_fifo() {
         ends_ns(&mut flash(CommandSet::default()), script),
         [write_ns, 2 * write_ns + read_ns, write_ns + read_ns]
     );
-    let fifo = SchedulerSettings { policy: SchedulerPolicy::Fifo, read_burst: None };
+    let fifo = SchedulerSettings { policy: SchedulerPolicy::Fifo, ..SchedulerSettings::default() };
     assert_eq!(
         ends_ns(&mut flash_with(CommandSet::default(), fifo), script),
         [write_ns, 2 * write_ns, 2 * write_ns + read_ns]
+    );
+}
+
+#[test]
+fn under_older_first_a_read_waits_for_the_older_programs_of_its_channel() {
+    let (write_ns, read_ns) = (C + X + PROGRAM, C + SENSE + X);
+    let older_first =
+        SchedulerSettings { policy: SchedulerPolicy::OlderFirst, ..Default::default() };
+    let flash = || flash_with(CommandSet::default(), older_first.clone());
+    // The read's chip is idle, and it follows the second program's transfer. The third is younger.
+    let script = [(0, program(0)), (10_000, program(1)), (20_000, read(4)), (30_000, program(1))];
+    assert_eq!(
+        ends_ns(&mut flash(), script),
+        [write_ns, 2 * write_ns, write_ns + C + X + read_ns, 3 * write_ns]
+    );
+    // The erase of its block lets a held read go.
+    let script = [(0, program(0)), (10_000, program(1)), (20_000, read(4)), (30_000, erase(4, 1))];
+    let [.., read_end_ns, erase_end_ns] = ends_ns(&mut flash(), script);
+    assert_eq!((read_end_ns, erase_end_ns), (30_000 + read_ns, 30_000 + read_ns + C + ERASE));
+}
+
+#[test]
+fn paired_reads_are_interleaved_or_multi_plane_but_not_both() {
+    let commands =
+        CommandSet { interleave: Interleave::Batch, multiplane_read: true, ..Default::default() };
+    let pairing = SchedulerSettings { pair_reads: true, ..SchedulerSettings::default() };
+    let flash = || flash_with(commands, pairing.clone());
+    let pair_ns = 2 * C + SENSE + 2 * X;
+    assert_eq!(
+        ends_ns(&mut flash(), [(0, read(2)), (0, read(3)), (0, read(0)), (0, read(1))]),
+        [pair_ns - X, pair_ns, 2 * pair_ns - X, 2 * pair_ns]
+    );
+    // The oldest has no partner on its die, so the next read joins it, and leaves its own behind.
+    assert_eq!(
+        ends_ns(&mut flash(), [(0, read(0)), (0, read(2)), (0, read(3))]),
+        [pair_ns - X, pair_ns, pair_ns + C + SENSE + X]
     );
 }
 

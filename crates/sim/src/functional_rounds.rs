@@ -6,7 +6,7 @@ use flashlane_workload::{Draw, Op, Request, Workload};
 
 use crate::observer::{Observer, Phase, report};
 
-/// A trace's writes are kept, to save decoding its reads again, if it has no more than this.
+/// The writes of identical rounds are kept, to save making their reads again, if no more than this.
 const MAX_KEPT_REQUESTS: usize = 1 << 21;
 const PAGES_PER_REPORT: u64 = 1 << 14;
 
@@ -91,7 +91,7 @@ impl<'a> FunctionalRounds<'a> {
         }
         let replay = self.workload.replay(Draw { round, ..self.draw });
         let mut replay = if self.plays_reads { replay } else { replay.for_writes() };
-        let mut kept = (!self.workload.is_generated()).then(Vec::new);
+        let mut kept = self.workload.has_identical_rounds().then(Vec::new);
         while let Some(batch) = replay.next_batch()? {
             for request in batch.iter().filter(|it| self.plays_reads || it.op != Op::Read) {
                 play(request)?;

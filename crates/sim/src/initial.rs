@@ -84,6 +84,9 @@ pub fn prepare(
         _ if drawn.is_some() || is_zoned => {}
         (InitialState::Empty, _) | (InitialState::Reads, None) => {}
         (InitialState::Reads, Some(workload)) => {
+            if device.initial.follows_cursors {
+                preparation.flash.follow_cursors();
+            }
             // With tenants or a time limit, it is not known how many requests will be searched.
             let is_whole = !workload.has_tenants() && options.duration_ns.is_none();
             let total = is_whole.then(|| workload.request_count());

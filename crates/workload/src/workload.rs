@@ -131,6 +131,14 @@ impl Workload {
         }
     }
 
+    /// Whether each round of a replay has the same requests.
+    pub fn has_identical_rounds(&self) -> bool {
+        match &self.content {
+            Content::Generated(spec) => spec.has_identical_rounds,
+            _ => !self.is_generated(),
+        }
+    }
+
     /// Whether the unit of some trace's times is only a guess.
     pub fn has_guessed_time_unit(&self) -> bool {
         match &self.content {

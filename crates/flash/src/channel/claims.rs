@@ -24,6 +24,12 @@ impl Channel {
         target.is_free() && self.wake_if_able(site.target)
     }
 
+    /// The order of the oldest write that waits at a plane, or the highest number if none does.
+    pub fn oldest_write(&self, context: &Context) -> u64 {
+        let heads = self.writes.iter().filter_map(|queue| queue.front());
+        heads.map(|id| context.queued[id].order).min().unwrap_or(u64::MAX)
+    }
+
     /// Whether some target waits for a write pass.
     #[inline(always)]
     pub fn has_awake_targets(&self) -> bool {

@@ -9,6 +9,7 @@ mod cells;
 mod claims;
 mod gc;
 mod log;
+mod pairs;
 mod read_queue;
 mod reads;
 mod state;

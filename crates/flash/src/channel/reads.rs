@@ -94,7 +94,7 @@ impl Channel {
             if self.targets[number].spent != 0 && self.stands_back(number, wanted_ways) {
                 return;
             }
-            if self.take_command(first_group + group, context) {
+            if self.take_command(first_group + group, context.partner_planes, context) {
                 self.sense_alone(first_group + group, context);
             }
         }
@@ -112,12 +112,15 @@ impl Channel {
             if target.spent != 0 && self.stands_back(number, wanted_ways) {
                 return;
             }
+            if context.pairs_reads {
+                return self.start_pair(number, groups, context);
+            }
             let first_group = self.targets[number].first_group;
             let batch = groups & self.groups[first_group + groups.trailing_zeros()].batch;
             groups &= !batch;
             let (mut started, mut last_ns) = (None::<Batch>, 0);
             for group in ones(batch).map(|group| first_group + group) {
-                if self.take_command(group, context) {
+                if self.take_command(group, context.partner_planes, context) {
                     let (sensed_ns, first_out_ns) = self.sense(group, context);
                     match &mut started {
                         Some(batch) => batch.others |= 1 << (group - batch.first),
@@ -150,7 +153,7 @@ impl Channel {
     }
 
     #[cold]
-    fn groups_of_oldest_die(&self, number: u32, groups: u64, context: &Context) -> u64 {
+    pub(super) fn groups_of_oldest_die(&self, number: u32, groups: u64, context: &Context) -> u64 {
         let target = &self.targets[number];
         let heads = ones(groups).flat_map(|bit| {
             let group = &self.groups[target.first_group + bit];
@@ -179,9 +182,10 @@ impl Channel {
             .find(|&counter| !context.is_under(self.dies[die].command, queue.get(counter).at))
     }
 
-    /// Makes a group's oldest read its command, with the oldest that fits it on each other plane.
+    /// Makes a group's oldest read its command, with the oldest that fits it on each other of its
+    /// first so many `planes`.
     #[inline(always)]
-    fn take_command(&mut self, number: u32, context: &Context) -> bool {
+    pub(super) fn take_command(&mut self, number: u32, planes: u32, context: &Context) -> bool {
         let group = &self.groups[number];
         let target = &self.targets[group.target];
         let (foreground, background) = (&group.foreground, &group.background);
@@ -201,7 +205,7 @@ impl Channel {
         } else {
             foreground.oldest()
         };
-        self.take_with_partners(number, is_background, oldest, context);
+        self.take_with_partners(number, is_background, oldest, planes, context);
         true
     }
 
@@ -211,6 +215,7 @@ impl Channel {
         number: u32,
         is_background: bool,
         first: u32,
+        planes: u32,
         context: &Context,
     ) {
         let group = &mut self.groups[number];
@@ -223,7 +228,7 @@ impl Channel {
         group.command.push(first);
         if !queue.is_empty() {
             let suspended = self.dies[group.die].command;
-            for plane in (0..context.partner_planes).map(|plane| group.first_plane + plane) {
+            for plane in (0..planes).map(|plane| group.first_plane + plane) {
                 let may_run = |read: &Read| !context.is_under(suspended, read.at);
                 if plane != first.at.plane
                     && let Some(partner) = queue.find_in_row(Ppa { plane, ..first.at }, may_run)
@@ -244,7 +249,7 @@ impl Channel {
     /// Starts a group's command. Returns when it will have sensed, and the time from the start of
     /// its data until its first read is reported.
     #[inline(always)]
-    fn sense(&mut self, number: u32, context: &mut Context) -> (u64, u64) {
+    pub(super) fn sense(&mut self, number: u32, context: &mut Context) -> (u64, u64) {
         let (group, media) = (&mut self.groups[number], &context.media);
         let (first, planes) = (&group.command[0], group.command.len() as u32);
         let (start_ns, length_ns) =
@@ -360,7 +365,7 @@ impl Channel {
         let Some((group, is_background, counter)) = self.find_read_of(blocks, context) else {
             return false;
         };
-        self.take_with_partners(group, is_background, counter, context);
+        self.take_with_partners(group, is_background, counter, context.partner_planes, context);
         self.sense_alone(group, context);
         true
     }

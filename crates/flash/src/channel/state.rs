@@ -23,6 +23,7 @@ pub struct Context {
     pub array: Array,
     pub sites: PerPlane<Site>,
     pub read_burst: u64,
+    pub pairs_reads: bool,
     /// The planes of a read group, or 0 if reads do not share commands.
     pub partner_planes: u32,
     pub announces_transfers: bool,

@@ -1,6 +1,6 @@
 //! Picking transactions from the scheduler's queues, oldest first, and giving each a plane.
 
-use flashlane_base::store::{List, SmallTable, low_bits, ones, ones_from};
+use flashlane_base::store::{List, PerChannel, SmallTable, low_bits, ones, ones_from};
 use flashlane_base::{Pba, PlaneId};
 use flashlane_nand::{Geometry, Layout, Operation};
 use flashlane_policy::allocation::{Allocator, Classes, Cursors, Level, Priority, Strategy};
@@ -23,6 +23,9 @@ pub struct Scheduler {
     pub has_queues: bool,
     /// The channels that a transaction which has come at this instant may use.
     pub fresh_channels: u64,
+    /// Under `older-first`, the reads that wait for older writes, and the channels that may have some.
+    pub held_reads: PerChannel<List>,
+    pub holding_channels: u64,
     /// Scratch space: the first of each class, by its order.
     heads: Vec<(u64, u32)>,
 }
@@ -45,6 +48,8 @@ impl Scheduler {
             allocator: allocator.map(Box::new),
             in_order: is_fifo.then(List::default),
             fresh_channels: 0,
+            held_reads: PerChannel::default(),
+            holding_channels: 0,
             heads: Vec::new(),
         }
     }
@@ -104,11 +109,28 @@ impl Scheduler {
         };
     }
 
-    /// Under `fifo`, takes a read of one of these blocks out of its turn.
+    /// The order of the oldest program that may use a channel, or the highest number if none waits.
+    pub fn oldest_write(&self, channel: u32, context: &Context) -> u64 {
+        let mut oldest = u64::MAX;
+        self.queues.for_each_waiting(channel, u64::MAX, |class| {
+            if let Some(id) = self.queues.queue(class).front()
+                && self.classes().allowed(class)[0] >> channel & 1 == 1
+            {
+                oldest = oldest.min(context.queued[id].order);
+            }
+        });
+        oldest
+    }
+
+    /// Under `fifo` or `older-first`, takes a read of one of these blocks out of its turn.
     pub fn take_read_of(&mut self, blocks: &[Pba], context: &mut Context) -> Option<u32> {
         let reads_block = |Queued { transaction, .. }: &Queued| {
             transaction.operation == Operation::Read && blocks.contains(&transaction.at.pba())
         };
+        if self.holding_channels != 0 {
+            let channel = context.sites[blocks.first()?.plane].channel;
+            return context.queued.extract(&mut self.held_reads[channel], reads_block);
+        }
         let id = context.queued.extract(self.in_order.as_mut()?, reads_block)?;
         self.fresh_channels = low_bits(context.geometry.channels);
         Some(id)

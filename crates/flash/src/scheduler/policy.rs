@@ -1,7 +1,7 @@
 //! Programs whose class an allocation policy gives, in place of the strategy's table.
 
 use flashlane_base::Lpn;
-use flashlane_base::store::low_bits;
+use flashlane_base::store::{low_bits, ones};
 use flashlane_policy::allocation::{Allocator, Assignments, Cursors, Level, Load};
 
 use super::class_queues::ClassQueues;
@@ -58,8 +58,8 @@ impl Scheduler {
 
     /// All that waits in the scheduler's queues.
     pub fn waiting(&self, context: &Context) -> impl Iterator<Item = u32> {
-        self.waiting_by_class(context)
-            .chain(context.queued.members(self.in_order.unwrap_or_default()))
+        let others = ones(self.holding_channels).map(|it| self.held_reads[it]).chain(self.in_order);
+        self.waiting_by_class(context).chain(others.flat_map(|it| context.queued.members(it)))
     }
 }
 

@@ -9,7 +9,6 @@ use flashlane_base::{Error, Fault, Lpn, Ppa, ensure};
 use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
 use serde_json::json;
 
-use super::gc::IDLE_NS;
 use super::mapping::Mapping;
 use super::pool::NoSpace;
 use super::sequencer::Sequencer;
@@ -166,7 +165,7 @@ impl DataPath for Hybrid {
     }
 
     fn idle_after_ns(&self) -> Option<u64> {
-        self.map.sets.is_some().then_some(IDLE_NS)
+        self.map.sets.as_ref().map(|sets| sets.idle.after_ns)
     }
 
     fn host_fell_idle(&mut self, flash: &mut Flash) {

@@ -10,10 +10,15 @@ use super::plan::{Extent, Step};
 use super::pool::NoSpace;
 use super::sets::Sets;
 
-/// The host's silence after which sets are collected actively.
-pub const IDLE_NS: u64 = 100_000_000;
 /// Sets are collected passively when under one VBlock in this many is free.
 const PASSIVE_ONE_IN: u64 = 5;
+
+/// Active GC: the host's silence after which it begins, and the share of VBlocks that it frees.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct IdleGc {
+    pub after_ns: u64,
+    pub free_share: f64,
+}
 
 impl Sets {
     /// A victim for passive GC, if under a fifth of the VBlocks are free, and under half of those that
@@ -78,9 +83,10 @@ impl Mapping {
         }
     }
 
-    /// Collects one set that is at most half valid, unless twice the passive share is free.
+    /// Collects one set that is at most half valid, unless enough VBlocks are free.
     pub fn collect_while_idle(&mut self) {
-        let sets = self.sets.as_ref().filter(|it| it.free * PASSIVE_ONE_IN < 2 * it.total);
+        let sets =
+            self.sets.as_ref().filter(|it| (it.free as f64) < it.idle.free_share * it.total as f64);
         if let Some(set) = sets.and_then(|sets| sets.victim(sets.width / 2)) {
             reached("a set is collected while the host is idle");
             self.pool.wears = true;

@@ -10,6 +10,7 @@ use flashlane_base::store::{Density, Table};
 use flashlane_base::{Error, Pba};
 use flashlane_nand::Geometry;
 
+use super::gc::IdleGc;
 use super::plan::{Extent, VBlockShape};
 use super::pool::Pool;
 use super::sizes::LogOptions;
@@ -55,6 +56,7 @@ pub struct Sets {
     /// The PBlocks that are kept back for sequential logs.
     pub reserved_pblocks: u64,
     pub spare_factor: f64,
+    pub idle: IdleGc,
 }
 
 impl Sets {
@@ -63,6 +65,7 @@ impl Sets {
         setup: &Setup<'_>,
         group_channels: u32,
         first_block: u32,
+        idle: IdleGc,
         pool: &mut Pool,
     ) -> Result<Sets, Error> {
         let geometry = setup.spec.geometry;
@@ -89,6 +92,7 @@ impl Sets {
             garbage: 0,
             reserved_pblocks: LogOptions::of(setup.spec).sequential_logs.into(),
             spare_factor: setup.spec.ftl.spare_factor,
+            idle,
         };
         let all_good = setup.spec.geometry.bad_blocks() == 0;
         for set in (0..count).map(|set| set as u32) {

@@ -3,13 +3,14 @@
 //! He, Wang, Jiang, Feng, Liu, Tong and Zhang, "Improving Hybrid FTL by Fully Exploiting Internal SSD
 //! Parallelism with Virtual Blocks", ACM TACO 11(4), 2014, section 3.
 
-use flashlane_base::keys::{Key, Options, count, key, share, within};
+use flashlane_base::keys::{Key, Options, count, delay, key, share, within};
 use flashlane_base::store::MAX_FAN_OUT;
 use flashlane_base::{Diagnostic, Error, Setting, reached};
 use flashlane_flash::HostWrite;
 
 use super::fast::Fast;
 use super::ftl::{Scheme, build, merge_bytes};
+use super::gc::IdleGc;
 use super::mapping::Mapping;
 use super::pool::{NoSpace, Pool};
 use super::sets::Sets;
@@ -37,6 +38,7 @@ pub const KIND: FtlKind = FtlKind {
 struct VbpOptions {
     channels: Option<u32>,
     virtual_share: f64,
+    idle: IdleGc,
 }
 
 impl VbpOptions {
@@ -49,6 +51,12 @@ impl VbpOptions {
             key("ftl.vbp-fast.virtual_share", share(1.0), |it: &mut Self| &mut it.virtual_share)
                 .default("0.5")
                 .help("The share of the flash that is VBlocks. The rest is PBlocks."),
+            key("ftl.vbp-fast.idle_after", delay(), |it: &mut Self| &mut it.idle.after_ns)
+                .default("100ms")
+                .help("How long the host has no request before sets are collected in idle time."),
+            key("ftl.vbp-fast.idle_threshold", share(1.0), |it: &mut Self| &mut it.idle.free_share)
+                .default("40%")
+                .help("The share of the VBlocks that collection in idle time tries to free."),
         ];
         within(Options::get_mut, keys)
     }
@@ -147,7 +155,13 @@ impl VbpFast {
         setup.refuse_partitioning("VBP-FAST's virtual blocks span channels", "fast")?;
         let first_block = spec.geometry.blocks_per_plane - virtual_blocks(spec);
         let mut map = Mapping::with_pool(setup, all_logs(spec), Pool::new(setup, first_block, 0)?)?;
-        let sets = Sets::new(setup, group_channels(spec), first_block, &mut map.pool)?;
+        let sets = Sets::new(
+            setup,
+            group_channels(spec),
+            first_block,
+            VbpOptions::of(spec).idle,
+            &mut map.pool,
+        )?;
         let (fast, width) = (Fast::new(spec), sets.width);
         (map.plan.shape, map.sets) = (sets.shape(), Some(sets));
         build(setup, VbpFast { fast, width, updates: Vec::new(), random: Vec::new() }, map)

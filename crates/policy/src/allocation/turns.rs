@@ -1,4 +1,4 @@
-//! Dynamic allocation in the course of a run, while the clock is stopped.
+//! Dynamic allocation from its cursors, while the clock is stopped.
 //!
 //! With a clock, a cursor now and then passes over something that is busy. Without that, the planes
 //! that share each request's pages would be exact twins, and would always collect at the same time.
@@ -19,13 +19,14 @@ const WRITES_PER_SLIP: u32 = 128;
 #[derive(Clone)]
 pub struct Turns {
     geometry: Geometry,
-    rng: Rng,
+    rng: Option<Rng>,
     until_slip: u32,
 }
 
 impl Turns {
-    pub fn new(geometry: Geometry, seed: u64) -> Turns {
-        Turns { geometry, rng: Rng::seed_from_u64(seed), until_slip: 0 }
+    /// Without a seed no cursor slips, as nothing is ever busy before a run.
+    pub fn new(geometry: Geometry, seed: Option<u64>) -> Turns {
+        Turns { geometry, rng: seed.map(Rng::seed_from_u64), until_slip: 0 }
     }
 
     /// The plane that the cursors point to, which they then leave. `None` under a static strategy.
@@ -65,7 +66,8 @@ impl Turns {
             self.until_slip = left;
             return None;
         }
-        self.until_slip = self.rng.random_range(0..2 * WRITES_PER_SLIP);
-        Some([Level::Channel, Level::Way, Level::Die][self.rng.random_range(0..3)])
+        let rng = self.rng.as_mut()?;
+        self.until_slip = rng.random_range(0..2 * WRITES_PER_SLIP);
+        Some([Level::Channel, Level::Way, Level::Die][rng.random_range(0..3)])
     }
 }

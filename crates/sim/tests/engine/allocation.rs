@@ -155,3 +155,16 @@ fn initial_pages_are_dealt_round_in_priority_order() {
         commands(&logged(&device, &reads).0, "read").iter().map(|it| it.die).collect();
     assert_eq!(dies, [0, 1, 4, 0, 1, 2]);
 }
+
+/// Under `P` an even page and an odd one are of different classes, but they share the cursors.
+#[test]
+fn the_allocator_deals_initial_pages_from_one_set_of_cursors() {
+    let dies = |placement: &str| -> Vec<_> {
+        let settings = format!("allocation.strategy=P initial.placement={placement}");
+        let (outcome, _) =
+            logged(&shaped(EXAMPLE_DRIVE, &settings), &one_by_one([0, 1, 2, 3, 5].map(read)));
+        commands(&outcome, "read").iter().map(|it| it.die).collect()
+    };
+    assert_eq!(dies("even"), [0, 0, 4, 4, 8]);
+    assert_eq!(dies("allocator"), [0, 4, 8, 12, 1]);
+}

@@ -48,6 +48,8 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("ftl.kast.nearly_full", &["0", "0.5", "0.875", "1"]),
     ("ftl.vbp-fast.channels", &["auto", "auto", "1", "2"]),
     ("ftl.vbp-fast.virtual_share", &["0.2", "0.5", "0.5", "0.9", "1"]),
+    ("ftl.vbp-fast.idle_after", &["100ms", "100ms", "0s", "1ms"]),
+    ("ftl.vbp-fast.idle_threshold", &["0.4", "0.4", "0", "1"]),
     ("ftl.dftl.cache_size", &["8B", "64B", "1KiB", "1MiB"]),
     ("ftl.superblock.unit", &["512B", "512B", "1KiB", "1536B", "2KiB"]),
     ("ftl.superblock.dies", &["all", "all", "all", "1", "2", "3", "4"]),

@@ -95,6 +95,8 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("allocation.strategy", ["CWDP", "D"], ""),
     ("allocation.priority", ["CDPW", "PDWC"], "allocation.strategy=F"),
     ("allocation.block", ["first-fit", "wear-aware"], "gc.threshold=0.2"),
+    ("scheduler.pair_reads", ["true", "false"], "allocation.strategy=PDWC"),
+    ("initial.placement", ["even", "allocator"], "initial.state=reads allocation.strategy=P"),
     ("scheduler.policy", ["read-first", "fifo"], ""),
     ("gc.policy", ["greedy", "fifo"], ""),
     ("gc.threshold", ["0.1", "0.2"], ""),
@@ -113,8 +115,13 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
 fn every_key_changes_some_result() {
     let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
     let with_resets = open("synthetic:requests=3000,reads=30%,trims=2%,size=6KiB");
-    // These take tenants and appends, and their own tests show what they change.
-    let tested_apart = ["host.arbitration", "controller.append_interval"];
+    // These take tenants, appends and idle time, and their own tests show what they change.
+    let tested_apart = [
+        "host.arbitration",
+        "controller.append_interval",
+        "ftl.vbp-fast.idle_after",
+        "ftl.vbp-fast.idle_threshold",
+    ];
     for key in keys().iter().filter(|key| !tested_apart.contains(&key.name)) {
         let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
         let (name, values, context) =

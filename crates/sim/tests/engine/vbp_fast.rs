@@ -95,9 +95,9 @@ fn a_flush_that_breaks_a_sequential_log_is_merged_with_it_and_the_rest_is_logged
 
 /// Two channel groups, and 16 sets of 4 VBlocks. The writes use 23 logs, so 6 sets, and 22 VBlocks
 /// for merges: 18 of 64 stay free. The reads follow `silence_ns` after the last write ends.
-fn after_silence(silence_ns: u64, reads: &[u64]) -> (Outcome, Vec<u64>) {
-    let settings = "ftl.vbp-fast.channels=2 ftl.random_logs=1 ftl.spare_factor=0.6";
-    let device = drive([4, 1, 1, 2, 16, 8], settings);
+fn after_silence(keys: &str, silence_ns: u64, reads: &[u64]) -> (Outcome, Vec<u64>) {
+    let settings = format!("ftl.vbp-fast.channels=2 ftl.random_logs=1 ftl.spare_factor=0.6 {keys}");
+    let device = drive([4, 1, 1, 2, 16, 8], &settings);
     let mut requests = vec![write(1); 22 * 8 + 1];
     let end_ns = logged(&device, &requests).1.iter().map(|it| it.latency_ns).max().unwrap();
     requests.extend(reads.iter().map(|&lpn| at(end_ns + silence_ns, read(lpn))));
@@ -107,14 +107,24 @@ fn after_silence(silence_ns: u64, reads: &[u64]) -> (Outcome, Vec<u64>) {
 
 #[test]
 fn an_idle_drive_collects_until_two_fifths_are_free() {
-    let collections = |silence_ns| after_silence(silence_ns, &[0]).0.summary.figures.gc.collections;
+    let collections =
+        |silence_ns| after_silence("", silence_ns, &[0]).0.summary.figures.gc.collections;
     assert_eq!([99 * MS, 101 * MS, 1000 * MS].map(collections), [0, 1, 2]);
+}
+
+#[test]
+fn keys_say_when_idle_collection_begins_and_ends() {
+    let collections =
+        |keys, silence_ns| after_silence(keys, silence_ns, &[0]).0.summary.figures.gc.collections;
+    assert_eq!(collections("ftl.vbp-fast.idle_after=0s", MS), 1);
+    // Each set frees 4 VBlocks, so four sets take the 18 free ones past half of the 64.
+    assert_eq!(collections("ftl.vbp-fast.idle_threshold=50%", 1000 * MS), 4);
 }
 
 #[test]
 fn a_set_is_erased_at_once_while_the_other_channel_group_works() {
     // Logical blocks 1 and 2 are on channels 1 and 2; the set is on channels 0 and 1.
-    let (outcome, latencies) = after_silence(101 * MS, &[8, 16]);
+    let (outcome, latencies) = after_silence("", 101 * MS, &[8, 16]);
     let erases = caused(&outcome, "erase", "collection");
     let erase_ns = 2 * 175 + 1_500_000;
     assert_eq!(erases.iter().map(|it| (it.die, it.planes)).collect::<Vec<_>>(), [(0, 2), (1, 2)]);

@@ -13,7 +13,7 @@ use super::values::{
 use crate::class::PAGE_BYTES;
 use crate::{Error, MAX_REQUEST_BYTES};
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "requests",
     "reads",
     "size",
@@ -28,6 +28,7 @@ const KEYS: [&str; 14] = [
     "gap",
     "arrivals",
     "seed",
+    "rounds",
 ];
 const MAX_STREAMS: u64 = 1024;
 /// These limits leave room to add to an address or a time without overflow.
@@ -50,6 +51,7 @@ pub struct Spec {
     pub(super) substitute: Option<&'static str>,
     /// Trims have the habits of writes.
     pub(super) trim_share: f64,
+    pub(crate) has_identical_rounds: bool,
 }
 
 /// The settings that may differ between reads and writes.
@@ -83,6 +85,7 @@ impl Default for Spec {
             seed: None,
             substitute: None,
             trim_share: 0.0,
+            has_identical_rounds: false,
         }
     }
 }
@@ -133,6 +136,13 @@ impl Spec {
             }
             "gap" => self.mean_gap_ns = duration_ns(value)?,
             "arrivals" => self.arrivals = Arrivals::parse(value)?,
+            "rounds" => {
+                self.has_identical_rounds = match value.to_lowercase().as_str() {
+                    "identical" => true,
+                    "fresh" => false,
+                    _ => return Err(unknown("value", value, &["fresh", "identical"])),
+                }
+            }
             "seed" => self.seed = Some(whole_number(value, 0, u64::MAX)?),
             _ => {
                 let (of_reads, of_writes) = value.split_once('/').unwrap_or((value, value));

@@ -22,6 +22,8 @@ const ZONED_BATCH: usize = 32;
 pub struct Stream {
     read_share: f64,
     trim_share: f64,
+    /// Leaving out the reads would change the writes, which identical rounds must repeat.
+    keeps_reads: bool,
     zoned: Option<Zoned>,
     arrivals: Arrivals,
     mean_gap_ns: u64,
@@ -55,7 +57,8 @@ impl Stream {
         let mut seeds = Random::seed_from_u64(spec.seed.unwrap_or(draw.seed));
         // Popular places stay where they are from round to round, as a replayed trace's do.
         let layout_key: u64 = seeds.random();
-        let mut seeds = Random::seed_from_u64(seeds.random::<u64>() ^ u64::from(draw.round));
+        let round = if spec.has_identical_rounds { 0 } else { draw.round };
+        let mut seeds = Random::seed_from_u64(seeds.random::<u64>() ^ u64::from(round));
         let mut next_random = || Random::from_rng(&mut seeds);
 
         let align_bytes = spec.align_bytes();
@@ -81,12 +84,13 @@ impl Stream {
         let span_bytes = span_bytes.max(spec.least_span_bytes());
         let space = Space { span_bytes, align_bytes };
         let mean_bytes = spec.mean_bytes();
-        let earlier_rounds_bytes = f64::from(draw.round) * spec.requests as f64 * mean_bytes;
+        let earlier_rounds_bytes = f64::from(round) * spec.requests as f64 * mean_bytes;
         let habits = spec.habits.each_ref();
         let patterns = habits.map(|habits| habits.pattern);
         Self {
             read_share: spec.read_share,
             trim_share: spec.trim_share,
+            keeps_reads: spec.has_identical_rounds,
             zoned,
             arrivals: spec.arrivals,
             mean_gap_ns: spec.mean_gap_ns,
@@ -121,7 +125,11 @@ impl Stream {
     /// Stops drawing reads, unless they steer the writes. Returns how many requests now stand for
     /// `requests`.
     pub fn leave_out_reads(&mut self, requests: u64) -> u64 {
-        if self.coverage.is_some() || self.zoned.is_some() || self.offsets.share_a_sequence() {
+        if self.keeps_reads
+            || self.coverage.is_some()
+            || self.zoned.is_some()
+            || self.offsets.share_a_sequence()
+        {
             return requests;
         }
         let other_share = 1.0 - std::mem::take(&mut self.read_share);

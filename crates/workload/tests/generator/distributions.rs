@@ -160,6 +160,15 @@ fn a_seed_repeats_and_a_round_is_fresh_but_keeps_its_hot_pages() {
 }
 
 #[test]
+fn identical_rounds_repeat_the_first() {
+    for text in ["synthetic:addresses=sequential", "like:tavakkol2016/exch"] {
+        let first = draw_with(&format!("{text},requests=500"), DRAW);
+        let text = format!("{text},requests=500,rounds=identical");
+        assert_eq!(first, draw_with(&text, Draw { round: 3, ..DRAW }));
+    }
+}
+
+#[test]
 fn changing_the_addresses_leaves_the_rest_alone() {
     let rest = |settings: &str| -> Vec<_> {
         let requests = synthetic(&format!("requests=1000,size=exponential:8KiB,{settings}"));
