@@ -77,7 +77,7 @@ impl Probe for ShadowMap {
         self.reading
             .extend(reader.map(|tag| (tag, Reading { expected: Data(*latest), unit: None })));
         match op {
-            Op::Read | Op::Finish => {}
+            Op::Read | Op::Finish | Op::Flush => {}
             Op::Write | Op::Append => *latest = data.0,
             Op::Trim | Op::Reset => *latest = Data::NONE.0,
         }

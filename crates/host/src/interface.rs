@@ -172,6 +172,8 @@ impl HostInterface {
             None => self.counters.ignored_hints += u64::from(hint > 0 && op == Op::Write),
         }
         match &mut self.turns {
+            // A flush belongs to no zone.
+            _ if op == Op::Flush => Ok((Some(Claim::default()), 0)),
             Some(turns) => {
                 turns.zones.accept(request).map(|(claim, offset_bytes)| (Some(claim), offset_bytes))
             }
@@ -194,7 +196,7 @@ impl HostInterface {
         commands: &mut Commands,
         flash: &mut Flash,
     ) -> u32 {
-        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint }, number) =
+        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint, .. }, number) =
             (*request, self.admitted);
         self.admitted += 1;
         self.outstanding += 1;

@@ -154,7 +154,8 @@ impl Rig {
 
     pub fn submit_bytes(&mut self, op: Op, offset_bytes: u64, size_bytes: u64) -> String {
         let arrival_ns = self.drive.now_ns();
-        self.drive.submit(&Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }, 0);
+        self.drive
+            .submit(&Request { arrival_ns, offset_bytes, size_bytes, op, ..Request::default() }, 0);
         self.new_calls()
     }
 

@@ -95,7 +95,7 @@ impl ZoneStates {
         let zones = (offset_bytes / zone_bytes) as u32..end_bytes.div_ceil(zone_bytes) as u32;
         let zone = zones.start;
         match op {
-            Op::Read => {}
+            Op::Read | Op::Flush => {}
             Op::Write | Op::Append => {
                 return self.write(zone, request).map(|offset_bytes| (zones, offset_bytes));
             }

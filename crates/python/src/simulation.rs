@@ -142,7 +142,14 @@ impl Simulation {
     fn submit(&mut self, row: Row) -> PyResult<u64> {
         let [arrival_ns, op, offset_bytes, size_bytes, hint] = row;
         let (op, hint) = (Op::ALL[op as usize], hint as u8);
-        Ok(self.drive()?.submit(Request { arrival_ns, offset_bytes, size_bytes, op, hint }))
+        Ok(self.drive()?.submit(Request {
+            arrival_ns,
+            offset_bytes,
+            size_bytes,
+            op,
+            hint,
+            fua: false,
+        }))
     }
 
     /// Takes rows of five 64-bit numbers. Returns the number of the last.

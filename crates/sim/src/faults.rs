@@ -92,8 +92,8 @@ fn complaint(planted: Planted, check: bool) -> String {
         arrival_ns: second << 30,
         offset_bytes: 0,
         size_bytes: 2048,
-        hint: 0,
         op,
+        ..Request::default()
     };
     let workload =
         Workload::from_requests((0..).zip(ops).map(request).collect(), &Default::default())

@@ -74,6 +74,9 @@ impl Survey {
         let (mut was_reset, mut most) = (vec![false; self.needs.len()], Need::Nothing);
         for _ in 0..limit {
             let Some(Request { op, offset_bytes, size_bytes, .. }) = next()? else { return Ok(()) };
+            if op == Op::Flush {
+                continue;
+            }
             let zones =
                 self.zones_of(&(offset_bytes..offset_bytes.saturating_add(size_bytes.max(1))));
             let need = if op == Op::Read { Need::Full } else { Need::Empty };

@@ -214,7 +214,7 @@ fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
         Op::Write => " 0\n",
         Op::Read => " 1\n",
         Op::Trim => " 2\n",
-        Op::Append | Op::Reset | Op::Finish => unreachable!("zone ops were refused"),
+        Op::Append | Op::Reset | Op::Finish | Op::Flush => unreachable!("these were refused"),
     };
     let unit_bytes = if let Layout::Bytes = layout { 1 } else { SECTOR_BYTES };
     match layout {

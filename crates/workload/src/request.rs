@@ -19,11 +19,14 @@ pub enum Op {
     Reset,
     /// Makes the zone that holds its offset full.
     Finish,
+    /// Makes durable every write that completed before it. Its offset and its size are 0.
+    Flush,
 }
 
 impl Op {
     /// Every op, in the order of its number.
-    pub const ALL: [Op; 6] = [Op::Read, Op::Write, Op::Trim, Op::Append, Op::Reset, Op::Finish];
+    pub const ALL: [Op; 7] =
+        [Op::Read, Op::Write, Op::Trim, Op::Append, Op::Reset, Op::Finish, Op::Flush];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -33,6 +36,7 @@ impl Op {
             Op::Append => "append",
             Op::Reset => "reset",
             Op::Finish => "finish",
+            Op::Flush => "flush",
         }
     }
 
@@ -57,6 +61,16 @@ pub struct Request {
     pub op: Op,
     /// Where the host wants a write placed. 0 is no hint.
     pub hint: u8,
+    /// Force unit access: a write or an append that completes only once it is durable.
+    pub fua: bool,
+}
+
+const _: () = assert!(size_of::<Request>() == 32);
+
+impl Request {
+    pub fn flush(arrival_ns: u64) -> Self {
+        Self { arrival_ns, op: Op::Flush, ..Self::default() }
+    }
 }
 
 /// What a generated workload is drawn for. A trace replays the same for every draw.

@@ -64,7 +64,7 @@ impl Profiler {
         let kind = match record.op {
             Op::Read => 0,
             Op::Write | Op::Append => 1,
-            Op::Trim | Op::Reset | Op::Finish => return,
+            Op::Trim | Op::Reset | Op::Finish | Op::Flush => return,
         };
         count(&mut self.buckets[kind + 1], record);
         while record.arrival_ns >> self.stretch_bits >= MAX_STRETCHES {

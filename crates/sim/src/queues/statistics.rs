@@ -60,6 +60,7 @@ impl TenantStatistics {
             Op::Write | Op::Append => 1,
             Op::Trim => 2,
             Op::Reset | Op::Finish => 3,
+            Op::Flush => return,
         };
         if kind == 1 {
             self.written_bytes += completion.size_bytes;

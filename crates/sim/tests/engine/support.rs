@@ -43,7 +43,7 @@ pub fn geometry([channels, chips, dies, planes, blocks, pages]: [u32; 6]) -> Str
 }
 
 pub fn request(op: Op, arrival_ns: u64, offset_bytes: u64, size_bytes: u64) -> Request {
-    Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0 }
+    Request { arrival_ns, offset_bytes, size_bytes, op, ..Request::default() }
 }
 
 /// One page of `hu2013`, at time 0.

@@ -125,7 +125,7 @@ impl Requests for Stream<'_> {
             offset_bytes,
             size_bytes,
             op,
-            hint: 0,
+            ..Request::default()
         }))
     }
 }

@@ -147,7 +147,7 @@ impl FrameParser {
             }
             Some(_) => return None,
         };
-        Some(Labels { hint, tenant })
+        Some(Labels { hint, tenant, fua: false })
     }
 
     /// The row, if it is a request that leaves nothing to decide.

@@ -7,13 +7,13 @@ use crate::{Error, Options, Request};
 pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace, Error> {
     let origin = Origin { name: "the workload".into(), item: "request" };
     let mut sink = Sink::new(options);
-    for Request { arrival_ns, offset_bytes, size_bytes, op, hint } in requests {
+    for Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua } in requests {
         if sink.is_full() {
             break;
         }
         sink.line += 1;
         let row = Row { time_ns: arrival_ns, offset_bytes, size_bytes, disk: 0, op };
-        sink.push_labelled(row, Labels { hint, tenant: 0 })
+        sink.push_labelled(row, Labels { hint, tenant: 0, fua })
             .map_err(|why| origin.error_at(sink.line, why))?;
     }
     let mut builder = Builder::new(

@@ -27,6 +27,8 @@ pub struct Stats {
     pub reads: u64,
     pub writes: u64,
     pub trims: u64,
+    pub flushes: u64,
+    pub fua_writes: u64,
     pub resets: u64,
     pub finishes: u64,
     /// Each tenant's name and count of requests.
@@ -63,7 +65,7 @@ impl Stats {
             batch.iter().for_each(|request| totals.add(request));
             Ok::<_, Error>(())
         })?;
-        let [reads, writes, trims, appends, resets, finishes] = totals.counts;
+        let [reads, writes, trims, appends, resets, finishes, flushes] = totals.counts;
         let [read_bytes, write_bytes, _, append_bytes, ..] = totals.bytes;
         let (writes, write_bytes) = (writes + appends, write_bytes.saturating_add(append_bytes));
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
@@ -76,6 +78,8 @@ impl Stats {
             reads,
             writes,
             trims,
+            flushes,
+            fua_writes: totals.fua_writes,
             resets,
             finishes,
             tenants,
@@ -106,6 +110,8 @@ impl Stats {
             "reads": self.reads,
             "writes": self.writes,
             "trims": self.trims,
+            "flushes": self.flushes,
+            "fua_writes": self.fua_writes,
             "read_share": self.read_share,
             "read_bytes": self.read_bytes,
             "write_bytes": self.write_bytes,
@@ -136,6 +142,7 @@ struct Totals {
     /// Request counts, indexed by [`Op`].
     counts: [u64; Op::ALL.len()],
     bytes: [u64; Op::ALL.len()],
+    fua_writes: u64,
     last_arrival_ns: u64,
     highest_byte: u64,
     sequential: u64,
@@ -145,10 +152,11 @@ struct Totals {
 }
 
 impl Totals {
-    fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op, .. }: &Request) {
+    fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op, fua, .. }: &Request) {
         let end_bytes = offset_bytes.saturating_add(size_bytes);
         self.counts[op as usize] += 1;
         self.bytes[op as usize] = self.bytes[op as usize].saturating_add(size_bytes);
+        self.fua_writes += u64::from(fua);
         self.last_arrival_ns = arrival_ns;
         self.highest_byte = self.highest_byte.max(end_bytes);
         if !op.carries_data() {

@@ -98,7 +98,7 @@ impl Table {
             }
             Some(name) => sink.tenant(&name_in(name))?,
         };
-        Ok(Labels { hint, tenant })
+        Ok(Labels { hint, tenant, fua: false })
     }
 
     pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), LineError> {

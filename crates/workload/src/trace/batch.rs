@@ -3,7 +3,8 @@
 use crate::Op;
 
 /// Where each part of a tag starts, above the op.
-const DISK_SHIFT: u32 = 3;
+const FUA_SHIFT: u32 = 3;
+const DISK_SHIFT: u32 = FUA_SHIFT + 1;
 const HINT_SHIFT: u32 = DISK_SHIFT + u32::BITS;
 const TENANT_SHIFT: u32 = HINT_SHIFT + u8::BITS;
 
@@ -17,11 +18,12 @@ pub struct Record {
     pub labels: Labels,
 }
 
-/// A request's optional fields, which only some tables have.
+/// A request's optional fields, which only some formats have.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Labels {
     pub hint: u8,
     pub tenant: u16,
+    pub fua: bool,
 }
 
 /// Records by column, which is how they are parsed, examined and packed fastest.
@@ -30,7 +32,7 @@ pub struct Batch {
     pub times_ns: Vec<u64>,
     pub offsets: Vec<u64>,
     pub sizes: Vec<u64>,
-    /// See [`Batch::tag`]. The labels are in the bits above.
+    /// See [`Batch::tag`]. The labels are in the other bits.
     pub tags: Vec<u64>,
 }
 
@@ -60,8 +62,10 @@ impl Batch {
         self.times_ns.push(record.time_ns);
         self.offsets.push(record.offset_bytes);
         self.sizes.push(record.size_bytes);
-        let Labels { hint, tenant } = record.labels;
-        let labels = u64::from(hint) << HINT_SHIFT | u64::from(tenant) << TENANT_SHIFT;
+        let Labels { hint, tenant, fua } = record.labels;
+        let labels = u64::from(fua) << FUA_SHIFT
+            | u64::from(hint) << HINT_SHIFT
+            | u64::from(tenant) << TENANT_SHIFT;
         self.tags.push(Self::tag(record.disk, record.op) | labels);
     }
 
@@ -73,7 +77,7 @@ impl Batch {
 
     /// The sum of the sizes of the requests that carry data.
     pub fn moved_bytes(&self) -> u64 {
-        let op_bits = self.tags.iter().fold(0, |bits, tag| bits | tag) % (1 << DISK_SHIFT);
+        let op_bits = self.tags.iter().fold(0, |bits, tag| bits | tag) % (1 << FUA_SHIFT);
         if op_bits & !(Op::Read as u64 | Op::Write as u64) == 0 {
             return self.sizes.iter().sum();
         }
@@ -90,10 +94,11 @@ impl Batch {
             offset_bytes,
             size_bytes,
             disk: (tag >> DISK_SHIFT) as u32,
-            op: Op::ALL[(tag % (1 << DISK_SHIFT)) as usize],
+            op: Op::ALL[(tag % (1 << FUA_SHIFT)) as usize],
             labels: Labels {
                 hint: (tag >> HINT_SHIFT) as u8,
                 tenant: (tag >> TENANT_SHIFT) as u16,
+                fua: tag >> FUA_SHIFT & 1 == 1,
             },
         })
     }

@@ -61,6 +61,7 @@ impl Trace {
             size_bytes: record.size_bytes,
             op: record.op,
             hint: record.labels.hint,
+            fua: record.labels.fua,
         };
         let records = store.read(index, buffers)?.records();
         if self.disk_starts.is_empty() {

@@ -53,6 +53,7 @@ impl Drive {
                 self.pointers[zone..][..request.size_bytes.div_ceil(MIB).max(1) as usize].fill(0);
                 self.resets += 1;
             }
+            Op::Flush => {}
             Op::Trim | Op::Finish => panic!("{request:?}"),
         }
         let open = self.pointers.iter().filter(|&&it| it > 0 && it < ZONES.capacity_bytes).count();

@@ -38,8 +38,8 @@ pub fn random_requests(seed: u64, count: usize, tick_ns: u64) -> Vec<Request> {
             arrival_ns,
             offset_bytes: sectors * 512,
             size_bytes: random.random_range(8..256u32) as u64 * 512,
-            hint: 0,
             op,
+            ..Request::default()
         }
     };
     (0..count).map(&mut draw).collect()
