@@ -1,8 +1,8 @@
-//! The flash's rules about addresses: the order of programs, bad blocks, multi-plane and copyback.
+//! The flash's rules about addresses: the order of programs, cell modes, bad blocks, multi-plane and copyback.
 
 use flashlane_base::{Fault, Pba, Ppa};
 use flashlane_flash::{CommandKind, Issued, Part, Probe, Transaction};
-use flashlane_nand::{Array, CommandSet, Geometry, Operation, Use};
+use flashlane_nand::{Array, CellMode, CommandSet, Geometry, Operation, Use};
 
 /// An error gives the page and the rule that it breaks.
 type Verdict = Result<(), (Ppa, &'static str)>;
@@ -11,6 +11,8 @@ type Verdict = Result<(), (Ppa, &'static str)>;
 struct BlockState {
     /// The lowest page that may still be programmed.
     next_page: u32,
+    /// That of its first program since the last erase.
+    mode: Option<CellMode>,
     erases: u32,
     is_bad: bool,
 }
@@ -48,7 +50,7 @@ impl AddressRules {
         let geometry = &self.geometry;
         let exists = at.plane.0 < geometry.planes()
             && at.block < geometry.blocks_per_plane
-            && at.page < geometry.pages_per_block;
+            && geometry.without_mode(at).page < geometry.pages_per_block;
         require(exists, at, "is outside the drive")?;
         let block =
             &mut self.blocks[geometry.block_index(Pba { plane: at.plane, block: at.block })];
@@ -56,10 +58,21 @@ impl AddressRules {
         Ok(block)
     }
 
+    /// The block of a page that is read or programmed.
+    fn block_in_mode(&mut self, at: Ppa) -> Result<&mut BlockState, (Ppa, &'static str)> {
+        let mode = self.geometry.cell_mode(at);
+        let block = self.usable_block(at)?;
+        require(block.mode.is_none_or(|it| it == mode), at, "is in a block of another cell mode")?;
+        Ok(block)
+    }
+
     fn program(&mut self, at: Ppa, pages: u32) -> Verdict {
-        let block = self.usable_block(Ppa { page: at.page + pages - 1, ..at })?;
-        let next_page = std::mem::replace(&mut block.next_page, at.page + pages);
-        require(at.page >= next_page, at, "is programmed out of order, or again without an erase")
+        let (page, mode) = (self.geometry.without_mode(at).page, self.geometry.cell_mode(at));
+        require(page + pages <= self.geometry.pages_per_block, at, "is outside the drive")?;
+        let block = self.block_in_mode(at)?;
+        block.mode = Some(mode);
+        let next_page = std::mem::replace(&mut block.next_page, page + pages);
+        require(page >= next_page, at, "is programmed out of order, or again without an erase")
     }
 
     fn apply(
@@ -68,8 +81,13 @@ impl AddressRules {
         wears: bool,
     ) -> Verdict {
         let (wordline, erase_limit) = (self.geometry.pages_per_wordline, self.erase_limit);
+        let is_dense = self.geometry.cell_mode(at) == CellMode::Dense;
+        let fits_mode = is_dense
+            || at.page.is_multiple_of(wordline)
+                && matches!(operation, Operation::Read | Operation::OneShot);
+        require(fits_mode, at, "is outside the drive's pages in SLC mode")?;
         match operation {
-            Operation::Read => self.usable_block(at).map(drop),
+            Operation::Read => self.block_in_mode(at).map(drop),
             Operation::Program => self.program(at, 1),
             Operation::OneShot => {
                 require(at.page.is_multiple_of(wordline), at, "does not start a wordline")?;
@@ -93,7 +111,11 @@ impl AddressRules {
             Operation::Erase => {
                 let block = self.usable_block(at)?;
                 let erases = block.erases + u32::from(wears);
-                *block = BlockState { next_page: 0, erases, is_bad: Some(erases) == erase_limit };
+                *block = BlockState {
+                    erases,
+                    is_bad: Some(erases) == erase_limit,
+                    ..BlockState::default()
+                };
                 Ok(())
             }
         }

@@ -178,7 +178,8 @@ impl Auditor {
         if operation == Operation::OneShot {
             self.data_in(command)?;
             let pages_in = std::mem::take(&mut self.dies[command.die.index()].pages_in);
-            if pages_in != parts.len() * self.sheet.geometry.pages_per_wordline as usize {
+            let mode = self.sheet.geometry.cell_mode(parts[0].transaction.at);
+            if pages_in != parts.len() * self.sheet.geometry.wordline_pages(mode) as usize {
                 return Err("a wordline programmed without all of its pages");
             }
         } else {

@@ -1,7 +1,7 @@
 //! The length of each command, worked out from the settings apart from the media model.
 
 use flashlane_flash::{CommandKind, Part};
-use flashlane_nand::{CommandSet, Geometry, Operation, Timing};
+use flashlane_nand::{CellMode, CommandSet, Geometry, Operation, Timing};
 
 #[derive(Clone)]
 pub struct DataSheet {
@@ -17,7 +17,14 @@ impl DataSheet {
         let (address_ns, page_ns) =
             (self.bus_ns(timing.command_cycles.into(), 1), self.transfer_ns(0));
         let program_ns = timing.program.of_page_ns(first.at.page);
+        let is_slc = self.geometry.cell_mode(first.at) == CellMode::Slc;
         match kind {
+            CommandKind::Start(Operation::Read) if is_slc => {
+                (pages * address_ns, timing.slc_read_ns)
+            }
+            CommandKind::Start(Operation::OneShot) if is_slc => {
+                (address_ns + page_ns, timing.slc_program_ns)
+            }
             CommandKind::Start(Operation::Read) => {
                 (pages * address_ns, timing.read.of_page_ns(first.at.page))
             }

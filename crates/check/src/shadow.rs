@@ -29,8 +29,7 @@ pub struct ShadowMap {
     /// The data in each physical page, by PPN.
     contents: Table<u64>,
     numbers: PageNumbers,
-    pages_per_block: usize,
-    pages_per_wordline: usize,
+    geometry: Geometry,
     /// Where pages hold several units: what was last staged for each, by PPN and place in the page.
     units: Table<u64>,
     units_per_page: usize,
@@ -48,26 +47,30 @@ impl ShadowMap {
             reading: FxHashMap::default(),
             contents: Table::zeroed(geometry.pages(), Density::Sparse)?,
             numbers: PageNumbers::new(&geometry),
-            pages_per_block: geometry.pages_per_block as usize,
-            pages_per_wordline: geometry.pages_per_wordline as usize,
+            geometry,
             units: Table::zeroed(geometry.pages() * u64::from(units_per_page), Density::Sparse)?,
             units_per_page: units_per_page as usize,
         })
     }
 
     fn apply(&mut self, &Transaction { operation, at, from, data, .. }: &Transaction) {
-        let at = self.numbers.of(at).index();
+        let wordline_pages = self.geometry.wordline_pages(self.geometry.cell_mode(at)) as usize;
+        let (at, block_pages) = (self.page(at), self.geometry.pages_per_block as usize);
         match operation {
             Operation::Read => {}
             Operation::Program => self.contents[at] = data.0,
-            Operation::OneShot => self.contents[at..][..self.pages_per_wordline].fill(data.0),
-            Operation::Copyback => self.contents[at] = self.contents[self.numbers.of(from).index()],
-            Operation::Erase => self.contents[at..][..self.pages_per_block].fill(Data::NONE.0),
+            Operation::OneShot => self.contents[at..][..wordline_pages].fill(data.0),
+            Operation::Copyback => self.contents[at] = self.contents[self.page(from)],
+            Operation::Erase => self.contents[at..][..block_pages].fill(Data::NONE.0),
         }
     }
 
+    fn page(&self, at: Ppa) -> usize {
+        self.numbers.of(self.geometry.without_mode(at)).index()
+    }
+
     fn unit(&self, at: Ppa, index: u32) -> usize {
-        self.numbers.of(at).index() * self.units_per_page + index as usize
+        self.page(at) * self.units_per_page + index as usize
     }
 }
 
@@ -121,14 +124,14 @@ impl Probe for ShadowMap {
 
     fn block_filled(&mut self, last_page: Ppa) -> Result<(), Fault> {
         if self.units_per_page > 0 {
-            let last = self.numbers.of(last_page).index();
+            let last = self.page(last_page);
             self.contents[last - last_page.page as usize..=last].fill(Data::UNITS.0);
         }
         Ok(())
     }
 
     fn page_contents(&self, at: Ppa, data: &mut Data) {
-        *data = Data(self.contents[self.numbers.of(at).index()]);
+        *data = Data(self.contents[self.page(at)]);
     }
 
     fn unit_staged(&mut self, at: Ppa, index: u32, data: Data) {

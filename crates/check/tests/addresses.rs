@@ -78,6 +78,19 @@ fn pages_are_programmed_once_and_in_rising_order() {
 }
 
 #[test]
+fn a_block_keeps_its_cell_mode_until_it_is_erased() {
+    let wordline = |page| [Transaction::one_shot(at(0, 0, page), Cause::Host)];
+    let [dense, slc, next_slc] = [0, 64, 66].map(wordline);
+    assert_verdict(all(), &[&slc, &next_slc, &[read(at(0, 0, 66))]], "");
+    assert_verdict(all(), &[&slc, &[erase(at(0, 0, 0))], &dense], "");
+    assert_verdict(all(), &[&slc, &slc], "out of order");
+    assert_verdict(all(), &[&slc, &wordline(2)], "another cell mode");
+    assert_verdict(all(), &[&dense, &next_slc], "another cell mode");
+    assert_verdict(all(), &[&slc, &[read(at(0, 0, 0))]], "another cell mode");
+    assert_verdict(all(), &[&slc, &[read(at(0, 0, 65))]], "pages in SLC mode");
+}
+
+#[test]
 fn multiplane_commands_need_one_die_distinct_planes_and_one_row() {
     for command in [read, program] {
         assert_verdict(all(), &[&[at(0, 1, 2), at(2, 1, 2)].map(command)], "");
@@ -131,7 +144,7 @@ fn bad_worn_and_missing_blocks_are_never_used() {
         assert_verdict(all(), &[&wear, &wear, &[command(page)]], "bad block");
         assert_verdict(all(), &[&[command(at(0, 19, 0))]], "bad block");
     }
-    for page in [at(6, 0, 0), at(0, 20, 0), at(0, 2, 64)] {
+    for page in [at(6, 0, 0), at(0, 20, 0), at(0, 2, 128)] {
         assert_verdict(all(), &[&[read(page)]], "outside the drive");
     }
 }

@@ -47,6 +47,7 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
         chips_per_channel: 4,
         dies_per_chip: 2,
         planes_per_die: 2,
+        pages_per_block: 64,
         pages_per_wordline: 2,
         page_bytes: 2048,
         oob_bytes: 64,
@@ -58,6 +59,8 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
         erase_ns: 1_500_000,
         suspend_ns: 5000,
         min_run_ns: 10_000,
+        slc_read_ns: 7_000,
+        slc_program_ns: 30_000,
         bus_transfers_per_s: 40_000_000,
         bus_width_bits: 8,
         command_cycles: 7,
@@ -111,6 +114,19 @@ fn data_moves_in_its_own_time() {
     assert_verdict(Off, &[line(0, DataIn, 0), line(0, ONE_SHOT, 60_000)], "");
     assert_verdict(Off, &[line(0, ONE_SHOT, 60_000)], "a wordline");
     assert_verdict(Off, &[line(0, DataIn, 0), line(0, READ, 60_000)], "a die");
+}
+
+#[test]
+fn a_wordline_in_slc_mode_has_one_page_and_its_own_times() {
+    let in_slc_mode = |mut line: Line, cell_ns| {
+        line.command.span.end_ns = line.command.span.channel_end_ns + cell_ns;
+        Line { at: Ppa { page: 64, ..line.at }, ..line }
+    };
+    let (write, sense) = (line(0, ONE_SHOT, 60_000), line(0, READ, 200_000));
+    assert_verdict(Off, &[in_slc_mode(write, 30_000), in_slc_mode(sense, 7_000)], "");
+    assert_verdict(Off, &[in_slc_mode(write, 200_000)], "a command");
+    assert_verdict(Off, &[in_slc_mode(sense, 20_000)], "a command");
+    assert_verdict(Off, &[line(0, DataIn, 0), in_slc_mode(write, 30_000)], "a wordline");
 }
 
 #[test]

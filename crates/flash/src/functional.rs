@@ -256,7 +256,10 @@ impl Flash {
         match transaction.operation {
             Operation::Read => data = context.probes.page_contents(at),
             Operation::Program | Operation::Copyback => mode.programs += 1,
-            Operation::OneShot => mode.programs += u64::from(context.geometry.pages_per_wordline),
+            Operation::OneShot => {
+                let geometry = &context.geometry;
+                mode.programs += u64::from(geometry.wordline_pages(geometry.cell_mode(at)));
+            }
             Operation::Erase => {
                 mode.erases += 1;
                 if wears {

@@ -174,13 +174,15 @@ pub enum Cause {
     Map,
     Padding,
     Parity,
+    /// A move out of the SLC cache.
+    Fold,
 }
 
 impl Cause {
-    pub const COUNT: usize = 7;
+    pub const COUNT: usize = 8;
 
     pub const NAMES: [&str; Cause::COUNT] =
-        ["host", "collection", "merge", "wear", "map", "padding", "parity"];
+        ["host", "collection", "merge", "wear", "map", "padding", "parity", "fold"];
 
     pub fn name(self) -> &'static str {
         Cause::NAMES[self as usize]

@@ -77,6 +77,18 @@ impl Timing {
                 .help("Bus cycles of command and address for each page or block named."),
         ]
     }
+
+    /// The times in the table `slc`.
+    pub fn slc_keys() -> Vec<Key<Self>> {
+        vec![
+            key("slc.read", duration(), |it: &mut Self| &mut it.slc_read_ns)
+                .default("25us")
+                .help("tR of a page in SLC mode."),
+            key("slc.program", duration(), |it: &mut Self| &mut it.slc_program_ns)
+                .default("200us")
+                .help("tPROG in SLC mode, for one page on each plane of a die."),
+        ]
+    }
 }
 
 impl CommandSet {

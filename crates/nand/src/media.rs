@@ -6,6 +6,8 @@
 use flashlane_base::Ppa;
 use flashlane_base::store::SmallTable;
 
+use crate::cell_mode::CellMode;
+use crate::cell_times::CellTimes;
 use crate::spec::{CommandSet, Geometry, Operation, Timing};
 
 #[derive(Clone)]
@@ -17,9 +19,10 @@ pub struct Media {
     pub transfer_ns: u64,
     /// Whether the bus is so fast that some transfer takes under half a nanosecond.
     pub has_instant_transfers: bool,
-    /// tR and tPROG, by the page's number in its block.
+    /// tR and tPROG, by the page's number in its block. Those of SLC mode follow the dense ones.
     sense_ns: SmallTable<u64>,
     program_ns: SmallTable<u64>,
+    first_slc_page: u32,
     /// A read's time on the channel, by the sectors asked for. Index 0 is the whole page.
     data_out_ns: SmallTable<u64>,
 }
@@ -35,14 +38,18 @@ impl Media {
             let bits_per_s = transfers_per_s * u128::from(timing.bus_width_bits);
             nearest_ns(page_bits * u128::from(moved), bits_per_s * u128::from(page_sectors))
         };
-        let pages = 0..geometry.pages_per_block;
+        let by_page = |dense: CellTimes, slc_ns: u64| {
+            let pages = 0..geometry.pages_per_block;
+            pages.clone().map(|page| dense.of_page_ns(page)).chain(pages.map(|_| slc_ns)).collect()
+        };
         Media {
             timing,
             command_ns: nearest_ns(timing.command_cycles.into(), transfers_per_s),
             transfer_ns: data_out_ns(0),
             has_instant_transfers: data_out_ns(1) == 0,
-            sense_ns: pages.clone().map(|page| timing.read.of_page_ns(page)).collect(),
-            program_ns: pages.map(|page| timing.program.of_page_ns(page)).collect(),
+            sense_ns: by_page(timing.read, timing.slc_read_ns),
+            program_ns: by_page(timing.program, timing.slc_program_ns),
+            first_slc_page: geometry.first_page(CellMode::Slc),
             data_out_ns: (0..=page_sectors).map(data_out_ns).collect(),
         }
     }
@@ -73,6 +80,7 @@ impl Media {
         match operation {
             Operation::Read => self.sense_ns(at),
             Operation::Program => self.program_ns[at.page],
+            Operation::OneShot if at.page >= self.first_slc_page => self.program_ns[at.page],
             Operation::OneShot => self.timing.program.one_shot_ns(),
             Operation::Erase => self.timing.erase_ns,
             Operation::Copyback => self.sense_ns(from) + self.program_ns[at.page],

@@ -67,6 +67,9 @@ impl Geometry {
 pub struct Timing {
     pub read: CellTimes,
     pub program: CellTimes,
+    /// tR and tPROG of a block in SLC mode.
+    pub slc_read_ns: u64,
+    pub slc_program_ns: u64,
     pub erase_ns: u64,
     pub suspend_ns: u64,
     pub min_run_ns: u64,

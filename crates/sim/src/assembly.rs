@@ -135,7 +135,7 @@ impl Parts<'_> {
             probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));
         }
         if let Some(window_ns) = options.timeline_ns.clone() {
-            probes.attach(Timeline::new(window_ns, geometry.planes_per_die));
+            probes.attach(Timeline::new(window_ns, geometry));
         }
         Ok(probes)
     }

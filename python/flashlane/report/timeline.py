@@ -60,6 +60,7 @@ def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterato
         channel, place = divmod(entry["die"], dies_per_channel)
         command, cause, start_ns = entry["command"], entry["cause"], entry["start_ns"]
         name = command if cause == "host" else f"{command} ({cause})"
+        name = f"SLC {name}" if entry["slc"] else name
         common = {"name": name, "cat": cause, "ph": "X", "ts": start_ns / 1e3}
         address = {key: entry[key] for key in ("block", "page", "planes")}
         target = dict(zip(("chip", "die"), divmod(place, dies_per_chip), strict=True))

@@ -17,6 +17,13 @@ impl Context {
         self.queued.members(command).any(|id| self.queued[id].transaction.at.pba() == at.pba())
     }
 
+    /// The pages that a one-shot program has on each plane.
+    #[inline(always)]
+    fn one_shot_pages(&self, command: List) -> u32 {
+        let first = command.front().expect("a command has a transaction");
+        self.geometry.wordline_pages(self.geometry.cell_mode(self.queued[first].transaction.at))
+    }
+
     /// Counts a transaction that starts at this time, and programs so many pages if it is a program.
     #[inline(always)]
     fn count_start(&mut self, id: u32, pages: u32, start_ns: u64) {
@@ -93,7 +100,7 @@ impl Channel {
 
     #[inline(never)]
     fn start_loading(&mut self, number: u32, planes: u32, context: &mut Context) {
-        let pages = planes * context.geometry.pages_per_wordline;
+        let pages = planes * context.one_shot_pages(self.dies[number].command);
         self.loading.extend((pages > 1).then_some((number, pages - 1)));
         self.move_data_in(number, context.now_ns, 1, pages == 1, context);
     }
@@ -107,7 +114,8 @@ impl Channel {
         start_ns: u64,
         context: &mut Context,
     ) {
-        let (die, pages) = (&self.dies[number], context.geometry.pages_per_wordline);
+        let die = &self.dies[number];
+        let pages = context.one_shot_pages(die.command);
         let (planes, interleaved) = (die.planes.count_ones(), self.chips[die.way].busy_dies > 1);
         context.counters.count_mix(
             Operation::OneShot,

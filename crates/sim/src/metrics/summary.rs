@@ -88,7 +88,7 @@ groups! {
         invalidated_pages: u64,
         programs_by_cause: ProgramsByCause,
     }
-    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, parity: u64, }
+    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, parity: u64, fold: u64, }
     Suspensions { program: u64, erase: u64, }
     Wait { read: Option<f64>, program: Option<f64>, }
     Fairness { read_std: f64, program_std: f64, }
@@ -210,6 +210,7 @@ impl Figures {
                     map: programs_for(Cause::Map),
                     padding: programs_for(Cause::Padding),
                     parity: programs_for(Cause::Parity),
+                    fold: programs_for(Cause::Fold),
                 },
             },
             wait_us: Wait {

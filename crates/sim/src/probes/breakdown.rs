@@ -15,8 +15,8 @@ const REMEMBERED_STRETCHES: usize = 4096;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct PageTimes {
     pub wait_ns: u64,
-    /// The time for which it, or a flush that it waited for, stood behind background work: GC, merges
-    /// or wear levelling. Parity and padding are written for requests, and so are contention.
+    /// The time for which it, or a flush that it waited for, stood behind background work: GC, merges,
+    /// folding or wear levelling. Parity and padding are written for requests, and so are contention.
     pub background_ns: u64,
     pub transfer_ns: u64,
     pub cell_ns: u64,
@@ -59,7 +59,7 @@ impl Breakdown {
 
     pub fn add_command(&mut self, Issued { issued_ns, die, kind, span }: Issued, part: &Part) {
         let stretches = &mut self.background[(die.0 / self.tied_dies) as usize];
-        if matches!(part.transaction.cause, Cause::Gc | Cause::Merge | Cause::Wear) {
+        if matches!(part.transaction.cause, Cause::Gc | Cause::Merge | Cause::Wear | Cause::Fold) {
             return match (kind, stretches.back_mut()) {
                 (CommandKind::Suspend, Some((_, end_ns))) => *end_ns = span.end_ns,
                 (CommandKind::Start(_) | CommandKind::DataOut, _) if part.is_gc_step => {

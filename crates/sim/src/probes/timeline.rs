@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::{DieId, Fault};
 use flashlane_flash::{CommandKind, Issued, Part, Probe, Transaction};
-use flashlane_nand::Operation;
+use flashlane_nand::{CellMode, Geometry, Operation};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ pub struct TimelineEntry {
     /// or an erase that is suspended ends at its `suspend`, and goes on as a `resume`.
     pub command: &'static str,
     pub cause: &'static str,
+    /// Whether it reads or programs a block in SLC mode.
+    pub slc: bool,
     /// Counted across the drive.
     pub die: u32,
     /// Its first plane, counted within the die.
@@ -34,7 +36,7 @@ pub struct Timeline {
     /// When the window was cut short at [`Timeline::MAX_ENTRIES`].
     pub cut_at_ns: Option<u64>,
     #[serde(skip)]
-    planes_per_die: u32,
+    geometry: Geometry,
     #[serde(skip)]
     last_entries: FxHashMap<DieId, usize>,
 }
@@ -42,12 +44,12 @@ pub struct Timeline {
 impl Timeline {
     pub const MAX_ENTRIES: usize = 250_000;
 
-    pub fn new(window_ns: Range<u64>, planes_per_die: u32) -> Timeline {
+    pub fn new(window_ns: Range<u64>, geometry: Geometry) -> Timeline {
         Timeline {
             window_ns,
             entries: Vec::new(),
             cut_at_ns: None,
-            planes_per_die,
+            geometry,
             last_entries: FxHashMap::default(),
         }
     }
@@ -81,10 +83,11 @@ impl Timeline {
         self.entries.push(TimelineEntry {
             command,
             cause: cause.name(),
+            slc: self.geometry.cell_mode(first) == CellMode::Slc,
             die: die.0,
-            plane: first.plane.0 % self.planes_per_die,
+            plane: first.plane.0 % self.geometry.planes_per_die,
             block: first.block,
-            page: first.page,
+            page: self.geometry.without_mode(first).page,
             planes: parts.len() as u32,
             start_ns: span.start_ns,
             channel_end_ns: span.channel_end_ns,

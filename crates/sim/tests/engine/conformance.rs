@@ -137,7 +137,8 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
         + by_cause.wear
         + by_cause.map
         + by_cause.padding
-        + by_cause.parity;
+        + by_cause.parity
+        + by_cause.fold;
     assert_eq!(flash.programs, by_cause.host + upkeep);
     let histogram = &outcome.detail.erase_histogram;
     assert_eq!(
