@@ -95,6 +95,11 @@ impl Workload {
     }
 
     #[getter]
+    fn is_tiled(&self) -> bool {
+        self.0.is_tiled()
+    }
+
+    #[getter]
     fn notes(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
         diagnostics(py, self.0.notes())
     }

@@ -51,6 +51,7 @@ pub fn first_draw(device: &Device, seed: u64) -> Draw {
         zones: zones_for_host(device),
         seed,
         round: 0,
+        repeats: false,
     }
 }
 
@@ -89,7 +90,7 @@ pub fn prepare(
             }
             // With tenants or a time limit, it is not known how many requests will be searched.
             let is_whole = !workload.has_tenants() && options.duration_ns.is_none();
-            let total = is_whole.then(|| workload.request_count());
+            let total = is_whole.then(|| workload.request_count_on(first_draw(device, seed)));
             let load = |lpns: &[Lpn], requests| preparation.preload(lpns, requests, total);
             load_first_reads(workload, first_draw(device, seed), device, options, load)?
         }

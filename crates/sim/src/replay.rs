@@ -69,8 +69,10 @@ impl<'a> Replayer<'a> {
         options: &RunOptions,
         observer: &'a mut dyn Observer,
     ) -> Self {
+        let draw = first_draw(simulation.device(), options.seed);
+        let draw = Draw { repeats: options.steady_state, ..draw };
         Replayer {
-            draw: first_draw(simulation.device(), options.seed),
+            draw,
             simulation,
             workload,
             mode: options.mode,
@@ -80,7 +82,7 @@ impl<'a> Replayer<'a> {
             cap_pages: u64::MAX,
             adapter: ProgressAdapter {
                 observer,
-                requests: options.duration_ns.is_none().then(|| workload.request_count()),
+                requests: options.duration_ns.is_none().then(|| workload.request_count_on(draw)),
                 progress: None,
             },
             earlier_periods: Totals::default(),

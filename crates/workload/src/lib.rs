@@ -14,8 +14,8 @@
 //! 8. `experiment` reads the files that describe tenants.
 //! 9. `reader` tells a file's format and reads it, or reads a data frame. `option_values` parses
 //!    the options, the format's name among them.
-//! 10. `replay`, and then `workload`, hand out requests. `open` makes a workload of a name, and
-//!     `tenants` lays one out on a drive.
+//! 10. `tiling`, `replay` and then `workload` hand out requests. `open` makes a workload of a name,
+//!     `tenants` lays one out on a drive, and `reach` says how much of a drive it needs.
 //! 11. `listing` makes one list of any workload, which `stats` and `convert` consume.
 
 mod class;
@@ -29,6 +29,7 @@ mod open;
 mod opened;
 mod option_values;
 mod options;
+mod reach;
 mod reader;
 mod replay;
 mod request;
@@ -38,6 +39,7 @@ mod table;
 mod tenant;
 mod tenants;
 mod text;
+mod tiling;
 mod trace;
 mod wording;
 mod workload;

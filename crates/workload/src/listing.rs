@@ -55,7 +55,7 @@ impl Workload {
         progress: Progress,
         mut visit: impl FnMut(&[Request], &[u16]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (total, mut done) = (Some(self.request_count()).filter(|&count| count > 0), 0);
+        let (total, mut done) = (Some(self.request_count_on(draw)).filter(|&count| count > 0), 0);
         let mut pass_on = |batch: &[Request], tenants: &[u16]| {
             visit(batch, tenants)?;
             done += batch.len() as u64;

@@ -5,7 +5,7 @@ use flashlane_base::units::{SECTOR_BYTES, parse_bytes, parse_duration_ns};
 use flashlane_base::{Diagnostic, Setting, nearest};
 
 use crate::experiment::Kind;
-use crate::options::{COLUMN_PARTS, ColumnChoice};
+use crate::options::{COLUMN_PARTS, ColumnChoice, Layout};
 use crate::request::linux_device;
 use crate::wording::example_columns;
 use crate::{Error, MAX_REQUEST_BYTES, Options, formats};
@@ -36,6 +36,13 @@ impl Options {
             "disk" => self.disk = Some(disk(value)?),
             "disks" => {
                 self.overlay_disks = Some(choose(value, ["overlay", "concat"])? == "overlay")
+            }
+            "layout" => {
+                self.layout = match choose(value, ["recorded", "compact", "tiled"])? {
+                    "recorded" => Layout::Recorded,
+                    "compact" => Layout::Compact,
+                    _ => Layout::Tiled,
+                }
             }
             "out_of_range" => self.wrap = Some(choose(value, ["wrap", "error"])? == "wrap"),
             "limit" => self.limit = Some(limit(value)?),

@@ -12,6 +12,17 @@ pub(crate) const COLUMN_PARTS: [&str; 7] =
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct ColumnChoice(pub [Option<String>; COLUMN_PARTS.len()]);
 
+/// Where a trace's requests lie on the drive.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Layout {
+    #[default]
+    Recorded,
+    /// The extents that it touches are moved together.
+    Compact,
+    /// Copies of the compacted trace fill the drive.
+    Tiled,
+}
+
 /// How to read and replay a workload. What is left unset is detected.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Options {
@@ -24,6 +35,7 @@ pub struct Options {
     pub(crate) write_ops: Vec<String>,
     pub(crate) disk: Option<u32>,
     pub(crate) overlay_disks: Option<bool>,
+    pub(crate) layout: Layout,
     /// Whether to wrap always, or never. Unset, a trace wraps unless that would change it.
     pub(crate) wrap: Option<bool>,
     pub(crate) limit: Option<u64>,
@@ -32,7 +44,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub const NAMES: [&str; 13] = [
+    pub const NAMES: [&str; 14] = [
         "format",
         "time_unit",
         "offset_unit",
@@ -42,6 +54,7 @@ impl Options {
         "write_op",
         "disk",
         "disks",
+        "layout",
         "out_of_range",
         "limit",
         "speed",
@@ -49,7 +62,7 @@ impl Options {
     ];
 
     /// The options that say how to read a trace's file.
-    pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(9).0;
+    pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(10).0;
 
     pub(crate) fn refuses_out_of_range(&self) -> bool {
         self.wrap == Some(false)
@@ -77,6 +90,7 @@ impl Options {
             !self.write_ops.is_empty(),
             self.disk.is_some(),
             self.overlay_disks.is_some(),
+            self.layout != Layout::Recorded,
             self.refuses_out_of_range(),
             self.limit.is_some(),
             self.speed.is_some(),

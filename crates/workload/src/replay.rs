@@ -3,8 +3,9 @@ use flashlane_base::{Diagnostic, Setting};
 
 use crate::request::{BATCH_REQUESTS, MAX_ARRIVAL_NS};
 use crate::tenant::Requests;
+use crate::tiling::Tiling;
 use crate::trace::{Buffers, TenantRows, Trace};
-use crate::{Error, Request, generator};
+use crate::{Draw, Error, Request, generator};
 
 /// One pass over a workload.
 pub struct Replay<'a> {
@@ -22,6 +23,7 @@ pub(crate) enum Feed<'a> {
         next_block: usize,
         buffers: Buffers,
     },
+    Tiled(Box<Tiling<'a>>),
     Generated {
         stream: Box<generator::Stream>,
         left: u64,
@@ -33,6 +35,14 @@ pub(crate) enum Feed<'a> {
 impl<'a> Feed<'a> {
     pub(crate) fn trace(trace: &'a Trace, tenant: Option<&'a TenantRows>) -> Self {
         Self::Trace { trace, tenant, next_block: 0, buffers: Buffers::default() }
+    }
+
+    /// Like [`Feed::trace`], with all the copies of a tiled trace.
+    pub(crate) fn laid_out(trace: &'a Trace, tenant: Option<&'a TenantRows>, draw: Draw) -> Self {
+        match trace.tile_bytes {
+            Some(bytes) => Self::Tiled(Box::new(Tiling::new(trace, tenant, bytes, draw))),
+            None => Self::trace(trace, tenant),
+        }
     }
 }
 
@@ -48,8 +58,10 @@ impl<'a> Replay<'a> {
 
     /// For a caller that ignores arrival times, which a generator then does not draw.
     pub fn without_times(mut self) -> Self {
-        if let Feed::Generated { stream, .. } = &mut self.feed {
-            stream.leave_out_times();
+        match &mut self.feed {
+            Feed::Generated { stream, .. } => stream.leave_out_times(),
+            Feed::Tiled(tiling) => tiling.has_times = false,
+            _ => {}
         }
         self
     }
@@ -71,6 +83,7 @@ impl<'a> Replay<'a> {
                 trace.read_block(*tenant, *next_block, buffers, &mut self.batch)?;
                 *next_block += 1;
             }
+            Feed::Tiled(tiling) => tiling.fill(&mut self.batch)?,
             Feed::Generated { stream, left } => {
                 let count = (*left).min(self.generated_batch as u64);
                 *left -= count;

@@ -73,7 +73,7 @@ impl Request {
     }
 }
 
-/// What a generated workload is drawn for. A trace replays the same for every draw.
+/// What a generated workload is drawn for. A trace replays the same for every draw, unless it is tiled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Draw {
     /// The whole address space, which on a zoned drive includes the gap that ends each zone.
@@ -86,6 +86,8 @@ pub struct Draw {
     pub seed: u64,
     /// Each round of one seed is a fresh draw.
     pub round: u32,
+    /// Whether round follows round. A tiled trace then spreads its copies' requests over many.
+    pub repeats: bool,
 }
 
 /// The zones of a zoned drive, as its host sees them.

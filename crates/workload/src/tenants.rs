@@ -66,10 +66,12 @@ impl Workload {
             Content::Trace(trace) => {
                 self.check_fits(draw.capacity_bytes)?;
                 let tenant = |rows| {
-                    let replay = Replay::new(Feed::trace(trace, Some(rows)), self.options.speed);
+                    let replay =
+                        Replay::new(Feed::laid_out(trace, Some(rows), draw), self.options.speed);
                     let (schedule, requests) =
                         (Schedule::once(self.pacing()), Box::new(OneByOne::new(replay)));
-                    let jobs = vec![Job { schedule, request_count: Some(rows.count), requests }];
+                    let request_count = Some(rows.count.saturating_mul(trace.passes(draw)));
+                    let jobs = vec![Job { schedule, request_count, requests }];
                     Tenant {
                         name: rows.name.clone(),
                         qos: QosSettings::default(),
@@ -110,7 +112,7 @@ impl Workload {
             Content::Fio(_) => self.tenants(draw)?.into_iter().flat_map(|it| it.jobs).collect(),
             Content::Flow(flow) => vec![flow.job(draw, self.options.limit)],
             _ => {
-                let count = member.request_count(self.request_count());
+                let count = member.request_count(self.request_count_on(draw));
                 vec![Job {
                     schedule: Schedule::once(
                         member.pacing.filter(|&it| it != Pacing::Timed).unwrap_or(self.pacing()),

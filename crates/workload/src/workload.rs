@@ -135,7 +135,7 @@ impl Workload {
     pub fn has_identical_rounds(&self) -> bool {
         match &self.content {
             Content::Generated(spec) => spec.has_identical_rounds,
-            _ => !self.is_generated(),
+            _ => !self.is_generated() && !self.is_tiled(),
         }
     }
 
@@ -233,6 +233,7 @@ impl Workload {
             }),
             Content::Trace(trace) => {
                 hash_requests(Feed::trace(trace, None), &mut hash);
+                trace.tile_bytes.inspect(|bytes| hash.update(&bytes.to_le_bytes()));
                 for tenant in &trace.tenants.list {
                     hash.update(tenant.name.as_bytes());
                     hash_requests(Feed::trace(trace, Some(tenant)), &mut hash);
@@ -245,7 +246,7 @@ impl Workload {
     /// Starts a pass over the requests. For a file of tenants, the first batch is an error.
     pub fn replay(&self, draw: Draw) -> Replay<'_> {
         let feed = match &self.content {
-            Content::Trace(trace) => Feed::trace(trace, None),
+            Content::Trace(trace) => Feed::laid_out(trace, None, draw),
             Content::Generated(spec) => Feed::Generated {
                 stream: Box::new(generator::Stream::new(spec, draw)),
                 left: self.request_count(),
@@ -265,7 +266,7 @@ fn hash_requests(feed: Feed, hash: &mut Xxh3) {
             bytes.extend(request.arrival_ns.to_le_bytes());
             bytes.extend(request.offset_bytes.to_le_bytes());
             bytes.extend(request.size_bytes.to_le_bytes());
-            bytes.extend([request.op as u8, request.hint]);
+            bytes.extend([request.op as u8 | u8::from(request.fua) << 7, request.hint]);
         }
         hash.update(&bytes);
     }

@@ -32,6 +32,10 @@ TRACE_OPTIONS = {
     "write_op": ("TEXT", "What marks a write in that table."),
     "disk": ("N", "Keep only this disk's requests."),
     "disks": ("overlay|concat", "Several disks share addresses, or lie end to end (default)."),
+    "layout": (
+        "recorded|compact|tiled",
+        "Keep the trace's addresses (default), close its gaps, or fill the drive with copies.",
+    ),
     "out_of_range": (
         "wrap|error",
         "Addresses past the drive's end wrap, or fail. By default they wrap unless data collides.",

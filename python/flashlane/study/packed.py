@@ -34,8 +34,11 @@ class PackedWorkload:
         entry = opened.entry
         if entry.is_generator:
             return cls(entry.source, entry.options)
-        # A list of requests cannot hold tenants' QoS settings, or say that it has no times.
-        if opened.files and (opened.workload.has_tenants or not opened.workload.has_sound_times):
+        # A list of requests cannot hold tenants' QoS settings, say that it has no times, or be
+        # tiled for each drive.
+        workload = opened.workload
+        is_list = workload.has_sound_times and not (workload.has_tenants or workload.is_tiled)
+        if opened.files and not is_list:
             files = {os.path.abspath(it): Path(it).read_bytes() for it in opened.files}
             return cls(os.path.abspath(entry.source), entry.options, files, opened.fingerprint)
         # The requests as they are replayed, whatever files, format and options they came from.

@@ -29,6 +29,7 @@ fn late_amplification(simulation: &mut Simulation, workload: &Workload) -> f64 {
         chips_per_channel: 1,
         seed: 1,
         round: 0,
+        repeats: false,
         zones: None,
     });
     let mut early = workload.request_count() / 4 * 3;

@@ -11,7 +11,7 @@ use crate::tenant::{Pacing, QosSettings};
 use crate::{Draw, Options};
 
 /// Shares of a large drive start on this boundary, so that aligned requests stay aligned.
-const SHARE_ALIGNMENT_BYTES: u64 = 1 << 20;
+pub const SHARE_ALIGNMENT_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Member {

@@ -9,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::document::Document;
 use super::member::{Extent, Member, Source, numbers};
+use crate::options::Layout;
 use crate::tenant::{MAX_JOBS, MAX_QUEUE_DEPTH, Pacing};
 use crate::{Error, Options, generator};
 
@@ -104,7 +105,7 @@ fn tenant(
         let set = draft.set(key, text_of(value).trim());
         set.map_err(|why| draft.member.blame(as_keys(why).at(document.place(at_byte))))?;
     }
-    let Draft { mut member, options, workload, is_timed, queue_depth } = draft;
+    let Draft { mut member, mut options, workload, is_timed, queue_depth } = draft;
     let is_limited = queue_depth.is_some() || member.rate_iops.is_some();
     member.pacing = match is_timed {
         Some(true) if is_limited => {
@@ -120,6 +121,10 @@ fn tenant(
         return Err(member.blame(bad_value("it has no workload").remedy(remedy)));
     };
     let is_path = workload != "-" && generator::parse(&workload).is_none();
+    if generator::parse(&workload).is_some() && !table.contains_key("layout") {
+        // A layout for the whole mix is meant for its traces.
+        options.layout = Layout::Recorded;
+    }
     let name = if is_path { document.folder.join(workload).into() } else { workload.into() };
     Ok((member, Source::Named(name, Box::new(options))))
 }

@@ -10,5 +10,5 @@ mod placed;
 
 pub use document::{Document, Kind, Remarks};
 pub use flow::Flow;
-pub use member::{Member, Source, lay_out};
+pub use member::{Extent, Member, SHARE_ALIGNMENT_BYTES, Source, lay_out};
 pub use placed::Placed;

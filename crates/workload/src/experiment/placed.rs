@@ -7,7 +7,7 @@ use flashlane_base::units::format_bytes;
 
 use super::member::Member;
 use crate::tenant::{Pacing, Requests};
-use crate::{Error, Request};
+use crate::{Error, Op, Request};
 
 pub struct Placed<'a> {
     requests: Box<dyn Requests + Send + 'a>,
@@ -58,7 +58,7 @@ impl Requests for Placed<'_> {
         if request.offset_bytes.saturating_add(request.size_bytes.max(1)) > span_bytes {
             self.wrap(&mut request, span_bytes)?;
         }
-        request.offset_bytes += self.range.start;
+        request.offset_bytes += if request.op == Op::Flush { 0 } else { self.range.start };
         if self.member.hint != 0 {
             request.hint = self.member.hint;
         }

@@ -13,8 +13,9 @@ use super::origin::Origin;
 use super::sink::Part;
 use super::store::{Buffers, MEMORY_BUDGET_BYTES, Store};
 use super::tenants::Tenants;
-use super::{plausibility, sort, ticks};
+use super::{compaction, plausibility, sort, ticks};
 use crate::monitor::Monitor;
+use crate::options::Layout;
 use crate::request::MAX_ARRIVAL_NS;
 use crate::{Error, Options};
 
@@ -118,7 +119,18 @@ impl Builder {
         let has_times = self.has_times(span_ns);
         self.report_caveats(span_ns)?;
         self.gather_diagnostics();
-        let disk_starts = self.lay_out_disks(options)?;
+        let mut disk_starts = self.lay_out_disks(options)?;
+        let place = |mark: &HighWaterMark| HighWaterMark {
+            end_bytes: mark.end_bytes + disk_starts.get(&mark.disk).unwrap_or(&0),
+            ..*mark
+        };
+        let mut marks: Vec<_> =
+            self.observed.marks.iter().chain(self.observed.disks.values()).map(place).collect();
+        let mut tile_bytes = None;
+        if options.layout != Layout::Recorded {
+            let bytes = self.compact(&std::mem::take(&mut disk_starts), &mut marks, monitor)?;
+            tile_bytes = (options.layout == Layout::Tiled).then_some(bytes);
+        }
         let Self {
             origin,
             mut interpretation,
@@ -132,11 +144,6 @@ impl Builder {
         let tenants = Tenants::of(&store, tenant_names, monitor)?;
         interpretation.warnings.extend(plausibility::warnings(&observed, &origin, &interpretation));
         let corrupt_time = plausibility::corrupt_time(&observed, &origin);
-        let place = |mark: &HighWaterMark| HighWaterMark {
-            end_bytes: mark.end_bytes + disk_starts.get(&mark.disk).unwrap_or(&0),
-            ..*mark
-        };
-        let marks = observed.marks.iter().chain(observed.disks.values()).map(place).collect();
         let (count, disk_count) = (observed.count, observed.disks.len());
         Ok(Trace {
             origin,
@@ -154,7 +161,22 @@ impl Builder {
             store,
             disk_starts,
             marks,
+            tile_bytes,
         })
+    }
+
+    /// Returns the size of the compacted trace.
+    fn compact(
+        &mut self,
+        disk_starts: &FxHashMap<u32, u64>,
+        marks: &mut [HighWaterMark],
+        monitor: &Monitor,
+    ) -> Result<u64, Error> {
+        let compaction = compaction::compact(&mut self.store, disk_starts, &self.origin, monitor)?;
+        let recorded_bytes = marks.iter().map(|mark| mark.end_bytes).max().unwrap_or(0);
+        marks.iter_mut().for_each(|mark| mark.end_bytes = compaction.moved(mark.end_bytes));
+        self.interpretation.notes.push(compaction.note(recorded_bytes).at(self.origin.file()));
+        Ok(compaction.bytes())
     }
 
     fn spread_over_ticks(&mut self, monitor: &Monitor) -> Result<(), Error> {

@@ -11,7 +11,7 @@ use super::observations::HighWaterMark;
 use super::origin::Origin;
 use super::store::{Buffers, Store};
 use super::tenants::{TenantRows, Tenants};
-use crate::{Error, Request};
+use crate::{Error, Op, Request};
 
 /// Wrapping may lose a tenth of a footprint, or a few pages, before it makes another workload.
 const FOLDED_SHARE: f64 = 0.1;
@@ -37,6 +37,8 @@ pub struct Trace {
     pub(super) disk_starts: FxHashMap<u32, u64>,
     /// Among these is the first request past any given address.
     pub(super) marks: Vec<HighWaterMark>,
+    /// If it is tiled, the distance from one copy to the next.
+    pub tile_bytes: Option<u64>,
 }
 
 impl Trace {
@@ -67,14 +69,22 @@ impl Trace {
         if self.disk_starts.is_empty() {
             batch.extend(records.map(|record| request(record, 0)));
         } else {
-            batch.extend(records.map(|record| request(record, self.disk_starts[&record.disk])));
+            batch.extend(records.map(|record| match record.op {
+                Op::Flush => request(record, 0),
+                _ => request(record, self.disk_starts[&record.disk]),
+            }));
         }
         Ok(())
     }
 
+    /// The end of the request that reaches furthest.
+    pub fn end_bytes(&self) -> u64 {
+        self.marks.iter().map(|mark| mark.end_bytes).max().unwrap_or(0)
+    }
+
     /// Fails if, wrapped round the drive, much of its data would fall on other data of its own.
     pub fn check_folding(&self, capacity_bytes: u64) -> Result<(), Error> {
-        let end_bytes = self.marks.iter().map(|mark| mark.end_bytes).max().unwrap_or(0);
+        let end_bytes = self.end_bytes();
         if end_bytes <= capacity_bytes {
             return Ok(());
         }
@@ -97,6 +107,9 @@ impl Trace {
             share * 100.0
         );
         let mut error = Diagnostic::new("trace-too-large", text).remedy("Use a larger drive");
+        if recorded_bytes < capacity_bytes.min(end_bytes / 4) {
+            error = error.suggest(", close its gaps with {}", [Setting::to("layout", "compact")]);
+        }
         if self.disk_count > 1 {
             error = error.suggest(", choose one disk with {}", [Setting::named("disk")]);
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod block;
 mod builder;
+mod compaction;
 mod decoded;
 mod events;
 mod folding;

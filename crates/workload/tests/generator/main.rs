@@ -15,6 +15,7 @@ const DRAW: Draw = Draw {
     zones: None,
     seed: 1,
     round: 0,
+    repeats: false,
 };
 
 fn open(text: &str) -> Result<Workload, Error> {

@@ -22,6 +22,7 @@ const DRAW: Draw = Draw {
     zones: None,
     seed: 1,
     round: 0,
+    repeats: false,
 };
 
 /// Opens the first of these files, which lie in one folder. Options are `name=value name=value`.

@@ -6,6 +6,7 @@ mod examples;
 mod formats;
 mod frames;
 mod fuzz;
+mod layouts;
 mod limits;
 mod options;
 mod problems;
@@ -29,6 +30,7 @@ const DRAW: Draw = Draw {
     zones: None,
     seed: 1,
     round: 0,
+    repeats: false,
 };
 const GIB: u64 = 1 << 30;
 
