@@ -18,7 +18,12 @@ const BYTE_UNITS: [(&str, u64); 11] = [
     ("B", 1),
 ];
 
-const TIME_UNITS: [(&str, u64); 6] = [
+pub const DAY_NS: u64 = 86_400_000_000_000;
+pub const YEAR_NS: u64 = 365 * DAY_NS;
+
+const TIME_UNITS: [(&str, u64); 8] = [
+    ("y", YEAR_NS),
+    ("d", DAY_NS),
     ("h", 3_600_000_000_000),
     ("min", 60_000_000_000),
     ("s", 1_000_000_000),
@@ -26,6 +31,10 @@ const TIME_UNITS: [(&str, u64); 6] = [
     ("us", 1_000),
     ("ns", 1),
 ];
+
+/// The prefixes of watts and joules, each with its power of ten.
+const SI_PREFIXES: [(&str, i32); 6] =
+    [("", 0), ("m", -3), ("u", -6), ("n", -9), ("p", -12), ("f", -15)];
 
 /// Reads a size such as `8KiB`, `1.5 GB` or `512`. A bare number is bytes; `kB` is 1,000 bytes.
 pub fn parse_bytes(text: &str) -> Result<u64, String> {
@@ -40,7 +49,7 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
 
 /// Reads a duration such as `75us` or `1.5 ms`. Only zero may go without a unit.
 pub fn parse_duration_ns(text: &str) -> Result<u64, String> {
-    let advice = "write a number and ns, us, ms, s, min or h, such as 75us";
+    let advice = "write a number and ns, us, ms, s, min, h, d or y, such as 75us";
     let not_a_duration = || format!("'{text}' is not a duration: {advice}");
     let (number, unit) = split_quantity(text);
     let number = parse_number(number).ok_or_else(not_a_duration)?;
@@ -69,6 +78,40 @@ pub fn parse_share(text: &str) -> Result<f64, String> {
     share.filter(|&share| share <= 1.0).ok_or_else(not_a_share)
 }
 
+/// Reads an amount of a `unit` with any SI prefix below one, such as `50mW` or `0.2 nJ`. Only zero
+/// may go without the unit.
+pub fn parse_si(text: &str, unit: &str) -> Result<f64, String> {
+    let advice = || format!("write a number and {unit}, m{unit}, u{unit}, n{unit} or p{unit}");
+    let (number, given) = split_quantity(text);
+    let (number, given) = (parse_number(number), given.replace(['µ', 'μ'], "u"));
+    let prefix = given.strip_suffix(unit).or(given.strip_suffix(&unit.to_lowercase()));
+    match (number, SI_PREFIXES.into_iter().find(|it| Some(it.0) == prefix)) {
+        (Some(number), _) if number.digits == 0 && given.is_empty() => Ok(0.0),
+        (Some(_), _) if given.is_empty() => Err(format!("'{text}' needs a unit: {}", advice())),
+        // One rounding, so that 100mW and 0.1W are the same number.
+        (Some(number), Some((_, power))) => {
+            format!("{}e{}", number.digits, number.exponent + power).parse().map_err(|_| advice())
+        }
+        _ => Err(format!("'{text}' is not an amount of {unit}: {}", advice())),
+    }
+}
+
+/// An exact spelling of an amount of a unit, such as `50mW`, which [`parse_si`] reads back.
+pub fn format_si(amount: f64, unit: &str) -> String {
+    let shortest = format!("{amount:e}");
+    let (digits, exponent) = shortest.split_once('e').unwrap_or((&shortest, "0"));
+    let (digits, exponent) = (digits.replace('.', ""), exponent.parse().unwrap_or(0));
+    match SI_PREFIXES.into_iter().find(|&(_, power)| exponent >= power) {
+        Some((prefix, power)) => {
+            let places = (exponent - power + 1) as usize;
+            let padded = format!("{digits:0<places$}");
+            let (whole, fraction) = padded.split_at(places);
+            format!("{}{prefix}{unit}", format!("{whole}.{fraction}").trim_end_matches('.'))
+        }
+        None => format!("{shortest}{unit}"),
+    }
+}
+
 /// The shortest exact spelling of a size in whole units, which [`parse_bytes`] reads back.
 pub fn format_bytes(bytes: u64) -> String {
     let (name, scale) = BYTE_UNITS
@@ -80,8 +123,11 @@ pub fn format_bytes(bytes: u64) -> String {
 
 /// An exact spelling of a duration, such as `1.6ms`, which [`parse_duration_ns`] reads back.
 pub fn format_duration_ns(ns: u64) -> String {
-    let (name, scale) =
-        TIME_UNITS.into_iter().skip(2).find(|&(_, scale)| ns >= scale).unwrap_or(("ns", 1));
+    let (long, short) = (&TIME_UNITS[..2], &TIME_UNITS[4..]);
+    if let Some((name, scale)) = long.iter().find(|it| ns > 0 && ns.is_multiple_of(it.1)) {
+        return format!("{}{name}", ns / scale);
+    }
+    let (name, scale) = short.iter().copied().find(|&(_, scale)| ns >= scale).unwrap_or(("ns", 1));
     let exact = format!("{}.{:0width$}", ns / scale, ns % scale, width = scale.ilog10() as usize);
     format!("{}{name}", exact.trim_end_matches('0').trim_end_matches('.'))
 }
@@ -118,8 +164,7 @@ pub fn rough_bytes(bytes: f64) -> String {
 
 /// A duration for a message, to three or four digits.
 pub fn rough_duration(ns: f64) -> String {
-    const DAY_NS: u64 = 86_400_000_000_000;
-    let mut units = [("years", 365 * DAY_NS), ("days", DAY_NS)].into_iter().chain(TIME_UNITS);
+    let mut units = [("years", YEAR_NS), ("days", DAY_NS)].into_iter().chain(TIME_UNITS);
     let (name, scale) = units.find(|&(_, scale)| ns >= 2.0 * scale as f64).unwrap_or(("ns", 1));
     format!("{:.1} {name}", ns / scale as f64).replace(".0 ", " ")
 }
@@ -138,6 +183,10 @@ mod tests {
         assert_eq!(parse_duration_ns("242.504709548s"), Ok(242_504_709_548));
         assert_eq!(parse_duration_ns("1e3µs"), Ok(1_000_000));
         assert_eq!(parse_duration_ns("0"), Ok(0));
+        assert_eq!(parse_duration_ns("1.5y"), Ok(47_304_000_000_000_000));
+        assert_eq!(parse_duration_ns("30 d"), Ok(2_592_000_000_000_000));
+        assert_eq!([parse_si("100mW", "W"), parse_si("0.1 W", "W")], [Ok(0.1), Ok(0.1)]);
+        assert_eq!(parse_si("2.5µJ", "J"), Ok(2.5e-6));
         assert_eq!(parse_share("7%"), Ok(0.07));
         assert_eq!(parse_share("0.3"), Ok(0.3));
     }
@@ -149,6 +198,8 @@ mod tests {
         assert!(parse_bytes("99999999PiB").unwrap_err().contains("too large"));
         assert!(parse_duration_ns("75").unwrap_err().contains("needs a unit"));
         assert!(parse_duration_ns("-1us").is_err());
+        assert!(parse_si("5", "W").unwrap_err().contains("needs a unit"));
+        assert!(["5MW", "5J", "-1W", "1,5W", "W"].iter().all(|it| parse_si(it, "W").is_err()));
         assert!(parse_share("30").is_err());
         assert!(parse_share("nan").is_err());
     }
@@ -158,6 +209,9 @@ mod tests {
         assert_eq!([8192, 448, 0, 2_000_000].map(format_bytes), ["8KiB", "448B", "0B", "2MB"]);
         let durations = [75_000, 1_600_000, 0, 100, 60_000_000_000].map(format_duration_ns);
         assert_eq!(durations, ["75us", "1.6ms", "0ns", "100ns", "60s"]);
+        assert_eq!([2 * YEAR_NS, 30 * DAY_NS].map(format_duration_ns), ["2y", "30d"]);
+        let powers = [0.0, 0.05, 1.75, 1200.0, 3e-10].map(|it| format_si(it, "W"));
+        assert_eq!(powers, ["0W", "50mW", "1.75W", "1200W", "300pW"]);
     }
 
     proptest! {
@@ -168,6 +222,8 @@ mod tests {
             for value in [value >> shift, value << shift] {
                 prop_assert_eq!(parse_bytes(&format_bytes(value)), Ok(value));
                 prop_assert_eq!(parse_duration_ns(&format_duration_ns(value)), Ok(value));
+                let joules = value as f64 / 7e15;
+                prop_assert_eq!(parse_si(&format_si(joules, "J"), "J"), Ok(joules));
             }
         }
 

@@ -1,7 +1,7 @@
 //! The media model: how long each step of a command takes.
 //!
-//! The scheduler asks here for every time, and names the page. So a model in which a block's mode,
-//! wear or age matters changes only this file.
+//! The scheduler asks here for every time, and names the page. Wear and age add retries, which
+//! `bit_errors.rs` counts, and change no time.
 
 use flashlane_base::Ppa;
 use flashlane_base::store::SmallTable;
@@ -25,6 +25,8 @@ pub struct Media {
     first_slc_page: u32,
     /// A read's time on the channel, by the sectors asked for. Index 0 is the whole page.
     data_out_ns: SmallTable<u64>,
+    /// The sectors that cross the channel, by the same index.
+    sectors_out: SmallTable<u32>,
 }
 
 impl Media {
@@ -32,11 +34,15 @@ impl Media {
         let transfers_per_s = u128::from(timing.bus_transfers_per_s);
         let page_bits = 8 * (u128::from(geometry.page_bytes) + u128::from(geometry.oob_bytes));
         let page_sectors = geometry.sectors_per_page();
+        let moved =
+            |sectors| if sectors > 0 && commands.partial_read { sectors } else { page_sectors };
         // A sector takes its share of the out-of-band bytes with it.
         let data_out_ns = |sectors: u32| {
-            let moved = if sectors > 0 && commands.partial_read { sectors } else { page_sectors };
             let bits_per_s = transfers_per_s * u128::from(timing.bus_width_bits);
-            nearest_ns(page_bits * u128::from(moved), bits_per_s * u128::from(page_sectors))
+            nearest_ns(
+                page_bits * u128::from(moved(sectors)),
+                bits_per_s * u128::from(page_sectors),
+            )
         };
         let by_page = |dense: CellTimes, slc_ns: u64| {
             let pages = 0..geometry.pages_per_block;
@@ -51,6 +57,7 @@ impl Media {
             program_ns: by_page(timing.program, timing.slc_program_ns),
             first_slc_page: geometry.first_page(CellMode::Slc),
             data_out_ns: (0..=page_sectors).map(data_out_ns).collect(),
+            sectors_out: (0..=page_sectors).map(moved).collect(),
         }
     }
 
@@ -62,6 +69,11 @@ impl Media {
     #[inline(always)]
     pub fn data_out_ns(&self, sectors: u16) -> u64 {
         self.data_out_ns[u32::from(sectors)]
+    }
+
+    #[inline(always)]
+    pub fn sectors_out(&self, sectors: u16) -> u32 {
+        self.sectors_out[u32::from(sectors)]
     }
 
     /// The time for which each page of a command holds the channel, before the cells start.

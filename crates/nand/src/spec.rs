@@ -32,6 +32,11 @@ impl Geometry {
         self.page_bytes / Geometry::SECTOR_BYTES
     }
 
+    /// A sector takes its share of the out-of-band bytes with it.
+    pub fn sector_bytes_on_channel(&self) -> f64 {
+        f64::from(self.page_bytes + self.oob_bytes) / f64::from(self.sectors_per_page())
+    }
+
     pub fn chips(&self) -> u32 {
         self.channels * self.chips_per_channel
     }

@@ -7,7 +7,10 @@ use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
 use crate::suggest::nearest;
-use crate::units::{format_bytes, format_duration_ns, parse_bytes, parse_duration_ns, parse_share};
+use crate::units::{
+    YEAR_NS, format_bytes, format_duration_ns, format_si, parse_bytes, parse_duration_ns,
+    parse_share, parse_si,
+};
 
 const BAD_VALUE: &str = "bad-value";
 
@@ -92,6 +95,30 @@ pub fn duration() -> Codec<u64> {
 pub fn delay() -> Codec<u64> {
     let show = |&ns: &u64| format_duration_ns(ns).into();
     ranged("a time", 0..=1_000_000_000, parse_duration_ns, show)
+}
+
+/// A time that may last years.
+pub fn age(least_ns: u64) -> Codec<u64> {
+    let show = |&ns: &u64| format_duration_ns(ns).into();
+    ranged("a time", least_ns..=100 * YEAR_NS, parse_duration_ns, show)
+}
+
+pub fn number(range: RangeInclusive<f64>) -> Codec<f64> {
+    ranged("a number", range, |text| text.parse().map_err(|_| String::new()), |&it| it.into())
+}
+
+pub fn power() -> Codec<f64> {
+    ranged("a power", 0.0..=1000.0, |text| parse_si(text, "W"), |&it| format_si(it, "W").into())
+}
+
+pub fn energy() -> Codec<f64> {
+    ranged("an energy", 0.0..=1.0, |text| parse_si(text, "J"), |&it| format_si(it, "J").into())
+}
+
+/// An energy that may also be written with `/B`.
+pub fn energy_per_byte() -> Codec<f64> {
+    let parse = |text: &str| parse_si(text.strip_suffix("/B").unwrap_or(text), "J");
+    ranged("an energy", 0.0..=1e-3, parse, |&it| format_si(it, "J").into())
 }
 
 pub fn share(most: f64) -> Codec<f64> {

@@ -5,8 +5,9 @@ mod key;
 mod options;
 
 pub use codec::{
-    Choice, Codec, byte_rate, count, delay, duration, excerpt, flag, list_items, listed, named,
-    numbers, plain, registered, share, size, transfer_rate,
+    Choice, Codec, age, byte_rate, count, delay, duration, energy, energy_per_byte, excerpt, flag,
+    list_items, listed, named, number, numbers, plain, power, registered, share, size,
+    transfer_rate,
 };
 pub use key::{Key, key, within};
 pub use options::Options;
