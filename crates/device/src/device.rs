@@ -10,6 +10,7 @@ use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
 
 use crate::initial::{AgeingMethod, InitialSettings, InitialState};
+use crate::sizing::Described;
 
 /// Simulated ageing of a larger drive takes more than a few seconds.
 const MOST_SIMULATED_PAGES: u64 = 1 << 24;
@@ -36,6 +37,8 @@ pub struct Device {
     pub initial: InitialSettings,
     /// The keys `policy.NAME.PARAMETER` that have been set, whether or not their policies are in use.
     pub(crate) parameters: Parameters,
+    /// Set once `ftl.capacity` has changed the blocks, the spare factor and the threshold.
+    pub(crate) described: Option<Described>,
 }
 
 impl Device {
@@ -56,6 +59,7 @@ impl Device {
             buffer: Default::default(),
             initial: Default::default(),
             parameters: Default::default(),
+            described: None,
         }
     }
 

@@ -12,6 +12,7 @@ mod reference;
 mod rules;
 mod schema;
 mod show;
+mod sizing;
 #[cfg(test)]
 mod tests;
 

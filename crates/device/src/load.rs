@@ -75,7 +75,8 @@ impl Device {
         if base.is_none() {
             require_the_unguessable(name, &settings)?;
         }
-        check(&device).map_err(|refusal| refusal.at(Place::file(name)))?;
+        let device = check(&device).and_then(|()| device.sized());
+        let device = device.map_err(|refusal| refusal.at(Place::file(name)))?;
         warnings.extend(device.warnings(&start, &settings));
         Ok(Loaded { device, warnings, notes })
     }
@@ -85,6 +86,7 @@ impl Device {
         let settings: Vec<_> = overrides.iter().map(Assignment::from_override).collect();
         let device = self.apply(&settings)?;
         check(&device)?;
+        let device = device.sized()?;
         Ok(Loaded { warnings: device.warnings(self, &settings), device, notes: Vec::new() })
     }
 
@@ -105,7 +107,7 @@ impl Device {
     }
 
     fn apply(&self, settings: &[Assignment]) -> Result<Device, Diagnostic> {
-        let mut device = self.clone();
+        let mut device = self.as_described();
         for setting in settings {
             if let Some(default) = parameter_default(&setting.key) {
                 let parse = |it| {
@@ -144,7 +146,8 @@ impl Device {
                 warnings.push(Diagnostic::new("no-effect", problem).at(setting.place.clone()));
             }
         }
-        warnings.extend(caveats(self));
+        warnings.extend(caveats(&self.as_described()));
+        warnings.extend(self.too_few_blocks());
         warnings
     }
 }

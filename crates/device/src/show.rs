@@ -30,11 +30,17 @@ impl Device {
             self.capacity_bytes() as f64 / 1e9,
             flash_bytes as f64 / 1e9
         );
+        if self.described.is_some() {
+            let blocks = self.geometry.blocks_per_plane;
+            let _ = writeln!(text, "# ftl.capacity makes it {blocks} blocks a plane.");
+        }
+        // As it was described, so that further settings are sized in the same way.
+        let described = self.as_described();
         for table in keys().chunk_by(|a, b| a.split().0 == b.split().0) {
             let _ = writeln!(text, "\n[{}]", table[0].split().0);
             for key in table {
                 // JSON and TOML spell our numbers, flags and plain strings alike.
-                let line = format!("{} = {}", key.split().1, key.get(self));
+                let line = format!("{} = {}", key.split().1, key.get(&described));
                 let _ = match no_effect_because(key, self) {
                     Some(reason) => writeln!(text, "{line:<30} {NO_EFFECT}: {reason}"),
                     None => writeln!(text, "{line}"),

@@ -3,6 +3,7 @@
 //! A kind of FTL is one folder or file that implements [`Ftl`], and one line in [`KINDS`].
 
 mod aged;
+mod capacity;
 mod dftl;
 mod ftl;
 mod hybrid;
@@ -16,8 +17,10 @@ mod stripes;
 mod superblock;
 #[cfg(test)]
 mod test_rig;
+mod trial;
 mod zoned;
 
+pub use capacity::{Capacity, Reserve, reserve};
 pub use ftl::{
     BlockUse, DataPath, Ftl, FtlCounters, Inspection, Merges, Preconditioning, Statistics,
     StreamUse, ZoneCommands,
@@ -27,3 +30,4 @@ pub use map_size::{MapSize, page_map_size};
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
 pub use spec::DriveSpec;
+pub use trial::LEAST_TRIED_PAGES;

@@ -1,13 +1,16 @@
-//! The settings that several FTLs share: `ftl.spare_factor`, and the tables `gc` and `wear`.
+//! The settings that several FTLs share: the capacity, and the tables `gc` and `wear`.
 
 use flashlane_base::keys::{Codec, Key, Options, count, flag, key, registered, share, within};
 use flashlane_policy::placement::{AUTO, PLACEMENT_KINDS, PlacementKind};
 use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 
+use crate::capacity::Capacity;
+
 #[derive(Debug, Clone, Default)]
 pub struct FtlSettings {
     pub spare_factor: f64,
+    pub capacity: Capacity,
     /// The settings that only some kinds of FTL read.
     pub options: Options,
 }
@@ -36,6 +39,12 @@ impl FtlSettings {
             key("ftl.spare_factor", share(0.99), |it: &mut Self| &mut it.spare_factor)
                 .default("0.07")
                 .help("The share of the flash that the host cannot address: 1 - user / raw."),
+            key("ftl.capacity", Capacity::codec(), |it: &mut Self| &mut it.capacity)
+                .default("auto")
+                .help(
+                    "Changes the blocks a plane to give this capacity, and keeps the \
+                     over-provisioning in effect. `workload` is the least that suits the workload.",
+                ),
         ]
     }
 }

@@ -22,6 +22,7 @@ pub struct LatencyFigures {
     pub p50: Option<f64>,
     pub p99: Option<f64>,
     pub p999: Option<f64>,
+    pub p9999: Option<f64>,
     pub max: Option<f64>,
 }
 
@@ -90,10 +91,10 @@ impl Latencies {
     }
 
     pub fn figures(&self) -> LatencyFigures {
-        let quantiles = self.quantiles_us(&[0.5, 0.99, 0.999]);
-        let [p50, p99, p999] = [0, 1, 2].map(|index| quantiles.get(index).copied());
+        let quantiles = self.quantiles_us(&[0.5, 0.99, 0.999, 0.9999]);
+        let [p50, p99, p999, p9999] = [0, 1, 2, 3].map(|index| quantiles.get(index).copied());
         let mean = ratio(self.sum_ns as f64, self.count() as f64 * 1e3);
-        LatencyFigures { mean, p50, p99, p999, max: mean.map(|_| self.max_ns as f64 / 1e3) }
+        LatencyFigures { mean, p50, p99, p999, p9999, max: mean.map(|_| self.max_ns as f64 / 1e3) }
     }
 }
 

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use crate::errors::{diagnostics, exception};
 use crate::json::to_python;
 use crate::supervise::supervise;
+use crate::workload::Workload;
 
 type Overrides = Vec<(String, String)>;
 
@@ -46,6 +47,13 @@ impl Device {
         Ok(Device { notes: shared(py, &self.notes), ..Device::new(py, self.name.clone(), loaded)? })
     }
 
+    /// The drive that this workload gets, which under `ftl.capacity = "workload"` is its own.
+    fn _sized_for(&self, py: Python<'_>, workload: &Workload) -> PyResult<Self> {
+        let inner = flashlane_sim::sized_for(&self.inner, Some(&workload.0)).map_err(exception)?;
+        let (warnings, notes) = (shared(py, &self.warnings), shared(py, &self.notes));
+        Ok(Device { inner, name: self.name.clone(), warnings, notes })
+    }
+
     #[staticmethod]
     fn _unpickle(
         name: String,
@@ -62,6 +70,12 @@ impl Device {
     #[getter]
     fn _plugins(&self) -> Vec<&str> {
         self.inner.plugins().map(|it| it.name.as_str()).collect()
+    }
+
+    /// Whether `ftl.capacity` is `workload`.
+    #[getter]
+    fn _follows_workload(&self) -> bool {
+        self.inner.follows_workload()
     }
 
     fn _repr_html_(this: &Bound<'_, Self>) -> PyResult<String> {

@@ -108,6 +108,7 @@ impl Simulation {
         let (device, workload) = (&device.inner, workload.map(|it| &*it.0));
         let options = RunOptions { seed, check, ..RunOptions::default() };
         let drive = attended(py, device.plugins().next().is_some(), |signals| {
+            let device = &flashlane_sim::sized_for(device, workload)?;
             workload.map_or(Ok(()), |it| it.check_fits(device.addressable_bytes()))?;
             flashlane_sim::Simulation::new(device, &options, workload, signals)
         });

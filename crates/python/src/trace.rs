@@ -22,7 +22,8 @@ use crate::workload::Workload;
 /// About the most requests that a conversion holds in memory at once.
 const BATCH_ROWS: usize = 1 << 19;
 
-fn draw(workload: &Workload, Device { inner, .. }: &Device, seed: u64) -> PyResult<Draw> {
+fn draw(workload: &Workload, device: &Device, seed: u64) -> PyResult<Draw> {
+    let inner = &flashlane_sim::sized_for(&device.inner, Some(&workload.0)).map_err(exception)?;
     workload.0.check_fits(inner.addressable_bytes()).map_err(exception)?;
     Ok(flashlane_sim::first_draw(inner, seed))
 }

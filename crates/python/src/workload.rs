@@ -85,6 +85,11 @@ impl Workload {
     }
 
     #[getter]
+    fn has_times(&self) -> bool {
+        self.0.has_times()
+    }
+
+    #[getter]
     fn has_sound_times(&self) -> bool {
         self.0.has_times() && self.0.check_times().is_ok()
     }

@@ -82,6 +82,7 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
             [Setting::to("initial.ageing", "simulated")],
         ));
     }
+    notes.extend(ageing_assumed(summary, device));
     if requests.ignored_hints > 0 {
         let problem =
             format!("{} writes have hints, and this drive ignores them", requests.ignored_hints);
@@ -95,6 +96,30 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         notes.extend(no_collection(summary, device));
     }
     notes
+}
+
+/// Says from which state a plug-in started, if it has no theory and the ageing was drawn all the same.
+fn ageing_assumed(summary: &Summary, device: &Device) -> Option<Diagnostic> {
+    let ageing = summary.ageing.as_ref().filter(|it| it.drive_writes == 0.0)?;
+    let assumed = device.plugins().filter(|it| !it.has_analytic_model).filter_map(|it| {
+        match it.key.as_str() {
+            "gc.policy" => Some(format!("victims as good as {} chose in a short trial", it.name)),
+            "gc.placement" if device.ftl_kind.striped.is_some() => Some(format!(
+                "the data in the streams that {} gives a first write and a first move",
+                it.name
+            )),
+            _ => None,
+        }
+    });
+    let assumed = Some(Vec::from_iter(assumed).join(", and ")).filter(|it| !it.is_empty())?;
+    let problem = format!(
+        "the aged state was drawn: uniform writes at a write amplification of {:.2}, with {assumed}",
+        ageing.write_amplification
+    );
+    Some(Diagnostic::new("ageing-assumed", problem).suggest(
+        "To have the policy make those writes itself, use {}",
+        [Setting::to("initial.ageing", "simulated")],
+    ))
 }
 
 fn no_collection(summary: &Summary, device: &Device) -> Option<Diagnostic> {

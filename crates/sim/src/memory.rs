@@ -31,8 +31,11 @@ pub(crate) fn most_requests(
     let is_simulated = device.initial.state == InitialState::Aged
         && device.ageing_method() == AgeingMethod::Simulated;
     let is_aged = device.initial.state == InitialState::Aged;
-    let asks_plugin =
-        device.plugins().any(|it| !it.has_analytic_model && (is_aged || it.key == "gc.placement"));
+    let is_tried = is_aged && device.filled_pages() >= flashlane_ftl::LEAST_TRIED_PAGES;
+    let asks_plugin = !is_tried
+        && device
+            .plugins()
+            .any(|it| !it.has_analytic_model && (is_aged || it.key == "gc.placement"));
     let is_computed =
         device.ftl_kind.striped.is_some() || !is_aged && fills_in_rounds(device, workload);
     let writes_all = starts_full && (!is_computed || is_simulated || asks_plugin);

@@ -13,6 +13,7 @@ use crate::options::{Mode, RunOptions};
 use crate::outcome::Outcome;
 use crate::replay::Replayer;
 use crate::simulation::Simulation;
+use crate::sizing::sized_for;
 use crate::steady::replay_until_steady;
 use crate::tenants::run_tenants;
 
@@ -22,6 +23,7 @@ pub fn run(
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Outcome, Error> {
+    let device = &sized_for(device, Some(workload))?;
     catch_failure(|| run_to_end(device, workload, options, observer))
 }
 
@@ -56,6 +58,7 @@ fn run_to_end(
 
 /// What the numbers in [`RequestRecord::tenant`](crate::RequestRecord) stand for. None for a plain workload.
 pub fn tenant_names(device: &Device, workload: &Workload) -> Result<Vec<String>, Error> {
+    let device = &sized_for(device, Some(workload))?;
     Ok(workload.tenants(first_draw(device, 0))?.into_iter().map(|it| it.name).collect())
 }
 

@@ -3,6 +3,7 @@
 import click
 from click.core import ParameterSource
 
+from flashlane._engine import Workload
 from flashlane.cli._options import (
     device_option,
     json_option,
@@ -104,6 +105,11 @@ def run(
     )
     drive = load_device(device_source, overrides)
     print_diagnostics(drive)
+    opened: list[Workload] = []
+
+    def on_open(it: Workload) -> None:
+        opened.append(it)
+        print_diagnostics(it)
 
     result = run_workload(
         drive,
@@ -111,7 +117,7 @@ def run(
         settings,
         Outputs(requests, report, timeline, timeline_window),
         trace_options=options,
-        on_open=print_diagnostics,
+        on_open=on_open,
         progress=progress_bar,
     )
     print_diagnostics(result)
@@ -120,4 +126,5 @@ def run(
     else:
         from flashlane.cli._summary import format_summary
 
-        print_result(format_summary(result.summary, workload, drive, settings))
+        sized = drive._sized_for(opened[0])
+        print_result(format_summary(result.summary, workload, sized, settings))

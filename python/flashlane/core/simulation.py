@@ -1,6 +1,6 @@
 """The settings of a run, and its result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +36,23 @@ class Result:
     """What was assumed, and what to know before reading the figures."""
     warnings: list[Diagnostic]
 
-    def __init__(self, outcome: _engine.Outcome, wall_seconds: float) -> None:
-        about = {"version": _engine.__version__, "wall_seconds": round(wall_seconds, 6)}
+    def __init__(
+        self,
+        outcome: _engine.Outcome,
+        wall_seconds: float,
+        seed: int,
+        mode: str = "timed",
+        workload: str | None = None,
+        trace_options: Mapping[str, str] | None = None,
+    ) -> None:
+        about = {
+            "version": _engine.__version__,
+            "wall_seconds": round(wall_seconds, 6),
+            "workload": workload,
+            "trace_options": dict(trace_options or {}),
+            "mode": mode,
+            "seed": int(seed),
+        }
         self.summary = outcome.summary() | {"run": about}
         self.requests = None
         self.notes = outcome.notes

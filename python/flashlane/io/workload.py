@@ -59,13 +59,18 @@ def open_with_files(
     source: WorkloadSource, options: Mapping[str, object], progress: Progress | None
 ) -> tuple[Workload, list[str]]:
     """Opens a workload, and returns it with the files that it was read from."""
-    pairs = [(name, _text(value)) for name, value in options.items() if value is not None]
+    pairs = [*option_texts(options).items()]
     if isinstance(source, str | os.PathLike):
         note_inputs([source] if source != "-" else [])  # So that a refusal need not wait for it.
         workload, files = Workload.open(os.fspath(source), pairs, parquet_batches, progress)
         note_inputs(0 if it == "-" else it for it in files)
         return workload, files
     return Workload.from_frame(frame_batches(source), pairs, progress), []
+
+
+def option_texts(options: Mapping[str, object]) -> dict[str, str]:
+    """The options that were given."""
+    return {name: _text(value) for name, value in options.items() if value is not None}
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,6 @@
 """The one path of a run, and `flashlane.run`."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ from flashlane.core.simulation import (
     Result,
     RunSettings,
 )
-from flashlane.io.workload import WorkloadSource, open_workload
+from flashlane.io.workload import WorkloadSource, open_workload, option_texts
 from flashlane.sim.outputs import NO_OUTPUTS, Destination, Outputs, OutputWriter
 
 
@@ -46,6 +47,7 @@ def run_workload(
             with progress() as on_progress:
                 workload = open_workload(source, trace_options or {}, on_progress)
         on_open(workload)
+        drive = drive._sized_for(workload) if drive._follows_workload else drive
         with progress() as on_progress:
             started = time.perf_counter()
             outcome = _engine.run(
@@ -65,13 +67,21 @@ def run_workload(
                 timeline_ns=writer.timeline_ns,
                 progress=on_progress,
             )
-            result = Result(outcome, time.perf_counter() - started)
+            wall_seconds = time.perf_counter() - started
+        mode = settings.mode if workload.has_times else "saturated"
+        options = option_texts(trace_options or {})
+        result = Result(outcome, wall_seconds, settings.seed, mode, _name(source), options)
         if drive._plugins and outputs != NO_OUTPUTS:
             from flashlane.policy.files import files_of_policies
 
             note_inputs(files_of_policies(drive))
         writer.finish(result, source, workload, drive)
     return result
+
+
+def _name(source: WorkloadSource | Workload) -> str | None:
+    """A data frame has none, and whoever opened a workload knows it better."""
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
 
 
 def run(

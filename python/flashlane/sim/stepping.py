@@ -74,6 +74,8 @@ class Simulation:
         for warning in () if isinstance(device, Device) else self.device.warnings:
             warnings.warn(warning, stacklevel=2)
         workload = None if preload is None else open_workload(preload, {})
+        if workload is not None and self.device._follows_workload:
+            self.device = self.device._sized_for(workload)
         self._setup = workload, settings.seed, settings.check
         self._drive = _engine.Simulation(self.device, *self._setup)
         self._has_hints = False
@@ -171,7 +173,8 @@ class Simulation:
 
     def summary(self) -> dict[str, Any]:
         """The result from time 0 until now, as `Result.summary` has it."""
-        return Result(self._drive.outcome(), time.perf_counter() - self._started).summary
+        wall_seconds, (_, seed, _) = time.perf_counter() - self._started, self._setup
+        return Result(self._drive.outcome(), wall_seconds, seed).summary
 
     def blocks(self) -> "pl.DataFrame":
         """A row for each block or superblock: its place, its pages, its erases and its stream."""

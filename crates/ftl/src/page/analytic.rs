@@ -14,6 +14,7 @@ use super::space::{Stream, WritePoint};
 use super::state::PageFtl;
 use crate::aged::aged_shares;
 use crate::ftl::Preconditioning;
+use crate::trial::ModelPlane;
 
 /// Settling fills so many blocks of each plane, and of the drive at the least.
 const SETTLING_BLOCKS_PER_PLANE: u64 = 32;
@@ -30,11 +31,18 @@ impl PageFtl {
         rng: &mut Rng,
         flash: &mut Flash,
     ) -> Result<Option<f64>, Fault> {
-        let Some(choices) = self.policy.equivalent_choices().filter(|_| flash.has_fixed_round())
-        else {
+        if !flash.has_fixed_round() {
+            return Ok(None);
+        }
+        let geometry = self.space.geometry;
+        let valid = pages / u64::from(geometry.planes());
+        let blocks = self.space.blocks_to_fill(geometry.plane_at(0, 0, 0, 0), valid.max(1));
+        let valid_share = valid as f64 / (f64::from(blocks) * f64::from(geometry.pages_per_block));
+        let model = ModelPlane::new(blocks, geometry.pages_per_block, valid_share);
+        let Some(choices) = model.equivalent_choices(&mut *self.policy, pages) else {
             return Ok(None);
         };
-        let (geometry, round) = (self.space.geometry, flash.round_of_planes()?);
+        let (by_age, round) = (model.minds_age(&mut *self.policy), flash.round_of_planes()?);
         for lpn in (self.user_pages..self.user_pages + map_pages).map(Lpn) {
             let plane = flash.next_plane(lpn, |plane| self.has_room(plane, lpn))?;
             let (block, page) = self.place(plane, lpn);
@@ -44,16 +52,22 @@ impl PageFtl {
                 Cause::Map,
             ));
         }
-        let valid = pages / u64::from(geometry.planes());
         let dealt = valid * u64::from(geometry.planes());
         if valid > 0 {
             let blocks =
                 geometry.all_planes().map(|plane| self.space.blocks_to_fill(plane, valid)).min();
-            let valid_pages = self.valid_by_age(valid, blocks.unwrap_or(0), choices);
+            let valid_pages = self.valid_by_age(valid, blocks.unwrap_or(0), choices, by_age);
             let mut scatter = Scatter::new(geometry, flash.allocation_classes(), &valid_pages, rng);
             let mut filled = Vec::new();
             for plane in geometry.all_planes() {
-                self.prefill(plane, valid_pages.len() as u32, &mut scatter, &mut filled, rng);
+                self.prefill(
+                    plane,
+                    valid_pages.len() as u32,
+                    by_age,
+                    &mut scatter,
+                    &mut filled,
+                    rng,
+                );
             }
             self.map.layout.deal(dealt, round, Some(scatter));
             filled.into_iter().for_each(|block| self.show_prefilled(block, flash));
@@ -72,10 +86,10 @@ impl PageFtl {
     }
 
     /// The valid pages of each block, from the oldest.
-    fn valid_by_age(&self, valid: u64, blocks: u32, choices: f64) -> Vec<u32> {
+    fn valid_by_age(&self, valid: u64, blocks: u32, choices: f64, by_age: bool) -> Vec<u32> {
         // Where victims are chosen by their counts, a count of n stands for n - 1/2 to n + 1/2.
         let block_pages = self.space.geometry.pages_per_block;
-        let size = f64::from(block_pages) + if self.policy.goes_by_age() { 0.0 } else { 0.5 };
+        let size = f64::from(block_pages) + if by_age { 0.0 } else { 0.5 };
         let count = |share: f64| ((share * size).round() as u32).min(block_pages);
         let shares = aged_shares(valid, blocks, size, choices);
         let mut counts: Vec<_> = shares.into_iter().rev().map(count).collect();
@@ -100,13 +114,14 @@ impl PageFtl {
         &mut self,
         plane: PlaneId,
         blocks: u32,
+        by_age: bool,
         scatter: &mut Scatter,
         filled: &mut Vec<Pba>,
         rng: &mut Rng,
     ) {
         let (block_pages, mut stretches) =
             (self.space.geometry.pages_per_block, Vec::from_iter(0..blocks));
-        if !self.policy.goes_by_age() {
+        if !by_age {
             stretches.shuffle(rng);
         }
         for stretch in stretches {

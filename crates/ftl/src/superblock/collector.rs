@@ -60,6 +60,8 @@ pub struct Collector {
     /// What the last victim of GC gave the host.
     pub last_gain_units: u64,
     pub threshold: u32,
+    /// The free units that GC keeps however few streams are open.
+    pub least_goal_units: u64,
     pub owes_levelling: bool,
     static_threshold: Option<u32>,
     /// Whether erases cause wear, which those of the initial state do not.
@@ -89,6 +91,7 @@ impl Collector {
             lead_units: gc_lead_units(shape),
             last_gain_units: 0,
             threshold,
+            least_goal_units: 0,
             owes_levelling: false,
             static_threshold,
             wears: false,
@@ -141,8 +144,8 @@ impl Collector {
         let budget_units: u64 = self.victims.iter().map(|victim| victim.budget_units).sum();
         let promised_units = budget_units + self.credit_units.min(shape.units / 2);
         let room_units = region.space.free_units_soon() + self.victims.len() as u64 * shape.units;
-        (free_goal_units(shape, self.threshold, region.write_points) + promised_units) as i64
-            - room_units as i64
+        let goal_units = free_goal_units(shape, self.threshold, region.write_points);
+        (goal_units.max(self.least_goal_units) + promised_units) as i64 - room_units as i64
     }
 
     #[inline(never)]

@@ -23,6 +23,7 @@ pub struct UniformWrites<'a> {
     pub valid_units: u64,
     /// In superblocks.
     pub threshold: u32,
+    pub least_goal_units: u64,
     /// A victim is as good as the emptiest of so many random superblocks.
     pub choices: f64,
     /// Where the placement policy sends data, given the valid share of a victim.
@@ -85,7 +86,8 @@ impl UniformWrites<'_> {
         // What the goal leaves beside those is whole erased superblocks, and about half of each victim.
         let victims = most_victims(&shape).min(2 * (self.threshold - FLOOR - 1)).max(1);
         let open_units: u64 = open.iter().map(|it| size - it.1).sum();
-        let free_units = free_goal_units(&shape, self.threshold, count) + gc_lead_units(&shape);
+        let goal_units = free_goal_units(&shape, self.threshold, count).max(self.least_goal_units);
+        let free_units = goal_units + gc_lead_units(&shape);
         let other_units = free_units.saturating_sub(open_units);
         let erased = other_units.saturating_sub(u64::from(victims - 1) * size / 2) / size;
         let freed_units = (other_units - erased * size) / u64::from(victims);

@@ -11,6 +11,7 @@ use super::layout::{InitialLayout, Scatter, Shuffled};
 use super::region::Stream;
 use super::sizes::gc_lead_units;
 use super::state::SuperblockFtl;
+use crate::trial::{LEAST_TRIED_PAGES, ModelPlane};
 
 impl SuperblockFtl {
     /// Prefills the whole rows of superblocks that the first units fill, as writing them would.
@@ -38,13 +39,21 @@ impl SuperblockFtl {
         rng: &mut Rng,
         flash: &mut Flash,
     ) -> Option<f64> {
-        let (choices, shape) =
-            (self.collector.policy.equivalent_choices()?, self.region.space.shape);
+        let (shape, collector) = (self.region.space.shape, &mut self.collector);
+        let reserved = collector.threshold.max((collector.least_goal_units / shape.units) as u32);
+        let full = shape.superblocks().saturating_sub(reserved).max(1);
+        let valid_share = units as f64 / (f64::from(full) * shape.units as f64);
+        let choices = ModelPlane::new(full, shape.units as u32, valid_share)
+            .equivalent_choices(&mut *collector.policy, units)?;
+        if units >= LEAST_TRIED_PAGES {
+            self.placement.find_initial_streams();
+        }
         self.placement.initial_streams()?;
         let state = UniformWrites {
             shape,
             valid_units: units,
             threshold: self.collector.threshold,
+            least_goal_units: self.collector.least_goal_units,
             choices,
             stream_shares: &|victim_share| self.placement.uniform_shares(victim_share),
         }

@@ -31,3 +31,4 @@ mod tests;
 mod writes;
 
 pub use ftl::KIND;
+pub use sizes::reserve;

@@ -5,6 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
 use flashlane_policy::plugin::Chosen;
 
+use crate::capacity::{Capacity, Reserve};
 use crate::spec::DriveSpec;
 use crate::stripes::{Shape, check_shape};
 
@@ -118,7 +119,11 @@ pub fn threshold_superblocks(spec: &DriveSpec<'_>) -> u32 {
     let shape = shape_of(spec);
     let spare = u64::from(shape.superblocks()).saturating_sub(needed_superblocks(spec)) as u32;
     let auto = FLOOR + 1 + (streams_of(spec).all.min(2) * shape.groups).min(spare / 2);
-    let given = |share: f64| (share * f64::from(shape.superblocks()) - 1e-6).ceil() as u32;
+    let given = |share: f64| match spec.ftl.capacity {
+        // The part of a superblock that is left over counts in `least_goal_units`.
+        Capacity::Bytes(_) => (share * f64::from(shape.superblocks()) + 1e-6) as u32,
+        _ => (share * f64::from(shape.superblocks()) - 1e-6).ceil() as u32,
+    };
     spec.given_gc_threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
 }
 
@@ -126,6 +131,35 @@ pub fn threshold_superblocks(spec: &DriveSpec<'_>) -> u32 {
 /// It is one short, because GC starts with the write that opens a superblock.
 pub fn free_goal_units(shape: &Shape, threshold: u32, write_points: u32) -> u64 {
     u64::from(threshold + write_points.div_ceil(2)) * shape.units - 1
+}
+
+/// On a drive that `ftl.capacity` has sized, GC keeps the whole reserve free, even that of streams
+/// which are not in use. On so few superblocks, the rest would add much to the over-provisioning.
+pub fn least_goal_units(spec: &DriveSpec<'_>) -> u64 {
+    let (Capacity::Bytes(_), Some(share)) = (spec.ftl.capacity, spec.given_gc_threshold) else {
+        return 0;
+    };
+    let shape = shape_of(spec);
+    let superblocks = share * f64::from(shape.superblocks()) + f64::from(open_reserve(spec));
+    (superblocks * shape.units as f64) as u64 - 1
+}
+
+/// The superblocks that GC keeps free for the streams, when all of them are open.
+fn open_reserve(spec: &DriveSpec<'_>) -> u32 {
+    (streams_of(spec).all * shape_of(spec).groups).div_ceil(2)
+}
+
+pub fn reserve(spec: &DriveSpec<'_>) -> Reserve {
+    let (shape, open) = (shape_of(spec), f64::from(open_reserve(spec)));
+    let sized_threshold = least_goal_units(spec) as f64 / shape.units as f64 - open;
+    let threshold = f64::from(threshold_superblocks(spec)).max(sized_threshold);
+    let least = FLOOR + 1 + streams_of(spec).all.min(2) * shape.groups;
+    let groups = f64::from(shape.groups);
+    Reserve {
+        threshold: threshold / groups,
+        least_threshold: threshold.min(least.into()) / groups,
+        working: open / groups,
+    }
 }
 
 /// The reads of a narrow victim use few dies, so several are emptied side by side.

@@ -13,7 +13,8 @@ use super::collector::Collector;
 use super::map::UnitMap;
 use super::region::Region;
 use super::sizes::{
-    logical_units, needed_superblocks, placement_setup, shape_of, streams_of, threshold_superblocks,
+    least_goal_units, logical_units, needed_superblocks, placement_setup, shape_of, streams_of,
+    threshold_superblocks,
 };
 use super::space::Space;
 use crate::ftl::FtlCounters;
@@ -69,6 +70,9 @@ impl SuperblockFtl {
         let placement_needs = placement.needs();
         let space = Space::new(shape, spec.allocation.block, spec.wear.erase_limit);
         let (policy, rng) = (setup.victim_policy(units), stream(setup.seed, Purpose::Victims));
+        let (threshold, levelling) = (threshold_superblocks(spec), spec.wear.static_threshold);
+        let mut collector = Collector::new(&shape, streams.all, threshold, levelling, policy, rng);
+        collector.least_goal_units = least_goal_units(spec);
         Ok(SuperblockFtl {
             map: UnitMap::new(
                 shape,
@@ -77,14 +81,7 @@ impl SuperblockFtl {
                 streams.for_host > 1 || placement_needs.each_write,
             )?,
             region: Region::new(space, Stripes::new(shape, setup.array), streams.all),
-            collector: Collector::new(
-                &shape,
-                streams.all,
-                threshold_superblocks(spec),
-                spec.wear.static_threshold,
-                policy,
-                rng,
-            ),
+            collector,
             placement,
             placement_needs,
             written_units: 0,

@@ -57,6 +57,10 @@ pub trait PlacementPolicy: DynClone + Send {
         None
     }
 
+    /// Precedes the drawing of a large aged drive. A policy that has not declared its initial streams
+    /// may now work them out, which saves simulating the ageing.
+    fn find_initial_streams(&mut self) {}
+
     /// How all that is placed is shared among the streams under uniform writes, when a unit outlives
     /// its superblock with the chance `victim_share`. Only a policy with initial streams is asked.
     fn uniform_shares(&self, victim_share: f64) -> Vec<StreamShare> {

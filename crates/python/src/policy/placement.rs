@@ -1,9 +1,12 @@
 use flashlane_base::Lpn;
 use flashlane_policy::placement::{PlacementPolicy, UnitWrite};
 use flashlane_policy::report::Reporter;
+use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
 use super::instance::Instance;
+
+type Answer<'py> = PyResult<Bound<'py, PyAny>>;
 
 pub struct Placement {
     instance: Instance,
@@ -13,6 +16,8 @@ pub struct Placement {
     on_move: Py<PyAny>,
     takes_old_stream: bool,
     initial_streams: Option<[u8; 2]>,
+    /// Whether it has been spared the initial data without asking for that.
+    missed_initial_data: bool,
 }
 
 impl Placement {
@@ -31,7 +36,34 @@ impl Placement {
             on_move: method("on_move"),
             takes_old_stream: instance.ask(|it| it.call_method0("_takes_old_stream")?.extract()),
             initial_streams,
+            missed_initial_data: false,
             instance,
+        }
+    }
+
+    #[inline]
+    fn call_on_write<'py>(&self, py: Python<'py>, write: UnitWrite) -> Answer<'py> {
+        let UnitWrite { lpn, now, hint, old_stream } = write;
+        match self.takes_old_stream {
+            true => self.on_write.bind(py).call1((lpn.0, now, hint, old_stream)),
+            false => self.on_write.bind(py).call1((lpn.0, now, hint)),
+        }
+    }
+
+    /// A policy may look up what it noted when a unit was written. If that was in the initial state,
+    /// it now hears of the write, as made at the time of the LPN, and is asked again.
+    #[inline]
+    fn about_unit<'py>(
+        &self,
+        py: Python<'py>,
+        lpn: Lpn,
+        ask: impl Fn() -> Answer<'py>,
+    ) -> Answer<'py> {
+        match ask() {
+            Err(error) if self.missed_initial_data && error.is_instance_of::<PyKeyError>(py) => {
+                self.call_on_write(py, first_write(lpn)).and_then(|_| ask())
+            }
+            answer => answer,
         }
     }
 
@@ -41,30 +73,33 @@ impl Placement {
     }
 }
 
+fn first_write(lpn: Lpn) -> UnitWrite {
+    UnitWrite { lpn, now: lpn.0, hint: 0, old_stream: None }
+}
+
 impl Clone for Placement {
     fn clone(&self) -> Placement {
         Placement {
             initial_streams: self.initial_streams,
+            missed_initial_data: self.missed_initial_data,
             ..Placement::new(self.instance.clone(), self.streams)
         }
     }
 }
 
 impl PlacementPolicy for Placement {
-    fn on_write(&mut self, UnitWrite { lpn, now, hint, old_stream }: UnitWrite) -> u8 {
+    fn on_write(&mut self, write: UnitWrite) -> u8 {
         self.instance.ask(|policy| {
-            let on_write = self.on_write.bind(policy.py());
-            let answer = match self.takes_old_stream {
-                true => on_write.call1((lpn.0, now, hint, old_stream))?,
-                false => on_write.call1((lpn.0, now, hint))?,
-            };
+            let py = policy.py();
+            let answer = self.about_unit(py, write.lpn, || self.call_on_write(py, write))?;
             Ok(self.stream("on_write", &answer))
         })
     }
 
     fn on_move(&mut self, lpn: Lpn, now: u64, stream: u8) -> u8 {
         self.instance.ask(|policy| {
-            Ok(self.stream("on_move", &self.on_move.bind(policy.py()).call1((lpn.0, now, stream))?))
+            let ask = || self.on_move.bind(policy.py()).call1((lpn.0, now, stream));
+            Ok(self.stream("on_move", &self.about_unit(policy.py(), lpn, ask)?))
         })
     }
 
@@ -74,6 +109,14 @@ impl PlacementPolicy for Placement {
 
     fn initial_streams(&self) -> Option<[u8; 2]> {
         self.initial_streams
+    }
+
+    fn find_initial_streams(&mut self) {
+        if self.initial_streams.is_none() {
+            let written = self.on_write(first_write(Lpn(0)));
+            self.initial_streams = Some([written, self.on_move(Lpn(0), 1, written)]);
+            self.missed_initial_data = true;
+        }
     }
 
     fn reporter(&mut self) -> Option<&mut dyn Reporter> {

@@ -9,6 +9,7 @@ mod profile;
 mod summary;
 mod tenant_counters;
 mod tenants;
+mod throughput;
 
 pub use arrivals::Arrivals;
 pub(crate) use arrivals::{LastArrival, Offer};

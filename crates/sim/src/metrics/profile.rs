@@ -5,6 +5,7 @@ use flashlane_host::{Latencies, LatencyFigures};
 use flashlane_workload::Op;
 use serde::Serialize;
 
+use super::throughput::{Delivery, ThroughputMeter};
 use crate::probes::RequestRecord;
 
 const MAX_STRETCHES: u64 = 256;
@@ -24,6 +25,7 @@ pub struct Profiler {
     stretches: Vec<[Latencies; 2]>,
     /// The buckets of all requests, of reads and of writes, by rising latency.
     buckets: [Vec<Bucket>; 3],
+    throughput: ThroughputMeter,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,6 +39,7 @@ pub struct Profile {
     /// Stretches without such requests are left out.
     pub over_time: Vec<Stretch>,
     pub stretch_s: f64,
+    pub throughput: Vec<Delivery>,
     pub breakdowns: Vec<Breakdown>,
 }
 
@@ -67,6 +70,7 @@ impl Profiler {
             Op::Trim | Op::Reset | Op::Finish | Op::Flush => return,
         };
         count(&mut self.buckets[kind + 1], record);
+        self.throughput.add(kind, record.arrival_ns + record.latency_ns, record.size_bytes);
         while record.arrival_ns >> self.stretch_bits >= MAX_STRETCHES {
             self.double_stretches();
         }
@@ -96,7 +100,8 @@ impl Profiler {
             let [mean_us, slowest_us] = [1.0, SLOWEST_SHARE].map(|it| slowest_mean_us(buckets, it));
             Breakdown { op, mean_us, slowest_us }
         });
-        Profile { over_time, stretch_s, breakdowns: breakdowns.collect() }
+        let throughput = self.throughput.finish();
+        Profile { over_time, stretch_s, throughput, breakdowns: breakdowns.collect() }
     }
 
     fn double_stretches(&mut self) {

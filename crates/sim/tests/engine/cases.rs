@@ -40,6 +40,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("controller.read_interval", &["0", "0", "0", "30us"]),
     ("controller.write_interval", &["0", "0", "0", "30us"]),
     ("controller.append_interval", &["0", "0", "0", "30us"]),
+    ("ftl.capacity", &["auto", "auto", "auto", "auto", "100KiB", "1MiB"]),
     ("ftl.random_logs", &["1", "2", "3", "7"]),
     ("ftl.sequential_logs", &["0", "1", "1", "3"]),
     ("ftl.concurrent_merges", &["1", "1", "2", "16"]),

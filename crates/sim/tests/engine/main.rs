@@ -26,6 +26,7 @@ mod modern_flash;
 mod mqsim_flows;
 mod real_data;
 mod settings;
+mod sizing;
 mod steady;
 mod stepping;
 mod superblock;

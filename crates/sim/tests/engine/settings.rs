@@ -54,6 +54,7 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("controller.write_interval", ["0", "50ms"], ""),
     ("ftl.kind", ["page", "dftl"], "ftl.dftl.cache_size=1KiB"),
     ("ftl.spare_factor", ["0.3", "0.4"], ""),
+    ("ftl.capacity", ["auto", "2MiB"], ""),
     ("ftl.random_logs", ["4", "5"], "ftl.kind=fast"),
     ("ftl.sequential_logs", ["1", "2"], "ftl.kind=fast"),
     ("ftl.concurrent_merges", ["1", "2"], "ftl.kind=fast"),

@@ -13,6 +13,7 @@ from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
 from flashlane.report.run.planes import erase_blocks, plane_blocks
 from flashlane.report.run.tenants import tenant_blocks
+from flashlane.report.run.throughput import throughput_blocks
 from flashlane.report.wording import device_details, duration, number, synthetic_notice
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     if steady:
         text = (
             f"The workload was played {counted(steady['rounds'], 'time')}. The parts of the "
-            "latency and its course over time cover all rounds; other figures, the last window."
+            "latency and the charts over time cover all rounds; other figures, the last window."
         )
         notices.append(Notice(text, "plain"))
     geometry = summary["device"]["geometry"]
@@ -52,6 +53,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         Section("Tenants", [*tenant_blocks(summary)]),
         Section("Where the time went", [*breakdown_blocks(profile)]),
         Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
+        Section("Throughput", [*throughput_blocks(profile)]),
         Section("Load and wear", [*plane_blocks(detail, geometry), *erase_blocks(detail)]),
         Section("Inside the drive", [*inside_blocks(result._inside, block)]),
         Section("Steady state", [*_steady_blocks(summary)]),
