@@ -20,6 +20,7 @@ mod flash;
 mod functional;
 mod older_first;
 mod probe;
+mod reservation;
 mod scheduler;
 mod settings;
 #[cfg(test)]
@@ -30,5 +31,6 @@ pub use allocation::{DynamicAllocation, GcStep, Urgency};
 pub use counters::{BusyTime, FlashCounters, Mix};
 pub use flash::Flash;
 pub use probe::{CommandKind, Issued, Part, Probe, Probes, Span, Wait};
+pub use reservation::Reservations;
 pub use settings::{FlashSetup, SchedulerPolicy, SchedulerSettings};
 pub use transaction::{Cause, Data, Ended, HostRead, HostWrite, MapKey, Outcome, Tag, Transaction};

@@ -11,7 +11,8 @@ use crate::split::PageRun;
 pub struct Command {
     pub number: u64,
     pub arrival_ns: u64,
-    /// When it leaves the controller and, if it is a write, the link.
+    /// When it leaves the controller and, if it is a write, the link. Where the ends of its
+    /// pages are known ahead, it is then the latest of those.
     pub ready_ns: u64,
     pub offset_bytes: u64,
     pub size_bytes: u64,
@@ -115,6 +116,17 @@ impl Commands {
             flash.probes().tell(move |probe| probe.link_crossed(number, end_ns - now_ns));
         }
         self.complete_at(id, op, end_ns);
+    }
+
+    /// A page of a write that is ready will end at this time, which lies ahead.
+    #[inline(always)]
+    pub fn end_write_page_at(&mut self, id: u32, end_ns: u64) {
+        let command = &mut self.records[id];
+        let end_ns = command.ready_ns.max(end_ns);
+        (command.ready_ns, command.parts_left) = (end_ns, command.parts_left - 1);
+        if command.parts_left == 0 {
+            self.complete_at(id, Op::Write, end_ns);
+        }
     }
 
     #[inline(always)]

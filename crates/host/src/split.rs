@@ -13,6 +13,8 @@ const SHORT_TRIM_PAGES: (u64, u64) = (40, 4096);
 pub struct AddressSpace {
     page_bytes: u64,
     user_pages: u64,
+    /// The base-2 logarithm of `page_bytes`, if that is a whole number.
+    page_shift: Option<u8>,
 }
 
 /// Consecutive logical pages; past the drive's end they go on from page 0.
@@ -40,7 +42,8 @@ impl PageRun {
 
 impl AddressSpace {
     pub fn new(page_bytes: u32, user_pages: u64) -> AddressSpace {
-        AddressSpace { page_bytes: page_bytes.into(), user_pages }
+        let page_shift = page_bytes.is_power_of_two().then(|| page_bytes.ilog2() as u8);
+        AddressSpace { page_bytes: page_bytes.into(), user_pages, page_shift }
     }
 
     pub fn user_pages(&self) -> u64 {
@@ -88,6 +91,13 @@ impl AddressSpace {
     /// For data and short trims. A trim covers only whole pages.
     #[inline(always)]
     pub fn split(&self, request: &Request) -> PageRun {
+        let Request { offset_bytes, size_bytes, .. } = *request;
+        if let Some(shift) = self.page_shift
+            && (offset_bytes | size_bytes) & (self.page_bytes - 1) == 0
+        {
+            let (first, pages) = (self.wrap(offset_bytes >> shift), (size_bytes >> shift) as u32);
+            return PageRun { first, pages, sectors: [0; 2] };
+        }
         let (first, head_bytes) = self.divide(request.offset_bytes);
         let (whole, tail_bytes) = self.divide(head_bytes + request.size_bytes);
         let (first_is_partial, last_is_partial) = (head_bytes != 0, tail_bytes != 0);
@@ -129,10 +139,9 @@ impl AddressSpace {
 
     #[inline]
     fn divide(&self, bytes: u64) -> (u64, u64) {
-        if self.page_bytes.is_power_of_two() {
-            (bytes >> self.page_bytes.trailing_zeros(), bytes & (self.page_bytes - 1))
-        } else {
-            (bytes / self.page_bytes, bytes % self.page_bytes)
+        match self.page_shift {
+            Some(shift) => (bytes >> shift, bytes & (self.page_bytes - 1)),
+            None => (bytes / self.page_bytes, bytes % self.page_bytes),
         }
     }
 

@@ -21,7 +21,7 @@ impl Simulation {
     pub(crate) fn mark(&mut self) -> Mark {
         Mark {
             time_ns: self.now_ns(),
-            busy: self.drive.ftl_and_flash().1.busy_time(),
+            busy: self.drive.busy_time(),
             dirty_pages: self.dirty_pages(),
         }
     }

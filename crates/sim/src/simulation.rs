@@ -203,7 +203,10 @@ impl Simulation {
         let horizon_ns = if until == Until::Completed { 0 } else { until_ns };
         self.keep_on(observer, |simulation| {
             let mut batch = Batch { queue: &mut simulation.queue, requests, start_ns, until };
-            let halt = drive(&mut simulation.drive, &mut batch, until_ns, horizon_ns);
+            let halt = match simulation.drive.unbuffered() {
+                Some(mut unbuffered) => drive(&mut unbuffered, &mut batch, until_ns, horizon_ns),
+                None => drive(&mut simulation.drive, &mut batch, until_ns, horizon_ns),
+            };
             *requests = &requests[requests.len() - batch.requests.len()..];
             halt
         })

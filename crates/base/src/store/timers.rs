@@ -44,6 +44,12 @@ impl<T: Copy + Default> Timers<T> {
 
     #[inline(always)]
     pub fn set(&mut self, time_ns: u64, value: T) {
+        self.set_before(time_ns, value, |_| false);
+    }
+
+    /// Sets a timer that goes off before those of the same time that it `precedes`.
+    #[inline(always)]
+    pub fn set_before(&mut self, time_ns: u64, value: T, precedes: impl Fn(&T) -> bool) {
         if self.tail.wrapping_sub(self.head) == self.ring.count() {
             self.ring.repeat();
         }
@@ -51,7 +57,7 @@ impl<T: Copy + Default> Timers<T> {
         self.tail = place.wrapping_add(1);
         while place != self.head
             && let before = *self.ring.wrapping(place.wrapping_sub(1))
-            && before.0 > time_ns
+            && (before.0 > time_ns || before.0 == time_ns && precedes(&before.1))
         {
             *self.ring.wrapping_mut(place) = before;
             place = place.wrapping_sub(1);

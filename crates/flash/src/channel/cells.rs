@@ -2,7 +2,7 @@
 //! The dies of a target stop and resume together.
 
 use flashlane_base::store::{List, ones};
-use flashlane_base::{Ppa, reached};
+use flashlane_base::{Pba, Ppa, reached};
 use flashlane_nand::Operation;
 
 use super::state::{CellEvent, Channel, Context, Die, Phase, Queued, Target};
@@ -24,18 +24,23 @@ impl Context {
         self.geometry.wordline_pages(self.geometry.cell_mode(self.queued[first].transaction.at))
     }
 
+    #[inline(never)]
+    pub fn count_erase(&mut self, block: Pba) {
+        self.counters.plane_erases[block.plane] += 1;
+        self.counters.block_erases[self.geometry.block_index(block)] += 1;
+        self.array.wear_down(block);
+    }
+
     /// Counts a transaction that starts at this time, and programs so many pages if it is a program.
     #[inline(always)]
     fn count_start(&mut self, id: u32, pages: u32, start_ns: u64) {
         let Queued {
             transaction: Transaction { operation, cause, at, from, .. }, queued_ns, ..
         } = self.queued[id];
-        let counters = &mut self.counters;
         if operation == Operation::Erase {
-            counters.plane_erases[at.plane] += 1;
-            counters.block_erases[self.geometry.block_index(at.pba())] += 1;
-            return self.array.wear_down(at.pba());
+            return self.count_erase(at.pba());
         }
+        let counters = &mut self.counters;
         if operation == Operation::Copyback {
             counters.plane_reads[from.plane] += 1;
             counters.copybacks += 1;

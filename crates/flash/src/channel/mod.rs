@@ -14,5 +14,5 @@ mod read_queue;
 mod reads;
 mod state;
 
-pub use read_queue::Read;
+pub use read_queue::{Read, ReadQueue};
 pub use state::{Channel, Context, Queued, Site};

@@ -4,8 +4,6 @@ use flashlane_base::store::{List, PerChannel, Slab, SmallTable, ones};
 use flashlane_nand::Geometry;
 use flashlane_policy::allocation::Classes;
 
-use crate::channel::Queued;
-
 /// The classes that share their channel and way, where those are static.
 #[derive(Clone, Default)]
 struct Family {
@@ -72,7 +70,7 @@ impl ClassQueues {
 
     /// Returns the channels on which the program might start, if it is the first of its class.
     #[inline(always)]
-    pub fn push(&mut self, class: u32, id: u32, queued: &mut Slab<Queued>) -> u64 {
+    pub fn push<T>(&mut self, class: u32, id: u32, queued: &mut Slab<T>) -> u64 {
         let (queue, family) = &mut self.queues[class];
         let was_empty = queue.is_empty();
         queued.push(queue, id);
@@ -87,7 +85,7 @@ impl ClassQueues {
     }
 
     #[inline(always)]
-    pub fn pop(&mut self, class: u32, queued: &Slab<Queued>) {
+    pub fn pop<T>(&mut self, class: u32, queued: &Slab<T>) {
         let (queue, family) = &mut self.queues[class];
         queued.pop(queue);
         if queue.is_empty() {

@@ -7,4 +7,5 @@ mod class_queues;
 mod pick;
 mod policy;
 
+pub use class_queues::ClassQueues;
 pub use pick::Scheduler;

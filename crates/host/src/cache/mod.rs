@@ -22,4 +22,5 @@ mod write_back;
 
 pub use buffer::Buffer;
 pub use counters::{BufferCounters, BufferFigures};
+pub(crate) use lines::LINE_PAGES;
 pub use state::{Backend, Cache};

@@ -14,6 +14,9 @@ use crate::device::{Device, Halt, Wake};
 impl Drive {
     /// Runs the flash's own work, such as GC, to its end or at most to a time. None is begun for idleness.
     pub fn settle(&mut self, until_ns: u64) -> Halt {
+        if let Some(mut drive) = self.unbuffered() {
+            return drive.settle(until_ns);
+        }
         self.wake_host();
         let expected = std::mem::replace(&mut self.expects_requests, false);
         let halt = loop {

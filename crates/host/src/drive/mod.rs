@@ -2,13 +2,15 @@
 
 mod clock;
 mod commands;
+mod unbuffered;
 mod zone_commands;
 
 use flashlane_base::{Fault, Lpn, MAX_TIME_NS, ensure};
-use flashlane_flash::Flash;
+use flashlane_flash::{BusyTime, Flash};
 use flashlane_ftl::Ftl;
 use flashlane_workload::{Op, Request};
 
+use self::unbuffered::Reserved;
 use crate::cache::{Backend, Cache};
 use crate::command::Commands;
 use crate::device::{Completion, Device, Halt, Status, Wake};
@@ -27,6 +29,7 @@ pub struct Drive {
     pub interface: HostInterface,
     pub cache: Cache,
     pub(crate) below: Backend,
+    reserved: Reserved,
     lookahead: Lookahead,
     /// How far the cache and the flash may be ahead of the host.
     slack_ns: u64,
@@ -58,6 +61,7 @@ impl Drive {
             interface,
             cache,
             below: Backend { commands, ftl, flash },
+            reserved: Reserved::default(),
             lookahead: Lookahead::default(),
             slack_ns: lookahead_ns.saturating_sub(1),
             idle_after_ns,
@@ -95,9 +99,18 @@ impl Drive {
         self.take_news();
     }
 
+    /// The flash's busy time from the start until now. Call this before reading its counters.
+    pub fn busy_time(&mut self) -> BusyTime {
+        match self.reserved.is_in_use {
+            true => self.reserved.flash.busy_time(self.now_ns()),
+            false => self.below.flash.busy_time(),
+        }
+    }
+
     /// For when no event is pending.
     pub fn audit(&self) -> Result<(), Fault> {
         self.below.flash.audit()?;
+        ensure(self.reserved.flash.is_at_rest(), "no reserved work is left")?;
         ensure(self.below.commands.records.is_empty(), "every tag has been completed")?;
         self.cache.audit()
     }
