@@ -1,7 +1,7 @@
 //! The command auditor: proof, from the log alone, that each command had its length, that nothing was
-//! used twice at once, and that suspension kept its rules.
+//! used twice at once, and that suspension and retries kept their rules.
 
-use flashlane_base::{Fault, Pba};
+use flashlane_base::{Fault, Pba, Ppa};
 use flashlane_flash::{CommandKind, Issued, Part, Probe, Span};
 use flashlane_nand::{CommandSet, Geometry, Interleave, Operation, Timing};
 
@@ -24,10 +24,11 @@ struct Running {
     stopped: Option<(u64, u64)>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Group {
     sensed_ns: u64,
-    pages: usize,
+    pages: Vec<Ppa>,
+    retries: u32,
     end_ns: u64,
 }
 
@@ -60,6 +61,9 @@ pub struct Auditor {
     sheet: DataSheet,
     channel_free_ns: Vec<u64>,
     dies: Vec<Die>,
+    /// How often one read may be retried, and whether a command may wait for power.
+    pub max_retries: u32,
+    pub is_capped: bool,
 }
 
 impl Auditor {
@@ -68,12 +72,14 @@ impl Auditor {
             Die { groups: vec![Group::default(); commands.read_groups as usize], ..Die::default() };
         let (channel_free_ns, dies) =
             (vec![0; geometry.channels as usize], vec![die; geometry.dies() as usize]);
-        Auditor { sheet: DataSheet { geometry, timing, commands }, channel_free_ns, dies }
+        let sheet = DataSheet { geometry, timing, commands };
+        Auditor { sheet, channel_free_ns, dies, max_retries: 0, is_capped: false }
     }
 
     fn judge(&mut self, command: Issued, parts: &[Part]) -> Verdict {
         let Issued { issued_ns, die, kind, span } = command;
-        let lengths_ns = (span.channel_end_ns - span.start_ns, span.end_ns - span.channel_end_ns);
+        let cells_ns = span.channel_end_ns + if self.is_capped { parts[0].throttled_ns } else { 0 };
+        let lengths_ns = (span.channel_end_ns - span.start_ns, span.end_ns.wrapping_sub(cells_ns));
         let remaining_ns =
             self.dies[die.index()].running.stopped.map_or(0, |(remaining_ns, _)| remaining_ns);
         if span.start_ns < issued_ns
@@ -99,7 +105,8 @@ impl Auditor {
             CommandKind::DataOut => self.data_out(command, parts),
             CommandKind::DataIn => self.data_in(command),
             CommandKind::Suspend => self.suspend(command),
-            CommandKind::Resume => self.resume(command),
+            CommandKind::Resume => self.resume(command, cells_ns),
+            CommandKind::Retry => self.retry(command, parts),
         }
     }
 
@@ -151,15 +158,32 @@ impl Auditor {
         {
             return Err("a read of a block under a suspended operation");
         }
+        let pages = parts.iter().map(|part| part.transaction.at).collect();
         die.groups[group] =
-            Group { sensed_ns: command.span.end_ns, pages: parts.len(), end_ns: OPEN };
+            Group { sensed_ns: command.span.end_ns, pages, retries: 0, end_ns: OPEN };
+        Ok(())
+    }
+
+    fn retry(&mut self, Issued { die, span, .. }: Issued, parts: &[Part]) -> Verdict {
+        let group = self.group_of(&parts[0]);
+        let group = &mut self.dies[die.index()].groups[group];
+        let pages: Vec<_> = parts.iter().map(|part| part.transaction.at).collect();
+        if group.end_ns != span.start_ns || !group.pages.ends_with(&pages) {
+            return Err("a retry of data that has not just moved out");
+        } else if group.retries == self.max_retries {
+            return Err("a read retried too often");
+        }
+        *group = Group { sensed_ns: span.end_ns, pages, retries: group.retries + 1, end_ns: OPEN };
         Ok(())
     }
 
     fn data_out(&mut self, Issued { die, span, .. }: Issued, parts: &[Part]) -> Verdict {
         let group = self.group_of(&parts[0]);
         let group = &mut self.dies[die.index()].groups[group];
-        if group.end_ns != OPEN || group.sensed_ns > span.start_ns || group.pages != parts.len() {
+        if group.end_ns != OPEN
+            || group.sensed_ns > span.start_ns
+            || group.pages.len() != parts.len()
+        {
             return Err("data moved out before it was sensed");
         }
         group.end_ns = span.end_ns;
@@ -185,7 +209,8 @@ impl Auditor {
         } else {
             self.take_die(command, operation)?;
         }
-        let Span { channel_end_ns: since_ns, end_ns, .. } = command.span;
+        let Span { channel_end_ns, end_ns, .. } = command.span;
+        let since_ns = channel_end_ns + parts[0].throttled_ns;
         let blocks = parts.iter().map(|part| part.transaction.at.pba()).collect();
         self.dies[command.die.index()].running =
             Running { operation, blocks, since_ns, end_ns, suspends: 0, stopped: None };
@@ -207,7 +232,7 @@ impl Auditor {
         Ok(())
     }
 
-    fn resume(&mut self, Issued { die, span, .. }: Issued) -> Verdict {
+    fn resume(&mut self, Issued { die, span, .. }: Issued, since_ns: u64) -> Verdict {
         let die = &mut self.dies[die.index()];
         let stopped = die.running.stopped.take();
         if stopped.is_none_or(|(_, ready_ns)| span.start_ns < ready_ns)
@@ -215,7 +240,7 @@ impl Auditor {
         {
             return Err("an operation resumed when it may not be");
         }
-        (die.running.since_ns, die.running.end_ns) = (span.start_ns, span.end_ns);
+        (die.running.since_ns, die.running.end_ns) = (since_ns, span.end_ns);
         Ok(())
     }
 }

@@ -25,7 +25,7 @@ impl DataSheet {
             CommandKind::Start(Operation::OneShot) if is_slc => {
                 (address_ns + page_ns, timing.slc_program_ns)
             }
-            CommandKind::Start(Operation::Read) => {
+            CommandKind::Start(Operation::Read) | CommandKind::Retry => {
                 (pages * address_ns, timing.read.of_page_ns(first.at.page))
             }
             CommandKind::Start(Operation::Program) => (pages * (address_ns + page_ns), program_ns),

@@ -1,13 +1,15 @@
 //! The checkers of `--check`. Each is a probe, and shares no code with what it checks.
 //!
 //! The shadow map follows the data. The auditor follows the commands: their addresses, their
-//! lengths, and what they occupy.
+//! lengths, what they occupy, and their power.
 
 mod addresses;
 mod auditor;
+mod cap;
 mod data_sheet;
 mod shadow;
 
 pub use addresses::AddressRules;
 pub use auditor::Auditor;
+pub use cap::CapAuditor;
 pub use shadow::ShadowMap;

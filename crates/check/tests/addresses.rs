@@ -55,8 +55,13 @@ fn assert_verdict(commands: CommandSet, log: &[&[Transaction]], objection: &str)
     let found = log.iter().find_map(|transactions| {
         let (first, span) = (transactions[0], Span { start_ns: 0, channel_end_ns: 0, end_ns: 0 });
         let (die, kind) = (DieId(first.at.plane.0 / 3), CommandKind::Start(first.operation));
-        let part =
-            |&transaction| Part { transaction, queued_ns: 0, is_gc_step: false, channel_ns: 0..0 };
+        let part = |&transaction| Part {
+            transaction,
+            queued_ns: 0,
+            is_gc_step: false,
+            channel_ns: 0..0,
+            throttled_ns: 0,
+        };
         let parts: Vec<_> = transactions.iter().map(part).collect();
         rules.command(Issued { issued_ns: 0, die, kind, span }, &parts).err()
     });

@@ -79,6 +79,7 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
             queued_ns: 0,
             is_gc_step: false,
             channel_ns: 0..0,
+            throttled_ns: 0,
         };
         auditor.command(line.command, &vec![part; line.pages]).err()
     });

@@ -85,6 +85,11 @@ pub trait DynamicAllocation {
     /// A die's [`GcStep::Erase`] has ended. An erase of the initial state causes no wear.
     fn erased(&mut self, die: DieId, wears: bool) {}
 
+    /// The other blocks of a block's parity stripe, from which a page that fails is rebuilt.
+    fn rest_of_stripe(&self, block: Pba) -> Vec<Pba> {
+        Vec::new()
+    }
+
     /// Whether its GC has found that `wear.erase_limit` leaves too few blocks to go on.
     fn is_worn_out(&self) -> bool {
         false

@@ -3,6 +3,8 @@
 use flashlane_base::store::PerPlane;
 use flashlane_nand::{Geometry, Operation};
 
+use crate::channel::Read;
+use crate::power::Work;
 use crate::transaction::Cause;
 
 /// Pages by the kind of command that carried them: plain, interleaved, multi-plane, and both.
@@ -27,6 +29,24 @@ pub struct FlashCounters {
     pub host_reads: u64,
     pub read_wait_ns: u128,
     pub program_wait_ns: u128,
+    /// The programs in SLC mode, each of which uses up a whole wordline.
+    pub slc_programs: u64,
+    /// All programs, and the host's, when the first erase began.
+    pub programs_before_erase: Option<(u64, u64)>,
+    pub media: MediaCounters,
+    pub work: Work,
+}
+
+/// What bit errors have led to. A retry is not counted as a read.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct MediaCounters {
+    /// The pages that were read, and the sum of their blocks' raw bit error rates.
+    pub reads: u64,
+    pub rber_sum: f64,
+    pub retries: u64,
+    pub retried_reads: u64,
+    pub failed_reads: u64,
+    pub reclaimed_blocks: u64,
 }
 
 impl FlashCounters {
@@ -45,7 +65,28 @@ impl FlashCounters {
             host_reads: 0,
             read_wait_ns: 0,
             program_wait_ns: 0,
+            slc_programs: 0,
+            programs_before_erase: None,
+            media: MediaCounters::default(),
+            work: Work::default(),
         }
+    }
+
+    /// Counts a read that has waited until this time, leaving out its own command and sensing.
+    #[inline(always)]
+    pub(crate) fn count_read(&mut self, read: &Read, waited_until_ns: u64) {
+        let is_host = u64::from(read.cause == Cause::Host);
+        self.plane_reads[read.at.plane] += 1;
+        self.host_reads += is_host;
+        self.read_wait_ns += u128::from(is_host * (waited_until_ns - read.queued_ns));
+    }
+
+    /// Precedes the count of each erase.
+    #[inline]
+    pub(crate) fn note_erase(&mut self) {
+        let programs = &self.programs;
+        self.programs_before_erase
+            .get_or_insert_with(|| (programs.iter().sum(), programs[Cause::Host as usize]));
     }
 
     /// Adds `pages` to the mix, as parts of commands on so many `planes`. They may be negative.

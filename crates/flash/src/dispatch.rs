@@ -85,6 +85,10 @@ impl Flash {
         if self.context.can_wear_out && ftl.is_worn_out() {
             self.wear_out();
         }
+        if self.context.has_physics {
+            self.queue_rebuild_reads();
+            self.open_gate();
+        }
         while let Some((plane, urgency)) = ftl.pop_urgency_change() {
             let site = self.context.sites[plane];
             self.channels[site.channel].set_urgency(site, urgency);

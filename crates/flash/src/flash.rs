@@ -22,7 +22,7 @@ pub struct Flash {
     pub(crate) agenda: Agenda,
     /// The channels to look at in the next dispatch.
     pub(crate) dirty: u64,
-    submitted: u64,
+    pub(crate) submitted: u64,
     holds_reads: bool,
     is_worn_out: bool,
     /// Set while there is no clock.
@@ -79,6 +79,11 @@ impl Flash {
             has_asked_ftl: true,
             queued: Slab::default(),
             ended: Fifo::default(),
+            has_physics: false,
+            errors: None,
+            cap: None,
+            throttled_ns: 0,
+            sensed_ns: SmallTable::with_length(geometry.dies()),
             counters: FlashCounters::new(&geometry),
             probes,
         };
@@ -135,11 +140,18 @@ impl Flash {
 
     #[inline(always)]
     fn queue(&mut self, transaction: Transaction) {
+        if self.context.cap.is_none() || !self.hold_for_power(transaction) {
+            self.enqueue(transaction, self.context.now_ns);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn enqueue(&mut self, transaction: Transaction, queued_ns: u64) {
         let Flash { context, channels, scheduler, .. } = self;
         if transaction.is_unplaced && scheduler.allocator.is_some() {
             scheduler.allocate(transaction.lpn, channels, context);
         }
-        let (order, queued_ns) = (self.submitted, context.now_ns);
+        let order = self.submitted;
         let id = context.queued.insert(Queued { transaction, order, queued_ns, is_gc_step: false });
         if scheduler.has_queues {
             return scheduler.push(id, context);
@@ -229,7 +241,17 @@ impl Flash {
     pub fn replace_counters(&mut self, next: Option<FlashCounters>) -> FlashCounters {
         self.channels.iter_mut().for_each(Channel::forget_lone_commands);
         let next = next.unwrap_or_else(|| FlashCounters::new(&self.context.geometry));
-        std::mem::replace(&mut self.context.counters, next)
+        // What the cells have yet to do belongs to the next period's energy.
+        self.count_unfinished(-1);
+        let counted = std::mem::replace(&mut self.context.counters, next);
+        self.count_unfinished(1);
+        counted
+    }
+
+    fn count_unfinished(&mut self, sign: i64) {
+        for channel in self.channels.iter() {
+            channel.count_unfinished(sign * i64::from(self.context.has_physics), &mut self.context);
+        }
     }
 
     /// The busy time from the start until now. Every channel catches up first, so call this before

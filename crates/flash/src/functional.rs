@@ -264,6 +264,10 @@ impl Flash {
                 mode.erases += 1;
                 if wears {
                     context.array.wear_down(at.pba());
+                    context
+                        .errors
+                        .iter_mut()
+                        .for_each(|it| it.model.erased(at.pba(), context.now_ns));
                 }
             }
         }

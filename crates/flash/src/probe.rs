@@ -22,6 +22,8 @@ pub enum CommandKind {
     DataOut,
     /// It moves in one page of a one-shot program. The last page comes with the `Start`.
     DataIn,
+    /// It senses again the pages that have just moved out and did not decode.
+    Retry,
     Suspend,
     Resume,
 }
@@ -54,6 +56,8 @@ pub struct Part {
     pub is_gc_step: bool,
     /// Its own share of the command's time on the channel.
     pub channel_ns: Range<u64>,
+    /// How long the command's cells wait for power, after its time on the channel.
+    pub throttled_ns: u64,
 }
 
 /// What a tag was held back for.
@@ -63,6 +67,8 @@ pub enum Wait {
     Contention,
     /// GC, a merge or wear levelling.
     Background,
+    /// The reads of the stripe from which its page was rebuilt.
+    Rebuild,
 }
 
 /// Requests are numbered from 0, in order of admission.
@@ -110,6 +116,9 @@ pub trait Probe: Any + DynClone + Send {
 
     /// The FTL's transactions with this tag of its own carry data that GC held back for so long.
     fn paced(&mut self, ftl_tag: u32, length_ns: u64) {}
+
+    /// The power cap has kept a program or an erase out of its queue in this time.
+    fn held_for_power(&mut self, write: &Transaction, time_ns: Range<u64>) {}
 
     fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         Ok(())

@@ -176,13 +176,15 @@ pub enum Cause {
     Parity,
     /// A move out of the SLC cache.
     Fold,
+    /// A move of a block that has been read too often, or whose data is too old.
+    Reclaim,
 }
 
 impl Cause {
-    pub const COUNT: usize = 8;
+    pub const COUNT: usize = 9;
 
     pub const NAMES: [&str; Cause::COUNT] =
-        ["host", "collection", "merge", "wear", "map", "padding", "parity", "fold"];
+        ["host", "collection", "merge", "wear", "map", "padding", "parity", "fold", "reclaim"];
 
     pub fn name(self) -> &'static str {
         Cause::NAMES[self as usize]

@@ -108,6 +108,7 @@ impl Channel {
             match event {
                 CellEvent::Done { die } => self.end_cells(die, context, ftl),
                 CellEvent::Stopped { target } => self.stop(target),
+                CellEvent::RebuildRead { id } => context.end_rebuild_read(id, ftl),
                 CellEvent::Transferred { id } => {
                     let tag = context.queued[id].transaction.tag;
                     let outcome = Outcome::Transferred;

@@ -26,6 +26,7 @@ impl Context {
 
     #[inline(never)]
     pub fn count_erase(&mut self, block: Pba) {
+        self.counters.note_erase();
         self.counters.plane_erases[block.plane] += 1;
         self.counters.block_erases[self.geometry.block_index(block)] += 1;
         self.array.wear_down(block);
@@ -38,6 +39,7 @@ impl Context {
             transaction: Transaction { operation, cause, at, from, .. }, queued_ns, ..
         } = self.queued[id];
         if operation == Operation::Erase {
+            self.counters.media.reclaimed_blocks += u64::from(cause == Cause::Reclaim);
             return self.count_erase(at.pba());
         }
         let counters = &mut self.counters;
@@ -128,6 +130,8 @@ impl Channel {
             (planes * pages).into(),
             interleaved,
         );
+        let is_slc = pages < context.geometry.pages_per_wordline;
+        context.counters.slc_programs += u64::from(is_slc) * u64::from(planes);
         self.start_cells(number, issued_ns, start_ns, pages, context);
     }
 
@@ -147,13 +151,18 @@ impl Channel {
             (die.command, die.target, &mut self.targets[die.target]);
         let first = rest.front().expect("a command has a transaction");
         let Transaction { operation, at, from, .. } = context.queued[first].transaction;
-        let end_ns = self.free_ns + context.media.cell_ns(operation, at, from);
+        let (mut since_ns, cell_ns) = (self.free_ns, context.media.cell_ns(operation, at, from));
+        if context.has_physics {
+            let cells = since_ns..since_ns + cell_ns;
+            since_ns = context.begin_writing(self.first_die + number, rest, pages, cells);
+        }
+        let end_ns = since_ns + cell_ns;
         die.suspends_left = if operation == Operation::Copyback {
             0
         } else {
             context.most_suspends[usize::from(operation == Operation::Erase)]
         };
-        die.run_cells(target, self.free_ns, end_ns);
+        die.run_cells(target, since_ns, end_ns);
         let is_loaded = operation != Operation::OneShot || !self.is_tied || self.loading.is_empty();
         if is_loaded {
             target.phase = Phase::Running;
@@ -187,6 +196,9 @@ impl Channel {
             let Queued {
                 transaction: Transaction { operation, tag, ftl_tag, .. }, is_gc_step, ..
             } = context.queued[id];
+            if context.cap.is_some() && !is_gc_step {
+                context.leave_gate(id);
+            }
             context.queued.release(id);
             if is_gc_step {
                 gc_step = Some(operation);
@@ -251,6 +263,7 @@ impl Channel {
         for stopped in self.dies_of(number, writing) {
             let die = &mut self.dies[stopped];
             die.remaining_ns = die.end_ns - stop_ns;
+            context.cap.iter_mut().for_each(|cap| cap.suspend(self.first_die + stopped, stop_ns));
             die.suspends_left -= u32::from(context.commands.max_suspends.is_some());
             match die.command.front().map(|id| context.queued[id].transaction.operation) {
                 Some(Operation::Erase) => context.counters.suspended_erases += 1,
@@ -284,10 +297,13 @@ impl Channel {
             }
             let now_ns = context.now_ns;
             for die in self.dies_of(number, self.targets[number].writing) {
-                let end_ns = now_ns + self.dies[die].remaining_ns;
+                let cap = context.cap.as_mut();
+                let since_ns = cap.map_or(now_ns, |cap| cap.resume(self.first_die + die, now_ns));
+                let end_ns = since_ns + self.dies[die].remaining_ns;
+                context.throttled_ns = since_ns - now_ns;
                 let span = Span { start_ns: now_ns, channel_end_ns: now_ns, end_ns };
                 self.show_write(die, CommandKind::Resume, now_ns, span, context);
-                self.dies[die].run_cells(&mut self.targets[number], now_ns, end_ns);
+                self.dies[die].run_cells(&mut self.targets[number], since_ns, end_ns);
                 self.cell_events.set(end_ns, CellEvent::Done { die });
                 if reads_wait && context.media.timing.min_run_ns == 0 {
                     // Otherwise the reads that still wait would stop it again before it had run at all.

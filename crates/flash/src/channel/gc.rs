@@ -196,6 +196,8 @@ impl Channel {
             || !self.sensed.is_empty()
             || self.free_ns > now_ns
             || context.commands.suspend != Suspend::Off
+            || context.errors.is_some()
+            || context.cap.is_some()
         {
             return false;
         }
@@ -220,6 +222,9 @@ impl Channel {
         } else {
             self.show_moves(number, moves, context)
         };
+        if context.has_physics {
+            self.count_moves(number, moves, context);
+        }
         let gc = &mut self.collections[number];
         gc.pages.truncate(gc.pages.len() - moves as usize);
         (gc.to.page, gc.drawn_ns) = (gc.to.page + whole_moves, last_ns.0);

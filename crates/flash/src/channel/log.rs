@@ -54,7 +54,7 @@ impl Context {
 
     #[cold]
     #[inline(never)]
-    fn show_reads(&mut self, command: Issued, reads: &[Read]) {
+    pub(super) fn show_reads(&mut self, command: Issued, reads: &[Read]) {
         let part = |read: &Read| Queued {
             transaction: read.transaction(),
             order: 0,
@@ -67,17 +67,19 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub(super) fn show(&mut self, command: Issued, transactions: Vec<Queued>) {
-        let mut start_ns = command.span.start_ns;
+        let (mut start_ns, throttled_ns) =
+            (command.span.start_ns, std::mem::take(&mut self.throttled_ns));
         let part = |Queued { transaction, queued_ns, is_gc_step, .. }| {
             let end_ns = match command.kind {
                 CommandKind::DataOut => start_ns + self.media.data_out_ns(transaction.sectors),
+                CommandKind::Retry => start_ns + self.media.channel_ns(Operation::Read),
                 CommandKind::Start(operation) if operation != Operation::OneShot => {
                     start_ns + self.media.channel_ns(operation)
                 }
                 _ => command.span.channel_end_ns,
             };
             let channel_ns = std::mem::replace(&mut start_ns, end_ns)..end_ns;
-            Part { transaction, queued_ns, is_gc_step, channel_ns }
+            Part { transaction, queued_ns, is_gc_step, channel_ns, throttled_ns }
         };
         let parts: Vec<_> = transactions.into_iter().map(part).collect();
         self.probes.ask(|probe| probe.command(command, &parts));

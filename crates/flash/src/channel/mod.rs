@@ -10,9 +10,12 @@ mod claims;
 mod gc;
 mod log;
 mod pairs;
+mod physics;
 mod read_queue;
 mod reads;
+mod retries;
 mod state;
 
 pub use read_queue::{Read, ReadQueue};
+pub use retries::Attempts;
 pub use state::{Channel, Context, Queued, Site};

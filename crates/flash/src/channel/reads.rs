@@ -7,7 +7,7 @@ use flashlane_nand::{Interleave, Operation};
 use super::read_queue::{Read, ReadQueue};
 use super::state::{Batch, Channel, Context, Phase, Site};
 use crate::probe::{CommandKind, Span};
-use crate::transaction::{Cause, Ended, Outcome};
+use crate::transaction::{Ended, Outcome};
 
 impl Channel {
     /// Returns whether the channel needs a dispatch. Only a foreground read can suspend.
@@ -251,16 +251,20 @@ impl Channel {
     #[inline(always)]
     pub(super) fn sense(&mut self, number: u32, context: &mut Context) -> (u64, u64) {
         let (group, media) = (&mut self.groups[number], &context.media);
-        let (first, planes) = (&group.command[0], group.command.len() as u32);
+        let planes = group.command.len() as u32;
         let (start_ns, length_ns) =
             (context.now_ns.max(self.free_ns), u64::from(planes) * media.command_ns);
         (self.free_ns, self.busy_ns) = (start_ns + length_ns, self.busy_ns + length_ns);
-        let end_ns = self.free_ns + media.sense_ns(first.at);
+        let mut end_ns = self.free_ns + media.sense_ns(group.command[0].at);
+        if context.has_physics {
+            end_ns = context.begin_sensing(group, self.first_die + group.die, self.free_ns..end_ns);
+        }
+        let (first, media) = (&group.command[0], &context.media);
         let first_out_ns = match group.is_reported_whole {
             true => group.command.iter().map(|read| media.data_out_ns(read.sectors)).sum(),
             false => media.data_out_ns(first.sectors),
         };
-        group.sensing_ns = end_ns - start_ns;
+        group.sensing_ns = length_ns + media.sense_ns(first.at);
         let (die, target) = (&mut self.dies[group.die], &mut self.targets[group.target]);
         die.reads_in_row += u64::from(!first.is_gc_step);
         target.spent |= if die.reads_in_row >= context.read_burst { die.bit } else { 0 };
@@ -280,13 +284,13 @@ impl Channel {
         for number in ones(others | 1) {
             let (number, start_ns) = (first + number, end_ns);
             let group = &self.groups[number];
+            if group.has_attempts {
+                end_ns = self.move_attempt_out(number, issued_ns, start_ns, context);
+                continue;
+            }
             let is_whole = group.is_reported_whole;
             for read in &group.command {
-                let is_host = u64::from(read.cause == Cause::Host);
-                context.counters.plane_reads[read.at.plane] += 1;
-                context.counters.host_reads += is_host;
-                context.counters.read_wait_ns +=
-                    u128::from(is_host * (end_ns - group.sensing_ns - read.queued_ns));
+                context.counters.count_read(read, end_ns - group.sensing_ns);
                 end_ns += context.media.data_out_ns(read.sectors);
                 if !is_whole {
                     self.outgoing.set(end_ns, (number, 1));

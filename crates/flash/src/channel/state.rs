@@ -10,6 +10,8 @@ use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Media, Operation};
 
 use super::read_queue::{Read, ReadQueue};
 use crate::counters::FlashCounters;
+use crate::errors::Errors;
+use crate::power::PowerCap;
 use crate::probe::Probes;
 use crate::transaction::{Cause, Data, Ended, Transaction};
 
@@ -34,11 +36,20 @@ pub struct Context {
     pub starts_lone_writes: bool,
     /// The programs that have claimed a plane in this write pass and have no page yet, in order.
     pub unplaced: Vec<u32>,
-    /// Whether the FTL may have changed the urgency of some die's GC.
+    /// Whether the FTL may have changed the urgency of some die's GC. It is also set for the reads
+    /// of a rebuild, and for writes that may now have power.
     pub has_asked_ftl: bool,
     /// Programs, erases and copybacks, from their submission to their end.
     pub queued: Slab<Queued>,
     pub ended: Fifo<Ended>,
+    /// Whether commands have energy, bit errors or a power cap.
+    pub has_physics: bool,
+    pub errors: Option<Box<Errors>>,
+    pub cap: Option<Box<PowerCap>>,
+    /// How long the command that has just been started waits for power, until the probes are told.
+    pub throttled_ns: u64,
+    /// By die, until when its sensing has been counted as work.
+    pub sensed_ns: SmallTable<u64>,
     pub counters: FlashCounters,
     pub probes: Probes,
 }
@@ -226,6 +237,8 @@ pub struct Group {
     pub sensing_ns: u64,
     /// Whether its reads are reported together, as no request waits for one of them.
     pub is_reported_whole: bool,
+    /// Whether its data moves out by the plan of its retries.
+    pub has_attempts: bool,
     pub die: u32,
     pub target: u32,
     /// Itself, as a set of its target's groups.
@@ -285,6 +298,8 @@ pub enum CellEvent {
     Stopped { target: u32 },
     /// The data of a queued program has reached its die.
     Transferred { id: u32 },
+    /// A read that starts this rebuild from parity, or is part of it, has crossed the channel.
+    RebuildRead { id: u32 },
 }
 
 impl Default for CellEvent {

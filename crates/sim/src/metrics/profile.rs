@@ -180,6 +180,8 @@ mod tests {
                 contention_ns: 0,
                 transfer_ns: 0,
                 cell_ns: 50_000,
+                retry_ns: 0,
+                throttle_ns: 0,
             });
         }
         profiler.finish()

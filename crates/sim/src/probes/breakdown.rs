@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use flashlane_flash::{Cause, CommandKind, Ended, Issued, Part, Tag, Wait};
+use flashlane_flash::{Cause, CommandKind, Ended, Issued, Part, Tag, Transaction, Wait};
 use flashlane_nand::{Geometry, Interleave, Operation};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +20,10 @@ pub struct PageTimes {
     pub background_ns: u64,
     pub transfer_ns: u64,
     pub cell_ns: u64,
+    /// The part of the last two that retries and a rebuild took.
+    pub retry_ns: u64,
+    /// The time for which it, or a flush that it waited for, waited for power.
+    pub throttled_ns: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,8 +44,8 @@ pub struct Breakdown {
     background: Vec<VecDeque<(u64, u64)>>,
     pages: FxHashMap<Tag, PageRecord>,
     /// By the FTL's tag: how long each program unit stood behind background work, on its die and
-    /// before that in the FTL.
-    program_units: FxHashMap<u32, [u64; 2]>,
+    /// before that in the FTL, and how long it waited for power.
+    program_units: FxHashMap<u32, [u64; 3]>,
 }
 
 impl Breakdown {
@@ -59,7 +63,9 @@ impl Breakdown {
 
     pub fn add_command(&mut self, Issued { issued_ns, die, kind, span }: Issued, part: &Part) {
         let stretches = &mut self.background[(die.0 / self.tied_dies) as usize];
-        if matches!(part.transaction.cause, Cause::Gc | Cause::Merge | Cause::Wear | Cause::Fold) {
+        if let Cause::Gc | Cause::Merge | Cause::Wear | Cause::Fold | Cause::Reclaim =
+            part.transaction.cause
+        {
             return match (kind, stretches.back_mut()) {
                 (CommandKind::Suspend, Some((_, end_ns))) => *end_ns = span.end_ns,
                 (CommandKind::Start(_) | CommandKind::DataOut, _) if part.is_gc_step => {
@@ -69,21 +75,32 @@ impl Breakdown {
             };
         }
         let background_ns = overlap_ns(stretches, part.queued_ns, issued_ns);
+        let throttled_ns = part.throttled_ns;
         let record = match (part.transaction.tag, part.transaction.ftl_tag, kind) {
             // The host may have heard of a write, and its record be closed, before its cells stop.
             (Some(tag), _, CommandKind::Suspend | CommandKind::Resume) => self.pages.get_mut(&tag),
             (Some(tag), ..) => Some(self.pages.entry(tag).or_default()),
             (None, Some(ftl_tag), CommandKind::Start(Operation::OneShot)) => {
-                return self.program_units.entry(ftl_tag).or_default()[0] = background_ns;
+                let [behind_ns, _, held_ns] = self.program_units.entry(ftl_tag).or_default();
+                return *behind_ns =
+                    background_ns.min((issued_ns - part.queued_ns).saturating_sub(*held_ns));
             }
             _ => None,
         };
         let Some(PageRecord { times, after_transfer_ns, since_ns }) = record else { return };
         let own_ns = part.channel_ns.end - part.channel_ns.start;
+        let cells_ns = span.channel_end_ns + throttled_ns;
+        times.throttled_ns += throttled_ns;
         match kind {
+            CommandKind::Retry => {
+                times.wait_ns += cells_ns - *since_ns - own_ns;
+                times.transfer_ns += own_ns;
+                times.cell_ns += span.end_ns - cells_ns;
+                times.retry_ns += own_ns + span.end_ns - cells_ns;
+                *since_ns = span.end_ns;
+            }
             CommandKind::Start(_) => {
-                *after_transfer_ns =
-                    (span.channel_end_ns - part.channel_ns.end, span.end_ns - span.channel_end_ns);
+                *after_transfer_ns = (cells_ns - part.channel_ns.end, span.end_ns - cells_ns);
                 *since_ns = span.end_ns;
                 times.wait_ns += part.channel_ns.start - part.queued_ns + after_transfer_ns.0;
                 times.transfer_ns += own_ns;
@@ -92,8 +109,10 @@ impl Breakdown {
             }
             CommandKind::DataOut | CommandKind::Resume => {
                 // Flushes of one page share a record, of which only the background time is used.
-                times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns);
+                times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns) + throttled_ns;
                 times.transfer_ns += own_ns;
+                times.retry_ns += if times.retry_ns > 0 { own_ns } else { 0 };
+                *since_ns = part.channel_ns.end;
             }
             CommandKind::Suspend => *since_ns = span.start_ns,
             CommandKind::DataIn => {}
@@ -101,25 +120,45 @@ impl Breakdown {
     }
 
     pub fn add_pacing(&mut self, ftl_tag: u32, length_ns: u64) {
-        let [_, paced_ns] = self.program_units.entry(ftl_tag).or_default();
+        let [_, paced_ns, _] = self.program_units.entry(ftl_tag).or_default();
         *paced_ns = length_ns.max(*paced_ns);
+    }
+
+    pub fn add_hold(&mut self, write: &Transaction, length_ns: u64) {
+        match (write.tag, write.ftl_tag, write.operation) {
+            (Some(tag), ..) => self.pages.entry(tag).or_default().times.throttled_ns += length_ns,
+            (None, Some(ftl_tag), Operation::OneShot) => {
+                self.program_units.entry(ftl_tag).or_default()[2] = length_ns;
+            }
+            _ => {}
+        }
     }
 
     pub fn add_wait(&mut self, tag: Tag, length_ns: u64, wait: Wait) {
         let times = &mut self.pages.entry(tag).or_default().times;
+        if wait == Wait::Rebuild {
+            times.cell_ns += length_ns;
+            return times.retry_ns += length_ns;
+        }
         times.wait_ns += length_ns;
         times.background_ns += if wait == Wait::Background { length_ns } else { 0 };
     }
 
     /// A write that waited for a flush's slot waited for whatever held the flush up.
     pub fn pass_slot(&mut self, flush: Ended, write: Tag) {
-        let background_ns = match flush.tag {
-            Some(tag) => self.pages.get(&tag).map(|record| record.times.background_ns),
-            None => flush
-                .ftl_tag
-                .and_then(|ftl_tag| Some(self.program_units.get(&ftl_tag)?.iter().sum())),
+        let held_up_ns = match flush.tag {
+            Some(tag) => {
+                self.pages.get(&tag).map(|it| (it.times.background_ns, it.times.throttled_ns))
+            }
+            None => flush.ftl_tag.and_then(|ftl_tag| {
+                let [behind_ns, paced_ns, held_ns] = *self.program_units.get(&ftl_tag)?;
+                Some((behind_ns + paced_ns, held_ns))
+            }),
         };
-        self.pages.entry(write).or_default().times.background_ns += background_ns.unwrap_or(0);
+        let (background_ns, throttled_ns) = held_up_ns.unwrap_or_default();
+        let times = &mut self.pages.entry(write).or_default().times;
+        times.background_ns += background_ns;
+        times.throttled_ns += throttled_ns;
     }
 
     pub fn forget_flush(&mut self, flush: Ended) {

@@ -1,9 +1,10 @@
 //! A row for each request, handed out in order of admission.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use flashlane_base::Fault;
-use flashlane_flash::{Ended, Issued, Part, Probe, Tag, Wait};
+use flashlane_flash::{Ended, Issued, Part, Probe, Tag, Transaction, Wait};
 use flashlane_workload::{Op, Request};
 
 use super::breakdown::{Breakdown, PageTimes};
@@ -29,6 +30,10 @@ pub struct RequestRecord {
     /// Its command and data on the channel.
     pub transfer_ns: u64,
     pub cell_ns: u64,
+    /// The part of the last two that read retries and a rebuild from parity took.
+    pub retry_ns: u64,
+    /// The part of its contention that it spent waiting for power under the cap.
+    pub throttle_ns: u64,
     /// Its place among the workload's tenants; 0 without any.
     pub tenant: u16,
 }
@@ -92,6 +97,8 @@ impl Probe for RequestLog {
             contention_ns: 0,
             transfer_ns: 0,
             cell_ns: 0,
+            retry_ns: 0,
+            throttle_ns: 0,
             tenant: self.tenants.get(queue as usize).copied().unwrap_or(0),
         };
         self.rows.push_back((record, RowState::Outstanding));
@@ -122,6 +129,10 @@ impl Probe for RequestLog {
         self.breakdown.add_pacing(ftl_tag, length_ns);
     }
 
+    fn held_for_power(&mut self, write: &Transaction, time_ns: Range<u64>) {
+        self.breakdown.add_hold(write, time_ns.end - time_ns.start);
+    }
+
     fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         parts.iter().for_each(|part| self.breakdown.add_command(command, part));
         Ok(())
@@ -129,7 +140,7 @@ impl Probe for RequestLog {
 
     /// Takes a page's times, in place of those of any page before it.
     fn pages_done(&mut self, number: u64, tag: Tag, pages: u32, at_transfer: bool) {
-        let PageTimes { wait_ns, background_ns, transfer_ns, cell_ns } =
+        let PageTimes { wait_ns, background_ns, transfer_ns, cell_ns, retry_ns, throttled_ns } =
             self.breakdown.close(tag, pages, at_transfer);
         // A flush may have been held up for longer than the write that then waited for its slot.
         let collection_ns = background_ns.min(wait_ns);
@@ -139,6 +150,8 @@ impl Probe for RequestLog {
             contention_ns: wait_ns - collection_ns,
             transfer_ns,
             cell_ns,
+            retry_ns,
+            throttle_ns: throttled_ns.min(wait_ns - collection_ns),
             ..*row
         };
     }

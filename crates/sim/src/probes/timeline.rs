@@ -11,7 +11,7 @@ use serde::Serialize;
 /// A command has its channel from `start_ns` to `channel_end_ns`, and its die until `end_ns`.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct TimelineEntry {
-    /// `read`, `data out`, `data in`, `program`, `erase`, `copyback`, `suspend` or `resume`. A program
+    /// `read`, `retry`, `data out`, `data in`, `program`, `erase`, `copyback`, `suspend` or `resume`. A program
     /// or an erase that is suspended ends at its `suspend`, and goes on as a `resume`.
     pub command: &'static str,
     pub cause: &'static str,
@@ -27,12 +27,16 @@ pub struct TimelineEntry {
     pub start_ns: u64,
     pub channel_end_ns: u64,
     pub end_ns: u64,
+    /// How long its cells waited for power after that time on the channel.
+    pub throttled_ns: u64,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Timeline {
     pub window_ns: Range<u64>,
     pub entries: Vec<TimelineEntry>,
+    /// The times in which the power cap kept programs or erases out of their queues.
+    pub held_ns: Vec<Range<u64>>,
     /// When the window was cut short at [`Timeline::MAX_ENTRIES`].
     pub cut_at_ns: Option<u64>,
     #[serde(skip)]
@@ -48,6 +52,7 @@ impl Timeline {
         Timeline {
             window_ns,
             entries: Vec::new(),
+            held_ns: Vec::new(),
             cut_at_ns: None,
             geometry,
             last_entries: FxHashMap::default(),
@@ -73,6 +78,7 @@ impl Timeline {
             CommandKind::Start(Operation::Program | Operation::OneShot) => "program",
             CommandKind::Start(Operation::Erase) => "erase",
             CommandKind::Start(Operation::Copyback) => "copyback",
+            CommandKind::Retry => "retry",
             CommandKind::DataOut => "data out",
             CommandKind::DataIn => "data in",
             CommandKind::Suspend => "suspend",
@@ -92,11 +98,22 @@ impl Timeline {
             start_ns: span.start_ns,
             channel_end_ns: span.channel_end_ns,
             end_ns: span.end_ns,
+            throttled_ns: parts[0].throttled_ns,
         });
     }
 }
 
 impl Probe for Timeline {
+    fn held_for_power(&mut self, _: &Transaction, time_ns: Range<u64>) {
+        let start_ns = time_ns.start.max(self.window_ns.start);
+        let end_ns = time_ns.end.min(self.cut_at_ns.unwrap_or(self.window_ns.end));
+        match self.held_ns.last_mut() {
+            _ if start_ns >= end_ns => {}
+            Some(last) if last.end >= start_ns => last.end = end_ns,
+            _ => self.held_ns.push(start_ns..end_ns),
+        }
+    }
+
     fn command(&mut self, command: Issued, parts: &[Part]) -> Result<(), Fault> {
         self.record(command, parts);
         Ok(())
