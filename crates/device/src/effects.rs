@@ -31,6 +31,11 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         |it| ["auto", "hints"].contains(&it.gc.placement_name()),
         "gc.placement is not \"hints\"",
     ),
+    (
+        &["slc.read", "slc.program", "slc.idle_after", "slc.bypass"],
+        |it| it.ftl.slc.is_on(),
+        "slc.size and slc.dynamic are 0",
+    ),
     (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
     (&["buffer.policy"], |it| it.buffer_flush() != BufferFlush::Eager, "buffer.flush is \"eager\""),
     (

@@ -14,6 +14,8 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "vbp2014", toml: include_str!("presets/vbp2014.toml") },
     Preset { name: "nvme-tlc", toml: include_str!("presets/nvme-tlc.toml") },
     Preset { name: "nvme-qlc", toml: include_str!("presets/nvme-qlc.toml") },
+    Preset { name: "client-tlc", toml: include_str!("presets/client-tlc.toml") },
+    Preset { name: "client-dramless", toml: include_str!("presets/client-dramless.toml") },
     Preset { name: "zns", toml: include_str!("presets/zns.toml") },
     Preset { name: "pm9a3", toml: include_str!("presets/pm9a3.toml") },
     Preset { name: "micron-7450-max", toml: include_str!("presets/micron-7450-max.toml") },

@@ -47,9 +47,29 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
         return Err(Diagnostic::new("no-capacity", problem).remedy("lower it"));
     }
     check_flash(device)?;
+    check_slc_cache(device)?;
     device.check_plugins()?;
     (device.ftl_kind.check)(&device.spec())?;
     check_buffer(device)
+}
+
+/// Only the superblock FTL has an SLC cache, and only on flash that stores more than a bit in a cell.
+fn check_slc_cache(device: &Device) -> Result<(), Diagnostic> {
+    let (reason, remedy, setting) = if !device.ftl.slc.is_on() {
+        return Ok(());
+    } else if device.ftl_kind.name != "superblock" {
+        let reason = format!("ftl.kind = \"{}\" has none", device.ftl_kind.name);
+        (reason, "use {}, or", Setting::to("ftl.kind", "superblock"))
+    } else if device.geometry.pages_per_wordline == 1 {
+        let reason = "this flash is SLC already, as geometry.pages_per_wordline is 1".into();
+        (reason, "raise {}, or", Setting::named("geometry.pages_per_wordline"))
+    } else {
+        return Ok(());
+    };
+    let problem = format!("slc.size or slc.dynamic asks for an SLC cache, but {reason}");
+    Err(Diagnostic::new("no-slc-cache", problem)
+        .suggest(remedy, [setting])
+        .suggest(" use {} and {}", [Setting::to("slc.size", "0B"), Setting::to("slc.dynamic", 0)]))
 }
 
 /// A buffer that filled up with parts of program units could never empty.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use flashlane_base::keys::{Key, excerpt, key, registered, within};
 use flashlane_base::{Diagnostic, nearest};
 use flashlane_flash::SchedulerSettings;
-use flashlane_ftl::{GcSettings, KINDS, WearSettings, ftl_keys};
+use flashlane_ftl::{GcSettings, KINDS, SlcSettings, WearSettings, ftl_keys};
 use flashlane_host::{BufferSettings, ControllerSettings, HostSettings};
 use flashlane_nand::{CommandSet, Geometry, Timing};
 use flashlane_policy::settings::AllocationSettings;
@@ -30,6 +30,8 @@ pub fn keys() -> &'static [DeviceKey] {
             within(|it| &mut it.controller, ControllerSettings::keys()),
             vec![kind],
             within(|it| &mut it.ftl, ftl_keys()),
+            within(|it| &mut it.ftl.slc, SlcSettings::keys()),
+            within(|it| &mut it.timing, Timing::slc_keys()),
             within(|it| &mut it.allocation, AllocationSettings::keys()),
             within(|it| &mut it.scheduler, SchedulerSettings::keys()),
             within(|it| &mut it.gc, GcSettings::keys()),

@@ -30,4 +30,5 @@ pub use map_size::{MapSize, page_map_size};
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
 pub use spec::DriveSpec;
+pub use superblock::SlcSettings;
 pub use trial::LEAST_TRIED_PAGES;

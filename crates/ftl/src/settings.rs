@@ -6,11 +6,13 @@ use flashlane_policy::plugin::Chosen;
 use flashlane_policy::victim::{GREEDY, VICTIM_KINDS, VictimKind};
 
 use crate::capacity::Capacity;
+use crate::superblock::SlcSettings;
 
 #[derive(Debug, Clone, Default)]
 pub struct FtlSettings {
     pub spare_factor: f64,
     pub capacity: Capacity,
+    pub slc: SlcSettings,
     /// The settings that only some kinds of FTL read.
     pub options: Options,
 }

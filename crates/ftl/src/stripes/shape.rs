@@ -3,7 +3,7 @@
 use flashlane_base::store::SmallTable;
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Pba, PlaneId, Ppa, Ppn, Setting, divisors};
-use flashlane_nand::{Array, Geometry};
+use flashlane_nand::{Array, CellMode, Geometry};
 use strength_reduce::StrengthReducedU32;
 
 #[derive(Debug, Clone, Copy)]
@@ -69,6 +69,12 @@ impl Shape {
         u64::from(self.data_dies) * u64::from(self.program_unit)
     }
 
+    /// The units that a program unit holds in a mode. In SLC mode those are its first.
+    #[inline(always)]
+    pub fn program_unit_in(&self, mode: CellMode) -> u32 {
+        self.geometry.planes_per_die * self.geometry.wordline_pages(mode) * self.units_per_page
+    }
+
     pub fn has_parity(&self) -> bool {
         self.data_dies < self.dies
     }
@@ -125,8 +131,9 @@ pub struct Blocks {
     pub shape: Shape,
     /// The first plane of each die, with the dies taken channel first.
     first_planes: SmallTable<PlaneId>,
-    /// For each superblock: its row, its group's first die, and the die that it starts on there.
-    starts: SmallTable<[u32; 3]>,
+    /// For each superblock: its row, its group's first die, the die that it starts on there, and the
+    /// address of a block's first page, which tells its cell mode.
+    starts: SmallTable<[u32; 4]>,
     /// If any block is bad: the good ones, by plane and then by row.
     good_blocks: Option<Vec<u32>>,
     /// For each program unit of data in a superblock: its round and its die.
@@ -165,7 +172,7 @@ impl Blocks {
             shape,
             first_planes: (0..geometry.dies()).map(first_plane).collect(),
             starts: (0..shape.superblocks())
-                .map(|number| [number / groups, number % groups * dies, 0])
+                .map(|number| [number / groups, number % groups * dies, 0, 0])
                 .collect(),
             good_blocks: (geometry.bad_blocks() > 0)
                 .then(|| geometry.all_planes().flat_map(good_of).collect()),
@@ -180,7 +187,7 @@ impl Blocks {
         let dies = u64::from(self.shape.dies);
         self.starts
             .iter_mut()
-            .for_each(|[row, _, die]| *die = (u64::from(*row) * u64::from(step) % dies) as u32);
+            .for_each(|[row, _, die, _]| *die = (u64::from(*row) * u64::from(step) % dies) as u32);
     }
 
     /// A unit's page, and its place in that.
@@ -190,8 +197,24 @@ impl Blocks {
         let (number, unit) = StrengthReducedU32::div_rem(offset as u32, self.per_program_unit);
         let ((round, die), (plane, page_type, place)) =
             (self.round_and_die(number), self.places[unit]);
-        let page = round * self.shape.geometry.pages_per_wordline + u32::from(page_type);
+        let page = self.wordline(superblock, round) + u32::from(page_type);
         (self.block(superblock, die, plane.into()).page(page), place.into())
+    }
+
+    /// The first page of the wordlines of a superblock's round.
+    #[inline(always)]
+    pub fn wordline(&self, superblock: u32, round: u32) -> u32 {
+        self.starts[superblock][3] + round * self.shape.geometry.pages_per_wordline
+    }
+
+    #[inline(always)]
+    pub fn mode(&self, superblock: u32) -> CellMode {
+        if self.starts[superblock][3] == 0 { CellMode::Dense } else { CellMode::Slc }
+    }
+
+    /// For a superblock that holds no valid data.
+    pub fn set_mode(&mut self, superblock: u32, mode: CellMode) {
+        self.starts[superblock][3] = self.shape.geometry.first_page(mode);
     }
 
     /// For a superblock's program unit of data.
@@ -204,7 +227,7 @@ impl Blocks {
     /// `die` counts within the superblock, and `plane` within the die.
     #[inline(always)]
     pub fn block(&self, superblock: u32, die: u32, plane: u32) -> Pba {
-        let [row, first_die, start] = self.starts[superblock];
+        let [row, first_die, start, _] = self.starts[superblock];
         let die = (die + start).min((die + start).wrapping_sub(self.shape.dies));
         let plane = self.first_planes[first_die + die] + plane;
         let replaced = self

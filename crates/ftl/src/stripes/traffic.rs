@@ -3,7 +3,7 @@
 use flashlane_base::store::Slab;
 use flashlane_base::{Lpn, Ppa, Ppn, reached};
 use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, Outcome, Tag, Transaction};
-use flashlane_nand::{Array, Geometry};
+use flashlane_nand::Array;
 use rustc_hash::FxHashSet;
 
 use super::shape::{Blocks, Shape};
@@ -19,7 +19,8 @@ pub const OWN_TAG: u32 = 1 << 31;
 struct ProgramUnit {
     first: Ppn,
     units_by_cause: [u32; Cause::COUNT],
-    filled: u32,
+    /// The units that it still lacks.
+    room: u32,
     /// Its units that keep a slot in the write buffer.
     buffered: u32,
     /// The planes whose programs have yet to end.
@@ -51,8 +52,9 @@ pub struct Stripes {
     program_units: Slab<ProgramUnit>,
     /// The first PPN of each of those.
     in_memory: FxHashSet<Ppn>,
-    /// The flash counts whole wordlines by cause. These are the units that are not yet in that count.
-    uncounted_units: [i64; Cause::COUNT],
+    /// The flash counts whole wordlines by cause. These are the units that are not yet in that count,
+    /// for each cell mode.
+    uncounted_units: [[i64; Cause::COUNT]; 2],
     /// Programs and erases that have been submitted and have not ended.
     running: u64,
 }
@@ -64,7 +66,7 @@ impl Stripes {
             outstanding: vec![Outstanding::default(); shape.superblocks() as usize],
             program_units: Slab::default(),
             in_memory: FxHashSet::default(),
-            uncounted_units: [0; Cause::COUNT],
+            uncounted_units: Default::default(),
             running: 0,
         }
     }
@@ -75,15 +77,17 @@ impl Stripes {
 
     /// For when the initial state is complete, and counting begins.
     pub fn forget_counts(&mut self) {
-        self.uncounted_units = [0; Cause::COUNT];
+        self.uncounted_units = Default::default();
     }
 
     /// Begins the program unit that starts at this unit. Returns its record, which is also the
     /// FTL's tag of its programs.
     pub fn begin(&mut self, first: Ppn) -> u32 {
         self.in_memory.insert(first);
-        self.outstanding[self.blocks.shape.split(first).0 as usize].program_units += 1;
-        self.program_units.insert(ProgramUnit { first, ..ProgramUnit::default() })
+        let superblock = self.blocks.shape.split(first).0;
+        let room = self.blocks.shape.program_unit_in(self.blocks.mode(superblock));
+        self.outstanding[superblock as usize].program_units += 1;
+        self.program_units.insert(ProgramUnit { first, room, ..ProgramUnit::default() })
     }
 
     /// Adds the next so many units, and submits the program if they fill it. Returns whether they did.
@@ -97,9 +101,9 @@ impl Stripes {
         flash: &mut Flash,
     ) -> bool {
         let unit = &mut self.program_units[record];
-        (unit.filled, unit.buffered) = (unit.filled + units, unit.buffered + buffered);
+        (unit.room, unit.buffered) = (unit.room - units, unit.buffered + buffered);
         unit.units_by_cause[cause as usize] += units;
-        let is_full = unit.filled == self.blocks.shape.program_unit;
+        let is_full = unit.room == 0;
         if is_full {
             self.program(record, flash);
         }
@@ -109,19 +113,20 @@ impl Stripes {
     #[inline(never)]
     fn program(&mut self, record: u32, flash: &mut Flash) {
         let (shape, unit) = (&self.blocks.shape, &mut self.program_units[record]);
-        let Geometry { planes_per_die: planes, pages_per_wordline, .. } = shape.geometry;
         let (superblock, offset) = shape.split(unit.first);
+        let (planes, mode) = (shape.geometry.planes_per_die, self.blocks.mode(superblock));
+        let uncounted_units = &mut self.uncounted_units[mode as usize];
         let number = offset as u32 / shape.program_unit;
         let (round, die) = self.blocks.round_and_die(number);
-        let wordline =
-            |die, plane| self.blocks.block(superblock, die, plane).page(round * pages_per_wordline);
-        for (uncounted, units) in self.uncounted_units.iter_mut().zip(unit.units_by_cause) {
+        let page = self.blocks.wordline(superblock, round);
+        let wordline = |die, plane| self.blocks.block(superblock, die, plane).page(page);
+        for (uncounted, units) in uncounted_units.iter_mut().zip(unit.units_by_cause) {
             *uncounted += i64::from(units);
         }
         for plane in 0..planes {
-            let cause = most_owed(&self.uncounted_units);
-            self.uncounted_units[cause as usize] -=
-                i64::from(pages_per_wordline * shape.units_per_page);
+            let cause = most_owed(uncounted_units);
+            uncounted_units[cause as usize] -=
+                i64::from(shape.geometry.wordline_pages(mode) * shape.units_per_page);
             flash.submit(
                 Transaction::one_shot(wordline(die, plane), cause).reporting(PROGRAM_TAG | record),
             );
@@ -290,7 +295,10 @@ impl Stripes {
         }
         let superblock = self.blocks.shape.split(first).0;
         self.outstanding[superblock as usize].program_units -= 1;
-        let moved_units = units_by_cause[Cause::Gc as usize] + units_by_cause[Cause::Wear as usize];
+        let moved_units = [Cause::Gc, Cause::Wear, Cause::Fold]
+            .map(|it| units_by_cause[it as usize])
+            .iter()
+            .sum();
         StripesEnded::ProgramUnit { superblock, moved_units }
     }
 
@@ -322,7 +330,7 @@ impl Stripes {
 
 /// Padding comes first, so that even a little of it shows.
 fn most_owed(uncounted_units: &[i64; Cause::COUNT]) -> Cause {
-    let causes = [Cause::Wear, Cause::Gc, Cause::Host].into_iter();
+    let causes = [Cause::Wear, Cause::Fold, Cause::Gc, Cause::Host].into_iter();
     match uncounted_units[Cause::Padding as usize] > 0 {
         true => Cause::Padding,
         false => causes.max_by_key(|&cause| uncounted_units[cause as usize]).unwrap_or_default(),

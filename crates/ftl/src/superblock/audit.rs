@@ -1,6 +1,7 @@
 //! The invariants of the superblock FTL, checked against each other.
 
 use flashlane_base::{Fault, ensure};
+use flashlane_nand::CellMode;
 
 use super::ftl::valid_since_start;
 use super::space::State;
@@ -30,11 +31,12 @@ impl SuperblockFtl {
                 rank == u64::from(space.rank(number)),
                 "a full superblock's rank counts its invalid units",
             )?;
-            untaken_units += size - it.taken_units;
+            untaken_units += if it.mode == CellMode::Dense { size - it.taken_units } else { 0 };
             invalid_units += rank.saturating_sub(1);
         }
-        let unfilled_units: u64 =
-            self.region.streams.iter().map(|stream| u64::from(stream.room)).sum();
+        self.slc.iter().try_for_each(|cache| cache.audit(space))?;
+        let dense_streams = &self.region.streams[..self.region.dense_streams as usize];
+        let unfilled_units: u64 = dense_streams.iter().map(|stream| u64::from(stream.room)).sum();
         ensure(
             (erased_count, invalid_units) == (space.erased_count, space.invalid_units)
                 && space.free_units

@@ -35,6 +35,12 @@ pub struct Victim {
     pub remainder: u64,
 }
 
+impl Victim {
+    pub fn new(number: u32, searched: u64, budget_units: u64) -> Victim {
+        Victim { number, searched, reading_units: 0, budget_units, remainder: 0 }
+    }
+}
+
 /// One read of a victim's page.
 #[derive(Clone, Copy, Default)]
 pub struct GcRead {
@@ -62,6 +68,10 @@ pub struct Collector {
     pub threshold: u32,
     /// The free units that GC keeps however few streams are open.
     pub least_goal_units: u64,
+    /// The erased superblocks that GC keeps for the SLC cache, on top of all that.
+    pub claimed: u32,
+    /// Whether GC works at full speed for the SLC cache, while the host is idle.
+    pub is_resting: bool,
     pub owes_levelling: bool,
     static_threshold: Option<u32>,
     /// Whether erases cause wear, which those of the initial state do not.
@@ -92,6 +102,8 @@ impl Collector {
             last_gain_units: 0,
             threshold,
             least_goal_units: 0,
+            claimed: 0,
+            is_resting: false,
             owes_levelling: false,
             static_threshold,
             wears: false,
@@ -127,13 +139,34 @@ impl Collector {
         if self.victims.len() >= self.most_victims {
             return None;
         }
-        let space = &region.space;
-        let coming = space.erased_count + space.returning_count + self.victims.len() as u32;
-        if coming > self.threshold && self.lacking_units(region) < 0 || space.invalid_units == 0 {
+        if !self.is_short(region) || region.space.invalid_units == 0 {
             self.credit_units *= u64::from(!self.victims.is_empty());
             return None;
         }
-        self.choose_victim(coming, region)
+        self.choose_victim(region)
+    }
+
+    /// The superblocks that are erased, or on their way to it.
+    #[inline(always)]
+    pub fn coming_superblocks(&self, space: &Space) -> u32 {
+        space.erased_count + space.returning_count + self.victims.len() as u32
+    }
+
+    /// Whether free space calls for GC.
+    #[inline(always)]
+    pub fn is_short(&self, region: &Region) -> bool {
+        self.coming_superblocks(&region.space) <= self.threshold + self.claimed
+            || self.lacking_units(region) >= 0
+    }
+
+    /// The units that one more victim may move, if there is room for one.
+    pub fn room_for_victim(&self, space: &Space) -> Option<u64> {
+        if self.victims.is_empty() {
+            return Some(space.free_units_soon());
+        }
+        // A further victim leaves the host as much room as the first did.
+        let kept_units = self.unmoved_units(space) + 2 * space.shape.units;
+        space.free_units_soon().checked_sub(kept_units).filter(|&it| it >= space.shape.units)
     }
 
     /// How far the free space is under its goal. Room counts from when its units have been moved, and
@@ -142,22 +175,17 @@ impl Collector {
     pub fn lacking_units(&self, region: &Region) -> i64 {
         let shape = &region.space.shape;
         let budget_units: u64 = self.victims.iter().map(|victim| victim.budget_units).sum();
-        let promised_units = budget_units + self.credit_units.min(shape.units / 2);
+        let claimed_units = u64::from(self.claimed) * shape.units;
+        let promised_units = claimed_units + budget_units + self.credit_units.min(shape.units / 2);
         let room_units = region.space.free_units_soon() + self.victims.len() as u64 * shape.units;
         let goal_units = free_goal_units(shape, self.threshold, region.write_points);
         (goal_units.max(self.least_goal_units) + promised_units) as i64 - room_units as i64
     }
 
     #[inline(never)]
-    fn choose_victim(&mut self, coming: u32, region: &mut Region) -> Option<u32> {
+    fn choose_victim(&mut self, region: &mut Region) -> Option<u32> {
         let (space, size) = (&region.space, region.space.shape.units);
-        // A further victim leaves the host as much room as the first did.
-        let kept_units =
-            if self.victims.is_empty() { 0 } else { self.unmoved_units(space) + 2 * size };
-        let room_units = space.free_units_soon().checked_sub(kept_units)?;
-        if !self.victims.is_empty() && room_units < size {
-            return None;
-        }
+        let (coming, room_units) = (self.coming_superblocks(space), self.room_for_victim(space)?);
         let levels = std::mem::take(&mut self.owes_levelling);
         let cold = self
             .static_threshold
@@ -189,13 +217,7 @@ impl Collector {
             if is_near_floor { size } else { self.lacking_units(region).max(0) as u64 };
         gain_units -= lacking_units.min(gain_units / 8);
         region.space.mark_victim(number, cause);
-        self.victims.push_back(Victim {
-            number,
-            searched: 0,
-            reading_units: 0,
-            budget_units: valid_units + gain_units,
-            remainder: 0,
-        });
+        self.victims.push_back(Victim::new(number, 0, valid_units + gain_units));
         Some(number)
     }
 
@@ -211,7 +233,7 @@ impl Collector {
         // The credit, with what the reads in flight will earn, is less than the lead.
         let is_behind = victim.budget_units.saturating_sub(valid_units) * self.reading_units
             < self.lead_units.saturating_sub(self.credit_units) * valid_units.max(1);
-        (host_waits | is_behind)
+        (host_waits | is_behind | self.is_resting)
             & (self.buffered_units + u64::from(shape.program_unit) <= self.buffer_units)
     }
 

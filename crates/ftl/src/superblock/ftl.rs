@@ -6,6 +6,7 @@ use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
 use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
 use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, MapKey, Tag};
+use flashlane_nand::CellMode;
 use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
@@ -43,7 +44,7 @@ pub const KIND: FtlKind = FtlKind {
         "buffer.policy",
         "buffer.flush",
     ],
-    statistics: &["streams"],
+    statistics: &["streams", "slc"],
     allocates_dynamically: false,
     flushes_by_block: false,
     striped: Some(Striped {
@@ -55,7 +56,8 @@ pub const KIND: FtlKind = FtlKind {
         },
         open_program_units: |spec| {
             let unit_bytes = u64::from(SuperblockOptions::of(spec).unit_bytes);
-            (u64::from(shape_of(spec).program_unit) * unit_bytes, streams_of(spec).for_host)
+            let streams = streams_of(spec).for_host + u32::from(spec.ftl.slc.is_on());
+            (u64::from(shape_of(spec).program_unit) * unit_bytes, streams)
         },
         highest_hint: |spec| {
             (spec.gc.placement_name() == "hints").then(|| placement_setup(spec, 0).handles as u8)
@@ -72,7 +74,10 @@ pub const KIND: FtlKind = FtlKind {
         let placement_bytes =
             u64::from(streams_of(spec).all > 2) * LpnTable::bytes(units, ppns, touched_units);
         // A unit has a P2L entry, and a few cells of a sparse L2P slice or one of a dense one.
-        let cells = touched_units.saturating_mul(4).min(ppns * 5 / 2);
+        // In SLC mode, it also leaves the P2L entries of its wordline's other pages unused.
+        let slc_cells =
+            u64::from(spec.ftl.slc.is_on()) * u64::from(spec.geometry.pages_per_wordline);
+        let cells = touched_units.saturating_mul(4 + slc_cells).min(ppns * 5 / 2);
         placement_bytes + cells * WideTable::entry_bytes(2 * ppns) + touched_units.min(ppns)
     },
     build: |setup| Ok(Box::new(SuperblockFtl::new(setup)?)),
@@ -185,6 +190,18 @@ impl DataPath for SuperblockFtl {
         }
     }
 
+    fn idle_after_ns(&self) -> Option<u64> {
+        self.slc.as_ref().map(|cache| cache.settings.idle_after_ns)
+    }
+
+    fn host_fell_idle(&mut self, flash: &mut Flash) {
+        self.begin_rest(flash);
+    }
+
+    fn host_woke(&mut self) {
+        self.end_rest();
+    }
+
     /// Two loops, as the keys are found much sooner when no prefetch waits between them.
     fn prefetch_keys(&self, lpns: &[Lpn], keys: &mut [MapKey]) -> bool {
         keys.iter_mut().zip(lpns).for_each(|(key, &lpn)| *key = self.map.key_of(lpn));
@@ -229,7 +246,13 @@ impl Preconditioning for SuperblockFtl {
         Ok(amplification)
     }
 
+    fn end_preload(&mut self, _: &mut Flash) -> Result<(), Fault> {
+        self.claim_whole_cache(self.region.space.valid_units());
+        Ok(())
+    }
+
     fn end_initial_state(&mut self, flash: &mut Flash) -> Result<(), Fault> {
+        self.claim_fixed_cache();
         // Padding must not take the room that a victim needs, nor start moves that would need more.
         while self.region.streams.iter().any(|it| it.room > 0)
             && (self.region.space.erased_count <= FLOOR && self.region.space.invalid_units > 0
@@ -261,6 +284,7 @@ impl Inspection for SuperblockFtl {
     fn take_statistics(&mut self) -> Statistics {
         let statistics = self.statistics();
         self.region.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
+        self.slc.iter_mut().for_each(|cache| cache.counters = Default::default());
         statistics
     }
 
@@ -269,7 +293,8 @@ impl Inspection for SuperblockFtl {
     }
 
     fn statistics(&self) -> Statistics {
-        let figures = self.region.streams.iter().enumerate().map(|(number, stream)| {
+        let streams = &self.region.streams[..self.region.dense_streams as usize];
+        let figures = streams.iter().enumerate().map(|(number, stream)| {
             let StreamCounters { writes, moves, moved_in, collections } = stream.counters;
             let figures = json!({
                 "writes": writes,
@@ -280,7 +305,8 @@ impl Inspection for SuperblockFtl {
             });
             (number.to_string(), figures)
         });
-        vec![("streams", figures.collect::<Map<_, _>>().into())]
+        let slc = self.slc.as_ref().map(|cache| cache.statistics(&self.region.space));
+        vec![("streams", figures.collect::<Map<_, _>>().into()), ("slc", slc.into())]
     }
 
     fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
@@ -292,13 +318,19 @@ impl Inspection for SuperblockFtl {
     }
 
     fn blocks(&self) -> Vec<BlockUse> {
+        let geometry = &self.region.space.shape.geometry;
+        let capacity = |it: &Superblock, offsets: u64| {
+            let is_erased = matches!(it.state, State::Erased | State::Retired);
+            let pages = geometry.wordline_pages(if is_erased { CellMode::Dense } else { it.mode });
+            offsets as u32 / geometry.pages_per_wordline * pages
+        };
         let block_use = |(number, it): (u32, &Superblock)| BlockUse {
             block: self.region.stripes.blocks.block(number, 0, 0),
-            pages: self.region.space.shape.units as u32,
+            pages: capacity(it, self.region.space.shape.units),
             valid_pages: it.valid_units,
             free_pages: match it.state {
                 State::Erased => self.region.space.shape.units as u32,
-                State::Open => (self.region.space.shape.units - it.taken_units) as u32,
+                State::Open => capacity(it, self.region.space.shape.units - it.taken_units),
                 _ => 0,
             },
             is_full: it.state == State::Full,
@@ -310,7 +342,10 @@ impl Inspection for SuperblockFtl {
     fn streams(&self) -> Vec<StreamUse> {
         let counters = self.region.streams.iter().map(|it| it.counters).enumerate();
         let stream_use = |(number, StreamCounters { writes, moves, .. })| StreamUse {
-            name: format!("stream {number}"),
+            name: match number < self.region.dense_streams as usize {
+                true => format!("stream {number}"),
+                false => "SLC cache".into(),
+            },
             writes,
             moves,
         };

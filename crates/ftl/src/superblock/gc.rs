@@ -2,6 +2,7 @@
 
 use flashlane_base::{Lpn, reached};
 use flashlane_flash::{Cause, Data, Flash};
+use flashlane_nand::CellMode;
 
 use super::collector::{GcRead, Victim};
 use super::space::{State, Superblock};
@@ -14,11 +15,13 @@ impl SuperblockFtl {
     pub(super) fn advance(&mut self, flash: &mut Flash) {
         loop {
             if !self.held.is_empty()
-                && (self.collector.credit_units > 0 || self.collector.victims.is_empty())
+                && (self.collector.credit_units > 0
+                    || self.collector.victims.is_empty()
+                    || self.slc.is_some())
             {
                 self.release_held(flash);
             }
-            if !(self.take_victim() | self.read_victims(flash)) {
+            if !(self.take_victim(flash) | self.read_victims(flash)) {
                 break;
             }
         }
@@ -34,11 +37,20 @@ impl SuperblockFtl {
 
     /// Returns whether it took one.
     #[inline(always)]
-    pub(super) fn take_victim(&mut self) -> bool {
+    pub(super) fn take_victim(&mut self, flash: &mut Flash) -> bool {
+        if self.slc.is_some() && self.take_fold(flash) {
+            return true;
+        }
         let Some(number) = self.collector.take_victim(&mut self.region) else { return false };
+        self.report_victim(number);
+        self.note_victim_of_rest();
+        true
+    }
+
+    /// Tells the placement policy of a victim.
+    pub(super) fn report_victim(&mut self, number: u32) {
         let Superblock { stream, opened_at, .. } = self.region.space.superblocks[number as usize];
         self.placement.on_collect(stream, self.written_units - opened_at);
-        true
     }
 
     /// Reads what the host's pace calls for, a program unit of each victim in turn. Returns whether a
@@ -57,7 +69,7 @@ impl SuperblockFtl {
             {
                 return false;
             }
-            let has_read = victim.searched < space.shape.units
+            let has_read = victim.searched < space.superblocks[victim.number as usize].taken_units
                 && valid_units > 0
                 && self.read_program_unit(flash);
             waiting_victims = if has_read { 0 } else { waiting_victims + 1 };
@@ -74,9 +86,10 @@ impl SuperblockFtl {
     fn read_program_unit(&mut self, flash: &mut Flash) -> bool {
         let Victim { number, searched, .. } = self.collector.victims[0];
         let (shape, free_units) = (self.region.space.shape, self.region.space.free_units);
-        let Superblock { initial_units, cause, .. } =
+        let Superblock { initial_units, cause, mode, .. } =
             self.region.space.superblocks[number as usize];
-        let end = (searched + 1).next_multiple_of(shape.program_unit.into());
+        let next = (searched + 1).next_multiple_of(shape.program_unit.into());
+        let end = next - u64::from(shape.program_unit - shape.program_unit_in(mode));
         if searched < initial_units {
             let origin = self.placement.initial_streams().map_or(0, |[written, _]| written);
             self.map.spell_out(number, searched..end, origin);
@@ -112,7 +125,7 @@ impl SuperblockFtl {
                 offset + u64::from(shape.units_per_page),
             );
         }
-        collector.victims[0].searched = offset;
+        collector.victims[0].searched = if offset == end { next } else { offset };
         offset > searched
     }
 
@@ -124,17 +137,16 @@ impl SuperblockFtl {
         let Shape { units_per_page, .. } = self.region.space.shape;
         let (number, first_cell) =
             (self.region.space.shape.split(first).0, self.map.owner_cell(first));
-        let Superblock { cause, stream: from, valid_units, .. } =
+        let Superblock { cause, stream: from, valid_units, mode, .. } =
             self.region.space.superblocks[number as usize];
         let now = self.written_units;
-        let is_watched = self.placement_needs.each_move
-            || self.counters.programmed.is_some()
-            || flash.probes().follow_data();
-        let mut wanted = if self.placement_needs.each_move {
-            0
-        } else {
-            self.placement.on_move(Lpn(0), now, from)
-        };
+        // A fold takes each unit to the stream that the host wrote it to.
+        let is_fold = mode == CellMode::Slc;
+        let asks_each = self.placement_needs.each_move && !is_fold;
+        let is_watched =
+            asks_each || self.counters.programmed.is_some() || flash.probes().follow_data();
+        let mut wanted =
+            if asks_each || is_fold { 0 } else { self.placement.on_move(Lpn(0), now, from) };
         let (mut moved_units, mut unit) = (0, 0);
         // Each turn moves a run of units into one program unit.
         while moved_units < read_units && unit < units_per_page {
@@ -145,9 +157,13 @@ impl SuperblockFtl {
             if is_watched {
                 let lpn = self.map.lpn_of(owner.0);
                 self.counters.note_program(lpn);
-                if self.placement_needs.each_move {
+                if asks_each {
                     wanted = self.placement.on_move(lpn, now, from);
                 }
+            }
+            let origin = self.map.origin(first + unit);
+            if is_fold {
+                wanted = origin.unwrap_or(0);
             }
             let has_room = self.region.make_room(wanted, 0, now, &mut self.map);
             let stream =
@@ -156,7 +172,7 @@ impl SuperblockFtl {
                 self.region.streams[usize::from(stream)].next,
                 self.region.streams[usize::from(stream)].room,
             );
-            let (to_cell, origin) = (self.map.owner_cell(to), self.map.origin(first + unit));
+            let to_cell = self.map.owner_cell(to);
             self.region.stripes.show_move(first + unit, page_data, to, flash);
             self.map.relocate(owner, to, to_cell);
             let (mut run, most) = (1, if is_watched || origin.is_some() { 1 } else { room });
@@ -176,6 +192,9 @@ impl SuperblockFtl {
             self.region.add(stream, run, cause, 0, flash);
             moved_units += run;
         }
+        if is_fold {
+            self.cache().counters.folded += u64::from(moved_units);
+        }
         self.region.space.invalidate(number, moved_units);
         self.collector.note_moves(
             number,
@@ -190,6 +209,11 @@ impl SuperblockFtl {
         let Some(Victim { number, budget_units, .. }) = self.collector.victims.pop_front() else {
             return;
         };
+        if self.region.space.superblocks[number as usize].mode == CellMode::Slc
+            && self.end_fold(number)
+        {
+            return;
+        }
         self.collector.credit_units += budget_units;
         self.region.space.mark_erasing(number, self.collector.wears);
         self.region.stripes.erase(

@@ -49,11 +49,13 @@ impl SuperblockFtl {
             self.placement.find_initial_streams();
         }
         self.placement.initial_streams()?;
+        self.claim_whole_cache(units);
+        let claimed = self.collector.claimed;
         let state = UniformWrites {
             shape,
             valid_units: units,
-            threshold: self.collector.threshold,
-            least_goal_units: self.collector.least_goal_units,
+            threshold: self.collector.threshold + claimed,
+            least_goal_units: self.collector.least_goal_units + u64::from(claimed) * shape.units,
             choices,
             stream_shares: &|victim_share| self.placement.uniform_shares(victim_share),
         }
@@ -74,13 +76,12 @@ impl SuperblockFtl {
         }
         for (number, (_, freed_units)) in (full.len() as u32..).zip(victims) {
             self.region.space.mark_victim(number, Cause::Gc);
-            self.collector.victims.push_back(Victim {
+            let searched = self.unsearched(freed_units).start;
+            self.collector.victims.push_back(Victim::new(
                 number,
-                searched: self.unsearched(freed_units).start,
-                reading_units: 0,
-                budget_units: shape.units - freed_units,
-                remainder: 0,
-            });
+                searched,
+                shape.units - freed_units,
+            ));
         }
         for (number, (contents, written_units)) in (closed..).zip(open) {
             let group = number % shape.groups;
@@ -138,13 +139,15 @@ impl SuperblockFtl {
 
     /// Pads each partly filled program unit, so that all initial data is on flash.
     pub(super) fn pad_streams(&mut self, flash: &mut Flash) {
-        for stream in (0..self.region.streams.len()).map(|it| it as u8) {
-            let Stream { next, room, .. } = self.region.streams[usize::from(stream)];
-            for ppn in (0..room).map(|unit| next + unit) {
-                self.map.clear_owner(ppn);
-                self.region.stripes.show_written(ppn, 1, Data::NONE, flash);
-                self.region.add(stream, 1, Cause::Padding, 0, flash);
-            }
+        (0..self.region.streams.len()).for_each(|stream| self.pad_stream(stream as u8, flash));
+    }
+
+    pub(super) fn pad_stream(&mut self, stream: u8, flash: &mut Flash) {
+        let Stream { next, room, .. } = self.region.streams[usize::from(stream)];
+        for ppn in (0..room).map(|unit| next + unit) {
+            self.map.clear_owner(ppn);
+            self.region.stripes.show_written(ppn, 1, Data::NONE, flash);
+            self.region.add(stream, 1, Cause::Padding, 0, flash);
         }
     }
 }

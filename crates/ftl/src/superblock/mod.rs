@@ -23,6 +23,7 @@ mod layout;
 mod map;
 mod region;
 mod sizes;
+mod slc;
 mod slices;
 mod space;
 mod state;
@@ -32,3 +33,4 @@ mod writes;
 
 pub use ftl::KIND;
 pub use sizes::reserve;
+pub use slc::SlcSettings;

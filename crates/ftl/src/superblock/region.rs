@@ -15,7 +15,7 @@ pub struct Stream {
     /// The superblocks that it keeps open: one for each group, once it has been written enough.
     pub write_points: u32,
     /// The group whose round it is.
-    group: u32,
+    pub group: u32,
     /// The program unit that is being filled: its record, its next unit, and the units left in it.
     record: u32,
     pub next: Ppn,
@@ -37,15 +37,18 @@ pub struct StreamCounters {
 pub struct Region {
     pub space: Space,
     pub stripes: Stripes,
+    /// Those of the placement policy, and then that of the SLC cache if there is one.
     pub streams: Vec<Stream>,
+    pub dense_streams: u32,
     /// The sum over all streams.
     pub write_points: u32,
 }
 
 impl Region {
-    pub fn new(space: Space, stripes: Stripes, streams: u32) -> Region {
+    pub fn new(space: Space, stripes: Stripes, dense_streams: u32, has_cache: bool) -> Region {
         let stream = Stream { open: vec![None; space.shape.groups as usize], ..Stream::default() };
-        Region { space, stripes, streams: vec![stream; streams as usize], write_points: 0 }
+        let streams = vec![stream; dense_streams as usize + usize::from(has_cache)];
+        Region { space, stripes, streams, dense_streams, write_points: 0 }
     }
 
     /// Gives a stream a program unit to fill, unless that would leave under `floor` superblocks
@@ -61,7 +64,7 @@ impl Region {
     #[cold]
     pub fn borrow_room(&mut self, now: u64, map: &mut UnitMap) -> u8 {
         reached("a move borrows the open superblock of another stream");
-        let mut streams = (0..self.streams.len()).map(|stream| stream as u8);
+        let mut streams = (0..self.dense_streams).map(|stream| stream as u8);
         streams
             .find(|&stream| self.make_room(stream, 0, now, map))
             .expect("a unit is read only if it has room")
@@ -69,7 +72,13 @@ impl Region {
 
     /// A stream writes a round of each group's dies in turn, passing over a group without a superblock.
     #[inline(never)]
-    fn begin_program_unit(&mut self, number: u8, floor: u32, now: u64, map: &mut UnitMap) -> bool {
+    pub fn begin_program_unit(
+        &mut self,
+        number: u8,
+        floor: u32,
+        now: u64,
+        map: &mut UnitMap,
+    ) -> bool {
         let (shape, stream) = (self.space.shape, &mut self.streams[usize::from(number)]);
         for group in (stream.group..shape.groups).chain(0..stream.group) {
             let open = &mut stream.open[group as usize];
@@ -82,7 +91,10 @@ impl Region {
             let Some(superblock) = *open else { continue };
             map.prepare(superblock);
             let taken_units = &mut self.space.superblocks[superblock as usize].taken_units;
-            (stream.next, stream.room) = (shape.ppn(superblock, *taken_units), shape.program_unit);
+            (stream.next, stream.room) = (
+                shape.ppn(superblock, *taken_units),
+                shape.program_unit_in(self.stripes.blocks.mode(superblock)),
+            );
             stream.record = self.stripes.begin(stream.next);
             *taken_units += u64::from(shape.program_unit);
             open.take_if(|_| *taken_units == shape.units);

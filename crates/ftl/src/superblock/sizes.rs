@@ -5,6 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
 use flashlane_policy::plugin::Chosen;
 
+use super::slc::{fixed_superblocks, refuse_large_cache};
 use crate::capacity::{Capacity, Reserve};
 use crate::spec::DriveSpec;
 use crate::stripes::{Shape, check_shape};
@@ -108,7 +109,9 @@ fn working_superblocks(spec: &DriveSpec<'_>) -> u32 {
 
 /// The good superblocks that the drive cannot do without.
 pub fn needed_superblocks(spec: &DriveSpec<'_>) -> u64 {
-    logical_units(spec).div_ceil(shape_of(spec).units) + u64::from(working_superblocks(spec))
+    logical_units(spec).div_ceil(shape_of(spec).units)
+        + u64::from(working_superblocks(spec))
+        + fixed_superblocks(spec)
 }
 
 /// GC runs while no more than this many superblocks are erased.
@@ -158,7 +161,7 @@ pub fn reserve(spec: &DriveSpec<'_>) -> Reserve {
     Reserve {
         threshold: threshold / groups,
         least_threshold: threshold.min(least.into()) / groups,
-        working: open / groups,
+        working: (open + fixed_superblocks(spec) as f64) / groups,
     }
 }
 
@@ -196,7 +199,10 @@ fn check_over_provisioning(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
     let efficient_units = units_beside(working - 1) as f64 / (1.0 + LEAST_OVER_PROVISIONING);
     let most_units = units_beside(working).min(efficient_units as u64);
     if logical_units(spec) <= most_units {
-        return Ok(());
+        let least_units = (logical_units(spec) as f64 * (1.0 + LEAST_OVER_PROVISIONING)) as u64;
+        let spare_units = (units_beside(working) - logical_units(spec))
+            .min(units_beside(working - 1).saturating_sub(least_units));
+        return refuse_large_cache(spec, spare_units / shape.units);
     }
     let mut need = format!(
         "{working} of the {} superblocks are needed for garbage collection and for the {streams} \

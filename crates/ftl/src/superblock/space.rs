@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::random::Rng;
 use flashlane_base::reached;
 use flashlane_flash::Cause;
+use flashlane_nand::CellMode;
 use flashlane_policy::allocation::BlockChoice;
 use flashlane_policy::victim::{Candidates, Ranks};
 
@@ -17,6 +18,8 @@ pub enum State {
     /// It has room, or programs that have not ended.
     Open,
     Full,
+    /// It is full in SLC mode, and waits to be folded.
+    Cached,
     Victim,
     Erasing,
     Retired,
@@ -26,6 +29,9 @@ pub enum State {
 pub struct Superblock {
     pub state: State,
     pub stream: u8,
+    pub mode: CellMode,
+    /// In SLC mode, its first so many units have been folded.
+    pub folded_units: u32,
     /// Its first so many units still hold what the initial state computes.
     pub initial_units: u64,
     /// Why it is, or was last, a victim.
@@ -55,7 +61,7 @@ pub struct Space {
     /// Erasing superblocks that will come back.
     pub returning_count: u32,
     pub retired_count: u32,
-    /// In erased and open superblocks.
+    /// In erased and open superblocks, unless those are in SLC mode.
     pub free_units: u64,
     /// In full superblocks.
     pub invalid_units: u64,
@@ -113,6 +119,19 @@ impl Space {
         Some(number)
     }
 
+    /// The same for the SLC cache, from a group that has one. None of its room stays free.
+    pub fn open_in_slc_mode(&mut self, group: u32, stream: u8, now: u64) -> u32 {
+        let number = self.open(group, stream, now).expect("the group has an erased superblock");
+        self.superblocks[number as usize].mode = CellMode::Slc;
+        self.free_units -= self.shape.units;
+        number
+    }
+
+    /// This visits every superblock.
+    pub fn valid_units(&self) -> u64 {
+        self.superblocks.iter().map(|it| u64::from(it.valid_units)).sum()
+    }
+
     #[inline(always)]
     pub fn valid_in(&self, number: u32) -> u64 {
         self.superblocks[number as usize].valid_units.into()
@@ -121,13 +140,17 @@ impl Space {
     /// Units have been put in an open superblock; padding is not valid.
     #[inline(always)]
     pub fn note_placed(&mut self, number: u32, units: u32, are_valid: bool) {
-        self.superblocks[number as usize].valid_units += if are_valid { units } else { 0 };
-        self.free_units -= u64::from(units);
+        let it = &mut self.superblocks[number as usize];
+        it.valid_units += if are_valid { units } else { 0 };
+        self.free_units -= if it.mode == CellMode::Dense { units.into() } else { 0 };
         self.placed_units += u64::from(units);
     }
 
-    /// Makes an open superblock, whose programs have all ended, a candidate.
+    /// Makes an open superblock, whose programs have all ended, a candidate, unless it is in SLC mode.
     pub fn close(&mut self, number: u32, filled_at: u64) {
+        if self.superblocks[number as usize].mode == CellMode::Slc {
+            return self.superblocks[number as usize].state = State::Cached;
+        }
         let Superblock { erases, stream, .. } = self.superblocks[number as usize];
         (self.erases[number as usize], self.streams[number as usize]) = (erases, stream);
         let it = &mut self.superblocks[number as usize];

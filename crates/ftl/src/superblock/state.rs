@@ -16,6 +16,7 @@ use super::sizes::{
     least_goal_units, logical_units, needed_superblocks, placement_setup, shape_of, streams_of,
     threshold_superblocks,
 };
+use super::slc::SlcCache;
 use super::space::Space;
 use crate::ftl::FtlCounters;
 use crate::kind::Setup;
@@ -39,6 +40,7 @@ pub struct SuperblockFtl {
     pub(super) map: UnitMap,
     pub(super) region: Region,
     pub(super) collector: Collector,
+    pub(super) slc: Option<Box<SlcCache>>,
     pub(super) placement: Box<dyn PlacementPolicy>,
     pub(super) placement_needs: Needs,
     /// The units that the host has written: the placement policy's clock.
@@ -80,7 +82,13 @@ impl SuperblockFtl {
                 setup.requests,
                 streams.for_host > 1 || placement_needs.each_write,
             )?,
-            region: Region::new(space, Stripes::new(shape, setup.array), streams.all),
+            region: Region::new(
+                space,
+                Stripes::new(shape, setup.array),
+                streams.all,
+                spec.ftl.slc.is_on(),
+            ),
+            slc: SlcCache::new(spec),
             collector,
             placement,
             placement_needs,

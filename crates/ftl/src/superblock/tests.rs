@@ -123,7 +123,7 @@ fn collector(invalid_units: &[u32]) -> (Collector, Region) {
     }
     let (policy, rng) = ((GREEDY.build)(&Options::default()), stream(1, Purpose::Victims));
     let stripes = Stripes::new(shape, &Array::new(shape.geometry));
-    (Collector::new(&shape, 1, 2, None, policy, rng), Region::new(space, stripes, 1))
+    (Collector::new(&shape, 1, 2, None, policy, rng), Region::new(space, stripes, 1, false))
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use flashlane_base::reached;
 use flashlane_flash::{Cause, Ended, Flash, HostWrite, Outcome, Tag};
+use flashlane_nand::CellMode;
 use flashlane_policy::placement::UnitWrite;
 
 use super::sizes::FLOOR;
@@ -30,26 +31,29 @@ impl SuperblockFtl {
         while let Some(&Held { write, since_ns, placed }) = self.held.front() {
             // Without a victim nothing paces the host, and a whole buffer could slip through.
             if self.collector.victims.is_empty() {
-                self.take_victim();
+                self.take_victim(flash);
             }
-            let allowance = self.collector.allowance(&self.region.space);
+            let cached = if self.slc.is_some() { self.cache_allowance() } else { None };
+            let allowance =
+                cached.map_or_else(|| self.collector.allowance(&self.region.space), |it| it.1);
             if allowance == 0 {
                 return;
             }
-            let number = self.stream_of_next(write.skip(placed));
+            let origin = self.stream_of_next(write.skip(placed));
+            let number = cached.map_or(origin, |it| it.0);
             if !self.region.make_room(number, FLOOR, self.written_units, &mut self.map) {
                 reached("a write waits at the floor of erased superblocks");
-                self.chosen_stream = Some(number);
+                self.chosen_stream = Some(origin);
                 return;
             }
-            let stream = &mut self.region.streams[usize::from(number)];
+            let stream = &self.region.streams[usize::from(number)];
             let most = if self.placement_needs.each_write {
                 1
             } else {
                 allowance.min(stream.room.into()) as u32
             };
             let (units, first) = (most.min(write.pages - placed), stream.next);
-            stream.counters.writes += u64::from(units);
+            self.region.streams[usize::from(origin)].counters.writes += u64::from(units);
             let first_cell = self.map.owner_cell(first);
             for unit in 0..units {
                 self.held_keys.get(LOOKAHEAD).inspect(|&&key| self.map.prefetch(key));
@@ -58,7 +62,7 @@ impl SuperblockFtl {
                     self.region.space.invalidate(self.region.space.shape.split(old).0, 1);
                 }
             }
-            self.map.set_origin(first, units, number);
+            self.map.set_origin(first, units, origin);
             if let Some(programmed) = &mut self.counters.programmed {
                 programmed.extend((placed..placed + units).map(|unit| write.lpn + unit));
             }
@@ -73,7 +77,8 @@ impl SuperblockFtl {
                 if write.tag == Tag::NOBODY { 0 } else { units },
                 flash,
             );
-            self.collector.credit_units = self.collector.credit_units.saturating_sub(units.into());
+            let used_credit = self.count_host_units(units.into(), cached.is_some());
+            self.collector.credit_units = self.collector.credit_units.saturating_sub(used_credit);
             self.written_units += u64::from(units);
             if placed + units < write.pages {
                 self.held[0].placed += units;
@@ -100,7 +105,10 @@ impl SuperblockFtl {
                 .then(|| self.map.get(*self.held_keys.get(0)?))
                 .flatten();
             let old_stream =
-                old.map(|old| space.superblocks[space.shape.split(old).0 as usize].stream);
+                old.map(|old| match &space.superblocks[space.shape.split(old).0 as usize] {
+                    it if it.mode == CellMode::Dense => it.stream,
+                    _ => self.map.origin(old).unwrap_or(0),
+                });
             self.placement.on_write(UnitWrite { lpn, now: self.written_units, hint, old_stream })
         })
     }

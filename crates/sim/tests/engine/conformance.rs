@@ -203,10 +203,16 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             assert_eq!(writes, written);
             let sum = |name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>();
             assert_eq!((sum("moved_in"), sum("collections")), (moves, figures.gc.collections));
-            assert!(
-                (writes - buffer.dirty_pages..=writes + moves - buffer.dirty_pages)
-                    .contains(&programmed)
+            let (least, padded) = (
+                writes - buffer.dirty_pages,
+                by_cause.padding * u64::from(device.units_per_page()),
             );
+            assert!((least..=least + moves + padded).contains(&programmed));
+            if device.ftl.slc.is_on() {
+                let bytes = |name| statistic(figures, "slc", name);
+                assert_eq!(bytes("host_bytes") + bytes("bypassed_bytes"), written * page_bytes);
+                assert!(bytes("folded_bytes") <= bytes("host_bytes").min(moves * page_bytes));
+            }
         }
         None => assert_eq!(by_cause.host, written),
         Some(buffer) => assert!(by_cause.host + buffer.dirty_pages <= written),

@@ -27,6 +27,7 @@ mod mqsim_flows;
 mod real_data;
 mod settings;
 mod sizing;
+mod slc;
 mod steady;
 mod stepping;
 mod superblock;

@@ -7,6 +7,8 @@ use flashlane_workload::Request;
 use crate::support::*;
 
 const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB";
+const SLC: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB \
+    geometry.pages_per_wordline=2 slc.size=512KiB initial.fill=0.5";
 const ZONED: &str = "ftl.kind=zoned buffer.size=128KiB host.queue_depth=2";
 
 /// A key, two values of it, and what else it takes for the key to matter.
@@ -76,6 +78,11 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("ftl.zoned.max_active", ["1", "2"], ZONED),
     ("ftl.zoned.reset_empty", ["0s", "1ms"], ZONED),
     ("ftl.zoned.reset_full", ["0s", "1ms"], ZONED),
+    ("slc.size", ["256KiB", "512KiB"], SLC),
+    ("slc.dynamic", ["0", "0.5"], SLC),
+    ("slc.read", ["10us", "20us"], SLC),
+    ("slc.program", ["50us", "100us"], SLC),
+    ("slc.bypass", ["true", "false"], SLC),
     ("gc.placement", ["none", "separate"], SUPERBLOCK),
     ("initial.fill", ["0.5", "1"], ""),
     (
@@ -120,8 +127,10 @@ fn every_key_changes_some_result() {
     let tested_apart = [
         "host.arbitration",
         "controller.append_interval",
+        "slc.idle_after",
         "ftl.vbp-fast.idle_after",
         "ftl.vbp-fast.idle_threshold",
+        "slc.idle_after",
     ];
     for key in keys().iter().filter(|key| !tested_apart.contains(&key.name)) {
         let change = CHANGES.iter().find(|(name, ..)| *name == key.name);
