@@ -56,7 +56,8 @@ impl Device {
         bytes: &[u8],
         overrides: &[(&str, &str)],
     ) -> Result<Loaded, Diagnostic> {
-        let Document { mut settings, mut notes, mut warnings } = parse_file(name, bytes)?;
+        let Document { mut settings, mut notes, mut warnings } =
+            parse_file(name, bytes, overrides)?;
         let is_unanswered = |diagnostic: &Diagnostic| {
             !diagnostic.settings().any(|it| overrides.iter().any(|(key, _)| key.trim() == it.key))
         };

@@ -8,7 +8,8 @@ use flashlane_base::text::decode;
 
 use super::document::{Document, Source};
 use super::peer::Simulator;
-use super::{femu, flashsim, mqsim, simplessd, ssdsim};
+use super::{femu, flashsim, foreign, mqsim, simplessd, ssdsim};
+use crate::schema::find_key;
 
 const SIMULATORS: [&Simulator; 5] =
     [&mqsim::MQSIM, &ssdsim::SSDSIM, &simplessd::SIMPLESSD, &flashsim::FLASHSIM, &femu::FEMU];
@@ -22,8 +23,12 @@ pub fn read_file(path: &str) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a device file of any format.
-pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Document, Diagnostic> {
+/// Reads a device file of any format. The caller applies `overrides`.
+pub fn parse_file(
+    name: &str,
+    bytes: &[u8],
+    overrides: &[(&str, &str)],
+) -> Result<Document, Diagnostic> {
     if bytes.len() > MAX_BYTES {
         let problem = format!("{name} is larger than 1 MiB, the limit for a device file");
         return Err(Diagnostic::new("not-a-device-file", problem).remedy("is it a trace?"));
@@ -31,7 +36,14 @@ pub fn parse_file(name: &str, bytes: &[u8]) -> Result<Document, Diagnostic> {
     let text = decode(name, bytes, "not-a-device-file")?;
     let source = Source { name, text: &text };
     match SIMULATORS.iter().find(|simulator| (simulator.detect)(&text)) {
-        Some(simulator) => simulator.read(source),
-        None => super::toml::parse(source),
+        Some(simulator) => simulator.read(source, overrides),
+        None => {
+            let parsed = super::toml::parse(source);
+            let has_keys = parsed.as_ref().is_ok_and(|it| {
+                it.settings.iter().any(|it| it.key == "base" || find_key(&it.key).is_ok())
+            });
+            let readable = SIMULATORS.map(|it| it.name);
+            (!has_keys).then(|| foreign::refusal(source, &readable)).flatten().map_or(parsed, Err)
+        }
     }
 }

@@ -3,7 +3,9 @@
 mod document;
 mod entry;
 mod femu;
+mod femu_zoned;
 mod flashsim;
+mod foreign;
 mod format;
 mod mqsim;
 mod peer;

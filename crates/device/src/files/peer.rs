@@ -22,7 +22,7 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    pub fn read(&self, source: Source) -> Result<Document, Diagnostic> {
+    pub fn read(&self, source: Source, overrides: &[(&str, &str)]) -> Result<Document, Diagnostic> {
         let mut document = Document::default();
         let written = (self.entries)(source, &mut document.warnings)?;
         if written.len() + document.warnings.len() > MAX_SETTINGS {
@@ -47,7 +47,8 @@ impl Simulator {
                 entries.push(Entry::new(name, value, None));
             }
         }
-        let mut file = Translation { simulator: self, source, entries: &entries, document };
+        let mut file =
+            Translation { simulator: self, source, entries: &entries, overrides, document };
         (self.translate)(&mut file)?;
         // Unless it is told to fill the drive, no other simulator starts with a full one.
         if !file.document.settings.iter().any(|it| it.key == "initial.state") {
@@ -76,6 +77,7 @@ pub struct Translation<'a> {
     simulator: &'a Simulator,
     source: Source<'a>,
     pub entries: &'a [Entry],
+    overrides: &'a [(&'a str, &'a str)],
     document: Document,
 }
 
@@ -89,6 +91,11 @@ impl<'a> Translation<'a> {
             self.warn(entry, Diagnostic::new("misspelt-setting", problem));
         }
         Some(entry)
+    }
+
+    /// The value that the user gives our `key`, which will replace the file's.
+    pub fn overridden(&self, key: &str) -> Option<&'a str> {
+        self.overrides.iter().rfind(|it| it.0.trim() == key).map(|it| it.1.trim())
     }
 
     pub fn require(&mut self, name: &str) -> Result<&'a Entry, Diagnostic> {

@@ -29,14 +29,18 @@ struct Script {
     open_blocks: usize,
 }
 
-/// The last word of any command that `is_wanted`.
-pub fn last_word(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Word> {
-    let (mut script, mut found) = (Script::default(), None);
+/// The words that `is_wanted`, of the last command that has any.
+pub fn last_words(text: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Word> {
+    let (mut script, mut found) = (Script::default(), Vec::new());
     for line in joined(text).lines() {
         for command in words(line).split(|word| word == ";") {
+            let mut own = Vec::new();
             for word in script.arguments(command) {
-                let wanted = word.text.split_whitespace().rfind(|part| is_wanted(part));
-                found = wanted.map(|part| Word { text: part.into(), ..word }).or(found);
+                let wanted = word.text.split_whitespace().filter(|part| is_wanted(part));
+                own.extend(wanted.map(|part| Word { text: part.into(), ..word }));
+            }
+            if !own.is_empty() {
+                found = own;
             }
         }
     }

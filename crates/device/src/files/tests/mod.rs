@@ -4,6 +4,7 @@ mod damage;
 mod examples;
 mod femu;
 mod flashsim;
+mod foreign;
 mod mqsim;
 mod simplessd;
 mod ssdsim;
