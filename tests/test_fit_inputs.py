@@ -87,6 +87,24 @@ def test_fio_2_and_a_client_give_the_same_figures(read):
     assert read(served)[1] == expected
 
 
+def test_a_report_gives_the_same_figures_however_it_was_saved(read, tmp_path):
+    plain = report(job())
+    expected = read(plain, suffix=".log")[1]
+    bare = {key: it for key, it in job().items() if key != "job options"}
+    for text in [
+        report(bare, **{"global options": OPTIONS}),
+        "3;fio-3.36;r;0;99.1%" + plain + "{ a stray brace\n",
+        json.dumps({"drive": "a", "runs": [json.loads(plain)]}),
+        report(job(usr_cpu=1)).replace('"usr_cpu": 1', '"usr_cpu" : -nan'),
+    ]:
+        assert read(text, suffix=".log")[1] == expected
+    (tmp_path / "0.log").write_text(plain, "utf-16")
+    (tmp_path / "smart.json").write_text('{"temperature": 310}')
+    assert read()[1:] == (expected, ["not-a-fio-result"])
+    with pytest.raises(flashlane.InputError, match="does not give the options"):
+        read(report(bare), suffix=".log")
+
+
 def test_a_job_that_ended_early_has_the_length_that_it_ran(read):
     assert read(report(job({"runtime": "3600", "steadystate": "iops:1%"})))[0].runtime_s == 10
 

@@ -12,7 +12,9 @@ from flashlane.io.text import read_text
 Report = dict[str, Any]
 Entry = dict[str, Any]
 
-_MARK = re.compile(rb'^\s*\{\s*"fio version"\s*:', re.MULTILINE)
+_MARK = re.compile(r'\{\s*"fio version"\s*:')
+# As C prints them, which is not JSON.
+_NOT_FINITE = re.compile(r'(?<=" : )-?(nan|inf)\b')
 _MARKED_BYTES = 1 << 16
 # A drive's namespaces, paths and partitions are that drive.
 _DRIVE = re.compile(r"(?:nvme|ng)(\d+)(?:c\d+)?(?:n\d+(?:p\d+)?)?|((?:sd|vd|xvd)[a-z]+)\d*")
@@ -25,9 +27,21 @@ def is_result(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            return bool(_MARK.search(file.read(_MARKED_BYTES)))
+            # Without its zeros, PowerShell's UTF-16 shows the mark too.
+            start = file.read(_MARKED_BYTES).replace(b"\0", b"")
+            return bool(_MARK.search(start.decode("latin-1")))
     except OSError as error:
         raise InputError("unreadable-file", f"cannot read {path}: {error.strerror}") from None
+
+
+def is_other_json(path: Path) -> bool:
+    """Whether it is whole JSON of another program, such as a drive's log saved beside fio's."""
+    text = read_text(path)
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return '"jobname"' not in text and '"fio version"' not in text
 
 
 def final_reports(path: Path) -> list[Report]:
@@ -47,7 +61,12 @@ def entries(report: Report) -> list[Entry]:
 
 
 def options_of(report: Report, entry: Entry) -> dict[str, str]:
-    options = {**report.get("global options", {}), **entry["job options"]}
+    """fio leaves out a list of options that is empty, and as a client may give one a host."""
+    shared = report.get("global options", {})
+    options = {
+        **(shared[0] if isinstance(shared, list) else shared),
+        **entry.get("job options", {}),
+    }
     return {key: str(value) for key, value in options.items()}
 
 
@@ -76,14 +95,14 @@ def _drive(name: str) -> str | None:
 
 
 def _reports(path: Path) -> Iterator[Report]:
-    text = read_text(path)
-    # fio puts its warnings before the JSON, and with several formats its tables after it.
-    opening = re.compile(r"^[ \t]*(\{)", re.MULTILINE)
+    text = _NOT_FINITE.sub("NaN", read_text(path))
+    # fio puts its warnings and its other formats around the JSON, and people put it in their own.
+    opening = _MARK if _MARK.search(text) else re.compile(r"^[ \t]*\{", re.MULTILINE)
     start = opening.search(text)
-    at = start.start(1) if start else 0
+    at = start.start() if start else 0
     while True:
         try:
-            report, end = json.JSONDecoder().raw_decode(text, at)
+            report, end = json.JSONDecoder().raw_decode(text, max(at, text.find("{", at)))
         except json.JSONDecodeError as error:
             place = Place(str(path), "line", error.lineno)
             problem, remedy = f"bad JSON: {error.msg}", "let fio finish, with --output-format=json"
@@ -91,4 +110,4 @@ def _reports(path: Path) -> Iterator[Report]:
         yield report
         if not (start := opening.search(text, end)):
             return
-        at = start.start(1)
+        at = start.start()

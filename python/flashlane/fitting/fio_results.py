@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from flashlane.diagnostics import Diagnostic, InputError, Place
-from flashlane.fitting.fio_reports import Entry, Report, drives, entries, final_reports, options_of
+from flashlane.fitting.fio_reports import (
+    Entry,
+    Report,
+    drives,
+    entries,
+    final_reports,
+    is_other_json,
+    options_of,
+)
 from flashlane.fitting.jobs import Job, Section, job_of, read_sections
 from flashlane.fitting.measurements import BUCKET_ERROR, Known, Measurements, Point
 
@@ -28,6 +36,10 @@ def read_results(folder: Path, files: Sequence[Path], known: Known, warn: Warn) 
     seen: set[str] = set()
     for path in files:
         relative = path.relative_to(folder)
+        if is_other_json(path):
+            problem = "it is passed over, as it is not a result of fio"
+            warn(Diagnostic("not-a-fio-result", problem, place=Place(str(path))))
+            continue
         try:
             for name, report, group in _groups(path, relative.as_posix()):
                 seen |= drives(report, [entry for it in group for entry in it])
@@ -71,7 +83,11 @@ def _groups(path: Path, file: str) -> Iterator[tuple[str, Report, Group]]:
         groups: dict[int, dict[str, list[Entry]]] = {}
         for entry in entries(report):
             _check_entry(entry, Place(str(path)))
-            section = str((entry["jobname"], entry["job options"]))
+            if not options_of(report, entry):
+                problem = f"it does not give the options of job {entry['jobname']}"
+                remedy = "measure it again with fio 3, or put its figures in points.csv"
+                raise InputError("bad-fio-result", problem, remedy, place=Place(str(path)))
+            section = str((entry["jobname"], entry.get("job options")))
             groups.setdefault(entry["groupid"], {}).setdefault(section, []).append(entry)
         for number, sections in groups.items():
             group = [*sections.values()]
