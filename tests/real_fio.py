@@ -20,6 +20,7 @@ class Request(NamedTuple):
     size: int
 
 
+FLUSH = Request("flush", 0, 0)
 Log = list[tuple[str, Request]]
 """Each request has its file, and its offset in that."""
 
@@ -41,8 +42,11 @@ def run_fio(folder: Path, jobs: list[str]) -> list[Log]:
 
 def _logged(path: Path) -> Log:
     rows = (line.split()[1:] for line in path.read_text().splitlines()[1:])
-    rows = (it for it in rows if it[1] in ("read", "write", "trim"))
-    return [(name, Request(op, int(offset), int(size))) for name, op, offset, size in rows]
+    rows = (it for it in rows if len(it) == 4)
+    return [
+        (name, FLUSH if op in ("sync", "datasync") else Request(op, int(offset), int(size)))
+        for name, op, offset, size in rows
+    ]
 
 
 def end_to_end(log: Log) -> list[Request]:
@@ -57,9 +61,13 @@ def laid_out_like(log: Log, ours: list[Request]) -> list[Request]:
     """Moves each file but the first to where our first request of it went, if that is free."""
     starts, owners = {log[0][0]: 0}, {}
     for (name, it), own in zip(log, ours, strict=False):
-        start = starts.setdefault(name, own.offset - it.offset)
-        assert owners.setdefault(start + it.offset, name) == name
-    return [it._replace(offset=starts.get(name, 0) + it.offset) for name, it in log]
+        if it != FLUSH:
+            start = starts.setdefault(name, own.offset - it.offset)
+            assert owners.setdefault(start + it.offset, name) == name
+    return [
+        it if it == FLUSH else it._replace(offset=starts.get(name, 0) + it.offset)
+        for name, it in log
+    ]
 
 
 def listed(job: Path, drive: Device) -> list[Request]:

@@ -4,6 +4,8 @@ import json
 import re
 from functools import reduce
 
+import pytest
+
 
 def field(result, path):
     return reduce(lambda it, key: it[int(key) if key.isdigit() else key], path.split("."), result)
@@ -12,14 +14,14 @@ def field(result, path):
 def holds(result, claim):
     path, relation, value = re.split("([=<])", claim)
     found = field(result, path)
-    return found == float(value) if relation == "=" else found < float(value)
+    if isinstance(found, str):
+        return found == value
+    return found == pytest.approx(float(value)) if relation == "=" else found < float(value)
 
 
-def test_every_job_and_every_input_that_could_be_misread_gives_its_result(cli, samples):
+def test_every_input_gives_its_result(cli, samples):
     folder = samples / "field"
     _, *rows = (it.split("\t") for it in (folder / "CASES.tsv").read_text().splitlines())
-    # The other rows are formats that Flashlane refuses.
-    rows = [it for it in rows if it[0].endswith(".fio") or not it[3].startswith("refused")]
     assert rows
     for name, command, expected, *_ in rows:
         args = [folder / name if it == "{}" else it for it in command.split()]

@@ -191,6 +191,7 @@ def test_a_real_fio_log_agrees_with_fios_own_report(cli, tmp_path):
     for op in ["read", "write"]:
         assert stats[f"{op}s"] == report[op]["total_ios"] > 0
         assert stats[f"{op}_bytes"] == report[op]["io_bytes"]
+    assert stats["flushes"] == (tmp_path / "log").read_text().count(" sync ") > 0
     if (tmp_path / "log").read_text().startswith("fio version 3"):
         # It thinks for 200 us after each request.
         assert 200e-6 * (stats["requests"] - 1) <= stats["duration_s"] < 30

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt8Array, UInt32Array, UInt64Array};
+use arrow_array::{
+    ArrayRef, BooleanArray, RecordBatch, StringArray, UInt8Array, UInt32Array, UInt64Array,
+};
 use flashlane_base::{Diagnostic, Error};
 use flashlane_workload::convert::{ConvertError, Target, write_compressed};
 use flashlane_workload::stats::Stats;
@@ -128,6 +130,9 @@ fn hand_over(
     ];
     if extras.has_hints {
         columns.push(("hint", Arc::new(UInt8Array::from_iter_values(rows().map(|it| it.hint)))));
+    }
+    if extras.has_fua {
+        columns.push(("fua", Arc::new(BooleanArray::from_iter(rows().map(|it| Some(it.fua))))));
     }
     if !extras.tenant_names.is_empty() {
         let names = tenants.iter().map(|&number| &extras.tenant_names[usize::from(number)]);

@@ -9,7 +9,7 @@ use crate::formats::five_column::{OUR_HEADER, byte_unit};
 use crate::text::SAMPLE_LINES;
 use crate::text::name_cell::name_cell;
 use crate::trace::{LEAST_REQUESTS_TO_REFUSE, Totals};
-use crate::{Draw, Error, Op, Progress, Request, Workload};
+use crate::{Draw, Error, Extras, Op, Progress, Request, Workload};
 
 const MILLISECOND_NS: u64 = 1_000_000;
 
@@ -21,7 +21,7 @@ pub enum Target {
     Mqsim,
     /// Milliseconds and sectors.
     DiskSim,
-    /// `arrival_ns,op,offset,size`, in bytes, under that header, and then any `hint` and `tenant`.
+    /// `arrival_ns,op,offset,size`, in bytes, under that header, and then any `hint`, `fua` and `tenant`.
     /// A trace without times has no `arrival_ns`.
     Csv,
 }
@@ -54,15 +54,16 @@ pub fn write(
     if target == Target::Csv {
         let time = if workload.has_times() { "arrival_ns," } else { "" };
         let hint = if extras.has_hints { ",hint" } else { "" };
+        let fua = if extras.has_fua { ",fua" } else { "" };
         let tenant = if extras.tenant_names.is_empty() { "" } else { ",tenant" };
         let names: Vec<_> = extras.tenant_names.iter().map(|name| name_cell(name)).collect();
-        let mut header = format!("{time}op,offset,size{hint}{tenant}\n");
+        let mut header = format!("{time}op,offset,size{hint}{fua}{tenant}\n");
         workload.for_each_batch(draw, progress, |batch, tenants| {
             text.clear();
             text.extend(std::mem::take(&mut header).bytes());
             for (index, request) in batch.iter().enumerate() {
                 let name = tenants.get(index).map(|&number| names[usize::from(number)].as_str());
-                push_csv_row(&mut text, request, !time.is_empty(), extras.has_hints, name);
+                push_csv_row(&mut text, request, !time.is_empty(), &extras, name);
             }
             out.write_all(&text).map_err(ConvertError::Output)
         })?;
@@ -70,24 +71,32 @@ pub fn write(
     }
     let (layout, header, warning) = choose_layout(workload, draw, target, progress)?;
     header.map_or(Ok(()), |header| writeln!(out, "{header}"))?;
+    let mut has_flushes = false;
     workload.for_each_batch(draw, progress, |batch, _| {
         text.clear();
-        batch.iter().for_each(|request| push_row(&mut text, request, layout));
+        has_flushes |= batch.iter().any(|it| it.op == Op::Flush);
+        without_flushes(batch).for_each(|request| push_row(&mut text, request, layout));
         out.write_all(&text).map_err(ConvertError::Output)
     })?;
-    let lost = (extras.has_hints || !extras.tenant_names.is_empty()).then(|| {
+    let has_more = extras.has_hints || extras.has_fua || !extras.tenant_names.is_empty();
+    let lost = (has_flushes || has_more).then(|| {
         let also = warning.as_ref().map_or(String::new(), |it| format!(", and {}", it.problem));
-        let problem = format!("five columns leave out hints, tenants and queue depths{also}");
-        Diagnostic::new("columns-lost", problem).remedy("csv and parquet keep hints and tenants")
+        let problem =
+            format!("five columns leave out flushes, FUA, hints, tenants and queue depths{also}");
+        Diagnostic::new("columns-lost", problem).remedy("csv and parquet keep all but the depths")
     });
     Ok(lost.or(warning))
+}
+
+fn without_flushes(batch: &[Request]) -> impl Iterator<Item = &Request> {
+    batch.iter().filter(|request| request.op != Op::Flush)
 }
 
 fn push_csv_row(
     text: &mut Vec<u8>,
     request: &Request,
     has_times: bool,
-    has_hints: bool,
+    extras: &Extras,
     tenant: Option<&str>,
 ) {
     let mut digits = itoa::Buffer::new();
@@ -101,8 +110,11 @@ fn push_csv_row(
     push(request.op.name());
     push(digits.format(request.offset_bytes));
     push(digits.format(request.size_bytes));
-    if has_hints {
+    if extras.has_hints {
         push(digits.format(request.hint));
+    }
+    if extras.has_fua {
+        push(if request.fua { "1" } else { "0" });
     }
     tenant.map(push);
     text.pop();
@@ -150,8 +162,9 @@ fn choose_layout(
         }
         obstacle = obstacle.or_else(|| batch.iter().find_map(beyond_sectors));
         let in_sectors = |r: &Request| [r.offset_bytes, r.size_bytes].map(|n| n / SECTOR_BYTES);
-        first_rows.extend(batch.iter().take(SAMPLE_LINES - first_rows.len()).map(in_sectors));
-        totals.count += batch.len() as u64;
+        first_rows
+            .extend(without_flushes(batch).take(SAMPLE_LINES - first_rows.len()).map(in_sectors));
+        totals.count += without_flushes(batch).count() as u64;
         totals.span_ns = batch[batch.len() - 1].arrival_ns;
         totals.moved_bytes += batch.iter().map(|it| u128::from(it.size_bytes)).sum::<u128>();
         Ok::<_, Error>(())
@@ -214,7 +227,9 @@ fn push_row(text: &mut Vec<u8>, request: &Request, layout: Layout) {
         Op::Write => " 0\n",
         Op::Read => " 1\n",
         Op::Trim => " 2\n",
-        Op::Append | Op::Reset | Op::Finish | Op::Flush => unreachable!("these were refused"),
+        Op::Append | Op::Reset | Op::Finish | Op::Flush => {
+            unreachable!("zone ops were refused, and flushes left out")
+        }
     };
     let unit_bytes = if let Layout::Bytes = layout { 1 } else { SECTOR_BYTES };
     match layout {

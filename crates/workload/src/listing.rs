@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use flashlane_base::{Diagnostic, Setting};
 
 use crate::request::BATCH_REQUESTS;
-use crate::tenant::{Job, Pacing};
+use crate::tenant::{Job, Pacing, Requests};
 use crate::{Draw, Error, Progress, Request, Workload};
 
 /// An endless job whose clock stands still for this many requests has no rate.
@@ -16,6 +16,7 @@ const MAX_REQUESTS_AT_ONCE: u64 = 1 << 12;
 #[derive(Debug, Clone, Default)]
 pub struct Extras {
     pub has_hints: bool,
+    pub has_fua: bool,
     /// Whether a trim or a reset may have 4 GiB or more.
     pub has_long_sizes: bool,
     /// Empty if the workload has no tenants.
@@ -41,6 +42,7 @@ impl Workload {
         let mut jobs = tenants.iter().flat_map(|tenant| &tenant.jobs);
         Ok(Extras {
             has_hints: self.trace().map_or(self.has_tenants(), |trace| trace.has_hints),
+            has_fua: self.has_fua(),
             has_long_sizes: self.trace().map_or(self.has_tenants(), |trace| trace.has_long_sizes),
             is_saturated: jobs.any(|job| job.schedule.pacing != Pacing::Timed),
             tenant_names: tenants.into_iter().map(|tenant| tenant.name).collect(),
@@ -92,6 +94,15 @@ struct Lane<'a> {
     next: Request,
     /// How many requests in a row have had the time of `next`.
     at_once: u64,
+}
+
+/// A job whose time is up.
+struct Exhausted;
+
+impl Requests for Exhausted {
+    fn next(&mut self, _: u64) -> Result<Option<Request>, Error> {
+        Ok(None)
+    }
 }
 
 /// The jobs of one phase after another, by time, and in turn where times are equal.
@@ -168,6 +179,10 @@ impl<'a> Merge<'a> {
         if schedule.runtime_ns.is_none_or(|runtime_ns| arrival_ns < schedule.ramp_ns + runtime_ns) {
             lane.next = Request { arrival_ns, ..request };
             self.earliest.push(Reverse((lane.start_ns + arrival_ns, lane.at_once, index)));
+        } else if std::mem::take(&mut lane.job.schedule.ends_with_flush) {
+            lane.next = Request::flush(now_ns);
+            lane.job.requests = Box::new(Exhausted);
+            self.earliest.push(Reverse((lane.start_ns + now_ns, lane.at_once, index)));
         } else {
             self.end(index);
         }

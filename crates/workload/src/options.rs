@@ -5,8 +5,8 @@ use flashlane_base::Diagnostic;
 use crate::wording::list_options;
 
 /// The parts of a request that `--columns` can name.
-pub(crate) const COLUMN_PARTS: [&str; 7] =
-    ["time", "op", "offset", "size", "disk", "hint", "tenant"];
+pub(crate) const COLUMN_PARTS: [&str; 8] =
+    ["time", "op", "offset", "size", "disk", "hint", "tenant", "fua"];
 
 /// For each of [`COLUMN_PARTS`], the number or the name that the user gave.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -63,6 +63,9 @@ impl Options {
 
     /// The options that say how to read a trace's file.
     pub(crate) const OF_READING: &[&str] = Self::NAMES.split_at(10).0;
+
+    /// Those of them that only a text needs.
+    pub(crate) const OF_TEXT: &[&str] = Self::NAMES.split_at(7).0.split_at(1).1;
 
     pub(crate) fn refuses_out_of_range(&self) -> bool {
         self.wrap == Some(false)

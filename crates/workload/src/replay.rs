@@ -87,8 +87,7 @@ impl<'a> Replay<'a> {
             Feed::Generated { stream, left } => {
                 let count = (*left).min(self.generated_batch as u64);
                 *left -= count;
-                self.batch.resize(count as usize, Request::default());
-                stream.fill(&mut self.batch);
+                stream.fill(&mut self.batch, count as usize);
             }
             Feed::Tenants => {
                 let problem =

@@ -77,6 +77,8 @@ pub struct Schedule {
     pub is_endless: bool,
     /// Of a phase's jobs that have this, the first to end stops the others.
     pub ends_with_others: bool,
+    /// Whether, if its time is up, it waits for its requests and then sends one flush.
+    pub ends_with_flush: bool,
     /// Whether it reads the zones that other jobs fill, and so cannot run without them.
     pub follows_writers: bool,
     /// Once its queue is full, it submits no more until only this many are outstanding.
@@ -94,6 +96,7 @@ impl Schedule {
             runtime_ns: None,
             is_endless: false,
             ends_with_others: false,
+            ends_with_flush: false,
             follows_writers: false,
             refill_depth: None,
         }

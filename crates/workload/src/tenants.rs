@@ -7,7 +7,7 @@ use flashlane_base::Diagnostic;
 
 use crate::experiment::{Kind, Member, Placed, fio, lay_out, mix};
 use crate::replay::{Feed, OneByOne, Replay, Rounds};
-use crate::tenant::{Job, MAX_JOBS, Pacing, QosSettings, Schedule, Tenant};
+use crate::tenant::{Job, MAX_JOBS, Pacing, QosSettings, Requests, Schedule, Tenant};
 use crate::workload::Content;
 use crate::{Draw, Error, Workload, Zones};
 
@@ -45,6 +45,16 @@ impl Workload {
             Content::Members(_, members) => {
                 members.iter().any(|(member, it)| member.hint != 0 || it.has_hints())
             }
+            _ => false,
+        }
+    }
+
+    /// Whether some write may have forced unit access.
+    pub(crate) fn has_fua(&self) -> bool {
+        match &self.content {
+            Content::Trace(trace) => trace.has_fua,
+            Content::Fio(file) => file.has_fua(),
+            Content::Members(_, members) => members.iter().any(|(_, it)| it.has_fua()),
             _ => false,
         }
     }
@@ -113,12 +123,17 @@ impl Workload {
             Content::Flow(flow) => vec![flow.job(draw, self.options.limit)],
             _ => {
                 let count = member.request_count(self.request_count_on(draw));
+                // A generator's flushes come on top of its count.
+                let requests: Box<dyn Requests + Send> = match self.is_generated() {
+                    true => Box::new(OneByOne::new(self.replay(draw))),
+                    false => Box::new(Rounds::new(move || self.replay(draw), count)),
+                };
                 vec![Job {
                     schedule: Schedule::once(
                         member.pacing.filter(|&it| it != Pacing::Timed).unwrap_or(self.pacing()),
                     ),
                     request_count: Some(count),
-                    requests: Box::new(Rounds::new(move || self.replay(draw), count)),
+                    requests,
                 }]
             }
         })

@@ -139,6 +139,15 @@ impl Workload {
         }
     }
 
+    /// Whether it has no tenants, and on a drive without zones only reads, and writes without FUA.
+    pub fn is_plain(&self) -> bool {
+        match &self.content {
+            Content::Trace(trace) => trace.is_plain && !self.has_tenants(),
+            Content::Generated(spec) => spec.is_plain(),
+            _ => false,
+        }
+    }
+
     /// Whether the unit of some trace's times is only a guess.
     pub fn has_guessed_time_unit(&self) -> bool {
         match &self.content {

@@ -40,6 +40,10 @@ impl ZoneHost {
         self.ready.pop_front()
     }
 
+    pub fn peek(&self) -> Option<&Request> {
+        self.ready.front()
+    }
+
     pub fn open_zones(&self) -> impl Iterator<Item = u64> {
         self.open.iter().map(|&index| self.first + index as u64)
     }

@@ -130,6 +130,11 @@ def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
         ("reads", traffic("read")),
         ("writes", traffic("write")),
         ("trims", f"{stats['trims']:,}"),
+        *(
+            (name, f"{stats[key]:,}")
+            for name, key in [("flushes", "flushes"), ("FUA writes", "fua_writes")]
+            if stats[key]
+        ),
         *((op, f"{count:,}") for op, count in stats.get("zones", {}).items()),
         *(
             (f"tenant {name}", f"{tenant['requests']:,} requests")

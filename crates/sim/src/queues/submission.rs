@@ -28,6 +28,8 @@ pub struct SubmissionQueue<'a> {
     /// What completes before this is part of the ramp.
     pub counts_from_ns: u64,
     is_closed: bool,
+    /// Whether its time is up, and its closing flush waits for the other requests.
+    owes_flush: bool,
     submitted: Offer,
 }
 
@@ -62,6 +64,7 @@ impl<'a> SubmissionQueue<'a> {
             stop_ns: NEVER,
             counts_from_ns: 0,
             is_closed: false,
+            owes_flush: false,
             submitted: Offer::default(),
         }
     }
@@ -87,7 +90,7 @@ impl<'a> SubmissionQueue<'a> {
         self.is_draining = self.job.schedule.refill_depth.is_some_and(is_high);
         let waits = || self.outstanding > 0 && !self.is_asleep() && self.job.waits_for_all();
         if is_full || self.is_closed || self.is_draining || waits() {
-            return Ok(Submission::Blocked);
+            return Ok(if self.owes_flush { self.close(now_ns) } else { Submission::Blocked });
         }
         let next = match self.upcoming.take() {
             None => self.job.next_request(now_ns - self.start_ns)?,
@@ -110,7 +113,18 @@ impl<'a> SubmissionQueue<'a> {
             }
         }
         self.is_closed = true;
-        Ok(Submission::Closed)
+        self.owes_flush = next.is_some() && self.job.schedule.ends_with_flush;
+        Ok(if self.owes_flush { self.close(now_ns) } else { Submission::Closed })
+    }
+
+    #[cold]
+    fn close(&mut self, now_ns: u64) -> Submission {
+        if self.outstanding > 0 {
+            return Submission::Blocked;
+        }
+        self.waiting.push_back(Request::flush(now_ns));
+        (self.outstanding, self.owes_flush) = (1, false);
+        Submission::Made
     }
 
     /// What a timed job has offered before a time, its backlog included. It cannot go on afterwards.
@@ -150,7 +164,7 @@ impl<'a> SubmissionQueue<'a> {
 
     #[inline]
     pub fn has_ended(&self) -> bool {
-        self.is_closed && self.outstanding == 0
+        self.is_closed && self.outstanding == 0 && !self.owes_flush
     }
 
     /// Its requests that have been fetched, and not yet completed.

@@ -65,7 +65,7 @@ impl Requests for Placed<'_> {
         if let Some(gap_ns) = self.gap_ns {
             request.arrival_ns = (self.given as f64 * gap_ns) as u64;
         }
-        self.given += 1;
+        self.given += u64::from(request.op != Op::Flush);
         Ok(Some(request))
     }
 

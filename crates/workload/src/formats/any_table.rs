@@ -5,11 +5,12 @@ use flashlane_base::{Diagnostic, Setting};
 
 use super::fields::{mean_step, unix_unit_ns};
 use super::msr::FILETIMES;
+use super::{rwbs, vscsi};
 use crate::Options;
 use crate::table::header::{Header, Role};
 use crate::table::{
-    Columns, Disk, LabelColumns, OpNames, SECOND, Sample, Scale, Scales, TICK, Table, by_word,
-    stages, zero_is_read, zero_is_write,
+    Columns, Disk, LabelColumns, Meaning, OpNames, SECOND, Sample, Scale, Scales, TICK, Table,
+    by_word, stages, zero_is_read, zero_is_write,
 };
 use crate::text::calendar;
 use crate::text::line::{Delimiter, is_grouped, is_number, starts_with_date};
@@ -22,7 +23,10 @@ pub fn could_be_row(line: &str, options: &Options) -> bool {
     let ops = OpNames::new(by_word, options);
     Delimiter::ALL.iter().any(|delimiter| {
         let fields = delimiter.split(line);
+        let is_flush = |field: &&str| by_word(field) == Some(Meaning::FLUSH);
         has_extent(&fields) && fields.iter().any(|field| ops.meaning(field).is_ok())
+            || fields.iter().any(is_flush)
+                && fields.iter().all(|it| it.is_empty() || is_flush(it) || is_number(it))
     })
 }
 
@@ -57,7 +61,7 @@ pub fn open(
         && is_named(columns.size, "size");
     interpretation.format = NAME;
     let options = &options.with_units(header.units(&columns));
-    let is_block_address = |name: &str| ["lba", "lsn", "block", "blkno"].contains(&name);
+    let is_block_address = |name: &str| ["lba", "lbn", "lsn", "block", "blkno"].contains(&name);
     let offset = match header.0.get(columns.offset) {
         Some(name) if is_block_address(&name.joined) => SECTOR_BYTES,
         _ => 1,
@@ -81,6 +85,8 @@ pub fn open(
     let ops = match header.role(columns.op) {
         Some(Role::IsWrite) => zero_is_read,
         Some(Role::IsRead) => zero_is_write,
+        _ if is_named(columns.op, "rwbs") => |it: &str| by_word(it).or_else(|| rwbs::meaning(it)),
+        _ if is_named(columns.offset, "lbn") => vscsi::by_command,
         _ => by_word,
     };
     Ok(Table {
@@ -106,8 +112,10 @@ fn describe(columns: &Columns, labels: LabelColumns) -> String {
         _ => String::new(),
     };
     let label = |(part, column): (_, Option<usize>)| Some(format!(",{part}={}", column?));
-    let labels: String =
-        [("hint", labels.hint), ("tenant", labels.tenant)].into_iter().filter_map(label).collect();
+    let labels: String = [("hint", labels.hint), ("tenant", labels.tenant), ("fua", labels.fua)]
+        .into_iter()
+        .filter_map(label)
+        .collect();
     format!(
         "columns {time}op={},offset={},size={}{disk}{labels}",
         columns.op, columns.offset, columns.size

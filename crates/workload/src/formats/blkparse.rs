@@ -4,7 +4,7 @@ use flashlane_base::Diagnostic;
 use flashlane_base::units::SECTOR_BYTES;
 
 use super::format::{Format, Shape};
-use super::rwbs::{action_at, device};
+use super::rwbs::{action_at, device, labels};
 use crate::Options;
 use crate::table::{SECOND, Scales};
 use crate::text::line::{Delimiter, excerpt, is_number};
@@ -87,7 +87,7 @@ impl Parser for Blkparse {
         };
         let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
         let action = action_at(rwbs, extent, self.scales, sink)?;
-        Ok(sink.push_event(Event { time_ns, disk, stage, action })?)
+        Ok(sink.push_event(Event { time_ns, disk, stage, action, labels: labels(rwbs) })?)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {

@@ -5,12 +5,10 @@ use flashlane_base::units::SECTOR_BYTES;
 use super::format::{Format, Shape};
 use super::rwbs;
 use crate::Options;
-use crate::table::{
-    Columns, Disk, LabelColumns, Meaning, OpNames, SECOND, Scales, Table, TableParser,
-};
+use crate::table::{Columns, Disk, LabelColumns, OpNames, SECOND, Scales, Table, TableParser};
 use crate::text::Parser;
 use crate::text::line::Delimiter;
-use crate::trace::{Action, Interpretation};
+use crate::trace::Interpretation;
 
 pub const FORMAT: Format = Format { name: "blkreplay", shape: Shape::Headed { is_header, open } };
 
@@ -19,14 +17,6 @@ fn is_header(names: &[&str]) -> bool {
         names.len() >= 4 && wanted.iter().zip(names).all(|(a, b)| a.eq_ignore_ascii_case(b))
     };
     ["start", "orig_start"].into_iter().any(|time| starts_with([time, "sector", "length", "op"]))
-}
-
-/// Loads are made of blkparse's text, and keep most of its letters.
-fn by_rwbs(field: &str) -> Option<Meaning> {
-    Some(match rwbs::action(field).ok().filter(|_| !field.is_empty())? {
-        Action::Request(op, ..) => Meaning::Request(op),
-        Action::ResetAll | Action::Other => Meaning::FLUSH,
-    })
 }
 
 fn open(
@@ -42,6 +32,7 @@ fn open(
         labels: LabelColumns { flush: Some(3), ..LabelColumns::default() },
         scales: Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES)
             .with_options(options, interpretation),
-        ops: OpNames::new(by_rwbs, options),
+        // Loads are made of blkparse's text, and keep most of its letters.
+        ops: OpNames::new(rwbs::meaning, options),
     }))
 }

@@ -75,8 +75,9 @@ pub fn read(
         1 => "one file".to_owned(),
         count => format!("{count} files, one for each CPU, merged by time"),
     };
-    let unused = ["time_unit", "offset_unit", "size_unit", "columns", "read_op", "write_op"];
-    interpretation.setup_warnings.extend(options.unused_warning(&unused, "a binary trace"));
+    interpretation
+        .setup_warnings
+        .extend(options.unused_warning(Options::OF_TEXT, "a binary trace"));
     let mut builder = Builder::new(Origin { name, item: "event" }, interpretation, options);
     let mut sink = Sink::new(options);
     let mut earliest = BinaryHeap::new();

@@ -7,7 +7,7 @@ use flashlane_base::units::SECTOR_BYTES;
 
 use crate::Op;
 use crate::source::fill;
-use crate::trace::{Action, Event, Stage};
+use crate::trace::{Action, Event, Labels, Stage};
 
 const MAGIC: u32 = 0x6561_7400;
 
@@ -47,9 +47,11 @@ const COMPLETE: u64 = 8;
 /// Newer kernels set the bit above these when the payload names a control group.
 const ACTION_BITS: u64 = 0xff;
 const WRITE: u64 = 1 << 17;
+const FLUSH: u64 = 1 << 18;
 const PASS_THROUGH: u64 = 1 << 25;
 const NOTIFY: u64 = 1 << 26;
 const DISCARD: u64 = 1 << 29;
+const FUA: u64 = 1 << 31;
 const ZONE_APPEND: u64 = 1 << 32;
 const ZONE_RESET: u64 = 1 << 33;
 const ZONE_RESET_ALL: u64 = 1 << 34;
@@ -153,6 +155,8 @@ impl Raw {
             })?;
             Action::Request(op, offset_bytes, self.size_bytes)
         };
-        Ok(Some(Event { time_ns: self.time_ns, disk: self.device, stage, action }))
+        let (preflush, fua) = (self.action & FLUSH != 0, self.action & FUA != 0);
+        let labels = Labels { preflush, fua, ..Labels::default() };
+        Ok(Some(Event { time_ns: self.time_ns, disk: self.device, stage, action, labels }))
     }
 }

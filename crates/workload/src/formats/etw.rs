@@ -10,14 +10,14 @@ use crate::table::header::Header;
 use crate::table::{Columns, Disk, MICROSECOND, Meaning, OpNames, Scales, Table};
 use crate::text::line::{Delimiter, is_number};
 use crate::text::{Line, LineError, Parser, number};
-use crate::trace::{Interpretation, Notice, Sink};
+use crate::trace::{Interpretation, Notice, Row, Sink};
 use crate::{Op, Options};
 
 pub const FORMAT: Format =
     Format { name: "etw", shape: Shape::Log { recognises, least_share: 0.0, open } };
 
 const OTHER_EVENT: Notice =
-    Notice::note("event-skipped", "an event other than DiskRead or DiskWrite was skipped");
+    Notice::note("event-skipped", "an event other than a disk's read, write or flush was skipped");
 /// The columns to assume for an excerpt without its header.
 const USUAL_COLUMNS: Columns =
     Columns { time: Some(1), op: 0, offset: 5, size: 6, disk: Disk::Number(8) };
@@ -59,13 +59,21 @@ fn open(
         ops: OpNames::new(by_event, &Options::default()),
     };
     interpretation.is_by_completion = true;
-    Ok(Box::new(Etw { table, elapsed: Some(USUAL_ELAPSED), in_header: false, had_header: false }))
+    Ok(Box::new(Etw {
+        table,
+        elapsed: Some(USUAL_ELAPSED),
+        flush_columns: None,
+        in_header: false,
+        had_header: false,
+    }))
 }
 
 struct Etw {
     table: Table,
     /// The column of the time from issue to completion.
     elapsed: Option<usize>,
+    /// The columns of the disk and of that time in a flush, once the header has given them.
+    flush_columns: Option<[usize; 2]>,
     in_header: bool,
     had_header: bool,
 }
@@ -87,6 +95,7 @@ impl Parser for Etw {
                 let elapsed_ns = number::time_ns(elapsed, self.table.scales.time.value, sink)?;
                 sink.push(row.arrived_before(elapsed_ns)?)?;
             }
+            None if event.eq_ignore_ascii_case("DiskFlush") => self.parse_flush(&fields, sink)?,
             None if event.eq_ignore_ascii_case("BeginHeader") => self.in_header = true,
             None if event.eq_ignore_ascii_case("EndHeader") => {
                 (self.in_header, self.had_header) = (false, true)
@@ -106,6 +115,28 @@ impl Parser for Etw {
 }
 
 impl Etw {
+    fn parse_flush(&mut self, fields: &[&str], sink: &mut Sink) -> Result<(), LineError> {
+        let find = |name: &str| fields.iter().position(|it| it.eq_ignore_ascii_case(name));
+        if find("TimeStamp").is_some() {
+            self.flush_columns = find("DiskNum").zip(find("ElapsedTime")).map(Into::into);
+            return Ok(());
+        }
+        let Some(columns) = self.flush_columns else {
+            sink.notify(OTHER_EVENT);
+            return Ok(());
+        };
+        let [Some(time), Some(disk), Some(elapsed)] =
+            [1, columns[0], columns[1]].map(|it| fields.get(it))
+        else {
+            return Err(LineError::short("the flush lacks some of its fields"));
+        };
+        let unit_ns = self.table.scales.time.value;
+        let (time_ns, disk) = (number::time_ns(time, unit_ns, sink)?, number::disk(disk)?);
+        let row = Row { time_ns, offset_bytes: 0, size_bytes: 0, disk, op: Op::Flush };
+        let elapsed_ns = number::time_ns(elapsed, unit_ns, sink)?;
+        Ok(sink.push(row.arrived_before(elapsed_ns)?)?)
+    }
+
     fn learn_columns(&mut self, names: &[&str]) -> Result<(), LineError> {
         let header = Header::new(names);
         let find = |wanted: &str| {

@@ -16,7 +16,8 @@ pub const FORMAT: Format = Format {
 };
 
 const MAX_FILES: usize = 1 << 16;
-const SYNC: Notice = Notice::note("flush-skipped", "a sync moves no data, and was skipped");
+const SYNC: Notice =
+    Notice::note("command-skipped", "a sync_file_range asks nothing of the drive, and was skipped");
 const WAIT: Notice = Notice::note(
     "wait-is-relative",
     "a wait is read as time since the previous wait, as fio's manual says",
@@ -91,7 +92,8 @@ impl Parser for Fio {
             "append" => Op::Append,
             "reset" => Op::Reset,
             "finish" => Op::Finish,
-            "sync" | "datasync" | "sync_file_range" | "syncfs" => {
+            "sync" | "datasync" | "syncfs" => Op::Flush,
+            "sync_file_range" => {
                 sink.notify(SYNC);
                 return Ok(());
             }
@@ -105,6 +107,8 @@ impl Parser for Fio {
                 return Err(LineError::new("unknown-op", problem));
             }
         };
+        // fio logs a sync with the offset of an earlier request, or with -1.
+        let offset = if op == Op::Flush { "0" } else { offset };
         let offset_bytes = number::offset_bytes(offset, self.scales.offset.value, sink)?;
         let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;
         let disk = self.disk(file)?;

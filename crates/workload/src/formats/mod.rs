@@ -6,6 +6,7 @@ mod blkparse;
 mod blkreplay;
 pub mod blktrace;
 pub mod blktrace_event;
+mod disksim_validation;
 mod etw;
 mod fields;
 mod fio;
@@ -15,6 +16,7 @@ mod format;
 pub mod json_lines;
 mod msr;
 mod nexus5;
+mod nvme;
 pub mod parquet;
 mod rwbs;
 mod snoop;
@@ -22,6 +24,7 @@ mod spc;
 mod systor;
 mod tencent;
 mod tracepoints;
+pub mod vscsi;
 mod wiscsee;
 
 pub use fields::UNIX_SECONDS;
@@ -34,12 +37,15 @@ pub const FORMATS: &[Format] = &[
     blkparse::FORMAT,
     tracepoints::FORMAT,
     wiscsee::FORMAT,
+    disksim_validation::FORMAT,
     json_lines::FORMAT,
     blkreplay::FORMAT,
     snoop::BIOSNOOP,
     snoop::IOSNOOP,
     msr::FORMAT,
     msr::FOUR_COLUMN,
+    vscsi::OF_VSCSISTATS,
+    vscsi::WITH_OPCODES,
     spc::FORMAT,
     alibaba::FORMAT,
     systor::FORMAT,

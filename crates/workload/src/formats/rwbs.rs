@@ -2,10 +2,10 @@
 
 use crate::Op;
 use crate::request::linux_device;
-use crate::table::Scales;
+use crate::table::{Meaning, Scales};
 use crate::text::line::excerpt;
 use crate::text::{LineError, number};
-use crate::trace::{Action, Notice, Sink};
+use crate::trace::{Action, Labels, Notice, Sink};
 
 const NO_ZONE: Notice =
     Notice::warning("zone-unknown", "a zone's reset or finish names no sector, and was skipped");
@@ -14,6 +14,25 @@ const NO_ZONE: Notice =
 pub fn device(field: &str) -> Option<u32> {
     let (major, minor) = field.split_once(',')?;
     linux_device(major.parse().ok()?, minor.parse().ok()?)
+}
+
+/// An F before the op's letter is a flush before the request, and one after it is FUA.
+pub fn labels(rwbs: &str) -> Labels {
+    let rest = rwbs.trim_start_matches(['F', 'f']);
+    Labels {
+        preflush: rest.len() < rwbs.len(),
+        fua: rest.contains(['F', 'f']),
+        ..Labels::default()
+    }
+}
+
+/// The letters as the op of a table.
+pub fn meaning(rwbs: &str) -> Option<Meaning> {
+    Some(match (action(rwbs).ok().filter(|_| !rwbs.is_empty())?, labels(rwbs)) {
+        (Action::Request(op, ..), labels) => Meaning::Labelled(op, labels),
+        (_, labels) if labels.preflush => Meaning::FLUSH,
+        _ => Meaning::Skip(Notice::NO_DATA),
+    })
 }
 
 /// What the letters of the kernel's `blk_fill_rwbs` stand for, as an action of no size.
@@ -30,6 +49,7 @@ pub fn action(rwbs: &str) -> Result<Action, LineError> {
         | [Some(b'W'), Some(b'Z'), _] => {
             return Ok(Action::Other);
         }
+        [Some(b'S' | b'M'), ..] if labels(rwbs).preflush => return Ok(Action::Other),
         [Some(b'R'), ..] => Op::Read,
         [Some(b'W'), ..] => Op::Write,
         [Some(b'D'), ..] => Op::Trim,

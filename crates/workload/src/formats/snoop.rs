@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::format::{Format, Shape};
 use super::rwbs;
-use crate::Options;
-use crate::table::{MILLISECOND, Meaning, SECOND, Scales};
+use crate::table::{MILLISECOND, SECOND, Scales};
 use crate::text::line::{Delimiter, Fields, excerpt};
 use crate::text::{LineError, Parser, number};
 use crate::trace::{Action, Clock, Interpretation, Notice, Row, Sink};
+use crate::{Op, Options};
 
 pub const BIOSNOOP: Format = Format {
     name: "biosnoop",
@@ -163,15 +163,18 @@ impl Snoop {
     fn parse_row(&mut self, fields: &[&str], sink: &mut Sink) -> Result<(), LineError> {
         let [disk, op, sector, size, latency] =
             self.from_end.map(|back| fields[fields.len() - back]);
-        let action = rwbs::action(op)?;
+        let (action, labels) = (rwbs::action(op)?, rwbs::labels(op));
         let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;
         let op = match action {
             Action::Request(op, ..) if Action::of(op, 0, size_bytes) != Action::Other => op,
+            // These tools may show a flush as the empty write that asked for it.
+            _ if labels.preflush || action == Action::Request(Op::Write, 0, 0) => Op::Flush,
             _ => {
-                sink.notify(Meaning::FLUSH_NOTICE);
+                sink.notify(Notice::NO_DATA);
                 return Ok(());
             }
         };
+        let sector = if op == Op::Flush { "0" } else { sector };
         let offset_bytes = number::offset_bytes(sector, self.scales.offset.value, sink)?;
         let time = self.start.or(self.end).map_or("0", |column| fields[column]);
         let (time_ns, disk) = (self.time_ns(time, sink)?, self.disk(disk)?);
@@ -179,7 +182,7 @@ impl Snoop {
         if self.start.is_none() && self.end.is_some() {
             row = row.arrived_before(number::time_ns(latency, MILLISECOND, sink)?)?;
         }
-        Ok(sink.push(row)?)
+        Ok(sink.push_labelled(row, labels)?)
     }
 
     fn disk(&mut self, name: &str) -> Result<u32, LineError> {

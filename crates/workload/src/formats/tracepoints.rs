@@ -1,10 +1,12 @@
 //! The kernel's block tracepoints, as ftrace, `trace-cmd report` and `perf script` print them:
 //! `task [cpu] seconds: block_rq_issue: major,minor rwbs bytes (command) sector + sectors [task]`.
+//! A capture that has the NVMe driver's commands, and no issues of the block layer, is read by those.
 
 use flashlane_base::Diagnostic;
 use flashlane_base::units::SECTOR_BYTES;
 
 use super::format::{Format, Shape};
+use super::nvme::Commands;
 use super::rwbs;
 use crate::Options;
 use crate::table::{SECOND, Scale, Scales};
@@ -36,7 +38,10 @@ fn event<'a, 'b>(fields: &'b [&'a str]) -> Option<(&'a str, &'a str, &'b [&'a st
 
 fn recognises(line: &str) -> bool {
     let fields: Fields = line.split_whitespace().collect();
-    event(&fields).is_some_and(|(_, name, _)| name.to_ascii_lowercase().starts_with("block_"))
+    event(&fields).is_some_and(|(_, name, _)| {
+        let name = name.to_ascii_lowercase();
+        ["block_", "nvme_", "nvmet_"].iter().any(|system| name.starts_with(system))
+    })
 }
 
 fn open(
@@ -44,31 +49,42 @@ fn open(
     options: &Options,
     interpretation: &mut Interpretation,
 ) -> Result<Box<dyn Parser>, Diagnostic> {
-    interpretation.has_linux_devices = true;
     interpretation
         .setup_warnings
         .extend(options.unused_warning(&["read_op", "write_op"], "tracepoints"));
     let mut scales = Scales::known(SECOND, SECTOR_BYTES, SECTOR_BYTES);
+    let lines: Vec<Fields> = lines.iter().map(|it| it.text.split_whitespace().collect()).collect();
+    let events: Vec<_> = lines.iter().filter_map(|fields| event(fields)).collect();
     // Under a clock such as `x86-tsc`, the time is a bare count of ticks.
-    let is_count = |line: &Line| {
-        let fields: Fields = line.text.split_whitespace().collect();
-        event(&fields).map(|(time, ..)| time.bytes().all(|it| it.is_ascii_digit()))
-    };
-    if lines.iter().filter_map(is_count).all(|it| it) {
+    if events.iter().all(|(time, ..)| time.bytes().all(|it| it.is_ascii_digit())) {
         scales.time = Scale::guess(1);
     }
-    Ok(Box::new(Tracepoints(scales.with_options(options, interpretation))))
+    let has_issues = events.iter().any(|(_, name, _)| name.eq_ignore_ascii_case(STAGES[0].0));
+    let commands = Commands::find(&events, options).filter(|_| !has_issues);
+    if let Some(commands) = &commands {
+        (scales.offset, scales.size) = (commands.block, commands.block);
+    }
+    interpretation.has_linux_devices = commands.is_none();
+    Ok(Box::new(Tracepoints { scales: scales.with_options(options, interpretation), commands }))
 }
 
 #[derive(Clone)]
-struct Tracepoints(Scales);
+struct Tracepoints {
+    scales: Scales,
+    /// If it is set, the block layer's events are passed over.
+    commands: Option<Commands>,
+}
 
 impl Parser for Tracepoints {
     fn parse_line(&mut self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
         let fields: Fields = line.split_whitespace().collect();
         let Some((time, name, own)) = event(&fields) else { return other_line(line, sink) };
-        let Some(&(_, stage)) = STAGES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))
-        else {
+        if self.commands.as_ref().is_some_and(|it| it.are_in(name)) {
+            let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
+            return Commands::parse(time_ns, own, self.scales, sink);
+        }
+        let stage = STAGES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let Some(&(_, stage)) = stage.filter(|_| self.commands.is_none()) else {
             let is_loss = name.eq_ignore_ascii_case("PERF_RECORD_LOST");
             is_loss.then(|| sink.notify(LOST));
             return if own.is_empty() {
@@ -85,13 +101,14 @@ impl Parser for Tracepoints {
         if plus < 3 || own.len() < plus + 3 {
             return Err(LineError::short("the event lacks some of its fields"));
         }
-        let time_ns = number::time_ns(time, self.0.time.value, sink)?;
-        let action = rwbs::action_at(own[1], &own[plus - 1..], self.0, sink)?;
-        Ok(sink.push_event(Event { time_ns, disk, stage, action })?)
+        let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
+        let action = rwbs::action_at(own[1], &own[plus - 1..], self.scales, sink)?;
+        Ok(sink.push_event(Event { time_ns, disk, stage, action, labels: rwbs::labels(own[1]) })?)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {
-        Some(Box::new(self.clone()))
+        // Namespaces are numbered as they appear.
+        self.commands.is_none().then(|| Box::new(self.clone()) as _)
     }
 }
 
@@ -103,6 +120,7 @@ fn other_line(line: &str, sink: &mut Sink) -> Result<(), LineError> {
     if text.starts_with("cpu:") && (text.contains("lost") || text.contains("dropped")) {
         sink.notify(LOST);
     } else if text.contains("block_rq_") && text.contains(" + ")
+        || text.contains("slba=")
         || !(is_frame || text.starts_with("=>") || text.starts_with("cpu"))
     {
         return Err(LineError::short("it is not an event with a time"));

@@ -8,7 +8,7 @@ use crate::Options;
 use crate::table::{Meaning, SECOND, Scales, by_word};
 use crate::text::line::{Delimiter, excerpt};
 use crate::text::{Line, LineError, Parser, number};
-use crate::trace::{Action, Event, Interpretation, Sink, Stage};
+use crate::trace::{Action, Event, Interpretation, Labels, Sink, Stage};
 
 pub const FORMAT: Format =
     Format { name: "wiscsee", shape: Shape::Log { recognises, least_share: 0.5, open } };
@@ -82,11 +82,9 @@ impl Parser for WiscSee {
         let time_ns = number::time_ns(time, self.scales.time.value, sink)?;
         let offset_bytes = number::offset_bytes(offset, self.scales.offset.value, sink)?;
         let size_bytes = number::size_bytes(size, self.scales.size.value, sink)?;
-        let action = match by_word(operation).ok_or_else(|| unknown(operation))? {
-            Meaning::Request(op) => Action::of(op, offset_bytes, size_bytes),
-            Meaning::Skip(_) => Action::Other,
-        };
-        Ok(sink.push_event(Event { time_ns, disk: 0, stage, action })?)
+        let Some(Meaning::Request(op)) = by_word(operation) else { return Err(unknown(operation)) };
+        let action = Action::of(op, offset_bytes, size_bytes);
+        Ok(sink.push_event(Event { time_ns, disk: 0, stage, action, labels: Labels::default() })?)
     }
 
     fn fork(&self) -> Option<Box<dyn Parser>> {

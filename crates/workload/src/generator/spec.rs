@@ -13,11 +13,12 @@ use super::values::{
 use crate::class::PAGE_BYTES;
 use crate::{Error, MAX_REQUEST_BYTES};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "requests",
     "reads",
     "size",
     "trims",
+    "flush_every",
     "align",
     "span",
     "footprint",
@@ -51,6 +52,8 @@ pub struct Spec {
     pub(super) substitute: Option<&'static str>,
     /// Trims have the habits of writes.
     pub(super) trim_share: f64,
+    /// In writes.
+    pub(super) flush_every: Option<u64>,
     pub(crate) has_identical_rounds: bool,
 }
 
@@ -85,6 +88,7 @@ impl Default for Spec {
             seed: None,
             substitute: None,
             trim_share: 0.0,
+            flush_every: None,
             has_identical_rounds: false,
         }
     }
@@ -128,6 +132,9 @@ impl Spec {
             "requests" => self.requests = whole_number(value, 1, u64::MAX)?,
             "reads" => self.read_share = share_of(value)?,
             "trims" => self.trim_share = share_of(value)?,
+            "flush_every" => {
+                self.flush_every = Some(whole_number(value, 0, u64::MAX)?).filter(|&it| it > 0)
+            }
             "align" => self.align_bytes = Some(bytes_up_to(value, MAX_REQUEST_BYTES.into())?),
             "span" => self.span_bytes = Some(bytes_up_to(value, MAX_SPAN_BYTES)?),
             "footprint" => {
@@ -223,6 +230,10 @@ impl Spec {
 
     pub fn writes(&self) -> bool {
         self.read_share + self.trim_share < 1.0
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.trim_share == 0.0 && self.flush_every.is_none()
     }
 
     /// Notes on what the generator assumed.

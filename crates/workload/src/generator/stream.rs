@@ -25,6 +25,8 @@ pub struct Stream {
     /// Leaving out the reads would change the writes, which identical rounds must repeat.
     keeps_reads: bool,
     zoned: Option<Zoned>,
+    flush_every: Option<u64>,
+    unflushed_writes: u64,
     arrivals: Arrivals,
     mean_gap_ns: u64,
     clock_ns: u64,
@@ -92,6 +94,8 @@ impl Stream {
             trim_share: spec.trim_share,
             keeps_reads: spec.has_identical_rounds,
             zoned,
+            flush_every: spec.flush_every,
+            unflushed_writes: 0,
             arrivals: spec.arrivals,
             mean_gap_ns: spec.mean_gap_ns,
             clock_ns: 0,
@@ -137,13 +141,34 @@ impl Stream {
         self.op_random.sample(Binomial::new(requests, other_share).expect("it is a share"))
     }
 
-    /// Overwrites `batch` with the next requests.
-    pub fn fill(&mut self, batch: &mut [Request]) {
+    /// Replaces `batch` with the next `count` requests, and the flushes that follow them.
+    pub fn fill(&mut self, batch: &mut Vec<Request>, count: usize) {
+        batch.resize(count, Request::default());
         match self.zoned.take() {
             None => self.draw(batch),
             Some(mut zoned) => {
                 batch.fill_with(|| self.next_in_zones(&mut zoned));
                 self.zoned = Some(zoned);
+            }
+        }
+        if let Some(every) = self.flush_every {
+            self.add_flushes(batch, every);
+        }
+    }
+
+    /// A flush covers only the writes that have completed, so it comes halfway to the next request.
+    fn add_flushes(&mut self, batch: &mut Vec<Request>, every: u64) {
+        let drawn = std::mem::take(batch);
+        let last_ns = self.zoned.as_ref().map_or(self.clock_ns, |zoned| {
+            zoned.host.peek().or(zoned.drawn.front()).map_or(self.clock_ns, |it| it.arrival_ns)
+        });
+        for (index, request) in drawn.iter().enumerate() {
+            batch.push(*request);
+            self.unflushed_writes += u64::from(request.op == Op::Write);
+            if self.unflushed_writes == every {
+                let next_ns = drawn.get(index + 1).map_or(last_ns, |it| it.arrival_ns);
+                batch.push(Request::flush(request.arrival_ns.midpoint(next_ns)));
+                self.unflushed_writes = 0;
             }
         }
     }

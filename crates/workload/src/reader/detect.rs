@@ -141,7 +141,8 @@ fn open_table(
     let usual = matches
         .iter()
         .find(|found| found.share > 0.5 && found.is_plausible && !found.is_contradicted);
-    let likely = usual.or(matches.first().filter(|_| options.format.is_some()));
+    let best = matches.iter().rev().max_by(|a, b| a.share.total_cmp(&b.share));
+    let likely = usual.or(best.filter(|_| options.format.is_some()));
     // Take a partial match, so that a damaged file is refused for its first bad line.
     let possible = || {
         let found = matches.iter().find(|found| found.share > 0.0 && !found.is_contradicted);

@@ -9,7 +9,7 @@ use flashlane_base::{Diagnostic, Place};
 use super::detect;
 use crate::experiment::{Document, Kind};
 use crate::formats::parquet::{self, ParquetFile};
-use crate::formats::{blktrace, blktrace_event};
+use crate::formats::{blktrace, blktrace_event, vscsi};
 use crate::monitor::Monitor;
 use crate::source::{Source, TraceTest, read_error};
 use crate::text::{self, Head};
@@ -36,6 +36,8 @@ pub fn read_file(path: &Path, options: &Options, monitor: &Arc<Monitor>) -> Resu
     }
     let mut builder = if is_format(blktrace::NAME, blktrace_event::recognises(&source.start)) {
         blktrace::read(name, path, source, options, monitor)?
+    } else if vscsi::recognises(&source.start) && is_format(vscsi::NAME, true) {
+        vscsi::read(name, source, options, monitor)?
     } else {
         let origin = Origin { name, item: "line" };
         let text = source.into_text().map_err(|error| read_error(origin.file(), &error))?;
@@ -68,7 +70,8 @@ fn trace_test(options: &Options) -> TraceTest {
         let is_trace = || {
             let source = Source::peek(Box::new(Cursor::new(content.to_vec()))).ok()?;
             let source = source.unwrap_layers(&any_file, &Arc::default()).ok()?;
-            if parquet::recognises(&source.start) || blktrace_event::recognises(&source.start) {
+            let binaries = [parquet::recognises, blktrace_event::recognises, vscsi::recognises];
+            if binaries.iter().any(|recognises| recognises(&source.start)) {
                 return Some(());
             }
             let head = Head::read(source.into_text().ok()?, &origin).ok()?;

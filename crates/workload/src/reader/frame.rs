@@ -10,7 +10,7 @@ use flashlane_base::Diagnostic;
 use super::cells::{Cell, Frame, FrameBatch};
 use crate::formats::any_table;
 use crate::monitor::Monitor;
-use crate::table::{Disk, Meaning, Sample, Table};
+use crate::table::{Disk, LabelColumns, Meaning, Sample, Table};
 use crate::text::line::{self, Delimiter};
 use crate::text::{Line, REPEATED_HEADER, SAMPLE_LINES, bad_row, number, quote_line};
 use crate::trace::{Builder, Interpretation, Labels, Origin, Row, Sink, Trace};
@@ -128,9 +128,15 @@ impl FrameParser {
         sink: &mut Sink,
     ) -> Option<Labels> {
         let cell = |column| if column < self.width { batch.cell(row, column) } else { Cell::Empty };
-        if self.table.labels.flush.or(self.table.labels.stage).is_some() {
+        let LabelColumns { flush, stage, cache_hit, fua, .. } = self.table.labels;
+        if flush.or(stage).or(cache_hit).is_some() {
             return None;
         }
+        let fua = match fua.map(cell) {
+            None | Some(Cell::Empty | Cell::Boolean(false) | Cell::Integer(0)) => false,
+            Some(Cell::Boolean(true) | Cell::Integer(1)) => true,
+            Some(_) => return None,
+        };
         let hint = match self.table.labels.hint.map(cell) {
             None | Some(Cell::Empty) => 0,
             Some(Cell::Integer(number)) => number.try_into().ok()?,
@@ -147,7 +153,7 @@ impl FrameParser {
             }
             Some(_) => return None,
         };
-        Some(Labels { hint, tenant, fua: false })
+        Some(Labels { hint, tenant, fua, preflush: false })
     }
 
     /// The row, if it is a request that leaves nothing to decide.

@@ -17,8 +17,8 @@ pub fn binary(lines: &[Line]) -> Option<Diagnostic> {
         controls == nuls && !lines.iter().take(32).any(|line| line.text.contains("\0\0"));
     (20 * controls > bytes().count() && !is_utf16).then(|| {
         Diagnostic::new("binary-file", "this is a binary file of no known format").remedy(
-            "of binary traces only blktrace and Parquet are read, so have its own tool print it \
-             as text",
+            "of binary traces only blktrace, vSCSI and Parquet are read, so have its own tool \
+             print it as text",
         )
     })
 }

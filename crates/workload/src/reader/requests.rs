@@ -13,7 +13,7 @@ pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace,
         }
         sink.line += 1;
         let row = Row { time_ns: arrival_ns, offset_bytes, size_bytes, disk: 0, op };
-        sink.push_labelled(row, Labels { hint, tenant: 0, fua })
+        sink.push_labelled(row, Labels { hint, fua, ..Labels::default() })
             .map_err(|why| origin.error_at(sink.line, why))?;
     }
     let mut builder = Builder::new(

@@ -23,6 +23,7 @@ const HOT_PAGE_SHARE: f64 = 0.2;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stats {
     pub format: &'static str,
+    /// Without the flushes, as are the duration and the gaps.
     pub requests: u64,
     pub reads: u64,
     pub writes: u64,
@@ -61,7 +62,9 @@ impl Stats {
         let mut tenants: Vec<_> =
             workload.extras(draw)?.tenant_names.into_iter().map(|name| (name, 0)).collect();
         workload.for_each_batch(draw, progress, |batch, numbers| {
-            numbers.iter().for_each(|&number| tenants[usize::from(number)].1 += 1);
+            for (request, &number) in batch.iter().zip(numbers) {
+                tenants[usize::from(number)].1 += u64::from(request.op != Op::Flush);
+            }
             batch.iter().for_each(|request| totals.add(request));
             Ok::<_, Error>(())
         })?;
@@ -71,7 +74,8 @@ impl Stats {
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let read_share = ratio(reads, reads + writes);
         let mean_bytes = ratio(read_bytes.saturating_add(write_bytes), reads + writes);
-        let requests = totals.counts.iter().sum::<u64>();
+        let requests = totals.counts.iter().sum::<u64>() - flushes;
+        let duration_ns = totals.last_arrival_ns - totals.first_arrival_ns.unwrap_or(0);
         Ok(Self {
             format: workload.format(),
             requests,
@@ -88,9 +92,8 @@ impl Stats {
             write_bytes,
             mean_read_bytes: ratio(read_bytes, reads),
             mean_write_bytes: ratio(write_bytes, writes),
-            duration_s: totals.last_arrival_ns as f64 / 1e9,
-            mean_gap_s: ratio(totals.last_arrival_ns, requests.saturating_sub(1))
-                .map(|ns| ns / 1e9),
+            duration_s: duration_ns as f64 / 1e9,
+            mean_gap_s: ratio(duration_ns, requests.saturating_sub(1)).map(|ns| ns / 1e9),
             disks: workload.disk_count(),
             highest_byte: totals.highest_byte,
             footprint_pages: totals.pages.distinct(),
@@ -143,6 +146,7 @@ struct Totals {
     counts: [u64; Op::ALL.len()],
     bytes: [u64; Op::ALL.len()],
     fua_writes: u64,
+    first_arrival_ns: Option<u64>,
     last_arrival_ns: u64,
     highest_byte: u64,
     sequential: u64,
@@ -155,6 +159,10 @@ impl Totals {
     fn add(&mut self, &Request { arrival_ns, offset_bytes, size_bytes, op, fua, .. }: &Request) {
         let end_bytes = offset_bytes.saturating_add(size_bytes);
         self.counts[op as usize] += 1;
+        if op == Op::Flush {
+            return;
+        }
+        self.first_arrival_ns.get_or_insert(arrival_ns);
         self.bytes[op as usize] = self.bytes[op as usize].saturating_add(size_bytes);
         self.fua_writes += u64::from(fua);
         self.last_arrival_ns = arrival_ns;

@@ -45,11 +45,13 @@ impl ColumnChoice {
     }
 
     pub fn labels(&self, header: &Header) -> LabelColumns {
-        let chosen @ [.., hint, tenant] = self.positions(header);
+        let chosen @ [.., hint, tenant, fua] = self.positions(header);
         let named = |role| header.column(role).filter(|&column| !chosen.contains(&Some(column)));
         LabelColumns {
             hint: hint.or(named(Role::Hint)),
             tenant: tenant.or(named(Role::Tenant)),
+            fua: fua.or(named(Role::Fua)),
+            cache_hit: named(Role::CacheHit).filter(|_| header.files().is_some()),
             flush: named(Role::Flush),
             stage: None,
         }
@@ -86,6 +88,7 @@ impl ColumnChoice {
             offset: needed(offset.or(named(Role::Offset)), "offset")?,
             size: needed(size.or(named(Role::Size)), "size")?,
             disk: match disk.or(named(Role::Disk)) {
+                None if offset.is_none() => header.files().map_or(Disk::Absent, Disk::Name),
                 Some(column) if holds(column, |it| number::label(it).is_some()) => {
                     Disk::Number(column)
                 }

@@ -29,8 +29,12 @@ impl Disk {
 pub struct LabelColumns {
     pub hint: Option<usize>,
     pub tenant: Option<usize>,
-    /// In a table that has it, a request of no size is a flush. Where it is a column of its own, as
-    /// in Open CAS's, a row with a time and no request is an event of a file system.
+    pub fua: Option<usize>,
+    /// Marks a row that Thesios's server read from its memory, and not from the disk.
+    pub cache_hit: Option<usize>,
+    /// In a table that has it, a write of no size is a flush. Where it is a column of its own, as in
+    /// Open CAS's, it marks a flush before the request, and a row with a time and no request is an
+    /// event of a file system.
     pub flush: Option<usize>,
     /// In a table that has it, each row is an event of the block layer.
     pub stage: Option<usize>,

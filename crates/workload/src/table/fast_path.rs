@@ -224,7 +224,7 @@ fn add_ops(
 fn learn_op(table: &Table, word: u64) -> Option<Op> {
     let bytes = word.to_le_bytes();
     match table.ops.meaning(str::from_utf8(&bytes).ok()?.trim_end_matches('\0')) {
-        Ok(Meaning::Request(op)) => Some(op),
+        Ok(Meaning::Request(op)) if op != Op::Flush => Some(op),
         _ => None,
     }
 }

@@ -18,11 +18,13 @@ pub enum Role {
     Disk,
     Hint,
     Tenant,
+    Fua,
     Flush,
+    CacheHit,
 }
 
 /// Names in lower case, without punctuation or a unit.
-const ROLES: [(Role, &[&str]); 9] = [
+const ROLES: [(Role, &[&str]); 10] = [
     (
         Role::Time,
         &[
@@ -55,6 +57,7 @@ const ROLES: [(Role, &[&str]); 9] = [
     ),
     (Role::Hint, &["hint", "placementhint", "plid"]),
     (Role::Tenant, &["tenant", "tenantid", "tenantname"]),
+    (Role::Fua, &["fua", "isfua"]),
     (Role::IsWrite, &["iswrite", "write"]),
     (Role::IsRead, &["isread", "read"]),
     (
@@ -66,6 +69,7 @@ const ROLES: [(Role, &[&str]); 9] = [
             "address",
             "addr",
             "lba",
+            "lbn",
             "lsn",
             "sector",
             "block",
@@ -105,15 +109,22 @@ const TIME_UNITS: [(&[&str], u64); 4] = [
 const BYTE_UNITS: [(&[&str], u64); 3] =
     [(&["b", "byte", "bytes"], 1), (&["sector", "sectors"], SECTOR_BYTES), (&["kib", "kb"], 1024)];
 
-/// The names of Open CAS's I/O tracer, with their units.
-const OPEN_CAS: [(&str, Role, &str); 6] = [
+/// The names of Open CAS's I/O tracer and of Google's Thesios traces, with their units.
+const WHOLE_NAMES: [(&str, Role, &str); 11] = [
     ("header.timestamp", Role::Time, "ns"),
     ("io.operation", Role::Op, ""),
     ("io.lba", Role::Offset, "sectors"),
     ("io.len", Role::Size, "sectors"),
     ("io.flush", Role::Flush, ""),
     ("io.flags.flush", Role::Flush, ""),
+    ("io.fua", Role::Fua, ""),
+    ("io.flags.fua", Role::Fua, ""),
+    ("file_offset", Role::Offset, "bytes"),
+    ("request_io_size_bytes", Role::Size, "bytes"),
+    ("cache_hit", Role::CacheHit, ""),
 ];
+
+const FILE_OFFSET: &str = "fileoffset";
 
 /// A column's name, such as `Time (ms)`, as `timems`, with its last word apart.
 #[derive(Debug, Clone)]
@@ -128,7 +139,7 @@ impl Name {
         let text = text.to_lowercase();
         let words: Vec<_> =
             text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let known = OPEN_CAS.into_iter().find(|&(name, ..)| name == text);
+        let known = WHOLE_NAMES.into_iter().find(|&(name, ..)| name == text);
         let last_word = known.map(|(.., unit)| unit).or(words.last().copied()).unwrap_or("");
         Self {
             joined: words.concat(),
@@ -184,7 +195,15 @@ impl Header {
     }
 
     pub fn column(&self, role: Role) -> Option<usize> {
-        self.0.iter().position(|name| name.role() == Some(role))
+        let columns = (0..self.0.len()).filter(|&column| self.role(column) == Some(role));
+        // An offset on the disk says more than one in a file.
+        columns.min_by_key(|&column| self.0[column].joined == FILE_OFFSET)
+    }
+
+    /// The column of files' names, if the offsets lie within those files.
+    pub fn files(&self) -> Option<usize> {
+        self.column(Role::Offset).filter(|&column| self.0[column].joined == FILE_OFFSET)?;
+        self.0.iter().position(|name| name.joined == "filename")
     }
 
     /// The units of time, offset and size, where the names of those columns state them.

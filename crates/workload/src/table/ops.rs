@@ -4,20 +4,25 @@ use flashlane_base::{Diagnostic, Setting};
 
 use crate::text::line::excerpt;
 use crate::text::number;
-use crate::trace::Notice;
+use crate::trace::{Labels, Notice};
 use crate::{Op, Options};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     Request(Op),
+    /// A request with a flush before it, or with forced unit access.
+    Labelled(Op, Labels),
     /// A row that is rightly in the file but is not a request.
     Skip(Notice),
 }
 
 impl Meaning {
-    pub const FLUSH_NOTICE: Notice =
-        Notice::note("flush-skipped", "a flush moves no data, and was skipped");
-    pub const FLUSH: Self = Self::Skip(Self::FLUSH_NOTICE);
+    pub const FLUSH: Self = Self::Request(Op::Flush);
+
+    /// Whether the row's offset and size count.
+    pub fn has_extent(self) -> bool {
+        !matches!(self, Self::FLUSH | Self::Skip(_))
+    }
 }
 
 /// A format's own values, and those that the user named.
@@ -71,9 +76,18 @@ pub fn by_word(field: &str) -> Option<Meaning> {
         () if is_among(&["append", "zone_append", "za"]) => Meaning::Request(Op::Append),
         () if is_among(&["reset", "zone_reset", "zr"]) => Meaning::Request(Op::Reset),
         () if is_among(&["finish", "zone_finish", "zf"]) => Meaning::Request(Op::Finish),
-        () if is_among(&["flush", "sync"]) => Meaning::FLUSH,
+        () if is_among(&["flush", "sync", "fsync", "datasync", "fdatasync", "fn"]) => {
+            Meaning::FLUSH
+        }
+        () if is_among(&["fws"]) => durable_write(true, false),
+        () if is_among(&["wfs", "wfsm"]) => durable_write(false, true),
+        () if is_among(&["fwfs", "fwfsm"]) => durable_write(true, true),
         () => return None,
     })
+}
+
+fn durable_write(preflush: bool, fua: bool) -> Meaning {
+    Meaning::Labelled(Op::Write, Labels { preflush, fua, ..Labels::default() })
 }
 
 pub fn zero_is_read(field: &str) -> Option<Meaning> {

@@ -15,6 +15,9 @@ use crate::trace::{Action, Event, Labels, Notice, Row, Sink};
 const FILE_EVENT: Notice =
     Notice::note("event-skipped", "an event without I/O, such as a file's creation, was skipped");
 
+const CACHE_HIT: Notice =
+    Notice::note("cache-hit-skipped", "a read that never reached the disk was skipped");
+
 /// How to read the rows of one file.
 #[derive(Clone)]
 pub struct Table {
@@ -32,9 +35,12 @@ impl Table {
         self.labels.tenant.is_none() && !matches!(self.columns.disk, Disk::Name(_))
     }
 
-    fn split<'a>(&self, line: &'a str) -> Result<Fields<'a>, LineError> {
+    pub fn split<'a>(&self, line: &'a str) -> Result<Fields<'a>, LineError> {
         let mut fields = self.delimiter.split(line);
-        if fields.len() <= self.columns.size || fields[self.columns.size].is_empty() {
+        if [self.columns.offset, self.columns.size]
+            .iter()
+            .any(|&it| fields.get(it).is_none_or(|it| it.is_empty()))
+        {
             self.fill_in_size(&mut fields);
         }
         if self.field_count.contains(&fields.len()) {
@@ -55,13 +61,20 @@ impl Table {
         })
     }
 
-    /// A reset or a finish may leave its size out.
+    /// A reset or a finish may leave its size out, and a flush its offset too.
     #[cold]
     fn fill_in_size(&self, fields: &mut Fields) {
         let meaning = fields.get(self.columns.op).map(|op| self.ops.meaning(op));
-        if let Some(Ok(Meaning::Request(Op::Reset | Op::Finish))) = meaning {
-            fields.resize(fields.len().max(self.columns.size + 1), "");
-            fields[self.columns.size] = "0";
+        let Columns { offset, size, .. } = self.columns;
+        match meaning {
+            Some(Ok(Meaning::FLUSH)) => fields.resize(fields.len().max(offset.max(size) + 1), ""),
+            Some(Ok(Meaning::Request(Op::Reset | Op::Finish))) => {
+                fields.resize(fields.len().max(size + 1), "");
+                if fields[size].is_empty() {
+                    fields[size] = "0";
+                }
+            }
+            _ => {}
         }
     }
 
@@ -98,7 +111,10 @@ impl Table {
             }
             Some(name) => sink.tenant(&name_in(name))?,
         };
-        Ok(Labels { hint, tenant, fua: false })
+        let flush = self.labels.flush.filter(|&it| it != self.columns.op);
+        let (fua, preflush) =
+            (flag(fields, self.labels.fua, "fua")?, flag(fields, flush, "flush")?);
+        Ok(Labels { hint, tenant, fua, preflush })
     }
 
     pub fn parse_line(&self, line: &str, sink: &mut Sink) -> Result<(), LineError> {
@@ -117,9 +133,15 @@ impl Table {
             let is_known = stages::is_other_event(field);
             return if is_known { Ok(()) } else { Err(LineError::new("unknown-op", problem)) };
         };
-        let Some((row, _)) = self.row(line, sink)? else { return Ok(()) };
+        let Some((row, labels)) = self.row(line, sink)? else { return Ok(()) };
         let action = Action::of(row.op, row.offset_bytes, row.size_bytes);
-        Ok(sink.push_event(Event { time_ns: row.time_ns, disk: row.disk, stage, action })?)
+        Ok(sink.push_event(Event {
+            time_ns: row.time_ns,
+            disk: row.disk,
+            stage,
+            action,
+            labels,
+        })?)
     }
 
     /// The request in a line, if it has one.
@@ -134,8 +156,14 @@ impl Table {
             Some(column) => number::time_ns(fields[column], scales.time.value, sink)?,
             None => 0,
         };
-        let offset_bytes = number::offset_bytes(fields[columns.offset], scales.offset.value, sink)?;
-        let size_bytes = number::size_bytes(fields[columns.size], scales.size.value, sink)?;
+        let meaning = self.ops.meaning(fields[columns.op]);
+        let (offset_bytes, size_bytes) = match meaning {
+            Ok(meaning) if !meaning.has_extent() => (0, 0),
+            _ => (
+                number::offset_bytes(fields[columns.offset], scales.offset.value, sink)?,
+                number::size_bytes(fields[columns.size], scales.size.value, sink)?,
+            ),
+        };
         let disk = match columns.disk {
             Disk::Absent => 0,
             Disk::Number(column) => number::disk(fields[column])?,
@@ -148,16 +176,42 @@ impl Table {
                     })?
             }
         };
-        match self.ops.meaning(fields[columns.op])? {
-            Meaning::Request(_) if size_bytes == 0 && self.labels.flush.is_some() => {
-                sink.notify(Meaning::FLUSH_NOTICE)
+        let (op, of_op) = match meaning? {
+            Meaning::Request(op) => (op, Labels::default()),
+            Meaning::Labelled(op, labels) => (op, labels),
+            Meaning::Skip(notice) => {
+                sink.notify(notice);
+                return Ok(None);
             }
-            Meaning::Request(op) => {
-                let row = Row { time_ns, offset_bytes, size_bytes, disk, op };
-                return Ok(Some((row, self.labels(&fields, sink)?)));
-            }
-            Meaning::Skip(notice) => sink.notify(notice),
+        };
+        let mut labels = self.labels(&fields, sink)?;
+        let is_empty = size_bytes == 0 && op != Op::Flush;
+        labels.fua |= of_op.fua;
+        labels.preflush |=
+            of_op.preflush || is_empty && op == Op::Write && self.labels.flush.is_some();
+        let hit = self.labels.cache_hit.map(|it| fields.get(it).and_then(|it| number::label(it)));
+        if hit == Some(Some(1)) {
+            sink.notify(CACHE_HIT);
+        } else if is_empty && !labels.preflush && (hit.is_some() || self.labels.flush.is_some()) {
+            sink.notify(Notice::NO_DATA);
+        } else {
+            return Ok(Some((Row { time_ns, offset_bytes, size_bytes, disk, op }, labels)));
         }
         Ok(None)
+    }
+}
+
+/// The truth of a cell. One that is missing or empty is false.
+fn flag(fields: &[&str], column: Option<usize>, name: &str) -> Result<bool, LineError> {
+    let Some(&field) = column.and_then(|it| fields.get(it)) else { return Ok(false) };
+    let is_among = |words: &[&str]| words.iter().any(|it| it.eq_ignore_ascii_case(field));
+    match number::label(field) {
+        Some(bit @ 0..=1) => Ok(bit == 1),
+        _ if is_among(&["true", "yes"]) => Ok(true),
+        _ if is_among(&["", "false", "no"]) => Ok(false),
+        _ => {
+            let problem = format!("its {name}, {}, is not 0, 1, true or false", excerpt(field));
+            Err(LineError::new("bad-flag", problem))
+        }
     }
 }

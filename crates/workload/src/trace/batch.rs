@@ -24,6 +24,8 @@ pub struct Labels {
     pub hint: u8,
     pub tenant: u16,
     pub fua: bool,
+    /// Whether a flush goes before it. That is stored as a record of its own.
+    pub preflush: bool,
 }
 
 /// Records by column, which is how they are parsed, examined and packed fastest.
@@ -40,6 +42,16 @@ impl Batch {
     /// A disk and an op in one number, as together they seldom need more than a byte.
     pub fn tag(disk: u32, op: Op) -> u64 {
         u64::from(disk) << DISK_SHIFT | op as u64
+    }
+
+    /// Whether some of the tags that were joined into these bits has FUA.
+    pub fn has_fua(tag_bits: u64) -> bool {
+        tag_bits >> FUA_SHIFT & 1 == 1
+    }
+
+    /// Whether all of them are of reads, or of writes without FUA.
+    pub fn is_plain(tag_bits: u64) -> bool {
+        tag_bits % (1 << DISK_SHIFT) <= Op::Write as u64
     }
 
     pub fn len(&self) -> usize {
@@ -62,7 +74,7 @@ impl Batch {
         self.times_ns.push(record.time_ns);
         self.offsets.push(record.offset_bytes);
         self.sizes.push(record.size_bytes);
-        let Labels { hint, tenant, fua } = record.labels;
+        let Labels { hint, tenant, fua, .. } = record.labels;
         let labels = u64::from(fua) << FUA_SHIFT
             | u64::from(hint) << HINT_SHIFT
             | u64::from(tenant) << TENANT_SHIFT;
@@ -98,7 +110,8 @@ impl Batch {
             labels: Labels {
                 hint: (tag >> HINT_SHIFT) as u8,
                 tenant: (tag >> TENANT_SHIFT) as u16,
-                fua: tag >> FUA_SHIFT & 1 == 1,
+                fua: Self::has_fua(tag),
+                preflush: false,
             },
         })
     }

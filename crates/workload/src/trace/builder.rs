@@ -4,6 +4,7 @@ use flashlane_base::units::{format_duration_ns, rough_bytes, rough_duration};
 use flashlane_base::{Diagnostic, Setting};
 use rustc_hash::FxHashMap;
 
+use super::batch::Batch;
 use super::decoded::Trace;
 use super::events::Selection;
 use super::interpretation::{Clock, Interpretation};
@@ -155,6 +156,8 @@ impl Builder {
             corrupt_time,
             moved_bytes: observed.moved_bytes,
             has_hints,
+            has_fua: Batch::has_fua(observed.tag_bits),
+            is_plain: Batch::is_plain(observed.tag_bits),
             has_long_sizes,
             tenants,
             start_ns,

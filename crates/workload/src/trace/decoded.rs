@@ -29,6 +29,9 @@ pub struct Trace {
     pub corrupt_time: Option<Diagnostic>,
     pub(super) moved_bytes: u128,
     pub has_hints: bool,
+    pub has_fua: bool,
+    /// Whether it has only reads, and writes without FUA.
+    pub is_plain: bool,
     pub has_long_sizes: bool,
     /// Empty without a tenant column.
     pub tenants: Tenants,

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::batch::Labels;
 use super::notice::Notice;
 use super::row::{Action, Event, Row, Stage};
 use super::sink::Sink;
@@ -15,8 +16,6 @@ const MAX_HELD_EVENTS: usize = 1 << 18;
 /// A request is requeued within this many issues of its own.
 const RECENT_ISSUES: usize = 4096;
 
-const FLUSH: Notice =
-    Notice::note("flush-skipped", "a flush or a command without data was skipped");
 const REQUEUED: Notice =
     Notice::note("requeue-skipped", "a request that was requeued and issued again counts once");
 const STAGE_CHANGED: Notice = Notice::warning(
@@ -52,7 +51,7 @@ impl Selection {
     pub fn take(&mut self, line: u64, event: Event) -> Result<(), Diagnostic> {
         let device = self.devices.entry(event.disk).or_default();
         if event.stage != Stage::Requeued
-            && event.action != Action::Other
+            && ![Action::Other, Action::FLUSH].contains(&event.action)
             && Some(event.stage) > device.stage
         {
             if device.is_settled && device.stage.is_some() {
@@ -77,14 +76,14 @@ impl Selection {
                 break;
             }
             self.held.pop_front();
-            let Event { stage, action, disk, time_ns } = event;
+            let Event { stage, action, disk, time_ns, labels } = event;
             let (op, offset_bytes, size_bytes) = match action {
                 Action::Request(op, offset_bytes, size_bytes) => (op, offset_bytes, size_bytes),
                 // Neither the drive's size nor its zones are known here.
                 Action::ResetAll => (Op::Reset, 0, device.end_bytes),
                 Action::Other => (Op::Read, 0, 0),
             };
-            let is_used = device.stage.is_none_or(|best| best == stage);
+            let is_used = device.stage.unwrap_or(Stage::Issued) == stage;
             device.end_bytes = device.end_bytes.max(offset_bytes + size_bytes);
             self.sink.line = line;
             let key = (disk, offset_bytes, op);
@@ -95,14 +94,18 @@ impl Selection {
                 }
                 Stage::Requeued => {}
                 _ if !is_used => {}
-                _ if action == Action::Other => self.sink.notify(FLUSH),
-                _ => self.pass_on(stage, Row { time_ns, offset_bytes, size_bytes, disk, op })?,
+                _ if action == Action::Other => self.sink.notify(Notice::NO_DATA),
+                _ => self.pass_on(
+                    stage,
+                    Row { time_ns, offset_bytes, size_bytes, disk, op },
+                    labels,
+                )?,
             }
         }
         Ok(())
     }
 
-    fn pass_on(&mut self, stage: Stage, row: Row) -> Result<(), Diagnostic> {
+    fn pass_on(&mut self, stage: Stage, row: Row, labels: Labels) -> Result<(), Diagnostic> {
         if stage == Stage::Issued {
             let key = (row.disk, row.offset_bytes, row.op);
             if self.recent.len() == RECENT_ISSUES {
@@ -125,6 +128,6 @@ impl Selection {
                 "there are no issue (D) events for a device, so its requests are the queue (Q) events",
             ),
         });
-        self.sink.push(row)
+        self.sink.push_labelled(row, labels)
     }
 }

@@ -10,6 +10,8 @@ pub struct Notice {
 }
 
 impl Notice {
+    pub const NO_DATA: Self = Self::note("command-skipped", "a command without data was skipped");
+
     pub const fn note(code: &'static str, text: &'static str) -> Self {
         Self { is_warning: false, code, text }
     }

@@ -33,9 +33,10 @@ pub struct Observations {
     pub count: u64,
     /// The bytes of reads and writes, without trims.
     pub moved_bytes: u128,
-    /// Every bit that is set in some offset, and in some size.
+    /// Every bit that is set in some offset, in some size, and in some tag.
     pub offset_bits: u64,
     pub size_bits: u64,
+    pub tag_bits: u64,
     first: TimeAtLine,
     last: TimeAtLine,
     /// The sum of the steps between neighbouring rows, forwards or backwards.
@@ -65,6 +66,7 @@ impl Observations {
             moved_bytes: batch.moved_bytes().into(),
             offset_bits: all_bits(&batch.offsets),
             size_bits: all_bits(&batch.sizes),
+            tag_bits: all_bits(&batch.tags),
             first,
             last,
             ..Self::default()
@@ -152,6 +154,7 @@ impl Observations {
         self.moved_bytes += next.moved_bytes;
         self.offset_bits |= next.offset_bits;
         self.size_bits |= next.size_bits;
+        self.tag_bits |= next.tag_bits;
         self.has_stalls |= next.has_stalls;
         self.travelled_ns += next.travelled_ns;
         next.long_steps.into_iter().for_each(|step| self.keep_long_step(step));

@@ -3,6 +3,7 @@
 use flashlane_base::Diagnostic;
 use flashlane_base::units::rough_bytes;
 
+use super::batch::Labels;
 use crate::wording::check_option;
 use crate::{MAX_REQUEST_BYTES, Op};
 
@@ -60,6 +61,7 @@ pub struct Event {
     pub disk: u32,
     pub stage: Stage,
     pub action: Action,
+    pub labels: Labels,
 }
 
 /// A later one says better what the drive was asked, and when.
@@ -77,15 +79,17 @@ pub enum Action {
     /// With its offset and size in bytes.
     Request(Op, u64, u64),
     ResetAll,
-    /// A flush, or a command that moves no data.
+    /// A command that moves no data.
     Other,
 }
 
 impl Action {
-    /// A read or a write of nothing is a flush.
+    pub const FLUSH: Self = Self::Request(Op::Flush, 0, 0);
+
+    /// A read or a write of nothing is no request.
     pub fn of(op: Op, offset_bytes: u64, size_bytes: u64) -> Self {
         match op {
-            Op::Reset | Op::Finish => Self::Request(op, offset_bytes, size_bytes),
+            Op::Reset | Op::Finish | Op::Flush => Self::Request(op, offset_bytes, size_bytes),
             _ if size_bytes == 0 => Self::Other,
             _ => Self::Request(op, offset_bytes, size_bytes),
         }

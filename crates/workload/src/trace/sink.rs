@@ -12,7 +12,7 @@ use super::row::{Action, Event, Row, check_extent};
 use crate::request::BATCH_REQUESTS;
 use crate::tenant::MAX_JOBS;
 
-use crate::Options;
+use crate::{Op, Options};
 
 /// What one chunk of a file held.
 #[derive(Debug, Default)]
@@ -91,7 +91,7 @@ impl Sink {
         if self.disk.is_some_and(|disk| disk != record.disk) {
             self.part.observed.other_disk(record.disk);
         } else if self.room > 0 {
-            self.room -= 1;
+            self.room -= u64::from(record.op != Op::Flush);
             self.flush_from(BATCH_REQUESTS);
             self.batch.push(record);
             self.lines.push(self.line);
@@ -104,14 +104,26 @@ impl Sink {
 
     pub fn push_labelled(&mut self, row: Row, labels: Labels) -> Result<(), Diagnostic> {
         let Row { time_ns, offset_bytes, size_bytes, disk, op } = row;
+        if op == Op::Flush || labels.preflush {
+            let labels = Labels { tenant: labels.tenant, ..Labels::default() };
+            let (offset_bytes, size_bytes, op) = (0, 0, Op::Flush);
+            self.push_record(Record { time_ns, offset_bytes, size_bytes, disk, op, labels });
+            if row.op == Op::Flush || row.size_bytes == 0 {
+                return Ok(());
+            }
+        }
         check_extent(op, offset_bytes, size_bytes)?;
+        let labels = Labels { fua: labels.fua && matches!(op, Op::Write | Op::Append), ..labels };
         self.part.has_hints |= labels.hint != 0;
         self.part.has_long_sizes |= size_bytes > u32::MAX.into();
         self.push_record(Record { time_ns, offset_bytes, size_bytes, disk, op, labels });
         Ok(())
     }
 
-    pub fn push_event(&mut self, event: Event) -> Result<(), Diagnostic> {
+    pub fn push_event(&mut self, mut event: Event) -> Result<(), Diagnostic> {
+        if event.action == Action::Other && event.labels.preflush {
+            event.action = Action::FLUSH;
+        }
         if let Action::Request(op, offset_bytes, size_bytes) = event.action {
             check_extent(op, offset_bytes, size_bytes)?;
             self.last_row_line = self.line;

@@ -1,6 +1,7 @@
 //! Generated workloads, judged by counting what they draw.
 
 mod distributions;
+mod flushes;
 mod keys;
 mod substitutes;
 

@@ -106,7 +106,7 @@ fn what_differs_from_fio_is_said_and_no_command_is_run() {
     assert_eq!(codes(workload.warnings()), ["command-not-run"]);
     assert_eq!(
         codes(workload.notes()),
-        ["synchronous-engine", "no-page-cache", "flush-skipped", "limit-not-checked"]
+        ["synchronous-engine", "no-page-cache", "limit-not-checked"]
     );
     assert_eq!(open(&fio("[a] fdatasync=1")).unwrap().notes(), []);
     assert!(!mark.exists());

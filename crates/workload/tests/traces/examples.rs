@@ -82,7 +82,7 @@ const fn log(format: &'static str, header: &'static str, row: fn(&Request) -> St
     Example { format, tick_ns: 1, delimiter: None, header, row }
 }
 
-pub const EXAMPLES: [Example; 22] = [
+pub const EXAMPLES: [Example; 24] = [
     table("five-column", 1, " ", |r| {
         format!("{} 3 {} {}", r.arrival_ns + 7, sectors(r, " "), pick(r, "1", "0"))
     }),
@@ -177,7 +177,7 @@ pub const EXAMPLES: [Example; 22] = [
         delimiter: None,
         header: "",
         row: |r| {
-            let (time, rwbs, extent) = (seconds(r, 0), pick(r, "RA", "FWS"), sectors(r, " + "));
+            let (time, rwbs, extent) = (seconds(r, 0), pick(r, "RA", "WS"), sectors(r, " + "));
             let line = |action| format!("  8,16  1  5  {time} 77  {action} {rwbs} {extent} [java]");
             [line("Q"), line("D"), line("C")].join("\n")
         },
@@ -215,6 +215,14 @@ pub const EXAMPLES: [Example; 22] = [
             "{start} block_rq_issue: 8,16 {rwbs} {size} () {extent} [a b]\n{start} block_rq_complete: 8,16 {rwbs} () {extent} [0]"
         )
     }),
+    table("vscsi", 1000, ",", |r| {
+        let time_us = 2_756_778_716_647 + r.arrival_ns / 1000;
+        format!("2147483692,{},2,{},{},{time_us}", r.size_bytes, r.op.name(), r.offset_bytes / 512)
+    }),
+    table("vscsi", 1000, " ", |r| {
+        let time_us = 2_756_778_716_647 + r.arrival_ns / 1000;
+        format!("2 {time_us} {} {} {} 310", pick(r, "28", "2a"), r.size_bytes, r.offset_bytes / 512)
+    }),
     log("jsonl", "", |r| {
         let Request { arrival_ns, offset_bytes, size_bytes, op, .. } = r;
         format!(
@@ -230,6 +238,19 @@ pub const EXAMPLES: [Example; 22] = [
         row: |r| format!("{} /dev/sdb {} {}", r.arrival_ns / 1000, r.op.name(), bytes(r, " ")),
     },
 ];
+
+/// One binary record of vSCSI.
+pub fn vscsi_record(version: u8, opcode: u8, request: &Request) -> Vec<u8> {
+    let (command, size) = ([opcode, 0, 0, version], (request.size_bytes as u32).to_le_bytes());
+    let (serial, segments) = ([7, 0, 0, 128], [1, 0, 0, 0]);
+    let words = match version {
+        1 => [serial, size, segments, command],
+        _ => [command, serial, size, segments],
+    };
+    let longs = [request.offset_bytes / 512, 5_000_000 + request.arrival_ns / 1000, 310];
+    let longs = longs.into_iter().take(1 + usize::from(version)).flat_map(u64::to_le_bytes);
+    words.into_iter().flatten().chain(longs).collect()
+}
 
 pub const QUEUE: u32 = 1;
 pub const ISSUE: u32 = 7;

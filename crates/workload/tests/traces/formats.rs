@@ -111,9 +111,14 @@ fn blkparse_takes_discards_and_passes_over_what_moves_no_data() {
     let workload = open(text, "disk=8,0").unwrap();
     assert_eq!(
         replayed(&workload),
-        [request(0, Trim, 1 << 20, 8192), request(5, Write, 4096, 4096)]
+        [
+            Request::flush(0),
+            request(10, Trim, 1 << 20, 8192),
+            Request::flush(11),
+            Request { fua: true, ..request(15, Write, 4096, 4096) }
+        ]
     );
-    assert_says(&said(workload.notes()), &["line 2: a flush or a command", "(3 in all)"]);
+    assert_says(&said(workload.notes()), &["line 3: a command without data"]);
     assert_eq!(workload.warnings(), []);
 }
 
@@ -183,6 +188,7 @@ fn fio_version_2_waits_and_its_files_are_disks() {
                 /a b sync 0 0\n/c trim 512 1024\n/c wait 200 0\n/c read 0 512\n/c close\n";
     let expected = [
         request(0, Write, 0, 512),
+        Request::flush(300_000),
         request(300_000, Trim, 512, 1024),
         request(500_000, Read, 0, 512),
     ];

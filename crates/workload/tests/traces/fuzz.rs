@@ -86,8 +86,15 @@ fn damaged_files_are_read_or_refused() {
     for seed in seeds() {
         let random = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
         let requests = |tick_ns| random_requests(seed, 1 + seed as usize % 23, tick_ns);
-        let mut bytes = match EXAMPLES.get(seed as usize % (EXAMPLES.len() + 1)) {
+        let mut bytes = match EXAMPLES.get(seed as usize % (EXAMPLES.len() + 2)) {
             Some(example) => example.write(&requests(example.tick_ns)).into_bytes(),
+            None if random.random() => {
+                let version = random.random_range(1..=2);
+                requests(1000)
+                    .iter()
+                    .flat_map(|it| crate::examples::vscsi_record(version, 0x2a, it))
+                    .collect()
+            }
             None => blktrace(&requests(1), &[QUEUE, ISSUE], 0, random.random()),
         };
         bytes = match random.random_range(0..24) {

@@ -3,6 +3,7 @@
 mod clocks;
 mod convert;
 mod examples;
+mod flushes;
 mod formats;
 mod frames;
 mod fuzz;
@@ -13,6 +14,7 @@ mod problems;
 mod real_data;
 mod saves;
 mod statistics;
+mod storage_stacks;
 mod tables;
 mod tracers;
 

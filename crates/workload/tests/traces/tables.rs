@@ -57,7 +57,7 @@ fn op_options_also_turn_a_known_format_round() {
 #[test]
 fn a_table_may_have_trims_flushes_and_no_time() {
     let requests = read("discard 0 4096\nflush 0 0\nw 0 512\n", "columns=op=0,offset=1,size=2");
-    assert_eq!(requests, [request(0, Trim, 0, 4096), request(0, Write, 0, 512)]);
+    assert_eq!(requests, [request(0, Trim, 0, 4096), Request::flush(0), request(0, Write, 0, 512)]);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn traces_of_completions_give_arrivals_without_a_warning() {
     for text in [
         "DiskWrite, 900, a (4), 1, 0x1, 0x0, 0x400, 100, 3\nDiskRead, 1000, a (4), 1, 0x1, 0x1000, 0x200, 900, 3\n",
         "TIME(s) COMM PID DISK T SECTOR BYTES QUE(ms) LAT(ms)\n0.000000 a b 1 sda W 0 1024 5.00 0.10\n\
-         0.000050 ? 0 sda W 18446744073709551615 0 0.00 0.01\n0.000100 1 sda R 8 512 0.00 0.90\n",
+         0.000050 ? 0 sda R 18446744073709551615 0 0.00 0.01\n0.000100 1 sda R 8 512 0.00 0.90\n",
         "Tracing block I/O.\nENDs COMM PID TYPE DEV BLOCK BYTES LATms\n7.0009 a 1 WS 8,0 0 1024 0.10\n\
          7.0010 a 1 RM 8,0 8 512 0.90\n^C\nEnding tracing...\n",
     ] {
@@ -119,7 +119,7 @@ fn tracepoints_are_read_among_other_events_and_lost_ones_are_told() {
         a-7 [001] 5.000005: block_rq_issue: 8,0 RA 512 (28 00 00) 1 + 1 be,0,4 [a]\n";
     assert_eq!(
         assert_warned(text, "", &["line 6", "lost"]),
-        [request(0, Trim, 8192, 8192), request(3000, Read, 512, 512)]
+        [request(0, Trim, 8192, 8192), Request::flush(2000), request(3000, Read, 512, 512)]
     );
 }
 
@@ -132,7 +132,7 @@ fn json_lines_keep_every_digit_and_open_cas_has_its_units() {
     assert_refused(text.replace("\"lba\": 1,", ""), "", &["line 2", "offset is missing"]);
     assert_refused(text.replace("8}", "8,}"), "", &["line 3", "not a JSON object"]);
     let expected = [request(0, Trim, 1024, 4096)];
-    let table = "header.timestamp,io.flush,io.lba,io.len,io.operation\n5,true,0,0,Write\n9,false,2,8,Discard\n";
+    let table = "header.timestamp,io.flush,io.lba,io.len,io.operation\n9,false,2,8,Discard\n";
     assert_eq!(read(table, ""), expected);
     assert_eq!(
         read(r#"{"header":{"timestamp":"9"},"io":{"lba":"2","len":8,"operation":"Discard"}}"#, ""),
@@ -144,7 +144,7 @@ fn json_lines_keep_every_digit_and_open_cas_has_its_units() {
 fn open_cas_logs_events_of_files_among_its_requests() {
     let expected = [request(0, Write, 1024, 4096), request(4, Read, 0, 512)];
     let table = "device.id,file.eventType,file.id,header.timestamp,io.flags.flush,io.lba,io.len,io.operation\n\
-        7,Create,12,3,,,,\n7,Access,12,5,false,2,8,Write\n7,,,6,true,0,0,Write\n\
+        7,Create,12,3,,,,\n7,Access,12,5,false,2,8,Write\n\
         7,Delete,12,8,,,,\n7,,,9,false,0,1,Read\n";
     assert_eq!(read(table, ""), expected);
     let lines = r#"{"header":{"timestamp":"3"},"file":{"id":"12","eventType":"Create"}}
@@ -180,7 +180,8 @@ fn a_tracepoints_count_of_ticks_is_not_taken_for_seconds() {
 #[test]
 fn files_made_of_blkparses_text_keep_its_letters() {
     let expected = [request(0, Write, 512, 1024), request(1000, Trim, 0, 512)];
-    let load = "start ; sector; length ; op\n0.1 ; 1 ; 2 ; FWFS\n0.1 ; 0 ; 0 ; WS\n0.100001 ; 0 ; 1 ; DS\n";
+    let load =
+        "start ; sector; length ; op\n0.1 ; 1 ; 2 ; WSM\n0.1 ; 0 ; 0 ; N\n0.100001 ; 0 ; 1 ; DS\n";
     assert_eq!(read(load, ""), expected);
     assert_refused(load.replace("DS", "dbserver"), "", &["line 4", "'dbserver'"]);
     let events = "7 A write 512 1024 0.05 NA True\n7 G write 512 1024 0.06 NA True\n\

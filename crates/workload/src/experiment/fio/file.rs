@@ -80,6 +80,10 @@ impl JobFile {
         writers.map(|it| &it.spec.placement).any(|it| it.is_on || it.lifetime > 0)
     }
 
+    pub fn has_fua(&self) -> bool {
+        self.sections.iter().any(|it| it.spec.has_fua()) || self.logs().any(|log| log.has_fua)
+    }
+
     pub fn writes(&self) -> bool {
         self.sections.iter().any(|it| it.spec.has(WRITE) || it.log.is_some())
     }

@@ -30,7 +30,8 @@ const FOLLOWED: &str = "\
     zone_reset_frequency fdp dataplacement plids plid_select dp_scheme write_hint \
     kb_base ioengine io_submit_mode iodepth_low iodepth_batch_complete_min randrepeat \
     random_generator filetype openfiles file_service_type exit_what new_group \
-    thinktime_blocks_type rate_ignore_thinktime read_iolog replay_no_stall replay_time_scale";
+    thinktime_blocks_type rate_ignore_thinktime read_iolog replay_no_stall replay_time_scale \
+    fsync fdatasync end_fsync fsync_on_close end_syncfs sync writefua";
 /// Only their text matters, or that they are there, so a variable in one need not be set.
 const TEXTS: &str = "filename directory filename_format verify_pattern replay_redirect";
 
@@ -224,6 +225,17 @@ impl Draft {
             "verify" => spec.verify = Some(!["0", "none"].contains(&value)),
             "replay_no_stall" => spec.replay_stalls = !flag(value)?,
             "replay_time_scale" => spec.replay_percent = kilo.int_in(value, 1..=1 << 32)?,
+            "fsync" => spec.flush_every[0] = kilo.int(value)?,
+            "fdatasync" => spec.flush_every[1] = kilo.int(value)?,
+            "end_fsync" => spec.end_fsync = flag(value)?,
+            "fsync_on_close" => spec.fsync_on_close = flag(value)?,
+            "end_syncfs" => spec.end_syncfs = flag(value)?,
+            "sync" => {
+                let modes =
+                    [("none", false), ("0", false), ("sync", true), ("1", true), ("dsync", true)];
+                spec.opens_with_sync = one_of(value, &modes)?;
+            }
+            "writefua" => spec.writefua = flag(value)?,
             "do_verify" => spec.do_verify = flag(value)?,
             "time_based" => spec.time_based = flag(value)?,
             "runtime" => spec.runtime_ns = time_ns(value, SECOND_US)?,

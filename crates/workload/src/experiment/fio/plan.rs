@@ -210,6 +210,8 @@ impl<'a> Planner<'a> {
             runtime_ns: (spec.runtime_ns > 0).then_some(spec.runtime_ns),
             is_endless: spec.time_based && self.limit.is_none(),
             ends_with_others: spec.exitall,
+            ends_with_flush: spec.closing_flushes() > 0
+                && (spec.may_write() || queue.section.log.is_some()),
             follows_writers,
             refill_depth: refill_depth(spec).map(|depth| (depth * queue.copies) as u32),
             pacing: Pacing::Saturated { queue_depth: Some((spec.iodepth * queue.copies) as u32) },
@@ -225,8 +227,9 @@ impl<'a> Planner<'a> {
         if let Some(left) = self.limit {
             requests = Box::new(Limited { requests, left });
         }
-        let request_count =
-            count.filter(|_| !spec.exitall).map(|it| it.min(self.limit.unwrap_or(it)));
+        let request_count = count
+            .filter(|_| !spec.exitall && !spec.may_flush())
+            .map(|it| it.min(self.limit.unwrap_or(it)));
         tenant.jobs.push(Job { schedule, request_count, requests });
         Ok(())
     }
@@ -371,9 +374,9 @@ struct Limited<'a> {
 
 impl Requests for Limited<'_> {
     fn next(&mut self, now_ns: u64) -> Result<Option<Request>, Error> {
-        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
-        self.left = left;
-        self.requests.next(now_ns)
+        let request = if self.left > 0 { self.requests.next(now_ns)? } else { None };
+        self.left -= u64::from(request.is_some_and(|it| it.op != Op::Flush));
+        Ok(request)
     }
 
     fn waits_for_all(&self) -> bool {

@@ -4,8 +4,8 @@ use flashlane_base::Diagnostic;
 
 use super::ini::Line;
 use super::options::Draft;
-use super::spec::{READ, WRITE, ZoneMode};
-use super::vocabulary::{DEVICE_ENGINES, FLUSHES, GUARDS, canonical, is_among};
+use super::spec::{READ, ZoneMode};
+use super::vocabulary::{DEVICE_ENGINES, GUARDS, canonical, is_among};
 use crate::experiment::document::Remarks;
 
 /// `lines` are those of `[global]` and then the job's own.
@@ -30,11 +30,9 @@ pub fn remark(draft: &Draft, lines: &[&Line], remarks: &mut Remarks) {
     for line in ["exec_prerun", "exec_postrun"].into_iter().filter_map(last) {
         remarks.warn(at(line, "command-not-run", "commands in a job file are never run"));
     }
-    for line in FLUSHES.split_whitespace().filter_map(last).filter(is_on) {
-        if spec.has(if line.key == "readfua" { READ } else { WRITE }) {
-            let text = format!("the flushes or forced unit access of {} were skipped", line.key);
-            remarks.note(at(line, "flush-skipped", &text));
-        }
+    if let Some(line) = last("readfua").filter(is_on).filter(|_| spec.has(READ)) {
+        let text = "only writes have forced unit access, so these reads are plain ones";
+        remarks.note(at(line, "read-fua-skipped", text));
     }
     for line in GUARDS.split_whitespace().filter_map(last).filter(is_on) {
         let text = format!("fio fails a job that misses its {}, but here it goes on", line.key);

@@ -86,6 +86,14 @@ pub struct Spec {
     pub verify: Option<bool>,
     pub has_verify_pattern: bool,
     pub do_verify: bool,
+    /// `fsync` and `fdatasync`, in writes. 0 is never.
+    pub flush_every: [u64; 2],
+    pub end_fsync: bool,
+    pub fsync_on_close: bool,
+    pub end_syncfs: bool,
+    /// `sync`, which on a device that has FUA asks for that.
+    pub opens_with_sync: bool,
+    pub writefua: bool,
     pub replay_stalls: bool,
     /// `replay_time_scale`.
     pub replay_percent: u64,
@@ -159,6 +167,12 @@ impl Default for Spec {
             verify: None,
             has_verify_pattern: false,
             do_verify: true,
+            flush_every: [0; 2],
+            end_fsync: false,
+            fsync_on_close: false,
+            end_syncfs: false,
+            opens_with_sync: false,
+            writefua: false,
             replay_stalls: true,
             replay_percent: 100,
             replay_redirects: false,
@@ -256,6 +270,31 @@ impl Spec {
     /// A `verify_pattern` is enough, unless `verify` is off.
     pub fn verifies(&self) -> bool {
         self.verify.unwrap_or(self.has_verify_pattern)
+    }
+
+    pub fn has_fua(&self) -> bool {
+        self.opens_with_sync || self.writefua
+    }
+
+    pub fn may_flush(&self) -> bool {
+        self.flush_every != [0; 2] || self.closing_flushes() > 0
+    }
+
+    /// Whether so many writes call for a flush. In `trimwrite`, fio never sends one.
+    pub fn flushes_after(&self, writes: u64) -> bool {
+        let is_due = |&every: &u64| every > 0 && writes.is_multiple_of(every);
+        self.flush_every.iter().any(is_due) && writes > 0 && self.traffic != Traffic::TrimWrite
+    }
+
+    /// How many flushes end a pass of a job that writes.
+    pub fn closing_flushes(&self) -> u64 {
+        if self.end_syncfs {
+            1
+        } else if self.end_fsync || self.fsync_on_close {
+            self.nrfiles
+        } else {
+            0
+        }
     }
 
     pub fn changes_data(&self) -> bool {

@@ -16,6 +16,8 @@ use crate::{Error, Op, Request};
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Drawing,
+    /// The pass is over, and so many of its closing flushes are left.
+    Closing(u64),
     ReadingBack,
     Ended,
 }
@@ -39,6 +41,8 @@ pub struct Stream<'a> {
     done_count: u64,
     is_in_ramp: bool,
     writes: u64,
+    /// Whether the last request of this pass was a flush.
+    has_flushed: bool,
 }
 
 /// A pass ends at the job's `size`, unless it writes at random without a map. fio counts only queued
@@ -72,6 +76,7 @@ impl<'a> Stream<'a> {
             done_count: 0,
             is_in_ramp: spec.ramp_ns > 0,
             writes: 0,
+            has_flushed: false,
             walk: Walk::new(spec, course, &mut random),
         }
     }
@@ -145,6 +150,7 @@ impl<'a> Stream<'a> {
             let start_bytes = self.zoned.as_ref().map_or(0, |it| it.reader.range.start);
             request.hint =
                 spec.placement.hint(self.writes, start_bytes + offset_bytes, &mut self.hints);
+            request.fua = spec.has_fua();
             self.writes += 1;
         }
         self.pass_bytes = self.pass_bytes.saturating_add(request.size_bytes);
@@ -167,7 +173,15 @@ impl<'a> Stream<'a> {
     }
 
     fn end_pass(&mut self) {
-        self.stage = if self.pass_bytes == 0 { Stage::Ended } else { Stage::ReadingBack };
+        // For fio, a job that runs for a time has only one pass, unless it verifies.
+        let is_seen = !self.spec.time_based || self.spec.verifies();
+        let flushes = is_seen && self.spec.may_write() && !self.has_flushed;
+        self.has_flushed &= !is_seen;
+        self.stage = match self.spec.closing_flushes() {
+            _ if self.pass_bytes == 0 => Stage::Ended,
+            count @ 1.. if flushes => Stage::Closing(count),
+            _ => Stage::ReadingBack,
+        };
         if self.spec.verifies() && self.spec.do_verify {
             self.walk.restart();
             if !self.spec.uses_random_map() {
@@ -188,11 +202,22 @@ impl Requests for Stream<'_> {
         }
         loop {
             match self.stage {
-                Stage::Drawing => {
-                    match (!self.is_pass_over()).then(|| self.draw(now_ns, false)).flatten() {
-                        None => self.end_pass(),
-                        request => return Ok(request),
+                Stage::Drawing if self.is_pass_over() => self.end_pass(),
+                Stage::Drawing if spec.flushes_after(self.writes) && !self.has_flushed => {
+                    self.has_flushed = true;
+                    return Ok(Some(Request::flush(0)));
+                }
+                Stage::Drawing => match self.draw(now_ns, false) {
+                    None => self.end_pass(),
+                    request => {
+                        self.has_flushed = false;
+                        return Ok(request);
                     }
+                },
+                Stage::Closing(left) => {
+                    self.stage =
+                        if left > 1 { Stage::Closing(left - 1) } else { Stage::ReadingBack };
+                    return Ok(Some(Request::flush(0)));
                 }
                 Stage::ReadingBack => {
                     if let Some((offset_bytes, size_bytes)) = self.written.pop() {
@@ -217,6 +242,7 @@ impl Requests for Stream<'_> {
     fn waits_for_all(&self) -> bool {
         match self.stage {
             Stage::Drawing => self.pace.is_about_to_think() || self.is_pass_over(),
+            Stage::Closing(_) => true,
             Stage::ReadingBack => self.written.is_empty(),
             Stage::Ended => false,
         }

@@ -46,7 +46,8 @@ const PASSED_OVER: &str = "\
     force_async cmd_type cdb_len md_per_io_size pi_act pi_chk apptag apptag_mask deac \
     userspace_reap libaio_vectored thp no_completion_thread skip_bad initiator uri nfs_url \
     clustername clientname rbdname pool conf busy_poll volume brick gpu_dev_ids cuda_io rocm_io \
-    spdk_conf spdk_json_conf spdk_mem spdk_single_seg mem_size_mb shm_id enable_sgl hostnqn";
+    spdk_conf spdk_json_conf spdk_mem spdk_single_seg mem_size_mb shm_id enable_sgl hostnqn \
+    sync_file_range write_barrier readfua";
 const PASSED_OVER_PREFIXES: [&str; 10] = [
     "log_",
     "disable_",
@@ -60,10 +61,6 @@ const PASSED_OVER_PREFIXES: [&str; 10] = [
     "merge_blktrace_",
 ];
 
-/// Options that ask for flushes or forced unit access, which the drive does not model.
-pub const FLUSHES: &str = "\
-    fsync fdatasync sync sync_file_range write_barrier end_fsync fsync_on_close end_syncfs \
-    writefua readfua";
 /// Options that make fio fail a job that is too slow.
 pub const GUARDS: &str = "rate_min rate_iops_min max_latency";
 
@@ -110,13 +107,10 @@ pub fn is_off(key: &str, value: &str) -> bool {
 
 pub fn is_passed_over(key: &str) -> bool {
     let has_prefix = PASSED_OVER_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
-    has_prefix || [PASSED_OVER, FLUSHES, GUARDS].iter().any(|names| is_among(key, names))
+    has_prefix || [PASSED_OVER, GUARDS].iter().any(|names| is_among(key, names))
 }
 
 pub fn other_names() -> impl Iterator<Item = &'static str> {
     let aliases = ALIASES.into_iter().map(|(alias, _)| alias);
-    [PASSED_OVER, FLUSHES, GUARDS, UNSUPPORTED]
-        .into_iter()
-        .flat_map(str::split_whitespace)
-        .chain(aliases)
+    [PASSED_OVER, GUARDS, UNSUPPORTED].into_iter().flat_map(str::split_whitespace).chain(aliases)
 }
