@@ -146,6 +146,14 @@ impl Probe for ShadowMap {
         }
     }
 
+    fn read_contents(&self, tag: Tag, data: &mut Data) {
+        if let Some(unit) =
+            self.reading.get(&tag).and_then(|it| it.unit).filter(|_| *data == Data::UNITS)
+        {
+            *data = Data(self.units[unit]);
+        }
+    }
+
     fn unit_located(&mut self, tag: Tag, at: Ppa, index: u32) {
         let unit = Some(self.unit(at, index));
         self.reading.entry(tag).and_modify(|reading| reading.unit = unit);

@@ -86,6 +86,7 @@ impl Device {
             gc,
             wear,
             buffer_bytes: self.buffer.size_bytes,
+            is_buffer_protected: self.buffer.is_protected,
             given_gc_threshold,
         }
     }
@@ -184,6 +185,10 @@ impl Device {
     /// The whole logical pages that the write buffer holds.
     pub fn buffer_pages(&self) -> u64 {
         self.buffer.size_bytes / u64::from(self.logical_page_bytes())
+    }
+
+    pub fn read_cache_pages(&self) -> u64 {
+        self.buffer.read_cache_bytes / u64::from(self.logical_page_bytes())
     }
 
     pub fn buffer_policy(&self) -> BufferPolicy {

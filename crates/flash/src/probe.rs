@@ -86,7 +86,15 @@ pub trait Probe: Any + DynClone + Send {
     /// A request hears that pages are done; `at_transfer` if that is before their program has ended.
     fn pages_done(&mut self, number: u64, tag: Tag, pages: u32, at_transfer: bool) {}
 
-    fn request_completed(&mut self, number: u64, now_ns: u64) {}
+    /// A flush or a FUA write, which has this tag, has waited for a program that has now ended.
+    fn program_awaited(&mut self, program: Ended, sync: Tag) {}
+
+    /// It has waited so long for its data to be durable, and the controller now takes its own time.
+    fn request_synced(&mut self, number: u64, sync: Tag, waited_ns: u64, controller_ns: u64) {}
+
+    fn request_completed(&mut self, number: u64, now_ns: u64) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// The drive has refused the request, and changed nothing.
     fn request_rejected(&mut self, number: u64) {}
@@ -142,6 +150,9 @@ pub trait Probe: Any + DynClone + Send {
 
     /// Turns the `data` that a read of a flash page has brought into that of one of its units.
     fn unit_contents(&self, at: Ppa, index: u32, data: &mut Data) {}
+
+    /// The same for the unit that the read of a tag's logical page has brought.
+    fn read_contents(&self, tag: Tag, data: &mut Data) {}
 
     /// The FTL serves a tag's logical page from this unit.
     fn unit_located(&mut self, tag: Tag, at: Ppa, index: u32) {}

@@ -42,6 +42,12 @@ pub trait DataPath: DynamicAllocation {
     /// Trims many pages at once, in time that grows with what is mapped.
     fn trim_ranges(&mut self, ranges: &[Range<Lpn>], flash: &mut Flash);
 
+    /// On a drive without power-loss protection, puts on flash the pages that it has reported as
+    /// `Mapped`: these, or with `None` all. Returns how many times it will complete the tag for that.
+    fn sync(&mut self, lpns: Option<&[Lpn]>, tag: Tag, flash: &mut Flash) -> u32 {
+        0
+    }
+
     /// The commands of a zoned drive, if it is one.
     fn zones(&mut self) -> Option<&mut dyn ZoneCommands> {
         None

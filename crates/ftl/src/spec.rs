@@ -15,6 +15,7 @@ pub struct DriveSpec<'a> {
     pub gc: &'a GcSettings,
     pub wear: &'a WearSettings,
     pub buffer_bytes: u64,
+    pub is_buffer_protected: bool,
     /// `gc.threshold`, unless that is `auto` or has been set aside.
     pub given_gc_threshold: Option<f64>,
 }

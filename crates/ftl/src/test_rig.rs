@@ -50,6 +50,7 @@ pub fn with_setup<T>(blocks: u32, settings: &str, build: impl FnOnce(&Setup<'_>)
         gc: &table(GcSettings::keys(), given),
         wear: &table(WearSettings::keys(), given),
         buffer_bytes: 1 << 20,
+        is_buffer_protected: true,
         given_gc_threshold: None,
     };
     assert!(given.is_empty(), "{given:?} are not keys");

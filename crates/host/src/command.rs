@@ -28,6 +28,9 @@ pub struct Command {
     pub op: Op,
     pub hint: u8,
     pub is_append: bool,
+    pub is_fua: bool,
+    /// Whether, once its parts have ended, it still has to wait for data to be durable.
+    pub needs_sync: bool,
     /// For a reset or a finish: the FTL has been told of it.
     pub is_ready: bool,
     /// Whether it has accesses in the cache's table. A read that nothing can conflict with has none.
@@ -44,28 +47,42 @@ pub struct Command {
 pub enum Waiter {
     /// A command's page of this index.
     Page { command: u32, index: u32 },
-    /// A page of one of the cache's lines, on its way from the buffer to flash.
-    Flush { line: u32, page: u32 },
+    /// A page of one of the cache's lines, on its way from the buffer to flash. A flush command
+    /// ends each epoch.
+    Flush { line: u32, page: u32, epoch: u32 },
+    /// A flush command, or a FUA write, that waits for data to be durable.
+    Sync { command: u32 },
 }
 
 impl Waiter {
     const FLUSH: u64 = 1 << 61;
+    const SYNC: u64 = 3 << 60;
+    /// Epochs are numbered modulo this, which is more than a drive has slots.
+    pub const EPOCHS: u32 = 1 << 20;
 
     #[inline(always)]
     pub fn tag(self) -> Tag {
         Tag::new(match self {
             Waiter::Page { command, index } => u64::from(command) << 32 | u64::from(index),
-            Waiter::Flush { line, page } => Waiter::FLUSH | u64::from(line) << 8 | u64::from(page),
+            Waiter::Flush { line, page, epoch } => {
+                Waiter::FLUSH | u64::from(epoch) << 40 | u64::from(line) << 8 | u64::from(page)
+            }
+            Waiter::Sync { command } => Waiter::SYNC | u64::from(command),
         })
     }
 
     #[inline(always)]
     pub fn of(tag: Tag) -> Waiter {
         match tag.number() {
-            number @ Waiter::FLUSH.. => {
-                Waiter::Flush { line: (number >> 8) as u32, page: u32::from(number as u8) }
+            number @ ..Waiter::FLUSH => {
+                Waiter::Page { command: (number >> 32) as u32, index: number as u32 }
             }
-            number => Waiter::Page { command: (number >> 32) as u32, index: number as u32 },
+            number @ ..Waiter::SYNC => Waiter::Flush {
+                line: (number >> 8) as u32,
+                page: u32::from(number as u8),
+                epoch: (number >> 40) as u32 % Waiter::EPOCHS,
+            },
+            number => Waiter::Sync { command: number as u32 },
         }
     }
 }
@@ -108,6 +125,8 @@ impl Commands {
         command.parts_left -= parts;
         if command.parts_left > 0 {
             return;
+        } else if command.needs_sync {
+            return flash.complete(Waiter::Sync { command: id }.tag());
         }
         let (Command { number, op, size_bytes, .. }, now_ns) = (*command, flash.now_ns());
         let mut end_ns = now_ns;

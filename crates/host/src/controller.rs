@@ -11,6 +11,7 @@ pub struct ControllerSettings {
     pub read_interval_ns: u64,
     pub write_interval_ns: u64,
     pub append_interval_ns: u64,
+    pub flush_latency_ns: u64,
 }
 
 impl ControllerSettings {
@@ -33,6 +34,9 @@ impl ControllerSettings {
                 .help(
                     "The least time between the starts of two zone appends, which are writes too.",
                 ),
+            key("controller.flush_latency", delay(), |it: &mut Self| &mut it.flush_latency_ns)
+                .default("0ns")
+                .help("The controller's further time for a flush, once the data is durable."),
         ]
     }
 }

@@ -16,6 +16,7 @@ pub struct OpCounters {
 pub struct HostCounters {
     /// By [`Op`]. An append counts as a write.
     pub by_op: [OpCounters; Op::ALL.len()],
+    pub fua_writes: u64,
     pub wrapped: u64,
     pub unwritten_pages: u64,
     /// Requests with a hint that the drive pays no attention to.

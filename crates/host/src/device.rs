@@ -68,6 +68,7 @@ pub enum Halt {
 pub struct Completion {
     pub number: u64,
     pub op: Op,
+    pub is_fua: bool,
     pub status: Status,
     pub arrival_ns: u64,
     pub latency_ns: u64,

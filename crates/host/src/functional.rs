@@ -26,6 +26,7 @@ impl<'a> FunctionalDrive<'a> {
     /// Each stretch of a run has a `seed` of its own.
     pub fn new(drive: &'a mut Drive, seed: u64) -> Self {
         drive.below.flash.enter_functional_mode(Some(seed));
+        drive.cache.invalidate(Lpn(0)..Lpn(drive.interface.addresses.user_pages()));
         let takes_batches = !drive.below.ftl.ages_by_short_cut();
         FunctionalDrive {
             drive,

@@ -196,7 +196,7 @@ impl HostInterface {
         commands: &mut Commands,
         flash: &mut Flash,
     ) -> u32 {
-        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint, .. }, number) =
+        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua }, number) =
             (*request, self.admitted);
         self.admitted += 1;
         self.outstanding += 1;
@@ -214,6 +214,7 @@ impl HostInterface {
             op: if is_append { Op::Write } else { op },
             hint,
             is_append,
+            is_fua: fua,
             ..Command::default()
         })
     }
@@ -246,7 +247,7 @@ impl HostInterface {
         let (end_ns, id) = commands.pop_finished();
         let command = &mut commands.records[id];
         let Command { number, op, arrival_ns, queue, offset_bytes, size_bytes, run, .. } = *command;
-        let (latency_ns, pages) = (end_ns - arrival_ns, run.pages);
+        let (latency_ns, pages, is_fua) = (end_ns - arrival_ns, run.pages, command.is_fua);
         let mut status = Status::Success;
         if command.is_rejected {
             status =
@@ -257,9 +258,10 @@ impl HostInterface {
             counters.latency.record(latency_ns);
             counters.bytes += size_bytes;
             counters.pages += u64::from(pages);
+            self.counters.fua_writes += u64::from(is_fua);
             self.counters.wrapped +=
                 u64::from(self.addresses.wraps(offset_bytes, size_bytes) && self.turns.is_none());
-            flash.probes().tell(move |probe| probe.request_completed(number, end_ns));
+            flash.probes().ask(move |probe| probe.request_completed(number, end_ns));
         }
         self.outstanding -= 1;
         self.pages_in_flight -= u64::from(pages);
@@ -274,6 +276,7 @@ impl HostInterface {
             Completion {
                 number,
                 op,
+                is_fua,
                 status,
                 arrival_ns,
                 latency_ns,

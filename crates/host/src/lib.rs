@@ -23,7 +23,7 @@ mod zone_turns;
 mod zones;
 
 pub use arbiter::{Arbiter, Room};
-pub use cache::{Buffer, BufferCounters, BufferFigures, Cache};
+pub use cache::{Buffer, BufferCounters, BufferFigures, Cache, ReadCache, Syncs};
 pub use controller::ControllerSettings;
 pub use counters::{HostCounters, OpCounters};
 pub use device::{Completion, Device, Halt, Status, Wake};

@@ -1,6 +1,6 @@
 //! The tables `host` and `buffer`.
 
-use flashlane_base::keys::{Key, byte_rate, count, key, named, size};
+use flashlane_base::keys::{Key, byte_rate, count, flag, key, named, size};
 
 #[derive(Debug, Clone, Default)]
 pub struct HostSettings {
@@ -77,6 +77,8 @@ pub struct BufferSettings {
     pub policy: Option<BufferPolicy>,
     /// `None` follows the FTL.
     pub flush: Option<BufferFlush>,
+    pub is_protected: bool,
+    pub read_cache_bytes: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,6 +122,14 @@ impl BufferSettings {
                     "When data leaves for flash. `auto` is `eager` for superblocks, else \
                      `when-full`.",
                 ),
+            key("buffer.protected", flag(), |it: &mut Self| &mut it.is_protected)
+                .default("true")
+                .help(
+                    "Power-loss protection. Without it, flushes and FUA writes wait for the flash.",
+                ),
+            key("buffer.read_cache", size(0..=1 << 40), |it: &mut Self| &mut it.read_cache_bytes)
+                .default("0B")
+                .help("Further DRAM, for the pages that were read most recently."),
         ]
     }
 }

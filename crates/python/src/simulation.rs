@@ -66,8 +66,8 @@ fn attended<T: Send>(
 #[pyclass(module = "flashlane._engine")]
 pub struct Simulation(Mutex<Option<flashlane_sim::Simulation>>);
 
-/// A request's arrival, op, offset, size and hint.
-type Row = [u64; 5];
+/// A request's arrival, op, offset, size, hint and FUA flag.
+type Row = [u64; 6];
 /// A completion's id, op, arrival, latency, status and offset.
 type CompletionRow = (u64, &'static str, u64, u64, &'static str, u64);
 
@@ -141,7 +141,7 @@ impl Simulation {
 
     /// The drive checks the request as it enters.
     fn submit(&mut self, row: Row) -> PyResult<u64> {
-        let [arrival_ns, op, offset_bytes, size_bytes, hint] = row;
+        let [arrival_ns, op, offset_bytes, size_bytes, hint, fua] = row;
         let (op, hint) = (Op::ALL[op as usize], hint as u8);
         Ok(self.drive()?.submit(Request {
             arrival_ns,
@@ -149,14 +149,14 @@ impl Simulation {
             size_bytes,
             op,
             hint,
-            fua: false,
+            fua: fua != 0,
         }))
     }
 
-    /// Takes rows of five 64-bit numbers. Returns the number of the last.
+    /// Takes rows of six 64-bit numbers. Returns the number of the last.
     fn submit_rows(&mut self, rows: &[u8]) -> PyResult<Option<u64>> {
         let numbers = rows.as_chunks::<8>().0;
-        let rows = numbers.as_chunks::<5>().0.iter();
+        let rows = numbers.as_chunks::<6>().0.iter();
         rows.map(|row| self.submit(row.map(u64::from_ne_bytes)))
             .try_fold(None, |_, it| it.map(Some))
     }

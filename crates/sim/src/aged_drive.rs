@@ -21,7 +21,9 @@ pub fn ageing_key(device: &Device) -> Option<String> {
         .then(|| {
             let read =
                 keys().iter().filter(|key| !UNREAD_TABLES.iter().any(|it| key.is_within(it)));
-            read.map(|key| format!("{} ", key.get(device))).collect()
+            // The FTL that is shared knows whether the buffer is protected.
+            let values = read.map(|key| format!("{} ", key.get(device)));
+            values.chain([format!("{} ", device.buffer.is_protected)]).collect()
         })
 }
 

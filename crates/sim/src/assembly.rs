@@ -1,11 +1,11 @@
 //! A drive, built from its description and brought to its initial state.
 
 use flashlane_base::Error;
-use flashlane_check::{AddressRules, Auditor, ShadowMap};
+use flashlane_check::{AddressRules, Auditor, Durability, ShadowMap};
 use flashlane_device::Device;
 use flashlane_flash::{Flash, FlashSetup, Probes};
 use flashlane_ftl::{Ftl, Setup};
-use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, WriteAck};
+use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, Syncs, WriteAck};
 use flashlane_nand::Array;
 use flashlane_policy::allocation::{Partitioning, Strategy};
 use flashlane_workload::Workload;
@@ -16,7 +16,7 @@ use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::Ageing;
 use crate::observer::Observer;
 use crate::options::RunOptions;
-use crate::partitioning::{partitioning_of, unbuffered_pages};
+use crate::partitioning::{partitioning_of, read_cache_for, unbuffered_pages};
 use crate::plugins::{allocator_for, blamed};
 use crate::probes::{Breakdown, RequestLog, Timeline};
 
@@ -76,6 +76,7 @@ pub fn prepared_drive(
     if let Some(buffer) = &mut drive.cache.buffer {
         buffer.bypassed = unbuffered_pages(&tenants, device);
     }
+    drive.cache.read_cache = read_cache_for(&tenants, device).map(Box::new);
     Ok((drive, ageing))
 }
 
@@ -113,7 +114,8 @@ impl Parts<'_> {
             device.highest_hint(),
             device.zones(),
         );
-        let cache = Cache::new(device.addresses(), buffer, announces_transfers);
+        let mut cache = Cache::new(device.addresses(), buffer, announces_transfers);
+        cache.syncs = Syncs::new(device.buffer.is_protected, device.controller.flush_latency_ns);
         Ok(Drive::new(&device.host, interface, cache, ftl, flash))
     }
 
@@ -130,6 +132,9 @@ impl Parts<'_> {
                 units_per_page,
             )?);
             probes.attach(Auditor::new(geometry, timing, commands));
+            if !device.buffer.is_protected {
+                probes.attach(Durability::new(geometry, units_per_page.is_some()));
+            }
         }
         if options.log_requests {
             probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));

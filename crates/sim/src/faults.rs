@@ -23,6 +23,8 @@ enum Planted {
     IgnoresTrims,
     ProgramsInPlace,
     LosesReads,
+    /// It takes a write over from the buffer before its program has ended, and ignores flushes.
+    IgnoresFlushes,
 }
 
 /// Keeps one logical page, as a log in block 0 of plane 0.
@@ -51,9 +53,12 @@ impl DataPath for Faulty {
         if self.newest.is_none() || self.planted != Planted::KeepsOldAddress {
             self.newest = Some(at);
         }
-        flash.submit(
-            Transaction::program(at, writes[0].data, Cause::Host).completing(writes[0].tag),
-        );
+        let program = Transaction::program(at, writes[0].data, Cause::Host);
+        if self.planted == Planted::IgnoresFlushes {
+            flash.complete(writes[0].tag);
+            return flash.submit(program);
+        }
+        flash.submit(program.completing(writes[0].tag));
         if self.planted == Planted::ErasesLiveData {
             flash.submit(Transaction::erase(Pba::default(), Cause::Gc));
         }
@@ -86,7 +91,6 @@ impl Inspection for Faulty {
 }
 
 fn complaint(planted: Planted, check: bool) -> String {
-    let device = Device::preset("hu2013", &[("initial.state", "empty")]).unwrap();
     let ops = [Op::Write, Op::Write, Op::Read, Op::Trim, Op::Read];
     let request = |(second, op): (u64, Op)| Request {
         arrival_ns: second << 30,
@@ -95,9 +99,18 @@ fn complaint(planted: Planted, check: bool) -> String {
         op,
         ..Request::default()
     };
-    let workload =
-        Workload::from_requests((0..).zip(ops).map(request).collect(), &Default::default())
-            .unwrap();
+    complaint_about((0..).zip(ops).map(request).collect(), &[], planted, check)
+}
+
+fn complaint_about(
+    requests: Vec<Request>,
+    settings: &[(&str, &str)],
+    planted: Planted,
+    check: bool,
+) -> String {
+    let device =
+        Device::preset("hu2013", &[&[("initial.state", "empty")], settings].concat()).unwrap();
+    let workload = Workload::from_requests(requests, &Default::default()).unwrap();
     let ftl: Box<dyn Ftl> =
         Box::new(Faulty { planted, next_page: 0, newest: None, counters: FtlCounters::default() });
     let (options, array) = (RunOptions { check, ..RunOptions::default() }, new_array(&device, 1));
@@ -124,6 +137,31 @@ fn the_checkers_catch_what_an_unchecked_run_misses() {
     ] {
         assert!(complaint(planted, true).contains(expected), "{expected}");
         assert_eq!(complaint(planted, false), "");
+    }
+}
+
+#[test]
+fn the_durability_checker_catches_data_that_is_acknowledged_and_not_on_flash() {
+    let write = Request { op: Op::Write, size_bytes: 2048, ..Request::default() };
+    let (flushed, forced) = ([write, Request::flush(1_000)], [Request { fua: true, ..write }]);
+    let complaint = |requests: &[Request], protected, planted, check| {
+        let settings = [("buffer.size", "8KiB"), ("buffer.protected", protected)];
+        complaint_about(requests.to_vec(), &settings, planted, check)
+    };
+    for (requests, planted, expected) in [
+        (
+            &flushed[..],
+            Planted::IgnoresFlushes,
+            "request 2 completes at 1000 ns, while logical page 0",
+        ),
+        (&forced, Planted::IgnoresFlushes, "request 1 completes at 0 ns, while logical page 0"),
+        (&flushed, Planted::ErasesLiveData, "leaves logical page 0 only in unprotected memory"),
+    ] {
+        let found = complaint(requests, "false", planted, true);
+        assert!(found.contains(expected), "{found}");
+        assert_eq!(complaint(requests, "false", planted, false), "");
+        assert_eq!(complaint(requests, "true", planted, true), "");
+        assert_eq!(complaint(requests, "false", Planted::Nothing, true), "");
     }
 }
 

@@ -54,8 +54,9 @@ impl Simulation {
         let now = self.mark();
         let (start, end) = (self.period_start, self.drained_at.unwrap_or(now));
         let host = std::mem::take(&mut self.drive.interface.counters);
-        let buffer =
-            self.drive.cache.buffer.as_mut().map(|buffer| std::mem::take(&mut buffer.counters));
+        let cache = &mut self.drive.cache;
+        let has_dram = cache.buffer.is_some() || cache.read_cache.is_some();
+        let buffer = has_dram.then(|| std::mem::take(&mut cache.counters));
         let (ftl, flash) = self.drive.ftl_and_flash();
         let allocated = flash.allocator().map(|allocator| {
             page_map_size(&self.device.spec(), &allocator.assignments.mapped_like())
@@ -79,9 +80,7 @@ impl Simulation {
 
     fn restore_counters(&mut self, earlier: Period) {
         self.drive.interface.counters = earlier.host;
-        if let Some((buffer, counters)) = self.drive.cache.buffer.as_mut().zip(earlier.buffer) {
-            buffer.counters = counters;
-        }
+        self.drive.cache.counters = earlier.buffer.unwrap_or_default();
         let (ftl, flash) = self.drive.ftl_and_flash();
         *ftl.counters() = earlier.ftl;
         flash.replace_counters(Some(earlier.flash));

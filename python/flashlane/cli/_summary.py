@@ -96,6 +96,8 @@ def _tenants(summary: Figures) -> str:
 def _latency(summary: Figures) -> list[list[str]]:
     requests = summary["requests"]
     counts = {"all": requests["total"], "read": requests["reads"], "write": requests["writes"]}
+    if requests["flushes"]:
+        counts["flush"] = requests["flushes"]
     return [["Latency, us", "requests", *_PERCENTILES.values()]] + [
         [op, f"{count:,}", *(_number(summary["latency_us"][op][name]) for name in _PERCENTILES)]
         for op, count in counts.items()
@@ -122,6 +124,8 @@ def _host(summary: Figures) -> Iterator[Row]:
     yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
     if trims := summary["requests"]["trims"]:
         yield "Trims", f"{trims:,}"
+    if fua_writes := summary["requests"]["fua_writes"]:
+        yield "FUA writes", f"{fua_writes:,}"
     if buffer := summary["buffer"]:
         rates = {op: buffer[f"{op}_hit_rate"] for op in ("read", "write")}
         hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
@@ -142,6 +146,10 @@ def _flash(summary: Figures) -> Iterator[Row]:
             "Write amp.",
             f"{_number(pages)} in {_mapped_noun(summary)}s, {_number(size)} in bytes",
         )
+    if (padding := flash["programs_by_cause"]["padding"]) and not summary["device"]["buffer"][
+        "protected"
+    ]:
+        yield "Padding", f"{_share(padding / flash['programs'])} of the programs"
     yield from _upkeep(summary)
     if any((stops := summary["suspensions"]).values()):
         yield "Suspended", ", ".join(counted(stops[it], it) for it in ("program", "erase"))

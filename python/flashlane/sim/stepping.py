@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     import polars as pl
     from numpy.typing import ArrayLike, NDArray
 
-_OPS = {op: it for it, op in enumerate(["read", "write", "trim", "append", "reset", "finish"])}
+_OP_NAMES = "read", "write", "trim", "append", "reset", "finish", "flush"
+_OPS = {op: it for it, op in enumerate(_OP_NAMES)}
 _MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2**63, "hint": 255}
 _WITHOUT_DATA = [_OPS[op] for op in ("trim", "reset", "finish")]
+_WRITES = [_OPS["write"], _OPS["append"]]
 _MOST_DATA_BYTES = 2**30
 
 
@@ -93,33 +95,56 @@ class Simulation:
 
     @overload
     def submit(
-        self, op: str, offset: int, size: int, hint: int = 0, *, arrival_ns: int | None = None
+        self,
+        op: str,
+        offset: int = ...,
+        size: int = ...,
+        hint: int = 0,
+        *,
+        arrival_ns: int | None = None,
+        fua: bool = False,
     ) -> int: ...
     @overload
     def submit(
         self,
         op: "ArrayLike",
-        offset: "ArrayLike",
-        size: "ArrayLike",
+        offset: "ArrayLike" = ...,
+        size: "ArrayLike" = ...,
         hint: "ArrayLike" = 0,
         *,
         arrival_ns: "ArrayLike | None" = None,
+        fua: "ArrayLike" = False,
     ) -> "NDArray[np.int64]": ...
     def submit(
-        self, op: Any, offset: Any, size: Any, hint: Any = 0, *, arrival_ns: Any = None
+        self,
+        op: Any,
+        offset: Any = None,
+        size: Any = None,
+        hint: Any = 0,
+        *,
+        arrival_ns: Any = None,
+        fua: Any = False,
     ) -> Any:
         """Queues a request, and returns its id. `offset` and `size` are in bytes.
 
         It arrives now, or at a later `arrival_ns`. Requests enter in the order of submission. If
         any argument is an array, there is a request for each element, and the ids are an array.
+        A flush needs no offset or size. A write with `fua` completes only once it is durable.
         """
         now_ns = self._drive.now_ns
         arrival_ns = now_ns if arrival_ns is None else arrival_ns
-        numbers = arrival_ns, offset, size, hint
+        if isinstance(op, str) and op == "flush":
+            offset, size = (0 if it is None else it for it in (offset, size))
+        numbers = arrival_ns, offset, size, hint, fua
         if not isinstance(op, str) or any(hasattr(it, "__len__") for it in numbers):
             return self._submit_arrays(op, *numbers)
         arrival_ns, code = _whole("arrival_ns", arrival_ns, now_ns), _code_of(op)
-        row = arrival_ns, code, _whole("offset", offset), _whole("size", size), _whole("hint", hint)
+        extent = _whole("offset", offset), _whole("size", size)
+        if op == "flush":
+            extent = 0, 0
+        row = arrival_ns, code, *extent, _whole("hint", hint), _flag(fua)
+        if row[5] and code not in _WRITES:
+            raise _misplaced_fua()
         if code not in _WITHOUT_DATA:
             _check_data_size(row[3])
         if row[4] and code == _OPS["write"]:
@@ -142,12 +167,17 @@ class Simulation:
             raise InputError("bad-request", "the arrays differ in length") from None
         if not which.size:
             return np.arange(0)
-        for name, column in zip(("arrival_ns", "offset", "size", "hint"), columns, strict=True):
+        if columns[4].dtype != bool:
+            columns[4] = np.array([*map(_flag, columns[4].tolist())])
+        for name, column in zip(("arrival_ns", "offset", "size", "hint"), columns, strict=False):
             ends = [column.min(), column.max()] if column.dtype.kind in "iu" else column.tolist()
             for value in ends:
                 _whole(name, value, self.now_ns if name == "arrival_ns" else 0)
         columns.insert(1, np.array([_code_of(str(it)) for it in names])[which])
         rows = np.stack([it.astype(np.uint64) for it in columns], axis=1)
+        rows[rows[:, 1] == _OPS["flush"], 2:4] = 0
+        if rows[~np.isin(rows[:, 1], _WRITES), 5].any():
+            raise _misplaced_fua()
         _check_data_size(int(rows[~np.isin(rows[:, 1], _WITHOUT_DATA), 3].max(initial=0)))
         if rows[rows[:, 1] == _OPS["write"], 4].any():
             self._expect_hints()
@@ -204,6 +234,16 @@ def _code_of(op: str) -> int:
     if op not in _OPS:
         raise InputError("bad-request", f"there is no op {op!r:.80}", f"use {', '.join(_OPS)}")
     return _OPS[op]
+
+
+def _flag(fua: object) -> bool:
+    if fua not in (False, True):
+        raise InputError("bad-request", f"fua is True or False, not {fua!r:.80}")
+    return bool(fua)
+
+
+def _misplaced_fua() -> InputError:
+    return InputError("bad-request", "only a write or an append takes fua=True", "leave it out")
 
 
 def _check_data_size(size: int) -> None:

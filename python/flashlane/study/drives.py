@@ -29,7 +29,9 @@ def drive_columns(device: Device) -> dict[str, Any]:
         "random": is_random(device),
         "capacity_bytes": device.capacity_bytes,
         "raw_flash_bytes": pages * _engine.parse_bytes(str(geometry["page_size"])),
-        "dram_bytes": _engine.parse_bytes(str(keys["buffer"]["size"])),
+        "dram_bytes": sum(
+            _engine.parse_bytes(str(keys["buffer"][it])) for it in ("size", "read_cache")
+        ),
     }
 
 

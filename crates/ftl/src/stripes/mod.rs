@@ -5,6 +5,7 @@
 //! number over an offset, which counts the units that can hold data in the order of their writing.
 
 mod shape;
+mod syncs;
 mod traffic;
 
 pub use shape::{Shape, check_shape};

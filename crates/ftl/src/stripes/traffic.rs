@@ -4,7 +4,7 @@ use flashlane_base::store::Slab;
 use flashlane_base::{Lpn, Ppa, Ppn, reached};
 use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, Outcome, Tag, Transaction};
 use flashlane_nand::Array;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::shape::{Blocks, Shape};
 
@@ -16,13 +16,13 @@ pub const OWN_TAG: u32 = 1 << 31;
 
 /// From its first unit until its program ends.
 #[derive(Clone, Copy, Default)]
-struct ProgramUnit {
+pub(super) struct ProgramUnit {
     first: Ppn,
     units_by_cause: [u32; Cause::COUNT],
     /// The units that it still lacks.
     room: u32,
     /// Its units that keep a slot in the write buffer.
-    buffered: u32,
+    pub buffered: u32,
     /// The planes whose programs have yet to end.
     planes_left: u32,
 }
@@ -49,9 +49,10 @@ pub enum StripesEnded {
 pub struct Stripes {
     pub blocks: Blocks,
     pub outstanding: Vec<Outstanding>,
-    program_units: Slab<ProgramUnit>,
-    /// The first PPN of each of those.
-    in_memory: FxHashSet<Ppn>,
+    pub(super) program_units: Slab<ProgramUnit>,
+    /// By the first PPN of each of those: its record, and any flushes and FUA writes that wait for it.
+    pub(super) in_memory: FxHashMap<Ppn, u32>,
+    pub(super) awaited: FxHashMap<Ppn, Vec<Tag>>,
     /// The flash counts whole wordlines by cause. These are the units that are not yet in that count,
     /// for each cell mode.
     uncounted_units: [[i64; Cause::COUNT]; 2],
@@ -65,7 +66,8 @@ impl Stripes {
             blocks: Blocks::new(shape, array),
             outstanding: vec![Outstanding::default(); shape.superblocks() as usize],
             program_units: Slab::default(),
-            in_memory: FxHashSet::default(),
+            in_memory: FxHashMap::default(),
+            awaited: FxHashMap::default(),
             uncounted_units: Default::default(),
             running: 0,
         }
@@ -83,11 +85,13 @@ impl Stripes {
     /// Begins the program unit that starts at this unit. Returns its record, which is also the
     /// FTL's tag of its programs.
     pub fn begin(&mut self, first: Ppn) -> u32 {
-        self.in_memory.insert(first);
         let superblock = self.blocks.shape.split(first).0;
         let room = self.blocks.shape.program_unit_in(self.blocks.mode(superblock));
         self.outstanding[superblock as usize].program_units += 1;
-        self.program_units.insert(ProgramUnit { first, room, ..ProgramUnit::default() })
+        let record =
+            self.program_units.insert(ProgramUnit { first, room, ..ProgramUnit::default() });
+        self.in_memory.insert(first, record);
+        record
     }
 
     /// Adds the next so many units, and submits the program if they fill it. Returns whether they did.
@@ -220,12 +224,15 @@ impl Stripes {
     }
 
     #[inline(always)]
-    fn is_in_memory(&self, ppn: Ppn) -> bool {
-        let (superblock, offset) = self.blocks.shape.split(ppn);
-        self.outstanding[superblock as usize].program_units > 0
-            && self
-                .in_memory
-                .contains(&Ppn(ppn.0 - offset % u64::from(self.blocks.shape.program_unit)))
+    pub fn is_in_memory(&self, ppn: Ppn) -> bool {
+        self.outstanding[self.blocks.shape.split(ppn).0 as usize].program_units > 0
+            && self.in_memory.contains_key(&self.first_of_unit(ppn))
+    }
+
+    /// The first unit of the program unit that a unit is in.
+    #[inline(always)]
+    pub fn first_of_unit(&self, ppn: Ppn) -> Ppn {
+        Ppn(ppn.0 - self.blocks.shape.split(ppn).1 % u64::from(self.blocks.shape.program_unit))
     }
 
     /// Reads so many units of the page that starts at a PPN, for the FTL itself.
@@ -284,6 +291,9 @@ impl Stripes {
         let ProgramUnit { first, units_by_cause, buffered, .. } = self.program_units[record];
         self.program_units.release(record);
         self.in_memory.remove(&first);
+        if !self.awaited.is_empty() {
+            self.complete_waiters(first, PROGRAM_TAG | record, flash);
+        }
         if buffered > 0 || !flash.probes().is_empty() {
             let ftl_tag = Some(PROGRAM_TAG | record);
             flash.report(Ended {

@@ -13,7 +13,10 @@ impl SuperblockFtl {
         let is_at_rest = self.held.is_empty()
             && self.region.stripes.is_idle()
             && self.collector.reading_units == 0;
-        ensure(is_at_rest && space.returning_count == 0, "no write or move is left waiting")?;
+        ensure(
+            is_at_rest && space.returning_count <= self.durability.deferred_erases(),
+            "no write or move is left waiting",
+        )?;
         let (mut erased_count, mut untaken_units, mut invalid_units) = (0, 0, 0);
         for (number, it) in (0..).zip(&space.superblocks) {
             if matches!(it.state, State::Erased | State::Retired) {

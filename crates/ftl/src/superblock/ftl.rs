@@ -184,6 +184,10 @@ impl DataPath for SuperblockFtl {
         flash.complete(tag);
     }
 
+    fn sync(&mut self, lpns: Option<&[Lpn]>, tag: Tag, flash: &mut Flash) -> u32 {
+        self.begin_sync(lpns, tag, flash)
+    }
+
     fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {
         if self.take_end(ftl_tag, data, flash) {
             self.advance(flash);
@@ -253,6 +257,8 @@ impl Preconditioning for SuperblockFtl {
 
     fn end_initial_state(&mut self, flash: &mut Flash) -> Result<(), Fault> {
         self.claim_fixed_cache();
+        self.start_safe_erases(flash);
+        self.finish_functional(flash);
         // Padding must not take the room that a victim needs, nor start moves that would need more.
         while self.region.streams.iter().any(|it| it.room > 0)
             && (self.region.space.erased_count <= FLOOR && self.region.space.invalid_units > 0

@@ -14,6 +14,9 @@ impl SuperblockFtl {
     #[inline(always)]
     pub(super) fn advance(&mut self, flash: &mut Flash) {
         loop {
+            if self.durability.is_busy {
+                self.advance_durability(flash);
+            }
             if !self.held.is_empty()
                 && (self.collector.credit_units > 0
                     || self.collector.victims.is_empty()
@@ -25,14 +28,23 @@ impl SuperblockFtl {
                 break;
             }
         }
+        if self.durability.is_busy {
+            self.force_erase_if_stuck(flash);
+        }
         // Retired superblocks can leave a write without room, and nothing under way that would make any.
         if self.region.space.retired_count > 0
-            && !self.held.is_empty()
+            && self.host_waits()
             && self.collector.victims.is_empty()
             && self.region.stripes.is_idle()
         {
             flash.wear_out();
         }
+    }
+
+    /// Whether a write, or the padding for a flush, waits for room.
+    #[inline(always)]
+    pub(super) fn host_waits(&self) -> bool {
+        !self.held.is_empty() | self.durability.lacks_room
     }
 
     /// Returns whether it took one.
@@ -65,8 +77,7 @@ impl SuperblockFtl {
                 self.erase_first_victim(flash);
                 return true;
             }
-            if !self.collector.wants_more(victim, valid_units, !self.held.is_empty(), &space.shape)
-            {
+            if !self.collector.wants_more(victim, valid_units, self.host_waits(), &space.shape) {
                 return false;
             }
             let has_read = victim.searched < space.superblocks[victim.number as usize].taken_units
@@ -216,11 +227,7 @@ impl SuperblockFtl {
         }
         self.collector.credit_units += budget_units;
         self.region.space.mark_erasing(number, self.collector.wears);
-        self.region.stripes.erase(
-            number,
-            self.region.space.superblocks[number as usize].cause,
-            flash,
-        );
+        self.erase_when_safe(number, flash);
     }
 
     #[cold]

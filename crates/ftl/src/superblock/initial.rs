@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use flashlane_base::random::Rng;
-use flashlane_flash::{Cause, Data, Flash};
+use flashlane_flash::{Cause, Flash};
 
 use super::collector::Victim;
 use super::equilibrium::{Contents, Equilibrium, UniformWrites};
 use super::layout::{InitialLayout, Scatter, Shuffled};
-use super::region::Stream;
 use super::sizes::gc_lead_units;
 use super::state::SuperblockFtl;
 use crate::trial::{LEAST_TRIED_PAGES, ModelPlane};
@@ -143,11 +142,8 @@ impl SuperblockFtl {
     }
 
     pub(super) fn pad_stream(&mut self, stream: u8, flash: &mut Flash) {
-        let Stream { next, room, .. } = self.region.streams[usize::from(stream)];
-        for ppn in (0..room).map(|unit| next + unit) {
-            self.map.clear_owner(ppn);
-            self.region.stripes.show_written(ppn, 1, Data::NONE, flash);
-            self.region.add(stream, 1, Cause::Padding, 0, flash);
+        if let room @ 1.. = self.region.streams[usize::from(stream)].room {
+            self.pad(stream.into(), room, flash);
         }
     }
 }

@@ -10,11 +10,13 @@
 //!   superblock's if there is no victim. A move may go to any stream's open superblock when no erased
 //!   one is left. So GC can always finish.
 //! - Nothing waits for a partly filled program unit. The buffer has room for one in each host stream,
-//!   and GC's memory for one in every stream. So only the initial state needs padding.
+//!   and GC's memory for one in every stream. So only the initial state needs padding, and a drive
+//!   without power-loss protection.
 //! - Writes take effect in the order in which they came.
 
 mod audit;
 mod collector;
+mod durability;
 mod equilibrium;
 mod ftl;
 mod gc;

@@ -10,6 +10,7 @@ use flashlane_policy::placement::{Needs, PlacementPolicy};
 use flashlane_policy::plugin::Chosen;
 
 use super::collector::Collector;
+use super::durability::Durability;
 use super::map::UnitMap;
 use super::region::Region;
 use super::sizes::{
@@ -40,6 +41,7 @@ pub struct SuperblockFtl {
     pub(super) map: UnitMap,
     pub(super) region: Region,
     pub(super) collector: Collector,
+    pub(super) durability: Durability,
     pub(super) slc: Option<Box<SlcCache>>,
     pub(super) placement: Box<dyn PlacementPolicy>,
     pub(super) placement_needs: Needs,
@@ -90,6 +92,7 @@ impl SuperblockFtl {
             ),
             slc: SlcCache::new(spec),
             collector,
+            durability: Durability::new(spec.is_buffer_protected),
             placement,
             placement_needs,
             written_units: 0,

@@ -82,6 +82,10 @@ impl DataPath for ZonedFtl {
         unreachable!("the host interface refuses trims")
     }
 
+    fn sync(&mut self, lpns: Option<&[Lpn]>, tag: Tag, flash: &mut Flash) -> u32 {
+        self.begin_sync(lpns, tag, flash)
+    }
+
     fn zones(&mut self) -> Option<&mut dyn ZoneCommands> {
         Some(self)
     }
@@ -92,7 +96,10 @@ impl DataPath for ZonedFtl {
                 self.program_ended(superblock, flash)
             }
             Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, flash),
-            None => {}
+            None => return,
+        }
+        if self.tail_log.most_superblocks > 0 {
+            self.advance_tail_log(Some(ftl_tag), flash);
         }
     }
 }
@@ -167,8 +174,9 @@ impl Inspection for ZonedFtl {
         });
         let erased: usize = self.groups.iter().map(|it| it.erased.len()).sum();
         ensure(
-            in_use.count() + erased + self.retired_count as usize == self.owners.len(),
-            "every superblock is erased, retired or in one zone",
+            in_use.count() + self.tail_log.superblocks() + erased + self.retired_count as usize
+                == self.owners.len(),
+            "every superblock is erased, retired, in the log or in one zone",
         )
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! Invariants, asserted where they could break, and as a whole by `ZonedFtl::audit`:
 //!
-//! - A superblock is erased, in use by one zone, waiting for its erase, being erased, or retired.
+//! - A superblock is erased, in use by one zone or by the log of tails, waiting for its erase, being erased, or retired.
 //! - A zone's units are placed in the order of their addresses.
 //! - There are no more zones than good superblocks, so a zone that needs one gets it after an erase.
 //! - Nothing waits for a partly filled program unit: the buffer has room for one in each active zone.
@@ -11,6 +11,7 @@
 mod ftl;
 mod sizes;
 mod state;
+mod tail_log;
 #[cfg(test)]
 mod tests;
 

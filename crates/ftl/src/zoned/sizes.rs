@@ -79,6 +79,13 @@ pub fn limits_of(spec: &DriveSpec<'_>) -> (u32, u32) {
     (max_open, max_active.unwrap_or(max_open))
 }
 
+/// The superblocks that a program unit of each active zone would fill, if flushes have to save those.
+pub fn tail_superblocks(spec: &DriveSpec<'_>) -> u32 {
+    let (shape, ZoneLayout { count, max_active, .. }) = (shape_of(spec), layout_of(spec));
+    let units = u64::from(max_active.min(count)) * u64::from(shape.program_unit);
+    if spec.is_buffer_protected { 0 } else { units.div_ceil(shape.units) as u32 }
+}
+
 pub fn layout_of(spec: &DriveSpec<'_>) -> ZoneLayout {
     let (shape, (max_open, max_active)) = (shape_of(spec), limits_of(spec));
     let ZonedOptions { reset_empty_ns, reset_full_ns, .. } = ZonedOptions::of(spec);
@@ -115,10 +122,18 @@ pub fn check_zones(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
             format!("ftl.spare_factor = {} leaves the host no zone", spec.ftl.spare_factor);
         return Err(Diagnostic::new("no-capacity", problem).remedy("lower it"));
     }
-    if count > shape.superblocks() {
-        let most_pages =
-            u64::from(shape.superblocks()) * shape.units / u64::from(shape.units_per_page);
-        return Err(spec.spare_too_small("bad blocks are replaced from the spare area", most_pages));
+    let log_superblocks = 2 * tail_superblocks(spec);
+    let most_zones = shape.superblocks().saturating_sub(log_superblocks);
+    if count > most_zones {
+        let most_pages = u64::from(most_zones) * shape.units / u64::from(shape.units_per_page);
+        let need = match log_superblocks {
+            0 => "bad blocks are replaced from the spare area".into(),
+            _ => format!(
+                "with buffer.protected off, flushes save the zones' last data in {log_superblocks} \
+                 superblocks of the spare area"
+            ),
+        };
+        return Err(spec.spare_too_small(&need, most_pages));
     }
     Ok(())
 }

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use flashlane_base::{Lpn, Ppn, reached};
 use flashlane_flash::{Cause, Ended, Flash, HostWrite, Outcome, Tag, Wait};
 
-use super::sizes::{layout_of, shape_of};
+use super::sizes::{layout_of, shape_of, tail_superblocks};
+use super::tail_log::TailLog;
 use crate::ftl::FtlCounters;
 use crate::kind::{Setup, ZoneLayout};
 use crate::stripes::Stripes;
@@ -63,7 +64,8 @@ pub struct ZonedFtl {
     pub(super) retired_count: u32,
     pub(super) held: VecDeque<(Order, u64)>,
     /// Program units that have been submitted, and have not ended.
-    programming: u64,
+    pub(super) programming: u64,
+    pub(super) tail_log: TailLog,
     pub(super) counters: FtlCounters,
     pub(super) zone_counters: ZoneCounters,
 }
@@ -90,6 +92,7 @@ impl ZonedFtl {
             retired_count: 0,
             held: VecDeque::new(),
             programming: 0,
+            tail_log: TailLog::new(tail_superblocks(setup.spec)),
             counters: FtlCounters::default(),
             zone_counters: ZoneCounters::default(),
         }
@@ -110,13 +113,25 @@ impl ZonedFtl {
             .map(|it| self.stripes.blocks.shape.ppn(it, offset))
     }
 
-    /// Zones take their superblocks from the groups in turn, so that narrow ones work side by side.
+    /// Superblocks come from the groups in turn, so that narrow zones work side by side.
+    pub(super) fn take_erased(&mut self) -> Option<u32> {
+        let mut turns = (self.next_group..self.groups.len()).chain(0..self.next_group);
+        let (group, superblock) =
+            turns.find_map(|it| Some((it, self.groups[it].erased.pop_front()?)))?;
+        self.next_group = group + 1;
+        Some(superblock)
+    }
+
+    /// Queues a superblock that holds nothing any more for its erase.
+    pub(super) fn give_back(&mut self, superblock: u32, flash: &mut Flash) {
+        let group = superblock % self.stripes.blocks.shape.groups;
+        self.groups[group as usize].stale.push_back(superblock);
+        self.start_erases(flash);
+    }
+
     pub(super) fn superblock_for(&mut self, zone: u32) -> Option<u32> {
         if self.zones[zone as usize].superblock.is_none() {
-            let mut turns = (self.next_group..self.groups.len()).chain(0..self.next_group);
-            let (group, superblock) =
-                turns.find_map(|it| Some((it, self.groups[it].erased.pop_front()?)))?;
-            self.next_group = group + 1;
+            let superblock = self.take_erased()?;
             (self.zones[zone as usize].superblock, self.owners[superblock as usize]) =
                 (Some(superblock), Some(zone));
         }
@@ -173,8 +188,8 @@ impl ZonedFtl {
                     programmed_units / u64::from(shape.units_per_page);
                 if let Some(superblock) = superblock {
                     self.owners[superblock as usize] = None;
-                    self.groups[(superblock % shape.groups) as usize].stale.push_back(superblock);
-                    self.start_erases(flash);
+                    self.tail_log.forget(shape.ppn(superblock, 0), shape.units);
+                    self.give_back(superblock, flash);
                 }
             }
             Order::Finish(zone, tag) => {
@@ -267,7 +282,8 @@ impl ZonedFtl {
         self.erases[superblock as usize] += 1;
         if Some(self.erases[superblock as usize]) == self.erase_limit {
             self.retired_count += 1;
-            if self.owners.len() - (self.retired_count as usize) < self.zones.len() {
+            let needed = self.zones.len() + 2 * self.tail_log.most_superblocks as usize;
+            if self.owners.len() - (self.retired_count as usize) < needed {
                 flash.wear_out();
             }
         } else {

@@ -259,6 +259,7 @@ impl Cache {
             Kind::Trim => {
                 self.accesses[id].running |= pages;
                 for lpn in runs(u64::MAX).flat_map(Extent::lpns) {
+                    self.invalidate(lpn..lpn + 1);
                     below.ftl.trim(lpn, tag(Extent::page(lpn)), &mut below.flash);
                 }
             }
@@ -282,7 +283,10 @@ impl Cache {
             key: command.key.filter(|_| index == 0),
         };
         self.count_reads(extent.pages, 0);
-        below.ftl.read(read, &mut below.flash);
+        match &mut self.read_cache {
+            Some(read_cache) => read_cache.read(read, below),
+            None => below.ftl.read(read, &mut below.flash),
+        }
     }
 
     #[inline(always)]
@@ -296,6 +300,7 @@ impl Cache {
             hint: command.hint,
             key: command.key.filter(|_| index == 0),
         };
+        self.invalidate(extent.lpn..extent.lpn + extent.pages);
         self.lines.hold(line, extent, below.flash.probes().follow_data().then_some(write.data));
         match &self.buffer {
             Some(buffer) if !buffer.is_bypassed(extent.lpn) => {
@@ -335,15 +340,20 @@ impl Cache {
         if ended.outcome == Outcome::InMemory {
             self.count_reads(0, ended.pages);
         }
-        if below.flash.probes().follow_data() {
+        if below.flash.probes().follow_data() | self.read_cache.is_some() {
             let lpn = self.addresses.page_of(below.commands.records[command].run, index);
-            self.show_read(
-                command,
-                index,
-                Extent { lpn, pages: ended.pages },
-                Some(ended.data),
-                below,
-            );
+            let extent = Extent { lpn, pages: ended.pages };
+            if let Some(read_cache) = &mut self.read_cache {
+                read_cache.fill(
+                    extent,
+                    Waiter::Page { command, index }.tag(),
+                    ended,
+                    &mut below.flash,
+                );
+            }
+            if below.flash.probes().follow_data() {
+                self.show_read(command, index, extent, Some(ended.data), below);
+            }
         }
         below.commands.end_pages(
             Waiter::Page { command, index }.tag(),
@@ -359,6 +369,11 @@ impl Cache {
         let (command, tag) =
             (&mut below.commands.records[id], Waiter::Page { command: id, index }.tag());
         if ended.outcome == Outcome::Transferred {
+            if command.needs_sync {
+                return;
+            } else if self.syncs.is_volatile {
+                self.syncs.note_transfer(tag);
+            }
             command.programs_left += 1;
             return below.commands.end_pages(tag, 1, true, &mut below.flash);
         }
@@ -373,10 +388,13 @@ impl Cache {
             return self.advance_stirred(below);
         }
         let command = &mut below.commands.records[id];
-        if self.acknowledges_transfers {
+        if self.acknowledges_transfers && !command.needs_sync {
             command.programs_left -= 1;
             if command.programs_left == 0 && command.is_delivered {
                 below.commands.records.release(id);
+            }
+            if self.syncs.is_volatile {
+                self.note_programmed(tag, ended, below);
             }
         } else {
             below.commands.end_pages(tag, 1, false, &mut below.flash);

@@ -10,16 +10,15 @@ use std::ops::Range;
 use flashlane_base::Lpn;
 use flashlane_flash::{Ended, HostWrite, Outcome, Tag, Wait};
 
-use super::counters::BufferCounters;
 use super::lines::{Extent, LINE_PAGES};
 use super::state::{Backend, Cache};
+use super::syncs::Syncs;
 use super::write_back::WriteBack;
 use crate::command::Waiter;
 use crate::settings::BufferPolicy;
 
 #[derive(Clone)]
 pub struct Buffer {
-    pub counters: BufferCounters,
     /// Pages that it never holds: their writes go straight to flash.
     pub bypassed: Vec<Range<Lpn>>,
     slots: u64,
@@ -30,14 +29,14 @@ pub struct Buffer {
 }
 
 #[inline(always)]
-pub(super) fn flush_tag(line: u32, lpn: Lpn) -> Tag {
-    Waiter::Flush { line, page: (lpn.0 % LINE_PAGES) as u32 }.tag()
+pub(super) fn flush_tag(line: u32, lpn: Lpn, epoch: u32) -> Tag {
+    Waiter::Flush { line, page: (lpn.0 % LINE_PAGES) as u32, epoch }.tag()
 }
 
 impl Buffer {
     pub fn eager(slots: u64) -> Buffer {
-        let (counters, bypassed, waiting) = Default::default();
-        Buffer { counters, bypassed, slots, free_slots: slots, waiting, write_back: None }
+        let (bypassed, waiting) = Default::default();
+        Buffer { bypassed, slots, free_slots: slots, waiting, write_back: None }
     }
 
     pub fn write_back(slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Buffer {
@@ -59,11 +58,18 @@ impl Buffer {
 
     /// Gives free slots to the first pages of a write, and returns the rest of it.
     #[inline(always)]
-    fn accept(&mut self, write: HostWrite, line: u32, below: &mut Backend) -> Option<HostWrite> {
+    fn accept(
+        &mut self,
+        write: HostWrite,
+        line: u32,
+        syncs: &mut Syncs,
+        below: &mut Backend,
+    ) -> Option<HostWrite> {
         let pages = self.free_slots.min(write.pages.into()) as u32;
         self.free_slots -= u64::from(pages);
         below.commands.end_pages(write.tag, pages, false, &mut below.flash);
-        let flush = HostWrite { pages, tag: flush_tag(line, write.lpn), ..write };
+        let flush =
+            HostWrite { pages, tag: flush_tag(line, write.lpn, syncs.hand_over(pages)), ..write };
         below.ftl.write(&[flush], &mut below.flash);
         (pages < write.pages).then(|| write.skip(pages))
     }
@@ -72,22 +78,23 @@ impl Buffer {
 impl Cache {
     #[inline(always)]
     pub(super) fn count_reads(&mut self, pages: u32, hits: u32) {
-        if let Some(Buffer { counters, .. }) = &mut self.buffer {
-            counters.reads += u64::from(pages);
-            counters.read_hits += u64::from(hits);
-        }
+        self.counters.reads += u64::from(pages);
+        self.counters.read_hits += u64::from(hits);
     }
 
     /// Takes a write whose pages the cache has begun to hold.
     #[inline(always)]
     pub(super) fn buffer_write(&mut self, write: HostWrite, line: u32, below: &mut Backend) {
         let Some(buffer) = &mut self.buffer else { return };
-        buffer.counters.writes += u64::from(write.pages);
+        self.counters.writes += u64::from(write.pages);
         if buffer.write_back.is_some() {
             return write.page_by_page().for_each(|write| self.write_back(write, line, below));
         }
-        let rest =
-            if buffer.free_slots > 0 { buffer.accept(write, line, below) } else { Some(write) };
+        let rest = if buffer.free_slots > 0 {
+            buffer.accept(write, line, &mut self.syncs, below)
+        } else {
+            Some(write)
+        };
         if let Some(rest) = rest {
             buffer.waiting.push_back((rest, line, below.flash.now_ns()));
         }
@@ -95,9 +102,20 @@ impl Cache {
 
     /// The FTL has taken over pages that the buffer flushed.
     #[inline(always)]
-    pub(crate) fn flush_ended(&mut self, line: u32, page: u32, ended: Ended, below: &mut Backend) {
+    pub(crate) fn flush_ended(
+        &mut self,
+        line: u32,
+        page: u32,
+        epoch: u32,
+        ended: Ended,
+        below: &mut Backend,
+    ) {
         let lpn = Lpn(self.lines.table.lpn_of(line).0 * LINE_PAGES) + page;
-        self.release(line, Extent { lpn, pages: ended.pages });
+        let extent = Extent { lpn, pages: ended.pages };
+        self.release(line, extent);
+        if self.syncs.is_volatile {
+            self.note_flushed(extent, epoch, ended, below);
+        }
         if ended.outcome == Outcome::Done {
             self.free_slots(ended, below);
         }
@@ -118,7 +136,7 @@ impl Cache {
             {
                 below.flash.probes().tell(|probe| probe.slot_passed(flush, write.tag));
                 below.flash.waited(write.tag, since_ns, Wait::Contention);
-                if let Some(rest) = buffer.accept(write, line, below) {
+                if let Some(rest) = buffer.accept(write, line, &mut self.syncs, below) {
                     buffer.waiting.push_front((rest, line, since_ns));
                 }
             }

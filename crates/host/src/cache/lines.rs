@@ -102,6 +102,11 @@ impl Lines {
         self.contents.get(&lpn).copied().unwrap_or_default()
     }
 
+    /// For a page that is held.
+    pub fn copies_of(&self, lpn: Lpn) -> u32 {
+        1 + self.extra_copies.get(&lpn).unwrap_or(&0)
+    }
+
     /// Adds a copy of each page. `data` is given if a probe follows it.
     #[inline(always)]
     pub fn hold(&mut self, id: u32, extent: Extent, data: Option<Data>) {

@@ -73,6 +73,7 @@ impl Cache {
             .flash
             .probes()
             .tell(|probe| stretches.iter().for_each(|lpns| probe.range_trimmed(lpns.clone())));
+        stretches.iter().for_each(|lpns| self.invalidate(lpns.clone()));
         below.ftl.trim_ranges(&stretches, &mut below.flash);
         self.long_trims.retain(|trim| trim.0 != id && !below.commands.records[trim.0].is_delivered);
         self.long_trims.push((id, keys));

@@ -1,8 +1,9 @@
-//! The cache: all data that is in the controller and not yet on flash, and the only table of hazards.
+//! The cache: all of the host's data that is in the controller, and the only table of hazards.
 //!
 //! Commands take effect on each logical page in the order of their admission. From then until the
 //! FTL takes a written page over, the cache holds it, so later reads and partial writes of it need
-//! no flash read. A write buffer, if the drive has one, lets writes complete while it does.
+//! no flash read. A write buffer, if the drive has one, lets writes complete while it does. A read
+//! cache keeps clean pages besides.
 //!
 //! Invariants:
 //!
@@ -15,7 +16,9 @@ mod counters;
 mod flush_order;
 mod lines;
 mod long_trims;
+mod read_cache;
 mod state;
+mod syncs;
 #[cfg(test)]
 mod tests;
 mod write_back;
@@ -23,4 +26,6 @@ mod write_back;
 pub use buffer::Buffer;
 pub use counters::{BufferCounters, BufferFigures};
 pub(crate) use lines::LINE_PAGES;
+pub use read_cache::ReadCache;
 pub use state::{Backend, Cache};
+pub use syncs::Syncs;

@@ -1,12 +1,17 @@
 //! What the cache holds, and what it works on.
 
+use std::ops::Range;
+
 use flashlane_base::store::Slab;
 use flashlane_base::{Fault, Lpn, ensure};
 use flashlane_flash::Flash;
 use flashlane_ftl::Ftl;
 
 use super::buffer::Buffer;
+use super::counters::BufferCounters;
 use super::lines::{Extent, LINE_PAGES, Lines};
+use super::read_cache::ReadCache;
+use super::syncs::Syncs;
 use crate::command::Commands;
 use crate::split::{AddressSpace, PageRun};
 
@@ -45,6 +50,9 @@ pub struct Access {
 #[derive(Clone)]
 pub struct Cache {
     pub buffer: Option<Buffer>,
+    pub read_cache: Option<Box<ReadCache>>,
+    pub counters: BufferCounters,
+    pub syncs: Syncs,
     pub(crate) lines: Lines,
     pub(super) accesses: Slab<Access>,
     pub(super) addresses: AddressSpace,
@@ -65,12 +73,23 @@ impl Cache {
         let (lines, accesses) = Default::default();
         Cache {
             buffer,
+            read_cache: None,
+            counters: BufferCounters::default(),
+            syncs: Syncs::default(),
             lines,
             accesses,
             addresses,
             stirred: Vec::new(),
             long_trims: Vec::new(),
             acknowledges_transfers,
+        }
+    }
+
+    /// Drops any clean copy of pages that are written, trimmed or reset.
+    #[inline(always)]
+    pub(crate) fn invalidate(&mut self, lpns: Range<Lpn>) {
+        if let Some(read_cache) = &mut self.read_cache {
+            read_cache.invalidate(lpns);
         }
     }
 

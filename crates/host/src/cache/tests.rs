@@ -90,7 +90,7 @@ fn a_write_back_buffer_absorbs_rewrites_and_flushes_the_oldest_page_when_it_is_f
     assert_eq!(rig.end("write 1"), "");
     assert_eq!(rig.completed(), [3]);
     assert_eq!([0, 1, 2].map(|lpn| rig.submit(Read, lpn)), ["", "read 1", ""]);
-    let counters = rig.drive.cache.buffer.unwrap().counters;
+    let counters = rig.drive.cache.counters;
     assert_eq!([counters.writes, counters.write_hits], [4, 1]);
     assert_eq!([counters.reads, counters.read_hits], [3, 2]);
 }

@@ -20,7 +20,7 @@ pub struct WriteBack {
     least_flushing: usize,
     /// Pages without a slot, in order. The writes of each wait for one slot between them.
     waiting: LinkedHashMap<Lpn, SmallVec<[(Tag, u64); 1]>, FxBuildHasher>,
-    /// Scratch space for one flush.
+    /// Scratch space for one flush: the pages that have been chosen, and their writes.
     lpns: Vec<Lpn>,
     batch: Vec<HostWrite>,
 }
@@ -78,7 +78,7 @@ impl Cache {
             }
             self.make_room(below);
         }
-        self.buffer.iter_mut().for_each(|buffer| buffer.counters.write_hits += u64::from(is_hit));
+        self.counters.write_hits += u64::from(is_hit);
     }
 
     /// Drops a dirty page without flushing it.
@@ -135,22 +135,63 @@ impl Cache {
             {
                 return;
             }
-            let pages = self.take_flush(batch_pages).len();
-            let buffer = parts(&mut self.buffer).1;
-            buffer.flushing += pages;
-            below.ftl.write(&buffer.batch, &mut below.flash);
+            buffer.order.take(batch_pages, &mut buffer.lpns);
+            self.flush_chosen(below);
         }
     }
 
-    /// The next pages to flush, which are no longer dirty but still held.
-    fn take_flush(&mut self, batch_pages: Option<u32>) -> &[HostWrite] {
+    /// For a flush command.
+    pub(super) fn flush_all_dirty(&mut self, below: &mut Backend) {
+        while let Some(Buffer { write_back: Some(buffer), .. }) = &mut self.buffer
+            && buffer.order.len() > 0
+        {
+            buffer.order.take(below.ftl.flush_pages(), &mut buffer.lpns);
+            self.flush_chosen(below);
+        }
+    }
+
+    /// For a FUA write of these pages, which are held.
+    pub(super) fn flush_dirty_among(&mut self, lpns: &[Lpn], below: &mut Backend) {
+        for batch in lpns.chunks(below.ftl.flush_pages().map_or(usize::MAX, |it| it as usize)) {
+            let Some(Buffer { write_back: Some(buffer), .. }) = &mut self.buffer else { return };
+            for page in batch.iter().copied().map(Extent::page) {
+                let line = self.lines.of_held(page);
+                let dirty = &mut self.lines.table[line].dirty;
+                if *dirty & page.mask() != 0 {
+                    *dirty &= !page.mask();
+                    buffer.order.remove(page.lpn);
+                    buffer.lpns.push(page.lpn);
+                }
+            }
+            if !buffer.lpns.is_empty() {
+                self.flush_chosen(below);
+            }
+        }
+    }
+
+    /// Whether a copy of the page is waiting for a slot in a write-back buffer.
+    pub(super) fn awaits_write_back_slot(&self, lpn: Lpn) -> bool {
+        let buffer = self.buffer.as_ref().and_then(|buffer| buffer.write_back.as_ref());
+        buffer.is_some_and(|buffer| buffer.waiting.contains_key(&lpn))
+    }
+
+    fn flush_chosen(&mut self, below: &mut Backend) {
+        let pages = parts(&mut self.buffer).1.lpns.len();
+        let epoch = self.syncs.hand_over(pages as u32);
+        self.take_chosen(epoch);
         let buffer = parts(&mut self.buffer).1;
-        buffer.order.take(batch_pages, &mut buffer.lpns);
+        buffer.flushing += pages;
+        below.ftl.write(&buffer.batch, &mut below.flash);
+    }
+
+    /// The writes of the pages that have been chosen, which are no longer dirty but still held.
+    fn take_chosen(&mut self, epoch: u32) -> &[HostWrite] {
+        let buffer = parts(&mut self.buffer).1;
         buffer.batch.clear();
         for lpn in buffer.lpns.drain(..) {
             let line = self.lines.of_held(Extent::page(lpn));
             self.lines.table[line].dirty &= !Extent::page(lpn).mask();
-            let (data, tag) = (self.lines.data_of(lpn), flush_tag(line, lpn));
+            let (data, tag) = (self.lines.data_of(lpn), flush_tag(line, lpn, epoch));
             buffer.batch.push(HostWrite { data, tag, ..HostWrite::initial(lpn) });
         }
         &buffer.batch
@@ -180,11 +221,10 @@ impl Cache {
     ) {
         let (page, is_new) = (Extent::page(write.lpn), !self.holds(write.lpn));
         if is_new && *parts(&mut self.buffer).0 == 0 {
-            let first = flush.len();
+            let (first, buffer) = (flush.len(), parts(&mut self.buffer).1);
+            buffer.order.take(batch_pages, &mut buffer.lpns);
             flush.extend(
-                self.take_flush(batch_pages)
-                    .iter()
-                    .map(|&write| HostWrite { tag: Tag::NOBODY, ..write }),
+                self.take_chosen(0).iter().map(|&write| HostWrite { tag: Tag::NOBODY, ..write }),
             );
             for page in flush[first..].iter().map(|write| Extent::page(write.lpn)) {
                 self.release(self.lines.of_held(page), page);

@@ -18,6 +18,8 @@ impl Drive {
         let exit_ns = interface.start(id, &mut below.commands, &mut below.flash);
         let Command { op, run, .. } = below.commands.records[id];
         if op != Op::Read {
+            let command = &mut below.commands.records[id];
+            command.needs_sync = (op == Op::Flush) | command.is_fua & cache.syncs.is_volatile;
             cache.order_reads_from(exit_ns, &interface.arriving[0], below);
             if interface.turns.is_some() {
                 self.start_in_zones(id, exit_ns);
@@ -90,7 +92,10 @@ impl Drive {
         }
         let Some(tag) = ended.tag else { return };
         match Waiter::of(tag) {
-            Waiter::Flush { line, page } => cache.flush_ended(line, page, ended, below),
+            Waiter::Flush { line, page, epoch } => {
+                cache.flush_ended(line, page, epoch, ended, below)
+            }
+            Waiter::Sync { command } => cache.advance_sync(command, below),
             Waiter::Page { command, index } => match below.commands.records[command].op {
                 Op::Read => {
                     interface.counters.unwritten_pages +=

@@ -53,6 +53,9 @@ impl Drive {
             for (index, zone) in (0..).zip(zones) {
                 let tag = Waiter::Page { command: id, index }.tag();
                 if command.op == Op::Reset {
+                    let size = turns.zones.layout.size;
+                    self.cache
+                        .invalidate(Lpn(u64::from(zone) * size)..Lpn(u64::from(zone + 1) * size));
                     ftl.reset(zone, tag, flash)
                 } else {
                     ftl.finish(zone, tag, flash)

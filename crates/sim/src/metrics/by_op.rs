@@ -8,6 +8,7 @@ pub struct Latency {
     pub all: LatencyFigures,
     pub read: LatencyFigures,
     pub write: LatencyFigures,
+    pub flush: LatencyFigures,
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -23,6 +23,7 @@ pub struct LatencyCdf {
     pub all_us: Vec<f64>,
     pub read_us: Vec<f64>,
     pub write_us: Vec<f64>,
+    pub flush_us: Vec<f64>,
 }
 
 impl Detail {
@@ -38,6 +39,7 @@ impl Detail {
                 all_us: period.host.all_latencies().quantiles_us(&shares),
                 read_us: period.host.of(Op::Read).latency.quantiles_us(&shares),
                 write_us: period.host.of(Op::Write).latency.quantiles_us(&shares),
+                flush_us: period.host.of(Op::Flush).latency.quantiles_us(&shares),
                 shares,
             },
         }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::throughput::{Delivery, ThroughputMeter};
 use crate::probes::RequestRecord;
 
+const OPS: [Op; 3] = [Op::Read, Op::Write, Op::Flush];
 const MAX_STRETCHES: u64 = 256;
 const STRETCH_DIGITS: u8 = 2;
 /// Latencies that agree in this many bits after their first, so within 0.1%, share a bucket.
@@ -21,10 +22,10 @@ type Parts<T> = [T; 7];
 pub struct Profiler {
     /// A stretch of time is two to this power nanoseconds long. It doubles as the run goes on.
     stretch_bits: u32,
-    /// For each stretch, the reads and the writes that arrived in it.
-    stretches: Vec<[Latencies; 2]>,
-    /// The buckets of all requests, of reads and of writes, by rising latency.
-    buckets: [Vec<Bucket>; 3],
+    /// For each stretch, the requests of each of the `OPS` that arrived in it.
+    stretches: Vec<[Latencies; 3]>,
+    /// The buckets of all requests, and of each of the `OPS`, by rising latency.
+    buckets: [Vec<Bucket>; 4],
     throughput: ThroughputMeter,
 }
 
@@ -54,7 +55,7 @@ pub struct Stretch {
 
 #[derive(Debug, Serialize)]
 pub struct Breakdown {
-    /// `all`, `read` or `write`.
+    /// `all`, `read`, `write` or `flush`.
     pub op: &'static str,
     pub mean_us: Parts<f64>,
     /// The mean of the slowest 1%.
@@ -67,7 +68,8 @@ impl Profiler {
         let kind = match record.op {
             Op::Read => 0,
             Op::Write | Op::Append => 1,
-            Op::Trim | Op::Reset | Op::Finish | Op::Flush => return,
+            Op::Flush => 2,
+            Op::Trim | Op::Reset | Op::Finish => return,
         };
         count(&mut self.buckets[kind + 1], record);
         self.throughput.add(kind, record.arrival_ns + record.latency_ns, record.size_bytes);
@@ -76,7 +78,7 @@ impl Profiler {
         }
         let index = (record.arrival_ns >> self.stretch_bits) as usize;
         if index >= self.stretches.len() {
-            let empty = || [(); 2].map(|()| Latencies::with_digits(STRETCH_DIGITS));
+            let empty = || OPS.map(|_| Latencies::with_digits(STRETCH_DIGITS));
             self.stretches.resize_with(index + 1, empty);
         }
         self.stretches[index][kind].record(record.latency_ns);
@@ -86,7 +88,7 @@ impl Profiler {
         let stretch_s = 2_f64.powi(self.stretch_bits as i32) / 1e9;
         let mut over_time = Vec::new();
         for (index, kinds) in self.stretches.iter().enumerate() {
-            for (op, latencies) in [Op::Read, Op::Write].into_iter().zip(kinds) {
+            for (op, latencies) in OPS.into_iter().zip(kinds) {
                 over_time.extend((latencies.count() > 0).then(|| Stretch {
                     start_s: index as f64 * stretch_s,
                     op: op.name(),
@@ -95,7 +97,7 @@ impl Profiler {
                 }));
             }
         }
-        let kinds = ["all", "read", "write"].into_iter().zip(&self.buckets);
+        let kinds = ["all"].into_iter().chain(OPS.map(Op::name)).zip(&self.buckets);
         let breakdowns = kinds.filter(|(_, buckets)| !buckets.is_empty()).map(|(op, buckets)| {
             let [mean_us, slowest_us] = [1.0, SLOWEST_SHARE].map(|it| slowest_mean_us(buckets, it));
             Breakdown { op, mean_us, slowest_us }
@@ -107,10 +109,10 @@ impl Profiler {
     fn double_stretches(&mut self) {
         self.stretch_bits += 1;
         let mut halves = std::mem::take(&mut self.stretches).into_iter();
-        while let Some([reads, writes]) = halves.next() {
+        while let Some(earlier) = halves.next() {
             self.stretches.push(match halves.next() {
-                Some(later) => [reads.merged(&later[0]), writes.merged(&later[1])],
-                None => [reads, writes],
+                Some(later) => std::array::from_fn(|op| earlier[op].clone().merged(&later[op])),
+                None => earlier,
             });
         }
     }
@@ -170,6 +172,7 @@ mod tests {
                 tenant: 0,
                 arrival_ns: number * 1_000_000_000,
                 op: Op::Read,
+                fua: false,
                 offset_bytes: 0,
                 size_bytes: 512,
                 latency_ns: 50_000 + collection_ns,

@@ -6,8 +6,9 @@ use super::arrivals::{Arrivals, LastArrival};
 
 #[derive(Debug, Clone, Default)]
 pub struct TenantCounters {
-    /// Reads, writes, trims, and the resets and finishes of zones.
-    pub by_kind: [OpCounters; 4],
+    /// Reads, writes, trims, the resets and finishes of zones, and flushes.
+    pub by_kind: [OpCounters; 5],
+    pub fua_writes: u64,
     /// From the end of its ramp to the end of its last job, summed over its phases.
     pub duration_ns: u64,
     /// The pages that it wrote while the drive's own figures were counted, and the programs that

@@ -28,6 +28,8 @@ pub struct TenantRequests {
     pub reads: u64,
     pub writes: u64,
     pub trims: u64,
+    pub flushes: u64,
+    pub fua_writes: u64,
     pub read_bytes: u64,
     pub write_bytes: u64,
 }
@@ -52,7 +54,7 @@ impl Tenants {
         for ((_, it), _) in self.0.iter_mut().zip(counters).filter(|it| it.1.awaits_flush()) {
             let rated_s = flush_ns.map(|flush_ns| it.duration_s + flush_ns as f64 / 1e9);
             let per_s = |amount: u64| ratio(amount as f64, rated_s?);
-            it.iops = per_s(it.requests.total);
+            it.iops = per_s(it.requests.total - it.requests.flushes);
             it.throughput_bytes_per_s = Throughput {
                 read: per_s(it.requests.read_bytes),
                 write: per_s(it.requests.write_bytes),
@@ -89,8 +91,8 @@ impl TenantFigures {
         counted: &TenantCounters,
         shared_amplification: Option<f64>,
     ) -> TenantFigures {
-        let [reads, writes, trims, zone_ops] = &counted.by_kind;
-        let others = [writes, trims, zone_ops].into_iter();
+        let [reads, writes, trims, zone_ops, flushes] = &counted.by_kind;
+        let others = [writes, trims, zone_ops, flushes].into_iter();
         let all = others.fold(reads.latency.clone(), |all, it| all.merged(&it.latency));
         let duration_s = counted.duration_ns as f64 / 1e9;
         let per_s = |amount: u64| ratio(amount as f64, duration_s);
@@ -101,6 +103,8 @@ impl TenantFigures {
                 reads: reads.latency.count(),
                 writes: writes.latency.count(),
                 trims: trims.latency.count(),
+                flushes: flushes.latency.count(),
+                fua_writes: counted.fua_writes,
                 read_bytes: reads.bytes,
                 write_bytes: writes.bytes,
             },
@@ -109,8 +113,9 @@ impl TenantFigures {
                 all: all.figures(),
                 read: reads.latency.figures(),
                 write: writes.latency.figures(),
+                flush: flushes.latency.figures(),
             },
-            iops: per_s(all.count()),
+            iops: per_s(all.count() - flushes.latency.count()),
             throughput_bytes_per_s: Throughput {
                 read: per_s(reads.bytes),
                 write: per_s(writes.bytes),

@@ -43,9 +43,8 @@ pub struct Breakdown {
     /// For each such group, when it did background work, oldest first and without overlap.
     background: Vec<VecDeque<(u64, u64)>>,
     pages: FxHashMap<Tag, PageRecord>,
-    /// By the FTL's tag: how long each program unit stood behind background work, on its die and
-    /// before that in the FTL, and how long it waited for power.
-    program_units: FxHashMap<u32, [u64; 3]>,
+    /// By the FTL's tag: the times of each program unit, and how long GC held its data back in the FTL.
+    program_units: FxHashMap<u32, (PageTimes, u64)>,
 }
 
 impl Breakdown {
@@ -80,10 +79,12 @@ impl Breakdown {
             // The host may have heard of a write, and its record be closed, before its cells stop.
             (Some(tag), _, CommandKind::Suspend | CommandKind::Resume) => self.pages.get_mut(&tag),
             (Some(tag), ..) => Some(self.pages.entry(tag).or_default()),
-            (None, Some(ftl_tag), CommandKind::Start(Operation::OneShot)) => {
-                let [behind_ns, _, held_ns] = self.program_units.entry(ftl_tag).or_default();
-                return *behind_ns =
-                    background_ns.min((issued_ns - part.queued_ns).saturating_sub(*held_ns));
+            (None, Some(ftl_tag), CommandKind::Start(Operation::OneShot) | CommandKind::DataIn) => {
+                let (times, _) = self.program_units.entry(ftl_tag).or_default();
+                times.transfer_ns += part.channel_ns.end - part.channel_ns.start;
+                times.cell_ns = (span.end_ns - span.channel_end_ns).saturating_sub(throttled_ns);
+                return times.background_ns = background_ns
+                    .min((issued_ns - part.queued_ns).saturating_sub(times.throttled_ns));
             }
             _ => None,
         };
@@ -108,7 +109,7 @@ impl Breakdown {
                 times.background_ns += background_ns;
             }
             CommandKind::DataOut | CommandKind::Resume => {
-                // Flushes of one page share a record, of which only the background time is used.
+                // Flushes of one page share a record, whose times are used only up to a wait's length.
                 times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns) + throttled_ns;
                 times.transfer_ns += own_ns;
                 times.retry_ns += if times.retry_ns > 0 { own_ns } else { 0 };
@@ -120,7 +121,7 @@ impl Breakdown {
     }
 
     pub fn add_pacing(&mut self, ftl_tag: u32, length_ns: u64) {
-        let [_, paced_ns, _] = self.program_units.entry(ftl_tag).or_default();
+        let (_, paced_ns) = self.program_units.entry(ftl_tag).or_default();
         *paced_ns = length_ns.max(*paced_ns);
     }
 
@@ -128,7 +129,7 @@ impl Breakdown {
         match (write.tag, write.ftl_tag, write.operation) {
             (Some(tag), ..) => self.pages.entry(tag).or_default().times.throttled_ns += length_ns,
             (None, Some(ftl_tag), Operation::OneShot) => {
-                self.program_units.entry(ftl_tag).or_default()[2] = length_ns;
+                self.program_units.entry(ftl_tag).or_default().0.throttled_ns = length_ns;
             }
             _ => {}
         }
@@ -146,19 +147,25 @@ impl Breakdown {
 
     /// A write that waited for a flush's slot waited for whatever held the flush up.
     pub fn pass_slot(&mut self, flush: Ended, write: Tag) {
-        let held_up_ns = match flush.tag {
-            Some(tag) => {
-                self.pages.get(&tag).map(|it| (it.times.background_ns, it.times.throttled_ns))
-            }
-            None => flush.ftl_tag.and_then(|ftl_tag| {
-                let [behind_ns, paced_ns, held_ns] = *self.program_units.get(&ftl_tag)?;
-                Some((behind_ns + paced_ns, held_ns))
-            }),
-        };
-        let (background_ns, throttled_ns) = held_up_ns.unwrap_or_default();
+        let PageTimes { background_ns, throttled_ns, .. } =
+            self.times_of(flush).unwrap_or_default();
         let times = &mut self.pages.entry(write).or_default().times;
         times.background_ns += background_ns;
         times.throttled_ns += throttled_ns;
+    }
+
+    /// A flush command or a FUA write takes the times of the last program that it has waited for.
+    pub fn await_program(&mut self, program: Ended, sync: Tag) {
+        let times = self.times_of(program).unwrap_or_default();
+        self.pages.entry(sync).or_default().times = times;
+    }
+
+    fn times_of(&self, flush: Ended) -> Option<PageTimes> {
+        if let Some(tag) = flush.tag {
+            return Some(self.pages.get(&tag)?.times);
+        }
+        let &(times, paced_ns) = self.program_units.get(&flush.ftl_tag?)?;
+        Some(PageTimes { background_ns: times.background_ns + paced_ns, ..times })
     }
 
     pub fn forget_flush(&mut self, flush: Ended) {

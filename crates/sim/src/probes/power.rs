@@ -101,9 +101,10 @@ impl Probe for PowerMeter {
         self.requests_j.remove(&number);
     }
 
-    fn request_completed(&mut self, number: u64, now_ns: u64) {
+    fn request_completed(&mut self, number: u64, now_ns: u64) -> Result<(), Fault> {
         let joules = self.requests_j.remove(&number).unwrap_or(0.0);
         self.add(Use::Host, now_ns..now_ns, joules);
+        Ok(())
     }
 
     fn command(

@@ -14,6 +14,7 @@ use super::breakdown::{Breakdown, PageTimes};
 pub struct RequestRecord {
     pub arrival_ns: u64,
     pub op: Op,
+    pub fua: bool,
     pub offset_bytes: u64,
     pub size_bytes: u64,
     pub latency_ns: u64,
@@ -87,6 +88,7 @@ impl Probe for RequestLog {
         let record = RequestRecord {
             arrival_ns: request.arrival_ns,
             op: request.op,
+            fua: request.fua,
             offset_bytes: request.offset_bytes,
             size_bytes: request.size_bytes,
             latency_ns: 0,
@@ -156,12 +158,36 @@ impl Probe for RequestLog {
         };
     }
 
+    fn program_awaited(&mut self, program: Ended, sync: Tag) {
+        self.breakdown.await_program(program, sync);
+    }
+
+    /// The program may have begun before the wait did, so its parts count from the last backwards.
+    fn request_synced(&mut self, number: u64, sync: Tag, mut waited_ns: u64, controller_ns: u64) {
+        let PageTimes { background_ns, transfer_ns, cell_ns, throttled_ns, .. } =
+            self.breakdown.close(sync, 1, false);
+        let (row, _) = self.row(number);
+        for (part_ns, most_ns) in [
+            (&mut row.cell_ns, cell_ns),
+            (&mut row.transfer_ns, transfer_ns),
+            (&mut row.collection_ns, background_ns),
+        ] {
+            *part_ns += most_ns.min(waited_ns);
+            waited_ns = waited_ns.saturating_sub(most_ns);
+        }
+        row.contention_ns += waited_ns;
+        row.throttle_ns += throttled_ns.min(waited_ns);
+        row.queue_ns += controller_ns;
+        row.controller_ns += controller_ns;
+    }
+
     fn request_rejected(&mut self, number: u64) {
         self.leave_out(number);
     }
 
-    fn request_completed(&mut self, number: u64, now_ns: u64) {
+    fn request_completed(&mut self, number: u64, now_ns: u64) -> Result<(), Fault> {
         let (row, state) = self.row(number);
         (row.latency_ns, *state) = (now_ns - row.arrival_ns, RowState::Finished);
+        Ok(())
     }
 }

@@ -60,7 +60,7 @@ impl TenantStatistics {
             Op::Write | Op::Append => 1,
             Op::Trim => 2,
             Op::Reset | Op::Finish => 3,
-            Op::Flush => return,
+            Op::Flush => 4,
         };
         if kind == 1 {
             self.written_bytes += completion.size_bytes;
@@ -68,7 +68,9 @@ impl TenantStatistics {
             self.in_phase[usize::from(tenant)].written_pages += u64::from(pages);
         }
         if counted {
-            let counters = &mut self.counters[usize::from(tenant)].by_kind[kind];
+            let counters = &mut self.counters[usize::from(tenant)];
+            counters.fua_writes += u64::from(completion.is_fua);
+            let counters = &mut counters.by_kind[kind];
             counters.latency.record(completion.latency_ns);
             counters.bytes += completion.size_bytes;
         }

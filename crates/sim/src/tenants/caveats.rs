@@ -3,11 +3,11 @@
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_device::Device;
 use flashlane_host::Arbitration;
-use flashlane_workload::{CacheMode, Job, Pacing, Tenant};
+use flashlane_workload::{Job, Pacing, Tenant};
 
 use crate::metrics::{TenantCounters, Tenants};
 use crate::options::RunOptions;
-use crate::partitioning::bypasses_buffer;
+use crate::partitioning::{bypasses_buffer, caches_reads};
 
 fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
     diagnostic.about(format!("tenant {name}"))
@@ -60,12 +60,14 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
             .suggest("To obey them, use {}", [Setting::to("host.arbitration", "weighted")]),
         );
     }
-    let caches_reads = |it: &&Tenant<'_>| {
-        matches!(it.qos.cache_mode, Some(CacheMode::Reads | CacheMode::ReadsAndWrites))
-    };
-    if let Some(tenant) = tenants.iter().find(caches_reads) {
-        let problem = "a cache of reads is not modelled, so the buffer keeps only written data";
-        warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
+    if let Some(tenant) = tenants.iter().find(|it| caches_reads(it))
+        && device.read_cache_pages() + device.buffer_pages() == 0
+    {
+        let problem = "it asks for its reads to be cached, and the drive has no cache";
+        warnings.push(
+            about(&tenant.name, Diagnostic::new("no-effect", problem))
+                .suggest("To give it one, use {}", [Setting::to("buffer.read_cache", "256MiB")]),
+        );
     }
     if let Some(tenant) = tenants.iter().find(|it| bypasses_buffer(it))
         && device.ftl_kind.striped.is_some()

@@ -41,6 +41,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("controller.write_interval", &["0", "0", "0", "30us"]),
     ("controller.append_interval", &["0", "0", "0", "30us"]),
     ("ftl.capacity", &["auto", "auto", "auto", "auto", "100KiB", "1MiB"]),
+    ("controller.flush_latency", &["0", "0", "40us"]),
     ("ftl.random_logs", &["1", "2", "3", "7"]),
     ("ftl.sequential_logs", &["0", "1", "1", "3"]),
     ("ftl.concurrent_merges", &["1", "1", "2", "16"]),
@@ -70,6 +71,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("gc.choices", &["1", "3"]),
     ("wear.static_threshold", &["off", "off", "1", "3"]),
     ("wear.erase_limit", &["off", "off", "off", "off", "off", "1", "6"]),
+    ("buffer.read_cache", &["0B", "0B", "2KiB", "64KiB"]),
     ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "18KiB", "64KiB"]),
 ];
 
@@ -163,8 +165,25 @@ impl Case {
         if device.zones().is_some() {
             requests = in_zones(&requests, device, rng);
         }
+        requests = self.with_syncs(requests);
         requests.push(request(Op::Read, arrival_ns + 1_000_000_000, 0, device.addressable_bytes()));
         requests
+    }
+
+    /// Adds some flushes and FUA flags, on a drive where they take time.
+    fn with_syncs(&self, requests: Vec<Request>) -> Vec<Request> {
+        let rng = &mut Rng::seed_from_u64(self.seed.rotate_left(16));
+        let is_volatile = self.settings.contains("buffer.protected=false");
+        if !is_volatile && !self.settings.contains("flush_latency=40us") {
+            return requests;
+        }
+        let [flushes, fua] = [(); 2].map(|()| *[0.0, 0.0, 0.03, 0.5].choose(rng).unwrap());
+        let with_flush = |it: Request| {
+            let fua = matches!(it.op, Op::Write | Op::Append) && rng.random_bool(fua);
+            let flush = rng.random_bool(flushes).then(|| Request::flush(it.arrival_ns));
+            flush.into_iter().chain([Request { fua, ..it }])
+        };
+        requests.into_iter().flat_map(with_flush).collect()
     }
 }
 

@@ -187,7 +187,12 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             // A reset drops what has not yet filled a program unit.
             let padded = statistic(figures, "zones", "padded_bytes") / page_bytes;
             let programmed = flash.programs * u64::from(device.units_per_page());
-            let dropped = (written + padded - buffer.dirty_pages).checked_sub(programmed).unwrap();
+            // The saves of the zones' last data, for flushes, count as padding.
+            let saved = by_cause.padding
+                * u64::from(device.units_per_page() * u32::from(!device.buffer.is_protected));
+            let placed = written + padded - buffer.dirty_pages;
+            assert!(programmed <= placed + saved);
+            let dropped = placed.saturating_sub(programmed);
             let unit = device.geometry.planes_per_die
                 * device.geometry.pages_per_wordline
                 * device.units_per_page();

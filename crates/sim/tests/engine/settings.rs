@@ -114,6 +114,7 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("wear.static_threshold", ["off", "1"], ""),
     ("wear.erase_limit", ["off", "2"], ""),
     ("buffer.size", ["0B", "64KiB"], ""),
+    ("buffer.read_cache", ["0B", "1MiB"], ""),
     ("buffer.policy", ["lru", "block-lru"], "buffer.size=64KiB host.queue_depth=1"),
     ("buffer.flush", ["when-full", "eager"], "buffer.size=64KiB"),
     ("initial.state", ["full", "aged"], ""),
@@ -123,10 +124,12 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
 fn every_key_changes_some_result() {
     let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
     let with_resets = open("synthetic:requests=3000,reads=30%,trims=2%,size=6KiB");
-    // These take tenants, appends and idle time, and their own tests show what they change.
+    // These take tenants, appends, flushes and idle time, and their own tests show what they change.
     let tested_apart = [
         "host.arbitration",
         "controller.append_interval",
+        "controller.flush_latency",
+        "buffer.protected",
         "slc.idle_after",
         "ftl.vbp-fast.idle_after",
         "ftl.vbp-fast.idle_threshold",

@@ -21,7 +21,7 @@ PARTS = {
     "Transfer": SKY,
     "Cell": BLUE,
 }
-_OPS = {"all": "All requests", "read": "Reads", "write": "Writes"}
+_OPS = {"all": "All requests", "read": "Reads", "write": "Writes", "flush": "Flushes"}
 _GROUPS = {"mean_us": "mean", "slowest_us": "slowest 1%"}
 _STATISTICS = {"max": "Maximum", "p99": "99th percentile", "mean": "Mean"}
 _TIME_UNITS = [(7200, 3600, "h"), (600, 60, "min"), (2, 1, "s"), (0, 1e-3, "ms")]
@@ -108,9 +108,11 @@ def cdf_blocks(detail: Mapping[str, Any]) -> Iterator[Block]:
     parts = [
         curves.cdf_rows(detail, op).with_columns(requests=pl.lit(name)) for op, name in _OPS.items()
     ]
-    rows = pl.concat(parts if all(part.height for part in parts) else parts[1:])
+    has_one_op = sum(part.height > 0 for part in parts) == 2  # "All" would repeat it.
+    rows = pl.concat(parts[1:] if has_one_op else parts)
     if not rows.is_empty():
-        chart = curves.cdf_chart(
-            rows, "requests", dict(zip(_OPS.values(), [INK, GREEN, PURPLE], strict=True))
-        )
+        colours = dict(zip(_OPS.values(), [INK, GREEN, PURPLE, ORANGE], strict=True))
+        if not parts[-1].height:
+            del colours[_OPS["flush"]]
+        chart = curves.cdf_chart(rows, "requests", colours)
         yield Figure("latency-cdf", "Distribution of latency", chart, rows, curves.CDF_CAPTION)

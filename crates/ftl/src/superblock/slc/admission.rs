@@ -43,8 +43,14 @@ impl SuperblockFtl {
             return units;
         }
         cache.counters.cached += units;
+        self.credit_for_cached(units)
+    }
+
+    /// The credit that so many units use in the cache.
+    #[inline(always)]
+    pub(in crate::superblock) fn credit_for_cached(&mut self, units: u64) -> u64 {
         let pages = self.region.space.shape.geometry.pages_per_wordline;
-        if cache.is_paced { units * u64::from(pages) } else { 0 }
+        if self.cache().is_paced { units * u64::from(pages) } else { 0 }
     }
 
     /// Gives the cache's stream a program unit, in a new superblock if need be.
