@@ -71,7 +71,7 @@ impl Drive {
             return true;
         }
         let next_ns = flash.next_event_ns().min(arrival_ns).min(limit_ns);
-        if self.idle_after_ns.is_some() && self.falls_idle_before(next_ns) {
+        if next_ns > self.awake_until_ns && self.falls_idle_before(next_ns) {
             return true;
         }
         if next_ns > MAX_TIME_NS {
@@ -103,9 +103,7 @@ impl Drive {
     #[inline(never)]
     fn falls_idle_before(&mut self, time_ns: u64) -> bool {
         let Backend { flash, ftl, .. } = &mut self.below;
-        let idle_ns = self
-            .idle_after_ns
-            .map_or(NEVER, |after_ns| self.interface.last_completion_ns + after_ns);
+        let idle_ns = self.interface.last_completion_ns.saturating_add(self.idle_after_ns);
         let falls_idle = self.interface.outstanding == 0
             && self.expects_requests
             && !self.host_is_idle

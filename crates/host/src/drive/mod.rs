@@ -5,7 +5,7 @@ mod commands;
 mod unbuffered;
 mod zone_commands;
 
-use flashlane_base::{Fault, Lpn, MAX_TIME_NS, ensure};
+use flashlane_base::{Fault, Lpn, MAX_TIME_NS, NEVER, ensure};
 use flashlane_flash::{BusyTime, Flash};
 use flashlane_ftl::Ftl;
 use flashlane_workload::{Op, Request};
@@ -35,8 +35,10 @@ pub struct Drive {
     slack_ns: u64,
     /// Whether nothing in the drive waits for the host to take a completion.
     ignores_delivery: bool,
-    /// How long the host must be silent for the FTL to be told, if it wants to be.
-    idle_after_ns: Option<u64>,
+    /// How long the host must be silent for the FTL to be told; `NEVER` if it does not want to be.
+    idle_after_ns: u64,
+    /// The host cannot fall idle before this time. From then on, neither side runs ahead of the other.
+    awake_until_ns: u64,
     host_is_idle: bool,
     /// Whether more requests are to come. Only then can the host fall idle.
     pub expects_requests: bool,
@@ -53,11 +55,10 @@ impl Drive {
         flash: Flash,
     ) -> Drive {
         let commands = Commands::new(settings.link_bytes_per_s.map(Link::new));
-        let idle_after_ns = ftl.idle_after_ns();
-        let lookahead_ns =
-            if idle_after_ns.is_some() { 0 } else { interface.controller.least_latency_ns() };
+        let idle_after_ns = ftl.idle_after_ns().unwrap_or(NEVER);
+        let lookahead_ns = interface.controller.least_latency_ns();
         Drive {
-            ignores_delivery: idle_after_ns.is_none() && interface.turns.is_none(),
+            ignores_delivery: interface.turns.is_none(),
             interface,
             cache,
             below: Backend { commands, ftl, flash },
@@ -65,6 +66,7 @@ impl Drive {
             lookahead: Lookahead::default(),
             slack_ns: lookahead_ns.saturating_sub(1),
             idle_after_ns,
+            awake_until_ns: idle_after_ns,
             host_is_idle: false,
             expects_requests: true,
             work_per_pause: WORK_PER_PAUSE,
@@ -139,6 +141,7 @@ impl Device for Drive {
     #[inline(always)]
     fn submit(&mut self, request: &Request, queue: u32) -> u64 {
         self.wake_host();
+        self.awake_until_ns = self.interface.now_ns.saturating_add(self.idle_after_ns);
         let (number, Backend { commands, flash, .. }) =
             (self.interface.admitted(), &mut self.below);
         self.work_left -= 1 + (request.size_bytes.min(1 << 30) >> 12) as i64;
@@ -163,8 +166,11 @@ impl Device for Drive {
 
     #[inline(always)]
     fn advance(&mut self, wake: Wake, horizon_ns: u64) -> Halt {
+        let horizon_ns = horizon_ns.min(self.awake_until_ns);
         let (until_ns, stops_early) = match wake {
-            Wake::At(until_ns) if self.ignores_delivery => (until_ns, false),
+            Wake::At(until_ns) if self.ignores_delivery && until_ns <= self.awake_until_ns => {
+                (until_ns, false)
+            }
             Wake::At(until_ns) | Wake::ByCompletion(until_ns) => (until_ns, true),
         };
         let host_ns = if stops_early {

@@ -30,7 +30,7 @@ impl SuperblockFtl {
         }
         let pages = self.region.space.shape.geometry.pages_per_wordline;
         let is_paced = self.cache().is_paced && !self.collector.victims.is_empty();
-        let paced_units = self.collector.credit_units.div_ceil(pages.into());
+        let paced_units = self.collector.credit_units / u64::from(pages);
         Some((stream, if is_paced { paced_units } else { u64::MAX }))
     }
 
