@@ -151,6 +151,7 @@ def map_sizes(device: Device) -> list[tuple[str, int, int]]:
     """Each strategy's name, bits in a map entry and bytes in the map, the static ones first."""
 
 def parse_bytes(text: str) -> int: ...
+def parse_si(text: str, unit: str) -> float: ...
 
 @final
 class Outcome:

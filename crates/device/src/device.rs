@@ -5,7 +5,7 @@ use flashlane_ftl::{DriveSpec, FtlKind, FtlSettings, GcSettings, KINDS, WearSett
 use flashlane_host::{
     AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
 };
-use flashlane_nand::{CommandSet, Geometry, Media, Timing};
+use flashlane_nand::{CommandSet, Geometry, Media, MediaSettings, PowerSettings, Timing};
 use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
 
@@ -20,6 +20,9 @@ const OPEN_BLOCKS: f64 = 2.0;
 /// A drive so small that it moves no more pages than this in a drive-write ages under any threshold.
 const MOST_AGEING_MOVES: u64 = 1 << 26;
 
+/// What makers commonly rate TLC flash for.
+const USUAL_RATED_CYCLES: u32 = 3000;
+
 #[derive(Debug, Clone)]
 pub struct Device {
     pub geometry: Geometry,
@@ -33,6 +36,8 @@ pub struct Device {
     pub scheduler: SchedulerSettings,
     pub gc: GcSettings,
     pub wear: WearSettings,
+    pub media: MediaSettings,
+    pub power: PowerSettings,
     pub buffer: BufferSettings,
     pub initial: InitialSettings,
     /// The keys `policy.NAME.PARAMETER` that have been set, whether or not their policies are in use.
@@ -56,6 +61,8 @@ impl Device {
             scheduler: Default::default(),
             gc: Default::default(),
             wear: Default::default(),
+            media: Default::default(),
+            power: Default::default(),
             buffer: Default::default(),
             initial: Default::default(),
             parameters: Default::default(),
@@ -77,14 +84,14 @@ impl Device {
     }
 
     fn spec_with(&self, given_gc_threshold: Option<f64>) -> DriveSpec<'_> {
-        let Device { geometry, commands, ref ftl, ref allocation, ref gc, ref wear, .. } = *self;
+        let Device { geometry, commands, ref ftl, ref allocation, ref gc, .. } = *self;
         DriveSpec {
             geometry,
             commands,
             ftl,
             allocation,
             gc,
-            wear,
+            wear: WearSettings { erase_limit: self.erases_left(), ..self.wear },
             buffer_bytes: self.buffer.size_bytes,
             is_buffer_protected: self.buffer.is_protected,
             given_gc_threshold,
@@ -158,6 +165,19 @@ impl Device {
         })
     }
 
+    /// `wear.erase_limit`, counted from the start of the run.
+    pub fn erases_left(&self) -> Option<u32> {
+        self.wear.erase_limit.map(|limit| limit.saturating_sub(self.media.cycles))
+    }
+
+    pub fn rated_cycles(&self) -> u32 {
+        self.wear.rated_cycles.or(self.wear.erase_limit).unwrap_or(USUAL_RATED_CYCLES)
+    }
+
+    pub fn has_parity(&self) -> bool {
+        self.parity_per_data() > 0.0
+    }
+
     pub fn media(&self) -> Media {
         Media::new(&self.geometry, self.timing, &self.commands)
     }
@@ -211,6 +231,8 @@ impl Device {
         device.initial.ageing = Some(self.ageing_method());
         device.buffer.policy = Some(self.buffer_policy());
         device.buffer.flush = Some(self.buffer_flush());
+        device.wear.rated_cycles = Some(self.rated_cycles());
+        device.media.ecc_limit = Some(self.media.ecc_limit_in_force());
         KINDS.iter().for_each(|kind| (kind.resolve)(&self.spec(), &mut device.ftl.options));
         device
     }

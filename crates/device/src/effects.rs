@@ -10,6 +10,11 @@ use crate::schema::DeviceKey;
 
 /// Keys whose effect depends on another table: what must hold, and what to say otherwise.
 const CONDITIONS: &[(&[&str], Holds, &str)] = &[
+    (
+        &["media.disturb_limit", "media.refresh_after"],
+        |it| it.ftl_kind.allocates_dynamically || it.ftl_kind.name == "superblock",
+        "only the page, dftl and superblock FTLs move blocks that are due",
+    ),
     (&["commands.interleave"], |it| it.geometry.dies_per_chip > 1, "a chip has one die"),
     (
         &[

@@ -47,6 +47,8 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
         return Err(Diagnostic::new("no-capacity", problem).remedy("lower it"));
     }
     check_flash(device)?;
+    check_wear(device)?;
+    device.power.check()?;
     check_slc_cache(device)?;
     device.check_plugins()?;
     (device.ftl_kind.check)(&device.spec())?;
@@ -89,6 +91,18 @@ fn check_buffer(device: &Device) -> Result<(), Diagnostic> {
     let problem = format!("buffer.size = {size} cannot hold a program unit of {each}{held}");
     Err(Diagnostic::new("buffer-too-small", problem)
         .suggest("use {} or more", [Setting::to("buffer.size", least)]))
+}
+
+fn check_wear(Device { wear, media, .. }: &Device) -> Result<(), Diagnostic> {
+    let Some(limit) = wear.erase_limit.filter(|&limit| limit <= media.cycles) else {
+        return Ok(());
+    };
+    let problem = format!(
+        "media.cycles = {} has worn out every block, as wear.erase_limit is {limit}",
+        media.cycles
+    );
+    let settings = [Setting::named("media.cycles"), Setting::to("wear.erase_limit", "off")];
+    Err(Diagnostic::new("worn-out-at-start", problem).suggest("lower {}, or use {}", settings))
 }
 
 fn check_flash(Device { geometry, timing, commands, .. }: &Device) -> Result<(), Diagnostic> {

@@ -7,7 +7,7 @@ use flashlane_base::{Diagnostic, nearest};
 use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{GcSettings, KINDS, SlcSettings, WearSettings, ftl_keys};
 use flashlane_host::{BufferSettings, ControllerSettings, HostSettings};
-use flashlane_nand::{CommandSet, Geometry, Timing};
+use flashlane_nand::{CommandSet, Geometry, MediaSettings, PowerSettings, Timing};
 use flashlane_policy::settings::AllocationSettings;
 
 use crate::device::Device;
@@ -37,6 +37,8 @@ pub fn keys() -> &'static [DeviceKey] {
             within(|it| &mut it.gc, GcSettings::keys()),
             within(|it| &mut it.wear, WearSettings::keys()),
             within(|it| &mut it.buffer, BufferSettings::keys()),
+            within(|it| &mut it.media, MediaSettings::keys()),
+            within(|it| &mut it.power, PowerSettings::keys()),
             within(|it| &mut it.initial, InitialSettings::keys()),
         ];
         tables.into_iter().flatten().collect()

@@ -29,10 +29,11 @@ pub struct GcSettings {
     pub preemptible: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct WearSettings {
     pub static_threshold: Option<u32>,
     pub erase_limit: Option<u32>,
+    pub rated_cycles: Option<u32>,
 }
 
 impl FtlSettings {
@@ -135,7 +136,15 @@ impl WearSettings {
                 ),
             key("wear.erase_limit", erases(), |it: &mut Self| &mut it.erase_limit)
                 .default("off")
-                .help("The erases after which a block goes bad."),
+                .help("The erases after which a block goes bad, `media.cycles` included."),
+            key("wear.rated_cycles", count(1..=1_000_000_000).or("auto"), |it: &mut Self| {
+                &mut it.rated_cycles
+            })
+            .default("auto")
+            .help(
+                "The erases that a block is rated for, from which `endurance` is projected. `auto` \
+                 is `wear.erase_limit`, or else 3000.",
+            ),
         ]
     }
 }

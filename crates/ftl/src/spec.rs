@@ -13,7 +13,8 @@ pub struct DriveSpec<'a> {
     pub ftl: &'a FtlSettings,
     pub allocation: &'a AllocationSettings,
     pub gc: &'a GcSettings,
-    pub wear: &'a WearSettings,
+    /// Its `erase_limit` counts from the start of the run.
+    pub wear: WearSettings,
     pub buffer_bytes: u64,
     pub is_buffer_protected: bool,
     /// `gc.threshold`, unless that is `auto` or has been set aside.

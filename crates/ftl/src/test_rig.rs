@@ -48,7 +48,7 @@ pub fn with_setup<T>(blocks: u32, settings: &str, build: impl FnOnce(&Setup<'_>)
         ftl: &table(ftl_keys(), given),
         allocation: &table(AllocationSettings::keys(), given),
         gc: &table(GcSettings::keys(), given),
-        wear: &table(WearSettings::keys(), given),
+        wear: table(WearSettings::keys(), given),
         buffer_bytes: 1 << 20,
         is_buffer_protected: true,
         given_gc_threshold: None,

@@ -37,3 +37,10 @@ pub fn parse_bytes(text: &str) -> PyResult<u64> {
     flashlane_base::units::parse_bytes(text)
         .map_err(|why| exception(Diagnostic::new("bad-size", why)))
 }
+
+/// Reads a power in `W` or an energy in `J`.
+#[pyfunction]
+pub fn parse_si(text: &str, unit: &str) -> PyResult<f64> {
+    flashlane_base::units::parse_si(text, unit)
+        .map_err(|why| exception(Diagnostic::new("bad-value", why)))
+}

@@ -27,7 +27,7 @@ mod _engine {
     #[pymodule_export]
     use crate::arrow::ArrowTable;
     #[pymodule_export]
-    use crate::design::{bus_timing, map_sizes, parse_bytes};
+    use crate::design::{bus_timing, map_sizes, parse_bytes, parse_si};
     #[pymodule_export]
     use crate::device::{Device, key_values, keys_page, presets};
     #[pymodule_export]

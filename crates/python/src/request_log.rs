@@ -20,7 +20,7 @@ enum Column {
     Op,
 }
 
-const COLUMNS: [(&str, Column); 12] = [
+const COLUMNS: [(&str, Column); 14] = [
     ("arrival_ns", Column::Number(|it| it.arrival_ns)),
     ("op", Column::Op),
     ("offset", Column::Number(|it| it.offset_bytes)),
@@ -32,6 +32,8 @@ const COLUMNS: [(&str, Column); 12] = [
     ("contention_ns", Column::Number(|it| it.contention_ns)),
     ("transfer_ns", Column::Number(|it| it.transfer_ns)),
     ("cell_ns", Column::Number(|it| it.cell_ns)),
+    ("retry_ns", Column::Number(|it| it.retry_ns)),
+    ("throttle_ns", Column::Number(|it| it.throttle_ns)),
     ("fua", Column::Number(|it| it.fua.into())),
 ];
 

@@ -10,7 +10,8 @@ use flashlane_ftl::Ftl;
 use crate::metrics::Ageing;
 
 /// Ageing has no clock and no host, so it reads none of these tables.
-const UNREAD_TABLES: [&str; 5] = ["timing", "host", "controller", "scheduler", "buffer"];
+const UNREAD_TABLES: [&str; 8] =
+    ["timing", "host", "controller", "scheduler", "buffer", "media", "power", "wear.rated_cycles"];
 
 /// A key that is equal for drives that age alike from one seed. `None` if there is no ageing worth
 /// sharing, or if a plug-in takes part, as each run has its own instance of that.
@@ -21,9 +22,11 @@ pub fn ageing_key(device: &Device) -> Option<String> {
         .then(|| {
             let read =
                 keys().iter().filter(|key| !UNREAD_TABLES.iter().any(|it| key.is_within(it)));
-            // The FTL that is shared knows whether the buffer is protected.
+            // The FTL that is shared knows whether the buffer is protected, and the erases left.
             let values = read.map(|key| format!("{} ", key.get(device)));
-            values.chain([format!("{} ", device.buffer.is_protected)]).collect()
+            values
+                .chain([format!("{} {:?} ", device.buffer.is_protected, device.erases_left())])
+                .collect()
         })
 }
 

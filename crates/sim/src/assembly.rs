@@ -1,12 +1,12 @@
 //! A drive, built from its description and brought to its initial state.
 
 use flashlane_base::Error;
-use flashlane_check::{AddressRules, Auditor, Durability, ShadowMap};
+use flashlane_check::{AddressRules, Auditor, CapAuditor, Durability, ShadowMap};
 use flashlane_device::Device;
 use flashlane_flash::{Flash, FlashSetup, Probes};
 use flashlane_ftl::{Ftl, Setup};
 use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, Syncs, WriteAck};
-use flashlane_nand::Array;
+use flashlane_nand::{Array, BitErrors};
 use flashlane_policy::allocation::{Partitioning, Strategy};
 use flashlane_workload::Workload;
 
@@ -18,7 +18,7 @@ use crate::observer::Observer;
 use crate::options::RunOptions;
 use crate::partitioning::{partitioning_of, read_cache_for, unbuffered_pages};
 use crate::plugins::{allocator_for, blamed};
-use crate::probes::{Breakdown, RequestLog, Timeline};
+use crate::probes::{Breakdown, PowerMeter, RequestLog, Timeline};
 
 /// All that a drive is built from, but for its FTL.
 pub struct Parts<'a> {
@@ -106,7 +106,10 @@ impl Parts<'_> {
             has_one_shots: device.ftl_kind.striped.is_some(),
             can_wear_out: device.wear.erase_limit.is_some(),
         };
-        let flash = Flash::new(self.array.clone(), setup, self.probes()?)?;
+        let mut flash = Flash::new(self.array.clone(), setup, self.probes()?)?;
+        let errors = BitErrors::new(device.geometry, device.media, self.options.seed);
+        flash.model_errors(errors, device.has_parity());
+        flash.model_power(device.power);
         let interface = HostInterface::new(
             &device.host,
             &device.controller,
@@ -124,17 +127,26 @@ impl Parts<'_> {
         let Device { geometry, timing, commands, .. } = *device;
         if options.check {
             // First, so that the others see only addresses that exist.
-            probes.attach(AddressRules::new(&self.array, commands, device.wear.erase_limit));
+            probes.attach(AddressRules::new(&self.array, commands, device.erases_left()));
             let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
             probes.attach(ShadowMap::new(
                 geometry,
                 device.addresses().user_pages(),
                 units_per_page,
             )?);
-            probes.attach(Auditor::new(geometry, timing, commands));
+            let (mut auditor, media) = (Auditor::new(geometry, timing, commands), &device.media);
+            auditor.max_retries = media.ecc_limit_in_force().map_or(0, |_| media.max_retries);
+            auditor.is_capped = device.power.cap_w.is_some();
+            probes.attach(auditor);
+            if device.power.cap_w.is_some() {
+                probes.attach(CapAuditor::new(device.power));
+            }
             if !device.buffer.is_protected {
                 probes.attach(Durability::new(geometry, units_per_page.is_some()));
             }
+        }
+        if options.look_inside && device.power.meters_work() {
+            probes.attach(PowerMeter::new(device.power, geometry, device.media()));
         }
         if options.log_requests {
             probes.attach(RequestLog::new(Breakdown::new(&geometry, commands.interleave)));

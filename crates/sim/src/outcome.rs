@@ -8,7 +8,7 @@ use crate::metrics::{
     Arrivals, BlockStatistics, Detail, Figures, Lifetime, Period, SteadyState, Summary,
 };
 use crate::observer::Observer;
-use crate::probes::Timeline;
+use crate::probes::{PowerMeter, Timeline};
 use crate::simulation::Simulation;
 
 #[derive(Debug, Clone)]
@@ -58,9 +58,11 @@ impl Outcome {
     ) -> Outcome {
         let policy = simulation.policy_statistics();
         let inside = simulation.take_block_statistics();
+        let now_ns = simulation.now_ns();
+        let power = simulation.probes().find::<PowerMeter>().map(|meter| meter.until(now_ns));
         let (timeline, device) =
             (simulation.probes().find::<Timeline>().cloned(), simulation.device());
-        let lifetime = device.wear.erase_limit.map(|limit| Lifetime {
+        let lifetime = device.erases_left().map(|limit| Lifetime {
             worn_out: simulation.is_worn_out(),
             host_bytes_written,
             retired_blocks: simulation.wear().iter().filter(|&&erases| erases == limit).count()
@@ -79,7 +81,7 @@ impl Outcome {
             policy,
         };
         Outcome {
-            detail: Detail::new(period, device.geometry.bad_blocks()),
+            detail: Detail { power, ..Detail::new(period, device.geometry.bad_blocks()) },
             timeline,
             inside,
             warnings: warnings(&summary),

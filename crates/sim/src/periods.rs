@@ -63,6 +63,7 @@ impl Simulation {
         });
         Period {
             duration_ns: end.time_ns - start.time_ns,
+            worked_ns: now.time_ns - start.time_ns,
             busy: end.busy - start.busy,
             host,
             buffer,

@@ -5,7 +5,7 @@ from typing import Any
 
 from flashlane import Device
 from flashlane.cli._output import bold, headed_table
-from flashlane.core.amounts import counted, format_bytes, format_duration
+from flashlane.core.amounts import counted, format_bytes, format_duration, format_energy
 from flashlane.core.geometry import plane_count, shape
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.simulation import RunSettings
@@ -151,6 +151,7 @@ def _flash(summary: Figures) -> Iterator[Row]:
     ]:
         yield "Padding", f"{_share(padding / flash['programs'])} of the programs"
     yield from _upkeep(summary)
+    yield from _media(summary)
     if any((stops := summary["suspensions"]).values()):
         yield "Suspended", ", ".join(counted(stops[it], it) for it in ("program", "erase"))
     yield (
@@ -192,6 +193,25 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
         yield "Wear", f"{_number(wear['mean'])} erases a block, {spread}"
     if (lifetime := summary["lifetime"]) and lifetime["worn_out"]:
         yield "Lifetime", f"worn out after {format_bytes(lifetime['host_bytes_written'])} written"
+
+
+def _media(summary: Figures) -> Iterator[Row]:
+    media, life, energy = summary["media"], summary["endurance"], summary["energy"]
+    if life["tbw_bytes"] is not None:
+        years = "" if life["years"] is None else f", {_number(life['years'])} years at this rate"
+        rating = f"{format_bytes(life['tbw_bytes'])} written, {_number(life['dwpd'])} DWPD"
+        yield "Endurance", f"{rating}{years}"
+    if media["mean_rber"] is not None:
+        retried = f"{media['retries']:,} retries of {counted(media['retried_reads'], 'read')}"
+        yield (
+            "Bit errors",
+            f"RBER {media['mean_rber']:.2e}, {retried}, {media['failed_reads']:,} failed",
+        )
+    if media["reclaimed_blocks"]:
+        yield "Reclaimed", counted(media["reclaimed_blocks"], "block")
+    if energy["total_j"] and energy["per_request_j"] is not None:
+        whole, each = (format_energy(energy[it]) for it in ("total_j", "per_request_j"))
+        yield "Energy", f"{whole}, {each} a request, mean {_number(energy['mean_power_w'], ' W')}"
 
 
 def _labelled(*rows: Row) -> str:

@@ -1,6 +1,7 @@
-"""Counts, sizes and times, for people to read."""
+"""Counts, sizes, times and energies, for people to read."""
 
 _TIME_UNITS = [("days", 86_400), ("h", 3_600), ("min", 60), ("s", 1), ("ms", 1e-3), ("us", 1e-6)]
+_ENERGY_UNITS = [("MJ", 1e6), ("kJ", 1e3), ("J", 1), ("mJ", 1e-3), ("uJ", 1e-6)]
 
 
 def counted(count: int, noun: str) -> str:
@@ -19,3 +20,8 @@ def format_bytes(count: float) -> str:
 def format_duration(seconds: float) -> str:
     unit, length = next((unit for unit in _TIME_UNITS if seconds >= unit[1]), ("ns", 1e-9))
     return f"{seconds / length:,.2f}".rstrip("0").rstrip(".") + f" {unit}"
+
+
+def format_energy(joules: float) -> str:
+    unit, size = next((it for it in _ENERGY_UNITS if joules >= 0.9995 * it[1]), ("nJ", 1e-9))
+    return f"{joules / size:.3g} {unit}"

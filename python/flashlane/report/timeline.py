@@ -78,10 +78,36 @@ def _events(timeline: Mapping[str, Any], geometry: Mapping[str, Any]) -> Iterato
         ]:
             if end_ns > start_ns:
                 yield common | {"dur": (end_ns - start_ns) / 1e3, **track, "args": details}
+        if entry["throttled_ns"]:
+            yield (
+                _throttled("waiting for power", entry["channel_end_ns"], entry["throttled_ns"])
+                | on_lane
+            )
+
+    if timeline["held_ns"]:
+        # Past the tracks of every lane, of which a die has at most one for each plane and one more.
+        number = tracks * (geometry["planes_per_die"] + 2) + 1
+        cap = {"pid": number, "tid": number}
+        yield from _names("process", cap, "Power cap")
+        for held in timeline["held_ns"]:
+            yield (
+                _throttled("writes wait for power", held["start"], held["end"] - held["start"])
+                | cap
+            )
 
     if timeline["cut_at_ns"] is not None:
         mark = {"name": "timeline cut here", "ph": "i", "s": "g"}
         yield mark | {"ts": timeline["cut_at_ns"] / 1e3} | bus(0)
+
+
+def _throttled(name: str, start_ns: int, length_ns: int) -> Event:
+    return {
+        "name": name,
+        "cat": "throttle",
+        "ph": "X",
+        "ts": start_ns / 1e3,
+        "dur": length_ns / 1e3,
+    }
 
 
 def _names(kind: str, track: Event, name: str, after: Event | None = None) -> Iterator[Event]:

@@ -68,6 +68,8 @@ impl Drive {
         if matches!(self.below.commands.records[id].op, Op::Reset | Op::Finish) {
             return self.arrive_in_zones(id);
         }
+        let Command { op, size_bytes, .. } = self.below.commands.records[id];
+        self.below.flash.note_host_command(op, size_bytes);
         self.cache.arrive(id, &mut self.below);
         self.below.commands.end_parts(id, 1, &mut self.below.flash);
     }

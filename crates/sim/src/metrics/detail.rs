@@ -4,6 +4,7 @@ use flashlane_workload::Op;
 use serde::Serialize;
 
 use super::period::Period;
+use crate::probes::PowerOverTime;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Detail {
@@ -14,6 +15,9 @@ pub struct Detail {
     /// How many good blocks were erased 0, 1, 2... times.
     pub erase_histogram: Vec<u64>,
     pub latency_cdf: LatencyCdf,
+    /// Only for a report, on a drive whose work takes energy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<PowerOverTime>,
 }
 
 /// The latency at each share of requests; empty where there was no such request.
@@ -35,6 +39,7 @@ impl Detail {
             plane_programs: period.flash.plane_programs.to_vec(),
             plane_erases: period.flash.plane_erases.to_vec(),
             erase_histogram: erase_histogram(&period.flash.block_erases, bad_blocks),
+            power: None,
             latency_cdf: LatencyCdf {
                 all_us: period.host.all_latencies().quantiles_us(&shares),
                 read_us: period.host.of(Op::Read).latency.quantiles_us(&shares),

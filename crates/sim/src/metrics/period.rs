@@ -12,6 +12,8 @@ use super::tenant_counters::TenantCounters;
 #[derive(Debug, Clone)]
 pub(crate) struct Period {
     pub duration_ns: u64,
+    /// The same, with the time in which the flash went on working after the last request.
+    pub worked_ns: u64,
     pub busy: BusyTime,
     pub host: HostCounters,
     pub buffer: Option<BufferCounters>,
@@ -31,11 +33,11 @@ pub(crate) struct Period {
 
 /// The fewest written pages that give a meaningful WAF or rate, since GC and flushes come in lumps of
 /// up to a block.
-fn fewest_telling_pages(device: &Device) -> u64 {
+pub(super) fn fewest_telling_pages(device: &Device) -> u64 {
     (16 * u64::from(device.geometry.pages_per_block)).min(4096)
 }
 
-fn starts_in_gc(device: &Device) -> bool {
+pub(super) fn starts_in_gc(device: &Device) -> bool {
     device.initial.state == InitialState::Aged && device.zones().is_none()
 }
 

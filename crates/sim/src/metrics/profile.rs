@@ -15,8 +15,9 @@ const STRETCH_DIGITS: u8 = 2;
 const BUCKET_BITS: u32 = 10;
 const SLOWEST_SHARE: f64 = 0.01;
 
-/// The parts of a latency, in the order of the request log, with the controller apart from the queue.
-type Parts<T> = [T; 7];
+/// The parts of a latency, in the order of the request log, with the controller apart from the queue,
+/// and last the waits for power and the retries, apart from the columns that hold them.
+type Parts<T> = [T; 9];
 
 #[derive(Default)]
 pub struct Profiler {
@@ -128,15 +129,20 @@ fn count(buckets: &mut Vec<Bucket>, record: &RequestRecord) {
     let RequestRecord {
         queue_ns, link_ns, collection_ns, contention_ns, transfer_ns, cell_ns, ..
     } = *record;
-    let controller_ns = record.controller_ns;
+    let RequestRecord { controller_ns, throttle_ns, retry_ns, .. } = *record;
+    // Each retry repeats the first attempt's transfer and sensing, so the two shrink alike.
+    let attempts_ns = u128::from(transfer_ns + cell_ns).max(1);
+    let repeated_ns = (u128::from(transfer_ns) * u128::from(retry_ns) / attempts_ns) as u64;
     let parts_ns = [
         queue_ns - controller_ns,
         controller_ns,
         link_ns,
         collection_ns,
-        contention_ns,
-        transfer_ns,
-        cell_ns,
+        contention_ns - throttle_ns,
+        transfer_ns - repeated_ns,
+        cell_ns - (retry_ns - repeated_ns),
+        throttle_ns,
+        retry_ns,
     ];
     let bucket = &mut buckets[index];
     bucket.requests += 1;
@@ -195,8 +201,11 @@ mod tests {
         let breakdowns = profile(700).breakdowns;
         assert_eq!(breakdowns.iter().map(|it| it.op).collect::<Vec<_>>(), ["all", "read"]);
         let rounded = |parts: Parts<f64>| parts.map(|us| (us * 1e3).round() / 1e3);
-        assert_eq!(rounded(breakdowns[0].mean_us), [0.0, 0.0, 0.0, 10.0, 0.0, 0.0, 50.0]);
-        assert_eq!(rounded(breakdowns[0].slowest_us), [0.0, 0.0, 0.0, 1000.0, 0.0, 0.0, 50.0]);
+        assert_eq!(rounded(breakdowns[0].mean_us), [0.0, 0.0, 0.0, 10.0, 0.0, 0.0, 50.0, 0.0, 0.0]);
+        assert_eq!(
+            rounded(breakdowns[0].slowest_us),
+            [0.0, 0.0, 0.0, 1000.0, 0.0, 0.0, 50.0, 0.0, 0.0]
+        );
     }
 
     #[test]

@@ -12,7 +12,9 @@ use serde_json::{Map, Value};
 use super::arrivals::Arrivals;
 use super::by_op::{Latency, Throughput};
 use super::detail::erase_histogram;
+use super::energy::Energy;
 use super::period::Period;
+use super::reliability::{Endurance, MediaFigures};
 use super::tenants::Tenants;
 
 /// Declares plain groups of figures, each a JSON object.
@@ -61,6 +63,9 @@ groups! {
         gc: Collection,
         merges: MergeFigures,
         erase_counts: EraseCounts,
+        media: MediaFigures,
+        endurance: Endurance,
+        energy: Energy,
         mapping_table: MapSize,
         buffer: Option<BufferFigures>,
         /// The fields that the kinds of FTL declare. Those of other kinds are null.
@@ -90,7 +95,7 @@ groups! {
         invalidated_pages: u64,
         programs_by_cause: ProgramsByCause,
     }
-    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, parity: u64, fold: u64, }
+    ProgramsByCause { host: u64, collection: u64, merge: u64, wear: u64, map: u64, padding: u64, parity: u64, fold: u64, reclaim: u64, }
     Suspensions { program: u64, erase: u64, }
     Wait { read: Option<f64>, program: Option<f64>, }
     Fairness { read_std: f64, program_std: f64, }
@@ -216,6 +221,7 @@ impl Figures {
                     padding: programs_for(Cause::Padding),
                     parity: programs_for(Cause::Parity),
                     fold: programs_for(Cause::Fold),
+                    reclaim: programs_for(Cause::Reclaim),
                 },
             },
             wait_us: Wait {
@@ -252,6 +258,9 @@ impl Figures {
                 longest_us: (ftl.merges.total() > 0).then_some(ftl.merges.longest_ns as f64 / 1e3),
             },
             erase_counts: EraseCounts::new(&flash.block_erases, device),
+            media: MediaFigures::new(&flash.media, device),
+            endurance: Endurance::new(period, device),
+            energy: Energy::new(period, device),
             mapping_table: period.map_size,
             buffer: period.buffer.map(|it| it.figures(period.dirty_pages, period.backlog_pages)),
             ftl: declared

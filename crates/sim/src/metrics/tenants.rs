@@ -1,9 +1,12 @@
 //! The figures of each tenant.
 
 use flashlane_base::ratio;
+use flashlane_device::Device;
 use serde::{Serialize, Serializer};
 
 use super::by_op::{Latency, Throughput};
+use super::energy::TenantEnergy;
+use super::summary::Figures;
 use super::tenant_counters::TenantCounters;
 
 /// Each tenant's name and figures, in the workload's order. As JSON, an object by name.
@@ -18,6 +21,7 @@ pub struct TenantFigures {
     pub iops: Option<f64>,
     pub throughput_bytes_per_s: Throughput,
     pub write_amplification: Option<f64>,
+    pub energy: TenantEnergy,
     /// Its mean latency over that of a run without the others.
     pub slowdown: Option<f64>,
 }
@@ -40,12 +44,17 @@ impl Tenants {
     pub(crate) fn new(
         names: &[String],
         counters: &[TenantCounters],
-        drive_amplification: Option<f64>,
+        drive: &Figures,
+        device: &Device,
     ) -> Tenants {
         let written_pages = counters.iter().map(|it| it.written_pages).sum::<u64>() as f64;
         let charged = ratio(counters.iter().map(|it| it.programs).sum(), written_pages);
-        let shared = drive_amplification.zip(charged).map(|(all, charged)| all - charged);
-        let figures = counters.iter().map(|it| TenantFigures::new(it, shared));
+        let shared = drive.write_amplification.zip(charged).map(|(all, charged)| all - charged);
+        let energies = drive.energy.by_tenant(counters, device.logical_page_bytes());
+        let figures = counters
+            .iter()
+            .zip(energies)
+            .map(|(it, energy)| TenantFigures { energy, ..TenantFigures::new(it, shared) });
         Tenants(names.iter().cloned().zip(figures).collect())
     }
 
@@ -123,6 +132,7 @@ impl TenantFigures {
             write_amplification: own_amplification
                 .zip(shared_amplification)
                 .map(|(own, shared)| (own + shared).max(0.0)),
+            energy: TenantEnergy::default(),
             slowdown: None,
         }
     }

@@ -49,6 +49,8 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
         "a zoned drive has no collection to wait for"
     } else if idles {
         "this FTL collects while the host is idle"
+    } else if device.media.reclaims() {
+        "read reclaim and refresh depend on reads and on time"
     } else if device.wear.erase_limit.is_some() {
         "which blocks wear out first depends on timing"
     } else {

@@ -34,7 +34,7 @@ pub(crate) fn run_tenants(
         let settled;
         (outcome, Period { tenants: counters, .. }, settled) =
             search_steady_state(simulation, workload, options, observer)?;
-        figures = Tenants::new(&names, &counters, outcome.summary.figures.write_amplification);
+        figures = Tenants::new(&names, &counters, &outcome.summary.figures, device);
         outcome.summary.arrivals.take_if(|arrivals| arrivals.offered_iops.is_none());
         untouched = options.alone.then_some(settled);
     } else {
@@ -72,6 +72,7 @@ fn play_once<'a>(
     let arrivals = offer.map(|offer| Arrivals { offered_iops: offer.iops(), outran_drive });
     let mut outcome =
         Outcome::new(&mut simulation, &period, arrivals, None, queues.statistics.written_bytes);
+    let device = &simulation.device().clone();
     let flush_ns = match writers_depth(&counters, &simulation) {
         Some(depth) if queues.is_running() => {
             outcome.rate_cut_run(simulation, period, depth, observer)?
@@ -79,7 +80,7 @@ fn play_once<'a>(
         _ => 0,
     };
     let drive = &mut outcome.summary.figures;
-    let mut figures = Tenants::new(&queues.names, &counters, drive.write_amplification);
+    let mut figures = Tenants::new(&queues.names, &counters, drive, device);
     figures.await_flush(&counters, drive.iops.map(|_| flush_ns));
     if flush_ns > 0 {
         (drive.iops, drive.throughput_bytes_per_s) = figures.rates_over(drive.duration_s);

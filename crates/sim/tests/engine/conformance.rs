@@ -138,7 +138,8 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
         + by_cause.map
         + by_cause.padding
         + by_cause.parity
-        + by_cause.fold;
+        + by_cause.fold
+        + by_cause.reclaim;
     assert_eq!(flash.programs, by_cause.host + upkeep);
     let histogram = &outcome.detail.erase_histogram;
     assert_eq!(
@@ -162,6 +163,7 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             it.cell_ns,
         ];
         assert_eq!(parts.iter().sum::<u64>(), it.latency_ns, "{it:?}");
+        assert!(it.retry_ns <= it.transfer_ns + it.cell_ns, "{it:?}");
     }
     if outcome.summary.lifetime.as_ref().is_some_and(|lifetime| lifetime.worn_out) {
         assert!(outcome.summary.lifetime.as_ref().unwrap().retired_blocks > 0);

@@ -10,6 +10,8 @@ const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.si
 const SLC: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB \
     geometry.pages_per_wordline=2 slc.size=512KiB initial.fill=0.5";
 const ZONED: &str = "ftl.kind=zoned buffer.size=128KiB host.queue_depth=2";
+const OLD: &str = "media.cycles=5000 media.data_age=2y";
+const CAPPED: &str = "power.idle=1W power.program=0.1W power.cap=1.2W";
 
 /// A key, two values of it, and what else it takes for the key to matter.
 const CHANGES: &[(&str, [&str; 2], &str)] = &[
@@ -111,6 +113,28 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("gc.choices", ["2", "4"], "gc.policy=d-choices"),
     ("gc.separate_block", ["true", "false"], ""),
     ("gc.preemptible", ["true", "false"], "gc.threshold=0.2"),
+    ("media.cycles", ["1", "9000"], OLD),
+    ("media.data_age", ["1d", "1y"], OLD),
+    ("media.ecc_limit", ["off", "0.001"], OLD),
+    ("media.max_retries", ["1", "2"], OLD),
+    ("media.retry_gain", ["0.2", "0.5"], OLD),
+    ("media.page_spread", ["0", "1"], OLD),
+    ("media.fresh_rber", ["0", "0.001"], OLD),
+    ("media.retention_rber", ["0", "0.001"], OLD),
+    ("media.retention_exponent", ["0.3", "1"], OLD),
+    ("media.disturb_rber", ["0", "0.001"], OLD),
+    ("media.wear_factor", ["1", "2"], OLD),
+    ("media.wear_exponent", ["0.5", "1"], OLD),
+    ("media.disturb_limit", ["off", "2"], ""),
+    ("media.refresh_after", ["off", "1y"], OLD),
+    ("power.cap", ["off", "1.2W"], CAPPED),
+    ("power.idle", ["0.9W", "1W"], CAPPED),
+    ("power.read", ["0W", "0.1W"], CAPPED),
+    ("power.program", ["0.1W", "0.2W"], CAPPED),
+    ("power.erase", ["0W", "0.1W"], CAPPED),
+    ("power.channel_energy", ["0J", "1nJ"], CAPPED),
+    ("power.link_energy", ["0J", "1nJ"], CAPPED),
+    ("power.command_energy", ["0J", "1uJ"], CAPPED),
     ("wear.static_threshold", ["off", "1"], ""),
     ("wear.erase_limit", ["off", "2"], ""),
     ("buffer.size", ["0B", "64KiB"], ""),
@@ -127,6 +151,7 @@ fn every_key_changes_some_result() {
     // These take tenants, appends, flushes and idle time, and their own tests show what they change.
     let tested_apart = [
         "host.arbitration",
+        "wear.rated_cycles",
         "controller.append_interval",
         "controller.flush_latency",
         "buffer.protected",

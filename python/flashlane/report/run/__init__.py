@@ -11,6 +11,7 @@ from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
 from flashlane.report.kit.theme import PALETTE
 from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
+from flashlane.report.run.media import energy_blocks, reliability_blocks
 from flashlane.report.run.planes import erase_blocks, plane_blocks
 from flashlane.report.run.tenants import tenant_blocks
 from flashlane.report.run.throughput import throughput_blocks
@@ -28,6 +29,8 @@ _PHRASES = [
     "waiting behind other requests",
     "in transfer on the channel",
     "in the flash cells",
+    "waiting for power",
+    "in read retries",
 ]
 
 
@@ -55,6 +58,8 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
         Section("Throughput", [*throughput_blocks(profile)]),
         Section("Load and wear", [*plane_blocks(detail, geometry), *erase_blocks(detail)]),
+        Section("Reliability", [*reliability_blocks(summary)]),
+        Section("Energy", [*energy_blocks(summary, detail)]),
         Section("Inside the drive", [*inside_blocks(result._inside, block)]),
         Section("Steady state", [*_steady_blocks(summary)]),
         Section("What ran", [*notes, device_details("The drive", summary["device"])]),

@@ -8,7 +8,17 @@ import polars as pl
 
 from flashlane.report import curves
 from flashlane.report.kit import Axis, Block, Column, Figure, Table, bars, lines
-from flashlane.report.kit.theme import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
+from flashlane.report.kit.theme import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    YELLOW,
+)
 from flashlane.report.wording import duration
 
 # In the order of the request log's columns, whose `queue_ns` holds the first two.
@@ -20,7 +30,11 @@ PARTS = {
     "Behind other requests": ORANGE,
     "Transfer": SKY,
     "Cell": BLUE,
+    "Waiting for power": YELLOW,
+    "Read retries": INK,
 }
+# These are shown only where they take any time.
+_RARE_PARTS = ["Waiting for power", "Read retries"]
 _OPS = {"all": "All requests", "read": "Reads", "write": "Writes", "flush": "Flushes"}
 _GROUPS = {"mean_us": "mean", "slowest_us": "slowest 1%"}
 _STATISTICS = {"max": "Maximum", "p99": "99th percentile", "mean": "Mean"}
@@ -44,6 +58,8 @@ def breakdown_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
         for name, times_us in groups.items()
         for part, time_us in zip(PARTS, times_us, strict=True)
     )
+    absent = [part for part in _RARE_PARTS if not rows.filter(part=part)["time"].sum()]
+    rows = rows.filter(~pl.col("part").is_in(absent))
     share, time = Axis("share", "Share of the latency (%)", ".1%"), Axis("time", "Time (µs)")
     chart = bars(
         rows,
@@ -63,7 +79,7 @@ def breakdown_blocks(profile: Mapping[str, Any]) -> Iterator[Block]:
         [(name, *times_us, sum(times_us)) for name, times_us in groups.items()],
         ["Requests", *PARTS, "Latency"],
         orient="row",
-    )
+    ).drop(absent)
     times = [Column(name, f"{name} (µs)", ",.1f") for name in table.columns[1:]]
     caption = "The parts sum to the latency. --requests logs them, with the first two as one."
     yield Table(table, [Column("Requests", "Requests"), *times], caption)

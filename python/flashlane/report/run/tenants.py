@@ -19,6 +19,7 @@ _COLUMNS = [
     Column("Mean", "Mean (µs)", ",.1f"),
     Column("99th percentile", "99th percentile (µs)", ",.1f"),
     Column("amplification", "Write amplification", ",.2f"),
+    Column("energy", "Energy (J)", ",.3~r"),
     Column("slowdown", "Slowdown", ",.2f"),
 ]
 
@@ -58,5 +59,6 @@ def _row(name: str, figures: Mapping[str, Any]) -> dict[str, Any]:
         "Mean": latency["mean"],
         "99th percentile": latency["p99"],
         "amplification": figures["write_amplification"],
+        "energy": figures["energy"]["total_j"] or None,
         "slowdown": figures["slowdown"],
     }
