@@ -7,6 +7,7 @@ use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
 use flashlane_base::{Fault, Lpn, Pba, Ppa};
 use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, MapKey, Tag};
+use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde::Serialize;
 use serde_json::Value;
@@ -70,6 +71,16 @@ pub trait DataPath: DynamicAllocation {
 
     /// Ends what [`DataPath::host_fell_idle`] began.
     fn host_woke(&mut self) {}
+
+    /// Offers a block that has been read too often, or whose data is too old, to be moved.
+    fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
+        Reclaim::Settled
+    }
+
+    /// Follows the offers of one instant.
+    fn start_reclaims(&mut self, flash: &mut Flash) {
+        flash.note_urgency_change();
+    }
 
     /// Prefetches the L2P entries of pages that will soon be looked up: once from far, then from near.
     fn prefetch(&self, lpns: &[Lpn], distance: Prefetch) {}

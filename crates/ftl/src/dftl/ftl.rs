@@ -5,10 +5,11 @@ use std::ops::Range;
 use flashlane_base::keys::{Options, key, size, within};
 use flashlane_base::random::Rng;
 use flashlane_base::store::Prefetch;
-use flashlane_base::{DieId, Fault, Lpn, PlaneId, Ppa, ensure, ratio};
+use flashlane_base::{DieId, Fault, Lpn, Pba, PlaneId, Ppa, ensure, ratio};
 use flashlane_flash::{
     Cause, Data, DynamicAllocation, Flash, GcStep, HostRead, HostWrite, Tag, Urgency,
 };
+use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde_json::json;
 
@@ -53,6 +54,10 @@ pub const KIND: FtlKind = FtlKind {
 };
 
 impl DataPath for Dftl {
+    fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
+        self.pages.offer_reclaim(block)
+    }
+
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         read.page_by_page().for_each(|read| self.access(read.lpn, Access::Read(read), flash));
     }

@@ -8,6 +8,7 @@ use flashlane_base::{Diagnostic, DieId, Fault, Lpn, Pba, PlaneId, Ppa};
 use flashlane_flash::{
     Cause, Data, DynamicAllocation, Flash, GcStep, HostRead, HostWrite, Tag, Transaction, Urgency,
 };
+use flashlane_nand::Reclaim;
 use flashlane_nand::Use;
 use flashlane_policy::report::Reporter;
 
@@ -59,6 +60,10 @@ pub fn memory_bytes(spec: &DriveSpec<'_>, requests: u64, touched_pages: u64) -> 
 }
 
 impl DataPath for PageFtl {
+    fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
+        self.note_due(block)
+    }
+
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         for read in read.page_by_page() {
             match self.locate(read.lpn) {

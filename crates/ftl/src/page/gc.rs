@@ -116,7 +116,7 @@ impl PageFtl {
         let planes = self.space.geometry.planes_of(die);
         let needy = planes.clone().filter(|&plane| self.space.needs_gc(plane));
         let Some(first) = needy.min_by_key(|&it| self.space.planes[it].erased_blocks) else {
-            return self.begin_levelling(die);
+            return self.begin_reclaim(die).or_else(|| self.begin_levelling(die));
         };
         let victim = self.take_first_victim(first)?;
         for plane in planes.filter(|&plane| plane != first) {
@@ -161,7 +161,7 @@ impl PageFtl {
     }
 
     /// Makes a block a victim, if its valid pages fit the plane's free ones.
-    fn take_victim(&mut self, victim: Pba, cause: Cause) -> bool {
+    pub(super) fn take_victim(&mut self, victim: Pba, cause: Cause) -> bool {
         let ppns = self.space.ppns_of(victim);
         let valid = self.space.valid.count_in(ppns.clone());
         let free_pages = self.space.planes[victim.plane].free_pages;
@@ -172,6 +172,7 @@ impl PageFtl {
             (gc.current, gc.unmoved, gc.cause) = (0, ppns.clone(), cause);
         }
         gc.victims.push(victim);
+        gc.due.take_if(|due| *due == victim);
         gc.skips.push(room.min(gain.saturating_sub(1).into()) as u32);
         self.space.mark_victim(victim);
 
@@ -186,7 +187,8 @@ impl PageFtl {
     pub(super) fn end_gc(&mut self, die: DieId, wears: bool) {
         let gc = &mut self.gc[die];
         gc.skips.clear();
-        for victim in gc.victims.drain(..) {
+        for index in 0..gc.victims.len() {
+            let victim = gc.victims[index];
             let plane = victim.plane;
             let is_empty = self.space.valid.first_in(self.space.ppns_of(victim)).is_none();
             assert!(is_empty, "a victim is erased only when none of its pages is valid");
@@ -205,8 +207,9 @@ impl PageFtl {
             {
                 gc.cold_planes.push(plane);
             }
-            self.space.planes[plane].collecting = gc.cold_planes.contains(&plane);
+            self.space.planes[plane].collecting = gc.owes_work(plane);
             self.space.update_urgency(plane);
         }
+        gc.victims.clear();
     }
 }

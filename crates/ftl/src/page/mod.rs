@@ -16,6 +16,7 @@ mod ftl;
 mod gc;
 mod layout;
 mod map;
+mod reclaim;
 mod space;
 mod state;
 #[cfg(test)]

@@ -34,6 +34,15 @@ pub struct DieGc {
     pub cause: Cause,
     /// Planes that owe a round of wear levelling.
     pub cold_planes: Vec<PlaneId>,
+    /// The block that waits to be reclaimed.
+    pub due: Option<Pba>,
+}
+
+impl DieGc {
+    /// Whether a plane has blocks to move although it needs no GC.
+    pub fn owes_work(&self, plane: PlaneId) -> bool {
+        self.cold_planes.contains(&plane) || self.due.is_some_and(|it| it.plane == plane)
+    }
 }
 
 #[derive(Clone)]

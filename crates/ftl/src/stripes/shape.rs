@@ -237,6 +237,21 @@ impl Blocks {
         Pba { plane, block: replaced.unwrap_or(row) }
     }
 
+    /// `None` for a block that is bad, or that is left over beside another plane's bad ones.
+    pub fn superblock_of(&self, Pba { plane, block }: Pba) -> Option<u32> {
+        let Shape { geometry, dies, groups, rows, .. } = self.shape;
+        let row = match &self.good_blocks {
+            Some(good) => good[plane.index() * rows as usize..][..rows as usize]
+                .binary_search(&block)
+                .ok()? as u32,
+            None => block,
+        };
+        let (die, ways) = (plane.0 / geometry.planes_per_die, geometry.chips_per_channel);
+        let (chip, die_in_chip) = (die / geometry.dies_per_chip, die % geometry.dies_per_chip);
+        let place = (die_in_chip * ways + chip % ways) * geometry.channels + chip / ways;
+        Some(row * groups + place / dies)
+    }
+
     pub fn blocks_of(&self, superblock: u32) -> impl Iterator<Item = Pba> {
         let planes = self.shape.geometry.planes_per_die;
         (0..self.shape.dies * planes)

@@ -1,7 +1,7 @@
 //! The programs, reads and erases of superblocks, from their submission to their end.
 
 use flashlane_base::store::Slab;
-use flashlane_base::{Lpn, Ppa, Ppn, reached};
+use flashlane_base::{Lpn, Pba, Ppa, Ppn, reached};
 use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, Outcome, Tag, Transaction};
 use flashlane_nand::Array;
 use rustc_hash::FxHashMap;
@@ -263,6 +263,21 @@ impl Stripes {
         }
     }
 
+    /// The blocks of the other dies that share a block's parity. There are none once its superblock
+    /// is being erased, as the data has then been moved.
+    pub fn rest_of_stripe(&self, block: Pba) -> Vec<Pba> {
+        let Shape { dies, geometry, .. } = self.blocks.shape;
+        let is_whole = |&number: &u32| self.outstanding[number as usize].block_erases == 0;
+        let Some(number) = self.blocks.superblock_of(block).filter(is_whole) else {
+            return Vec::new();
+        };
+        let plane = block.plane.0 % geometry.planes_per_die;
+        (0..dies)
+            .map(|die| self.blocks.block(number, die, plane))
+            .filter(|&it| it != block)
+            .collect()
+    }
+
     pub fn erase(&mut self, superblock: u32, cause: Cause, flash: &mut Flash) {
         for block in self.blocks.blocks_of(superblock) {
             self.outstanding[superblock as usize].block_erases += 1;
@@ -305,7 +320,7 @@ impl Stripes {
         }
         let superblock = self.blocks.shape.split(first).0;
         self.outstanding[superblock as usize].program_units -= 1;
-        let moved_units = [Cause::Gc, Cause::Wear, Cause::Fold]
+        let moved_units = [Cause::Gc, Cause::Wear, Cause::Reclaim, Cause::Fold]
             .map(|it| units_by_cause[it as usize])
             .iter()
             .sum();
@@ -340,7 +355,7 @@ impl Stripes {
 
 /// Padding comes first, so that even a little of it shows.
 fn most_owed(uncounted_units: &[i64; Cause::COUNT]) -> Cause {
-    let causes = [Cause::Wear, Cause::Fold, Cause::Gc, Cause::Host].into_iter();
+    let causes = [Cause::Wear, Cause::Reclaim, Cause::Fold, Cause::Gc, Cause::Host].into_iter();
     match uncounted_units[Cause::Padding as usize] > 0 {
         true => Cause::Padding,
         false => causes.max_by_key(|&cause| uncounted_units[cause as usize]).unwrap_or_default(),

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use flashlane_base::random::Rng;
 use flashlane_base::store::{LpnTable, Prefetch, WideTable};
-use flashlane_base::{Fault, Lpn, Ppa, ensure, ratio};
+use flashlane_base::{Fault, Lpn, Pba, Ppa, ensure, ratio};
 use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, MapKey, Tag};
 use flashlane_nand::CellMode;
+use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
@@ -143,9 +144,21 @@ pub(super) fn valid_since_start(region: &Region, map: &UnitMap, number: u32) -> 
     )
 }
 
-impl DynamicAllocation for SuperblockFtl {}
+impl DynamicAllocation for SuperblockFtl {
+    fn rest_of_stripe(&self, block: Pba) -> Vec<Pba> {
+        self.region.stripes.rest_of_stripe(block)
+    }
+}
 
 impl DataPath for SuperblockFtl {
+    fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
+        self.note_due(block)
+    }
+
+    fn start_reclaims(&mut self, flash: &mut Flash) {
+        self.advance(flash);
+    }
+
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
         if read.pages > 1 {
             return self.read_many(read, flash);

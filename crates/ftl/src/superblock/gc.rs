@@ -50,12 +50,15 @@ impl SuperblockFtl {
     /// Returns whether it took one.
     #[inline(always)]
     pub(super) fn take_victim(&mut self, flash: &mut Flash) -> bool {
-        if self.slc.is_some() && self.take_fold(flash) {
+        if self.slc.is_some() && self.take_fold(flash)
+            || self.reclaims.is_active && self.take_reclaim()
+        {
             return true;
         }
         let Some(number) = self.collector.take_victim(&mut self.region) else { return false };
         self.report_victim(number);
         self.note_victim_of_rest();
+        self.reclaims.owes_gc = false;
         true
     }
 
@@ -77,7 +80,8 @@ impl SuperblockFtl {
                 self.erase_first_victim(flash);
                 return true;
             }
-            if !self.collector.wants_more(victim, valid_units, self.host_waits(), &space.shape) {
+            let is_urgent = self.host_waits() | self.reclaims.is_active;
+            if !self.collector.wants_more(victim, valid_units, is_urgent, &space.shape) {
                 return false;
             }
             let has_read = victim.searched < space.superblocks[victim.number as usize].taken_units

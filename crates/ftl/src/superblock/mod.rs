@@ -23,6 +23,7 @@ mod gc;
 mod initial;
 mod layout;
 mod map;
+mod reclaim;
 mod region;
 mod sizes;
 mod slc;

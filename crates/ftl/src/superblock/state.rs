@@ -12,6 +12,7 @@ use flashlane_policy::plugin::Chosen;
 use super::collector::Collector;
 use super::durability::Durability;
 use super::map::UnitMap;
+use super::reclaim::Reclaims;
 use super::region::Region;
 use super::sizes::{
     least_goal_units, logical_units, needed_superblocks, placement_setup, shape_of, streams_of,
@@ -41,6 +42,7 @@ pub struct SuperblockFtl {
     pub(super) map: UnitMap,
     pub(super) region: Region,
     pub(super) collector: Collector,
+    pub(super) reclaims: Reclaims,
     pub(super) durability: Durability,
     pub(super) slc: Option<Box<SlcCache>>,
     pub(super) placement: Box<dyn PlacementPolicy>,
@@ -95,6 +97,7 @@ impl SuperblockFtl {
             durability: Durability::new(spec.is_buffer_protected),
             placement,
             placement_needs,
+            reclaims: Reclaims::default(),
             written_units: 0,
             held: VecDeque::new(),
             held_keys: Fifo::default(),

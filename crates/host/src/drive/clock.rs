@@ -71,7 +71,7 @@ impl Drive {
             return true;
         }
         let next_ns = flash.next_event_ns().min(arrival_ns).min(limit_ns);
-        if next_ns > self.awake_until_ns && self.falls_idle_before(next_ns) {
+        if next_ns > self.awake_until_ns && self.acts_before(next_ns) {
             return true;
         }
         if next_ns > MAX_TIME_NS {
@@ -99,8 +99,14 @@ impl Drive {
         reads.pop_due(now_ns).or_else(|| others.pop_due(now_ns))
     }
 
-    /// If the host falls idle before this time, opens that instant and tells the FTL.
+    /// Runs the first of the drive's own timers, if that is before this time.
     #[inline(never)]
+    fn acts_before(&mut self, time_ns: u64) -> bool {
+        let due_ns = self.below.flash.next_due_ns();
+        self.falls_idle_before(time_ns.min(due_ns)) || self.offers_blocks_before(time_ns)
+    }
+
+    /// If the host falls idle before this time, opens that instant and tells the FTL.
     fn falls_idle_before(&mut self, time_ns: u64) -> bool {
         let Backend { flash, ftl, .. } = &mut self.below;
         let idle_ns = self.interface.last_completion_ns.saturating_add(self.idle_after_ns);

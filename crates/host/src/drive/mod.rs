@@ -2,6 +2,7 @@
 
 mod clock;
 mod commands;
+mod reclaim;
 mod unbuffered;
 mod zone_commands;
 
@@ -37,7 +38,9 @@ pub struct Drive {
     ignores_delivery: bool,
     /// How long the host must be silent for the FTL to be told; `NEVER` if it does not want to be.
     idle_after_ns: u64,
-    /// The host cannot fall idle before this time. From then on, neither side runs ahead of the other.
+    /// How soon after a request the drive may act unasked: that time, or 0 if blocks can fall due.
+    unasked_after_ns: u64,
+    /// It does not act unasked before this time. From then on, neither side runs ahead of the other.
     awake_until_ns: u64,
     host_is_idle: bool,
     /// Whether more requests are to come. Only then can the host fall idle.
@@ -56,6 +59,7 @@ impl Drive {
     ) -> Drive {
         let commands = Commands::new(settings.link_bytes_per_s.map(Link::new));
         let idle_after_ns = ftl.idle_after_ns().unwrap_or(NEVER);
+        let unasked_after_ns = if flash.reclaims() { 0 } else { idle_after_ns };
         let lookahead_ns = interface.controller.least_latency_ns();
         Drive {
             ignores_delivery: interface.turns.is_none(),
@@ -66,7 +70,8 @@ impl Drive {
             lookahead: Lookahead::default(),
             slack_ns: lookahead_ns.saturating_sub(1),
             idle_after_ns,
-            awake_until_ns: idle_after_ns,
+            unasked_after_ns,
+            awake_until_ns: unasked_after_ns,
             host_is_idle: false,
             expects_requests: true,
             work_per_pause: WORK_PER_PAUSE,
@@ -141,7 +146,7 @@ impl Device for Drive {
     #[inline(always)]
     fn submit(&mut self, request: &Request, queue: u32) -> u64 {
         self.wake_host();
-        self.awake_until_ns = self.interface.now_ns.saturating_add(self.idle_after_ns);
+        self.awake_until_ns = self.interface.now_ns.saturating_add(self.unasked_after_ns);
         let (number, Backend { commands, flash, .. }) =
             (self.interface.admitted(), &mut self.below);
         self.work_left -= 1 + (request.size_bytes.min(1 << 30) >> 12) as i64;

@@ -84,7 +84,7 @@ fn a_tenant_pays_for_its_own_work() {
 
 #[test]
 fn a_cap_admits_as_many_programs_as_it_has_power_for() {
-    let workload = open("synthetic:requests=400,reads=0%,size=96KiB,pattern=sequential");
+    let workload = open("synthetic:requests=400,reads=0%,size=96KiB,addresses=sequential");
     for (cap, programs) in [("1.2W", 1.0), ("1.7W", 3.0), ("2.6W", 8.0), ("off", 8.0)] {
         let power = format!("power.idle=1W power.program=0.2W power.cap={cap}");
         let device = one_tlc_die(&format!("{WIDE} initial.state=empty {power}"));
@@ -97,7 +97,7 @@ fn a_cap_admits_as_many_programs_as_it_has_power_for() {
 fn a_cap_slows_writes_and_leaves_small_reads_alone() {
     let reader = ("requests=400,reads=100%,size=4KiB,gap=500us", "");
     let writer =
-        ("requests=600,reads=0%,size=96KiB,pattern=sequential", "mode='saturated';queue_depth=4");
+        ("requests=600,reads=0%,size=96KiB,addresses=sequential", "mode='saturated';queue_depth=4");
     let [free, capped] = ["off", "1.5W"].map(|cap| {
         let drive = "geometry.blocks_per_plane=512";
         let device = one_tlc_die(&format!("{WIDE} {drive} {ALL} power.cap={cap}"));
