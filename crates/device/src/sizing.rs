@@ -87,12 +87,14 @@ impl Device {
     }
 
     fn with_user_pages(&self, pages: u64) -> Result<Device, Diagnostic> {
-        let Reserve { threshold, least_threshold, working } = reserve(self.ftl_kind, &self.spec());
+        let Reserve { threshold, least_threshold, working, headroom } =
+            reserve(self.ftl_kind, &self.spec());
         let scale = pages as f64 / self.user_pages() as f64;
         // A threshold that was more than the drive could keep free gives way to the data.
         let data_blocks = f64::from(self.geometry.blocks_per_plane) * (1.0 - self.ftl.spare_factor);
         let usable = scale * (self.good_blocks() - threshold - working).max(data_blocks);
-        let needed = usable + working + least_threshold + scale * (threshold - least_threshold);
+        let erased = headroom + least_threshold + scale * (threshold - least_threshold);
+        let needed = usable + working + erased;
 
         let mut device = self.clone();
         device.described = Some(Described {

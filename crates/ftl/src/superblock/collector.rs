@@ -15,12 +15,14 @@ use flashlane_flash::Cause;
 use flashlane_policy::victim::VictimPolicy;
 
 use super::region::Region;
-use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims};
+use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims, stale_units};
 use super::space::Space;
 use crate::stripes::Shape;
 
 /// GC's buffer, in rounds of program units on all dies: enough to keep reads and programs queued on each.
 const BUFFER_ROUNDS: u64 = 4;
+/// About so many victims make up the mean gain.
+const MEAN_VICTIMS: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Victim {
@@ -65,8 +67,10 @@ pub struct Collector {
     lead_units: u64,
     /// What the last victim of GC gave the host.
     pub last_gain_units: u64,
+    /// A moving mean of that, once there has been a victim.
+    mean_gain_units: Option<u64>,
     pub threshold: u32,
-    /// The free units that GC keeps however few streams are open.
+    /// The free units that GC keeps however few streams are open, less those that are stale.
     pub least_goal_units: u64,
     /// The erased superblocks that GC keeps for the SLC cache, on top of all that.
     pub claimed: u32,
@@ -100,6 +104,7 @@ impl Collector {
             credit_units: 0,
             lead_units: gc_lead_units(shape),
             last_gain_units: 0,
+            mean_gain_units: None,
             threshold,
             least_goal_units: 0,
             claimed: 0,
@@ -178,8 +183,22 @@ impl Collector {
         let claimed_units = u64::from(self.claimed) * shape.units;
         let promised_units = claimed_units + budget_units + self.credit_units.min(shape.units / 2);
         let room_units = region.space.free_units_soon() + self.victims.len() as u64 * shape.units;
-        let goal_units = free_goal_units(shape, self.threshold, region.write_points);
-        (goal_units.max(self.least_goal_units) + promised_units) as i64 - room_units as i64
+        let mut goal_units = free_goal_units(shape, self.threshold, region.write_points);
+        if self.least_goal_units > goal_units {
+            goal_units = goal_units.max(self.least_goal_units.saturating_sub(self.stale(region)));
+        }
+        (goal_units + promised_units) as i64 - room_units as i64
+    }
+
+    /// The stale units of all open superblocks. A sized drive has headroom for them in its reserve.
+    #[inline(never)]
+    fn stale(&self, region: &Region) -> u64 {
+        let gain_units = self.mean_gain_units.unwrap_or(self.last_gain_units);
+        let victim_share = 1.0 - gain_units as f64 / region.space.shape.units as f64;
+        let open = region.streams.iter().flat_map(|stream| stream.open.iter().flatten());
+        open.map(|&number| &region.space.superblocks[number as usize])
+            .map(|it| stale_units(it.taken_units, it.valid_units.into(), victim_share))
+            .sum()
     }
 
     #[inline(never)]
@@ -209,6 +228,9 @@ impl Collector {
             reached("wear levelling moves a cold superblock");
             gain_units = gain_units.max(self.last_gain_units);
         } else {
+            let mean_units = self.mean_gain_units.unwrap_or(self.last_gain_units);
+            self.mean_gain_units =
+                Some(((MEAN_VICTIMS - 1) * mean_units + gain_units) / MEAN_VICTIMS);
             self.last_gain_units = gain_units;
         }
         // Exact pacing never regains what levelling, retirement and new streams have cost.

@@ -13,9 +13,13 @@
 
 use flashlane_policy::placement::StreamShare;
 
-use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims};
+use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims, stale_units};
 use crate::aged::{AgedCounts, aged_counts};
 use crate::stripes::Shape;
+
+const MOST_CORRECTIONS: u32 = 12;
+/// The share by which a further correction may still change the WAF.
+const SETTLED: f64 = 0.005;
 
 /// All that decides the state.
 pub struct UniformWrites<'a> {
@@ -50,11 +54,19 @@ pub struct Contents {
 impl UniformWrites<'_> {
     /// `None` if the drive has too few superblocks to be in such a state.
     pub fn equilibrium(&self) -> Option<Equilibrium> {
-        // The victims' share shapes only the few superblocks that are not full, so one correction of
-        // a rough guess is enough.
+        // The victims' share shapes only the superblocks that are not full. Unless those are many
+        // of all, one correction of a rough guess is enough.
         let used_share = self.valid_units as f64
             / (f64::from(self.shape.superblocks()) * self.shape.units as f64);
-        self.given(self.given(used_share.powi(2))?.victim_share)
+        let mut share = self.given(used_share.powi(2))?.victim_share;
+        for _ in 0..MOST_CORRECTIONS {
+            let state = self.given(share)?;
+            if (state.victim_share - share).abs() < SETTLED * (1.0 - share) {
+                return Some(state);
+            }
+            share = (share + state.victim_share) / 2.0;
+        }
+        self.given(share)
     }
 
     fn given(&self, victim_share: f64) -> Option<Equilibrium> {
@@ -86,7 +98,9 @@ impl UniformWrites<'_> {
         // What the goal leaves beside those is whole erased superblocks, and about half of each victim.
         let victims = most_victims(&shape).min(2 * (self.threshold - FLOOR - 1)).max(1);
         let open_units: u64 = open.iter().map(|it| size - it.1).sum();
-        let goal_units = free_goal_units(&shape, self.threshold, count).max(self.least_goal_units);
+        let stale = open.iter().map(|it| stale_units(it.1, it.0.valid_units, victim_share)).sum();
+        let goal_units = free_goal_units(&shape, self.threshold, count)
+            .max(self.least_goal_units.saturating_sub(stale));
         let free_units = goal_units + gc_lead_units(&shape);
         let other_units = free_units.saturating_sub(open_units);
         let erased = other_units.saturating_sub(u64::from(victims - 1) * size / 2) / size;

@@ -123,11 +123,18 @@ pub fn threshold_superblocks(spec: &DriveSpec<'_>) -> u32 {
     let spare = u64::from(shape.superblocks()).saturating_sub(needed_superblocks(spec)) as u32;
     let auto = FLOOR + 1 + (streams_of(spec).all.min(2) * shape.groups).min(spare / 2);
     let given = |share: f64| match spec.ftl.capacity {
-        // The part of a superblock that is left over counts in `least_goal_units`.
-        Capacity::Bytes(_) => (share * f64::from(shape.superblocks()) + 1e-6) as u32,
+        // The rest of it counts in `least_goal_units`.
+        Capacity::Bytes(_) => {
+            ((share * f64::from(shape.superblocks()) + 1e-6) as u32).min(roomy_threshold(spec))
+        }
         _ => (share * f64::from(shape.superblocks()) - 1e-6).ceil() as u32,
     };
     spec.given_gc_threshold.map_or(auto, |share| given(share).max(FLOOR + 1))
+}
+
+/// What `gc.threshold = "auto"` comes to on a drive with spare enough.
+fn roomy_threshold(spec: &DriveSpec<'_>) -> u32 {
+    FLOOR + 1 + streams_of(spec).all.min(2) * shape_of(spec).groups
 }
 
 /// The free units that GC keeps: the threshold, and half of the superblocks that streams keep open.
@@ -156,13 +163,21 @@ pub fn reserve(spec: &DriveSpec<'_>) -> Reserve {
     let (shape, open) = (shape_of(spec), f64::from(open_reserve(spec)));
     let sized_threshold = least_goal_units(spec) as f64 / shape.units as f64 - open;
     let threshold = f64::from(threshold_superblocks(spec)).max(sized_threshold);
-    let least = FLOOR + 1 + streams_of(spec).all.min(2) * shape.groups;
     let groups = f64::from(shape.groups);
     Reserve {
         threshold: threshold / groups,
-        least_threshold: threshold.min(least.into()) / groups,
+        least_threshold: threshold.min(roomy_threshold(spec).into()) / groups,
         working: (open + fixed_superblocks(spec) as f64) / groups,
+        headroom: open / groups,
     }
+}
+
+/// The invalid units of an open superblock beyond those of a usual full one. A stream that is
+/// rarely used holds them for long, which only a drive of few superblocks can feel.
+pub fn stale_units(written_units: u64, valid_units: u64, victim_share: f64) -> u64 {
+    // Over its life, a superblock goes from wholly valid to a victim's share.
+    let usual_share = (1.0 + victim_share) / 2.0;
+    ((usual_share * written_units as f64) as u64).saturating_sub(valid_units)
 }
 
 /// The reads of a narrow victim use few dies, so several are emptied side by side.
