@@ -86,6 +86,6 @@ def test_the_command_writes_a_plot_with_its_data(cli, tmp_path):
     cli("report", "out", "--figures", "pdf", "--plot", "duration_s vs geometry.channels")
     stem = tmp_path / "out/figures/duration-s-vs-geometry-channels"
     assert pl.read_csv(f"{stem}.csv")["y"].to_list() == table["duration_s"].to_list()
-    assert stem.with_suffix(".pdf").exists() and stem.with_name("ranking.tex").exists()
+    assert sorted(stem.parent.iterdir()) == [stem.with_suffix(".csv"), stem.with_suffix(".pdf")]
     for plot, words in [("iops vs size", "choose from geometry.channels"), ("tail for x", "'x'")]:
         assert words in cli("report", "out", "--plot", plot, status=2).stderr

@@ -11,6 +11,7 @@ from flashlane.io.files import discard_output
 # Each is the name of a module here, and of the command in it.
 COMMANDS = [
     "run",
+    "compare",
     "sweep",
     "report",
     "fit",

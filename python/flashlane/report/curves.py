@@ -1,6 +1,7 @@
 """The curves that the reports of a run and of a study share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -41,9 +42,17 @@ def cdf_chart(rows: pl.DataFrame, series: str, colours: Colours) -> alt.HConcatC
     )
 
 
-def tail_chart(rows: pl.DataFrame, series: str, colours: Colours, width: int) -> alt.LayerChart:
-    beyond = Axis("beyond", "Requests above it (%, log scale)", ".2~%", log=True)
-    tail = lines(rows, _LATENCY, beyond, series, colours=colours, width=width)
+def tail_chart(
+    rows: pl.DataFrame,
+    series: str,
+    colours: Colours,
+    width: int,
+    x_title: str | None = None,
+    y_title: str | None = None,
+) -> alt.LayerChart:
+    latency = replace(_LATENCY, title=x_title or _LATENCY.title)
+    beyond = Axis("beyond", y_title or "Requests above it (%, log scale)", ".2~%", log=True)
+    tail = lines(rows, latency, beyond, series, colours=colours, width=width)
     tail = tail.transform_filter("datum.share >= 0.5 && datum.share < 1")
     return tail.transform_calculate(beyond="1 - datum.share")
 

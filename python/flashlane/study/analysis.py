@@ -14,7 +14,7 @@ import polars as pl
 
 from flashlane.core.arguments import as_path, wrong_type
 from flashlane.diagnostics import InputError
-from flashlane.study.caveats import caveats, notes
+from flashlane.study.caveats import caveats, no_winner, notes
 from flashlane.study.comparison import Comparison
 from flashlane.study.measures import COSTS, Measure
 from flashlane.study.question import Constraint, Objective
@@ -52,14 +52,15 @@ class Analysis:
         }
         names = Names()
         baseline = self.overall.row(by_predicate=pl.col("design") == self.baseline, named=True)
-        self.recommendation = Adviser(
+        adviser = Adviser(
             self.overall,
             self.by_class,
             baseline,
             self.objectives,
             bool(question.constraints),
             names,
-        ).recommendation()
+        )
+        self.recommendation = no_winner(scope) or adviser.recommendation()
         """A few sentences of plain text. They hold users' names, so escape them in a page."""
         self.caveats = [*caveats(scope, self.overall, names)]
         """Warnings that the winner could change. They are shown with the recommendation."""

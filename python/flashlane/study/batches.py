@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from flashlane import _engine
 from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import Diagnostic
+from flashlane.io.workload import option_texts
 from flashlane.policy.reads import digest_of, files_read
 from flashlane.study.ageing import SharedAgeing
 from flashlane.study.local import Outcome
@@ -74,6 +75,9 @@ class Batches:
         ordered = self._ageing.order(runs, has_sequel=batches_left > 1)
         for run, outcome in _outcomes(self._runner, ordered, len(runs), self._progress.show):
             if not isinstance(outcome, Diagnostic):  # The next sweep tries a failed run again.
+                entry = run.workload.entry
+                about = {"workload": entry.name, "trace_options": option_texts(entry.options)}
+                outcome["summary"]["run"] |= about
                 if "policy_files" in outcome:  # A worker does not see what loading a policy read.
                     outcome["policy_files"] = files_read() | outcome["policy_files"]
                     note_inputs(outcome["policy_files"])

@@ -5,20 +5,43 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from flashlane.core.amounts import counted
 from flashlane.diagnostics import Diagnostic
 from flashlane.study.comparison import Comparison, Scope, safe_log
 from flashlane.study.measures import unknown_result
 from flashlane.study.question import AVERAGES
 from flashlane.study.recommendation import Names
 from flashlane.study.results import StudyResults
-from flashlane.study.statistics import EXTREME, RESOLUTION, Floats
+from flashlane.study.statistics import EXTREME, RESOLUTION, Flags, Floats
+from flashlane.study.undecided import HOW_TO_SIZE, HOW_TO_SLOW, OUTRUN, TOO_SMALL
 
 _MOST_BASELINES = 200
+
+
+def no_winner(scope: Scope) -> str | None:
+    """The recommendation of a study whose workloads were too small, or too fast, to rank it."""
+    reasons = scope.excluded.values()
+    if scope.ranked.size or len(scope.is_sound) == 1:
+        return None
+    if TOO_SMALL in reasons:
+        which = "workload is" if len(scope.comparison.samples.workloads) == 1 else "workloads are"
+        return (
+            f"There is no winner: the {which} too small to tell the designs apart. GC had too "
+            f"little to do, so the figures show the initial state. {HOW_TO_SIZE}"
+        )
+    if all(it.startswith(OUTRUN) for it in reasons):
+        return (
+            "There is no winner: arrivals outran every design, so the latencies only measure the "
+            f"length of the workload. {HOW_TO_SLOW}"
+        )
+    return None
 
 
 def caveats(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagnostic]:
     """Each way in which another winner might have come out."""
     comparison, ranked = scope.comparison, scope.ranked
+    if ranked.size and len(scope.is_sound) > 1:
+        yield from _left_out(comparison)
     if len(ranked) < 2:
         return
     designs = comparison.samples.designs
@@ -29,6 +52,8 @@ def caveats(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagn
         return designs[ranked[losses[ranked].argmin()]] if is_new else None
 
     for objective in comparison.dropped:
+        if comparison.samples.outrun(objective.measure).any():
+            continue
         problem = f"No run has a figure for {objective.measure.words}, so the ranking leaves it out"
         yield Diagnostic("objective-left-out", problem, "The workloads may be too short for it.")
     average = comparison.question.average
@@ -51,6 +76,31 @@ def caveats(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagn
         yield Diagnostic(
             "one-seed", problem, "Take seeds out of the study, and the sweep runs enough of them."
         )
+
+
+def _left_out(comparison: Comparison) -> Iterator[Diagnostic]:
+    """The workloads on which a ranking could not rest."""
+    samples, study = comparison.samples, comparison.gc_study
+
+    def named(flags: Flags) -> str:
+        first, *rest = np.compress(flags, samples.workloads)
+        return f"{first} and {counted(len(rest), 'other workload')}" if rest else str(first)
+
+    if comparison.is_too_small.any():
+        effect = "The ranking leaves that out" if study.is_pure else "No value of them wins there"
+        problem = (
+            f"GC had too little to do on {named(comparison.is_too_small)} to tell the values of "
+            f"{' and '.join(study.keys)} apart. {effect}"
+        )
+        yield Diagnostic("workload-too-small", problem, HOW_TO_SIZE)
+    for objective in [*comparison.objectives, *comparison.dropped]:
+        if (everywhere := samples.outrun(objective.measure).all(axis=0)).any():
+            problem = (
+                f"Arrivals outran every design on {named(everywhere)}, so latency there only "
+                "measures the workload's length, and the ranking leaves it out"
+            )
+            yield Diagnostic("latency-left-out", problem, "Slow the workload with speed = 0.1.")
+            break
 
 
 def _under_other_baselines(scope: Scope) -> Iterator[tuple[int, Floats]]:

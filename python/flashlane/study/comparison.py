@@ -10,6 +10,7 @@ from flashlane.study.question import Constraint, Objective
 from flashlane.study.results import StudyResults
 from flashlane.study.samples import Samples
 from flashlane.study.statistics import EXTREME, Estimate, Flags, Floats, estimate, half_widths
+from flashlane.study.undecided import OUTRUN, TOO_SMALL, too_small
 
 
 class Comparison:
@@ -36,8 +37,12 @@ class Comparison:
         if not self.question.is_about_lifetime:
             self.faults["it wore out"] = samples.any_run("lifetime.worn_out")
         modes = [it.mode(results.modes) for it in measures]
-        self.caveats["arrivals outran it"] = samples.any_run("arrivals.outran_drive", modes=modes)
+        self.caveats[OUTRUN] = samples.any_run("arrivals.outran_drive", modes=modes)
         self.is_faulty: Flags = np.any([*self.faults.values()], axis=0)
+        self.gc_study = results.gc_study
+        self.is_too_small = too_small(self.gc_study, samples)
+        """By workload. If the designs differ in nothing but GC, such a workload decides nothing."""
+        self.is_undecided: Flags = self.is_too_small & self.gc_study.is_pure
 
         # Ratios need a baseline that finished, and whose figures can be divided by.
         means = [samples.of(it.measure).mean(axis=-1) for it in self.objectives]
@@ -50,9 +55,9 @@ class Comparison:
         chosen = np.isin(names, names if workloads is None else workloads)
         # Means compare only over the same workloads: those that the baseline finished.
         finished = chosen & ~self.is_faulty[self.baseline]
-        return Scope(
-            self, np.flatnonzero(finished if finished.any() else chosen), len(names) == chosen.sum()
-        )
+        telling = finished & ~self.is_undecided
+        used = next((it for it in (telling, finished) if it.any()), chosen)
+        return Scope(self, np.flatnonzero(used), len(names) == chosen.sum())
 
 
 @dataclass
@@ -76,6 +81,8 @@ class Scope:
                 for design, where in self._where(flags[:, self.workloads]):
                     reasons.setdefault(design, words + where)
         self.is_sound: Flags = np.logical_not(comparison.is_faulty[:, self.workloads].any(axis=1))
+        if comparison.is_undecided[self.workloads].all():
+            self.excluded = dict.fromkeys(range(len(self.is_sound)), TOO_SMALL) | self.excluded
         self.objectives: dict[Objective, Estimate] = {}
         """The objectives that these workloads have a result for."""
         for objective in comparison.objectives:
@@ -130,6 +137,7 @@ class Scope:
         is_known = ~np.isnan(means)
         lacking = (~is_known & is_known.any(axis=0)).any(axis=1)
         lacking |= self.is_whole_study and not is_known.any()
+        lacking |= self.comparison.samples.outrun(constraint.measure)[:, self.workloads].any(axis=1)
         self._exclude_for_lack(constraint.measure, lacking)
         self.excess[lacking] = np.nan
         is_broken = is_known & ~constraint.holds(means)
@@ -145,6 +153,9 @@ class Scope:
                 self.caveats.setdefault(design, f"it may meet {constraint} only by chance{where}")
 
     def _exclude_for_lack(self, measure: Measure, lacking: Flags) -> None:
+        outrun = self.comparison.samples.outrun(measure)[:, self.workloads]
+        for design, where in self._where(outrun & lacking[:, None]):
+            self.excluded.setdefault(design, OUTRUN + where)
         reason = f"its runs have no {measure.name}"
         if measure.is_rate or "write_amplification" in measure.result:
             reason += ", which takes a longer workload"

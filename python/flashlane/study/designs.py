@@ -68,6 +68,16 @@ class Grid:
     def device_tables() -> list[str]:
         return list(load_device(DEFAULT_PRESET).to_dict())
 
+    @property
+    def differing_keys(self) -> list[str]:
+        """The device keys in which some designs differ, whether by `vary` or by their variants."""
+        variants = [
+            dotted(it.base.to_dict()) | self._set | it.keys for it in self._variants.values()
+        ]
+        keys = dict.fromkeys(key for values in variants for key in values)
+        differing = [key for key in keys if len({str(it.get(key)) for it in variants}) > 1]
+        return [*dict.fromkeys([*differing, *(k for k, it in self._vary.items() if len(it) > 1)])]
+
     def designs(self) -> list[Design]:
         return [*map(self.design_at, itertools.product(*(range(len(it)) for it in self.axes)))]
 
@@ -100,7 +110,7 @@ class Grid:
             for place in range(len(values)):
                 with suppress(InputError):
                     other = self.design_at((*point[:axis], place, *point[axis + 1 :]))
-                    design = max(design, other, key=lambda it: it.device.capacity_bytes)
+                    design = max(design, other, key=lambda it: room_of(it.device))
         return design
 
     def notes_and_warnings(
@@ -247,6 +257,11 @@ class Grid:
         # several keys are judged for each whole design.
         set_back = self._base_values.get(key, value)  # The base may lack a policy's parameter.
         self._base._with([(key, str(value)), (key, str(set_back))])
+
+
+def room_of(device: Device) -> float:
+    """The bytes of a workload that it can hold."""
+    return math.inf if device._follows_workload else device.capacity_bytes
 
 
 def _named_values(key: str) -> list[str | int | bool]:

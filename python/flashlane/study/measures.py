@@ -24,13 +24,15 @@ _NAMES = {
     "throughput_bytes_per_s.read": ("read throughput", "bytes/s"),
     "throughput_bytes_per_s.write": ("write throughput", "bytes/s"),
     "write_amplification": ("write amplification", "flash/host"),
+    "requests.total": ("requests", ""),
+    "gc.moved_pages": ("GC moves", "pages"),
     "flash.erases": ("erases", "blocks"),
     "capacity_bytes": ("capacity", "bytes"),
     "raw_flash_bytes": ("raw flash", "bytes"),
     "dram_bytes": ("DRAM", "bytes"),
     "mapping_table.bytes": ("mapping table", "bytes"),
 }
-_STATISTICS = {"p50": "median", "p999": "p99.9", "max": "longest"}
+_STATISTICS = {"p50": "median", "p999": "p99.9", "p9999": "p99.99", "max": "longest"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Measure:
     @property
     def is_rate(self) -> bool:
         return bool(re.search(r"(^|\.)(iops$|throughput_bytes_per_s)", self.result))
+
+    @property
+    def includes_queueing(self) -> bool:
+        """Then it grows without bound in a run whose arrivals outran the drive."""
+        return bool(re.search(r"(^|\.)(latency_us\.|slowdown$|tenant_fairness$)", self.result))
 
     @property
     def words(self) -> str:

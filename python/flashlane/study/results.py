@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from flashlane.core.inputs import note_inputs
 from flashlane.diagnostics import InputError
 from flashlane.io.spreadsheet import spreadsheet_safe
 from flashlane.study.drives import drive_columns, with_runs_share
+from flashlane.study.gc_study import GcStudy
+from flashlane.study.plots import GivenPlot
 from flashlane.study.question import Question
 from flashlane.study.store import Record, Store
 from flashlane.study.wear import with_equal_wear
@@ -42,9 +44,10 @@ class StudyResults:
     question: Question = field(default_factory=Question)
     workload_keys: Sequence[str] = ()
     """The columns of the varied workload settings."""
-    plots: Sequence[str] = ()
+    plots: Sequence[GivenPlot] = ()
     space: int = 0
     """How many designs the study has. A search runs only some of them."""
+    gc_study: GcStudy = field(default_factory=GcStudy)
 
     @property
     def designs(self) -> list[str]:
@@ -121,6 +124,7 @@ def load_results(folder: str | os.PathLike[str]) -> StudyResults:
         about.get("workload_keys", ()),
         about.get("plots", ()),
         about.get("space", 0),
+        GcStudy(**about.get("gc_study", {})),
     )
 
 
@@ -143,7 +147,7 @@ def save_results(results: StudyResults) -> None:
     store = Store(results.folder)
     names = ("name", "design_keys", "baseline", "workload_keys", "plots", "space")
     about = {name: getattr(results, name) for name in names}
-    about |= results.question.to_json() | {"schema": _SCHEMA}
+    about |= results.question.to_json() | {"gc_study": asdict(results.gc_study), "schema": _SCHEMA}
     parquet, csv = io.BytesIO(), io.BytesIO()
     results.table.write_parquet(parquet, metadata={_ABOUT: json.dumps(about)})
     spreadsheet_safe(results.table).write_csv(csv)

@@ -4,11 +4,13 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from flashlane import _engine
 from flashlane.core.inputs import note_inputs
 from flashlane.core.simulation import RunSettings
+from flashlane.diagnostics import InputError
 from flashlane.policy.base import REGISTERED
 from flashlane.policy.fingerprint import Fingerprint
 from flashlane.study.designs import Design
@@ -46,11 +48,12 @@ class Planner:
     def plan(self, designs: Sequence[Design], settings: Sequence[RunSettings]) -> Iterator[Run]:
         devices = [*map(self._device_text, designs)]
         places = [self._designs.setdefault(it.label, len(self._designs)) for it in designs]
+        sized = [[_sized(it, workload) for it in designs] for workload in self._workloads]
         for (index, workload), each in itertools.product(enumerate(self._workloads), settings):
             seed = self._seeds.setdefault(each.seed, len(self._seeds))
             case = (index * len(self._modes) + self._modes.index(each.mode)) * MAX_RUNS + seed
             shared = f"{ENGINE} {workload.fingerprint} {json.dumps(vars(each))}"
-            for design, device, place in zip(designs, devices, places, strict=True):
+            for design, device, place in zip(sized[index], devices, places, strict=True):
                 key = _digest(f"{shared} {device}")
                 yield Run(case * MAX_RUNS + place, key, workload, each, design)
 
@@ -60,6 +63,14 @@ class Planner:
             note_inputs(self._policies[name].files)
         policies = [self._policies[name].digest for name in design.device._plugins]
         return _digest(design.device.to_toml() + "".join(policies))
+
+
+def _sized(design: Design, opened: OpenWorkload) -> Design:
+    """Under `ftl.capacity = "workload"`, each workload has a drive of its own."""
+    if design.device._follows_workload:
+        with suppress(InputError):  # The run then fails alone, with this error in its row.
+            return replace(design, device=design.device._sized_for(opened.workload))
+    return design
 
 
 def _digest(text: str) -> str:

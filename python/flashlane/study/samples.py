@@ -26,7 +26,7 @@ class Samples:
         self._found: dict[Measure, Floats] = {}
 
     def of(self, measure: Measure) -> Floats:
-        """NaN where a run lacks the result. A run that took no time has an infinite rate."""
+        """NaN where a run lacks the result, or is `outrun`. No time taken is an infinite rate."""
         if measure not in self._found:
             values = self._spread(self._column(measure.result), measure.mode(self.modes))
             if measure.is_rate and measure.result in self.table.columns:
@@ -34,8 +34,14 @@ class Samples:
                     self._spread(self._column("duration_s"), measure.mode(self.modes)) == 0
                 )
                 values[np.isnan(values) & took_no_time] = np.inf
+            values[self.outrun(measure)] = np.nan
             self._found[measure] = values
         return self._found[measure]
+
+    def outrun(self, measure: Measure) -> Flags:
+        """By design and workload: whether this result only measures the workload's length."""
+        modes = [measure.mode(self.modes)] if measure.includes_queueing else []
+        return self.any_run("arrivals.outran_drive", modes=modes)
 
     def any_run(self, name: str, value: bool = True, modes: list[str] | None = None) -> Flags:
         """By design and workload: whether some run has this value. An `error` counts as true."""

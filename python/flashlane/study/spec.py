@@ -16,7 +16,7 @@ from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.study.designs import Design, Grid
 from flashlane.study.document import Document, StudySource, read_document
-from flashlane.study.plots import read_plot
+from flashlane.study.plots import GivenPlot, read_plot
 from flashlane.study.question import Question, read_question
 from flashlane.study.values import MAX_RUNS, STUDY_KEYS, Value, distinct, in_study_words, listed
 from flashlane.study.workload_keys import WorkloadGrid
@@ -50,7 +50,7 @@ class Study:
     workload_values: dict[str, list[Value]]
     question: Question
     search: SearchSettings | None
-    plots: list[str]
+    plots: list[GivenPlot]
     notes: list[Diagnostic]
     warnings: list[Diagnostic]
 
@@ -123,11 +123,12 @@ def _search(document: Document) -> SearchSettings | None:
     return SearchSettings(**{key: int(value) for key, value in table.items()})
 
 
-def _plots(document: Document, keys: list[str], modes: list[str]) -> list[str]:
-    plots = []
-    for text in listed(document.values.get("plots", [])):
-        with document.errors_at("plots", text):
-            plots.append(read_plot(text, keys, modes).text)
+def _plots(document: Document, keys: list[str], modes: list[str]) -> list[GivenPlot]:
+    given = document.values.get("plots", [])
+    plots = [given] if isinstance(given, Mapping) else listed(given)
+    for plot in plots:
+        with document.errors_at("plots", plot.get("plot") if isinstance(plot, Mapping) else plot):
+            read_plot(plot, keys, modes)
     return plots
 
 

@@ -12,8 +12,9 @@ from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Progress, RunSettings
 from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.study.batches import Batches
-from flashlane.study.designs import Design, Point
+from flashlane.study.designs import Design, Point, room_of
 from flashlane.study.document import StudySource
+from flashlane.study.gc_study import GcStudy
 from flashlane.study.report import write_study_report
 from flashlane.study.runs import Planner
 from flashlane.study.spec import SearchSettings, Study, read_study
@@ -91,6 +92,7 @@ class Sweep:
             raise InputError("no-folder-named", "the folder of results has no name", "give one")
         require_room_for_tables("a sweep")
         self._study: Study = read_study(study)
+        self._gc_study = GcStudy.of(self._study)
         self._store = Store(out)
         self._store.check_ours()
         self._jobs, self._cluster = jobs, cluster
@@ -104,7 +106,7 @@ class Sweep:
     def open_workloads(self, progress: Progress | None = None) -> None:
         study = self._study
         designs = [study.grid.largest_from(study.baseline)] if study.search else study.designs
-        largest = max((it.device for it in designs), key=lambda it: it.capacity_bytes)
+        largest = max((it.device for it in designs), key=room_of)
         self._workloads = [open_entry(it, largest, progress) for it in self._study.workloads]
 
     def tell_diagnostics(self) -> None:
@@ -210,6 +212,7 @@ class Sweep:
             list(study.workload_values),
             study.plots,
             study.grid.size,
+            self._gc_study,
         )
 
     def _tell_stored(self, count: int, rest: str) -> None:

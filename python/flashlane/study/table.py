@@ -45,7 +45,7 @@ class TableBuilder:
         self._kinds |= {"design": pl.String, "class": pl.String, "synthetic": pl.Boolean}
         self._kinds |= dict.fromkeys(["error", "warnings"], pl.String)
         self._kinds |= {"random": pl.Boolean} | dict.fromkeys(COSTS, pl.Int64)
-        self._drives: dict[str, dict[str, Any]] = {}
+        self._drives: dict[tuple[str, int], dict[str, Any]] = {}
         self._rows: list[dict[str, Any]] = []
         self._chunks: list[pl.DataFrame] = []
         # For each set of columns, its first run. These fix the order of the columns.
@@ -63,14 +63,14 @@ class TableBuilder:
             "class": run.workload.workload_class,
             "synthetic": run.workload.workload.is_generated,
         }
-        entry, label = run.workload.entry, run.design.label
+        entry, drive = run.workload.entry, (run.design.label, run.design.device.capacity_bytes)
         for key, value in (run.design.values | entry.values).items():
             row[key] = str(value) if self._kinds[key] == pl.String else value
         if entry.values:
             row[STEM] = entry.stem
-        if label not in self._drives:
-            self._drives[label] = drive_columns(run.design.device)
-        row |= self._drives[label]
+        if drive not in self._drives:
+            self._drives[drive] = drive_columns(run.design.device)
+        row |= self._drives[drive]
         row["random"] |= run.settings.fast_forward
         if isinstance(outcome, Diagnostic):
             row["error"] = str(outcome)

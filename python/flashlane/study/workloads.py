@@ -94,6 +94,7 @@ def open_entry(entry: WorkloadEntry, largest: Device, progress: Progress | None)
     """Refuses a workload that cannot be read, or that does not fit even the `largest` drive."""
     with entry.document.errors_at("workloads", entry.written):
         workload, files = open_with_files(entry.source, entry.options, progress)
+        largest = largest._sized_for(workload)
         _engine.check_fits(largest, workload)
         found = entry.given_class or _published_class(entry.source)
         found = found or ("tenants" if workload.has_tenants else None)

@@ -10,6 +10,7 @@ All text is plain text: nothing that a caller passes is read as markup.
 
 from flashlane.report.kit.charts import Axis, bar_panels, bars, lines, with_whiskers
 from flashlane.report.kit.export import write_figures
+from flashlane.report.kit.grey import in_grey
 from flashlane.report.kit.html import write_page
 from flashlane.report.kit.page import (
     Block,
@@ -36,6 +37,7 @@ __all__ = [
     "Table",
     "bar_panels",
     "bars",
+    "in_grey",
     "lines",
     "with_whiskers",
     "write_figures",

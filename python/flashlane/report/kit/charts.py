@@ -140,7 +140,8 @@ def bars(
 ) -> alt.Chart:
     """A bar, a group or a stack for each category, in the rows' order.
 
-    The category's axis has `title`, or its column's name. Bars lie sideways under long labels.
+    The category's axis has `title`, or its column's name, or none if `title` is empty.
+    Bars lie sideways under long labels.
     With neither `stacked` nor `grouped`, the series only colours them.
     """
     names = _distinct(rows, category)
@@ -158,7 +159,8 @@ def bars(
     chart = chart.encode(tooltip=[*labels, value.tooltip(), *tooltips])
     if any(_INHERITED_NAME.fullmatch(str(name)) for name in names):
         chart = chart.transform_calculate(as_=category, calculate=f"datum['{category}'] + ' '")
-    band: dict[str, Any] = {"type": "nominal", "sort": None, "title": title or _title(category)}
+    band: dict[str, Any] = {"type": "nominal", "sort": None}
+    band["title"] = _title(category) if title is None else title or None
     band["scale"] = {"type": "band", "paddingInner": 0.2}
     stack: Any = "zero" if stacked else None
     size: dict[str, Any] = {"width": width, "height": height}

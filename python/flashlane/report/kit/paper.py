@@ -67,9 +67,9 @@ def _narrowed(spec: dict[str, Any], plot_px: float, rows: list[dict[str, Any]]) 
             encoding[name] = channel | {"axis": channel.get("axis", {}) | changes}
         elif name == "y":  # Beside another panel, it shared that one's labels.
             encoding[name] = channel | {"axis": channel.get("axis", {}) | {"labels": True}}
-        elif "legend" in channel:
+        elif channel.get("legend") is not None:
             columns = max(1, _LEGEND_CHARACTERS // (longest + 6))
-            encoding[name] = channel | {"legend": {"columns": columns}}
+            encoding[name] = channel | {"legend": channel["legend"] | {"columns": columns}}
     if not encoding:
         del spec["encoding"]
     if isinstance(spec.get("height"), int):

@@ -10,9 +10,16 @@ FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
 def write_study_report(
-    folder: str | os.PathLike[str], figures: str | None = None, plots: Sequence[str] = ()
+    folder: str | os.PathLike[str],
+    figures: str | None = None,
+    plots: Sequence[str] = (),
+    charts: Sequence[str] = (),
 ) -> Path:
-    """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well."""
+    """Draws report.html from a sweep's stored runs. `figures` is a format for figures/ as well.
+
+    Those figures are the `plots` and the named `charts`. Without either, they are the study's own
+    plots, and without those, all charts.
+    """
     require_room_for_tables("a report")
     if figures is not None:
         require_room_for_figures()
@@ -23,11 +30,11 @@ def write_study_report(
 
     # Importing the chart libraries takes half a second, which a wrong folder need not wait for.
     from flashlane.report.kit import write_figures, write_page
-    from flashlane.study.report.page import study_page
+    from flashlane.study.report.page import paper_page, study_page
 
     path = results.folder / "report.html"
     write_page(study_page(results, plots), path)
     if figures is not None:
-        page = study_page(results, plots, is_for_paper=True)
+        page = paper_page(results, plots, charts)
         write_figures(page, results.folder / "figures", figures)
     return path

@@ -7,9 +7,10 @@ from itertools import cycle
 import polars as pl
 
 from flashlane.report import curves
-from flashlane.report.kit import Block, Figure, Notice
+from flashlane.report.kit import Block, Figure, Notice, in_grey
 from flashlane.report.kit.page import Chart
 from flashlane.report.kit.theme import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION, YELLOW
+from flashlane.study.plots import Style
 from flashlane.study.report.scopes import MENU, MOST_EXPORTED_WORKLOADS, Scopes
 from flashlane.study.store import Record
 
@@ -29,15 +30,21 @@ class Distributions:
         designs = designs or scopes.leaders(_MOST_LEADERS)
         self._colours = dict(zip(designs, cycle(_COLOURS)))
 
-    def tail_blocks(self, name: str, op: str) -> Iterator[Block]:
+    def tail_blocks(self, op: str, style: Style) -> Iterator[Block]:
         rows = self._rows(lambda record: curves.cdf_rows(record["detail"], op))
         requests = "requests" if op == "all" else f"{op}s"
         if rows.is_empty():
             yield Notice(f"No run has {requests} that took time, so there is no tail to draw.")
             return
-        chart = curves.tail_chart(rows, "design", self._colours, PLOT_WIDTH)
+        names = {it: style.relabelled(it) for it in self._colours}
+        rows = rows.with_columns(pl.col("design").replace(names))
+        colours = {names[design]: it for design, it in self._colours.items()}
+        titles = style.x_label, next(iter(style.y_labels), None)
+        tail = curves.tail_chart(rows, "design", colours, PLOT_WIDTH, *titles)
+        chart = in_grey(tail) if style.is_grey else tail
         caption = "The slower half, down to one request in 10,000."
-        yield self._figure(name, f"The tail of latency, for {requests}", chart, rows, caption)
+        title = f"The tail of latency, for {requests}"
+        yield self._figure(style.name, title, chart, rows, caption)
 
     def latency_blocks(self) -> Iterator[Block]:
         rows = self._rows(lambda record: curves.cdf_rows(record["detail"], "all"))

@@ -2,27 +2,31 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from flashlane.core.amounts import counted
-from flashlane.report.kit import Block, Column, Fact, Notice, Page, Section, Table
+from flashlane.diagnostics import InputError
+from flashlane.report.kit import Block, Column, Fact, Figure, Notice, Page, Section, Table
 from flashlane.report.wording import TIMES, device_details, synthetic_notice
 from flashlane.study.analysis import Analysis
+from flashlane.study.plots import GivenPlot
 from flashlane.study.report.causes import cause_blocks, upkeep_blocks
 from flashlane.study.report.distributions import Distributions
-from flashlane.study.report.plots import chosen_plots, plot_blocks
+from flashlane.study.report.plots import chosen_plots, plot_blocks, read_plots
 from flashlane.study.report.ranking import ranking_blocks
 from flashlane.study.report.scopes import MOST_CHARTED_DESIGNS, MOST_LISTED_DESIGNS, Scopes
 from flashlane.study.report.trade_offs import trade_off_blocks
 from flashlane.study.results import StudyResults
 
+_ALL = "all"
 _MOST_PROBLEMS = 500
 _LONGEST_HEADLINE = 12
 
 
 def study_page(
-    results: StudyResults, plots: Sequence[str] = (), is_for_paper: bool = False
+    results: StudyResults, plots: Sequence[GivenPlot] = (), is_for_paper: bool = False
 ) -> Page:
     """`plots` come on top of the study's own. On paper, labels are placed for a narrow figure."""
     chosen, analysis = chosen_plots(results, plots), Analysis(results)
@@ -60,6 +64,25 @@ def study_page(
         facts,
         notices,
     )
+
+
+def paper_page(results: StudyResults, plots: Sequence[str], charts: Sequence[str]) -> Page:
+    """A page of only the figures and tables that were asked for."""
+    page = study_page(results, plots, is_for_paper=True)
+    blocks = [it for section in page.sections for it in section.blocks]
+    named = {it.name: it for it in blocks if isinstance(it, Figure | Table) and it.name}
+    if unknown := [it for it in charts if it not in (*named, _ALL)]:
+        problem = f"this report has no chart {unknown[0]!r:.80}"
+        raise InputError("unknown-chart", problem, f"choose from {', '.join([*named, _ALL])}")
+    asked = read_plots(results, plots if plots or charts else results.plots)
+    if _ALL in charts or not (asked or charts):
+        return page
+    if lacking := [it for it in asked if it.style.name not in named]:
+        problem = f"the runs have nothing to show in the plot {lacking[0].text!r:.80}"
+        if plots or len(lacking) == len(asked):
+            raise InputError("empty-plot", problem, "report.html says why")
+    wanted = {*charts, *(it.style.name for it in asked)}
+    return replace(page, sections=[Section("", [named[it] for it in named if it in wanted])])
 
 
 def _facts(analysis: Analysis) -> Iterator[Fact]:
