@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from flashlane.core.amounts import format_bytes, format_duration
+from flashlane.core.amounts import format_bytes, format_duration, format_energy
 from flashlane.core.device import load_device
 from flashlane.core.nested import flatten
 from flashlane.core.simulation import RunSettings
@@ -27,6 +27,13 @@ _NAMES = {
     "requests.total": ("requests", ""),
     "gc.moved_pages": ("GC moves", "pages"),
     "flash.erases": ("erases", "blocks"),
+    "energy.total_j": ("energy", "J"),
+    "energy.per_request_j": ("energy per request", "J"),
+    "energy.mean_power_w": ("mean power", "W"),
+    "endurance.tbw_bytes": ("TBW", "bytes"),
+    "endurance.dwpd": ("DWPD", ""),
+    "endurance.years": ("lifetime", "years"),
+    "media.retries": ("read retries", ""),
     "capacity_bytes": ("capacity", "bytes"),
     "raw_flash_bytes": ("raw flash", "bytes"),
     "dram_bytes": ("DRAM", "bytes"),
@@ -77,6 +84,10 @@ class Measure:
     def amount(self, value: float) -> str:
         if self.unit == "µs":
             return format_duration(value / 1e6)
+        if self.unit == "J":
+            return format_energy(value)
+        if self.unit in ("W", "years"):
+            return f"{value:,.4g} {self.unit}"
         if self.unit.startswith("bytes"):
             return format_bytes(value) + self.unit.removeprefix("bytes")
         return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
@@ -117,7 +128,9 @@ def _known_results() -> tuple[list[str], tuple[str, ...]]:
 
 
 def _described(result: str) -> tuple[str, str]:
-    if found := re.fullmatch(r"tenants\.(.+?)\.((latency_us|iops|through|write_|slow).*)", result):
+    if found := re.fullmatch(
+        r"tenants\.(.+?)\.((latency_us|iops|through|write_|slow|energy).*)", result
+    ):
         words, unit = _described(found[2])
         return f"{words} of {found[1]}", unit
     if result in _NAMES:

@@ -127,13 +127,17 @@ def read_question(document: Document, modes: Sequence[str]) -> Question:
 
 
 def _bound(text: str, measure: Measure) -> float:
-    """A number in the result's own unit, a percentage, or a time or size with its unit."""
+    """A number in the result's own unit, a percentage, or an amount with its unit."""
     with suppress(ValueError):
         if math.isfinite(number := float(text.removesuffix("%"))):
             return number / 100 if text.endswith("%") else number
     with suppress(InputError):
         if measure.unit == "µs":
             return _engine.parse_duration_ns(text) / 1e3
+        if measure.unit in ("W", "J"):
+            return _engine.parse_si(text, measure.unit)
+        if measure.unit == "years":
+            return _engine.parse_duration_ns(text) / _engine.parse_duration_ns("1y")
         if measure.unit.startswith("bytes"):
             return _engine.parse_bytes(text.removesuffix("/s"))
     example = {"µs": " or a time such as 1ms", "bytes": " or a size such as 900GB"}

@@ -64,8 +64,8 @@ impl Context {
         };
         let length_ns = cells.end - cells.start;
         let power_nw = cap.power_nw(Operation::Read, length_ns, reads.iter().map(transfer_j).sum());
-        let start_ns =
-            cap.book_read(Booking { start_ns: cells.start, length_ns, power_nw }, self.now_ns);
+        let wanted = Booking { start_ns: cells.start, length_ns, power_nw };
+        let start_ns = cap.book_read(wanted, reads[0].cause, self.now_ns);
         self.throttled_ns = start_ns - cells.start;
         start_ns..start_ns + length_ns
     }

@@ -28,6 +28,8 @@ pub struct PowerCap {
     commands: [(f64, f64); 2],
     /// At the last read: the time, the mean power of all reads, and that read's own.
     reads: (u64, f64, u64),
+    /// Until when the host is taken to be reading.
+    host_reads_until_ns: u64,
     pub(super) gate: Gate,
 }
 
@@ -41,6 +43,7 @@ impl PowerCap {
             writes: SmallTable::with_length(geometry.dies()),
             commands: [(0.0, 0.0); 2],
             reads: (0, 0.0, 0),
+            host_reads_until_ns: 0,
             gate: Gate::new(geometry.dies()),
         })
     }
@@ -68,7 +71,10 @@ impl PowerCap {
     }
 
     /// This and the next two return when the cells may start.
-    pub fn book_read(&mut self, wanted: Booking, now_ns: u64) -> u64 {
+    pub fn book_read(&mut self, wanted: Booking, cause: Cause, now_ns: u64) -> u64 {
+        if !cause.is_background() {
+            self.host_reads_until_ns = now_ns + READ_WINDOW_NS as u64;
+        }
         let added_nw = wanted.power_nw as f64 * wanted.length_ns as f64 / READ_WINDOW_NS;
         self.reads = (now_ns, self.mean_read_nw(now_ns) + added_nw, wanted.power_nw);
         self.ledger.book(wanted, now_ns).start_ns
@@ -92,12 +98,10 @@ impl PowerCap {
         mean_nw * (-(now_ns.saturating_sub(then_ns) as f64) / READ_WINDOW_NS).exp()
     }
 
-    /// The power that programs and erases may take. While there are reads, they leave room for the
-    /// reads' mean power and for two more reads, so that a read seldom waits.
+    /// The power that programs and erases may take. They leave room for the mean power of reads.
+    /// While the host reads, they leave room for two reads more, so that its reads seldom wait.
     pub(super) fn write_budget_nw(&self, now_ns: u64) -> u64 {
-        let (then_ns, _, one_nw) = self.reads;
-        let is_reading = (now_ns.saturating_sub(then_ns) as f64) < READ_WINDOW_NS;
-        let kept_nw = if is_reading { self.mean_read_nw(now_ns) as u64 + 2 * one_nw } else { 0 };
-        self.ledger.budget_nw().saturating_sub(kept_nw)
+        let burst_nw = if now_ns < self.host_reads_until_ns { 2 * self.reads.2 } else { 0 };
+        self.ledger.budget_nw().saturating_sub(self.mean_read_nw(now_ns) as u64 + burst_nw)
     }
 }

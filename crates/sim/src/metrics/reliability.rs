@@ -11,6 +11,8 @@ use super::period::{Period, fewest_telling_pages, starts_in_gc};
 
 /// The time over which data sheets state drive writes per day.
 const WARRANTY_DAYS: u64 = 5 * YEAR_NS / DAY_NS;
+/// The mean erases of the blocks in use, after which a block without any is taken to stay unused.
+const TELLING_ROUNDS: u64 = 3;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct MediaFigures {
@@ -42,10 +44,9 @@ impl MediaFigures {
 }
 
 impl Endurance {
-    /// The whole life of a drive whose blocks wear evenly, under the period's writes.
+    /// The whole life of a drive whose blocks in use wear evenly, under the period's writes.
     pub(crate) fn new(period: &Period, device: &Device) -> Endurance {
-        let geometry = &device.geometry;
-        let cycles = (geometry.blocks() - geometry.bad_blocks()) * u64::from(device.rated_cycles());
+        let cycles = wearing_blocks(period, device) * u64::from(device.rated_cycles());
         let written_bytes = period.host.of(Op::Write).bytes as f64;
         let tbw_bytes = lasting_erases(period, device)
             .and_then(|erases| ratio(cycles as f64 * written_bytes, erases))
@@ -57,6 +58,19 @@ impl Endurance {
             years: tbw_bytes.zip(rated_years).map(|(tbw, years)| years * tbw / written_bytes),
         }
     }
+}
+
+/// The good blocks, less those whose data has lain still while the others went round several times.
+/// Only static wear levelling would bring those into use.
+fn wearing_blocks(period: &Period, device: &Device) -> u64 {
+    let good = device.geometry.blocks() - device.geometry.bad_blocks();
+    let erases: u64 = period.flash.plane_erases.iter().sum();
+    let ignores_levelling = device.ftl_kind.ignores.contains(&"wear.static_threshold");
+    if erases == 0 || device.wear.static_threshold.is_some() && !ignores_levelling {
+        return good;
+    }
+    let erased = period.flash.block_erases.iter().filter(|&&erases| erases > 0).count() as u64;
+    if erases >= TELLING_ROUNDS * erased { erased } else { good }
 }
 
 /// The erases that the period's writes cost once the drive is in GC. `None` unless it got there.

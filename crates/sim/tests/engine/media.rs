@@ -148,21 +148,25 @@ fn cycles_count_towards_the_erase_limit() {
 
 #[test]
 fn the_projected_tbw_is_what_the_drive_takes_until_it_wears_out() {
-    for settings in ["ftl.kind=page", "ftl.kind=page initial.state=aged", SUPERBLOCK] {
+    let paged =
+        |settings: &str| shaped([2, 1, 1, 1, 64, 64], &format!("ftl.spare_factor=0.2 {settings}"));
+    let cases: [(&dyn Fn(&str) -> flashlane_device::Device, &str, &str); 4] = [
+        (&one_tlc_die, "full", "size=4KiB"),
+        (&one_tlc_die, "aged", "size=4KiB"),
+        (&one_tlc_die, "full", "size=4KiB,span=2MiB"),
+        (&paged, "aged", "size=2KiB"),
+    ];
+    for (drive, state, keys) in cases {
         let run = |limit: &str, drive_writes: u64| {
-            let drive = format!("initial.state=full ftl.spare_factor=0.2 {settings} {limit}");
-            let device = shaped([2, 1, 1, 1, 64, 16], &drive);
+            let device = drive(&format!("initial.state={state} {limit}"));
             let requests = drive_writes * device.user_pages();
-            let workload = open(format!("synthetic:requests={requests},reads=0%,size=2KiB"));
-            outcome(
-                &device,
-                &workload,
-                &RunOptions { mode: Mode::Saturated, ..RunOptions::default() },
-            )
-            .summary
+            let workload = open(format!("synthetic:requests={requests},reads=0%,{keys}"));
+            let options = RunOptions { mode: Mode::Saturated, ..RunOptions::default() };
+            outcome(&device, &workload, &options).summary
         };
-        let projected = run("wear.rated_cycles=100", 2).figures.endurance.tbw_bytes.unwrap();
+        let projected = run("wear.rated_cycles=100", 3).figures.endurance.tbw_bytes.unwrap();
         let lived = run("wear.erase_limit=100", 100).lifetime.unwrap();
+        println!("{state} {keys}: {:.3}", projected / lived.host_bytes_written as f64);
         assert!(lived.worn_out);
         assert_within(0.1, projected, lived.host_bytes_written as f64);
     }

@@ -34,7 +34,7 @@ _USES = {
     "Link and commands": PURPLE,
 }
 _CAUSES = {"collection": "GC", "wear": "Wear levelling", "reclaim": "Reclaim and refresh"}
-_LIFE = "Projected from this run's writes, if all blocks wear evenly"
+_LIFE = "Projected from this run's writes, if the blocks in use wear evenly"
 
 
 def energy_blocks(summary: Mapping[str, Any], detail: Mapping[str, Any]) -> Iterator[Block]:
