@@ -102,7 +102,10 @@ impl Device {
     ///
     /// A plane that cannot free that much collects after every write, and may move all its pages.
     pub(crate) fn sets_threshold_aside(&self) -> bool {
-        let Some(threshold) = self.gc.threshold else { return false };
+        // Sizing has already weighed the threshold that was given, and put its own in its place.
+        let Some(threshold) = self.gc.threshold.filter(|_| self.described.is_none()) else {
+            return false;
+        };
         let geometry = &self.geometry;
         let data_share = self.initial.fill * (1.0 - self.ftl.spare_factor);
         let open_share = OPEN_BLOCKS / f64::from(geometry.blocks_per_plane);
