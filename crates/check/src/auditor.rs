@@ -228,7 +228,11 @@ impl Auditor {
         {
             return Err("an operation stopped when it may not be");
         }
-        running.stopped = Some((running.end_ns - span.start_ns, span.end_ns));
+        let kept_until_ns = span
+            .start_ns
+            .saturating_sub(self.sheet.timing.redo_ns)
+            .max(running.since_ns + self.sheet.timing.min_run_ns);
+        running.stopped = Some((running.end_ns - kept_until_ns, span.end_ns));
         Ok(())
     }
 

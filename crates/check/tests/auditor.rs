@@ -59,6 +59,7 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
         erase_ns: 1_500_000,
         suspend_ns: 5000,
         min_run_ns: 10_000,
+        redo_ns: 0,
         slc_read_ns: 7_000,
         slc_program_ns: 30_000,
         bus_transfers_per_s: 40_000_000,

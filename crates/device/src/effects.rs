@@ -26,6 +26,12 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         |it| it.geometry.planes_per_die > 1,
         "a die has one plane",
     ),
+    (&["commands.lone_planes"], |it| it.ftl_kind.striped.is_some(), "the FTL has no program units"),
+    (
+        &["commands.lone_planes"],
+        |it| it.commands.lone_planes.unwrap_or(1) < it.geometry.planes_per_die,
+        "a die has no more planes than that",
+    ),
     (
         &["buffer.size"],
         |it| it.buffer.size_bytes == 0 || it.buffer_pages() > 0,
@@ -44,7 +50,7 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
     (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
     (&["buffer.policy"], |it| it.buffer_flush() != BufferFlush::Eager, "buffer.flush is \"eager\""),
     (
-        &["timing.suspend", "timing.min_run", "commands.max_suspends"],
+        &["timing.suspend", "timing.min_run", "timing.redo", "commands.max_suspends"],
         |it| it.commands.suspend != Suspend::Off,
         "commands.suspend is \"off\"",
     ),

@@ -41,6 +41,7 @@ fn flash_with(commands: CommandSet, scheduler: SchedulerSettings) -> Flash {
         erase_ns: ERASE,
         suspend_ns: SUSPEND,
         min_run_ns: 0,
+        redo_ns: 0,
         slc_read_ns: 0,
         slc_program_ns: 0,
         bus_transfers_per_s: 1_000_000_000,

@@ -62,6 +62,11 @@ pub trait DataPath: DynamicAllocation {
         None
     }
 
+    /// The most pages that an eager buffer may have taken and the FTL not yet mapped, if it minds.
+    fn overdraft_pages(&self) -> Option<u64> {
+        None
+    }
+
     /// How long the host must be silent for [`DataPath::host_fell_idle`] to be called.
     fn idle_after_ns(&self) -> Option<u64> {
         None

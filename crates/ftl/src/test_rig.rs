@@ -74,6 +74,7 @@ impl Rig {
                 erase_ns: 3_000_000,
                 suspend_ns: 0,
                 min_run_ns: 0,
+                redo_ns: 0,
                 slc_read_ns: 0,
                 slc_program_ns: 0,
                 bus_transfers_per_s: 1_000_000_000,

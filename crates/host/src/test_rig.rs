@@ -99,6 +99,7 @@ fn idle_flash() -> Flash {
         erase_ns: 1,
         suspend_ns: 0,
         min_run_ns: 0,
+        redo_ns: 0,
         slc_read_ns: 0,
         slc_program_ns: 0,
         bus_transfers_per_s: 1_000_000_000,

@@ -67,6 +67,10 @@ impl Timing {
             key("timing.min_run", delay(), |it: &mut Self| &mut it.min_run_ns).default("0s").help(
                 "How long an operation runs, after it begins or resumes, before it can be stopped.",
             ),
+            key("timing.redo", delay(), |it: &mut Self| &mut it.redo_ns).default("0s").help(
+                "The work that a stop undoes, out of what the operation has done since its \
+                 minimum run.",
+            ),
             key("timing.bus_rate", transfer_rate(), |it: &mut Self| &mut it.bus_transfers_per_s)
                 .help("Transfers a second on a channel."),
             key("timing.bus_width", numbers(&[8, 16]), |it: &mut Self| &mut it.bus_width_bits)
@@ -150,6 +154,11 @@ impl CommandSet {
             key("commands.max_suspends", max_suspends, |it: &mut Self| &mut it.max_suspends)
                 .default("unlimited")
                 .help("How often one program or erase may be stopped."),
+            key("commands.lone_planes", count(1..=MAX_FAN_OUT).or("all"), |it: &mut Self| {
+                &mut it.lone_planes
+            })
+            .default("all")
+            .help("The planes that a die programs at once if only one program unit waits for it."),
         ]
     }
 }

@@ -78,9 +78,17 @@ pub struct Timing {
     pub erase_ns: u64,
     pub suspend_ns: u64,
     pub min_run_ns: u64,
+    pub redo_ns: u64,
     pub bus_transfers_per_s: u64,
     pub bus_width_bits: u32,
     pub command_cycles: u32,
+}
+
+impl Timing {
+    /// The work that a stop undoes, in an operation that has run for so long since it began or resumed.
+    pub fn undone_ns(&self, run_ns: u64) -> u64 {
+        self.redo_ns.min(run_ns - self.min_run_ns)
+    }
 }
 
 /// What a die's cells do.
@@ -141,6 +149,8 @@ pub struct CommandSet {
     pub read_groups: u32,
     pub suspend: Suspend,
     pub max_suspends: Option<u32>,
+    /// `None` is all of a die's.
+    pub lone_planes: Option<u32>,
 }
 
 impl CommandSet {

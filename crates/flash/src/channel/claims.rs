@@ -136,9 +136,15 @@ impl Channel {
                     reached("an erase waits for a queued read of its block");
                     continue;
                 }
+                let before = heads.len();
                 heads.extend(
                     queues.filter_map(head).map(|(it, queue)| (it.order, first_plane + queue)),
                 );
+                if let Some(planes) = context.commands.lone_planes
+                    && self.has_lone_program_unit(die, context)
+                {
+                    heads.truncate(before + planes as usize);
+                }
             }
         }
         if heads.len() > 1 {
@@ -157,6 +163,15 @@ impl Channel {
                 !(u64::from(die.write_waits == 0) << site.die_in_target);
             self.claim(id, plane, site, context);
         }
+    }
+
+    /// Whether each plane of a die has at most one write queued, and that is a one-shot program.
+    #[inline(never)]
+    fn has_lone_program_unit(&self, die: u32, context: &Context) -> bool {
+        ones(self.dies[die].write_waits).all(|plane| {
+            let only = self.writes[die * context.geometry.planes_per_die + plane].only();
+            only.is_some_and(|id| context.queued[id].transaction.operation == Operation::OneShot)
+        })
     }
 
     #[cold]

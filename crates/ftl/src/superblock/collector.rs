@@ -14,6 +14,7 @@ use flashlane_base::{Ppn, reached};
 use flashlane_flash::Cause;
 use flashlane_policy::victim::VictimPolicy;
 
+use super::pacing::Batch;
 use super::region::Region;
 use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims, stale_units};
 use super::space::Space;
@@ -65,6 +66,8 @@ pub struct Collector {
     /// The units that the host may place while there are victims, and how many GC tries to keep.
     pub credit_units: u64,
     lead_units: u64,
+    /// `None` if each move pays the host at once.
+    pub batch: Option<Batch>,
     /// What the last victim of GC gave the host.
     pub last_gain_units: u64,
     /// A moving mean of that, once there has been a victim.
@@ -103,6 +106,7 @@ impl Collector {
             buffer_units: program_units * u64::from(shape.program_unit),
             credit_units: 0,
             lead_units: gc_lead_units(shape),
+            batch: None,
             last_gain_units: 0,
             mean_gain_units: None,
             threshold,
@@ -181,7 +185,8 @@ impl Collector {
         let shape = &region.space.shape;
         let budget_units: u64 = self.victims.iter().map(|victim| victim.budget_units).sum();
         let claimed_units = u64::from(self.claimed) * shape.units;
-        let promised_units = claimed_units + budget_units + self.credit_units.min(shape.units / 2);
+        let earned_units = self.credit_units + self.batch.map_or(0, |batch| batch.unpaid_units);
+        let promised_units = claimed_units + budget_units + earned_units.min(shape.units / 2);
         let room_units = region.space.free_units_soon() + self.victims.len() as u64 * shape.units;
         let mut goal_units = free_goal_units(shape, self.threshold, region.write_points);
         if self.least_goal_units > goal_units {
@@ -252,11 +257,16 @@ impl Collector {
         host_waits: bool,
         shape: &Shape,
     ) -> bool {
+        let has_room = self.buffered_units + u64::from(shape.program_unit) <= self.buffer_units;
+        if let Some(batch) = &self.batch {
+            return (host_waits || self.credit_units == 0 || self.is_resting)
+                && has_room
+                && !batch.is_whole_with(self.reading_units);
+        }
         // The credit, with what the reads in flight will earn, is less than the lead.
         let is_behind = victim.budget_units.saturating_sub(valid_units) * self.reading_units
             < self.lead_units.saturating_sub(self.credit_units) * valid_units.max(1);
-        (host_waits | is_behind | self.is_resting)
-            & (self.buffered_units + u64::from(shape.program_unit) <= self.buffer_units)
+        (host_waits | is_behind | self.is_resting) & has_room
     }
 
     /// A read of a victim that had so many valid units has ended, and some of its units have moved.
@@ -276,6 +286,9 @@ impl Collector {
         let earned_units = (share / valid_units.max(1)).min(gain_units);
         victim.remainder = share % valid_units.max(1);
         victim.budget_units -= moved_units + earned_units;
-        self.credit_units += earned_units;
+        self.credit_units += match &mut self.batch {
+            Some(batch) => batch.end_read(read_units, earned_units, self.reading_units),
+            None => earned_units,
+        };
     }
 }

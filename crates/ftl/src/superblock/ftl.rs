@@ -219,6 +219,10 @@ impl DataPath for SuperblockFtl {
         self.end_rest();
     }
 
+    fn overdraft_pages(&self) -> Option<u64> {
+        self.overdraft_units
+    }
+
     /// Two loops, as the keys are found much sooner when no prefetch waits between them.
     fn prefetch_keys(&self, lpns: &[Lpn], keys: &mut [MapKey]) -> bool {
         keys.iter_mut().zip(lpns).for_each(|(key, &lpn)| *key = self.map.key_of(lpn));

@@ -23,6 +23,7 @@ mod gc;
 mod initial;
 mod layout;
 mod map;
+mod pacing;
 mod reclaim;
 mod region;
 mod sizes;

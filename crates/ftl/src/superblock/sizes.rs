@@ -5,6 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
 use flashlane_policy::plugin::Chosen;
 
+use super::pacing::PacingOptions;
 use super::slc::{fixed_superblocks, refuse_large_cache};
 use crate::capacity::{Capacity, Reserve};
 use crate::spec::DriveSpec;
@@ -56,7 +57,7 @@ impl SuperblockOptions {
             .default("initial")
             .help("How long the data of different hints stays apart."),
         ];
-        within(Options::get_mut, keys)
+        within(Options::get_mut, keys).into_iter().chain(PacingOptions::keys()).collect()
     }
 
     pub fn of(spec: &DriveSpec<'_>) -> SuperblockOptions {

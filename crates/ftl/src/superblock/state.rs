@@ -12,6 +12,7 @@ use flashlane_policy::plugin::Chosen;
 use super::collector::Collector;
 use super::durability::Durability;
 use super::map::UnitMap;
+use super::pacing::{Batch, overdraft_units};
 use super::reclaim::Reclaims;
 use super::region::Region;
 use super::sizes::{
@@ -54,6 +55,7 @@ pub struct SuperblockFtl {
     pub(super) held_keys: Fifo<MapKey>,
     /// The stream of the first of those units, once the policy has been asked.
     pub(super) chosen_stream: Option<u8>,
+    pub(super) overdraft_units: Option<u64>,
     pub(super) needed_superblocks: u64,
     pub(super) counters: FtlCounters,
     pub(super) map_size: MapSize,
@@ -79,6 +81,7 @@ impl SuperblockFtl {
         let (threshold, levelling) = (threshold_superblocks(spec), spec.wear.static_threshold);
         let mut collector = Collector::new(&shape, streams.all, threshold, levelling, policy, rng);
         collector.least_goal_units = least_goal_units(spec);
+        collector.batch = Batch::of(spec);
         Ok(SuperblockFtl {
             map: UnitMap::new(
                 shape,
@@ -102,6 +105,7 @@ impl SuperblockFtl {
             held: VecDeque::new(),
             held_keys: Fifo::default(),
             chosen_stream: None,
+            overdraft_units: overdraft_units(spec),
             needed_superblocks: needed_superblocks(spec),
             counters: FtlCounters::default(),
             map_size: MapSize { entry_bits, bytes: units * u64::from(entry_bits.div_ceil(8)) },

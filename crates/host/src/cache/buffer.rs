@@ -23,6 +23,8 @@ pub struct Buffer {
     pub bypassed: Vec<Range<Lpn>>,
     slots: u64,
     pub(super) free_slots: u64,
+    /// How many more pages an eager buffer may take before the FTL maps some.
+    pub(crate) overdraft_left: u64,
     /// In an eager buffer, the writes without a slot, in order, each with its line and when it came.
     waiting: VecDeque<(HostWrite, u32, u64)>,
     pub(crate) write_back: Option<Box<WriteBack>>,
@@ -36,7 +38,14 @@ pub(super) fn flush_tag(line: u32, lpn: Lpn, epoch: u32) -> Tag {
 impl Buffer {
     pub fn eager(slots: u64) -> Buffer {
         let (bypassed, waiting) = Default::default();
-        Buffer { bypassed, slots, free_slots: slots, waiting, write_back: None }
+        Buffer {
+            bypassed,
+            slots,
+            free_slots: slots,
+            overdraft_left: u64::MAX / 2,
+            waiting,
+            write_back: None,
+        }
     }
 
     pub fn write_back(slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Buffer {
@@ -56,6 +65,11 @@ impl Buffer {
         self.bypassed.iter().any(|pages| pages.contains(&lpn))
     }
 
+    #[inline(always)]
+    fn room(&self) -> u64 {
+        self.free_slots.min(self.overdraft_left)
+    }
+
     /// Gives free slots to the first pages of a write, and returns the rest of it.
     #[inline(always)]
     fn accept(
@@ -65,13 +79,36 @@ impl Buffer {
         syncs: &mut Syncs,
         below: &mut Backend,
     ) -> Option<HostWrite> {
-        let pages = self.free_slots.min(write.pages.into()) as u32;
+        let pages = self.room().min(write.pages.into()) as u32;
         self.free_slots -= u64::from(pages);
+        self.overdraft_left -= u64::from(pages);
         below.commands.end_pages(write.tag, pages, false, &mut below.flash);
         let flush =
             HostWrite { pages, tag: flush_tag(line, write.lpn, syncs.hand_over(pages)), ..write };
         below.ftl.write(&[flush], &mut below.flash);
         (pages < write.pages).then(|| write.skip(pages))
+    }
+
+    /// The FTL has mapped so many pages, which lets in the writes that waited only for GC's credit.
+    #[inline(always)]
+    fn repay(&mut self, pages: u32, syncs: &mut Syncs, below: &mut Backend) {
+        let was_overdrawn = self.overdraft_left == 0;
+        self.overdraft_left += u64::from(pages);
+        if was_overdrawn {
+            self.accept_paced(syncs, below);
+        }
+    }
+
+    #[inline(never)]
+    fn accept_paced(&mut self, syncs: &mut Syncs, below: &mut Backend) {
+        while self.room() > 0
+            && let Some((write, line, since_ns)) = self.waiting.pop_front()
+        {
+            below.flash.waited(write.tag, since_ns, Wait::Background);
+            if let Some(rest) = self.accept(write, line, syncs, below) {
+                self.waiting.push_front((rest, line, since_ns));
+            }
+        }
     }
 }
 
@@ -90,7 +127,7 @@ impl Cache {
         if buffer.write_back.is_some() {
             return write.page_by_page().for_each(|write| self.write_back(write, line, below));
         }
-        let rest = if buffer.free_slots > 0 {
+        let rest = if buffer.room() > 0 {
             buffer.accept(write, line, &mut self.syncs, below)
         } else {
             Some(write)
@@ -116,6 +153,9 @@ impl Cache {
         if self.syncs.is_volatile {
             self.note_flushed(extent, epoch, ended, below);
         }
+        if let Some(buffer) = &mut self.buffer {
+            buffer.repay(ended.pages, &mut self.syncs, below);
+        }
         if ended.outcome == Outcome::Done {
             self.free_slots(ended, below);
         }
@@ -131,7 +171,7 @@ impl Cache {
             self.pass_slot_on(Some(flush), below);
         } else {
             buffer.free_slots += u64::from(flush.pages);
-            while buffer.free_slots > 0
+            while buffer.room() > 0
                 && let Some((write, line, since_ns)) = buffer.waiting.pop_front()
             {
                 below.flash.probes().tell(|probe| probe.slot_passed(flush, write.tag));

@@ -53,11 +53,14 @@ impl Drive {
     pub fn new(
         settings: &HostSettings,
         interface: HostInterface,
-        cache: Cache,
+        mut cache: Cache,
         ftl: Box<dyn Ftl>,
         flash: Flash,
     ) -> Drive {
         let commands = Commands::new(settings.link_bytes_per_s.map(Link::new));
+        if let Some((buffer, pages)) = cache.buffer.as_mut().zip(ftl.overdraft_pages()) {
+            buffer.overdraft_left = pages;
+        }
         let idle_after_ns = ftl.idle_after_ns().unwrap_or(NEVER);
         let unasked_after_ns = if flash.reclaims() { 0 } else { idle_after_ns };
         let lookahead_ns = interface.controller.least_latency_ns();
