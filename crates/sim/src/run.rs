@@ -52,7 +52,8 @@ fn run_to_end(
     if workload.has_tenants() {
         return run_tenants(device, workload, options, observer);
     }
-    let simulation = Simulation::new(device, options, Some(workload), observer)?;
+    let mut simulation = Simulation::new(device, options, Some(workload), observer)?;
+    simulation.choose_scheduler(workload);
     replay_on(simulation, workload, options, observer)
 }
 

@@ -51,51 +51,53 @@ impl Reservations {
         if self.dispatch_lone(flash, ftl, &mut programmed) {
             quiet_until_ns = 0;
         }
-        loop {
-            if flash.context.has_asked_ftl {
-                self.take_urgency_changes(&mut flash.context, ftl);
-            }
-            if self.dirty | self.fresh == 0 {
-                return;
-            }
-            self.start_waiting(std::mem::take(&mut quiet_until_ns), flash, ftl, &mut programmed);
+        self.take_urgency_changes(&mut flash.context, ftl);
+        if self.dirty | self.fresh != 0 {
+            self.start_waiting(quiet_until_ns, flash, ftl, &mut programmed);
         }
     }
 
     #[inline(never)]
     fn start_waiting(
         &mut self,
-        quiet_until_ns: u64,
+        mut quiet_until_ns: u64,
         flash: &mut Flash,
         ftl: &mut dyn DynamicAllocation,
         programmed: &mut impl FnMut(u32, u64),
     ) {
-        let (touched, fresh, now_ns) = (self.dirty, self.fresh, flash.context.now_ns);
-        (self.dirty, self.fresh) = (0, 0);
-        let mut idle = 0;
-        for channel in ones(touched) {
-            let bus = &self.buses[channel];
-            if bus.free_ns > now_ns {
-                continue;
+        let (now_ns, mut changed) = (flash.context.now_ns, 0);
+        while let (touched, fresh) = (self.dirty, self.fresh)
+            && touched | fresh != 0
+        {
+            (self.dirty, self.fresh, changed) = (0, 0, changed | touched);
+            let (context, mut idle) = (&mut flash.context, 0);
+            for channel in ones(touched) {
+                let bus = &self.buses[channel];
+                if bus.free_ns <= now_ns && bus.reading | bus.held != 0 {
+                    let is_alone = touched | fresh == 1 << channel;
+                    let quiet_until_ns = if is_alone { quiet_until_ns } else { 0 };
+                    self.start_gc_and_reads(channel, quiet_until_ns, context, ftl);
+                }
+                let bus = &self.buses[channel];
+                if !bus.is_idle(now_ns) {
+                } else if self.classes.is_some() {
+                    idle |= 1 << channel;
+                } else if bus.writing | bus.loaded != 0 {
+                    self.start_static_writes(channel, context, ftl, programmed);
+                }
             }
-            if bus.reading | bus.held != 0 {
-                let is_alone = touched | fresh == 1 << channel;
-                let quiet_until_ns = if is_alone { quiet_until_ns } else { 0 };
-                self.start_gc_and_reads(channel, quiet_until_ns, &mut flash.context, ftl);
+            if idle | fresh != 0 {
+                changed |= self.start_dynamic_writes(idle, fresh, flash, ftl, programmed);
             }
-            let bus = &self.buses[channel];
-            if bus.free_ns > now_ns {
-            } else if bus.sensed.first_ns() <= now_ns {
-                self.move_data_out(channel, &mut flash.context);
-            } else if self.classes.is_none() {
-                self.start_static_writes(channel, &mut flash.context, ftl, programmed);
-            } else {
-                idle |= 1 << channel;
-            }
+            self.take_urgency_changes(&mut flash.context, ftl);
+            quiet_until_ns = 0;
         }
-        let mut changed = touched;
-        if idle | fresh != 0 {
-            changed |= self.start_dynamic_writes(idle, fresh, flash, ftl, programmed);
+        // Data goes last, since a write on another channel may yet have called for GC on this one.
+        for channel in ones(changed) {
+            let bus = &self.buses[channel];
+            if bus.free_ns.max(bus.sensed.first_ns()) <= now_ns {
+                self.move_data_out(channel, &mut flash.context);
+            }
         }
         self.set_wakes(changed, now_ns);
     }

@@ -15,7 +15,9 @@ impl Reservations {
         context: &mut Context,
         ftl: &mut dyn DynamicAllocation,
     ) {
-        context.has_asked_ftl = false;
+        if !std::mem::take(&mut context.has_asked_ftl) {
+            return;
+        }
         while let Some((plane, urgency)) = ftl.pop_urgency_change() {
             let plane = &self.planes[plane];
             let gc = &mut self.collections[plane.chip];

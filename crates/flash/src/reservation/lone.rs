@@ -85,7 +85,7 @@ impl Reservations {
                 context.count_host_program(plane, start_ns - context.now_ns);
                 programmed(waiter, end_ns);
                 (context.has_asked_ftl, has_written) = (true, true);
-                if self.sleeping >> channel & 1 == 1 {
+                if self.sleeping >> channel & 1 | self.buses[channel].wanted != 0 {
                     self.set_wakes(1 << channel, context.now_ns);
                 }
             }

@@ -14,6 +14,7 @@ use flashlane_workload::{Op, Request};
 
 use crate::cases::{Case, draw_mix};
 use crate::erratic::with_plugins;
+use crate::reservation::compare_schedulers;
 use crate::support::*;
 
 const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
@@ -59,6 +60,9 @@ fn conform(seed: u64) {
             0 | 2 => conform_with_tenants(&device, &options),
             1 => conform_with_plugins(&case, &options),
             _ => {}
+        }
+        if kind == "page" {
+            compare_schedulers(&case);
         }
     }));
     assert!(

@@ -29,6 +29,7 @@ mod mqsim_flows;
 mod power;
 mod read_cache;
 mod real_data;
+mod reservation;
 mod settings;
 mod sizing;
 mod slc;
