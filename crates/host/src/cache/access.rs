@@ -145,7 +145,10 @@ impl Cache {
             run,
             false,
             #[inline(always)]
-            |cache, _, extent| cache.arrive_in(id, extent.line(), below),
+            |cache, index, extent| {
+                let first_index = index.wrapping_sub((extent.lpn.0 % LINE_PAGES) as u32);
+                cache.arrive_in(id, first_index, extent.line(), below)
+            },
         );
         if op == Op::Trim {
             self.resume_long_trim(id, below);
@@ -153,16 +156,22 @@ impl Cache {
         self.advance_stirred(below);
     }
 
+    /// A request that wraps round a tiny drive comes to a line twice, with another `first_index`.
     #[inline(always)]
-    pub(super) fn arrive_in(&mut self, command: u32, key: Lpn, below: &mut Backend) {
-        // A request that wraps round a tiny drive comes to a line twice.
+    pub(super) fn arrive_in(
+        &mut self,
+        command: u32,
+        first_index: u32,
+        key: Lpn,
+        below: &mut Backend,
+    ) {
         let Some(id) = self.lines.table.find(key) else { return };
         let line = &mut self.lines.table[id];
         // Most writes are alone in their line, and so have nothing to wait for.
         if let Some(only) = line.accesses.only()
-            && let Access { kind: Kind::Write, is_ready: false, first_index, waiting, .. } =
-                self.accesses[only]
-            && self.accesses[only].command == command
+            && let Access { kind: Kind::Write, is_ready: false, waiting, .. } = self.accesses[only]
+            && (self.accesses[only].command, self.accesses[only].first_index)
+                == (command, first_index)
         {
             line.accesses = List::default();
             self.accesses.release(only);
@@ -173,7 +182,7 @@ impl Cache {
         let (mut rest, mut has_found) = (line.accesses, false);
         while let Some(access) = self.accesses.pop(&mut rest) {
             let access = &mut self.accesses[access];
-            if access.command == command {
+            if (access.command, access.first_index) == (command, first_index) {
                 line.ready += u32::from(!std::mem::replace(&mut access.is_ready, true));
                 has_found = true;
             } else if has_found {

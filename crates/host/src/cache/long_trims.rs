@@ -103,7 +103,9 @@ impl Cache {
     pub(super) fn resume_long_trim(&mut self, id: u32, below: &mut Backend) {
         let command = &below.commands.records[id];
         if command.run.pages == 0 && command.parts_left > 1 {
-            self.keys_of(id).to_vec().into_iter().for_each(|key| self.arrive_in(id, key, below));
+            for (line, key) in (0..).zip(self.keys_of(id).to_vec()) {
+                self.arrive_in(id, line * LINE_PAGES as u32, key, below);
+            }
         }
     }
 

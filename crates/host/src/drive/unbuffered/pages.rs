@@ -112,8 +112,7 @@ impl Unbuffered<'_> {
     /// The cache serves the reads that wait for a write line by line, which decides their turns on the link.
     #[cold]
     fn end_served_line(&mut self, counter: u32) {
-        let line = |counter| self.0.reserved.accesses.lpn(counter).0 / LINE_PAGES;
-        if line(counter) != line(counter.wrapping_sub(1)) {
+        if self.0.reserved.accesses.lpn(counter).0.is_multiple_of(LINE_PAGES) {
             self.end_served();
         }
     }
