@@ -8,7 +8,7 @@ use crate::simulation::Simulation;
 
 /// The keys and tables whose values it can follow. Every other key must have its default, so a new
 /// feature never reaches it by accident.
-const FOLLOWED: [&str; 25] = [
+const FOLLOWED: [&str; 26] = [
     "geometry",
     "timing.read",
     "timing.program",
@@ -32,6 +32,7 @@ const FOLLOWED: [&str; 25] = [
     "gc.choices",
     "gc.separate_block",
     "wear.static_threshold",
+    "wear.rated_cycles",
     "policy",
     "initial",
 ];
