@@ -81,7 +81,7 @@ impl FlashCounters {
         self.read_wait_ns += u128::from(is_host * (waited_until_ns - read.queued_ns));
     }
 
-    /// Precedes the count of each erase.
+    /// For the end of each erase. Its start would not do, as the commands of one instant have no order.
     #[inline]
     pub(crate) fn note_erase(&mut self) {
         let programs = &self.programs;

@@ -26,7 +26,6 @@ impl Context {
 
     #[inline(never)]
     pub fn count_erase(&mut self, block: Pba) {
-        self.counters.note_erase();
         self.counters.plane_erases[block.plane] += 1;
         self.counters.block_erases[self.geometry.block_index(block)] += 1;
         self.array.wear_down(block);
@@ -200,6 +199,9 @@ impl Channel {
                 context.leave_gate(id);
             }
             context.queued.release(id);
+            if operation == Operation::Erase {
+                context.counters.note_erase();
+            }
             if is_gc_step {
                 gc_step = Some(operation);
             } else if tag.is_some() || ftl_tag.is_some() {

@@ -96,6 +96,7 @@ impl Reservations {
         ftl: &mut dyn DynamicAllocation,
     ) {
         self.collections[die.0 / context.geometry.dies_per_chip].die = None;
+        context.counters.note_erase();
         ftl.erased(die, true);
         context.has_asked_ftl = true;
     }
