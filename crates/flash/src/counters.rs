@@ -31,7 +31,7 @@ pub struct FlashCounters {
     pub program_wait_ns: u128,
     /// The programs in SLC mode, each of which uses up a whole wordline.
     pub slc_programs: u64,
-    /// All programs, and the host's, when the first erase began.
+    /// All programs, and the host's, when the first erase ended.
     pub programs_before_erase: Option<(u64, u64)>,
     pub media: MediaCounters,
     pub work: Work,
