@@ -182,6 +182,11 @@ impl Flash {
         self.report(Ended { tag: Some(tag), ftl_tag: None, pages: 1, data: Data::NONE, outcome });
     }
 
+    /// Has the FTL woken at a time that lies ahead.
+    pub fn set_alarm(&mut self, time_ns: u64) {
+        self.report(Ended { data: Data(time_ns), outcome: Outcome::Alarm, ..Ended::default() });
+    }
+
     /// The oldest news for the layers above.
     #[inline(always)]
     pub fn pop_ended(&mut self) -> Option<Ended> {

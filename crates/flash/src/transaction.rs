@@ -304,4 +304,6 @@ pub enum Outcome {
     Mapped,
     /// So many slots in the buffer are free again.
     Freed,
+    /// The FTL wants to be woken, at the time that `data` holds.
+    Alarm,
 }

@@ -57,6 +57,9 @@ pub trait DataPath: DynamicAllocation {
     /// A transaction that was `reporting` this tag has ended; a read brings its data.
     fn transaction_ended(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) {}
 
+    /// The time of a [`Flash::set_alarm`] has come.
+    fn wake(&mut self, flash: &mut Flash) {}
+
     /// The pages that the buffer should flush at a time, if the FTL minds.
     fn flush_pages(&self) -> Option<u32> {
         None

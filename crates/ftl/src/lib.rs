@@ -8,6 +8,7 @@ mod dftl;
 mod ftl;
 mod hybrid;
 mod kind;
+mod map_cache;
 mod map_size;
 mod page;
 mod registry;

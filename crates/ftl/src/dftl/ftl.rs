@@ -13,12 +13,12 @@ use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde_json::json;
 
-use super::cache::Cache;
 use super::state::{Access, Dftl, DftlOptions, map_pages, partial_cache_entries};
 use crate::ftl::{
     BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
 };
 use crate::kind::FtlKind;
+use crate::map_cache::MapCache;
 use crate::map_size::MapSize;
 use crate::page::{check_spare, memory_bytes};
 
@@ -183,7 +183,7 @@ impl Inspection for Dftl {
             "no miss outlasts its transactions",
         )?;
         ensure(
-            self.cache.as_ref().is_none_or(Cache::is_whole),
+            self.cache.as_ref().is_none_or(MapCache::is_whole),
             "the cache's segments hold its entries",
         )?;
         self.pages.audit()

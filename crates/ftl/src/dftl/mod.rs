@@ -11,7 +11,6 @@
 //! - Only a host write starts the rewrite of a stale translation page, so rewrites come to an end.
 
 mod aged;
-mod cache;
 mod ftl;
 mod state;
 #[cfg(test)]

@@ -5,8 +5,8 @@ use flashlane_base::{Error, Lpn};
 use flashlane_flash::{HostRead, HostWrite, Tag};
 use smallvec::SmallVec;
 
-use super::cache::Cache;
 use crate::kind::Setup;
+use crate::map_cache::MapCache;
 use crate::map_size::MapSize;
 use crate::page::PageFtl;
 use crate::spec::DriveSpec;
@@ -97,7 +97,7 @@ impl Access {
 #[derive(Clone)]
 pub struct Dftl {
     pub(super) pages: PageFtl,
-    pub(super) cache: Option<Cache>,
+    pub(super) cache: Option<MapCache>,
     /// Accesses that wait for their entry, in order, each with when it came.
     pub(super) misses: LpnMap<SmallVec<[(Access, u64); 1]>>,
     pub(super) translation: Vec<TranslationPage>,
@@ -120,8 +120,9 @@ impl Dftl {
         let cache_bytes = entries.unwrap_or(spec.user_pages()) * CACHED_ENTRY_BYTES;
         Ok(Dftl {
             pages,
+            // Four fifths are protected, so that one scan cannot flush the entries that are in real use.
             cache: entries
-                .map(|it| Cache::new(it, spec.user_pages(), setup.requests))
+                .map(|it| MapCache::new(it, it * 4 / 5, spec.user_pages(), setup.requests))
                 .transpose()?,
             misses: LpnMap::default(),
             translation: vec![TranslationPage::default(); map_pages as usize],

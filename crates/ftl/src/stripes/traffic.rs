@@ -355,7 +355,8 @@ impl Stripes {
 
 /// Padding comes first, so that even a little of it shows.
 fn most_owed(uncounted_units: &[i64; Cause::COUNT]) -> Cause {
-    let causes = [Cause::Wear, Cause::Reclaim, Cause::Fold, Cause::Gc, Cause::Host].into_iter();
+    let causes =
+        [Cause::Map, Cause::Wear, Cause::Reclaim, Cause::Fold, Cause::Gc, Cause::Host].into_iter();
     match uncounted_units[Cause::Padding as usize] > 0 {
         true => Cause::Padding,
         false => causes.max_by_key(|&cause| uncounted_units[cause as usize]).unwrap_or_default(),

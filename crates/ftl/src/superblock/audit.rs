@@ -19,7 +19,7 @@ impl SuperblockFtl {
         )?;
         let (mut erased_count, mut untaken_units, mut invalid_units) = (0, 0, 0);
         for (number, it) in (0..).zip(&space.superblocks) {
-            if matches!(it.state, State::Erased | State::Retired) {
+            if matches!(it.state, State::Erased | State::Retired | State::Map) {
                 erased_count += u32::from(it.state == State::Erased);
                 continue;
             }
@@ -37,6 +37,7 @@ impl SuperblockFtl {
             untaken_units += if it.mode == CellMode::Dense { size - it.taken_units } else { 0 };
             invalid_units += rank.saturating_sub(1);
         }
+        self.cached_map.iter().try_for_each(|cached| cached.audit())?;
         self.slc.iter().try_for_each(|cache| cache.audit(space))?;
         let dense_streams = &self.region.streams[..self.region.dense_streams as usize];
         let unfilled_units: u64 = dense_streams.iter().map(|stream| u64::from(stream.room)).sum();

@@ -12,6 +12,7 @@ use std::collections::VecDeque;
 use flashlane_base::{Lpn, Ppn, reached};
 use flashlane_flash::{Cause, Data, Flash, Tag};
 
+use super::space::State;
 use super::state::SuperblockFtl;
 
 #[derive(Clone)]
@@ -65,7 +66,11 @@ impl SuperblockFtl {
         if !self.durability.is_volatile || flash.is_functional() {
             return self.erase_now(superblock, flash);
         }
-        let awaited = self.region.stripes.units_in_memory(false);
+        let (space, mut awaited) = (&self.region.space, self.region.stripes.units_in_memory(false));
+        // After a loss of power, a drive rebuilds its map from the data.
+        awaited.retain(|&first| {
+            space.superblocks[space.shape.split(first).0 as usize].state != State::Map
+        });
         let overdue_at = self.written_units + self.region.space.shape.units;
         self.durability.erases.push_back(DeferredErase { superblock, awaited, overdue_at });
         self.durability.is_busy = true;

@@ -11,6 +11,7 @@ use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
+use super::cached_map::{Access, MAP_TAG, MapOptions, MapSizes};
 use super::map::UnitMap;
 use super::region::{Region, StreamCounters};
 use super::sizes::{
@@ -29,7 +30,7 @@ use crate::stripes::{OWN_TAG, StripesEnded};
 pub const KIND: FtlKind = FtlKind {
     name: "superblock",
     help: "units smaller than a page, in streams of superblocks, as today's drives have",
-    keys: SuperblockOptions::keys,
+    keys: || SuperblockOptions::keys().into_iter().chain(MapOptions::keys()).collect(),
     ignores: &[
         "commands.multiplane_write",
         "commands.copyback",
@@ -45,7 +46,7 @@ pub const KIND: FtlKind = FtlKind {
         "buffer.policy",
         "buffer.flush",
     ],
-    statistics: &["streams", "slc"],
+    statistics: &["streams", "map_cache", "slc"],
     allocates_dynamically: false,
     flushes_by_block: false,
     striped: Some(Striped {
@@ -79,7 +80,11 @@ pub const KIND: FtlKind = FtlKind {
         let slc_cells =
             u64::from(spec.ftl.slc.is_on()) * u64::from(spec.geometry.pages_per_wordline);
         let cells = touched_units.saturating_mul(4 + slc_cells).min(ppns * 5 / 2);
-        placement_bytes + cells * WideTable::entry_bytes(2 * ppns) + touched_units.min(ppns)
+        let map_bytes = MapSizes::of(spec).map_or(0, MapSizes::simulator_bytes);
+        map_bytes
+            + placement_bytes
+            + cells * WideTable::entry_bytes(2 * ppns)
+            + touched_units.min(ppns)
     },
     build: |setup| Ok(Box::new(SuperblockFtl::new(setup)?)),
 };
@@ -92,12 +97,21 @@ impl SuperblockFtl {
     #[inline(always)]
     fn take_end(&mut self, ftl_tag: u32, data: Data, flash: &mut Flash) -> bool {
         if ftl_tag & OWN_TAG != 0 {
-            self.gc_read_ended(ftl_tag & !OWN_TAG, data, flash);
+            match ftl_tag & !OWN_TAG {
+                id @ ..MAP_TAG => self.gc_read_ended(id, data, flash),
+                id => self.map_read_ended(id - MAP_TAG, flash),
+            }
             return true;
         }
         let Region { space, stripes, .. } = &mut self.region;
         match stripes.ended(ftl_tag, flash) {
             None => return false,
+            Some(
+                ended @ (StripesEnded::Erase { superblock }
+                | StripesEnded::ProgramUnit { superblock, .. }),
+            ) if space.superblocks[superblock as usize].state == State::Map => {
+                self.map_write_ended(ended, flash)
+            }
             Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, flash),
             Some(StripesEnded::ProgramUnit { superblock, moved_units }) => {
                 self.collector.buffered_units -= u64::from(moved_units);
@@ -114,6 +128,39 @@ impl SuperblockFtl {
     fn finish_functional(&mut self, flash: &mut Flash) {
         while let Some((ftl_tag, data)) = flash.pop_functional() {
             self.transaction_ended(ftl_tag, data, flash);
+        }
+    }
+
+    /// Reads, writes or trims units whose entries are in the controller.
+    #[inline(always)]
+    pub(super) fn perform(&mut self, access: Access, flash: &mut Flash) {
+        match access {
+            Access::Read(read) if read.pages > 1 => self.read_many(read, flash),
+            Access::Read(read) => {
+                let ppn = self.map.get(read.key.unwrap_or_else(|| self.map.key_of(read.lpn)));
+                self.region.stripes.read_one(read, ppn, flash);
+            }
+            Access::Write(write) => {
+                self.hold(write, flash);
+                // Behind a write that is held, GC is already doing all that it can.
+                if self.held.len() == 1 {
+                    self.advance(flash);
+                }
+            }
+            Access::Trim(lpn, tag) => {
+                if let Some(old) = self.map.trim(self.map.key_of(lpn)) {
+                    self.region.space.invalidate(self.region.space.shape.split(old).0, 1);
+                }
+                flash.complete(tag);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn access(&mut self, access: Access, flash: &mut Flash) {
+        match self.cached_map {
+            Some(_) => self.look_up(access, flash),
+            None => self.perform(access, flash),
         }
     }
 
@@ -160,24 +207,17 @@ impl DataPath for SuperblockFtl {
     }
 
     fn read(&mut self, read: HostRead, flash: &mut Flash) {
-        if read.pages > 1 {
-            return self.read_many(read, flash);
-        }
-        let ppn = self.map.get(read.key.unwrap_or_else(|| self.map.key_of(read.lpn)));
-        self.region.stripes.read_one(read, ppn, flash);
+        self.access(Access::Read(read), flash);
     }
 
     fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
         for &write in writes {
-            self.hold(write, flash);
-            // Behind a write that is held, GC is already doing all that it can.
-            if self.held.len() == 1 {
-                self.advance(flash);
-            }
+            self.access(Access::Write(write), flash);
         }
     }
 
-    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], _: &mut Flash) {
+    fn trim_ranges(&mut self, ranges: &[Range<Lpn>], flash: &mut Flash) {
+        self.unmap_in_cached_map(ranges, flash);
         let region = &self.region;
         let valid_at_home = |map: &UnitMap, number: u32| match region.space.superblocks
             [number as usize]
@@ -191,10 +231,7 @@ impl DataPath for SuperblockFtl {
     }
 
     fn trim(&mut self, lpn: Lpn, tag: Tag, flash: &mut Flash) {
-        if let Some(old) = self.map.trim(self.map.key_of(lpn)) {
-            self.region.space.invalidate(self.region.space.shape.split(old).0, 1);
-        }
-        flash.complete(tag);
+        self.access(Access::Trim(lpn, tag), flash);
     }
 
     fn sync(&mut self, lpns: Option<&[Lpn]>, tag: Tag, flash: &mut Flash) -> u32 {
@@ -205,6 +242,10 @@ impl DataPath for SuperblockFtl {
         if self.take_end(ftl_tag, data, flash) {
             self.advance(flash);
         }
+    }
+
+    fn wake(&mut self, flash: &mut Flash) {
+        self.end_host_lookups(flash);
     }
 
     fn idle_after_ns(&self) -> Option<u64> {
@@ -252,6 +293,7 @@ impl Preconditioning for SuperblockFtl {
 
     fn preload_in_bulk(&mut self, pages: u64, flash: &mut Flash) -> Result<u64, Fault> {
         let taken = self.fill_rows(pages, flash);
+        self.cached_map.iter_mut().for_each(|cached| cached.note_initial(Lpn(0)..Lpn(taken)));
         self.finish_functional(flash);
         Ok(taken)
     }
@@ -265,6 +307,16 @@ impl Preconditioning for SuperblockFtl {
         let amplification = self.compute_aged_state(pages, rng, flash);
         self.finish_functional(flash);
         Ok(amplification)
+    }
+
+    /// A miss may evict a page of the map that has changed.
+    fn reads_cause_writes(&self) -> bool {
+        self.cached_map.is_some()
+    }
+
+    fn end_ageing(&mut self, pages: u64, _: &mut Rng, _: &mut Flash) -> Result<Option<f64>, Fault> {
+        self.cached_map.iter_mut().for_each(|cached| cached.age(pages));
+        Ok(None)
     }
 
     fn end_preload(&mut self, _: &mut Flash) -> Result<(), Fault> {
@@ -290,6 +342,7 @@ impl Preconditioning for SuperblockFtl {
         while let Some((ftl_tag, data)) = flash.pop_functional() {
             self.take_end(ftl_tag, data, flash);
         }
+        self.cached_map.iter_mut().for_each(|cached| cached.start(&mut self.region, flash));
         self.collector.wears = true;
         self.region.stripes.forget_counts();
         Ok(())
@@ -307,6 +360,7 @@ impl Inspection for SuperblockFtl {
     fn take_statistics(&mut self) -> Statistics {
         let statistics = self.statistics();
         self.region.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
+        self.cached_map.iter_mut().for_each(|cached| cached.counters = Default::default());
         self.slc.iter_mut().for_each(|cache| cache.counters = Default::default());
         statistics
     }
@@ -329,7 +383,12 @@ impl Inspection for SuperblockFtl {
             (number.to_string(), figures)
         });
         let slc = self.slc.as_ref().map(|cache| cache.statistics(&self.region.space));
-        vec![("streams", figures.collect::<Map<_, _>>().into()), ("slc", slc.into())]
+        let map_cache = self.cached_map.as_ref().and_then(|cached| cached.figures());
+        vec![
+            ("streams", figures.collect::<Map<_, _>>().into()),
+            ("map_cache", map_cache.into()),
+            ("slc", slc.into()),
+        ]
     }
 
     fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
@@ -357,7 +416,11 @@ impl Inspection for SuperblockFtl {
                 _ => 0,
             },
             is_full: it.state == State::Full,
-            stream: (!matches!(it.state, State::Erased | State::Retired)).then_some(it.stream),
+            stream: match it.state {
+                State::Erased | State::Retired => None,
+                State::Map => Some(self.region.streams.len() as u8),
+                _ => Some(it.stream),
+            },
         };
         (0..).zip(&self.region.space.superblocks).map(block_use).collect()
     }
@@ -372,7 +435,8 @@ impl Inspection for SuperblockFtl {
             writes,
             moves,
         };
-        counters.map(stream_use).collect()
+        let map = self.cached_map.as_ref().map(|_| StreamUse::named("map"));
+        counters.map(stream_use).chain(map).collect()
     }
 
     fn audit(&self) -> Result<(), Fault> {

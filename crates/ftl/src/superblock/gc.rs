@@ -149,6 +149,9 @@ impl SuperblockFtl {
     pub(super) fn gc_read_ended(&mut self, id: u32, page_data: Data, flash: &mut Flash) {
         let GcRead { first, units: read_units } = self.collector.reads[id];
         self.collector.reads.release(id);
+        if self.cached_map.is_some() {
+            self.note_moves_in_cached_map(first, flash);
+        }
         let Shape { units_per_page, .. } = self.region.space.shape;
         let (number, first_cell) =
             (self.region.space.shape.split(first).0, self.map.owner_cell(first));

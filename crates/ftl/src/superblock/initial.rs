@@ -10,6 +10,7 @@ use super::equilibrium::{Contents, Equilibrium, UniformWrites};
 use super::layout::{InitialLayout, Scatter, Shuffled};
 use super::sizes::gc_lead_units;
 use super::state::SuperblockFtl;
+use crate::stripes::Shape;
 use crate::trial::{LEAST_TRIED_PAGES, ModelPlane};
 
 impl SuperblockFtl {
@@ -50,8 +51,9 @@ impl SuperblockFtl {
         self.placement.initial_streams()?;
         self.claim_whole_cache(units);
         let claimed = self.collector.claimed;
+        let map_rows = self.cached_map.as_ref().map_or(0, |cached| cached.rows());
         let state = UniformWrites {
-            shape,
+            shape: Shape { rows: shape.rows - map_rows, ..shape },
             valid_units: units,
             threshold: self.collector.threshold + claimed,
             least_goal_units: self.collector.least_goal_units + u64::from(claimed) * shape.units,

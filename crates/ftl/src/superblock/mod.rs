@@ -15,6 +15,7 @@
 //! - Writes take effect in the order in which they came.
 
 mod audit;
+mod cached_map;
 mod collector;
 mod durability;
 mod equilibrium;

@@ -5,6 +5,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_policy::placement::{PlacementSetup, Streams};
 use flashlane_policy::plugin::Chosen;
 
+use super::cached_map::{MapSizes, check_map_cache};
 use super::pacing::PacingOptions;
 use super::slc::{fixed_superblocks, refuse_large_cache};
 use crate::capacity::{Capacity, Reserve};
@@ -103,9 +104,13 @@ pub fn streams_of(spec: &DriveSpec<'_>) -> Streams {
 }
 
 /// The superblocks that hold nothing to reclaim: those that may be open, the floor, and one that
-/// makes sure that some full one has an invalid unit.
+/// makes sure that some full one has an invalid unit. Those of a cached map's log count too.
 fn working_superblocks(spec: &DriveSpec<'_>) -> u32 {
-    streams_of(spec).all * shape_of(spec).groups + FLOOR + 1
+    streams_of(spec).all * shape_of(spec).groups + FLOOR + 1 + map_superblocks(spec)
+}
+
+fn map_superblocks(spec: &DriveSpec<'_>) -> u32 {
+    MapSizes::of(spec).map_or(0, |map| map.rows * shape_of(spec).groups)
 }
 
 /// The good superblocks that the drive cannot do without.
@@ -168,7 +173,8 @@ pub fn reserve(spec: &DriveSpec<'_>) -> Reserve {
     Reserve {
         threshold: threshold / groups,
         least_threshold: threshold.min(roomy_threshold(spec).into()) / groups,
-        working: (open + fixed_superblocks(spec) as f64) / groups,
+        working: (open + f64::from(map_superblocks(spec)) + fixed_superblocks(spec) as f64)
+            / groups,
         headroom: open / groups,
     }
 }
@@ -204,6 +210,7 @@ pub fn check_sizes(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
         )
         .suggest("raise {}, or use {}", settings));
     }
+    check_map_cache(spec)?;
     check_over_provisioning(spec)
 }
 
@@ -225,6 +232,10 @@ fn check_over_provisioning(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
          streams of gc.placement",
         shape.superblocks()
     );
+    if let map @ 1.. = map_superblocks(spec) {
+        need +=
+            &format!(", counting {map} for the map that ftl.superblock.map_cache puts on flash");
+    }
     if shape.has_parity() {
         need += &format!(", and parity takes one part in {}", shape.dies);
     }

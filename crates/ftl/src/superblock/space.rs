@@ -23,6 +23,8 @@ pub enum State {
     Victim,
     Erasing,
     Retired,
+    /// It belongs to the log of a cached map.
+    Map,
 }
 
 #[derive(Clone, Copy, Default)]

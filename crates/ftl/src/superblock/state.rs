@@ -9,6 +9,7 @@ use flashlane_flash::{HostWrite, MapKey};
 use flashlane_policy::placement::{Needs, PlacementPolicy};
 use flashlane_policy::plugin::Chosen;
 
+use super::cached_map::{CachedMap, MapSizes};
 use super::collector::Collector;
 use super::durability::Durability;
 use super::map::UnitMap;
@@ -41,6 +42,8 @@ pub struct Held {
 #[derive(Clone)]
 pub struct SuperblockFtl {
     pub(super) map: UnitMap,
+    /// `None` if the controller holds the whole map.
+    pub(super) cached_map: Option<Box<CachedMap>>,
     pub(super) region: Region,
     pub(super) collector: Collector,
     pub(super) reclaims: Reclaims,
@@ -76,7 +79,10 @@ impl SuperblockFtl {
             Chosen::Plugin(it) => it.factory.placement(&it.setup(spec.geometry, units, setup.seed)),
         };
         let placement_needs = placement.needs();
-        let space = Space::new(shape, spec.allocation.block, spec.wear.erase_limit);
+        let mut space = Space::new(shape, spec.allocation.block, spec.wear.erase_limit);
+        let map_sizes = MapSizes::of(spec);
+        let cached_map = map_sizes.map(|sizes| CachedMap::new(sizes, &mut space)).transpose()?;
+        let whole_map = MapSize { entry_bits, bytes: units * u64::from(entry_bits.div_ceil(8)) };
         let (policy, rng) = (setup.victim_policy(units), stream(setup.seed, Purpose::Victims));
         let (threshold, levelling) = (threshold_superblocks(spec), spec.wear.static_threshold);
         let mut collector = Collector::new(&shape, streams.all, threshold, levelling, policy, rng);
@@ -96,6 +102,7 @@ impl SuperblockFtl {
                 spec.ftl.slc.is_on(),
             ),
             slc: SlcCache::new(spec),
+            cached_map: cached_map.map(Box::new),
             collector,
             durability: Durability::new(spec.is_buffer_protected),
             placement,
@@ -108,7 +115,7 @@ impl SuperblockFtl {
             overdraft_units: overdraft_units(spec),
             needed_superblocks: needed_superblocks(spec),
             counters: FtlCounters::default(),
-            map_size: MapSize { entry_bits, bytes: units * u64::from(entry_bits.div_ceil(8)) },
+            map_size: map_sizes.map_or(whole_map, MapSizes::in_controller),
         })
     }
 }

@@ -10,6 +10,9 @@ use super::Drive;
 use crate::command::{Command, Waiter};
 use crate::lookahead::Lookahead;
 
+/// Among the commands that are arriving, stands for an alarm of the FTL.
+const ALARM: u32 = u32::MAX;
+
 impl Drive {
     /// Starts a command that has its slot and its zones.
     #[inline(always)]
@@ -65,7 +68,9 @@ impl Drive {
     /// A command has left the controller and the link.
     #[inline(always)]
     pub(super) fn arrive(&mut self, id: u32) {
-        if matches!(self.below.commands.records[id].op, Op::Reset | Op::Finish) {
+        if id == ALARM {
+            return self.below.ftl.wake(&mut self.below.flash);
+        } else if matches!(self.below.commands.records[id].op, Op::Reset | Op::Finish) {
             return self.arrive_in_zones(id);
         }
         let Command { op, size_bytes, .. } = self.below.commands.records[id];
@@ -85,8 +90,11 @@ impl Drive {
     #[inline(always)]
     fn take(&mut self, ended: Ended) {
         let Drive { interface, cache, below, .. } = self;
-        if ended.outcome == Outcome::Freed {
-            return cache.free_slots(ended, below);
+        if let Outcome::Freed | Outcome::Alarm = ended.outcome {
+            return match ended.outcome {
+                Outcome::Freed => cache.free_slots(ended, below),
+                _ => interface.arriving[1].set(ended.data.0, ALARM),
+            };
         }
         // The FTL first: what a completion sets off may ask it for the same page.
         if let Some(ftl_tag) = ended.ftl_tag {

@@ -6,6 +6,7 @@ mod allocation;
 mod amplification;
 mod arrivals;
 mod buffer;
+mod cached_map;
 mod cases;
 mod collection;
 mod confinement;

@@ -9,6 +9,8 @@ use crate::support::*;
 const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB";
 const SLC: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB \
     geometry.pages_per_wordline=2 slc.size=512KiB initial.fill=0.5";
+const CACHED_MAP: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB \
+    ftl.superblock.map_cache=2KiB ftl.superblock.hmb=4KiB";
 const ZONED: &str = "ftl.kind=zoned buffer.size=128KiB host.queue_depth=2";
 const OLD: &str = "media.cycles=5000 media.data_age=2y";
 const CAPPED: &str = "power.idle=1W power.program=0.1W power.cap=1.2W";
@@ -79,6 +81,9 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ),
     ("ftl.superblock.gc_batch", ["off", "16KiB"], SUPERBLOCK),
     ("ftl.superblock.overdraft", ["1KiB", "unlimited"], SUPERBLOCK),
+    ("ftl.superblock.map_cache", ["all", "2KiB"], SUPERBLOCK),
+    ("ftl.superblock.hmb", ["0B", "4KiB"], CACHED_MAP),
+    ("ftl.superblock.hmb_latency", ["0s", "50us"], CACHED_MAP),
     ("ftl.zoned.dies", ["1", "all"], ZONED),
     ("ftl.zoned.max_open", ["1", "2"], ZONED),
     ("ftl.zoned.max_active", ["1", "2"], ZONED),

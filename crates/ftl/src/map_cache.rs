@@ -1,9 +1,9 @@
-//! The map entries that DFTL keeps in DRAM, as a segmented LRU list.
+//! The cached part of a map, as a segmented LRU list: DFTL's entries, or the superblock FTL's pages of them.
 
 use flashlane_base::store::{LpnTable, Prefetch};
 use flashlane_base::{Error, Lpn};
 
-/// The version of its translation page that an entry has changed since; 0 if it never has.
+/// 0 if an entry has not changed. Under DFTL, the version of its translation page that it has changed since.
 pub type Changed = u64;
 
 /// Each segment is a ring through `entries`, from oldest to newest, closed by one of these two.
@@ -20,11 +20,12 @@ struct Entry {
     changed: Changed,
 }
 
-/// A new entry is on probation, and is evicted from there. A hit protects it, so that one scan
-/// cannot flush the entries that are in real use.
+/// A new entry is on probation, and is evicted from there. A hit protects it, until too many others
+/// have been protected since.
 #[derive(Clone)]
-pub struct Cache {
+pub struct MapCache {
     capacity: usize,
+    most_protected: usize,
     entries: Vec<Entry>,
     protected: usize,
     /// For each logical page, its place in `entries`, or 0. Unlike a hash map's, these can be
@@ -32,10 +33,17 @@ pub struct Cache {
     places: LpnTable,
 }
 
-impl Cache {
-    pub fn new(capacity: u64, user_pages: u64, requests: u64) -> Result<Cache, Error> {
+impl MapCache {
+    /// `most_protected` is under the capacity, which leaves room for one on probation.
+    pub fn new(
+        capacity: u64,
+        most_protected: u64,
+        user_pages: u64,
+        requests: u64,
+    ) -> Result<MapCache, Error> {
         let ring = |it| Entry { older: it, newer: it, ..Entry::default() };
-        Ok(Cache {
+        Ok(MapCache {
+            most_protected: most_protected as usize,
             capacity: capacity as usize,
             entries: vec![ring(PROBATION), ring(PROTECTED)],
             protected: 0,
@@ -59,14 +67,18 @@ impl Cache {
         }
         self.protected += usize::from(self.unlink(place).segment == PROBATION);
         self.append(PROTECTED, place);
-        // Four fifths are protected, which always leaves room for one on probation.
-        if self.protected > self.capacity * 4 / 5 {
+        if self.protected > self.most_protected {
             let oldest = self.entries[PROTECTED as usize].newer;
             self.unlink(oldest);
             self.append(PROBATION, oldest);
             self.protected -= 1;
         }
         true
+    }
+
+    pub fn is_protected(&self, lpn: Lpn) -> bool {
+        let place = self.places.get(lpn) as usize;
+        place != 0 && self.entries[place].segment == PROTECTED
     }
 
     /// Notes whether a partial write that has looked the entry up is yet to come. Returns the old note.
@@ -135,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_scan_does_not_evict_an_entry_that_was_used_twice() {
-        let mut cache = Cache::new(5, 101, 0).unwrap();
+        let mut cache = MapCache::new(5, 4, 101, 0).unwrap();
         cache.insert(Lpn(100));
         cache.touch(Lpn(100));
         let evicted: Vec<_> =
@@ -146,7 +158,7 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_of_too_many_protected_entries_goes_back_on_probation() {
-        let mut cache = Cache::new(5, 10, 0).unwrap();
+        let mut cache = MapCache::new(5, 4, 10, 0).unwrap();
         (0..5).for_each(|lpn| _ = cache.insert(Lpn(lpn)));
         [0, 1, 2, 3, 0, 4].into_iter().for_each(|lpn| assert!(cache.touch(Lpn(lpn))));
         assert_eq!(
