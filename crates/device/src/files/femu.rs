@@ -51,7 +51,10 @@ const LEVELS: [(&str, &str, &str); 5] = [
 
 fn entries(source: Source, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Entry>, Diagnostic> {
     let file = Place::file(source.name);
-    let devices = last_words(source.text, |word| word.starts_with("femu,"));
+    // The first versions called the device `nvme`.
+    let is_femu =
+        |it: &str| it.starts_with("femu,") || it.starts_with("nvme,") && it.contains("femu_mode=");
+    let devices = last_words(source.text, is_femu);
     let is_read = |it: &str| ["femu_mode=1", "femu_mode=3"].iter().any(|mode| it.contains(mode));
     let Some((index, device)) = devices.iter().enumerate().max_by_key(|it| is_read(&it.1.text))
     else {

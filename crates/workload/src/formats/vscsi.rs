@@ -35,7 +35,7 @@ pub(super) const OF_VSCSISTATS: Format = Format {
                 && are_numbers(row, &[4, 5])
         },
         columns: Columns { time: Some(5), op: 3, offset: 4, size: 1, disk: Disk::Absent },
-        conventions: |_, _, _| Ok((SCALES, by_command)),
+        conventions: |_, _, _| Ok((SCALES, by_word)),
     }),
 };
 

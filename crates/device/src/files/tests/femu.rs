@@ -23,7 +23,7 @@ fn a_geometry_that_is_only_in_the_source_is_assumed_until_it_is_given() {
     let settings = "geometry.blocks_per_plane=512 ftl.spare_factor=0.25";
     assert_reads(script, settings, &["in its source", "geometry.blocks_per_plane=512"]);
     let with = |overrides: &[_]| Device::parse("config", script.as_bytes(), overrides);
-    let given = with(&[("geometry.blocks_per_plane", "200"), ("geometry.channels", "16")]).unwrap();
+    let given = with(&[("geometry.blocks_per_plane", "240"), ("geometry.channels", "16")]).unwrap();
     assert_eq!((given.device.capacity_bytes(), given.warnings), (24 << 30, vec![]));
     let error = with(&[("geometry.blocks_per_plane", "384")]).unwrap_err();
     assert_says(&error.to_string(), &["nothing spare of 384 blocks"]);
@@ -34,6 +34,11 @@ fn of_several_drives_the_last_that_can_be_read_is_taken() {
     let script =
         "args=(-device femu,femu_mode=1,nchs=4 -device femu,femu_mode=2 -device femu,id=x)";
     assert_reads(script, "geometry.channels=4", &["3 drives", "number 1"]);
+    assert_reads(
+        "qemu -device nvme,id=a -device nvme,femu_mode=1,nchs=4",
+        "geometry.channels=4",
+        &[],
+    );
     assert_reads("args=(-m 4G -device femu,femu_mode=1,nchs=4)", "geometry.channels=4", &[]);
 }
 
@@ -50,7 +55,7 @@ fn zones(properties: &str) -> (u32, u64) {
 fn a_zoned_drive_has_femus_zones() {
     // 4 GiB over 32 LUNs and 32 blocks is 256 pages a block, and a zone has a block on 64 planes.
     let settings = "ftl.kind=zoned geometry.pages_per_block=256 geometry.pages_per_wordline=4 \
-        timing.read=85us timing.program=12196us ftl.zoned.reset_full=3ms ftl.zoned.max_open=16";
+        timing.read=85us timing.program=12.196ms ftl.zoned.reset_full=3ms ftl.zoned.max_open=16";
     assert_reads(ZONED, settings, &[]);
     assert_eq!(zones(""), (16, 256));
     assert_eq!(zones("zns_num_blk=128,zns_num_plane=1"), (128, 32));
@@ -58,7 +63,7 @@ fn a_zoned_drive_has_femus_zones() {
     assert_eq!(zones("zns_zone_cap=192M"), (16, 192));
     assert_eq!(zones("zns_read=40000,zns_write=200000"), (32, 128));
     let with = |properties| format!("{ZONED},{properties}");
-    let tlc = "geometry.pages_per_wordline=1 timing.program=312500ns timing.read=32us";
+    let tlc = "geometry.pages_per_wordline=1 timing.program=312.5us timing.read=32us";
     assert_reads(&with("zns_flash_type=3"), tlc, &[]);
     assert_reads(&with("zns_max_active=9"), "ftl.zoned.max_active=9 ftl.zoned.max_open=9", &[]);
     assert_reads(&with("zns_pg_rd_lat=7000,zns_pg_wr_lat=0"), "timing.read=7us", &[]);

@@ -203,7 +203,11 @@ impl Requests for Stream<'_> {
         loop {
             match self.stage {
                 Stage::Drawing if self.is_pass_over() => self.end_pass(),
-                Stage::Drawing if spec.flushes_after(self.writes) && !self.has_flushed => {
+                Stage::Drawing
+                    if spec.flushes_after(self.writes)
+                        && !self.has_flushed
+                        && self.walk.take_turn() =>
+                {
                     self.has_flushed = true;
                     return Ok(Some(Request::flush(0)));
                 }

@@ -84,6 +84,11 @@ impl<'a> Walk<'a> {
         None
     }
 
+    /// A flush is of one file, and so takes that file's turn. Returns whether any file is left.
+    pub fn take_turn(&mut self) -> bool {
+        (!self.is_done()).then(|| self.choose_file()).is_some()
+    }
+
     pub fn end_file(&mut self) {
         self.states[self.current] = State::Done;
         self.open_count -= 1;
