@@ -7,7 +7,7 @@ use flashlane_workload::{Draw, Op, Request, Workload};
 use crate::observer::{Observer, Phase, report};
 
 /// The writes of identical rounds are kept, to save making their reads again, if no more than this.
-const MAX_KEPT_REQUESTS: usize = 1 << 21;
+const MAX_KEPT_REQUESTS: usize = 1 << 22;
 const PAGES_PER_REPORT: u64 = 1 << 14;
 
 /// How far to play: to the end of the round that writes the last of these pages.

@@ -70,12 +70,13 @@ impl Drift {
     pub fn new(replayer: &mut Replayer<'_>) -> Drift {
         let device = replayer.simulation.device();
         let span_bytes = replayer.workload.generated_span_bytes(device.capacity_bytes());
+        let span_bytes = span_bytes.filter(|_| !replayer.workload.has_identical_rounds());
         let span_bytes = span_bytes.or(replayer.tenants.as_ref().map(|_| device.capacity_bytes()));
         let mut drift = Drift {
             blocks: vec![BlockHistory::default(); device.geometry.blocks() as usize],
             looks: Vec::new(),
             user_pages: device.user_pages(),
-            // The first round of a trace has written all that it will.
+            // If rounds are identical, the first has written all that they will.
             reach_pages: span_bytes.map_or(0, |it| it.div_ceil(device.logical_page_bytes().into())),
             levels_wear: device.wear.static_threshold.is_some()
                 && !device.ftl_kind.ignores.contains(&"wear.static_threshold"),

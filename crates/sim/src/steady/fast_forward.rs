@@ -17,6 +17,8 @@ const FUNCTIONAL_PER_TIMED: u64 = 200;
 const STRETCHES_PER_WINDOW: u64 = 4;
 /// The timed window has at least so many batches of rounds, whose spread gives the standard error.
 const MIN_BATCHES: usize = 5;
+/// A round of so many requests that is that many batches long is a large sample by itself, so two do.
+const LONG_ROUND_REQUESTS: u64 = 1_000_000;
 const MAX_STANDARD_ERROR: f64 = 0.005;
 /// How far the timed window's write amplification may be from that without a clock.
 const MAX_MISMATCH: f64 = 0.02;
@@ -64,6 +66,9 @@ pub fn fast_forward(
     rounds: &mut Rounds,
     convergence: &mut Convergence,
 ) -> Result<Arrival, Error> {
+    let is_long = replayer.workload.request_count() >= LONG_ROUND_REQUESTS
+        && replayer.totals().written_pages >= MIN_BATCHES as u64 * batch_pages(replayer);
+    let least_batches = if is_long { 2 } else { MIN_BATCHES };
     let settled = skip_until_settled(replayer, rounds, convergence)?;
     let expected = convergence.write_amplification.filter(|_| settled);
     let agrees = |window: Totals| {
@@ -83,7 +88,7 @@ pub fn fast_forward(
     let (arrivals, is_whole) = loop {
         batches.push(play_batch(replayer, rounds)?);
         let (totals, arrivals) = (replayer.totals(), rounds.arrivals_since(mark, replayer));
-        let is_enough = batches.len() >= MIN_BATCHES
+        let is_enough = batches.len() >= least_batches
             && (arrivals.outran_drive || is_precise(&batches) && agrees(totals.since(start)));
         let is_whole = is_enough || convergence.is_due(rounds.played, totals);
         if is_whole || replayer.is_capped() {
