@@ -1,6 +1,6 @@
 """A sample of `reproduce tavakkol2016 --scale full`: its cost against the projection, and verdicts.
 
-It runs on the whole `ssd-mlc`, one run at a time, and resumes. --scale shrinks drive and workloads.
+It runs on the whole drives, one run at a time, and resumes. --scale shrinks drives and workloads.
 """
 
 import itertools
@@ -31,22 +31,25 @@ CLAIMS = {
     "strategies": {"T4": "DF", "T6": "", "T7": "", "T10": "DF"},
     "steady": {"T11": ""},
     "replay": {"T12": "DPF", "T13": ""},
+    "micro": {},
 }
 # Of each class, one that is among the quickest to fill the drive.
 WORKLOADS = ["msn-b", "postm", "exch", "src2-2"]
-NEEDS = {"strategies": WORKLOADS, "steady": WORKLOADS, "replay": ["exch"]}
-STRATEGIES = ["CWDP", "D", "P", "F", "CD", "DC", "DW"]
+SIZES = ["r70-2KiB", "r30-32KiB"]
+NEEDS = {"strategies": WORKLOADS, "steady": WORKLOADS, "replay": ["exch"], "micro": SIZES}
+STRATEGIES = ["CWDP", "D", "P", "F"]
+DRIVES = ["MLC", "SLC"]
 MODES = ["timed", "saturated"]
 
 
 def single_runs(plan: Plan, options: Namespace) -> Iterator[Plan]:
-    workloads = [it for it in plan.workloads if it.name in (options.workload or WORKLOADS)]
+    workloads = [it for it in plan.workloads if it.name in (options.workload or WORKLOADS + SIZES)]
     modes = [it for it in plan.study.get("modes", ["timed"]) if it in (options.mode or MODES)]
-    drive = next(iter(plan.study["variants"].values()))
+    drives = {name.partition(",")[0]: keys for name, keys in plan.study["variants"].items()}
     study = {key: value for key, value in plan.study.items() if key != "vary"}
-    strategies = dict.fromkeys(["CWDP", *(options.strategy or STRATEGIES)])
-    for workload, mode, strategy in itertools.product(workloads, modes, strategies):
-        variants = {f"MLC, {strategy}": drive | {"allocation.strategy": strategy}}
+    designs = itertools.product(options.drive or ["MLC"], options.strategy or STRATEGIES)
+    for workload, mode, (drive, strategy) in itertools.product(workloads, modes, designs):
+        variants = {f"{drive}, {strategy}": drives[drive] | {"allocation.strategy": strategy}}
         one = study | {"workloads": [workload.entry], "modes": [mode], "variants": variants}
         yield replace(plan, study=one, workloads=[workload])
 
@@ -69,7 +72,7 @@ def measure(plan: Plan, folder: Path) -> Row:
 
 
 def costs(experiment: str, runs: Runs) -> Iterator[dict[str, str]]:
-    for workload, group in runs.by("workload").items():
+    for workload, group in runs.by("drive", "workload").items():
         cpu_s, projected_s = (sum(row[it] for row in group.rows) for it in ("cpu_s", "projected_s"))
         unsettled = sum(row.get("steady_state.converged") is False for row in group.rows)
         yield {
@@ -85,7 +88,7 @@ def costs(experiment: str, runs: Runs) -> Iterator[dict[str, str]]:
 
 def verdicts(experiment: str, runs: Runs) -> Iterator[dict[str, str]]:
     ran = set(runs.distinct("design"))
-    wanted = [claim for claim, named in CLAIMS[experiment].items() if set(named) <= ran]
+    wanted = [claim for claim, named in CLAIMS[experiment].items() if {"CWDP", *named} <= ran]
     for claim in PAPER.claims:
         if claim.id in wanted:
             for part in claim.measure(runs):
@@ -99,7 +102,8 @@ def benchmark(options: Namespace) -> str:
     if options.scale != 1:
         blocks = {"blocks_per_plane": max(32, round(2048 * options.scale))}
         pages = {"pages_per_block": max(4, round(256 * options.scale))}
-        shrunk = Reduction(round(1e5 * options.scale), None, {"ssd-mlc": blocks | pages}, 16)
+        geometry = dict.fromkeys(["ssd-mlc", "ssd-slc"], blocks | pages)
+        shrunk = Reduction(round(1e5 * options.scale), None, geometry, 16)
         scale = Scale("shrunk", lambda _: shrunk)
     folder = options.work_dir / "full_scale"
     folder.mkdir(parents=True, exist_ok=True)
@@ -110,6 +114,7 @@ def benchmark(options: Namespace) -> str:
             tables["costs"] += costs(plan.name, runs)
             # With timed runs alone, IOPS would only echo the arrivals.
             is_whole = {*(options.mode or MODES)} >= {*plan.study.get("modes", ["timed"])}
+            is_whole &= "MLC" in runs.distinct("drive")
             if is_whole and {*runs.distinct("workload")} >= {*NEEDS[plan.name]}:
                 tables["verdicts"] += verdicts(plan.name, runs)
     if options.json:
@@ -125,11 +130,12 @@ def main(arguments: list[str] | None = None) -> int:
     parser = benchmark_parser("full_scale", __doc__)
     for name, choices in [
         ("part", CLAIMS),
-        ("workload", WORKLOADS),
+        ("workload", WORKLOADS + SIZES),
         ("strategy", STRATEGIES),
         ("mode", MODES),
     ]:
         parser.add_argument(f"--{name}", action="append", choices=choices, help="default: all")
+    parser.add_argument("--drive", action="append", choices=DRIVES, help="default: MLC")
     options = parser.parse_args(arguments)
     return print_report(lambda: benchmark(options))
 

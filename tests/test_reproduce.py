@@ -18,7 +18,7 @@ from flashlane.papers.paper import Reduction, load_paper
 from flashlane.papers.reproducing import reproduce
 from flashlane.papers.runs import IOPS, RESPONSE, Runs, stored
 from flashlane.papers.studies import FULL, QUICK, SCALES, Scale, plans
-from flashlane.papers.traces import find_traces
+from flashlane.papers.traces import find_excerpts, find_traces
 from flashlane.papers.verdict import VERDICTS, weakest
 from flashlane.study.spec import read_study
 
@@ -43,8 +43,8 @@ TINY = {
     "strategies": Reduction(200, 8, small(32, 16), workloads=["msn-b", "postm", "fin1", "web-0"]),
     "steady": Reduction(1000, 16, small(32, 4), 16, ["msn-b", "exch"], 2),
     "replay": Reduction(1000, 16, small(32, 4), 16, ["exch", "prn-0"], 2),
-    "micro": Reduction(200, None, small(32, 4), workloads=SIZES),
-    "averages": Reduction(200, None, small(32, 4), workloads=["r30-8KiB", "r70-8KiB"]),
+    "micro": Reduction(200, 4, small(32, 4), None, SIZES, 2, True, 3),
+    "averages": Reduction(200, 4, small(32, 4), None, ["r30-8KiB", "r70-8KiB"], 2, True, 3),
     "tlc": Reduction(300, 8, TLC, workloads=["exch"]),
     "order": Reduction(100, None, small(32, 16), workloads=["r30-32KiB"]),
     "sizes": Reduction(200, None, small(32, 16), workloads=SIZES),
@@ -77,12 +77,14 @@ def test_every_claim_is_measured_and_judged(out):
         assert claim["verdict"] in {part["verdict"] for part in claim["parts"]}
     assert "synthetic substitutes (dev, ex, msn)" in found["H1"]["inputs"]
     assert "the first 500 requests" in found["H1"]["inputs"]
-    beside = [name for name, claim in found.items() if "single-plane" in claim["alternatives"]]
-    assert beside == ["T4", "T10", "T14", "S2"]
+    beside = [name for name, claim in found.items() if "authors" in claim["alternatives"]]
+    assert beside == [it for it in IDS if it[0] in "TS" and it != "T1"]
 
 
 def fields(value, path=""):
-    """The path and type of everything in a JSON value."""
+    """The path and type of everything in a JSON value. The names of variants are not fields."""
+    if path.endswith(".alternatives"):
+        return fields([*value.values()], f"{path}.*")
     if isinstance(value, dict):
         return {it for key, item in value.items() for it in fields(item, f"{path}.{key}")}
     if isinstance(value, list):
@@ -165,8 +167,31 @@ def test_the_alternatives_change_the_drive(out):
     today = devices("hu2013/commands-today")
     assert [today[it]["interleave"] for it in ("basic", "interleave")] == ["off", "independent"]
     assert not any(it["multiplane_same_block"] for it in today.values())
-    [(design, commands)] = devices("tavakkol2016/micro-single-plane").items()
-    assert (design, commands["multiplane_write"]) == ("F", "off")
+    authors = devices("tavakkol2016/strategies-authors")
+    unpaired = {name for name, it in authors.items() if it["multiplane_write"] == "off"}
+    assert (len(authors), unpaired) == (65, {"F", "C", "W", "CW", "WC"})
+    assert {it["multiplane_write"] for it in devices("tavakkol2014/order-authors").values()} == {
+        "off"
+    }
+
+
+def test_only_the_authors_rules_keep_reads_from_being_of_both_kinds(out):
+    found = claims(out)["T15"]
+    assert (found["verdict"], found["cause"]["variants"]) == ("not-reproduced", ["authors"])
+
+
+def test_replays_repeat_one_trace_and_shrink_erases_with_their_blocks(out):
+    for study in ("steady", "replay", "micro", "averages"):
+        ran = tomllib.loads((out / f"tavakkol2016/{study}.toml").read_text())
+        assert ran["steady_state"]
+        assert all("rounds=identical" in it["path"] for it in ran["workloads"])
+    # A block of 256 pages takes 5 ms, and this one has 4.
+    assert ran["variants"]["MLC, F"]["timing.erase"] == "78us"
+
+
+def test_a_two_page_read_gains_what_the_timing_diagram_says(out):
+    """Of 2 x (0.175 + 20 + 52.8) us, a multi-plane read saves one sensing of 20 us."""
+    assert claims(out)["H3"]["parts"][0]["measured"].startswith(f"{20 / 145.95:.0%}")
 
 
 def verdict(paper, name, runs):
@@ -234,9 +259,8 @@ def test_full_scale_is_the_shipped_study_and_quick_is_cheaper(name):
     for plan in full + quick:
         assert tomllib.loads(plan.to_toml()) == plan.study
     for plan in full:
-        if plan.alternative is None or plan.alternative.replaces:
-            assert not plan.reductions
         if plan.alternative is None:
+            assert not plan.reductions
             shipped = read_study(files(f"flashlane.papers.{name}") / f"{plan.name}.toml")
             planned = read_study(plan.study)
             assert planned.designs == shipped.designs
@@ -314,6 +338,21 @@ def test_traces_that_only_read_or_only_write_are_judged(tmp_path):
         "real traces (fin1, reads); synthetic substitutes (msn)"
     )
     assert found["V1"]["parts"][1]["measured"] == "no run gives this figure"
+    assert found["V3"]["alternatives"]["substitutes"]["inputs"].startswith("synthetic substitutes")
+    assert "substitutes" not in found["H11"]["alternatives"]
+
+
+def test_real_excerpts_stand_beside_the_verdicts_and_do_not_give_them(out, tmp_path, samples):
+    reproduce(["he2014"], tmp_path, SCALE, excerpts=find_excerpts(), note=lambda _: None)
+    found = claims(tmp_path)["V1"]
+    assert found["parts"] == claims(out)["V1"]["parts"]
+    inputs = found["alternatives"]["excerpts"]["inputs"]
+    assert inputs.startswith("real traces (") and "substitutes" not in inputs
+
+
+def test_a_folder_without_the_excerpts_gives_none(tmp_path, monkeypatch):
+    monkeypatch.setenv("FLASHLANE_TEST_DATA", str(tmp_path))
+    assert find_excerpts() == []
 
 
 def test_the_command_prints_its_estimate_and_the_verdicts(tmp_path, monkeypatch):

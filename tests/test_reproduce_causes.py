@@ -38,6 +38,7 @@ def test_a_cause_is_shown_only_by_a_variant_that_has_the_claim(a, b, status, var
 def test_only_a_miss_has_a_cause_and_it_may_be_undecidable_or_untested():
     assert find_cause(parts(FAIR, GOOD), [], {}, "Cannot say.") is None
     assert find_cause(parts(BAD), [], {}, "Cannot say.").status == "undecidable"
+    assert find_cause(parts(BAD), SUSPECTS[:1], {"a": parts(FAIR)}, "Cannot say.").status == "shown"
     assert "no variant tests one" in find_cause(parts(BAD), [], {}).text
 
 

@@ -22,7 +22,7 @@ from flashlane.papers import NAMES
     show_default=True,
     help="Short workloads on shrunk drives, or the papers' sizes.",
 )
-@click.option("--traces", metavar="DIR", help="Real traces, to run in place of the substitutes.")
+@click.option("--traces", metavar="DIR", help="Real traces, which then give the verdicts.")
 @jobs_option
 @cluster_option
 def reproduce(
@@ -36,9 +36,10 @@ def reproduce(
     require_room_for_tables("a reproduction")
 
     from flashlane.papers import reproducing
-    from flashlane.papers.findings import count_verdicts
+    from flashlane.papers.authors import AUTHORS
+    from flashlane.papers.findings import tally
     from flashlane.papers.studies import SCALES
-    from flashlane.papers.traces import find_traces
+    from flashlane.papers.traces import find_excerpts, find_traces
 
     if not out or traces == "":
         raise InputError(
@@ -51,11 +52,20 @@ def reproduce(
         print_note(Diagnostic("stand-ins-used", problem, Setting("traces"), " runs real ones"))
     names = NAMES if paper == "all" else [paper]
     findings = reproducing.reproduce(
-        names, Path(out), SCALES[scale], found, jobs=jobs, cluster=cluster, note=print_note
+        names,
+        Path(out),
+        SCALES[scale],
+        found,
+        excerpts=[] if found else find_excerpts(),
+        jobs=jobs,
+        cluster=cluster,
+        note=print_note,
     )
 
     rows = [(it.claim.id, it.judgement.verdict, it.claim.text) for it in findings]
     click.echo("\n".join(table(rows, "<<<")))
-    click.echo("\n" + ", ".join(f"{n} {it}" for it, n in count_verdicts(findings).items()))
+    click.echo("\n" + tally(findings))
+    if any(AUTHORS.name in it.alternatives for it in findings):
+        click.echo(f"With {AUTHORS.title}: {tally(findings, AUTHORS.name)}")
     written = ["claims.json", "report.html", *(f"{name}/report.html" for name in names)]
     click.echo(f"\nIn {printable(out)}: {', '.join(written)}", err=True)

@@ -47,7 +47,7 @@ def find_cause(
         text = f"The cause is unknown. The claim does not appear with {_titles(suspects, 'nor')}."
     else:
         text = "The cause is unknown, and no variant tests one."
-    if undecidable:
+    if undecidable and not whole:
         return Cause("undecidable", f"{undecidable} {text}", names)
     return Cause("shown" if whole else "partly-shown" if names else "unknown", text, names)
 

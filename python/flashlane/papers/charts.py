@@ -11,16 +11,9 @@ from flashlane.report.kit import Axis, Figure, bar_panels, lines
 from flashlane.report.kit.charts import base
 from flashlane.report.kit.theme import HALF_WIDTH, INK
 
-SINGLE_PLANE_F = "F single-plane"
-
 
 def frame(rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(list(rows), infer_schema_length=None)
-
-
-def with_single_plane(runs: Runs, single_plane: Runs) -> Runs:
-    """Adds the variant of F as one more design."""
-    return Runs(runs.rows + [row | {"design": SINGLE_PLANE_F} for row in single_plane.rows])
 
 
 def workload_bars(
@@ -60,19 +53,24 @@ def workload_bars(
     return Figure(name, title, chart, rows, caption.strip())
 
 
-def size_curves(name: str, runs: Runs, single_plane: Runs, baseline: str) -> list[Figure]:
+def size_curves(name: str, runs: Runs, by_authors: Runs, baseline: str) -> list[Figure]:
     """IOPS and response time against request size: a figure for each drive."""
     size = Axis("size", "Request size (KiB, log scale)", log=True)
     gain = Axis("iops", f"IOPS over {baseline}'s", zero=False)
     time = Axis("response", f"Response time over {baseline}'s", zero=False)
     figures = []
-    for drive, of_drive in with_single_plane(runs, single_plane).by("drive").items():
+    for drive in runs.distinct("drive"):
         points = []
-        for group in of_drive.by("workload").values():
+        for rules, group in (
+            (rules, group)
+            for rules, it in [("ours", runs), ("the authors' simulator's", by_authors)]
+            for group in it.where("drive", drive).by("workload").values()
+        ):
             iops, response = (group.means(it, baseline) for it in (IOPS, RESPONSE))
             overloaded = group.where(OVERLOADED, True).distinct("design")
             points += [
                 {
+                    "rules": rules,
                     "mix": group.rows[0]["class"],
                     "size": request_bytes(group.rows[0]) / 1024,
                     "strategy": design,
@@ -91,9 +89,11 @@ def size_curves(name: str, runs: Runs, single_plane: Runs, baseline: str) -> lis
         right.layer.insert(1, rings.encode(opacity=shown))
         caption = (
             "A ring marks a run whose arrivals outran the drive. A size with any ring is judged on "
-            f"IOPS alone. {SINGLE_PLANE_F} is F without multi-plane programs."
+            "IOPS alone."
         )
         chart = alt.HConcatChart(hconcat=[left, right], spacing=32)
         title = f"{drive}: IOPS and response time by request size"
-        figures.append(Figure(f"{name}-{drive.lower()}", title, chart, rows, caption, ["mix"]))
+        figures.append(
+            Figure(f"{name}-{drive.lower()}", title, chart, rows, caption, ["mix", "rules"])
+        )
     return figures

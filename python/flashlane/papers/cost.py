@@ -19,7 +19,9 @@ _RUN_S = 0.005
 # A replay fills the flash, and then compares two windows of half a drive-write.
 _DRIVE_WRITES_AFTER_FILLING = 1.0
 _WINDOW_ROUNDS = 5
-_FAST_FORWARD_TIMED_ROUNDS = 7
+# Fast-forward times the first round, one more, and then five, or two if they are long.
+_LONG_ROUND_REQUESTS = 1_000_000
+_UNTIMED_PER_TIMED_ROUND = 200
 # The engine does not replay a workload that touches more pages than this for each one written.
 _MOST_PAGES_PER_WRITE = 200
 
@@ -67,4 +69,5 @@ def _run_seconds(
         return rounds * round_s
     untimed_s = workload.requests * workload.write_share * _UNTIMED_WRITE_S
     untimed_s += round_pages * _UNTIMED_PAGE_S
-    return _FAST_FORWARD_TIMED_ROUNDS * round_s + rounds * untimed_s
+    timed_rounds = 4 if workload.requests >= _LONG_ROUND_REQUESTS else 7
+    return (timed_rounds + rounds / _UNTIMED_PER_TIMED_ROUND) * round_s + rounds * untimed_s

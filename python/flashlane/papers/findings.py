@@ -1,7 +1,7 @@
 """Claims, judged on the runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from flashlane.papers.causes import Cause, find_cause
@@ -58,7 +58,8 @@ class Finding:
     def cause(self) -> Cause | None:
         parts = {name: it.parts for name, it in self.alternatives.items()}
         undecidable = self.claim.undecidable if self.judgement.uses_substitutes else ""
-        return find_cause(self.judgement.parts, self.claim.suspects, parts, undecidable)
+        cause = find_cause(self.judgement.parts, self.claim.suspects, parts, undecidable)
+        return cause and replace(cause, text=f"{cause.text} {self.claim.remark}".strip())
 
     def to_json(self) -> dict[str, Any]:
         claim, cause = self.claim, self.cause
@@ -86,30 +87,30 @@ def judge(paper: Paper, swept: Mapping[str, Swept], scale: str) -> list[Finding]
             findings.append(Finding(paper.name, claim, "full", judgement, {}))
             continue
         own = swept[claim.experiment]
-        others = {
-            it.name: _judge(claim, _altered(own, swept[f"{claim.experiment}-{it.name}"], it))
-            for it in claim.variants
-        }
+        others = {it.name: _judge(claim, _altered(own, swept, it)) for it in claim.variants}
         its_scale = scale if own.plan.reductions else "full"
         findings.append(Finding(paper.name, claim, its_scale, _judge(claim, own), others))
     return findings
 
 
-def count_verdicts(findings: Sequence[Finding]) -> dict[Verdict, int]:
-    verdicts = [finding.judgement.verdict for finding in findings]
+def count_verdicts(findings: Sequence[Finding], variant: str = "") -> dict[Verdict, int]:
+    """Under a variant, a claim that it does not touch keeps its own verdict."""
+    verdicts = [it.alternatives.get(variant, it.judgement).verdict for it in findings]
     return {verdict: verdicts.count(verdict) for verdict in VERDICTS}
 
 
-def _altered(own: Swept, other: Swept, alternative: Alternative) -> Swept:
+def tally(findings: Sequence[Finding], variant: str = "") -> str:
+    return ", ".join(f"{count} {it}" for it, count in count_verdicts(findings, variant).items())
+
+
+def _altered(own: Swept, swept: Mapping[str, Swept], alternative: Alternative) -> Swept:
+    if alternative.reread:
+        return Swept(own.plan, alternative.reread(own.runs))
+    other = swept[f"{own.plan.name}-{alternative.name}"]
     if other.plan.extends:
         same = own.runs.where("design", *alternative.designs)
         return Swept(other.plan, Runs(same.rows + other.runs.rows))
-    if not alternative.replaces:
-        return other
-    rest = own.runs.without("design", *alternative.replaces)
-    for column in ("mode", "seed"):
-        rest = rest.where(column, *other.runs.distinct(column))
-    return Swept(other.plan, Runs(rest.rows + other.runs.rows))
+    return other
 
 
 def _judge(claim: Claim, swept: Swept) -> Judgement:

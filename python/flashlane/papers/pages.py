@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from flashlane.papers.findings import Finding, Judgement, Swept, count_verdicts
-from flashlane.papers.paper import TODAY, Paper
+from flashlane.papers.authors import AUTHORS
+from flashlane.papers.findings import Finding, Judgement, Swept, count_verdicts, tally
+from flashlane.papers.paper import EXCERPTS, SUBSTITUTES, TODAY, Paper
 from flashlane.papers.verdict import FAR, LITTLE, SIZE_TOLERANCE, Margin
 from flashlane.report.kit import Block, Column, Details, Fact, Notice, Page, Section, Table
 from flashlane.report.kit.page import Tone
@@ -13,6 +14,11 @@ from flashlane.report.kit.page import Tone
 _TONES: dict[str, Tone] = {"reproduced": "good", "direction": "fair", "not-reproduced": "bad"}
 _ROWS_IN_SIGHT = 11
 _VERDICT = Column("verdict", "Verdict", tones=_TONES)
+_BESIDE = {
+    AUTHORS.name: "As in the authors' simulator",
+    EXCERPTS.name: "On real excerpts",
+    SUBSTITUTES.name: "On substitutes",
+}
 _RULE = (
     "A part of a claim is reproduced if its direction holds in every case, and each effect is "
     f"within {SIZE_TOLERANCE:.0%} of the published one. It is direction if the direction holds in "
@@ -51,6 +57,8 @@ def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list
     lead = "Of {} claims: {} reproduced, {} right in direction only, {} not reproduced.".format(
         len(findings), *counts.values()
     )
+    if any(AUTHORS.name in it.alternatives for it in findings):
+        lead += f" With {AUTHORS.title}: {tally(findings, AUTHORS.name)}."
     notices = []
     if any(finding.judgement.uses_substitutes for finding in findings):
         notices.append(
@@ -68,12 +76,18 @@ def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list
 
 def _verdicts(findings: Sequence[Finding]) -> list[Table]:
     """A long table scrolls, and no verdict should be out of sight."""
-    rows = [(it.claim.id, it.claim.text, it.scale, it.judgement.verdict) for it in findings]
+    beside = [name for name in _BESIDE if any(name in it.alternatives for it in findings)]
+    rows = [
+        [it.claim.id, it.claim.text, it.scale, it.judgement.verdict]
+        + [it.alternatives[name].verdict if name in it.alternatives else "" for name in beside]
+        for it in findings
+    ]
     columns = [
         Column("id", "Claim"),
         Column("text", "In short"),
         Column("scale", "Scale"),
         _VERDICT,
+        *(Column(name, _BESIDE[name], tones=_TONES) for name in beside),
     ]
     starts = range(0, len(rows), _ROWS_IN_SIGHT)
     return [_table(rows[start : start + _ROWS_IN_SIGHT], columns) for start in starts]

@@ -48,11 +48,12 @@ def reproduce(
     scale: Scale,
     traces: Sequence[Trace] = (),
     *,
+    excerpts: Sequence[Trace] = (),
     jobs: int | None = None,
     cluster: str | None = None,
     note: Callable[[Diagnostic], object],
 ) -> list[Finding]:
-    papers = [load_paper(name) for name in names]
+    papers = [load_paper(name).given(traces, excerpts) for name in names]
     planned = {paper.name: list(plans(paper, scale, traces)) for paper in papers}
     total_s = sum(core_seconds(plan) for each in planned.values() for plan in each)
     estimate = (

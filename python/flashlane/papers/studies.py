@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
-from flashlane import _engine
+from flashlane import _engine, device
 from flashlane.papers.paper import Alternative, Experiment, Paper, Reduction
 from flashlane.papers.traces import Trace
 from flashlane.papers.workloads import Workload, choose_workloads
@@ -69,17 +69,25 @@ def plans(paper: Paper, scale: Scale, traces: Sequence[Trace]) -> Iterator[Plan]
         heading = itertools.takewhile(lambda line: line.startswith("#"), text.splitlines())
         purpose = "\n".join(line.lstrip("# ") for line in heading)
         for alternative in [None, *paper.alternatives(experiment)]:
+            if alternative and alternative.on_excerpts and not alternative.traces:
+                continue
             reduction = scale.reduction(experiment)
-            if scale is FULL and alternative and not alternative.replaces:
+            if scale is FULL and alternative:
                 reduction = experiment.full_variants
+            if alternative:
+                reduction = replace(reduction, **alternative.reduction)
             study = tomllib.loads(text)
             study.setdefault("seeds", [1])
-            workloads = choose_workloads(study["workloads"], experiment, reduction, traces)
+            real = traces if not alternative or alternative.traces is None else alternative.traces
+            needs = () if alternative and alternative.on_excerpts else experiment.needs
+            workloads = choose_workloads(study["workloads"], needs, reduction, real)
             if alternative:
                 workloads = [_swapped(it, alternative.generators) for it in workloads]
             reductions = _reduce(study, workloads, reduction)
             if alternative:
                 _alter(study, alternative)
+            if alternative and alternative.drives:
+                reductions.append(f"only on {', '.join(alternative.drives)}")
             if alternative and alternative.designs:
                 reductions.append(f"only the designs {', '.join(alternative.designs)}")
             extends = _only_adds_seeds(alternative) and reduction == scale.reduction(experiment)
@@ -113,13 +121,26 @@ def _reduce(study: dict[str, Any], workloads: list[Workload], reduction: Reducti
         for table in tables:
             table |= {f"geometry.{key}": count for key, count in geometry.items()}
         sizes = ", ".join(f"{key} = {count}" for key, count in geometry.items())
+        if reduction.shortens_erases:
+            erase = _shortened_erase(preset, geometry["pages_per_block"])
+            sizes += f", timing.erase = {erase}"
+            for table in tables:
+                table["timing.erase"] = erase
         said += [f"{preset} with {sizes}"] if tables else []
     if reduction.span_mib and any(it.is_substitute for it in workloads):
         said.append(f"substitutes confined to {reduction.span_mib} MiB")
     if study.get("steady_state") and reduction.max_drive_writes:
         study["max_drive_writes"] = reduction.max_drive_writes
         said.append(f"replay stopped at {reduction.max_drive_writes:g} drive-writes")
+    if reduction.seeds:
+        study["seeds"] = list(range(1, reduction.seeds + 1))
     return said
+
+
+def _shortened_erase(preset: str, pages_per_block: int) -> str:
+    keys: dict[str, Any] = device(preset).to_dict()
+    erase_ns = _engine.parse_duration_ns(keys["timing"]["erase"])
+    return f"{erase_ns * pages_per_block // keys['geometry']['pages_per_block'] // 1000}us"
 
 
 def _alter(study: dict[str, Any], alternative: Alternative) -> None:
@@ -131,17 +152,29 @@ def _alter(study: dict[str, Any], alternative: Alternative) -> None:
             is_off = key == _INTERLEAVE and table.get(key) == "off"
             if (table is common or key in table) and not is_off:
                 table[key] = value
-    if designs := alternative.replaces or alternative.designs:
-        _keep_designs(study, designs)
+    if _STRATEGY in common and alternative.design_keys:  # Its designs all have one strategy.
+        common |= alternative.design_keys.get(common[_STRATEGY], {})
+    elif alternative.designs or alternative.drives or alternative.design_keys:
+        study["variants"] = {
+            name: keys | alternative.design_keys.get(design, {})
+            for name, keys in _each_design(study).items()
+            for drive, _, design in [name.rpartition(", ")]
+            if design in (alternative.designs or [design])
+            and drive in (alternative.drives or [drive])
+        }
+        study.pop("vary", None)
 
 
-def _keep_designs(study: dict[str, Any], designs: Sequence[str]) -> None:
-    if varied := study.get("vary", {}).get(_STRATEGY):
-        listed = _engine.key_values(_STRATEGY) if varied == "all" else varied
-        study["vary"][_STRATEGY] = [it for it in listed if it in designs]
-    else:
-        variants = study["variants"].items()
-        study["variants"] = {name: it for name, it in variants if name.split(", ")[-1] in designs}
+def _each_design(study: dict[str, Any]) -> dict[str, Any]:
+    """The study's variants, with one for each strategy if it varies those."""
+    variants: dict[str, Any] = study.get("variants", {"": {}})
+    if not (varied := study.get("vary", {}).get(_STRATEGY)):
+        return variants
+    return {
+        ", ".join(filter(None, [name, strategy])): keys | {_STRATEGY: strategy}
+        for name, keys in variants.items()
+        for strategy in (_engine.key_values(_STRATEGY) if varied == "all" else varied)
+    }
 
 
 def _toml(value: object) -> str:

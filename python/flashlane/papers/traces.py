@@ -2,8 +2,10 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +96,18 @@ def find_traces(
             "no-traces", f"no file in {folder} reads as a trace", "`flashlane trace info` says why"
         )
     return traces
+
+
+def find_excerpts() -> list[Trace]:
+    """Those of `excerpts.toml`, if FLASHLANE_TEST_DATA names a folder that has them all."""
+    if not (folder := os.environ.get("FLASHLANE_TEST_DATA")):
+        return []
+    root = Path(folder, "traces").resolve()
+    listed = tomllib.loads(files(__package__).joinpath("excerpts.toml").read_text(encoding="utf-8"))
+    if not all((root / it["path"]).is_file() for it in listed["workloads"]):
+        return []
+    entries = read_workloads(Document(listed, root / LIST_FILE))
+    return [_trace(entry, lambda _: None) for entry in entries]
 
 
 def _trace(entry: WorkloadEntry, warn: Callable[[Diagnostic], object]) -> Trace:

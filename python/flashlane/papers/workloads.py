@@ -8,7 +8,7 @@ from typing import Any
 from flashlane import _engine, device
 from flashlane.core.simulation import DEFAULT_SEED
 from flashlane.io.workload import TRACE_OPTIONS, open_workload
-from flashlane.papers.paper import Experiment, Reduction
+from flashlane.papers.paper import Reduction
 from flashlane.papers.traces import Trace
 
 _MIB = 1 << 20
@@ -38,7 +38,7 @@ class Workload:
 
 def choose_workloads(
     listed: Sequence[str | Mapping[str, Any]],
-    experiment: Experiment,
+    needs: Sequence[str],
     reduction: Reduction,
     traces: Sequence[Trace],
 ) -> list[Workload]:
@@ -49,13 +49,13 @@ def choose_workloads(
         if reduction.max_drive_writes:
             real = [it for it in real if _is_quick_to_replay(_reduced(it, reduction))]
         if reduction.workloads:
-            real = _as_many(real, chosen, experiment.needs)
+            real = _as_many(real, chosen, needs)
         names, kinds = {it.name for it in real}, {it.kind for it in real}
         chosen = real + [
             it
             for it in chosen
             if it.name not in names
-            and (not it.is_substitute or it.name in experiment.needs or it.kind not in kinds)
+            and (not it.is_substitute or it.name in needs or it.kind not in kinds)
         ]
     return [_reduced(workload, reduction) for workload in chosen]
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from flashlane.papers import verdict as rule
-from flashlane.papers.paper import Alternative, Claim
-from flashlane.papers.runs import ERASES, RESPONSE, WRITE_THROUGHPUT, Runs, divided
+from flashlane.papers.paper import EXCERPTS, Alternative, Claim
+from flashlane.papers.runs import ERASES, RESPONSE, WRITE_THROUGHPUT, Row, Runs, divided
 from flashlane.papers.verdict import CUT, MAJORITY, RATIO, Part
 
 VBP = "VBP-FAST"
@@ -18,6 +18,31 @@ _IN_ORDER = {
 }
 SEQUENTIAL = Alternative(
     "sequential", "a wholly sequential LiveMapsBE", designs=FTLS, generators=_IN_ORDER
+)
+_EXCERPTS = replace(EXCERPTS, designs=FTLS)
+_DEPTH_ONE = Alternative(
+    "depth-1",
+    "throughput at a queue depth of 1",
+    {"host.queue_depth": 1},
+    designs=FTLS,
+    study={"modes": ["saturated"]},
+)
+
+
+def _over_response_time(runs: Runs) -> Runs:
+    def rate(row: Row) -> float | None:
+        time_us = row["latency_us.write.mean"]
+        return (
+            row["requests.write_bytes"] / row["requests.writes"] / time_us * 1e6
+            if time_us
+            else None
+        )
+
+    return Runs([row | {WRITE_THROUGHPUT: rate(row)} for row in runs.where("mode", "timed").rows])
+
+
+_BY_RESPONSE = Alternative(
+    "by-response", "throughput as bytes over write response time", reread=_over_response_time
 )
 # On 512 MiB of flash, a run is long enough for VBlocks to be collected.
 FILLS = {
@@ -115,31 +140,33 @@ CLAIMS = [
         "ftls",
         _merges,
         (),
-        [SEQUENTIAL],
+        [SEQUENTIAL, _EXCERPTS],
         "The substitute for LiveMapsBE borrows its runs from another trace, and cannot decide it.",
     ),
-    Claim("V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, ()),
+    Claim(
+        "V2", "Random: VBP-FAST responds 5 to 8 times faster", "ftls", _random_response, [_EXCERPTS]
+    ),
     Claim(
         "V3",
         "Sequential: it responds 1.67 times faster",
         "ftls",
         _sequential_response,
-        [SEQUENTIAL],
+        [SEQUENTIAL, _EXCERPTS],
     ),
     Claim(
         "V4",
         "It writes 2 to 4 times faster, and fastest under Fin1",
         "ftls",
         _throughput,
-        (),
-        [SEQUENTIAL],
+        [_EXCERPTS],
+        [SEQUENTIAL, _DEPTH_ONE, _BY_RESPONSE],
     ),
     Claim(
         "V5",
         "It costs 2% to 8% more flash operations",
         "ftls",
         _costs,
-        (),
+        [_EXCERPTS],
         [*FILLS.values(), _FILLED_SEQUENTIAL],
     ),
 ]

@@ -27,7 +27,7 @@ PAPER = Paper(
             Reduction(4000, 48, {"hu2013": {"blocks_per_plane": 64}}),
             operations_per_page=5,
         ),
-        Experiment("channel", Reduction()),
+        Experiment("channel", Reduction(), is_traced=False),
     ],
     CLAIMS,
     EXHIBITS,

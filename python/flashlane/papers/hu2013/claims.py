@@ -35,19 +35,16 @@ _MORE_IN_ONE_CHANNEL = {
 _CHEAP_GC = Alternative("cheap-gc", "SSDsim's nearly free collection", {"ftl.spare_factor": 0.7})
 _NO_COPYBACK = Alternative("no-copyback", "copyback off", {"commands.copyback": "off"})
 _NEW_DRIVE = Alternative("new", "a drive that does not collect", {"initial.state": "reads"})
-# With two of each, and dies that start together, interleaving and multi-plane take the same time.
-_UNLIKE_DIES = [
-    Alternative(
-        "new-four-dies",
-        "four dies of two planes, on a drive that does not collect",
-        {**_NEW_DRIVE.keys, "geometry.dies_per_chip": 4},
-    ),
-    Alternative(
-        "new-independent",
-        "independent dies, on a drive that does not collect",
-        {**_NEW_DRIVE.keys, "commands.interleave": "independent"},
-    ),
-]
+# Interleaving alone fills the paper's channel, unless the pages of a command cost it less.
+_FAST_BUS = Alternative(
+    "fast-bus",
+    "nearly free collection, and four pages crossing the channel in the time of one",
+    {**_CHEAP_GC.keys, "timing.bus_rate": "160MT/s"},
+)
+_SSDSIM = (
+    "In SSDsim (f411289, flash.c, line 2933) all pages of an interleaved two-plane write cross the "
+    "channel in the time of one, which favours the designs that make such writes."
+)
 
 
 def _more_lost(runs: Runs, name: str) -> dict[str, float]:
@@ -84,6 +81,18 @@ def _multiplane_writes(runs: Runs) -> list[Part]:
     ]
 
 
+def _two_page_cut() -> float:
+    """The paper's figure is "for a two-page MPR command", and not for a workload."""
+
+    def time_us(is_multiplane: bool) -> float:
+        keys = {"allocation.strategy": "PDWC", "commands.multiplane_read": is_multiplane}
+        read = "synthetic:requests=1,reads=100%,size=4KiB"
+        summary = flashlane.run(read, flashlane.device("hu2013", keys)).summary
+        return float(summary["latency_us"]["all"]["mean"])
+
+    return 1 - time_us(True) / time_us(False)
+
+
 def _multiplane_reads(runs: Runs) -> list[Part]:
     both = [it.ratios(RESPONSE, "multi-plane", BASIC) for it in runs.by("drive").values()]
     best = {workload: min(it[workload] for it in both) for workload in both[0]}
@@ -94,7 +103,9 @@ def _multiplane_reads(runs: Runs) -> list[Part]:
         and row["requests.read_bytes"] > _LARGE_READ_BYTES * row["requests.reads"]
     }
     return [
-        rule.up_to("Cut in response time", rule.cuts(best), CUT, 0.15),
+        rule.sized(
+            "Cut in the time of one two-page read", {"idle die": _two_page_cut()}, CUT, 0.15
+        ),
         rule.below("Read-dominant with large reads, response time", only(best, suited)),
         rule.unchanged("The others, response time", only(best, best.keys() - suited)),
     ]
@@ -230,7 +241,9 @@ CLAIMS = [
         _multiplane_writes,
         suspects=[_CHEAP_GC],
     ),
-    Claim("H3", "Multi-plane reads help only large reads, by 15%", "reads", _multiplane_reads),
+    Claim(
+        "H3", "Multi-plane reads save 15%, and help only large reads", "reads", _multiplane_reads
+    ),
     Claim("H4", "Interleaving is faster, at no cost in wear", "commands", _interleave),
     Claim("H5", "Static allocation reads faster", "allocation", _reads),
     Claim("H6", "Dynamic allocation writes faster", "allocation", _writes),
@@ -247,14 +260,16 @@ CLAIMS = [
         "Channel, die, plane, chip is the best order",
         "orders",
         _orders,
-        suspects=[_CHEAP_GC, _NEW_DRIVE, *_UNLIKE_DIES],
+        suspects=[_NEW_DRIVE, _FAST_BUS],
+        remark=_SSDSIM,
     ),
     Claim(
         "H10",
         "All commands: fastest if blind, free of wear if wise",
         "commands",
         _combined,
-        suspects=[_CHEAP_GC, _NEW_DRIVE],
+        suspects=[_CHEAP_GC, _FAST_BUS],
+        remark=_SSDSIM,
     ),
     Claim("H11", "The utilisations, chips and pins of a channel", "channel", _channel, ()),
     Claim(

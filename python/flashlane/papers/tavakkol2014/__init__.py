@@ -6,10 +6,10 @@ from statistics import fmean
 
 from flashlane.papers import contests
 from flashlane.papers import verdict as rule
+from flashlane.papers.authors import AUTHORS
 from flashlane.papers.charts import frame, size_curves
 from flashlane.papers.contests import Contest
 from flashlane.papers.paper import (
-    SINGLE_PLANE,
     Alternative,
     Claim,
     Data,
@@ -26,11 +26,17 @@ from flashlane.report.kit import Block, Column, Table
 _MEDIUM_BYTES = 32 * 1024
 _SHRUNK = {"ssd-mlc": {"blocks_per_plane": 32}, "ssd-slc": {"blocks_per_plane": 16}}
 _ORDER = "CWDP"
-_OWN_ORDER = Alternative(
-    "cwdp",
-    "the free levels in the order CWDP",
-    {"allocation.priority": _ORDER},
-    ["CP", "DP", "PD", "C", "D", "F"],
+_SINGLE_PLANE = Alternative(
+    "single-plane",
+    "F and C alone changed, so that they make no multi-plane programs",
+    design_keys=AUTHORS.design_keys,
+    drives=["MLC"],
+)
+_LATER_ORDER = Alternative(
+    "cdpw",
+    "the free levels in the order CDPW, as in the 2016 paper and the first author's simulator",
+    {"allocation.priority": "CDPW"},
+    drives=["SLC"],
 )
 
 
@@ -95,7 +101,7 @@ def _orders(data: Data) -> Sequence[Block]:
 
 
 def _figure_2(data: Data) -> Sequence[Block]:
-    return size_curves("figure-2", data["sizes"], data["sizes-single-plane"], BASELINE)
+    return size_curves("figure-2", data["sizes"], data["sizes-authors"], BASELINE)
 
 
 PAPER = Paper(
@@ -103,8 +109,8 @@ PAPER = Paper(
     "Unleashing the Potentials of Dynamism for Page Allocation Strategies in SSDs",
     "Tavakkol, Arjomand and Sarbazi-Azad, ACM SIGMETRICS, 2014",
     [
-        Experiment("sizes", Reduction(requests=2000, geometry=_SHRUNK)),
-        Experiment("order", Reduction(requests=1000, geometry=_SHRUNK)),
+        Experiment("sizes", Reduction(requests=2000, geometry=_SHRUNK), is_traced=False),
+        Experiment("order", Reduction(requests=1000, geometry=_SHRUNK), is_traced=False),
     ],
     [
         Claim(
@@ -112,17 +118,22 @@ PAPER = Paper(
             "On SLC, F, PD and DP lead IOPS, most for small requests",
             "sizes",
             _enterprise,
-            suspects=[_OWN_ORDER],
+            suspects=[AUTHORS, _LATER_ORDER],
         ),
         Claim(
             "S2",
             "On MLC, D has the highest IOPS",
             "sizes",
             _client,
-            suspects=[SINGLE_PLANE, _OWN_ORDER],
+            suspects=[AUTHORS, _SINGLE_PLANE],
         ),
         Claim(
-            "S3", "Choosing free levels in the order CWDP stripes better", "order", _striping, ()
+            "S3",
+            "Choosing free levels in the order CWDP stripes better",
+            "order",
+            _striping,
+            (),
+            [AUTHORS],
         ),
     ],
     [

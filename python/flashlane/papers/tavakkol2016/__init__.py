@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from flashlane.papers.paper import Experiment, Paper, Reduction
-from flashlane.papers.tavakkol2016 import tlc
+from flashlane.papers.tavakkol2016 import differences, tlc
 from flashlane.papers.tavakkol2016.claims import CLAIMS
 from flashlane.papers.tavakkol2016.exhibits import EXHIBITS
 
@@ -23,9 +23,18 @@ _REPLAYED = Reduction(
     span_mib=128,
     workloads=["msn-b", "postm", "exch", "prn-0", "iozn", "proj-0"],
     max_drive_writes=4,
+    shortens_erases=True,
 )
-_AGED = Reduction(requests=2000, geometry=_drives((64, 32), (32, 16)))
+_MICRO = Reduction(
+    requests=4000,
+    volume_mib=48,
+    geometry=_drives((32, 8), (12, 8)),
+    max_drive_writes=4,
+    shortens_erases=True,
+    seeds=3,
+)
 _SIZES = [f"r{n}-{it}" for n in (30, 70) for it in ("512B", "8KiB", "32KiB", "128KiB")]
+_FULL_MICRO = Reduction(50_000, geometry=_drives((128, 256), (128, 128)), workloads=_SIZES)
 
 PAPER = Paper(
     "tavakkol2016",
@@ -35,7 +44,8 @@ PAPER = Paper(
         Experiment(
             "strategies",
             Reduction(requests=2000, volume_mib=96, geometry=_drives((32, 256), (16, 128))),
-            full_variants=Reduction(requests=200_000),
+            full_variants=Reduction(requests=100_000),
+            alternatives=differences.ALTERNATIVES,
         ),
         Experiment("steady", _REPLAYED, full_variants=Reduction(workloads=["msn-b", "exch"])),
         Experiment(
@@ -45,12 +55,11 @@ PAPER = Paper(
             full_variants=Reduction(workloads=["exch"]),
         ),
         Experiment(
-            "micro",
-            replace(_AGED, workloads=_SIZES),
-            operations_per_page=5,
-            full_variants=Reduction(requests=100_000),
+            "micro", replace(_MICRO, workloads=_SIZES), full_variants=_FULL_MICRO, is_traced=False
         ),
-        Experiment("averages", _AGED, operations_per_page=5),
+        Experiment(
+            "averages", _MICRO, full_variants=replace(_FULL_MICRO, workloads=()), is_traced=False
+        ),
         Experiment(
             "tlc",
             Reduction(5000, 256, {"nvme-tlc": {"blocks_per_plane": 128, "pages_per_block": 24}}),

@@ -7,8 +7,9 @@ from statistics import fmean, median
 from flashlane import design
 from flashlane.papers import contests
 from flashlane.papers import verdict as rule
+from flashlane.papers.authors import AUTHORS
 from flashlane.papers.contests import Contest
-from flashlane.papers.paper import SINGLE_PLANE, Claim
+from flashlane.papers.paper import Claim
 from flashlane.papers.runs import IOPS, RESPONSE, Runs, divided, only
 from flashlane.papers.tavakkol2016 import variants
 from flashlane.papers.tavakkol2016.measures import (
@@ -202,8 +203,15 @@ def _steady(runs: Runs) -> list[Part]:
 
 
 def _swing(runs: Runs) -> list[Part]:
-    swings = swings_us(runs.where("drive", "MLC").where("workload", "exch"))
-    ratio = divided({"exch": swings[BASELINE]}, {"exch": fmean(swings[it] for it in "DPF")})
+    """The excerpts have no Exchange, so there it is judged on each workload of its class."""
+    own = runs.where("drive", "MLC").where("class", WRITE_CLASSES[0]).by("workload")
+    swings = {
+        name: swings_us(it) for name, it in own.items() if name == "exch" or "exch" not in own
+    }
+    ratio = divided(
+        {name: it[BASELINE] for name, it in swings.items()},
+        {name: fmean(it[strategy] for strategy in "DPF") for name, it in swings.items()},
+    )
     return [rule.sized("Range of RT-REP, CWDP over the mean of D, P and F", ratio, RATIO, 6)]
 
 
@@ -257,11 +265,12 @@ def _micro_gains(runs: Runs) -> list[Part]:
     ]
 
 
-_TODAY = [variants.TODAY_LEADERS]
-_TODAY_STEADY = [variants.TODAY_FREEST]
-_CLOSE = [*_TODAY, variants.SEEDS]
-_FREER_F = [SINGLE_PLANE, variants.PLANE_LAST_F]
-_MICRO = [SINGLE_PLANE, variants.NEW_DRIVE]
+_AUTHORS = [AUTHORS]
+_GAINS = [variants.TODAY_LEADERS, variants.EXCERPT_LEADERS]
+_CLOSE = [*_GAINS, variants.SEEDS]
+_STEADY = [AUTHORS, variants.FULL_DRIVE]
+_TODAY_REPLAY = variants.on_exchange(variants.TODAY_FREEST)
+_REPLAY = [*variants.on_exchange(*_STEADY), variants.EXCERPT_FREEST]
 CLAIMS = [
     Claim("T1", "Only P and F, and D on SLC, enlarge the mapping table", None, _map_sizes, ()),
     Claim(
@@ -270,50 +279,63 @@ CLAIMS = [
         "strategies",
         _fairness,
         [variants.SEEDS],
+        [AUTHORS, variants.LONGER],
     ),
-    Claim("T3", "Dividing by die or plane earlier uses it more", "strategies", _static_order, ()),
+    Claim(
+        "T3",
+        "Dividing by die or plane earlier uses it more",
+        "strategies",
+        _static_order,
+        (),
+        _AUTHORS,
+    ),
     Claim(
         "T4",
         "D uses multi-plane programs most, and F little",
         "strategies",
         _multiplane,
         _CLOSE,
-        [*_FREER_F, variants.PLANE_LAST],
+        [AUTHORS, variants.AUTHORS_ON_EXCERPTS],
     ),
     Claim(
         "T5",
         "A late channel waits long; dynamism helps programs only",
         "strategies",
         _waits,
-        _TODAY,
+        _GAINS,
+        _AUTHORS,
     ),
     Claim(
         "T6",
         "On MLC, dynamism raises IOPS by up to 3.2x",
         "strategies",
         partial(_best, "MLC", IOPS, [2.0, 1.3, 3.2, 2.8]),
-        _TODAY,
+        [*_GAINS, variants.DEPTH],
+        _AUTHORS,
     ),
     Claim(
         "T7",
         "On MLC, dynamism cuts response time by up to 44%",
         "strategies",
         partial(_best, "MLC", RESPONSE, [0.17, 0.18, 0.44, 0.44]),
-        _TODAY,
+        _GAINS,
+        _AUTHORS,
     ),
     Claim(
         "T8",
         "On SLC, dynamism raises IOPS by up to 9.6x",
         "strategies",
         partial(_best, "SLC", IOPS, [1.3, 1.2, 9.6, 3.4]),
-        _TODAY,
+        [*_GAINS, variants.DEPTH],
+        _AUTHORS,
     ),
     Claim(
         "T9",
         "On SLC, dynamism cuts response time by up to 25%",
         "strategies",
         partial(_best, "SLC", RESPONSE, [0.03, 0.05, 0.25, 0.20]),
-        _TODAY,
+        _GAINS,
+        _AUTHORS,
     ),
     Claim(
         "T10",
@@ -321,21 +343,38 @@ CLAIMS = [
         "strategies",
         _pareto,
         _CLOSE,
-        _FREER_F,
+        _AUTHORS,
     ),
     Claim(
         "T11",
         "The gains last in steady state, and those in time grow",
         "steady",
         _steady,
-        _TODAY_STEADY,
+        [variants.TODAY_FREEST, variants.EXCERPT_FREEST],
+        _STEADY,
     ),
     Claim(
-        "T12", "CWDP's response time swings six times as widely", "replay", _swing, _TODAY_STEADY
+        "T12",
+        "CWDP's response time swings six times as widely",
+        "replay",
+        _swing,
+        _TODAY_REPLAY,
+        _REPLAY,
     ),
-    Claim("T13", "Dynamism evens out erase counts by up to 96%", "replay", _wear, _TODAY_STEADY),
     Claim(
-        "T14", "Strategies of degree 3 lead the micro-benchmarks", "micro", _micro, suspects=_MICRO
+        "T13",
+        "Dynamism evens out erase counts by up to 96%",
+        "replay",
+        _wear,
+        _TODAY_REPLAY,
+        _REPLAY,
+    ),
+    Claim(
+        "T14",
+        "Strategies of degree 3 lead the micro-benchmarks",
+        "micro",
+        _micro,
+        suspects=_AUTHORS,
     ),
     Claim(
         "T15",
@@ -343,7 +382,7 @@ CLAIMS = [
         "strategies",
         _combined_reads,
         (),
-        [variants.SINGLE_PLANE_READS],
+        _AUTHORS,
     ),
     Claim(
         "T16",
@@ -351,13 +390,13 @@ CLAIMS = [
         "averages",
         _micro,
         (),
-        [variants.NEW_DRIVE],
+        _AUTHORS,
     ),
     Claim(
         "T17",
         "Over all sizes, dynamism raises IOPS, most for writes",
         "micro",
         _micro_gains,
-        suspects=[variants.NEW_DRIVE],
+        suspects=[AUTHORS, variants.AUTHORS_AT_DEPTH],
     ),
 ]

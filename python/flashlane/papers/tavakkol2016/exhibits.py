@@ -6,10 +6,10 @@ import altair as alt
 import polars as pl
 
 from flashlane import design
-from flashlane.papers.charts import SINGLE_PLANE_F, frame, with_single_plane
+from flashlane.papers.charts import frame
 from flashlane.papers.paper import Data, Exhibit
 from flashlane.papers.runs import Runs
-from flashlane.papers.tavakkol2016 import steady_exhibits, tlc
+from flashlane.papers.tavakkol2016 import differences, steady_exhibits, tlc
 from flashlane.papers.tavakkol2016.measures import (
     BASELINE,
     CLASSES,
@@ -165,11 +165,15 @@ def _performance(data: Data) -> Sequence[Block]:
 
 def _fronts(data: Data) -> Sequence[Block]:
     rows = []
-    for view, group in _views(
-        with_single_plane(data["strategies"], data["strategies-single-plane"])
+    for rules, view, group in (
+        (rules, *it)
+        for rules, name in [
+            ("ours", "strategies"),
+            ("the authors' simulator's", "strategies-authors"),
+        ]
+        for it in _views(data[name])
     ):
         points = gains(group)
-        variant = points.pop(SINGLE_PLANE_F)
         rank = ranks(points)
         published = _PUBLISHED_FRONTS[view["drive"]][
             list(CLASSES.values()).index(view["workloads"])
@@ -181,21 +185,20 @@ def _fronts(data: Data) -> Sequence[Block]:
         rows.append(
             view
             | {"published": " / ".join(published), "first": ours[0], "second": ours[1]}
-            | {"variant": _gain("", variant)}
+            | {"rules": rules}
         )
     columns = [
         Column("workloads", "Class"),
         Column("published", "Published rank 0 / 1"),
         Column("first", "Our rank 0"),
         Column("second", "Our rank 1"),
-        Column("variant", SINGLE_PLANE_F),
     ]
     caption = f"In brackets: IOPS over {BASELINE}'s, and the cut in response time."
-    return [Table(frame(rows), columns, caption, ["drive"])]
+    return [Table(frame(rows), columns, caption, ["drive", "rules"])]
 
 
 def _gain(strategy: str, point: tuple[float, float]) -> str:
-    return f"{strategy} ({point[0]:.2f}x, {1 - point[1]:.1%})".strip()
+    return f"{strategy} ({point[0]:.2f}x, {1 - point[1]:.1%})"
 
 
 EXHIBITS = [
@@ -206,6 +209,7 @@ EXHIBITS = [
     Exhibit("Figure 7: waiting", ["T5"], _waits),
     Exhibit("Figure 8: performance", ["T6", "T7", "T8", "T9"], _performance),
     Exhibit("Tables VI and VII: Pareto fronts", ["T10"], _fronts),
+    differences.EXHIBIT,
     *steady_exhibits.EXHIBITS,
     tlc.EXHIBIT,
 ]

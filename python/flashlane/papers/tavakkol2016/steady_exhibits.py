@@ -114,7 +114,7 @@ def _fast_forward_error(data: Data) -> Sequence[Block]:
 
 
 def _micro(data: Data) -> Sequence[Block]:
-    return size_curves("figure-13", data["micro"], data["micro-single-plane"], BASELINE)
+    return size_curves("figure-13", data["micro"], data["micro-authors"], BASELINE)
 
 
 def _summary(data: Data) -> Sequence[Block]:

@@ -3,41 +3,61 @@
 from dataclasses import replace
 from itertools import permutations
 
-from flashlane.papers.paper import TODAY, Alternative
+from flashlane.papers.authors import AUTHORS
+from flashlane.papers.paper import EXCERPTS, TODAY, Alternative
 
-_FREEST = ["F", *("".join(it) for n in (1, 2) for it in permutations("CWDP", n))]
-_WITH_FREE_WAY = ["F", *("".join(it) for n in (1, 2, 3) for it in permutations("CDP", n))]
+FREEST = ["CWDP", "D", "P", "F"]
+_DEGREE_3 = [*FREEST, "C", "W"]
+_LEADERS = [*_DEGREE_3, "DPWC", "PDWC", "PDC", "CD", "PD"]
+_DYNAMIC = ["F", *("".join(it) for n in (1, 2, 3) for it in permutations("CWDP", n))]
 
-TODAY_LEADERS = replace(
-    TODAY,
-    designs=["CWDP", "DPWC", "PDWC", "CWD", "CD", "DC", "DW", "CP", "PD", "C", "W", "D", "P", "F"],
-)
-TODAY_FREEST = replace(TODAY, designs=["CWDP", "D", "P", "F"])
+TODAY_LEADERS = replace(TODAY, designs=_LEADERS)
+TODAY_FREEST = replace(TODAY, designs=FREEST)
+EXCERPT_LEADERS = replace(EXCERPTS, designs=_LEADERS)
+EXCERPT_FREEST = replace(EXCERPTS, designs=FREEST)
 SEEDS = Alternative(
     "seeds",
-    "three seeds, among CWDP and the strategies of degree 2 to 4",
-    designs=["CWDP", *_FREEST],
+    "three seeds, among CWDP and the strategies of degree 3 and 4",
+    designs=_DEGREE_3,
     study={"seeds": [1, 2, 3]},
 )
-PLANE_LAST = Alternative(
-    "plane-last",
-    "the plane last in priority (CDWP), among the strategies that this changes",
-    {"allocation.priority": "CDWP"},
-    designs=_WITH_FREE_WAY,
+# A few thousand requests leave each plane so few operations that chance decides their deviation.
+LONGER = Alternative(
+    "longer",
+    "runs of 20,000 requests, among CWDP and the nine fairest strategies",
+    designs=[*_DEGREE_3, "CW", "WC", "CD", "DC"],
     study={"modes": ["timed"]},
+    reduction={"requests": 20_000, "volume_mib": 960},
 )
-PLANE_LAST_F = Alternative(
-    "plane-last-f", "the plane last in F's priority alone", {"allocation.priority": "CDWP"}, ["F"]
-)
-SINGLE_PLANE_READS = Alternative(
-    "single-plane-reads",
-    "no multi-plane reads, which never fire in SSDsim",
-    {"commands.multiplane_read": False},
-    designs=["CWDP", "DPWC", "PDWC", "D", "F"],
+AUTHORS_ON_EXCERPTS = replace(
+    AUTHORS,
+    name="authors-excerpts",
+    title=f"{AUTHORS.title}, on real excerpts",
+    designs=_DYNAMIC,
     study={"modes": ["timed"]},
+    on_excerpts=True,
 )
-NEW_DRIVE = Alternative(
-    "new",
-    "a drive that does not collect",
-    {"initial.state": "reads"},
+# The paper states no queue depth.
+DEPTH = Alternative(
+    "depth-100",
+    "a queue depth of 100, the default of the first author's simulator",
+    {"host.queue_depth": 100},
+    designs=FREEST,
+    study={"modes": ["saturated"]},
 )
+AUTHORS_AT_DEPTH = replace(
+    AUTHORS,
+    name="authors-depth-100",
+    title=f"{AUTHORS.title} and its queue depth of 100",
+    keys={**AUTHORS.keys, **DEPTH.keys},
+    study={"modes": ["saturated"], "seeds": [1]},
+)
+# Section 3 also says that "the first 1 - Sf fraction of plane blocks will be written".
+FULL_DRIVE = Alternative(
+    "full", "a drive that starts full", {"initial.state": "full"}, designs=FREEST
+)
+
+
+def on_exchange(*variants: Alternative) -> list[Alternative]:
+    """For the replays that time every round, which are dear."""
+    return [replace(it, reduction={"workloads": ["exch"]}) for it in variants]
