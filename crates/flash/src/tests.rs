@@ -221,6 +221,16 @@ fn paired_reads_are_interleaved_or_multi_plane_but_not_both() {
 }
 
 #[test]
+fn a_paired_read_passes_a_group_whose_block_is_being_erased() {
+    let (interleave, suspend) = (Interleave::Batch, Suspend::Erase);
+    let commands = CommandSet { interleave, suspend, read_groups: 2, ..Default::default() };
+    let pairing = SchedulerSettings { pair_reads: true, ..SchedulerSettings::default() };
+    let script = [(0, erase(0, 1)), (100_000, read(0)), (100_000, read(1))];
+    let [.., read_ns] = ends_ns(&mut flash_with(commands, pairing), script);
+    assert_eq!(read_ns, 100_000 + SUSPEND + C + SENSE + X);
+}
+
+#[test]
 fn a_waiting_program_goes_after_a_burst_of_reads() {
     let (write_ns, read_ns) = (C + X + PROGRAM, C + SENSE + X);
     let scheduler = SchedulerSettings { read_burst: Some(2), ..SchedulerSettings::default() };
