@@ -165,12 +165,14 @@ impl Auditor {
     }
 
     fn retry(&mut self, Issued { die, span, .. }: Issued, parts: &[Part]) -> Verdict {
-        let group = self.group_of(&parts[0]);
-        let group = &mut self.dies[die.index()].groups[group];
+        let (own, groups) = (self.group_of(&parts[0]), &mut self.dies[die.index()].groups);
         let pages: Vec<_> = parts.iter().map(|part| part.transaction.at).collect();
-        if group.end_ns != span.start_ns || !group.pages.ends_with(&pages) {
-            return Err("a retry of data that has not just moved out");
-        } else if group.retries == self.max_retries {
+        let last =
+            groups.iter().position(|it| it.end_ns == span.start_ns && it.pages.ends_with(&pages));
+        // A command that spans groups is kept with that of its first page, which may have decoded.
+        groups.swap(own, last.ok_or("a retry of data that has not just moved out")?);
+        let group = &mut groups[own];
+        if group.retries == self.max_retries {
             return Err("a read retried too often");
         }
         *group = Group { sensed_ns: span.end_ns, pages, retries: group.retries + 1, end_ns: OPEN };

@@ -1,11 +1,13 @@
 //! The auditor catches each kind of impossible log, and passes the nearest possible one.
 
 use flashlane_base::{DieId, PlaneId, Ppa};
-use flashlane_check::Auditor;
-use flashlane_flash::CommandKind::{self, DataIn, DataOut, Resume, Start};
+use flashlane_check::{Auditor, CapAuditor};
+use flashlane_flash::CommandKind::{self, DataIn, DataOut, Resume, Retry, Start};
 use flashlane_flash::{Cause, Issued, Part, Probe, Span, Transaction};
 use flashlane_nand::Interleave::{Batch, Independent, Off};
-use flashlane_nand::{CellTimes, CommandSet, Geometry, Interleave, Operation, Suspend, Timing};
+use flashlane_nand::{
+    CellTimes, CommandSet, Geometry, Interleave, Operation, PowerSettings, Suspend, Timing,
+};
 
 const READ: CommandKind = Start(Operation::Read);
 const PROGRAM: CommandKind = Start(Operation::Program);
@@ -22,7 +24,7 @@ struct Line {
 /// Two planes make a die, and two dies a chip. A read is of block 1, and all else of block 0.
 fn line(plane: u32, kind: CommandKind, start_ns: u64) -> Line {
     let (channel_ns, cell_ns) = match kind {
-        READ => (175, 20_000),
+        READ | Retry => (175, 20_000),
         DataOut => (52_800, 0),
         DataIn => (52_975, 0),
         STOP => (0, 5000),
@@ -32,7 +34,8 @@ fn line(plane: u32, kind: CommandKind, start_ns: u64) -> Line {
     };
     let channel_end_ns = start_ns + channel_ns;
     let span = Span { start_ns, channel_end_ns, end_ns: channel_end_ns + cell_ns };
-    let at = Ppa { plane: PlaneId(plane), block: u32::from(kind == READ), page: 0 };
+    let at =
+        Ppa { plane: PlaneId(plane), block: u32::from(kind == READ || kind == Retry), page: 0 };
     Line {
         command: Issued { issued_ns: start_ns, die: DieId(plane / 2), kind, span },
         at,
@@ -74,6 +77,7 @@ fn assert_verdict(interleave: Interleave, log: &[Line], objection: &str) {
         ..CommandSet::default()
     };
     let mut auditor = Auditor::new(geometry, timing, commands);
+    auditor.max_retries = 1;
     let found = log.iter().find_map(|line| {
         let part = Part {
             transaction: Transaction::read(line.at, Cause::Host),
@@ -146,4 +150,46 @@ fn suspension_keeps_its_rules() {
         "an operation resumed",
     );
     assert_verdict(Off, &[write, stop, resume, line(0, STOP, 250_000)], "an operation stopped");
+}
+
+#[test]
+fn a_retry_follows_its_data_at_once_and_only_so_often() {
+    let (sense, out) = (line(0, READ, 0), line(0, DataOut, 20_175));
+    let (retry, second_out) = (line(0, Retry, 72_975), line(0, DataOut, 93_150));
+    assert_verdict(Off, &[sense, out, retry, second_out], "");
+    assert_verdict(Off, &[sense, line(0, Retry, 20_175)], "a retry of data");
+    assert_verdict(Off, &[sense, out, line(1, Retry, 72_975)], "a retry of data");
+    assert_verdict(Off, &[sense, out, retry, line(0, DataOut, 93_149)], "data moved");
+    assert_verdict(Off, &[sense, out, retry, line(0, PROGRAM, 80_000)], "a die");
+    assert_verdict(
+        Off,
+        &[sense, out, retry, second_out, line(0, Retry, 145_950)],
+        "a read retried",
+    );
+}
+
+#[test]
+fn the_cells_at_work_keep_the_power_cap() {
+    let is_kept = |log: &[Line]| {
+        let power =
+            PowerSettings { idle_w: 1.0, program_w: 0.5, cap_w: Some(1.9), ..Default::default() };
+        let mut auditor = CapAuditor::new(power);
+        log.iter().all(|line| {
+            let transaction = Transaction::program(line.at, Default::default(), Cause::Host);
+            let part = Part {
+                transaction,
+                queued_ns: 0,
+                is_gc_step: false,
+                channel_ns: 0..0,
+                throttled_ns: 0,
+            };
+            auditor.command(line.command, &[part]).is_ok()
+        })
+    };
+    let write = line(0, PROGRAM, 0);
+    assert!(is_kept(&[write, line(16, PROGRAM, 200_000)]));
+    assert!(!is_kept(&[write, line(16, PROGRAM, 199_999)]));
+    let suspended = [write, line(0, STOP, 100_000), line(16, PROGRAM, 100_000)];
+    assert!(is_kept(&suspended));
+    assert!(!is_kept(&[&suspended[..], &[line(0, Resume, 300_000)]].concat()));
 }

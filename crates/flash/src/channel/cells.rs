@@ -264,9 +264,11 @@ impl Channel {
         };
         for stopped in self.dies_of(number, writing) {
             let die = &mut self.dies[stopped];
-            die.remaining_ns =
-                die.end_ns - stop_ns + context.media.timing.undone_ns(stop_ns - die.since_ns);
-            context.cap.iter_mut().for_each(|cap| cap.suspend(self.first_die + stopped, stop_ns));
+            let undone_ns = context.media.timing.undone_ns(stop_ns - die.since_ns);
+            die.remaining_ns = die.end_ns - stop_ns + undone_ns;
+            if context.has_physics {
+                context.stop_writing(self.first_die + stopped, die.command, stop_ns, undone_ns);
+            }
             die.suspends_left -= u32::from(context.commands.max_suspends.is_some());
             match die.command.front().map(|id| context.queued[id].transaction.operation) {
                 Some(Operation::Erase) => context.counters.suspended_erases += 1,

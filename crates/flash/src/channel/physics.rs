@@ -113,6 +113,17 @@ impl Context {
         start_ns
     }
 
+    /// A die's command is suspended at `stop_ns`, and will have to do so much of its work again.
+    #[inline]
+    pub(super) fn stop_writing(&mut self, die: DieId, command: List, stop_ns: u64, undone_ns: u64) {
+        if undone_ns > 0 {
+            self.share_cells(command, undone_ns as i64);
+        }
+        if let Some(cap) = &mut self.cap {
+            cap.suspend(die, stop_ns, undone_ns);
+        }
+    }
+
     /// Counts time in the cells, in equal shares for the causes of a command's transactions.
     fn share_cells(&mut self, command: List, mut length_ns: i64) {
         let planes = self.queued.members(command).count() as i64;

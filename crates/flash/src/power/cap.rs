@@ -89,8 +89,9 @@ impl PowerCap {
         self.book_write(die, Booking { start_ns: now_ns, ..self.writes[die.0] }, now_ns)
     }
 
-    pub fn suspend(&mut self, die: DieId, stop_ns: u64) {
-        self.writes[die.0] = self.ledger.cancel_from(self.writes[die.0], stop_ns);
+    pub fn suspend(&mut self, die: DieId, stop_ns: u64, undone_ns: u64) {
+        let rest = self.ledger.cancel_from(self.writes[die.0], stop_ns);
+        self.writes[die.0] = Booking { length_ns: rest.length_ns + undone_ns, ..rest };
     }
 
     fn mean_read_nw(&self, now_ns: u64) -> f64 {

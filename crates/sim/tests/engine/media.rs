@@ -120,7 +120,7 @@ fn old_data_is_refreshed_while_the_host_is_idle_and_then_reads_at_once() {
         let run = |refresh_after: &str, wait_ns: u64| {
             let old = "media.cycles=5000 media.data_age=1y";
             let device = small(&format!("{kind} {old} media.refresh_after={refresh_after}"));
-            logged(&device, &[at(wait_ns, sized(64 * PAGE, read(0)))]).0.summary.figures
+            logged(&device, &[read(0), at(wait_ns, sized(64 * PAGE, read(0)))]).0.summary.figures
         };
         let (early, late) = (run("366d", DAY_NS / 2), run("366d", 2 * DAY_NS));
         assert!(early.media.reclaimed_blocks == 0 && early.media.retried_reads > 32, "{kind}");

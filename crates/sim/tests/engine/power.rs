@@ -39,6 +39,19 @@ fn each_key_has_the_energy_that_is_worked_out_by_hand() {
 }
 
 #[test]
+fn a_suspended_program_draws_no_power_and_pays_for_what_it_does_again() {
+    let requests = [kib(Op::Write, 0, 96), at(1_000_000, kib(Op::Read, 960, 4))];
+    for (redo, joules) in [("0s", 400e-6), ("100us", 420e-6)] {
+        let drive = format!("commands.suspend=all timing.redo={redo}");
+        assert_within(
+            1e-9,
+            energy_j(&format!("{drive} power.program=0.2W power.cap=0.2W"), &requests),
+            joules,
+        );
+    }
+}
+
+#[test]
 fn gc_has_the_energy_of_its_reads_programs_and_erases() {
     let device =
         shaped([1, 1, 1, 1, 32, 16], &format!("initial.state=aged ftl.spare_factor=0.3 {ALL}"));
@@ -102,7 +115,7 @@ fn a_cap_slows_writes_and_leaves_small_reads_alone() {
         let drive = "geometry.blocks_per_plane=512";
         let device = one_tlc_die(&format!("{WIDE} {drive} {ALL} power.cap={cap}"));
         let outcome = outcome(&device, &mix(&[reader, writer]), &checked(Mode::Timed));
-        let alone = outcome_of_reads(&device);
+        let alone = mean_read_us(&device);
         let tenants = tenants_of(&outcome);
         (alone, tenants[0].latency_us.read.mean.unwrap(), tenants[1].iops.unwrap())
     });
@@ -110,7 +123,7 @@ fn a_cap_slows_writes_and_leaves_small_reads_alone() {
     assert!(capped.1 <= free.1 && capped.2 < 0.5 * free.2, "{free:?} {capped:?}");
 }
 
-fn outcome_of_reads(device: &flashlane_device::Device) -> Option<f64> {
+fn mean_read_us(device: &flashlane_device::Device) -> Option<f64> {
     let reads = open("synthetic:requests=400,reads=100%,size=4KiB,gap=500us");
     figures(device, &reads, Mode::Timed).latency_us.read.mean
 }
