@@ -209,8 +209,8 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
             let streams = figures.ftl["streams"].as_object().unwrap().values();
             let [writes, moves] = ["writes", "moves"]
                 .map(|name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>());
-            let programmed =
-                (flash.programs - by_cause.parity) * u64::from(device.units_per_page());
+            let programmed = (flash.programs - by_cause.parity - by_cause.map)
+                * u64::from(device.units_per_page());
             assert_eq!(writes, written);
             let sum = |name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>();
             assert_eq!((sum("moved_in"), sum("collections")), (moves, figures.gc.collections));
