@@ -6,6 +6,7 @@ import shutil
 import pytest
 from benchmarks import (
     aged,
+    client,
     convergence,
     fast_forward,
     full_scale,
@@ -86,6 +87,12 @@ def test_a_build_agrees_with_itself_as_the_baseline(small):
 def test_sustained_writes_count_the_moves_of_gc_too(small):
     (row,) = small(modern, "--part=sustained")["sustained"]
     assert float(row["with GC's moves"]) > 2 * float(row["million writes"]) > 0
+
+
+def test_the_client_presets_are_timed_beside_the_data_centre_one(small):
+    tables = small(client, "--scale=0.001")
+    assert [row["run"] for row in tables["costs"]] == [*modern.COMPARED["main"]]
+    assert len(tables["sequential"]) == 2 * len(client.PRESETS)
 
 
 def test_a_result_may_gain_fields_but_not_change_or_lose_one():

@@ -45,6 +45,13 @@ fn a_program_unit_is_one_page_on_each_plane_and_takes_the_times_of_slc_mode() {
 }
 
 #[test]
+fn a_flush_pads_and_programs_one_page_on_each_plane() {
+    let (_, log) =
+        logged(&cached("buffer.protected=false"), &[kib(Op::Write, 0, 4), Request::flush(1000)]);
+    assert_eq!(log[1].latency_ns, 232_768);
+}
+
+#[test]
 fn writes_bypass_a_full_cache_and_go_at_the_pace_of_dense_flash() {
     let (outcome, _) = logged(&cached(""), &burst(0, 0, 384 + 192));
     assert_eq!(kib_of(&outcome.summary.figures), [384, 0, 192]);
@@ -77,6 +84,16 @@ fn without_a_bypass_every_write_waits_for_a_fold() {
         assert_eq!((cached, bypassed), (6144, 0), "{state}");
         assert!((6144 - 384 - 64..=6144 - 384).contains(&folded), "{state}: {folded}");
     }
+}
+
+#[test]
+fn without_a_bypass_an_aged_drive_paces_its_writes_and_never_stalls_for_a_victim() {
+    let small = "geometry.pages_per_block=48 timing.erase=156us slc.size=192MiB host.queue_depth=1";
+    let device = device("client-tlc", &format!("{small} initial.state=aged slc.bypass=false"));
+    let workload = open("synthetic:requests=512,reads=0%,size=1MiB,addresses=sequential");
+    // A victim takes about 40 ms.
+    let longest_us = figures(&device, &workload, Mode::Saturated).latency_us.write.max.unwrap();
+    assert!(longest_us < 20_000.0, "{longest_us}");
 }
 
 #[test]
