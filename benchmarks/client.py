@@ -10,12 +10,18 @@ from dataclasses import replace
 
 from benchmarks.hardware import describe_hardware
 from benchmarks.measure import GIB, MIB
-from benchmarks.modern import COMPARED, Case, Row, cost_cells, fastest
+from benchmarks.modern import COMPARED, READS, WRITES, Case, Row, cost_cells, fastest
 from benchmarks.options import benchmark_parser, log, print_report
 from benchmarks.table import markdown_table
 
 REFERENCE = "nvme-tlc"
 PRESETS = ("client-tlc", "client-dramless")
+# On a full drive no preset moves anything. On an aged one, writes must far outlast the cache, or
+# they would be compared with the moves of `nvme-tlc`, which cost much less than a request.
+CASES = {f"{name}, full": replace(it, state="full") for name, it in COMPARED["main"].items()} | {
+    "random 4 KiB reads, aged": Case("", 3_000_000, READS),
+    "random 4 KiB writes, aged": Case("", 6_000_000, WRITES),
+}
 SEQUENTIAL = Case("", 200 * GIB // MIB, "reads=0%,size=1MiB,addresses=sequential")
 
 
@@ -48,7 +54,7 @@ def sequential_row(options: Namespace, preset: str, state: str) -> Row:
 
 def benchmark(options: Namespace) -> str:
     tables = {
-        "costs": [cost_row(options, name, case) for name, case in COMPARED["main"].items()],
+        "costs": [cost_row(options, name, case) for name, case in CASES.items()],
         "sequential": [
             sequential_row(options, preset, state)
             for preset in PRESETS

@@ -91,7 +91,7 @@ def test_sustained_writes_count_the_moves_of_gc_too(small):
 
 def test_the_client_presets_are_timed_beside_the_data_centre_one(small):
     tables = small(client, "--scale=0.001")
-    assert [row["run"] for row in tables["costs"]] == [*modern.COMPARED["main"]]
+    assert [row["run"] for row in tables["costs"]] == [*client.CASES]
     assert len(tables["sequential"]) == 2 * len(client.PRESETS)
 
 

@@ -150,6 +150,9 @@ def _flash(summary: Figures) -> Iterator[Row]:
         "protected"
     ]:
         yield "Padding", f"{_share(padding / flash['programs'])} of the programs"
+    if (slc := summary["slc"]) and summary["requests"]["write_bytes"]:
+        done = {"host_bytes": "cached", "folded_bytes": "folded", "bypassed_bytes": "bypassed"}
+        yield "SLC cache", ", ".join(f"{format_bytes(slc[key])} {it}" for key, it in done.items())
     yield from _upkeep(summary)
     yield from _media(summary)
     if any((stops := summary["suspensions"]).values()):

@@ -25,7 +25,7 @@ _PHRASES = [
     "waiting in the host's queue",
     "in the controller",
     "on the host link",
-    "waiting behind collection or merges",
+    "waiting behind collection, folding or merges",
     "waiting behind other requests",
     "in transfer on the channel",
     "in the flash cells",

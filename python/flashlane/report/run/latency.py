@@ -26,7 +26,7 @@ PARTS = {
     "Host queue": GREY,
     "Controller": GREEN,
     "Link": PURPLE,
-    "Behind collection or merges": VERMILION,
+    "Behind collection, folding or merges": VERMILION,
     "Behind other requests": ORANGE,
     "Transfer": SKY,
     "Cell": BLUE,
