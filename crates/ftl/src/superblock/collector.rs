@@ -200,7 +200,8 @@ impl Collector {
     fn stale(&self, region: &Region) -> u64 {
         let gain_units = self.mean_gain_units.unwrap_or(self.last_gain_units);
         let victim_share = 1.0 - gain_units as f64 / region.space.shape.units as f64;
-        let open = region.streams.iter().flat_map(|stream| stream.open.iter().flatten());
+        let streams = &region.streams[..region.dense_streams as usize];
+        let open = streams.iter().flat_map(|stream| stream.open.iter().flatten());
         open.map(|&number| &region.space.superblocks[number as usize])
             .map(|it| stale_units(it.taken_units, it.valid_units.into(), victim_share))
             .sum()
