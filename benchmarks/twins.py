@@ -17,8 +17,8 @@ import polars as pl
 
 import flashlane
 from flashlane.fitting.fit import DEFAULT_BUDGET
+from flashlane.fitting.metrics import TARGETS, kind_of
 from flashlane.fitting.report import ratio_chart
-from flashlane.fitting.twin import TARGETS, kind_of
 from flashlane.report.kit import Figure, Page, Section, write_figures
 
 KNOWN_KEYS = {

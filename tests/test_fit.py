@@ -9,7 +9,7 @@ import pytest
 import flashlane
 from flashlane.core.nested import flatten
 from flashlane.fitting.inputs import read_folder
-from flashlane.fitting.space import KNOBS
+from flashlane.fitting.knobs import KNOBS
 from pages import ROOT
 
 TRUTH = {

@@ -14,6 +14,7 @@ COMMANDS = [
     "compare",
     "sweep",
     "report",
+    "bench",
     "fit",
     "reproduce",
     "trace",

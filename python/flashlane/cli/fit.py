@@ -25,7 +25,7 @@ _WORST_SHOWN = 5
 @set_option
 @click.option("--capacity", metavar="SIZE", help="The drive's capacity, if no drive.toml gives it.")
 @click.option(
-    "--budget", type=click.IntRange(min=1), metavar="N", help="Drives to try.  [default: 320]"
+    "--budget", type=click.IntRange(min=1), metavar="N", help="Drives to try.  [default: 360]"
 )
 @jobs_option
 @click.option("--seed", type=int, default=DEFAULT_SEED, show_default=True, help="Seeds the fit.")
@@ -35,7 +35,8 @@ def fit(folder: str, out: str, as_json: bool, **options: Any) -> None:
     """Fit a drive to measurements of a real one.
 
     DIR holds fio's JSON results, or points.csv with its fio job files. Only the rows marked fit
-    are fitted, and those marked test check the result. Keys given with --set are held fixed.
+    are fitted, and those marked test check the result. A drive.toml alone is fitted as a
+    datasheet. Keys given with --set are held fixed.
     """
     from flashlane.fitting.fit import fit as fit_twin
 

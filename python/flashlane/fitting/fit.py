@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,22 @@ from flashlane.core.device import DeviceSource
 from flashlane.core.inputs import guarding_inputs, note_inputs
 from flashlane.core.signals import unwinding_on_signals
 from flashlane.core.simulation import DEFAULT_SEED, Progress, RunSettings
+from flashlane.core.workers import Workers
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
-from flashlane.fitting.bench import Bench, Window, figure, open_bench
+from flashlane.fitting.clues import has_cache
+from flashlane.fitting.datasheet import traits_of
 from flashlane.fitting.inputs import read_base, read_folder, with_capacity
 from flashlane.fitting.measurements import Measurements
 from flashlane.fitting.objective import Objective
 from flashlane.fitting.origins import key_origins
+from flashlane.fitting.runs import Window, figure
 from flashlane.fitting.search import Search
 from flashlane.fitting.space import Space, Values
-from flashlane.fitting.twin import Twin
+from flashlane.fitting.trials import Trials
+from flashlane.fitting.twin import DATASHEET_TOLERANCE, Twin
 from flashlane.io.files import refuse_unwritable, write_together
 
-DEFAULT_BUDGET = 320
+DEFAULT_BUDGET = 360
 
 FilePath = str | os.PathLike[str]
 
@@ -63,26 +67,28 @@ def fit(
     tell = progress or (lambda *_: None)
 
     with guarding_inputs(), unwinding_on_signals(), ExitStack() as stack:
-        data = read_folder(Path(as_path("folder", folder)), capacity, _warn)
+        path = Path(as_path("folder", folder))
         drive, given = read_base(base, overrides)
+        data = read_folder(path, capacity, _warn, traits_of(drive).cache_bytes)
         data = with_capacity(data, None if base is None else drive)
         note_inputs(data.files)
         refuse_unwritable(it for it in (out, report) if it)
         seen = data.for_fitting()
         space = Space(seen, drive, given)
         space.device(space.start)
-        bench = stack.enter_context(open_bench(space, seed, jobs))
-        _check_points(data, bench)
-        objective = Objective(seen, bench, lambda done: tell("fitting", min(done, budget), budget))
+        trials = Trials(space, seed, stack.enter_context(closing(Workers(jobs))))
+        _check_points(data, trials)
+        objective = Objective(seen, trials, lambda done: tell("fitting", min(done, budget), budget))
         search = Search(space, objective, budget, seed)
-        values = search.run()
-        points, windows = _compare(data, bench, values, tell)
+        values = search.meet(DATASHEET_TOLERANCE / 3) if data.is_datasheet else search.run()
+        points, windows = _compare(data, trials, values, tell)
         method = [*_method(data, windows, objective.candidates, seed)]
-        if untried := sorted(space.choices[it].key for it in search.untried):
+        untried = sorted(space.choices[it].key for it in search.untried)
+        if untried and not data.is_datasheet:
             method.append(f"The budget was too small to try each of {', '.join(untried)} alone.")
         origins = key_origins(space, values, search.felt)
-        known = data.known
-        twin = Twin(space.device(values), known.model, known.source, points, origins, method)
+        drive, known = space.device(values), data.known
+        twin = Twin(drive, known.model, known.source, points, origins, method, data.is_datasheet)
         files: dict[FilePath, str | bytes] = {out: twin.to_toml()} if out else {}
         if report:
             from flashlane.fitting.report import fit_page
@@ -97,10 +103,10 @@ def _warn(warning: Diagnostic) -> None:
     warnings.warn(warning, stacklevel=4)
 
 
-def _check_points(data: Measurements, bench: Bench) -> None:
+def _check_points(data: Measurements, trials: Trials) -> None:
     """Every job runs, and makes the kind of request that its rows are about."""
-    start = bench.space.start
-    bench.each(lambda job: bench.pilot(start, job), [*data.jobs.values()], int)
+    start = trials.space.start
+    trials.each(lambda job: trials.pilot(start, job), [*data.jobs.values()], int)
     for point in data.points:
         sections = data.jobs[point.job].sections
         own = [it for name, it in sections.items() if point.tenant in ("", name)]
@@ -114,15 +120,17 @@ def _check_points(data: Measurements, bench: Bench) -> None:
 
 
 def _compare(
-    data: Measurements, bench: Bench, values: Values, tell: Callable[[str, int, int], object]
+    data: Measurements, trials: Trials, values: Values, tell: Callable[[str, int, int], object]
 ) -> tuple[list[dict[str, Any]], dict[str, Window]]:
     jobs = [*data.jobs.values()]
-    runs = bench.each(
-        lambda job: bench.thorough(values, job), jobs, lambda done: tell("testing", done, len(jobs))
+    runs = trials.each(
+        lambda job: trials.thorough(values, job, len(jobs)),
+        jobs,
+        lambda done: tell("testing", done, len(jobs)),
     )
     rows = []
     for point in data.points:
-        simulated = figure(runs[point.job][0], point)
+        simulated = figure(runs[point.job][0], point.tenant, point.metric)
         error = (simulated or 0) / point.measured - 1
         rows.append(point._asdict() | {"simulated": simulated, "error": error})
     return rows, {name: window for name, (_, window) in runs.items()}
@@ -132,6 +140,11 @@ def _method(
     data: Measurements, windows: Mapping[str, Window], candidates: int, seed: int
 ) -> Iterator[str]:
     yield f"The search tried {candidates:,} drives on the fit rows, with seed {seed}."
+    if data.is_datasheet:
+        yield "There are no measurements, so the datasheet was fitted, by `flashlane bench`."
+        if has_cache(data.known) and not data.known.slc_cache_bytes:
+            yield "Its random writes are too fast for a steady state, so it has an SLC cache."
+        return
     if lengths := [it.runtime_s for it in windows.values() if not it.wordlines]:
         yield (
             f"Jobs ran on the whole drive, initially {data.known.initial}, for {min(lengths):.2g} "

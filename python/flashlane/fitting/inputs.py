@@ -14,14 +14,19 @@ from flashlane.fitting.fio_reports import is_result
 from flashlane.fitting.fio_results import read_results
 from flashlane.fitting.measurements import Known, Measurements, read_known
 from flashlane.fitting.points_file import read_points
+from flashlane.fitting.stated import with_datasheet
 from flashlane.io.text import parse_toml, read_text
 
 USUAL_BASE = "nvme-tlc"
 
 
 def read_folder(
-    folder: Path, capacity: int | str | None, warn: Callable[[Diagnostic], object]
+    folder: Path,
+    capacity: int | str | None,
+    warn: Callable[[Diagnostic], object],
+    cache_bytes: int = 0,
 ) -> Measurements:
+    """`cache_bytes` is the size of the SLC cache, if the user's keys give the twin one."""
     if not folder.is_dir():
         raise InputError("not-a-folder", f"there is no folder '{folder}'")
     facts, table = folder / "drive.toml", folder / "points.csv"
@@ -31,14 +36,16 @@ def read_folder(
         warn(Diagnostic("no-effect", problem, place=Place(str(facts))))
     if capacity is not None and not known.zones:
         known = replace(known, capacity_bytes=parse_bytes(str(capacity)))
+    known = replace(known, slc_cache_bytes=cache_bytes or known.slc_cache_bytes)
     known = replace(known, model=known.model or folder.resolve().name)
     if table.exists():
         data = read_points(table, known, warn)
     elif results := sorted(filter(is_result, folder.rglob("*"))):
         data = read_results(folder, results, known, warn)
-    else:
-        problem = f"'{folder}' has neither points.csv nor JSON results of fio"
-        raise InputError("no-points", problem, "put the measurements there")
+    elif not (data := with_datasheet(Measurements(known, {}, []))).points:
+        problem = f"'{folder}' has no points.csv, no JSON results of fio, and no datasheet"
+        remedy = "put the measurements there, or figures such as random_read_iops in drive.toml"
+        raise InputError("no-points", problem, remedy)
     if not any(it.use == "fit" for it in data.points):
         problem = f"'{folder}' has no usable points to fit"
         raise InputError("no-points", problem, "at least one measurement must be marked fit")

@@ -56,6 +56,20 @@ class Job:
     sections: Mapping[str, Section]
     fill: float = 1.0
     """The share of the drive that held data."""
+    state: str = ""
+    """The initial state, if the job has one of its own, as those of a datasheet do."""
+    preamble: str = ""
+    """A section, as text, that runs to its end before the others start."""
+
+    @property
+    def initial_keys(self) -> dict[str, object]:
+        if self.state:
+            return {"initial.state": self.state, "initial.fill": self.fill}
+        return {"initial.fill": self.fill} if self.fill < 1 else {}
+
+    @property
+    def reads(self) -> bool:
+        return any(it.reads for it in self.sections.values())
 
     @property
     def writers(self) -> list[Section]:
@@ -96,7 +110,7 @@ class Job:
 
     def restated(self, ramp_s: float, runtime_s: float, scale: float = 1.0) -> str:
         """A job file that runs for these times, on a drive of `scale` times the capacity."""
-        lines = []
+        lines = self.preamble.splitlines()
         for name, section in self.sections.items():
             scaled = {
                 key: str(max(int(count * scale) >> 20, int("size" in key)) << 20)
@@ -105,6 +119,7 @@ class Job:
             }
             changed = scaled | {"time_based": "1", "norandommap": "1"}
             changed |= {"ramp_time": f"{ramp_s * 1e6:.0f}us", "runtime": f"{runtime_s * 1e6:.0f}us"}
+            changed |= {"stonewall": "1"} if self.preamble else {}
             kept = [it for it in section.options if it[0] not in {"name", *_LENGTHS, *changed}]
             lines += [f"[{name}]", *(f"{key}={value}" for key, value in [*kept, *changed.items()])]
         return "\n".join(lines) + "\n"

@@ -16,20 +16,6 @@ SCHEMA = 1
 BUCKET_ERROR = 1.02
 """How far a percentile may be off: fio gives the middle of a bucket that is up to a 64th wide."""
 
-LATENCIES = [
-    f"latency_us.{op}.{figure}"
-    for op in ("all", "read", "write")
-    for figure in ("mean", "p50", "p99", "p999", "max")
-]
-METRICS = [
-    "iops",
-    "throughput_bytes_per_s.read",
-    "throughput_bytes_per_s.write",
-    "write_amplification",
-    "write_amplification_bytes",
-    *LATENCIES,
-]
-
 
 class Point(NamedTuple):
     job: str
@@ -55,6 +41,9 @@ class Known:
     sequential_write_bytes_per_s: int = 0
     random_read_iops: int = 0
     random_write_iops: int = 0
+    read_latency_us: float = 0
+    write_latency_us: float = 0
+    slc_cache_bytes: int = 0
     zones: int = 0
     zone_size_bytes: int = 0
     zone_capacity_bytes: int = 0
@@ -68,6 +57,11 @@ class Measurements:
     jobs: Mapping[str, Job]
     points: Sequence[Point]
     files: Sequence[Path] = ()
+
+    @property
+    def is_datasheet(self) -> bool:
+        """Whether the figures of a datasheet are all that there is."""
+        return all(it.state for it in self.jobs.values())
 
     def for_fitting(self) -> "Measurements":
         """All that the search may see: the `fit` rows and their jobs."""
@@ -96,7 +90,7 @@ def read_known(path: Path) -> tuple[Known, list[str]]:
             if not isinstance(value, str):
                 raise refuse(f"{key} is not text", "put it in quotes", "known", key)
         elif type(value) in (int, float) and math.isfinite(value) and value >= 1:
-            facts[key] = int(value)
+            facts[key] = int(value) if kinds[key] is int else value
         else:
             raise refuse(
                 f"{key} = {value!r} is not a positive number",

@@ -2,68 +2,62 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flashlane.fitting.bench import Bench, Summary, Window, figure
-from flashlane.fitting.jobs import Job, job_of, read_sections
+from flashlane.fitting.jobs import Job
+from flashlane.fitting.knobs import CHOICES, KNOBS, Needs
 from flashlane.fitting.measurements import Measurements, Point
-from flashlane.fitting.space import CHOICES, KNOBS, Values
+from flashlane.fitting.metrics import METRICS
+from flashlane.fitting.runs import Summary, Window, figure
+from flashlane.fitting.space import Values
+from flashlane.fitting.stated import with_datasheet
+from flashlane.fitting.trials import Trials
 
 Vector: TypeAlias = NDArray[np.float64]
 
 MISSING = 5.0
 """The error, as a logarithm, of a figure that a candidate does not produce."""
 _OUTLIER = 0.1
-_WORK, _LEAST_WORK, _MOST_WORK = 250_000, 15_000, 80_000
-_DATASHEET = job_of(
-    "datasheet", read_sections("", "[write]\nioengine=libaio\nrw=write\nbs=128k\niodepth=32")
-)
+_WORK, _LEAST_WORK, _MOST_WORK = 320_000, 15_000, 80_000
+# Beside measurements, a datasheet counts for little: makers round down, and use other hosts.
 _DATASHEET_WEIGHT = 0.4
-_READ_VALUES = [name for name, it in (KNOBS | CHOICES).items() if not it.is_for_writes]
-
-
-def _weight(point: Point) -> float:
-    """Tails are noisy in a short run, and a buffered write's latency is much the host's."""
-    if point.job == _DATASHEET.name:
-        return _DATASHEET_WEIGHT
-    is_latency = point.metric.startswith("latency")
-    is_tail = is_latency and not point.metric.endswith(("mean", "p50"))
-    return (0.5 if is_tail else 1) * (0.4 if is_latency and ".write." in point.metric else 1)
 
 
 class Objective:
     """Errors are logarithms of simulated over measured, from short runs with the same seed."""
 
-    def __init__(self, data: Measurements, bench: Bench, on_candidate: Callable[[int], object]):
-        if rate := data.known.sequential_write_bytes_per_s:
-            stated = Point(_DATASHEET.name, "", "throughput_bytes_per_s.write", rate, "fit")
-            jobs = {**data.jobs, _DATASHEET.name: _DATASHEET}
-            data = replace(data, jobs=jobs, points=[*data.points, stated])
+    def __init__(self, data: Measurements, trials: Trials, on_candidate: Callable[[int], object]):
+        if data.is_datasheet:
+            weights = [1.0] * len(data.points)
+        else:
+            weights = [METRICS[it.metric].weight for it in data.points]
+            data = with_datasheet(data)
+            weights += [_DATASHEET_WEIGHT] * (len(data.points) - len(weights))
         self._points, self._jobs = data.points, [*data.jobs.values()]
-        self._bench, self._on_candidate = bench, on_candidate
-        self._weights = np.array([_weight(it) for it in self._points])
+        self._trials, self._on_candidate = trials, on_candidate
+        self._weights = np.array(weights)
         self._bias: Vector = np.zeros(len(self._points))
         self._runs: dict[tuple[Any, ...], dict[Point, float | None]] = {}
         self.candidates = 0
         work = min(max(_WORK / len(self._jobs), _LEAST_WORK), _MOST_WORK)
-        self._windows: dict[str, Window] = bench.each(
-            lambda job: bench.quick_window(bench.space.start, job, work), self._jobs, int
+        self._windows: dict[str, Window] = trials.each(
+            lambda job: trials.quick_window(trials.space.start, job, work), self._jobs, int
         )
 
     def calibrate(self, values: Values) -> None:
         """Learns how the short runs differ from thorough ones, so as to take that off."""
-        runs = self._bench.each(lambda job: self._bench.thorough(values, job)[0], self._jobs, int)
-        thorough = np.array([_error(figure(runs[it.job], it), it) for it in self._points])
+        trials, jobs = self._trials, self._jobs
+        runs = trials.each(lambda job: trials.thorough(values, job, len(jobs))[0], jobs, int)
+        thorough = np.array([_error(_figure(runs[it.job], it), it) for it in self._points])
         self._bias += self.errors([values])[0] - thorough
 
     def errors(self, candidates: Sequence[Values]) -> list[Vector]:
         wanted = {_key(it, job): (it, job) for it in candidates for job in self._jobs}
         new = [key for key in wanted if key not in self._runs]
-        found = self._bench.workers.map(lambda key: self._figures(*wanted[key]), new)
+        found = self._trials.workers.map(lambda key: self._figures(*wanted[key]), new)
         self._runs.update(zip(new, found, strict=True))
         self.candidates += len(candidates)
         self._on_candidate(self.candidates)
@@ -83,13 +77,20 @@ class Objective:
         return weights
 
     def _figures(self, values: Values, job: Job) -> dict[Point, float | None]:
-        summary: Summary | None = self._bench.attempt(values, job, self._windows[job.name])
-        return {it: figure(summary, it) for it in self._points if it.job == job.name}
+        summary = self._trials.attempt(values, job, self._windows[job.name])
+        return {it: _figure(summary, it) for it in self._points if it.job == job.name}
 
 
 def _key(values: Values, job: Job) -> tuple[Any, ...]:
-    """A job that only reads is not run again for a change that concerns writes."""
-    return job.name, *(values[name] for name in (sorted(values) if job.writers else _READ_VALUES))
+    """A job is not run again for a change that cannot concern it."""
+    does = Needs.READS if job.reads else Needs.NOTHING
+    does |= Needs.WRITES if job.writers or job.preamble else Needs.NOTHING
+    rows = KNOBS | CHOICES
+    return job.name, *(values[name] for name in sorted(values) if rows[name].needs in does)
+
+
+def _figure(summary: Summary | None, point: Point) -> float | None:
+    return figure(summary, point.tenant, point.metric)
 
 
 def _error(simulated: float | None, point: Point) -> float:

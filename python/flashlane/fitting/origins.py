@@ -11,7 +11,8 @@ from flashlane._engine import Device
 from flashlane.core.device import load_device
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import InputError
-from flashlane.fitting.space import CHOICES, KNOBS, Space, Values
+from flashlane.fitting.knobs import CHOICES, KNOBS
+from flashlane.fitting.space import Space, Values
 
 # Keys that follow from what is known of the drive.
 _FROM_FACTS = ["ftl.kind", "initial.state", "ftl.zoned.max_open", "ftl.zoned.max_active"]

@@ -10,13 +10,8 @@ from pathlib import Path
 
 from flashlane.diagnostics import Diagnostic, InputError, Place
 from flashlane.fitting.jobs import Job, job_of, read_sections
-from flashlane.fitting.measurements import (
-    BUCKET_ERROR,
-    METRICS,
-    Known,
-    Measurements,
-    Point,
-)
+from flashlane.fitting.measurements import BUCKET_ERROR, Known, Measurements, Point
+from flashlane.fitting.metrics import METRICS
 from flashlane.io.text import read_text
 from flashlane.io.workload import open_workload
 
@@ -105,7 +100,7 @@ def _point(row: dict[str, str], place: Place, has_commas: bool) -> Point:
     if metric not in METRICS:
         problem = f"there is no metric '{row['metric']}'"
         remedy = "name a field of a result, such as iops or latency_us.read.p99"
-        if nearest := get_close_matches(metric, METRICS, 1):
+        if nearest := get_close_matches(metric, [*METRICS], 1):
             remedy = f"the nearest is {nearest[0]}"
         raise InputError("unknown-metric", problem, remedy, place=place)
     if use not in ("fit", "test"):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import altair as alt
 import polars as pl
 
-from flashlane.fitting.twin import TARGETS, Twin, kind_of
+from flashlane.fitting.metrics import TARGETS, kind_of
+from flashlane.fitting.twin import Twin
 from flashlane.report.kit import (
     Axis,
     Block,

@@ -7,23 +7,27 @@ the number of threads, so neither does the result.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 from scipy.optimize import lsq_linear
 
+from flashlane.fitting.knobs import LAYOUT
 from flashlane.fitting.objective import MISSING, Objective, Vector
-from flashlane.fitting.space import LAYOUT, Space, Values
+from flashlane.fitting.space import Space, Values
 
 # Steps are in the logarithm of a knob.
 _PROBES, _LONGEST_STEP = (0.12, -0.12, 0.2, -0.06, 0.06, -0.2), 0.9
 _DAMPINGS = (0.01, 0.04, 0.12, 0.4)
 _PULL_TO_START = 0.008
-_LAYOUT_BATCHES, _LAYOUT_BATCH = 3, 4
-_CLEAR_GAIN = 0.97
-_LEAST_EFFECT = 0.02
+_LAYOUT_BATCHES, _LAYOUT_BATCH = 2, 4
+_OPENING_ROUNDS = 3
+# A change must lower the loss to this share. A rare mechanism must also gain an error of 4%.
+_CLEAR_GAIN, _CLEAR_LOSS = 0.97, 0.04**2
+_LEAST_EFFECT, _LEAST_SLOPE = 0.02, 0.04
+_ROUNDS_PER_FULL_PROBE = 3
 
 
 class Candidate(NamedTuple):
@@ -39,6 +43,7 @@ class Search:
         self._start = self._logs(space.start)
         self._bounds = np.log([[it.low, it.high] for it in space.knobs.values()]).reshape(-1, 2).T
         self._slopes: Vector | None = None
+        self._effects: Vector = np.zeros(len(self._names))
         self._rounds = 0
         self.felt: set[str] = set()
         """The knobs and choices on which some fitted figure was seen to depend."""
@@ -49,8 +54,7 @@ class Search:
     def run(self) -> Values:
         if not self._names and not self._space.choices:
             return self.best.values
-        self._turn_knobs()
-        self._turn_knobs()
+        self._open()
         if self._left() > self._round_cost():
             self._calibrate()
         self._turn_knobs()
@@ -66,6 +70,40 @@ class Search:
                 self._calibrate()
             self._turn_knobs()
         return self.best.values
+
+    def meet(self, tolerance: float) -> Values:
+        """For a few figures that many drives can give: stops at the first that is this close."""
+        self._turn_knobs()
+        while self._left() > self._round_cost():
+            self._calibrate()
+            if np.abs(self.best.errors).max() < tolerance:
+                break
+            before = self.best.loss
+            self._turn_knobs()
+            if self.best.loss > 0.8 * before:
+                self._try_neighbours()
+        return self.best.values
+
+    def _open(self) -> None:
+        """Settles the knobs from the start, and again under each option that needs other knobs."""
+        self._settle(self._space.start)
+        for name, choice in self._space.choices.items():
+            for option in choice.options[1:] if choice.suits else ():
+                if self._left() < 2 * _OPENING_ROUNDS * self._round_cost():
+                    return
+                usual = (self.best, self._slopes, self._effects, self.felt)
+                self._settle(self._changed(self._space.start, {name: option}))
+                self.untried.discard(name)
+                if self.best.loss < usual[0].loss - _CLEAR_LOSS:
+                    self.felt.add(name)
+                else:
+                    self.best, self._slopes, self._effects, self.felt = usual
+
+    def _settle(self, values: Values) -> None:
+        self.best, self._slopes, self._rounds = self._judge([values])[0], None, 0
+        self.felt = self.felt - set(self._names)
+        for _ in range(_OPENING_ROUNDS):
+            self._turn_knobs()
 
     def _left(self) -> int:
         return self._budget - self._objective.candidates
@@ -87,17 +125,20 @@ class Search:
         probe = _PROBES[self._rounds % len(_PROBES)]
         is_inside = (self._bounds[0] <= here + probe) & (here + probe <= self._bounds[1])
         probes = np.where(is_inside, probe, -probe)
-        tried = self._judge([self._at(best.values, here + it) for it in np.diag(probes)])
-        changes = np.array([it.errors - best.errors for it in tried]).T
-        changes[np.abs(changes) > MISSING / 2] = 0
-        slopes = changes / probes
-        was_close = self._slopes is not None and self._rounds > 4
-        self._slopes = (
-            (slopes + self._slopes) / 2 if was_close and self._slopes is not None else slopes
-        )
+        # A knob that has had no effect is probed only now and then.
+        probes_all = self._rounds <= 2 or self._rounds % _ROUNDS_PER_FULL_PROBE == 0
+        probed = np.flatnonzero(probes_all | (self._effects > _LEAST_SLOPE))
+        tried = self._judge([self._at(best.values, here + it) for it in np.diag(probes)[probed]])
+        slopes = np.zeros((len(best.errors), len(here))) if self._slopes is None else self._slopes
+        for knob, candidate in zip(probed, tried, strict=True):
+            change = candidate.errors - best.errors
+            slope = np.where(np.abs(change) > MISSING / 2, 0, change) / probes[knob]
+            slopes[:, knob] = (slope + slopes[:, knob]) / 2 if self._rounds > 4 else slope
+        self._slopes = slopes
         tried += self._judge([self._step(best, damping) for damping in _DAMPINGS])
         self.best = min([best, *tried], key=lambda it: it.loss)
-        effects = np.abs(self._slopes * self._objective.weights(best.errors)[:, None]).max(axis=0)
+        effects = np.abs(slopes * self._objective.weights(best.errors)[:, None]).max(axis=0)
+        self._effects = np.maximum(effects, self._effects / 4)
         self.felt -= set(self._names)
         self.felt |= {it for it, size in zip(self._names, effects, strict=True) if size > 0.05}
 
@@ -127,6 +168,15 @@ class Search:
             stepped = self._judge([self._step(it, damping) for it in found])
             found = [min(pair, key=lambda it: it.loss) for pair in zip(found, stepped, strict=True)]
         return found
+
+    def _changed(self, values: Values, change: Mapping[str, Any]) -> Values:
+        """A drive with other choices, and with the knobs that go with those."""
+        logs = self._logs(values)
+        for name, option in change.items():
+            choice = self._space.choices[name]
+            steps = choice.options.index(option) - choice.options.index(values[name])
+            logs += [steps * math.log(choice.suits.get(it, 1)) for it in self._names]
+        return self._at({**values, **change}, np.clip(logs, *self._bounds))
 
     def _try_layouts(self) -> None:
         options = {
@@ -169,7 +219,7 @@ class Search:
         beside: dict[tuple[str, int], dict[str, Any]] = {}
         for name, choice in self._space.choices.items():
             at = choice.options.index(self.best.values[name])
-            for side in (-1, 1):
+            for side in () if choice.suits else (-1, 1):
                 if 0 <= at + side < len(choice.options):
                     beside[name, side] = {name: choice.options[at + side]}
         yield from beside.values()
@@ -192,7 +242,7 @@ class Search:
         return judged
 
     def _logs(self, values: Values) -> Vector:
-        return np.array([math.log(values[name]) for name in self._names])
+        return np.array([math.log(values[name]) for name in self._names], dtype=float)
 
     def _at(self, values: Values, logs: Vector) -> Values:
         turned = (float(f"{math.exp(it):.4g}") for it in logs)

@@ -1,100 +1,52 @@
-"""The drives among which a fit searches.
-
-A knob is not always a key. The search turns the rate at which all dies program, and not the time
-that one takes, so that a change in the number of dies leaves the rest of a fit nearly right.
-"""
+"""The drives among which a fit searches: the keys that follow from the knobs and the choices."""
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from flashlane._engine import Device, parse_bytes
 from flashlane.core.device import load_device
 from flashlane.core.nested import flatten
+from flashlane.fitting.clues import Clues
+from flashlane.fitting.datasheet import traits_of
+from flashlane.fitting.knobs import CHOICES, KNOBS
 from flashlane.fitting.measurements import Measurements
-from flashlane.fitting.start import starting_values
 
 Values = Mapping[str, Any]
-"""A value for each knob and each choice."""
-
-
-class Knob(NamedTuple):
-    key: str
-    low: float
-    high: float
-    is_for_writes: bool = False
-
-
-class Choice(NamedTuple):
-    key: str
-    options: tuple[Any, ...]
-    """The values to choose from, ordered so that neighbours are alike."""
-    usual: Any
-    is_for_writes: bool = False
-
-
-KNOBS = {
-    "read_us": Knob("timing.read", 2, 250),
-    "read_spread": Knob("timing.read", 0.01, 0.7),
-    "bus_rate": Knob("timing.bus_rate", 200, 4800),
-    "link_rate": Knob("host.link_rate", 300, 30_000),
-    "read_latency_us": Knob("controller.read_latency", 1, 80),
-    "read_interval_us": Knob("controller.read_interval", 0.1, 20),
-    "write_latency_us": Knob("controller.write_latency", 1, 100, True),
-    "write_interval_us": Knob("controller.write_interval", 0.1, 30, True),
-    "append_interval_us": Knob("controller.append_interval", 0.1, 30, True),
-    "program_rate": Knob("timing.program", 100, 30_000, True),
-    "suspend_us": Knob("timing.suspend", 5, 400, True),
-    "min_run_us": Knob("timing.min_run", 5, 2000, True),
-    "buffer_rounds": Knob("buffer.size", 1, 32, True),
-    "spare": Knob("ftl.spare_factor", 0.05, 0.6, True),
-}
-CHOICES = {
-    "channels": Choice("geometry.channels", (4, 8, 16), 8),
-    "chips": Choice("geometry.chips_per_channel", (2, 4, 8, 16), 4),
-    "planes": Choice("geometry.planes_per_die", (2, 4), 4),
-    "read_groups": Choice("commands.read_groups", (1, 2, 4), 2),
-    "zone_groups": Choice("ftl.zoned.dies", (1, 2, 4, 8, 16, 32), 1),
-    "suspend": Choice("commands.suspend", ("off", "erase", "all"), "all", True),
-    "max_suspends": Choice("commands.max_suspends", (2, 4, 8, 16, 32, 64), 16, True),
-    "read_burst": Choice("scheduler.read_burst", (2, 4, 8, 16, 32, 128), 32, True),
-}
-LAYOUT = ("channels", "chips", "planes", "read_groups")
+"""A value for each knob and each choice that applies to the drive."""
 
 _USUAL_BLOCKS = 800
 _PROGRAM_US = (100, 20_000)
 _ZONED_SPARE = 0.02
+# Of the capacity.
+_USUAL_CACHE_SHARE, _FIXED_CACHE_SHARE = 0.1, 0.004
 
 
 class Space:
     def __init__(self, data: Measurements, base: Device, given: Mapping[str, Any]) -> None:
         self.known, self.base, self.given = data.known, base, dict(given)
+        self.clues = clues = Clues(data)
         self._base_keys = dict(flatten(base.to_dict())) | self.given
-        unused = {"spare"} if self.known.zones else {"zone_groups"}
-        if not any(job.appends for job in data.jobs.values()):
-            unused.add("append_interval_us")
-        self._unused = unused
-        self.knobs = {
-            name: it for name, it in KNOBS.items() if it.key not in given and name not in unused
-        }
-        self.choices = {
-            name: it for name, it in CHOICES.items() if it.key not in given and name not in unused
-        }
+        knobs = {name: it for name, it in KNOBS.items() if it.applies(clues)}
+        choices = {name: it for name, it in CHOICES.items() if it.applies(clues)}
+        self.knobs = {name: it for name, it in knobs.items() if it.key not in given}
+        self.choices = {name: it for name, it in choices.items() if it.key not in given}
         self.start: dict[str, Any] = {
-            name: float(f"{min(max(value, KNOBS[name].low), KNOBS[name].high):.4g}")
-            for name, value in starting_values(data).items()
+            name: float(f"{min(max(it.start(clues), it.low), it.high):.4g}")
+            for name, it in knobs.items()
         }
-        self.start |= {name: it.usual for name, it in CHOICES.items()}
-        if self.start["program_rate"] > 4000:  # More than 32 dies of today can take.
-            self.start |= {"channels": 16, "bus_rate": max(800, self.start["bus_rate"] / 2)}
+        self.start |= {name: it.start(clues) for name, it in choices.items()}
 
     def device(self, values: Values, changes: Mapping[str, Any] | None = None) -> Device:
         return load_device(self.base, self.keys(values) | dict(changes or {}))
 
     def keys(self, values: Values) -> dict[str, Any]:
         keys: dict[str, Any] = {
-            it.key: values[name] for name, it in CHOICES.items() if name != "zone_groups"
+            it.key: values[name] for name, it in self.choices.items() if not it.is_derived
         }
+        for name, knob in self.knobs.items():
+            if knob.unit is not None:
+                keys[knob.key] = _amount(values[name], knob.unit)
         # The model tells dies of one chip from chips only by their names.
         keys["geometry.dies_per_chip"] = 1
         keys |= self.given
@@ -108,25 +60,44 @@ class Space:
         round_bytes = dies * planes * types * page_bytes
 
         steps = [2 * it / (types - 1) - 1 for it in range(types)] if types > 1 else [0]
-        reads = [_time(values["read_us"] * (1 + values["read_spread"] * it)) for it in steps]
-        program_us = round_bytes / values["program_rate"]
+        reads_us = [values["read_us"] * (1 + values["read_spread"] * it) for it in steps]
+        program_us = min(max(round_bytes / values["program_rate"], _PROGRAM_US[0]), _PROGRAM_US[1])
         keys |= {
-            "timing.read": reads,
-            "timing.program": _time(min(max(program_us, _PROGRAM_US[0]), _PROGRAM_US[1])),
-            "timing.bus_rate": f"{values['bus_rate']:.0f}MT/s",
-            "host.link_rate": f"{values['link_rate']:.0f}MB/s",
+            "timing.read": [_amount(it, "us") for it in reads_us],
+            "timing.program": _amount(program_us, "us"),
             "host.queue_depth": 4096,
-            "buffer.size": f"{math.ceil(values['buffer_rounds'] * round_bytes / 1024)}KiB",
+            "buffer.size": _amount(values["buffer_rounds"] * round_bytes / 1024, "KiB"),
             "initial.state": self.known.initial,
         }
-        for name, knob in KNOBS.items():
-            if name.endswith("_us") and knob.key not in keys and name not in self._unused:
-                keys[knob.key] = _time(values[name])
+        if "suspended_stretch" in values:
+            keys["timing.redo"] = f"{(values['suspended_stretch'] - 1) * program_us:.0f}us"
+        if "lone_programs" in values:
+            lone_planes = planes // values["lone_programs"]
+            keys["commands.lone_planes"] = lone_planes if 0 < lone_planes < planes else "all"
+        if "batch_rounds" in values:
+            batch_kib = values["batch_rounds"] * round_bytes / 1024
+            keys["ftl.superblock.gc_batch"] = _amount(batch_kib, "KiB")
+        if "cache_rate" in values:
+            keys["slc.program"] = _amount(round_bytes / types / values["cache_rate"], "us")
+            keys["slc.read"] = _amount(values["read_us"] / 2, "us")
+            keys |= self._cache(types)
         if self.known.zones:
             keys |= self._zones(dies, planes * page_bytes, types, values["zone_groups"])
         else:
             keys |= self._superblocks(dies * planes * page_bytes, types, values["spare"])
         return keys | self.given
+
+    def _cache(self, types: int) -> dict[str, Any]:
+        """The size of an SLC cache that the base does not have."""
+        if traits_of(self.base).cache_bytes:
+            return {}
+        capacity_bytes = self.known.capacity_bytes
+        share = self.known.slc_cache_bytes / capacity_bytes or _USUAL_CACHE_SHARE
+        fixed_share = min(share, _FIXED_CACHE_SHARE)
+        return {
+            "slc.size": _amount(fixed_share * capacity_bytes / 1024, "KiB"),
+            "slc.dynamic": round(min((share - fixed_share) * types, 1), 4),
+        }
 
     def _superblocks(self, stripe_bytes: int, types: int, spare: float) -> dict[str, Any]:
         """A stripe is one page of every plane."""
@@ -168,5 +139,8 @@ class Space:
         return keys
 
 
-def _time(microseconds: float) -> str:
-    return f"{float(f'{microseconds:.3g}'):g}us"
+def _amount(number: float, unit: str) -> str:
+    """A key's value, with no more digits than a fit can tell."""
+    if unit in ("KiB", "MT/s", "MB/s"):
+        return f"{math.ceil(number)}{unit}"
+    return f"{float(f'{number:.3g}'):g}{unit}"

@@ -8,29 +8,15 @@ from textwrap import wrap
 from typing import Any
 
 from flashlane._engine import Device
+from flashlane.core.amounts import counted
 from flashlane.core.nested import flatten
+from flashlane.fitting.metrics import TARGETS, kind_of
 
 SCHEMA = 1
 """The version of the JSON that a fit prints."""
 
-# Each kind of figure, with the median error up to which a fit is good.
-TARGETS = {
-    "IOPS and throughput": 0.08,
-    "write amplification": 0.08,
-    "mean read latency": 0.08,
-    "p99 read latency": 0.20,
-    "mean write latency": None,
-    "p99 write latency": None,
-    "other latencies": None,
-}
-
-
-def kind_of(metric: str) -> str:
-    family, *rest = metric.split(".")
-    if family == "latency_us":
-        kind = f"{rest[1]} {rest[0]} latency"
-        return kind if kind in TARGETS else "other latencies"
-    return "write amplification" if family.startswith("write_") else "IOPS and throughput"
+DATASHEET_TOLERANCE = 0.05
+_DATASHEET_NOTE = "It was fitted to a datasheet alone, which determines little beyond its figures."
 
 
 @dataclass(frozen=True)
@@ -46,6 +32,7 @@ class Twin:
     """For each key in the device file: given, fitted or undetermined."""
     method: Sequence[str]
     """How the jobs were shortened, and how long the search was."""
+    _is_from_datasheet: bool = False
 
     @property
     def errors(self) -> list[dict[str, Any]]:
@@ -63,6 +50,12 @@ class Twin:
 
     @property
     def misses(self) -> list[str]:
+        if self._is_from_datasheet:
+            return [
+                f"{it['job'].removeprefix('datasheet: ')} is off by {it['error']:+.1%}"
+                for it in self.points
+                if abs(it["error"]) > DATASHEET_TOLERANCE
+            ]
         return [
             f"{it['figures']} is off by {it['median']:.1%} on the {it['use']} rows"
             for it in self.errors
@@ -79,6 +72,8 @@ class Twin:
 
     @property
     def verdict(self) -> str:
+        if self._is_from_datasheet:
+            return self._datasheet_verdict()
         if self.quality == "poor":
             return f"The fit is poor: in the median, {'; '.join(self.misses)}."
         if self.quality == "untested":
@@ -86,6 +81,19 @@ class Twin:
         text = "The fit is good: each median error on the test rows is within its target."
         loose = [it["figures"] for it in self.errors if it["use"] == "test" and it["median"] > 0.2]
         return text + (f" Do not rely on its {' or '.join(loose)}." if loose else "")
+
+    def _datasheet_verdict(self) -> str:
+        worst = max(abs(it["error"]) for it in self.points)
+        outcome = f"The twin is within {worst:.1%} of the datasheet, and otherwise untested."
+        if self.misses:
+            outcome = f"The fit is poor: {'; '.join(self.misses)}."
+        undetermined = [*self.origins.values()].count("undetermined")
+        return (
+            f"{outcome} A datasheet determines little: {counted(len(self.points), 'figure')} "
+            f"cannot fix {len(self.origins)} keys, and {undetermined} of them are undetermined. "
+            "Latency under load, tails, mixed workloads and write amplification are guesses. "
+            "Measure the drive before you rely on them."
+        )
 
     def worst(self, count: int) -> list[Mapping[str, Any]]:
         """The points with the largest factor between the measured and the simulated figure."""
@@ -112,6 +120,7 @@ class Twin:
             "Each key was given, was fitted, or is undetermined by the measurements and so has a "
             "usual value, as have the keys left out. Fitted keys reproduce the figures, and need "
             "not be the hardware's own.",
+            *([_DATASHEET_NOTE] if self._is_from_datasheet else []),
             *([f"Measurements: {_one_line(self.source)}"] if self.source else []),
         ]
         lines = [f"# A twin of {_one_line(self.model)}, made by `flashlane fit`."]

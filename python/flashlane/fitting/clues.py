@@ -1,0 +1,122 @@
+"""What the measurements and the datasheet tell of a drive in closed form, for a search to start.
+
+Times are in microseconds, and rates in bytes a second.
+"""
+
+import math
+from collections.abc import Callable
+
+from flashlane.fitting.jobs import Job
+from flashlane.fitting.measurements import Known, Measurements
+
+_LINK_BYTES_PER_S = {1: 0.8e9, 2: 1.6e9, 3: 3.2e9, 4: 7e9, 5: 14e9, 6: 28e9}
+_USUAL_AMPLIFICATION, _MOST_AMPLIFICATION = 4, 7
+# Channels, dies on each, and read groups, from the smallest drive to the largest.
+_LAYOUTS = [(4, 2, 2), (8, 2, 2), (8, 4, 2), (16, 4, 2), (16, 4, 4), (16, 8, 4)]
+_MOST_DIE_BYTES_PER_S = 125e6
+_CACHE_GAIN, _CLIENT_AMPLIFICATION = 3, 7
+_STALL_US = 100
+# GC makes a larger share of the sequential rate too costly, so such random writes went to a cache.
+_MOST_STEADY_SHARE = 0.55
+
+
+class Clues:
+    def __init__(self, data: Measurements) -> None:
+        self._data, self.known = data, data.known
+        known, jobs = data.known, data.jobs.values()
+        self.appends = any(it.appends for it in jobs)
+        self.mixes = any(it.reads and it.writers for it in jobs)
+        self.has_cache = has_cache(known)
+        self.collects = known.initial == "aged"
+
+        read_iops, read_rate = self._most(lambda it: not it.writers)
+        self.read_iops = max(read_iops, known.random_read_iops)
+        self.write_iops = max(self._most(_only_writes)[0], known.random_write_iops)
+        self.plain_iops = self._most(lambda it: _only_writes(it) and not it.appends)[0]
+        self.append_iops = self._most(lambda it: _only_writes(it) and it.appends)[0]
+        usual_rate = _LINK_BYTES_PER_S.get(known.pcie_generation, 7e9)
+        self.link_rate = max(known.sequential_read_bytes_per_s or usual_rate, read_rate)
+        self.link_rate = max(self.link_rate, known.sequential_write_bytes_per_s)
+        self.read_us = min(self.measured("latency_us.read.mean"), default=75)
+        self.write_us = min(min(self.measured("latency_us.write.mean"), default=12), 20)
+        self.stalls = not known.zones and self._stalls()
+        self.cache_rate = known.sequential_write_bytes_per_s or self.link_rate / 2
+        self.program_rate, self.amplification = self._flash_writes()
+        self.channels, self.chips, self.read_groups = self._layout()
+
+    def measured(self, metric: str) -> list[float]:
+        return [it.measured for it in self._data.points if it.metric.startswith(metric)]
+
+    @property
+    def spare(self) -> float:
+        """Under uniform writes a victim's valid share v obeys 1 - spare = (v - 1) / ln v."""
+        valid = 1 - 1 / max(1.1, min(self.amplification, _MOST_AMPLIFICATION) / 1.03)
+        return 1 - (valid - 1) / math.log(valid) + 1 / (self.channels * self.chips)
+
+    @property
+    def read_interval_us(self) -> float:
+        if self.known.random_read_iops:
+            return 1e6 / self.read_iops
+        return min(2, 0.9e6 / max(self.read_iops, 1))
+
+    @property
+    def write_interval_us(self) -> float:
+        if self.plain_iops > 1e5 and not self.collects:
+            return 1e6 / self.plain_iops
+        if self.write_iops and (self.has_cache or self.amplification > _MOST_AMPLIFICATION):
+            return 1e6 / self.write_iops
+        return 0.7e6 / max(self.program_rate / 4096, self.write_iops)
+
+    def _most(self, is_wanted: Callable[[Job], bool]) -> tuple[float, float]:
+        """The highest IOPS and bytes a second of such jobs."""
+        rates = [
+            (it.measured, it.measured * min(each.block_bytes for each in job.sections.values()))
+            for it in self._data.points
+            if it.metric == "iops" and is_wanted(job := self._data.jobs[it.job])
+        ]
+        return max((it[0] for it in rates), default=0), max((it[1] for it in rates), default=0)
+
+    def _flash_writes(self) -> tuple[float, float]:
+        """The rate at which all dies program, and the WAF of uniform writes."""
+        random_rate = self._most(lambda it: _only_writes(it) and not it.writes_in_order)[1]
+        amplification = max(self.measured("write_amplification"), default=0)
+        if self.has_cache:
+            return self.cache_rate / _CACHE_GAIN, amplification or _CLIENT_AMPLIFICATION
+        random_rate = random_rate or self.known.random_write_iops * 4096
+        rate = max(self.known.sequential_write_bytes_per_s, self._most(_only_writes)[1])
+        if self.collects and rate < 1.3 * random_rate:
+            rate = random_rate * (amplification or _USUAL_AMPLIFICATION) * 1.1
+        if not amplification and self.collects and random_rate:
+            amplification = 0.9 * rate / random_rate
+        return rate or 2e9, amplification or _USUAL_AMPLIFICATION
+
+    def _stalls(self) -> bool:
+        """Whether small writes at a set pace took far longer than the buffer needs."""
+        for point in self._data.points:
+            writers = self._data.jobs[point.job].writers
+            limit_us = {"latency_us.write.mean": _STALL_US, "latency_us.write.p99": 5 * _STALL_US}
+            if point.measured > limit_us.get(point.metric, math.inf) and all(
+                it.is_paced and it.block_bytes <= 32 << 10 for it in writers
+            ):
+                return True
+        return False
+
+    def _layout(self) -> tuple[int, int, int]:
+        """The smallest that has the reads and the programs in hand."""
+        reads_at_once = 1.5 * (self.read_iops or 500_000) * 0.75 * self.read_us / 1e6
+        for channels, chips, groups in _LAYOUTS:
+            dies = channels * chips
+            if dies * groups >= reads_at_once and dies * _MOST_DIE_BYTES_PER_S >= self.program_rate:
+                break
+        return channels, chips, groups
+
+
+def has_cache(known: Known) -> bool:
+    """Whether the datasheet is that of a client drive, measured within its SLC cache."""
+    steady_rate = _MOST_STEADY_SHARE * known.sequential_write_bytes_per_s
+    is_too_fast = 0 < steady_rate < known.random_write_iops * 4096
+    return not known.zones and (known.slc_cache_bytes > 0 or is_too_fast)
+
+
+def _only_writes(job: Job) -> bool:
+    return all(it.writes and not it.reads for it in job.sections.values())
