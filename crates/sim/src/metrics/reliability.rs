@@ -81,7 +81,10 @@ fn lasting_erases(period: &Period, device: &Device) -> Option<f64> {
     let (flash, geometry) = (&period.flash, &device.geometry);
     let erases: u64 = flash.plane_erases.iter().sum();
     let reclaimed = flash.media.reclaimed_blocks;
-    if erases + flash.programs[Cause::Gc as usize] <= reclaimed {
+    // An SLC cache erases its superblocks long before there is any GC.
+    let gc_erases =
+        if device.ftl.slc.is_on() { period.ftl.collections + reclaimed } else { erases };
+    if gc_erases + flash.programs[Cause::Gc as usize] <= reclaimed {
         return None;
     }
     let (programs, host_programs) = (period.programs(), flash.programs[Cause::Host as usize]);

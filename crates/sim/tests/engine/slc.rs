@@ -158,6 +158,12 @@ fn a_fold_takes_data_to_the_stream_of_its_hint() {
 }
 
 #[test]
+fn the_erases_of_folds_project_no_lifetime() {
+    let figures = run(&cached("initial.fill=0.5"), &[burst(0, 4608, 384), wait_until(10)]);
+    assert_eq!((figures.flash.erases, figures.endurance.tbw_bytes), (12, None));
+}
+
+#[test]
 fn parity_protects_the_cache_too() {
     let device = cached("geometry.channels=2 ftl.superblock.parity=true ftl.spare_factor=0.7");
     let by_cause = run(&device, &[burst(0, 0, 384)]).flash.programs_by_cause;

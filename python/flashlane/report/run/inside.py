@@ -8,7 +8,7 @@ import polars as pl
 
 from flashlane.report.kit import Axis, Block, Figure, lines
 from flashlane.report.kit.charts import base, colour, label_tooltip
-from flashlane.report.kit.theme import FAINT, GREY, HALF_WIDTH, PALETTE, WIDTH
+from flashlane.report.kit.theme import FAINT, GREY, HALF_WIDTH, MUTED, PALETTE, WIDTH
 from flashlane.report.run.latency import time_unit
 
 Inside = Mapping[str, Any]
@@ -16,6 +16,7 @@ _HEIGHT = 200
 _MOST_ERASE_ROWS = 40
 _MOST_STRETCHES = 48
 _NEARLY_EMPTY = 0.95
+_WITHOUT_DATA = {"invalid": GREY, "lost to SLC mode": MUTED, "free": FAINT}
 
 
 def inside_blocks(inside: Inside, block: str) -> Iterator[Block]:
@@ -45,20 +46,18 @@ def _by_name(table: pl.DataFrame, names: Sequence[str], value: Any) -> pl.DataFr
 
 
 def _space(table: pl.DataFrame, time: Axis, colours: Mapping[str, str]) -> Iterator[Figure]:
-    pages = pl.col("pages")
+    # A superblock in SLC mode has fewer pages, and every run starts with none in that mode.
+    pages = pl.col("pages").first() if "SLC cache" in colours else pl.col("pages")
     valid = _by_name(table, [*colours], lambda it: pl.col("valid_pages").list.get(it) / pages)
-    others = [pl.col("invalid_pages").list.sum(), pl.col("free_pages")]
-    rest = _by_name(table, ["invalid", "free"], lambda it: others[it] / pages)
+    others = [pl.col("invalid_pages").list.sum(), pages - pl.col("pages"), pl.col("free_pages")]
+    rest = _by_name(table, [*_WITHOUT_DATA], lambda it: others[it] / pages)
     rows = pl.concat(
         [
             valid.with_columns(name="valid: " + pl.col("name")),
             rest.with_columns(pl.col("order") + len(colours)),
         ]
     )
-    shades = {f"valid: {name}": it for name, it in colours.items()} | {
-        "invalid": GREY,
-        "free": FAINT,
-    }
+    shades = {f"valid: {name}": it for name, it in colours.items()} | _WITHOUT_DATA
     share = Axis("value", "Share of the flash (%)", ".2%")
     free = Axis("value", "Free pages (% of the flash)", ".3%", zero=False)
     close_up = lines(rows, time, free, width=HALF_WIDTH, height=_HEIGHT)
@@ -85,7 +84,7 @@ def _amplification(
     rows = _by_name(table, causes, lambda it: (growth("programs", it) / written).backward_fill())
     if set(rows["name"]) - {"host"}:
         axis = Axis("value", "Pages programmed (per page written)")
-        chart = _stack(rows, time, axis, dict(zip(causes, PALETTE, strict=False)), WIDTH)
+        chart = _stack(rows, time, axis, dict(zip(causes, [*PALETTE, GREY], strict=False)), WIDTH)
         chart = chart.mark_area(interpolate="step-before")
         caption = "The top edge is the write amplification in each stretch of time."
         yield Figure(
