@@ -1,7 +1,7 @@
 //! Why a key has no effect on a drive.
 
 use flashlane_flash::SchedulerPolicy;
-use flashlane_host::BufferFlush;
+use flashlane_host::{BufferFlush, WriteAck};
 use flashlane_nand::{Interleave, Suspend};
 use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
 
@@ -46,6 +46,16 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         &["slc.read", "slc.program", "slc.idle_after", "slc.bypass"],
         |it| it.ftl.slc.is_on(),
         "slc.size and slc.dynamic are 0",
+    ),
+    (
+        &["buffer.read_cache"],
+        |it| it.buffer.read_cache_bytes == 0 || it.read_cache_pages() > 0,
+        "it is under a page",
+    ),
+    (
+        &["buffer.protected"],
+        |it| it.buffer_pages() > 0 || it.host.write_ack == WriteAck::Transfer,
+        "buffer.size is 0",
     ),
     (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
     (&["buffer.policy"], |it| it.buffer_flush() != BufferFlush::Eager, "buffer.flush is \"eager\""),

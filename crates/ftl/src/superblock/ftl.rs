@@ -203,6 +203,7 @@ impl DataPath for SuperblockFtl {
     }
 
     fn start_reclaims(&mut self, flash: &mut Flash) {
+        self.advance_cached_map(flash);
         self.advance(flash);
     }
 
@@ -245,7 +246,7 @@ impl DataPath for SuperblockFtl {
     }
 
     fn wake(&mut self, flash: &mut Flash) {
-        self.end_host_lookups(flash);
+        self.advance_cached_map(flash);
     }
 
     fn idle_after_ns(&self) -> Option<u64> {

@@ -32,6 +32,10 @@ impl SuperblockFtl {
             // The cache has no bit errors, and is folded anyway.
             _ if it.mode == CellMode::Slc => Reclaim::Settled,
             State::Open => Reclaim::Open,
+            State::Map => {
+                self.cached_map.iter_mut().for_each(|cached| cached.reclaim(number));
+                Reclaim::Settled
+            }
             State::Full if reclaims.due.get_or_insert((number, it.erases)).0 != number => {
                 Reclaim::Busy
             }

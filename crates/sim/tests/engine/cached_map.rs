@@ -78,24 +78,48 @@ fn changed_pages_are_written_when_evicted_a_program_unit_at_a_time() {
 
 #[test]
 fn the_changes_of_gc_are_written_back_in_batches() {
-    // The host changes one page, which stays cached. GC moves units of all 36.
+    // The host fills 5 of the 36 pages in order, and GC moves units of the others.
     let device = drive("ftl.superblock.map_cache=16KiB initial.state=aged");
-    let writes = open("synthetic:requests=20000,reads=0%,size=4KiB,span=16MiB");
+    let writes = open("synthetic:requests=20000,reads=0%,size=4KiB,addresses=sequential");
     let found = saturated(&device, &writes);
-    // The journal keeps a superblock's 3,072 changes, so the oldest of 35 pages has twice the mean.
+    // The journal keeps a superblock's 3,072 changes, so the oldest of some 33 pages has twice the mean.
     let moved_units = 4.0 * found.gc.moved_pages as f64;
     assert!(moved_units > 10_000.0, "{moved_units}");
-    let expected = moved_units * (35.0 / 36.0) / (2.0 * 3072.0 / 35.0);
+    let expected = 5.0 + moved_units / (2.0 * 3072.0 / 33.0);
     assert_within(0.2, found.flash.programs_by_cause.map as f64, expected);
 }
 
 #[test]
 fn the_maps_log_wears_the_whole_drive_and_not_a_few_blocks() {
-    let device = drive("ftl.superblock.map_cache=16KiB initial.state=aged");
-    let found = saturated(&device, &open("synthetic:requests=60000,reads=0%,size=4KiB"));
+    let device = drive("ftl.superblock.map_cache=16KiB initial.state=aged buffer.size=96KiB");
+    let found =
+        figures(&device, &open("synthetic:requests=60000,reads=0%,size=4KiB"), Mode::Saturated);
     // Its three rows of 768 pages alone would be erased over ten times each.
     assert!(found.flash.programs_by_cause.map > 30 * 768);
     assert!(found.erase_counts.range <= 8, "{:?}", found.erase_counts);
+}
+
+#[test]
+fn the_map_is_moved_when_its_reads_pass_the_limit() {
+    // Every read misses. The even pages of the map share a block, and their data lies apart.
+    let device = drive("ftl.superblock.map_cache=16KiB media.disturb_limit=50");
+    let reads = |count: u64| {
+        let requests = (0..count).map(|it| first_of(it % 18 * 2));
+        logged(&device, &one_by_one(requests)).0.summary.figures.flash
+    };
+    assert_eq!((reads(40).erases, reads(60).erases), (0, 2));
+    assert!(reads(60).programs_by_cause.map >= 36);
+}
+
+#[test]
+fn random_reads_of_the_dramless_preset_slow_once_their_span_outgrows_its_cache() {
+    let device = device("client-dramless", "initial.state=full host.queue_depth=1");
+    let [small, large, whole] = ["1GiB", "16GiB", "900GiB"].map(|span| {
+        let reads = open(format!("synthetic:requests=20000,reads=100%,size=4KiB,span={span}"));
+        figures(&device, &reads, Mode::Saturated).latency_us.read.mean.unwrap()
+    });
+    assert_within(0.07, large, small);
+    assert!(whole > 1.6 * small, "{small} and {whole}");
 }
 
 #[test]

@@ -137,6 +137,39 @@ fn a_zone_keeps_its_addresses_while_its_last_data_is_saved_apart() {
     assert_eq!((causes.host, causes.padding), (6, 29 * 6));
 }
 
+/// The ranges are those of 19 drives in TheJJ/ceph-diskbench (CC0).
+#[test]
+fn a_synced_write_takes_as_long_as_on_real_drives_of_each_presets_class() {
+    let synced =
+        open("synthetic:requests=300,reads=0%,size=4KiB,addresses=sequential,flush_every=1");
+    for (presets, range_us) in
+        [(["nvme-tlc", "pm9a3"], 16.0..79.0), (["client-tlc", "client-dramless"], 570.0..2604.0)]
+    {
+        for preset in presets {
+            let device = Device::preset(preset, &[("host.queue_depth", "1")]).unwrap();
+            let found = figures(&device, &synced, Mode::Saturated).latency_us;
+            let synced_us = found.write.mean.unwrap() + found.flush.mean.unwrap();
+            assert!(range_us.contains(&synced_us), "{preset}: {synced_us}");
+        }
+    }
+}
+
+#[test]
+fn tenants_count_their_own_flushes_and_their_iops_leave_them_out() {
+    let writer = |keys| (keys, "mode='saturated';queue_depth=1");
+    let tenants =
+        ["requests=48,reads=0%,size=4KiB,flush_every=4", "requests=48,reads=0%,size=4KiB"];
+    let outcome =
+        outcome(&one_tlc_die(VOLATILE), &mix(&tenants.map(writer)), &checked(Mode::Timed));
+    let (synced, plain) = (tenants_of(&outcome)[0], tenants_of(&outcome)[1]);
+    assert_eq!(
+        [synced, plain].map(|it| (it.requests.flushes, it.requests.total)),
+        [(12, 60), (0, 48)]
+    );
+    assert!(synced.latency_us.flush.mean > Some(2098.0) && plain.latency_us.flush.mean.is_none());
+    assert_within(0.05, synced.iops.unwrap(), 48.0 / synced.duration_s);
+}
+
 #[test]
 fn without_flushes_an_unprotected_drive_collects_as_a_protected_one_does() {
     let [protected, volatile] = ["", VOLATILE].map(|settings| {

@@ -84,6 +84,26 @@ fn two_flows_get_the_iops_that_mqsim_gives_them() {
 }
 
 #[test]
+fn only_a_flow_that_asks_for_it_has_its_reads_cached() {
+    // Each flow's working set is a few hundred pages, which the cache holds.
+    let device = drive(16)
+        .with(&[
+            ("geometry.blocks_per_plane", "8"),
+            ("geometry.pages_per_block", "4"),
+            ("ftl.spare_factor", "0.5"),
+        ])
+        .unwrap();
+    let options = RunOptions { duration_ns: Some(100_000_000), ..RunOptions::default() };
+    for (cached, direct) in [("READ_CACHE", "TURNED_OFF"), ("WRITE_READ_CACHE", "WRITE_CACHE")] {
+        let outcome =
+            outcome(&device.device, &flows([(1, 100, cached), (1, 100, direct)]), &options);
+        let [cached, direct] =
+            [0, 1].map(|it| tenants_of(&outcome)[it].latency_us.read.p50.unwrap());
+        assert!(cached < 3.0 && direct > 75.0, "{cached} and {direct}");
+    }
+}
+
+#[test]
 fn a_flow_without_the_cache_waits_for_its_programs() {
     let options = RunOptions { duration_ns: Some(2_000_000), ..checked(Mode::Timed) };
     let outcome =

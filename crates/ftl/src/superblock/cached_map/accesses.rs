@@ -99,7 +99,8 @@ impl SuperblockFtl {
         });
     }
 
-    pub(in crate::superblock) fn end_host_lookups(&mut self, flash: &mut Flash) {
+    /// For when time has passed, or a superblock of the log has fallen due.
+    pub(in crate::superblock) fn advance_cached_map(&mut self, flash: &mut Flash) {
         self.with_cached_map(flash, |cached, _, flash| cached.end_host_lookups(flash));
     }
 }
@@ -108,9 +109,9 @@ impl CachedMap {
     /// Reads go first, as one may be older than a write of the same unit, and is never younger.
     #[inline(always)]
     fn next_ready(&mut self) -> Option<Access> {
-        let may_write = !self.is_behind();
-        self.ready
-            .pop_front()
-            .or_else(|| self.throttled.pop_front_if(|_| may_write).map(Access::Write))
+        match self.ready.pop_front() {
+            None if !self.is_behind() => self.throttled.pop_front().map(Access::Write),
+            access => access,
+        }
     }
 }

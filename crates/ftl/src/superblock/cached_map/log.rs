@@ -46,6 +46,8 @@ pub struct MapLog {
     head: u64,
     record: u32,
     oldest_row: u64,
+    /// The rows before this one are cleaned at once, however much room there is.
+    due_rows: u64,
     /// The next slot to clean, and how many superblocks of the oldest row are being erased.
     tail: u64,
     erasing: u32,
@@ -86,6 +88,7 @@ impl MapLog {
             head: 0,
             record: 0,
             oldest_row: 0,
+            due_rows: 0,
             tail: 0,
             erasing: 0,
             slots: vec![None; sizes.pages as usize],
@@ -207,8 +210,9 @@ impl MapLog {
     #[inline(always)]
     pub fn next_to_clean(&mut self, region: &mut Region, flash: &mut Flash) -> Option<u32> {
         let (free, owed) = self.free_and_owed();
-        let is_written = self.head >= (self.oldest_row + 1) * self.row_slots;
-        if !is_written || self.erasing > 0 || free > owed + owed / 4 + self.row_slots / 2 {
+        let is_due =
+            free <= owed + owed / 4 + self.row_slots / 2 || self.oldest_row < self.due_rows;
+        if !is_due || self.erasing > 0 {
             return None;
         }
         self.clean(owed, region, flash)
@@ -216,6 +220,15 @@ impl MapLog {
 
     #[inline(never)]
     fn clean(&mut self, owed: u64, region: &mut Region, flash: &mut Flash) -> Option<u32> {
+        let end = (self.oldest_row + 1) * self.row_slots;
+        if self.head < end {
+            if self.oldest_row >= self.due_rows
+                || self.rewriting + owed > (self.rows - 1) * self.row_slots
+            {
+                return None;
+            }
+            self.skip_to(end, region, flash);
+        }
         if owed > 0 {
             reached("the log of the map cleans a page");
             return std::iter::repeat_with(|| {
@@ -231,6 +244,27 @@ impl MapLog {
             }
         }
         None
+    }
+
+    /// Leaves the rest of the row that is being written empty.
+    fn skip_to(&mut self, end: u64, region: &mut Region, flash: &mut Flash) {
+        let padding = self.head.next_multiple_of(self.unit_slots) - self.head;
+        if padding > 0 {
+            let units = padding as u32 * self.shape.units_per_page;
+            region.stripes.add(self.record, units, Cause::Map, 0, flash);
+        }
+        (self.head, self.buffered) = (end, self.buffered + padding);
+    }
+
+    /// Has the row of a superblock cleaned, after all older ones, unless it holds nothing.
+    pub fn clean_up_to(&mut self, superblock: u32) {
+        let Some(index) = self.superblocks.iter().position(|&it| it == superblock) else { return };
+        let ring_row = index as u64 / u64::from(self.shape.groups);
+        let row =
+            self.oldest_row + (ring_row + self.rows - self.oldest_row % self.rows) % self.rows;
+        if row * self.row_slots < self.head {
+            self.due_rows = self.due_rows.max(row + 1);
+        }
     }
 
     pub fn program_ended(&mut self) {

@@ -1,5 +1,7 @@
 //! Finding a unit's entry: in the controller, in the host's memory, or on flash.
 
+use std::ops::Range;
+
 use flashlane_base::{Lpn, reached};
 use flashlane_flash::{Flash, HostRead, HostWrite, Tag, Wait};
 
@@ -82,7 +84,8 @@ impl CachedMap {
     }
 
     pub(super) fn end_host_lookups(&mut self, flash: &mut Flash) {
-        while let Some((_, page)) = self.in_host.pop_front_if(|it| it.0 <= flash.now_ns()) {
+        while let Some(&(_, page)) = self.in_host.front().filter(|it| it.0 <= flash.now_ns()) {
+            self.in_host.pop_front();
             self.end_fetch(page, flash);
         }
     }
@@ -96,7 +99,7 @@ impl CachedMap {
     }
 
     /// Lets the waiting reads of these units go on, as a long trim is about to unmap them.
-    pub(super) fn hurry_reads(&mut self, lpns: &std::ops::Range<Lpn>, flash: &mut Flash) {
+    pub(super) fn hurry_reads(&mut self, lpns: &Range<Lpn>, flash: &mut Flash) {
         let mut pages: Vec<_> = self.waiting.keys().copied().collect();
         pages.sort_unstable();
         for page in pages {
