@@ -73,7 +73,9 @@ impl Profiler {
             Op::Trim | Op::Reset | Op::Finish => return,
         };
         count(&mut self.buckets[kind + 1], record);
-        self.throughput.add(kind, record.arrival_ns + record.latency_ns, record.size_bytes);
+        if record.op != Op::Flush {
+            self.throughput.add(kind, record.arrival_ns + record.latency_ns, record.size_bytes);
+        }
         while record.arrival_ns >> self.stretch_bits >= MAX_STRETCHES {
             self.double_stretches();
         }
