@@ -117,6 +117,23 @@ class Bench:
             for name, seconds in times.items()
         ]
 
+    def layouts(self, requests: int) -> list[Row]:
+        """Each run reads the whole trace, lays it out, and simulates its first 100 s."""
+        path = self.generate(requests, "long.trace")
+        costs = {}
+        for layout in ["recorded", "compact", "tiled"]:
+            arguments = ["run", str(path), "--layout", layout, "--duration", "100s", "--json"]
+            costs[layout] = combine([self.run(*arguments).cost for _ in range(self.repeats)], min)
+        return [
+            {
+                f"`--layout` of {requests:,} scattered requests": layout,
+                "time": f"{cost.wall_s:.2f} s",
+                "against the first": f"{cost.wall_s / costs['recorded'].wall_s:.1f}",
+                "peak memory": f"{cost.peak_bytes / MIB:.0f} MiB",
+            }
+            for layout, cost in costs.items()
+        ]
+
     def refusals(self) -> list[Row]:
         rows = []
         for name, byte in [("one line", b"0"), ("blank lines", b"\n")]:
@@ -192,7 +209,7 @@ def _check_count(count: int, requests: int) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parts = ["parsing", "scaling", "drawing", "refusals"]
+    parts = ["parsing", "scaling", "drawing", "layouts", "refusals"]
     parser = benchmark_parser("traces", __doc__)
     parser.add_argument("--part", action="append", choices=parts, help="repeatable (default: all)")
     options = parser.parse_args(argv)
@@ -205,6 +222,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 "parsing": lambda: bench.parsing(max(1, round(PARSED_REQUESTS * options.scale))),
                 "scaling": lambda: bench.scaling(max(1, round(SHORT_REQUESTS * options.scale))),
                 "drawing": lambda: bench.drawing(max(1, round(SHORT_REQUESTS * options.scale))),
+                "layouts": lambda: bench.layouts(max(1, round(SHORT_REQUESTS * options.scale))),
                 "refusals": bench.refusals,
             }
             tables = {part: measures[part]() for part in options.part or parts}

@@ -197,6 +197,15 @@ def test_a_real_fio_log_agrees_with_fios_own_report(cli, tmp_path):
         assert 200e-6 * (stats["requests"] - 1) <= stats["duration_s"] < 30
 
 
+def test_a_tiled_run_plays_a_sparse_trace_once_for_each_copy_that_fits(tmp_path):
+    rows = [f"{at * 10**7},write,{at * 2**40},{2**20}\n" for at in range(5)]
+    (tmp_path / "sparse.csv").write_text("arrival_ns,op,offset,size\n" + "".join(rows))
+    drive = flashlane.device("hu2013", {"geometry.blocks_per_plane": 64, "initial.state": "empty"})
+    for layout, copies in [("compact", 1), ("tiled", drive.capacity_bytes // (5 * 2**20))]:
+        counts = flashlane.run(tmp_path / "sparse.csv", drive, layout=layout).summary["requests"]
+        assert (counts["total"], counts["wrapped"]) == (5 * copies, 0)
+
+
 def test_the_drives_end_is_where_wrapping_and_refusing_begin(cli, tmp_path):
     last = flashlane.device("hu2013").capacity_bytes // 512 - 1
     run = ["run", "-", "--device", "hu2013", "--json"]

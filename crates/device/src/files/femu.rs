@@ -73,8 +73,9 @@ fn entries(source: Source, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Entry>,
                        has the last value that the text gives it";
         warnings.push(Diagnostic::new("script-has-branches", problem).at(file));
     }
-    // It may be the last word of an array.
-    let text = device.text.strip_suffix(')').filter(|it| !it.contains('(')).unwrap_or(&device.text);
+    // An operator of the shell may follow without a blank, unless it belongs to a command within.
+    let ends: &[char] = if device.text.contains(['(', '`']) { &[] } else { &[')', '&', '|', '>'] };
+    let text = device.text.split(ends).next().unwrap_or_default();
     let properties = text.split(',').skip(1).filter(|it| !it.is_empty());
     let entry = |property: &str| {
         let (name, value) = property.split_once('=').unwrap_or((property, "on"));

@@ -44,6 +44,7 @@ const ROLES: [(Role, &[&str]); 10] = [
         &[
             "op",
             "opcode",
+            "commandtype",
             "operation",
             "optype",
             "type",
@@ -78,7 +79,18 @@ const ROLES: [(Role, &[&str]); 10] = [
     ),
     (
         Role::Size,
-        &["size", "iosize", "length", "len", "bytes", "sectors", "nrsectors", "count", "bcount"],
+        &[
+            "size",
+            "iosize",
+            "iodatalength",
+            "length",
+            "len",
+            "bytes",
+            "sectors",
+            "nrsectors",
+            "count",
+            "bcount",
+        ],
     ),
     (
         Role::Disk,

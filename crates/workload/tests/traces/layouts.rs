@@ -106,6 +106,7 @@ fn a_round_is_the_trace_itself_spread_over_the_copies() {
     let tiled = laid_out(&trace, "tiled");
     let tile_bytes = tiled.reach_bytes().unwrap();
     let draw = Draw { capacity_bytes: copies * tile_bytes, repeats: true, ..DRAW };
+    assert!(!tiled.has_identical_rounds());
     let mut requests = Vec::new();
     for round in 5..5 + copies as u32 {
         let lap = played(&tiled, Draw { round, ..draw });

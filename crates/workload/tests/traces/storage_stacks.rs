@@ -41,6 +41,12 @@ fn a_table_of_opcodes_may_count_seconds() {
     assert_eq!(requests[3].arrival_ns, 2_000_000_000);
 }
 
+#[test]
+fn the_names_of_vscsistats_are_familiar_in_any_order() {
+    let text = "LBN,Command Type,Time Stamp (microseconds),IO Data Length\n8,write,5,4096.0\n";
+    assert_eq!(read(text, ""), [request(0, Write, 4096, 4096)]);
+}
+
 fn nvme(commands: &[&str]) -> String {
     let line = |(at, command): (usize, &&str)| {
         format!("fio-9 [001] ..... 7.{at:03}: nvme_setup_cmd: {command}\n")

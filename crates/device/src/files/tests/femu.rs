@@ -39,7 +39,13 @@ fn of_several_drives_the_last_that_can_be_read_is_taken() {
         "geometry.channels=4",
         &[],
     );
-    assert_reads("args=(-m 4G -device femu,femu_mode=1,nchs=4)", "geometry.channels=4", &[]);
+    for end in [")", "&", "|tee log", ">log"] {
+        assert_reads(
+            &format!("args=(-m 4G -device femu,femu_mode=1,nchs=4{end}"),
+            "geometry.channels=4",
+            &[],
+        );
+    }
 }
 
 const ZONED: &str = "qemu -device femu,femu_mode=3,devsz_mb=4096,zns_num_ch=8,zns_num_lun=4";
