@@ -9,7 +9,7 @@ from flashlane._engine import AgedDrive, Device, parse_bytes
 from flashlane.core.device import load_device
 from flashlane.core.nested import flatten
 from flashlane.fitting.jobs import Job, job_of, read_sections
-from flashlane.fitting.runs import Runner, Summary, Window, figure, work_of
+from flashlane.fitting.runs import Runner, Summary, Window, figure, with_small_blocks, work_of
 
 TENANT = "load"
 CACHED_SPAN_BYTES = 1 << 30
@@ -21,7 +21,9 @@ _FIRST_WINDOW = Window(0.001, 0.003)
 _MOST_GROWTH, _MOST_TRIES = 40, 8
 _MOST_OPEN_ZONES = 8
 # Sequential writes reach their steady state on a copy with so many blocks of data on each plane.
-_COPY_ROWS, _MEASURED_ROWS = 8, 3
+# With much fewer, its spare flash would be under a block, and GC would have to move data.
+_COPY_ROWS, _MEASURED_ROWS = 80, 3
+_COPY_WORDLINES = 32
 _AGED_ROWS = 24
 
 
@@ -149,7 +151,9 @@ def measure(
     ramp_bytes, least_bytes = 3 * parse_bytes(keys["buffer.size"]), 0
     if job.writers and job.state == "full":
         # Erases begin only once the spare flash has been written, which on a copy is soon.
-        row_bytes = _row_bytes(keys)
+        if keys["ftl.kind"] == "superblock":
+            drive = with_small_blocks(drive, _COPY_WORDLINES)[0]
+        row_bytes = _row_bytes(dict(flatten(drive.to_dict())))
         drive = _copy(drive, _COPY_ROWS * row_bytes)
         rows = drive.to_dict()["geometry"]["blocks_per_plane"]
         ramp_bytes += rows * row_bytes - drive.capacity_bytes

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from flashlane import _engine
+from flashlane.core.device import load_device
+from flashlane.core.nested import flatten
 from flashlane.fitting.jobs import Job
 from flashlane.io.workload import open_workload
 
@@ -53,6 +55,18 @@ class Runner:
             progress=self._progress,
         )
         return outcome.summary()
+
+
+def with_small_blocks(drive: _engine.Device, wordlines: int) -> tuple[_engine.Device, float]:
+    """A copy with smaller blocks that erase as much sooner, and the share of a block left."""
+    keys = dict(flatten(drive.to_dict()))
+    whole = keys["geometry.pages_per_block"]
+    pages = min(whole, wordlines * keys["geometry.pages_per_wordline"])
+    erase_ns = _engine.parse_duration_ns(keys["timing.erase"]) * pages // whole
+    changes = {"geometry.pages_per_block": pages, "timing.erase": f"{max(erase_ns, 1)}ns"}
+    if fixed_bytes := _engine.parse_bytes(keys["slc.size"]):
+        changes["slc.size"] = f"{fixed_bytes * pages // whole}B"
+    return load_device(drive, changes), pages / whole
 
 
 def work_of(summary: Summary, job: Job) -> int:

@@ -21,6 +21,7 @@ from flashlane.fitting.space import Space, Values
 # Steps are in the logarithm of a knob.
 _PROBES, _LONGEST_STEP = (0.12, -0.12, 0.2, -0.06, 0.06, -0.2), 0.9
 _DAMPINGS = (0.01, 0.04, 0.12, 0.4)
+_POLISH_DAMPINGS = (0.05, 0.15, 0.08)
 _PULL_TO_START = 0.008
 _LAYOUT_BATCHES, _LAYOUT_BATCH = 2, 4
 _OPENING_ROUNDS = 3
@@ -65,10 +66,11 @@ class Search:
             self._try_neighbours()
             self._turn_knobs()
             self._turn_knobs()
-        while self._names and self._left() >= self._round_cost() + 2:
-            if self._left() < 3 * self._round_cost():
-                self._calibrate()
+        if self._left() > 2 * self._round_cost():
+            self._calibrate()
+        while self._names and self._left() >= self._round_cost() + len(_POLISH_DAMPINGS) + 1:
             self._turn_knobs()
+        self._polish()
         return self.best.values
 
     def meet(self, tolerance: float) -> Values:
@@ -114,6 +116,16 @@ class Search:
     def _calibrate(self) -> None:
         self._objective.calibrate(self.best.values)
         self.best = self._judge([self.best.values])[0]
+
+    def _polish(self) -> None:
+        """Last steps that thorough runs judge, since the best of many short runs was also lucky."""
+        if self._rounds <= _OPENING_ROUNDS:
+            return
+        self._calibrate()
+        for damping in _POLISH_DAMPINGS:
+            values = self._step(self.best, damping)
+            self._objective.calibrate(values)
+            self.best = min(self.best, *self._judge([values]), key=lambda it: it.loss)
 
     def _turn_knobs(self) -> None:
         """One step of Levenberg and Marquardt's method."""
