@@ -35,8 +35,9 @@ def fit(folder: str, out: str, as_json: bool, **options: Any) -> None:
     """Fit a drive to measurements of a real one.
 
     DIR holds fio's JSON results, or points.csv with its fio job files. Only the rows marked fit
-    are fitted, and those marked test check the result. A drive.toml alone is fitted as a
-    datasheet. Keys given with --set are held fixed.
+    are fitted, and those marked test check the result. A table of bandwidth against bytes written
+    fits the SLC cache, and a drive.toml alone is fitted as a datasheet. Keys given with --set are
+    held fixed.
     """
     from flashlane.fitting.fit import fit as fit_twin
 

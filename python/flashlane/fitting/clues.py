@@ -6,6 +6,7 @@ Times are in microseconds, and rates in bytes a second.
 import math
 from collections.abc import Callable
 
+from flashlane.fitting.cliff import AFTER, BEFORE, CLIFF
 from flashlane.fitting.jobs import Job
 from flashlane.fitting.measurements import Known, Measurements
 
@@ -16,6 +17,8 @@ _LAYOUTS = [(4, 2, 2), (8, 2, 2), (8, 4, 2), (16, 4, 2), (16, 4, 4), (16, 8, 4)]
 _MOST_DIE_BYTES_PER_S = 125e6
 _CACHE_GAIN, _CLIENT_AMPLIFICATION = 3, 7
 _STALL_US = 100
+USUAL_CACHE_SHARE, FIXED_CACHE_SHARE = 0.1, 0.004
+"""Of the capacity: the whole SLC cache of an empty drive, and the part that is always there."""
 # GC makes a larger share of the sequential rate too costly, so such random writes went to a cache.
 _MOST_STEADY_SHARE = 0.55
 
@@ -37,10 +40,16 @@ class Clues:
         usual_rate = _LINK_BYTES_PER_S.get(known.pcie_generation, 7e9)
         self.link_rate = max(known.sequential_read_bytes_per_s or usual_rate, read_rate)
         self.link_rate = max(self.link_rate, known.sequential_write_bytes_per_s)
+        self.link_rate = max([self.link_rate, *(1.1 * it for it in self.measured(BEFORE))])
         self.read_us = min(self.measured("latency_us.read.mean"), default=75)
         self.write_us = min(min(self.measured("latency_us.write.mean"), default=12), 20)
         self.stalls = not known.zones and self._stalls()
-        self.cache_rate = known.sequential_write_bytes_per_s or self.link_rate / 2
+        stated_rate = known.sequential_write_bytes_per_s or self.link_rate / 2
+        self.cache_rate = max(self.measured(BEFORE), default=stated_rate)
+        self.cliffs = sorted(
+            (data.jobs[it.job].fill, it.measured) for it in data.points if it.metric == CLIFF
+        )
+        """The fill of each curve that has one, and its place."""
         self.program_rate, self.amplification = self._flash_writes()
         self.channels, self.chips, self.read_groups = self._layout()
 
@@ -52,6 +61,20 @@ class Clues:
         """Under uniform writes a victim's valid share v obeys 1 - spare = (v - 1) / ln v."""
         valid = 1 - 1 / max(1.1, min(self.amplification, _MOST_AMPLIFICATION) / 1.03)
         return 1 - (valid - 1) / math.log(valid) + 1 / (self.channels * self.chips)
+
+    @property
+    def cache_sizes(self) -> tuple[float, float]:
+        """The bytes that the cache always holds, and those for each byte of unused capacity."""
+        (least_fill, most_bytes), (most_fill, least_bytes) = self.cliffs[0], self.cliffs[-1]
+        capacity_bytes = self.known.capacity_bytes
+        if least_fill < most_fill:
+            share = (most_bytes - least_bytes) / (most_fill - least_fill) / capacity_bytes
+        elif most_fill < 1:
+            share = (least_bytes / capacity_bytes - FIXED_CACHE_SHARE) / (1 - most_fill)
+        else:
+            share = USUAL_CACHE_SHARE
+        share = min(max(share, 0), 1 / 3)
+        return least_bytes - share * (1 - most_fill) * capacity_bytes, share
 
     @property
     def read_interval_us(self) -> float:
@@ -81,9 +104,11 @@ class Clues:
         random_rate = self._most(lambda it: _only_writes(it) and not it.writes_in_order)[1]
         amplification = max(self.measured("write_amplification"), default=0)
         if self.has_cache:
-            return self.cache_rate / _CACHE_GAIN, amplification or _CLIENT_AMPLIFICATION
+            rate = max(self.measured(AFTER), default=self.cache_rate / _CACHE_GAIN)
+            return rate, amplification or _CLIENT_AMPLIFICATION
         random_rate = random_rate or self.known.random_write_iops * 4096
         rate = max(self.known.sequential_write_bytes_per_s, self._most(_only_writes)[1])
+        rate = max([rate, *self.measured(BEFORE)])
         if self.collects and rate < 1.3 * random_rate:
             rate = random_rate * (amplification or _USUAL_AMPLIFICATION) * 1.1
         if not amplification and self.collects and random_rate:
@@ -103,7 +128,8 @@ class Clues:
 
     def _layout(self) -> tuple[int, int, int]:
         """The smallest that has the reads and the programs in hand."""
-        reads_at_once = 1.5 * (self.read_iops or 500_000) * 0.75 * self.read_us / 1e6
+        read_iops = self.read_iops or (0 if self.cliffs else 500_000)
+        reads_at_once = 1.5 * read_iops * 0.75 * self.read_us / 1e6
         for channels, chips, groups in _LAYOUTS:
             dies = channels * chips
             if dies * groups >= reads_at_once and dies * _MOST_DIE_BYTES_PER_S >= self.program_rate:

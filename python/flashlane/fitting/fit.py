@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,10 @@ from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
 from flashlane.fitting.clues import has_cache
 from flashlane.fitting.datasheet import traits_of
 from flashlane.fitting.inputs import read_base, read_folder, with_capacity
-from flashlane.fitting.measurements import Measurements
+from flashlane.fitting.measurements import Measurements, Point
 from flashlane.fitting.objective import Objective
 from flashlane.fitting.origins import key_origins
-from flashlane.fitting.runs import Window, figure
+from flashlane.fitting.runs import Summary, Window, figure
 from flashlane.fitting.search import Search
 from flashlane.fitting.space import Space, Values
 from flashlane.fitting.trials import Trials
@@ -80,15 +81,23 @@ def fit(
         _check_points(data, trials)
         objective = Objective(seen, trials, lambda done: tell("fitting", min(done, budget), budget))
         search = Search(space, objective, budget, seed)
-        values = search.meet(DATASHEET_TOLERANCE / 3) if data.is_datasheet else search.run()
-        points, windows = _compare(data, trials, values, tell)
+        has_few_figures = data.is_datasheet or seen.has_only_curves
+        values = search.meet(DATASHEET_TOLERANCE / 3) if has_few_figures else search.run()
+        runs = _test(data, trials, values, tell)
+        points = [_compared(it, runs[it.job][0]) for it in data.points]
+        windows = {name: window for name, (_, window) in runs.items()}
+        curves = {
+            name: (it.curve, runs[name][0]["curve"]) for name, it in data.jobs.items() if it.curve
+        }
         method = [*_method(data, windows, objective.candidates, seed)]
         untried = sorted(space.choices[it].key for it in search.untried)
-        if untried and not data.is_datasheet:
+        if untried and not has_few_figures:
             method.append(f"The budget was too small to try each of {', '.join(untried)} alone.")
         origins = key_origins(space, values, search.felt)
         drive, known = space.device(values), data.known
-        twin = Twin(drive, known.model, known.source, points, origins, method, data.is_datasheet)
+        twin = Twin(
+            drive, known.model, known.source, points, origins, method, data.is_datasheet, curves
+        )
         files: dict[FilePath, str | bytes] = {out: twin.to_toml()} if out else {}
         if report:
             from flashlane.fitting.report import fit_page
@@ -119,21 +128,21 @@ def _check_points(data: Measurements, trials: Trials) -> None:
                 raise InputError("unknown-metric", problem, "drop that row", place=Place(point.job))
 
 
-def _compare(
+def _test(
     data: Measurements, trials: Trials, values: Values, tell: Callable[[str, int, int], object]
-) -> tuple[list[dict[str, Any]], dict[str, Window]]:
+) -> dict[str, tuple[Summary, Window]]:
     jobs = [*data.jobs.values()]
-    runs = trials.each(
+    return trials.each(
         lambda job: trials.thorough(values, job, len(jobs)),
         jobs,
         lambda done: tell("testing", done, len(jobs)),
     )
-    rows = []
-    for point in data.points:
-        simulated = figure(runs[point.job][0], point.tenant, point.metric)
-        error = (simulated or 0) / point.measured - 1
-        rows.append(point._asdict() | {"simulated": simulated, "error": error})
-    return rows, {name: window for name, (_, window) in runs.items()}
+
+
+def _compared(point: Point, summary: Summary) -> dict[str, Any]:
+    simulated = figure(summary, point.tenant, point.metric)
+    error = (simulated or 0) / point.measured - 1
+    return point._asdict() | {"simulated": simulated, "error": error}
 
 
 def _method(
@@ -145,6 +154,14 @@ def _method(
         if has_cache(data.known) and not data.known.slc_cache_bytes:
             yield "Its random writes are too fast for a steady state, so it has an SLC cache."
         return
+    if curves := [name for name, it in data.jobs.items() if it.curve]:
+        yield (
+            "Curves were taken to come from sequential writes of 1 MiB at depth 32 after a rest, "
+            "and a long one ran on a copy of the drive with smaller blocks: "
+            f"{', '.join(f'{it} on a drive {data.jobs[it].fill:.0%} full' for it in curves)}."
+        )
+        data = replace(data, jobs={name: it for name, it in data.jobs.items() if not it.curve})
+        windows = {name: windows[name] for name in data.jobs}
     if lengths := [it.runtime_s for it in windows.values() if not it.wordlines]:
         yield (
             f"Jobs ran on the whole drive, initially {data.known.initial}, for {min(lengths):.2g} "

@@ -10,6 +10,7 @@ from flashlane._engine import Device, parse_bytes
 from flashlane.core.device import DeviceSource, load_device
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import Diagnostic, InputError, Place, Setting
+from flashlane.fitting.curve_file import EXAMPLE_HEADER, with_curves
 from flashlane.fitting.fio_reports import is_result
 from flashlane.fitting.fio_results import read_results
 from flashlane.fitting.measurements import Known, Measurements, read_known
@@ -42,8 +43,14 @@ def read_folder(
         data = read_points(table, known, warn)
     elif results := sorted(filter(is_result, folder.rglob("*"))):
         data = read_results(folder, results, known, warn)
-    elif not (data := with_datasheet(Measurements(known, {}, []))).points:
-        problem = f"'{folder}' has no points.csv, no JSON results of fio, and no datasheet"
+    else:
+        data = Measurements(known, {}, [])
+    data = with_curves(data, folder)
+    if not data.files and not data.points and not (data := with_datasheet(data)).points:
+        problem = (
+            f"'{folder}' has no points.csv, no JSON results of fio, no table with columns such as "
+            f"{EXAMPLE_HEADER}, and no datasheet"
+        )
         remedy = "put the measurements there, or figures such as random_read_iops in drive.toml"
         raise InputError("no-points", problem, remedy)
     if not any(it.use == "fit" for it in data.points):

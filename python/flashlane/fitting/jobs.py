@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from flashlane._engine import outline_fio_jobs
 from flashlane.diagnostics import InputError, Place
+from flashlane.fitting.cliff import Curve
 
 _LENGTHS = {"io_size", "number_ios", "loops", "time_based", "runtime", "ramp_time", "startdelay"}
 _LONG_S = 300
@@ -60,9 +61,14 @@ class Job:
     """The initial state, if the job has one of its own, as those of a datasheet do."""
     preamble: str = ""
     """A section, as text, that runs to its end before the others start."""
+    curve: Curve | None = None
+    """What was measured, if that was the bandwidth against the bytes written."""
 
     @property
     def initial_keys(self) -> dict[str, object]:
+        if self.curve:
+            state = "full" if self.fill else "empty"
+            return {"initial.state": state, "initial.fill": self.fill or 1}
         if self.state:
             return {"initial.state": self.state, "initial.fill": self.fill}
         return {"initial.fill": self.fill} if self.fill < 1 else {}

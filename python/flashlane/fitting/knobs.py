@@ -85,6 +85,11 @@ KNOBS = {
         lambda it: 1.08 * it.program_rate / 1e6, _WRITES),
     "cache_rate": Knob("slc.program", None, 100, 40_000,
         lambda it: 1.2 * it.cache_rate / 1e6, _WRITES, lambda it: it.has_cache),
+    "fixed_cache": Knob("slc.size", "KiB", 1 << 10, 1 << 31,
+        lambda it: it.cache_sizes[0] / 1024, _WRITES, lambda it: bool(it.cliffs)),
+    # The bytes that the cache holds for each byte of unused capacity.
+    "dynamic_cache": Knob("slc.dynamic", None, 0.001, 0.5,
+        lambda it: it.cache_sizes[1], _WRITES, lambda it: bool(it.cliffs)),
     "suspend": Knob("timing.suspend", "us", 5, 130, lambda _: 50, _BOTH),
     "min_run": Knob("timing.min_run", "us", 5, 2000, lambda _: 150, _BOTH),
     # What a program takes if it is suspended once, over what it takes alone.

@@ -63,6 +63,10 @@ class Measurements:
         """Whether the figures of a datasheet are all that there is."""
         return all(it.state for it in self.jobs.values())
 
+    @property
+    def has_only_curves(self) -> bool:
+        return all(it.curve for it in self.jobs.values())
+
     def for_fitting(self) -> "Measurements":
         """All that the search may see: the `fit` rows and their jobs."""
         points = [it for it in self.points if it.use == "fit"]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from flashlane.fitting.cliff import AFTER, BEFORE, CLIFF
+
 
 class Kind(NamedTuple):
     name: str
@@ -31,8 +33,11 @@ for _op, _weight in [("all", 1), ("read", 1), ("write", 0.4)]:
         _other = Kind("other latencies", _weight * _share, None)
         METRICS.setdefault(f"latency_us.{_op}.{_figure}", _other)
 
-TARGETS = {it.name: it.target for it in METRICS.values()}
+KINDS = METRICS | dict.fromkeys([BEFORE, CLIFF, AFTER], Kind("write cliff", 1, 0.1))
+"""With the figures that only a curve gives."""
+
+TARGETS = {it.name: it.target for it in KINDS.values()}
 
 
 def kind_of(metric: str) -> str:
-    return METRICS[metric].name
+    return KINDS[metric].name

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from flashlane.fitting.jobs import Job
 from flashlane.fitting.knobs import CHOICES, KNOBS, Needs
 from flashlane.fitting.measurements import Measurements, Point
-from flashlane.fitting.metrics import METRICS
+from flashlane.fitting.metrics import KINDS
 from flashlane.fitting.runs import Summary, Window, figure
 from flashlane.fitting.space import Values
 from flashlane.fitting.stated import with_datasheet
@@ -33,7 +33,7 @@ class Objective:
         if data.is_datasheet:
             weights = [1.0] * len(data.points)
         else:
-            weights = [METRICS[it.metric].weight for it in data.points]
+            weights = [KINDS[it.metric].weight for it in data.points]
             data = with_datasheet(data)
             weights += [_DATASHEET_WEIGHT] * (len(data.points) - len(weights))
         self._points, self._jobs = data.points, [*data.jobs.values()]

@@ -15,7 +15,13 @@ from flashlane.fitting.knobs import CHOICES, KNOBS
 from flashlane.fitting.space import Space, Values
 
 # Keys that follow from what is known of the drive.
-_FROM_FACTS = ["ftl.kind", "initial.state", "ftl.zoned.max_open", "ftl.zoned.max_active"]
+_FROM_FACTS = [
+    "ftl.kind",
+    "initial.state",
+    "initial.fill",
+    "ftl.zoned.max_open",
+    "ftl.zoned.max_active",
+]
 
 
 def key_origins(space: Space, values: Values, felt: set[str]) -> dict[str, str]:

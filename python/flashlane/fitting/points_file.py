@@ -1,10 +1,7 @@
 """Reads points.csv, and the job files that it names."""
 
-import csv
-import io
 import math
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,12 +9,10 @@ from flashlane.diagnostics import Diagnostic, InputError, Place
 from flashlane.fitting.jobs import Job, job_of, read_sections
 from flashlane.fitting.measurements import BUCKET_ERROR, Known, Measurements, Point
 from flashlane.fitting.metrics import METRICS
-from flashlane.io.text import read_text
+from flashlane.fitting.tables import has_decimal_commas, number_in, read_rows
 from flashlane.io.workload import open_workload
 
 COLUMNS = ["job", "tenant", "metric", "value", "use"]
-_DECIMAL_COMMA = re.compile(r"\d+,\d+")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # No percentile can pass this many means, or its own requests would make the mean larger.
 _MOST_MEANS = {"p50": 2, "p99": 100, "p999": 1000}
 
@@ -25,9 +20,11 @@ _MOST_MEANS = {"p50": 2, "p99": 100, "p999": 1000}
 def read_points(path: Path, known: Known, warn: Callable[[Diagnostic], object]) -> Measurements:
     jobs: dict[str, Job] = {}
     points = []
-    rows = [*_rows(path)]
-    values = [row["value"] for _, row in rows]
-    has_commas = any(_DECIMAL_COMMA.fullmatch(it) and not _THOUSANDS.fullmatch(it) for it in values)
+    rows = read_rows(path, set(COLUMNS).issubset, "bad-point")
+    if rows is None:
+        problem, remedy = "no line names all five columns", f"start it with {','.join(COLUMNS)}"
+        raise InputError("no-header", problem, remedy, place=Place(str(path)))
+    has_commas = has_decimal_commas(row["value"] for _, row in rows)
     for place, row in rows:
         point = _point(row, place, has_commas)
         if point.job not in jobs:
@@ -70,31 +67,6 @@ def _highest_possible(point: Point, figures: dict[tuple[str, str, str], float]) 
     return BUCKET_ERROR * min(most, _MOST_MEANS[figure] * mean)
 
 
-def _rows(path: Path) -> Iterator[tuple[Place, dict[str, str]]]:
-    text = read_text(path)
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [it.strip() for it in row]) for row in reader]
-        except csv.Error as error:
-            place = Place(str(path), "line", reader.line_num)
-            raise InputError("bad-point", str(error), place=place) from None
-        for start, (_, header) in enumerate(rows, 1):
-            names = [it.lower() for it in header]
-            if not set(COLUMNS) <= set(names):
-                continue
-            for line, cells in rows[start:]:
-                place = Place(str(path), "line", line)
-                if any(cells[len(names) :]):
-                    problem = "it has more cells than the header"
-                    raise InputError("bad-point", problem, "write numbers as 1234.5", place=place)
-                if any(cells) and cells != header and not cells[0].startswith("#"):
-                    yield place, dict(zip(names, cells + [""] * len(names), strict=False))
-            return
-    remedy = f"start it with {','.join(COLUMNS)}"
-    raise InputError("no-header", "no line names all five columns", remedy, place=Place(str(path)))
-
-
 def _point(row: dict[str, str], place: Place, has_commas: bool) -> Point:
     metric, use = row["metric"].lower(), row["use"].lower()
     if metric not in METRICS:
@@ -108,10 +80,7 @@ def _point(row: dict[str, str], place: Place, has_commas: bool) -> Point:
     if has_commas and "." in row["value"]:
         problem = f"its value, '{row['value']}', has a point, where others have a decimal comma"
         raise InputError("bad-point", problem, "write all numbers alike", place=place)
-    try:
-        value = float(row["value"].replace(",", ".") if has_commas else row["value"])
-    except ValueError:
-        value = math.nan
+    value = number_in(row["value"], has_commas)
     if not 0 < value < math.inf:
         problem = f"its value, '{row['value']}', is not a number above 0"
         raise InputError("bad-point", problem, "write it as 1234.5, or drop the row", place=place)

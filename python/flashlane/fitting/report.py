@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import altair as alt
 import polars as pl
 
-from flashlane.fitting.metrics import TARGETS, kind_of
+from flashlane.fitting.metrics import METRICS, TARGETS, kind_of
 from flashlane.fitting.twin import Twin
 from flashlane.report.kit import (
     Axis,
@@ -19,6 +19,7 @@ from flashlane.report.kit import (
     Page,
     Section,
     Table,
+    lines,
 )
 from flashlane.report.kit.charts import base, colour, label_tooltip
 from flashlane.report.kit.theme import BLUE, HEIGHT, MUTED, ORANGE, WIDTH
@@ -50,7 +51,7 @@ def fit_page(twin: Twin) -> Page:
     errors = pl.DataFrame(twin.errors, infer_schema_length=None)
     sections = [
         Section("Errors", [Table(errors, _ERROR_COLUMNS, name="errors")]),
-        Section("Measured against simulated", [*_figures(points)]),
+        Section("Measured against simulated", [*_cliffs(twin), *_figures(points)]),
         Section("The worst points", [Table(worst, _POINT_COLUMNS, name="worst")]),
         Section("All points", [Table(points, _POINT_COLUMNS, name="points")]),
         Section("What ran", [*twin.method, Details("The device file", twin.to_toml())]),
@@ -65,16 +66,33 @@ def fit_page(twin: Twin) -> Page:
     return Page(f"A twin of {twin.model}", twin.verdict, sections, twin.source, facts, notices)
 
 
+def _cliffs(twin: Twin) -> Iterator[Block]:
+    written, rate = Axis("written", "Written (GB)"), Axis("rate", "Bandwidth (MB/s)")
+    colours = {"measured": ORANGE, "simulated": BLUE}
+    for number, (name, curves) in enumerate(twin._curves.items(), 1):
+        rows = pl.DataFrame(
+            {"source": source, "written": end / 1e9, "rate": bytes_per_s / 1e6}
+            for source, it in zip(colours, curves, strict=True)
+            for end, bytes_per_s in zip(it.written_bytes, it.bytes_per_s, strict=True)
+        )
+        chart = lines(rows, written, rate, "source", colours=colours)
+        caption = "Only the place of the cliff and the mean rate on each side of it are compared."
+        yield Figure(
+            f"cliff-{number}", f"Bandwidth against bytes written: {name}", chart, rows, caption
+        )
+
+
 def _figures(points: pl.DataFrame) -> Iterator[Block]:
     points = points.filter(pl.col("simulated") > 0)
     if points.is_empty():
         return
-    rows = curve_rows(points)
+    rows = curve_rows(points.filter(pl.col("metric").is_in([*METRICS])))
     caption = (
         "Jobs whose names differ only in their last number form a curve. Filled points were "
         "fitted, and hollow ones were kept back to test the fit."
     )
-    yield Figure("curves", "Curves", _curves(rows), rows, caption, views=["curve"])
+    if not rows.is_empty():
+        yield Figure("curves", "Curves", _curves(rows), rows, caption, views=["curve"])
     rows = points.with_columns(
         figures=pl.col("metric").replace_strict({it: kind_of(it) for it in points["metric"]}),
         ratio=pl.col("error") + 1,
@@ -90,8 +108,8 @@ def curve_rows(points: pl.DataFrame) -> pl.DataFrame:
     families = [f"{it[1]}N{it[3]}" if it else "other jobs" for it in parts]
     return (
         points.with_columns(
-            name=pl.Series(names),
-            family=pl.Series(families),
+            name=pl.Series(names, dtype=pl.String),
+            family=pl.Series(families, dtype=pl.String),
             step=pl.Series([float(it[2]) if it else 0.0 for it in parts]),
         )
         .with_columns(curve=pl.concat_str("family", "tenant", "metric", separator=" "))

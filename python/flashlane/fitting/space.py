@@ -7,7 +7,7 @@ from typing import Any
 from flashlane._engine import Device, parse_bytes
 from flashlane.core.device import load_device
 from flashlane.core.nested import flatten
-from flashlane.fitting.clues import Clues
+from flashlane.fitting.clues import FIXED_CACHE_SHARE, USUAL_CACHE_SHARE, Clues
 from flashlane.fitting.datasheet import traits_of
 from flashlane.fitting.knobs import CHOICES, KNOBS
 from flashlane.fitting.measurements import Measurements
@@ -18,8 +18,6 @@ Values = Mapping[str, Any]
 _USUAL_BLOCKS = 800
 _PROGRAM_US = (100, 20_000)
 _ZONED_SPARE = 0.02
-# Of the capacity.
-_USUAL_CACHE_SHARE, _FIXED_CACHE_SHARE = 0.1, 0.004
 
 
 class Space:
@@ -27,6 +25,9 @@ class Space:
         self.known, self.base, self.given = data.known, base, dict(given)
         self.clues = clues = Clues(data)
         self._base_keys = dict(flatten(base.to_dict())) | self.given
+        first_job = next(iter(data.jobs.values()))
+        # A twin of curves alone starts as the drive did for the first of them.
+        self._curve_state = first_job.initial_keys if data.has_only_curves else {}
         knobs = {name: it for name, it in KNOBS.items() if it.applies(clues)}
         choices = {name: it for name, it in CHOICES.items() if it.applies(clues)}
         self.knobs = {name: it for name, it in knobs.items() if it.key not in given}
@@ -80,20 +81,26 @@ class Space:
         if "cache_rate" in values:
             keys["slc.program"] = _amount(round_bytes / types / values["cache_rate"], "us")
             keys["slc.read"] = _amount(values["read_us"] / 2, "us")
-            keys |= self._cache(types)
+            keys |= self._cache(values, types)
         if self.known.zones:
             keys |= self._zones(dies, planes * page_bytes, types, values["zone_groups"])
         else:
-            keys |= self._superblocks(dies * planes * page_bytes, types, values["spare"])
-        return keys | self.given
+            # The cache's flash comes on top of what GC has to work with.
+            fixed_bytes = parse_bytes(str((self._base_keys | keys | self.given)["slc.size"]))
+            raw_share = 1 / (1 - values["spare"]) + types * fixed_bytes / self.known.capacity_bytes
+            spare = 1 - 1 / raw_share if fixed_bytes else values["spare"]
+            keys |= self._superblocks(dies * planes * page_bytes, types, spare)
+        return keys | self._curve_state | self.given
 
-    def _cache(self, types: int) -> dict[str, Any]:
-        """The size of an SLC cache that the base does not have."""
+    def _cache(self, values: Values, types: int) -> dict[str, Any]:
+        """The size of an SLC cache that a curve has measured, or that the base does not have."""
+        if "dynamic_cache" in values:
+            return {"slc.dynamic": round(min(values["dynamic_cache"] * types, 1), 4)}
         if traits_of(self.base).cache_bytes:
             return {}
         capacity_bytes = self.known.capacity_bytes
-        share = self.known.slc_cache_bytes / capacity_bytes or _USUAL_CACHE_SHARE
-        fixed_share = min(share, _FIXED_CACHE_SHARE)
+        share = self.known.slc_cache_bytes / capacity_bytes or USUAL_CACHE_SHARE
+        fixed_share = min(share, FIXED_CACHE_SHARE)
         return {
             "slc.size": _amount(fixed_share * capacity_bytes / 1024, "KiB"),
             "slc.dynamic": round(min((share - fixed_share) * types, 1), 4),

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from flashlane._engine import parse_duration_ns
+from flashlane._engine import parse_bytes, parse_duration_ns
 from flashlane.core.nested import flatten
 from flashlane.core.workers import Workers
 from flashlane.diagnostics import InputError, Place, SimulationError
+from flashlane.fitting.cliff import DEPTH, Curve, replay
 from flashlane.fitting.datasheet import measure
 from flashlane.fitting.jobs import Job
 from flashlane.fitting.runs import Runner, Summary, Window, work_of
@@ -20,11 +21,13 @@ _LEAST_WRITE_RAMP_S = 0.06
 _LONGEST_S = 4.0
 _SEARCH_WORDLINES, _SETTLING_WORDLINES = 40, 2
 _SETTLING_DRIVE_WRITES = (2.0, 0.5)
+# The most that a curve writes in the search, and for its reported figures.
+_SEARCH_CURVE_BYTES, _THOROUGH_CURVE_BYTES, _LEAST_CURVE_WORDLINES = 4 << 30, 256 << 30, 4
 
 
 class Trials:
     def __init__(self, space: Space, seed: int, workers: Workers) -> None:
-        self.space, self.workers = space, workers
+        self.space, self.workers, self._seed = space, workers, seed
         self._runner = Runner(seed, workers.stop_if_closed)
 
     def pilot(self, values: Values, job: Job) -> Summary:
@@ -36,6 +39,8 @@ class Trials:
 
     def quick_window(self, values: Values, job: Job, work: float) -> Window:
         """On a whole drive, a short run would spend most of its time getting memory for the map."""
+        if job.curve:
+            return self._curve_window(values, job.curve, _SEARCH_CURVE_BYTES)
         window = _window(job, self.pilot(values, job), work)
         has_map = job.writers and not self.space.known.zones and not self.space.clues.has_cache
         return window._replace(wordlines=_SEARCH_WORDLINES) if has_map else window
@@ -44,6 +49,9 @@ class Trials:
         """The run whose figures are reported, for one job among so many."""
         if job.state:
             return measure(self.space.device(values), job, self._runner)
+        if job.curve:
+            window = self._curve_window(values, job.curve, _THOROUGH_CURVE_BYTES)
+            return self.run(values, job, window), window
         pilot = self.pilot(values, job)
         work = min(max(_ALL_THOROUGH_WORK / among, _LEAST_THOROUGH_WORK), _THOROUGH_WORK)
         window = _window(job, pilot, work)
@@ -64,6 +72,11 @@ class Trials:
 
     def run(self, values: Values, job: Job, window: Window) -> Summary:
         changes, scale = self._shrunk(values, window.wordlines) if window.wordlines else ({}, 1.0)
+        if job.curve and not window.runtime_s:
+            drive = self.space.device(
+                values, changes | job.initial_keys | {"host.queue_depth": DEPTH}
+            )
+            return replay(job.curve, drive, job.fill, scale, self._seed)
         drive = self.space.device(values, changes | self._state(job))
         return self._runner.run(drive, job, window, scale)
 
@@ -75,6 +88,14 @@ class Trials:
             found[job.name] = result
             done(len(found))
         return found
+
+    def _curve_window(self, values: Values, curve: Curve, most_bytes: int) -> Window:
+        """A curve runs to its end, on blocks so small that it writes at most so much."""
+        if (share := most_bytes / curve.written_bytes[-1]) >= 1:
+            return Window(0, 0)
+        geometry = self.space.device(values).to_dict()["geometry"]
+        wordlines = int(share * geometry["pages_per_block"] / geometry["pages_per_wordline"])
+        return Window(0, 0, max(wordlines, _LEAST_CURVE_WORDLINES))
 
     def _state(self, job: Job) -> dict[str, Any]:
         state, known = job.initial_keys, self.space.known
@@ -93,7 +114,9 @@ class Trials:
         whole = keys["geometry.pages_per_block"]
         pages = min(whole, wordlines * keys["geometry.pages_per_wordline"])
         erase_ns = parse_duration_ns(keys["timing.erase"]) * pages // whole
-        return {"geometry.pages_per_block": pages, "timing.erase": f"{erase_ns}ns"}, pages / whole
+        cache_bytes = parse_bytes(keys["slc.size"]) * pages // whole
+        changes = {"timing.erase": f"{erase_ns}ns", "slc.size": f"{cache_bytes}B"}
+        return changes | {"geometry.pages_per_block": pages}, pages / whole
 
 
 def _window(job: Job, pilot: Summary, work: float) -> Window:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 from textwrap import wrap
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from flashlane._engine import Device
 from flashlane.core.amounts import counted
 from flashlane.core.nested import flatten
+from flashlane.fitting.cliff import Curve
 from flashlane.fitting.metrics import TARGETS, kind_of
 
 SCHEMA = 1
@@ -33,6 +34,8 @@ class Twin:
     method: Sequence[str]
     """How the jobs were shortened, and how long the search was."""
     _is_from_datasheet: bool = False
+    _curves: Mapping[str, tuple[Curve, Curve]] = field(default_factory=dict)
+    """Each curve of bandwidth against bytes written, as measured and as simulated."""
 
     @property
     def errors(self) -> list[dict[str, Any]]:
