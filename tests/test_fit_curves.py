@@ -86,6 +86,6 @@ def test_curves_at_two_fills_predict_the_cliff_at_a_third(tmp_path):
 def test_the_twin_of_a_real_curve_has_its_two_rates_and_its_cliff(tmp_path):
     shutil.copy(Path(DATA, "measurements/slc-biwin-x570.csv"), tmp_path)
     expected = {BEFORE: 5.3e9, CLIFF: 74 * 2**30, AFTER: 1.7e9}
-    twin = flashlane.fit(tmp_path, capacity="1TB", budget=1, jobs=1)
+    twin = flashlane.fit(tmp_path, capacity="1TB", budget=25, jobs=1)
     for side in ("measured", "simulated"):
         assert {it["metric"]: it[side] for it in twin.points} == pytest.approx(expected, rel=0.1)

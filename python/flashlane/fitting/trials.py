@@ -22,7 +22,7 @@ _LONGEST_S = 4.0
 _SEARCH_WORDLINES, _SETTLING_WORDLINES = 40, 2
 _SETTLING_DRIVE_WRITES = (2.0, 0.5)
 # The most that a curve writes in the search, and for its reported figures.
-_SEARCH_CURVE_BYTES, _THOROUGH_CURVE_BYTES, _LEAST_CURVE_WORDLINES = 4 << 30, 256 << 30, 4
+_SEARCH_CURVE_BYTES, _THOROUGH_CURVE_BYTES, _LEAST_CURVE_WORDLINES = 4 << 30, 32 << 30, 4
 
 
 class Trials:
