@@ -21,7 +21,7 @@ NO_POWER = {f"power.{key}": "0" for key in ("idle", "read", "program", "erase")}
 VARIANTS = {
     "neither": NO_POWER,
     "energy": {},
-    # Errors are worked out for each read, but hardly any is retried, so the flash does the same work.
+    # Hardly any read is retried here, so this is the cost of working out the errors.
     "bit errors": NO_POWER | {"media.cycles": "500", "media.data_age": "30d"},
     "old drive": NO_POWER | {"media.cycles": "2000", "media.data_age": "1y"},
     "power cap": {"power.cap": "6W"},

@@ -105,6 +105,7 @@ impl BitErrors {
         Decoding { rber, retries, fails }
     }
 
+    #[inline(never)]
     fn retry(&self, mut rber: f32) -> (u8, bool) {
         let mut retries = 0;
         while rber > self.ecc_limit && retries < self.settings.max_retries {

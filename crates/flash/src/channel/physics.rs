@@ -39,16 +39,15 @@ impl Context {
         if self.cap.is_some() {
             cells = self.throttle_reads(reads, cells, is_first);
         }
-        let work = &mut self.counters.work;
+        let (work, [first, others @ ..]) = (&mut self.counters.work, reads) else {
+            return cells.end;
+        };
         // A die draws its power once, however many of its groups are sensing.
         let counted_ns = cells.start.max(self.sensed_ns[die.0]);
         self.sensed_ns[die.0] = counted_ns.max(cells.end);
-        work.add_cells(
-            reads[0].cause,
-            Operation::Read,
-            cells.end.saturating_sub(counted_ns) as i64,
-        );
-        for read in reads {
+        work.add_cells(first.cause, Operation::Read, cells.end.saturating_sub(counted_ns) as i64);
+        work.add_sectors(first.cause, self.media.sectors_out(first.sectors));
+        for read in others {
             work.add_sectors(read.cause, self.media.sectors_out(read.sectors));
         }
         cells.end

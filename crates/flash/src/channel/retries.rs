@@ -7,6 +7,7 @@ use flashlane_base::reached;
 use flashlane_nand::{Decoding, Operation};
 
 use super::state::{Batch, CellEvent, Channel, Context, Group};
+use crate::counters::MediaCounters;
 use crate::probe::{CommandKind, Issued, Span};
 use crate::transaction::Cause;
 
@@ -23,32 +24,42 @@ impl Context {
     /// Counts the reads of a command against their blocks, and finds how often each is retried.
     #[inline(never)]
     pub(super) fn plan_retries(&mut self, group: &mut Group) {
-        let Some(errors) = &mut self.errors else { return };
-        let (counters, mut is_planned) = (&mut self.counters.media, false);
         for index in 0..group.command.len() {
-            let read = &group.command[index];
-            let decoding = errors.model.read(read.at, self.now_ns, &self.array);
-            (counters.reads, counters.rber_sum) =
-                (counters.reads + 1, counters.rber_sum + f64::from(decoding.rber));
-            let is_for_rebuild = read.cause == Cause::Parity;
-            if !(is_planned || decoding.retries > 0 || decoding.fails || is_for_rebuild) {
-                continue;
+            let (Some(errors), read) = (&mut self.errors, &group.command[index]) else { return };
+            let (decoding, counters) =
+                (errors.model.read(read.at, self.now_ns, &self.array), &mut self.counters.media);
+            counters.reads += 1;
+            counters.rber_sum += f64::from(decoding.rber);
+            let is_plain = decoding.retries == 0 && !decoding.fails && read.cause != Cause::Parity;
+            if !is_plain || group.has_attempts {
+                errors.attempts[group.first_plane].add(group, index, decoding, counters);
             }
-            counters.retries += u64::from(decoding.retries);
-            counters.retried_reads += u64::from(decoding.retries > 0);
-            counters.failed_reads += u64::from(decoding.fails && !is_for_rebuild);
-            let attempts = &mut errors.attempts[group.first_plane];
-            if !std::mem::replace(&mut is_planned, true) {
-                (attempts.retries, attempts.finished_reads) = (0, 0);
-                attempts.decodings.clear();
-                attempts.decodings.resize(index, Decoding::default());
-            }
-            let place = attempts.decodings.partition_point(|it| it.retries <= decoding.retries);
-            attempts.decodings.insert(place, decoding);
-            group.command[place..=index].rotate_right(1);
         }
-        group.has_attempts = is_planned;
-        group.is_reported_whole &= !is_planned;
+    }
+}
+
+impl Attempts {
+    /// Gives the read at `index` its place among those before it.
+    #[inline(never)]
+    fn add(
+        &mut self,
+        group: &mut Group,
+        index: usize,
+        decoding: Decoding,
+        counters: &mut MediaCounters,
+    ) {
+        let is_for_rebuild = group.command[index].cause == Cause::Parity;
+        counters.retries += u64::from(decoding.retries);
+        counters.retried_reads += u64::from(decoding.retries > 0);
+        counters.failed_reads += u64::from(decoding.fails && !is_for_rebuild);
+        if !std::mem::replace(&mut group.has_attempts, true) {
+            (self.retries, self.finished_reads, group.is_reported_whole) = (0, 0, false);
+            self.decodings.clear();
+            self.decodings.resize(index, Decoding::default());
+        }
+        let place = self.decodings.partition_point(|it| it.retries <= decoding.retries);
+        self.decodings.insert(place, decoding);
+        group.command[place..=index].rotate_right(1);
     }
 }
 
