@@ -32,7 +32,7 @@ struct PageRecord {
     /// The last command's wait for the other planes' transfers, and its time in the cells. They do
     /// not count if the host hears of a write as soon as its data is in.
     after_transfer_ns: (u64, u64),
-    /// When it began to wait in mid-command: once sensed, or once suspended.
+    /// When its last step ended, or was to end. Any later time is a wait.
     since_ns: u64,
 }
 
@@ -108,15 +108,19 @@ impl Breakdown {
                 times.cell_ns += after_transfer_ns.1;
                 times.background_ns += background_ns;
             }
-            CommandKind::DataOut | CommandKind::Resume => {
-                // Flushes of one page share a record, whose times are used only up to a wait's length.
-                times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns) + throttled_ns;
+            CommandKind::DataOut => {
+                times.wait_ns += part.channel_ns.start.saturating_sub(*since_ns);
                 times.transfer_ns += own_ns;
                 times.retry_ns += if times.retry_ns > 0 { own_ns } else { 0 };
                 *since_ns = part.channel_ns.end;
             }
-            CommandKind::Suspend => *since_ns = span.start_ns,
-            CommandKind::DataIn => {}
+            // All that puts its end off is a wait, also the work that it has to do again.
+            CommandKind::Resume => {
+                // Flushes of one page share a record, whose times are used only up to a wait's length.
+                times.wait_ns += span.end_ns.saturating_sub(*since_ns);
+                *since_ns = span.end_ns;
+            }
+            CommandKind::Suspend | CommandKind::DataIn => {}
         }
     }
 
