@@ -11,6 +11,7 @@ from benchmarks import (
     fast_forward,
     full_scale,
     instructions,
+    media,
     modern,
     policies,
     scaling,
@@ -98,3 +99,10 @@ def test_the_client_presets_are_timed_beside_the_data_centre_one(small):
 def test_a_result_may_gain_fields_but_not_change_or_lose_one():
     results = [{"a": {"b": 1, "c": 2}}, {"a": {"b": 2}}, {"a": {}}]
     assert [instructions.keeps(it, {"a": {"b": 1}}) for it in results] == [True, False, False]
+
+
+def test_media_gives_a_cost_for_each_variant(small, monkeypatch):
+    [name, *_] = media.COMPARED["main"]
+    monkeypatch.setattr(media, "COMPARED", {"main": {name: media.COMPARED["main"][name]}})
+    [row] = small(media)
+    assert row.keys() > media.VARIANTS.keys() and float(row["retries a read"]) > 0
