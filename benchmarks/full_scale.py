@@ -47,7 +47,8 @@ def single_runs(plan: Plan, options: Namespace) -> Iterator[Plan]:
     modes = [it for it in plan.study.get("modes", ["timed"]) if it in (options.mode or MODES)]
     drives = {name.partition(",")[0]: keys for name, keys in plan.study["variants"].items()}
     study = {key: value for key, value in plan.study.items() if key != "vary"}
-    designs = itertools.product(options.drive or ["MLC"], options.strategy or STRATEGIES)
+    strategies = dict.fromkeys(["CWDP", *(options.strategy or STRATEGIES)])
+    designs = itertools.product(options.drive or ["MLC"], strategies)
     for workload, mode, (drive, strategy) in itertools.product(workloads, modes, designs):
         variants = {f"{drive}, {strategy}": drives[drive] | {"allocation.strategy": strategy}}
         one = study | {"workloads": [workload.entry], "modes": [mode], "variants": variants}
@@ -88,7 +89,7 @@ def costs(experiment: str, runs: Runs) -> Iterator[dict[str, str]]:
 
 def verdicts(experiment: str, runs: Runs) -> Iterator[dict[str, str]]:
     ran = set(runs.distinct("design"))
-    wanted = [claim for claim, named in CLAIMS[experiment].items() if {"CWDP", *named} <= ran]
+    wanted = [claim for claim, named in CLAIMS[experiment].items() if set(named) <= ran]
     for claim in PAPER.claims:
         if claim.id in wanted:
             for part in claim.measure(runs):

@@ -63,7 +63,7 @@ def size_curves(name: str, runs: Runs, by_authors: Runs, baseline: str) -> list[
         points = []
         for rules, group in (
             (rules, group)
-            for rules, it in [("ours", runs), ("the authors' simulator's", by_authors)]
+            for rules, it in [("ours", runs), ("the first author's", by_authors)]
             for group in it.where("drive", drive).by("workload").values()
         ):
             iops, response = (group.means(it, baseline) for it in (IOPS, RESPONSE))

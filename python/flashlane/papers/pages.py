@@ -15,7 +15,7 @@ _TONES: dict[str, Tone] = {"reproduced": "good", "direction": "fair", "not-repro
 _ROWS_IN_SIGHT = 11
 _VERDICT = Column("verdict", "Verdict", tones=_TONES)
 _BESIDE = {
-    AUTHORS.name: "As in the authors' simulator",
+    AUTHORS.name: "By the author's rules",
     EXCERPTS.name: "On real excerpts",
     SUBSTITUTES.name: "On substitutes",
 }
@@ -57,9 +57,13 @@ def _page(title: str, subtitle: str, findings: Sequence[Finding], sections: list
     lead = "Of {} claims: {} reproduced, {} right in direction only, {} not reproduced.".format(
         len(findings), *counts.values()
     )
+    notices = []
     if any(AUTHORS.name in it.alternatives for it in findings):
         lead += f" With {AUTHORS.title}: {tally(findings, AUTHORS.name)}."
-    notices = []
+        notices.append(
+            "That simulator is SSDSim-Sharp, by the first author of the papers of 2014 and 2016. "
+            "It dates from 2017, so nothing proves that they ran this very code."
+        )
     if any(finding.judgement.uses_substitutes for finding in findings):
         notices.append(
             "Synthetic substitutes take the place of traces here. They match the published "

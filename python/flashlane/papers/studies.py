@@ -171,7 +171,7 @@ def _each_design(study: dict[str, Any]) -> dict[str, Any]:
     if not (varied := study.get("vary", {}).get(_STRATEGY)):
         return variants
     return {
-        ", ".join(filter(None, [name, strategy])): keys | {_STRATEGY: strategy}
+        f"{name}, {strategy}".removeprefix(", "): keys | {_STRATEGY: strategy}
         for name, keys in variants.items()
         for strategy in (_engine.key_values(_STRATEGY) if varied == "all" else varied)
     }

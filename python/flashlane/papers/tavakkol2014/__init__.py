@@ -28,15 +28,9 @@ _SHRUNK = {"ssd-mlc": {"blocks_per_plane": 32}, "ssd-slc": {"blocks_per_plane": 
 _ORDER = "CWDP"
 _SINGLE_PLANE = Alternative(
     "single-plane",
-    "F and C alone changed, so that they make no multi-plane programs",
+    "no multi-plane programs under F and C",
     design_keys=AUTHORS.design_keys,
     drives=["MLC"],
-)
-_LATER_ORDER = Alternative(
-    "cdpw",
-    "the free levels in the order CDPW, as in the 2016 paper and the first author's simulator",
-    {"allocation.priority": "CDPW"},
-    drives=["SLC"],
 )
 
 
@@ -118,7 +112,7 @@ PAPER = Paper(
             "On SLC, F, PD and DP lead IOPS, most for small requests",
             "sizes",
             _enterprise,
-            suspects=[AUTHORS, _LATER_ORDER],
+            suspects=[AUTHORS],
         ),
         Claim(
             "S2",

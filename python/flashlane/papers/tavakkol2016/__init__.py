@@ -34,7 +34,8 @@ _MICRO = Reduction(
     seeds=3,
 )
 _SIZES = [f"r{n}-{it}" for n in (30, 70) for it in ("512B", "8KiB", "32KiB", "128KiB")]
-_FULL_MICRO = Reduction(50_000, geometry=_drives((128, 256), (128, 128)), workloads=_SIZES)
+# At full scale, the variants of a replay have a sixteenth of the blocks, and short rounds.
+_SIXTEENTH = Reduction(65_000, geometry=_drives((128, 256), (128, 128)), span_mib=2048)
 
 PAPER = Paper(
     "tavakkol2016",
@@ -47,19 +48,22 @@ PAPER = Paper(
             full_variants=Reduction(requests=100_000),
             alternatives=differences.ALTERNATIVES,
         ),
-        Experiment("steady", _REPLAYED, full_variants=Reduction(workloads=["msn-b", "exch"])),
+        Experiment(
+            "steady", _REPLAYED, full_variants=replace(_SIXTEENTH, workloads=_REPLAYED.workloads)
+        ),
         Experiment(
             "replay",
             replace(_REPLAYED, workloads=()),
             needs=["exch", "prn-0"],
-            full_variants=Reduction(workloads=["exch"]),
+            full_variants=_SIXTEENTH,
         ),
         Experiment(
-            "micro", replace(_MICRO, workloads=_SIZES), full_variants=_FULL_MICRO, is_traced=False
+            "micro",
+            replace(_MICRO, workloads=_SIZES),
+            full_variants=replace(_SIXTEENTH, workloads=_SIZES),
+            is_traced=False,
         ),
-        Experiment(
-            "averages", _MICRO, full_variants=replace(_FULL_MICRO, workloads=()), is_traced=False
-        ),
+        Experiment("averages", _MICRO, full_variants=_SIXTEENTH, is_traced=False),
         Experiment(
             "tlc",
             Reduction(5000, 256, {"nvme-tlc": {"blocks_per_plane": 128, "pages_per_block": 24}}),

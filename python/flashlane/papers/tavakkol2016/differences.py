@@ -55,8 +55,8 @@ def _table(data: Data) -> Sequence[Block]:
     ]
     return [
         "SSDSim-Sharp, a simulator of 2017 by the paper's first author, has four rules that the "
-        "variant -authors follows. Nothing proves that the paper ran that very code. Each of the "
-        "last four rows leaves one rule out.",
+        "studies named -authors follow. Nothing proves that the paper ran that very code. Each "
+        "of the last four rows leaves one rule out.",
         Table(
             frame(rows),
             columns,

@@ -169,7 +169,7 @@ def _fronts(data: Data) -> Sequence[Block]:
         (rules, *it)
         for rules, name in [
             ("ours", "strategies"),
-            ("the authors' simulator's", "strategies-authors"),
+            ("the first author's", "strategies-authors"),
         ]
         for it in _views(data[name])
     ):

@@ -24,7 +24,7 @@ SEEDS = Alternative(
 # A few thousand requests leave each plane so few operations that chance decides their deviation.
 LONGER = Alternative(
     "longer",
-    "runs of 20,000 requests, among CWDP and the nine fairest strategies",
+    "runs of 20,000 requests, among CWDP and nine of the fairest strategies",
     designs=[*_DEGREE_3, "CW", "WC", "CD", "DC"],
     study={"modes": ["timed"]},
     reduction={"requests": 20_000, "volume_mib": 960},
