@@ -9,6 +9,7 @@ from collections.abc import Callable
 from flashlane.fitting.cliff import AFTER, BEFORE, CLIFF
 from flashlane.fitting.jobs import Job
 from flashlane.fitting.measurements import Known, Measurements
+from flashlane.fitting.spans import caches_of
 
 _LINK_BYTES_PER_S = {1: 0.8e9, 2: 1.6e9, 3: 3.2e9, 4: 7e9, 5: 14e9, 6: 28e9}
 _USUAL_AMPLIFICATION, _MOST_AMPLIFICATION = 4, 7
@@ -17,6 +18,9 @@ _LAYOUTS = [(4, 2, 2), (8, 2, 2), (8, 4, 2), (16, 4, 2), (16, 4, 4), (16, 8, 4)]
 _MOST_DIE_BYTES_PER_S = 125e6
 _CACHE_GAIN, _CLIENT_AMPLIFICATION = 3, 7
 _STALL_US = 100
+_PROGRAM_UNIT_BYTES = 192 << 10
+# A synced write that takes longer has time for a program in SLC mode, or for any.
+_SLC_SYNC_US, _DENSE_SYNC_US = 300, 2000
 USUAL_CACHE_SHARE, FIXED_CACHE_SHARE = 0.1, 0.004
 """Of the capacity: the whole SLC cache of an empty drive, and the part that is always there."""
 # GC makes a larger share of the sequential rate too costly, so such random writes went to a cache.
@@ -30,6 +34,9 @@ class Clues:
         self.appends = any(it.appends for it in jobs)
         self.mixes = any(it.reads and it.writers for it in jobs)
         self.has_cache = has_cache(known)
+        self.syncs = any(it.syncs for it in jobs)
+        self.flushes = any(it.flushes for job in jobs for it in job.writers)
+        self.caches = caches_of(data)
         self.collects = known.initial == "aged"
 
         read_iops, read_rate = self._most(lambda it: not it.writers)
@@ -41,7 +48,8 @@ class Clues:
         self.link_rate = max(known.sequential_read_bytes_per_s or usual_rate, read_rate)
         self.link_rate = max(self.link_rate, known.sequential_write_bytes_per_s)
         self.link_rate = max([self.link_rate, *(1.1 * it for it in self.measured(BEFORE))])
-        self.read_us = min(self.measured("latency_us.read.mean"), default=75)
+        reads_us = self.measured("latency_us.read.mean")
+        self.read_us = (max if self.caches.read_cache else min)(reads_us, default=75)
         self.write_us = min(min(self.measured("latency_us.write.mean"), default=12), 20)
         self.stalls = not known.zones and self._stalls()
         stated_rate = known.sequential_write_bytes_per_s or self.link_rate / 2
@@ -52,6 +60,10 @@ class Clues:
         """The fill of each curve that has one, and its place."""
         self.program_rate, self.amplification = self._flash_writes()
         self.channels, self.chips, self.read_groups = self._layout()
+        if not self.is_protected and not self.has_cache:
+            # Each synced write waited for a whole program.
+            round_bytes = self.channels * self.chips * _PROGRAM_UNIT_BYTES
+            self.program_rate = max(self.program_rate, 1.1e6 * round_bytes / self._durable_us())
 
     def measured(self, metric: str) -> list[float]:
         return [it.measured for it in self._data.points if it.metric.startswith(metric)]
@@ -75,6 +87,34 @@ class Clues:
             share = USUAL_CACHE_SHARE
         share = min(max(share, 0), 1 / 3)
         return least_bytes - share * (1 - most_fill) * capacity_bytes, share
+
+    @property
+    def is_protected(self) -> bool:
+        return self._durable_us() < (_SLC_SYNC_US if self.has_cache else _DENSE_SYNC_US)
+
+    @property
+    def flush_us(self) -> float:
+        """What is left of a write and its flush, without the time that makes the data durable."""
+        flushed_us = self._synced_us(by_fua=False)
+        usual_us = self.write_us if self.is_protected else flushed_us / 2
+        return flushed_us - self.write_us - (self._synced_us(by_fua=True) or usual_us)
+
+    def _durable_us(self) -> float:
+        """A FUA write tells best, as the controller may take long over a flush."""
+        return self._synced_us(by_fua=True) or self._synced_us(by_fua=False)
+
+    def _synced_us(self, by_fua: bool) -> float:
+        """The least time of a FUA write, or of a write with its flush. 0 if none was measured."""
+        latency, times_us = f"latency_us.{'write' if by_fua else 'flush'}.mean", []
+        for point in self._data.points:
+            for it in self._data.jobs[point.job].writers:
+                if not (it.has_fua if by_fua else it.flushes):
+                    continue
+                if point.metric == "iops" and not it.is_paced:
+                    times_us.append(1e6 * it.copies * it.depth / point.measured)
+                elif point.metric == latency:
+                    times_us.append(point.measured + (0 if by_fua else self.write_us))
+        return min(times_us, default=0)
 
     @property
     def read_interval_us(self) -> float:
@@ -145,4 +185,5 @@ def has_cache(known: Known) -> bool:
 
 
 def _only_writes(job: Job) -> bool:
-    return all(it.writes and not it.reads for it in job.sections.values())
+    """A job that syncs is left out, as its rate says nothing of the drive's limits."""
+    return not job.syncs and all(it.writes and not it.reads for it in job.sections.values())

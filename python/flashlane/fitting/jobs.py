@@ -23,6 +23,8 @@ class Section:
     is_random: bool
     is_uniform: bool
     appends: bool
+    flushes: bool
+    has_fua: bool
     needs_zones: bool
     is_paced: bool
     thinks: bool
@@ -88,6 +90,11 @@ class Job:
     @property
     def appends(self) -> bool:
         return any(it.appends for it in self.writers)
+
+    @property
+    def syncs(self) -> bool:
+        """Whether it waits for its writes to be durable."""
+        return any(it.flushes or it.has_fua for it in self.writers)
 
     @property
     def runtime_s(self) -> float | None:

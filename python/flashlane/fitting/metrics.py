@@ -28,7 +28,7 @@ METRICS = {
 }
 """Each is a field of a run's result. A new one needs only its row here."""
 
-for _op, _weight in [("all", 1), ("read", 1), ("write", 0.4)]:
+for _op, _weight in [("all", 1), ("read", 1), ("write", 0.4), ("flush", 1)]:
     for _figure, _share in [("mean", 1), ("p50", 1), ("p99", 0.5), ("p999", 0.5), ("max", 0.5)]:
         _other = Kind("other latencies", _weight * _share, None)
         METRICS.setdefault(f"latency_us.{_op}.{_figure}", _other)

@@ -59,14 +59,22 @@ class Runner:
 
 def with_small_blocks(drive: _engine.Device, wordlines: int) -> tuple[_engine.Device, float]:
     """A copy with smaller blocks that erase as much sooner, and the share of a block left."""
+    changes, share = small_block_keys(drive, wordlines)
+    return load_device(drive, changes), share
+
+
+def small_block_keys(drive: _engine.Device, wordlines: int) -> tuple[dict[str, Any], float]:
+    """The caches shrink with the capacity, so that they cover as much of it."""
     keys = dict(flatten(drive.to_dict()))
     whole = keys["geometry.pages_per_block"]
     pages = min(whole, wordlines * keys["geometry.pages_per_wordline"])
     erase_ns = _engine.parse_duration_ns(keys["timing.erase"]) * pages // whole
     changes = {"geometry.pages_per_block": pages, "timing.erase": f"{max(erase_ns, 1)}ns"}
-    if fixed_bytes := _engine.parse_bytes(keys["slc.size"]):
-        changes["slc.size"] = f"{fixed_bytes * pages // whole}B"
-    return load_device(drive, changes), pages / whole
+    page_bytes = _engine.parse_bytes(keys["geometry.page_size"])
+    for key in ("slc.size", "buffer.read_cache", "ftl.superblock.map_cache", "ftl.superblock.hmb"):
+        if keys[key] != "all" and (size_bytes := _engine.parse_bytes(keys[key])):
+            changes[key] = f"{max(size_bytes * pages // whole, page_bytes)}B"
+    return changes, pages / whole
 
 
 def work_of(summary: Summary, job: Job) -> int:

@@ -18,6 +18,7 @@ Values = Mapping[str, Any]
 _USUAL_BLOCKS = 800
 _PROGRAM_US = (100, 20_000)
 _ZONED_SPARE = 0.02
+_CONTROLLER_MAP_CACHE = "256KiB"
 
 
 class Space:
@@ -78,6 +79,8 @@ class Space:
         if "batch_rounds" in values:
             batch_kib = values["batch_rounds"] * round_bytes / 1024
             keys["ftl.superblock.gc_batch"] = _amount(batch_kib, "KiB")
+        if "hmb" in values and self._base_keys["ftl.superblock.map_cache"] == "all":
+            keys["ftl.superblock.map_cache"] = _CONTROLLER_MAP_CACHE
         if "cache_rate" in values:
             keys["slc.program"] = _amount(round_bytes / types / values["cache_rate"], "us")
             keys["slc.read"] = _amount(values["read_us"] / 2, "us")

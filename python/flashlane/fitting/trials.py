@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from flashlane._engine import parse_bytes, parse_duration_ns
-from flashlane.core.nested import flatten
 from flashlane.core.workers import Workers
 from flashlane.diagnostics import InputError, Place, SimulationError
 from flashlane.fitting.cliff import DEPTH, Curve, replay
 from flashlane.fitting.datasheet import measure
 from flashlane.fitting.jobs import Job
-from flashlane.fitting.runs import Runner, Summary, Window, work_of
+from flashlane.fitting.runs import Runner, Summary, Window, small_block_keys, work_of
 from flashlane.fitting.space import Space, Values
 
 # The requests and flash operations of a run whose figures are reported, and of all such runs.
@@ -109,14 +107,7 @@ class Trials:
         return is_aged and not job.writes_uniformly(self.space.known.capacity_bytes)
 
     def _shrunk(self, values: Values, wordlines: int) -> tuple[dict[str, Any], float]:
-        """Smaller blocks that erase as much sooner, and the share of the capacity that is left."""
-        keys = dict(flatten(self.space.device(values).to_dict()))
-        whole = keys["geometry.pages_per_block"]
-        pages = min(whole, wordlines * keys["geometry.pages_per_wordline"])
-        erase_ns = parse_duration_ns(keys["timing.erase"]) * pages // whole
-        cache_bytes = parse_bytes(keys["slc.size"]) * pages // whole
-        changes = {"timing.erase": f"{erase_ns}ns", "slc.size": f"{cache_bytes}B"}
-        return changes | {"geometry.pages_per_block": pages}, pages / whole
+        return small_block_keys(self.space.device(values), wordlines)
 
 
 def _window(job: Job, pilot: Summary, work: float) -> Window:

@@ -64,6 +64,8 @@ fn describe(section: &Section, lines: &[&Line]) -> Value {
         "is_random": spec.is_random,
         "is_uniform": spec.distribution == Distribution::Uniform,
         "appends": spec.appends,
+        "flushes": spec.flush_every != [0; 2],
+        "has_fua": spec.has_fua(),
         "needs_zones": spec.zone_mode == ZoneMode::Zbd && spec.zone_bytes == 0,
         "is_paced": spec.is_rate_limited(),
         "thinks": spec.think_ns > 0,
