@@ -28,7 +28,8 @@ SEQUENTIAL = Case("", 200 * GIB // MIB, "reads=0%,size=1MiB,addresses=sequential
 def operation_ns(options: Namespace, case: Case) -> float:
     [start], [run] = (fastest(it, options) for it in (replace(case, requests=1), case))
     moves = sum(stream["moves"] for stream in run.summary["streams"].values())
-    return 1e9 * (run.cost.cpu_s - start.cost.cpu_s) / (run.summary["requests"]["total"] + moves)
+    operations: int = run.summary["requests"]["total"] + moves
+    return 1e9 * (run.cost.cpu_s - start.cost.cpu_s) / operations
 
 
 def cost_row(options: Namespace, name: str, case: Case) -> Row:

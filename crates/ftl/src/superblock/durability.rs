@@ -41,6 +41,11 @@ impl Durability {
         Durability { is_volatile: !is_protected, ..Durability::default() }
     }
 
+    /// The erases that wait now are needed at once, even at the cost of padding.
+    pub fn hasten_erases(&mut self) {
+        self.erases.iter_mut().for_each(|erase| erase.overdue_at = 0);
+    }
+
     pub fn deferred_erases(&self) -> u32 {
         self.erases.len() as u32
     }

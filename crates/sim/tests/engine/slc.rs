@@ -88,12 +88,12 @@ fn without_a_bypass_every_write_waits_for_a_fold() {
 
 #[test]
 fn without_a_bypass_an_aged_drive_paces_its_writes_and_never_stalls_for_a_victim() {
-    let small = "geometry.pages_per_block=48 timing.erase=156us slc.size=192MiB host.queue_depth=1";
+    let small = "geometry.pages_per_block=192 timing.erase=625us slc.size=64MiB host.queue_depth=1";
     let device = device("client-tlc", &format!("{small} initial.state=aged slc.bypass=false"));
     let workload = open("synthetic:requests=512,reads=0%,size=1MiB,addresses=sequential");
-    // A victim takes about 40 ms.
+    // A victim of 192 MiB takes about 150 ms.
     let longest_us = figures(&device, &workload, Mode::Saturated).latency_us.write.max.unwrap();
-    assert!(longest_us < 20_000.0, "{longest_us}");
+    assert!(longest_us < 50_000.0, "{longest_us}");
 }
 
 #[test]

@@ -21,6 +21,10 @@ impl SuperblockFtl {
         if cache.is_full && self.written_units < cache.next_search_at {
             return None;
         }
+        // Between folds nothing fills the host's dense streams, so GC's erases would pile up behind them.
+        if cache.is_paced && self.durability.deferred_erases() > 0 && self.running_folds() == 0 {
+            self.durability.hasten_erases();
+        }
         if self.region.streams[usize::from(stream)].room == 0 && !self.begin_cached_unit(stream) {
             // The host waits only while something is under way that will end the wait.
             let is_busy = !self.collector.victims.is_empty() || !self.region.stripes.is_idle();
