@@ -1,13 +1,15 @@
 """Fits a twin to each drive in a folder, and prints the table of errors in docs/validation.md.
 
-    python -m benchmarks.twins DRIVES OUT [--budget N] [--known]
+    python -m benchmarks.twins DRIVES OUT [--budget N] [--known] [--datasheets]
 
 OUT gets each drive's device file and JSON, and the plot. A drive whose JSON is there is not fitted
-again. With --known, a simulated drive is measured into OUT and fitted as well.
+again. With --known, a simulated drive is measured into OUT and fitted as well. With
+--datasheets, each twin is made from its drive.toml alone, and judged on the same rows.
 """
 
 import argparse
 import json
+import shutil
 import time
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ import altair as alt
 import polars as pl
 
 import flashlane
+from flashlane.core.nested import flatten
 from flashlane.fitting.fit import DEFAULT_BUDGET
 from flashlane.fitting.metrics import TARGETS, kind_of
 from flashlane.fitting.report import ratio_chart
@@ -95,6 +98,15 @@ def fitted(folder: Path, out: Path, budget: int) -> Any:
     return json.loads(stored.read_text())
 
 
+def from_datasheet(folder: Path, out: Path) -> Any:
+    sheet = out / f"{folder.name}-datasheet"
+    sheet.mkdir(exist_ok=True)
+    shutil.copyfile(folder / "drive.toml", sheet / "drive.toml")
+    drive = flashlane.fit(sheet).device
+    # With every key held, a fit only compares.
+    return flashlane.fit(folder, overrides=dict(flatten(drive.to_dict())), budget=1).to_dict()
+
+
 def print_table(fits: dict[str, Any]) -> None:
     print(f"| figures | target | {' | '.join(f'`{it}`' for it in fits)} |")
     print("|---|" + "---:|" * (len(fits) + 1))
@@ -130,9 +142,14 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--budget", type=int, default=DEFAULT_BUDGET)
     parser.add_argument("--known", action="store_true", help="also recover a simulated drive")
+    parser.add_argument("--datasheets", action="store_true", help="fit the datasheets alone")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     folders = sorted(it.parent for it in arguments.drives.glob("*/points.csv"))
+    if arguments.datasheets:
+        stated = [it for it in folders if "random_write_iops" in (it / "drive.toml").read_text()]
+        print_table({it.name: from_datasheet(it, arguments.out) for it in stated})
+        return
     fits = {it.name: fitted(it, arguments.out, arguments.budget) for it in folders}
     if fits:
         write_plot(fits, arguments.out)

@@ -19,6 +19,7 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "zns", toml: include_str!("presets/zns.toml") },
     Preset { name: "pm9a3", toml: include_str!("presets/pm9a3.toml") },
     Preset { name: "micron-7450-max", toml: include_str!("presets/micron-7450-max.toml") },
+    Preset { name: "p5520", toml: include_str!("presets/p5520.toml") },
     Preset { name: "zn540", toml: include_str!("presets/zn540.toml") },
 ];
 

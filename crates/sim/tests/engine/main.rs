@@ -27,6 +27,7 @@ mod limits;
 mod media;
 mod modern_flash;
 mod mqsim_flows;
+mod pacing;
 mod power;
 mod read_cache;
 mod real_data;
