@@ -132,11 +132,13 @@ class Clues:
 
     def _most(self, is_wanted: Callable[[Job], bool]) -> tuple[float, float]:
         """The highest IOPS and bytes a second of such jobs."""
-        rates = [
-            (it.measured, it.measured * min(each.block_bytes for each in job.sections.values()))
-            for it in self._data.points
-            if it.metric == "iops" and is_wanted(job := self._data.jobs[it.job])
-        ]
+        rates = []
+        for point in self._data.points:
+            is_rate = point.metric.startswith(("iops", "throughput_bytes_per_s."))
+            if is_rate and is_wanted(job := self._data.jobs[point.job]):
+                block_bytes = min(it.block_bytes for it in job.sections.values())
+                iops = point.measured / (1 if point.metric == "iops" else block_bytes)
+                rates.append((iops, iops * block_bytes))
         return max((it[0] for it in rates), default=0), max((it[1] for it in rates), default=0)
 
     def _flash_writes(self) -> tuple[float, float]:

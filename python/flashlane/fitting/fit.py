@@ -21,11 +21,14 @@ from flashlane.fitting.clues import has_cache
 from flashlane.fitting.datasheet import traits_of
 from flashlane.fitting.inputs import read_base, read_folder, with_capacity
 from flashlane.fitting.measurements import Measurements, Point
+from flashlane.fitting.metrics import MEAN_POWER
 from flashlane.fitting.objective import Objective
 from flashlane.fitting.origins import key_origins
+from flashlane.fitting.power import fit_power
 from flashlane.fitting.runs import Summary, Window, figure
 from flashlane.fitting.search import Search
 from flashlane.fitting.space import Space, Values
+from flashlane.fitting.stated import with_datasheet
 from flashlane.fitting.trials import Trials
 from flashlane.fitting.twin import DATASHEET_TOLERANCE, Twin
 from flashlane.io.files import refuse_unwritable, write_together
@@ -74,7 +77,7 @@ def fit(
         data = with_capacity(data, None if base is None else drive)
         note_inputs(data.files)
         refuse_unwritable(it for it in (out, report) if it)
-        seen = data.for_fitting()
+        seen = _without_power(data.for_fitting())
         space = Space(seen, drive, given)
         space.device(space.start)
         trials = Trials(space, seed, stack.enter_context(closing(Workers(jobs))))
@@ -83,6 +86,7 @@ def fit(
         search = Search(space, objective, budget, seed)
         has_few_figures = data.is_datasheet or seen.has_only_curves
         values = search.meet(DATASHEET_TOLERANCE / 3) if has_few_figures else search.run()
+        fitted_powers = fit_power(data.for_fitting(), trials, values)
         runs = _test(data, trials, values, tell)
         points = [_compared(it, runs[it.job][0]) for it in data.points]
         windows = {name: window for name, (_, window) in runs.items()}
@@ -93,7 +97,7 @@ def fit(
         untried = sorted(space.choices[it].key for it in search.untried)
         if untried and not has_few_figures:
             method.append(f"The budget was too small to try each of {', '.join(untried)} alone.")
-        origins = key_origins(space, values, search.felt)
+        origins = key_origins(space, values, search.felt, fitted_powers)
         drive, known = space.device(values), data.known
         twin = Twin(
             drive, known.model, known.source, points, origins, method, data.is_datasheet, curves
@@ -112,11 +116,26 @@ def _warn(warning: Diagnostic) -> None:
     warnings.warn(warning, stacklevel=4)
 
 
+def _without_power(data: Measurements) -> Measurements:
+    """What tells the drive's speed, which is fitted before its power."""
+    speed = replace(data, points=[it for it in data.points if it.metric != MEAN_POWER])
+    if speed.points:
+        return speed.for_fitting()
+    if not with_datasheet(speed).points:
+        problem = "the fit rows have only power, which does not tell how fast the drive is"
+        raise InputError("no-points", problem, "add each job's iops or throughput")
+    return speed
+
+
 def _check_points(data: Measurements, trials: Trials) -> None:
     """Every job runs, and makes the kind of request that its rows are about."""
     start = trials.space.start
     trials.each(lambda job: trials.pilot(start, job), [*data.jobs.values()], int)
     for point in data.points:
+        if point.tenant and point.metric == MEAN_POWER:
+            problem = f"'{point.tenant}' has no power of its own"
+            remedy = "leave the tenant of that row empty"
+            raise InputError("unknown-metric", problem, remedy, place=Place(point.job))
         sections = data.jobs[point.job].sections
         own = [it for name, it in sections.items() if point.tenant in ("", name)]
         for op, makes in [

@@ -12,6 +12,8 @@ class Kind(NamedTuple):
     """The median error up to which a fit is good."""
 
 
+MEAN_POWER = "energy.mean_power_w"
+
 _RATE = Kind("IOPS and throughput", 1, 0.08)
 _AMPLIFICATION = Kind("write amplification", 1, 0.08)
 # Tails are noisy in a short run, and the tail of buffered writes is mostly the host's.
@@ -25,6 +27,7 @@ METRICS = {
     "latency_us.read.p99": Kind("p99 read latency", 0.5, 0.20),
     "latency_us.write.mean": Kind("mean write latency", 0.5, 0.25),
     "latency_us.write.p99": Kind("p99 write latency", 0.15, None),
+    MEAN_POWER: Kind("mean power", 1, 0.10),
 }
 """Each is a field of a run's result. A new one needs only its row here."""
 

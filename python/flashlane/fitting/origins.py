@@ -24,10 +24,12 @@ _FROM_FACTS = [
 ]
 
 
-def key_origins(space: Space, values: Values, felt: set[str]) -> dict[str, str]:
-    """`felt` names the knobs and choices on which some fitted figure depends."""
+def key_origins(space: Space, values: Values, felt: set[str], powers: set[str]) -> dict[str, str]:
+    """`felt` names the knobs and choices on which some fitted figure depends, and
+    `powers` such keys of the table `power`.
+    """
     keys, searched = space.keys(values), KNOBS | CHOICES
-    fitted = {searched[name].key for name in felt}
+    fitted = {searched[name].key for name in felt} | powers
     if "spare" in felt:
         fitted.add("geometry.blocks_per_plane")
     given = {*space.given, *(key for key in _FROM_FACTS if key in keys)}

@@ -24,6 +24,8 @@ _CONTROLLER_MAP_CACHE = "256KiB"
 class Space:
     def __init__(self, data: Measurements, base: Device, given: Mapping[str, Any]) -> None:
         self.known, self.base, self.given = data.known, base, dict(given)
+        self.power: dict[str, str] = {}
+        """The keys of `power`, once they have been fitted."""
         self.clues = clues = Clues(data)
         self._base_keys = dict(flatten(base.to_dict())) | self.given
         first_job = next(iter(data.jobs.values()))
@@ -93,7 +95,7 @@ class Space:
             raw_share = 1 / (1 - values["spare"]) + types * fixed_bytes / self.known.capacity_bytes
             spare = 1 - 1 / raw_share if fixed_bytes else values["spare"]
             keys |= self._superblocks(dies * planes * page_bytes, types, spare)
-        return keys | self._curve_state | self.given
+        return keys | self._curve_state | self.power | self.given
 
     def _cache(self, values: Values, types: int) -> dict[str, Any]:
         """The size of an SLC cache that a curve has measured, or that the base does not have."""
