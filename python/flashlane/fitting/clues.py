@@ -17,7 +17,9 @@ _USUAL_AMPLIFICATION, _MOST_AMPLIFICATION = 4, 7
 _LAYOUTS = [(4, 2, 2), (8, 2, 2), (8, 4, 2), (16, 4, 2), (16, 4, 4), (16, 8, 4)]
 _MOST_DIE_BYTES_PER_S = 125e6
 _CACHE_GAIN, _CLIENT_AMPLIFICATION = 3, 7
-_STALL_US = 100
+_STALLS_US = (500, 10_000)
+# The p99 of an exponential wait is 4.6 times its mean.
+_TAIL_FACTORS = {"latency_us.write.mean": 4.6, "latency_us.write.p99": 1}
 _PROGRAM_UNIT_BYTES = 192 << 10
 # A synced write that takes longer has time for a program in SLC mode, or for any.
 _SLC_SYNC_US, _DENSE_SYNC_US = 300, 2000
@@ -51,7 +53,8 @@ class Clues:
         reads_us = self.measured("latency_us.read.mean")
         self.read_us = (max if self.caches.read_cache else min)(reads_us, default=75)
         self.write_us = min(min(self.measured("latency_us.write.mean"), default=12), 20)
-        self.stalls = not known.zones and self._stalls()
+        self.stall_us = 0 if known.zones else self._stall_us()
+        self.stalls = self.stall_us > 0
         stated_rate = known.sequential_write_bytes_per_s or self.link_rate / 2
         self.cache_rate = max(self.measured(BEFORE), default=stated_rate)
         self.cliffs = sorted(
@@ -157,24 +160,29 @@ class Clues:
             amplification = 0.9 * rate / random_rate
         return rate or 2e9, amplification or _USUAL_AMPLIFICATION
 
-    def _stalls(self) -> bool:
-        """Whether small writes at a set pace took far longer than the buffer needs."""
-        for point in self._data.points:
-            writers = self._data.jobs[point.job].writers
-            limit_us = {"latency_us.write.mean": _STALL_US, "latency_us.write.p99": 5 * _STALL_US}
-            if point.measured > limit_us.get(point.metric, math.inf) and all(
-                it.is_paced and it.block_bytes <= 32 << 10 for it in writers
-            ):
-                return True
-        return False
+    def _stall_us(self) -> float:
+        """The longest that small writes at a set pace waited, or 0 if the buffer hid every wait."""
+        tails_us = [
+            point.measured * _TAIL_FACTORS.get(point.metric, 0)
+            for point in self._data.points
+            if not self._data.jobs[point.job].syncs
+            and all(
+                it.is_paced and it.block_bytes <= 32 << 10
+                for it in self._data.jobs[point.job].writers
+            )
+        ]
+        tail_us = max(tails_us, default=0)
+        return min(tail_us, _STALLS_US[1]) if tail_us > _STALLS_US[0] else 0
 
     def _layout(self) -> tuple[int, int, int]:
         """The smallest that has the reads and the programs in hand."""
         read_iops = self.read_iops or (0 if self.cliffs else 500_000)
         reads_at_once = 1.5 * read_iops * 0.75 * self.read_us / 1e6
+        # A write that stalls waits for about one program, and more dies have longer ones.
+        stall_dies = self.stall_us * self.program_rate / 1e6 / _PROGRAM_UNIT_BYTES
+        least_dies = max(self.program_rate / _MOST_DIE_BYTES_PER_S, stall_dies)
         for channels, chips, groups in _LAYOUTS:
-            dies = channels * chips
-            if dies * groups >= reads_at_once and dies * _MOST_DIE_BYTES_PER_S >= self.program_rate:
+            if channels * chips >= max(reads_at_once / groups, least_dies):
                 break
         return channels, chips, groups
 

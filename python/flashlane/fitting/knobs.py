@@ -101,14 +101,15 @@ KNOBS = {
     "min_run": Knob("timing.min_run", "us", 5, 2000, lambda _: 150, _BOTH),
     # What a program takes if it is suspended once, over what it takes alone.
     "suspended_stretch": Knob("timing.redo", None, 1, 2,
-        lambda it: 1.2 if it.stalls else 1, _BOTH, lambda it: it.mixes),
+        lambda it: 1.1 if it.stalls else 1, _BOTH, lambda it: it.mixes),
     "buffer_rounds": Knob("buffer.size", None, 1, 32, lambda _: 3, _WRITES),
     "spare": Knob("ftl.spare_factor", None, 0.05, 0.6, lambda it: it.spare, _WRITES,
         lambda it: not _has_zones(it)),
-    "batch_rounds": Knob("ftl.superblock.gc_batch", None, 0.1, 4, lambda _: 0.5, _WRITES,
+    "batch_rounds": Knob("ftl.superblock.gc_batch", None, 0.1, 4, lambda _: 0.45, _WRITES,
         lambda it: it.stalls),
+    # It starts at the writes of a sixth of a stall.
     "overdraft": Knob("ftl.superblock.overdraft", "KiB", 16, 1 << 17,
-        lambda it: (it.write_iops or 1e5) / 500, _WRITES, lambda it: it.stalls),
+        lambda it: 4 * (it.write_iops or 1e5) * it.stall_us / 6e6, _WRITES, lambda it: it.stalls),
 }
 CHOICES = {
     "channels": Choice("geometry.channels", (4, 8, 16), lambda it: it.channels),
