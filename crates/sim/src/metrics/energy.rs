@@ -10,6 +10,9 @@ use serde_json::{Map, Value};
 use super::period::Period;
 use super::tenant_counters::TenantCounters;
 
+/// What an energy is shared by.
+type Amount<'a> = &'a dyn Fn(&TenantCounters) -> f64;
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Energy {
     pub total_j: f64,
@@ -96,7 +99,7 @@ impl Energy {
         let further_units = |it: &TenantCounters| {
             (it.by_kind[0].bytes as f64 / f64::from(unit_bytes) - reads(it)).max(0.0)
         };
-        let sum = |amount: &dyn Fn(&TenantCounters) -> f64| tenants.iter().map(amount).sum::<f64>();
+        let sum = |amount: Amount<'_>| tenants.iter().map(amount).sum::<f64>();
         // A read takes one flash page, and its further units share the pages that are left.
         let (Parts { idle, link, command, .. }, (read_j, pages)) = (self.by_part, self.host_reads);
         let unit_pages = ratio((pages as f64 - sum(&reads)).max(0.0), sum(&further_units));
@@ -104,7 +107,7 @@ impl Energy {
         let programs = |it: &TenantCounters| {
             if has_programs { it.programs } else { it.by_kind[1].bytes as f64 }
         };
-        let bills: [(f64, &dyn Fn(&TenantCounters) -> f64); 5] = [
+        let bills: [(f64, Amount<'_>); 5] = [
             (idle, &|it| it.duration_ns as f64),
             (command, &|it| requests(it) as f64),
             (link, &|it| (it.by_kind[0].bytes + it.by_kind[1].bytes) as f64),

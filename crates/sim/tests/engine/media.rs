@@ -1,6 +1,7 @@
 //! Bit errors, retries, rebuilds, reclaim and the projected lifetime.
 
 use flashlane_base::units::{DAY_NS, YEAR_NS};
+use flashlane_device::Device;
 use flashlane_sim::{Mode, RunOptions};
 use flashlane_workload::{Op, Request};
 
@@ -15,7 +16,7 @@ const FLOATING_GATE: &str = "media.fresh_rber=2.9e-6 media.retention_rber=2.4e-5
 const SMALL: [u32; 6] = [2, 1, 2, 2, 32, 16];
 const SUPERBLOCK: &str = "ftl.kind=superblock ftl.superblock.unit=2KiB buffer.size=64KiB";
 
-fn small(settings: &str) -> flashlane_device::Device {
+fn small(settings: &str) -> Device {
     shaped(SMALL, &format!("initial.state=full ftl.spare_factor=0.3 {settings}"))
 }
 
@@ -150,11 +151,11 @@ fn cycles_count_towards_the_erase_limit() {
 fn the_projected_tbw_is_what_the_drive_takes_until_it_wears_out() {
     let paged =
         |settings: &str| shaped([2, 1, 1, 1, 64, 64], &format!("ftl.spare_factor=0.2 {settings}"));
-    let cases: [(&dyn Fn(&str) -> flashlane_device::Device, &str, &str); 4] = [
-        (&one_tlc_die, "full", "size=4KiB"),
-        (&one_tlc_die, "aged", "size=4KiB"),
-        (&one_tlc_die, "full", "size=4KiB,span=2MiB"),
-        (&paged, "aged", "size=2KiB"),
+    let cases: [(fn(&str) -> Device, _, _); 4] = [
+        (one_tlc_die, "full", "size=4KiB"),
+        (one_tlc_die, "aged", "size=4KiB"),
+        (one_tlc_die, "full", "size=4KiB,span=2MiB"),
+        (paged, "aged", "size=2KiB"),
     ];
     for (drive, state, keys) in cases {
         let run = |limit: &str, drive_writes: u64| {
