@@ -27,7 +27,9 @@ import flashlane
 from flashlane.cli import cli
 from pages import PAGES, ROOT, blocks, fenced, prose, text_of
 
-TOO_SLOW = re.compile(r"^(make|cargo|pip|dask|python -m|\w+=|flashlane reproduce)|--cluster ")
+TOO_SLOW = re.compile(
+    r"^(make|cargo|pip|dask|python -m|\w+=|flashlane reproduce)|--cluster |gc_policies"
+)
 MENTION = re.compile(r"(\w+=\S+ )*(flashlane|make|cargo|pip|python -m) ")
 STEADY = "--steady-state"
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -102,6 +102,6 @@ def test_the_dependencies_are_what_is_imported_and_each_is_pinned_for_developmen
     imported -= {*sys.stdlib_module_names, "flashlane", "distributed"}
     providers = packages_distributions()
     declared = set(map(name_of, PROJECT["dependencies"]))
-    assert {name_of(providers[it][0]) for it in imported} == declared
+    assert {name_of(providers[it][0]) for it in imported} == declared - {"pyarrow"}  # For pandas.
     pins = re.findall(r"^\S+==", text_of("requirements-dev.txt"), re.MULTILINE)
     assert declared <= set(map(name_of, pins))

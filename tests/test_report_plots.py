@@ -1,6 +1,9 @@
 """The figures that a user asks for."""
 
+import json
+import re
 import warnings
+from dataclasses import replace
 
 import altair as alt
 import polars as pl
@@ -8,10 +11,10 @@ import pytest
 
 import flashlane
 from browser import opened
-from flashlane.report.kit import Notice
+from flashlane.report.kit import Notice, write_figures
 from flashlane.report.kit.theme import specification
 from flashlane.study.report import write_study_report
-from flashlane.study.report.page import study_page
+from flashlane.study.report.page import paper_page, study_page
 from flashlane.study.results import load_results
 
 PLOTS = [
@@ -89,3 +92,57 @@ def test_the_command_writes_a_plot_with_its_data(cli, tmp_path):
     assert sorted(stem.parent.iterdir()) == [stem.with_suffix(".csv"), stem.with_suffix(".pdf")]
     for plot, words in [("iops vs size", "choose from geometry.channels"), ("tail for x", "'x'")]:
         assert words in cli("report", "out", "--plot", plot, status=2).stderr
+
+
+def test_a_relative_plot_divides_by_the_baseline_on_the_same_workload(results):
+    [figure] = blocks(results, {"plot": "iops and duration_s vs design", "relative": True})[:1]
+    rows = figure.rows.filter(result="iops", series="w, speed=4")
+    runs = results.table.filter(workload="w, speed=4", mode="saturated")
+    means = dict(runs.group_by("design").agg(pl.mean("iops")).iter_rows())
+    expected = [means[design] / means[results.baseline] for design in rows["step"]]
+    assert rows["y"].to_list() == pytest.approx(expected)
+    assert rows.filter(step=results.baseline).select("y_low", "y_high").row(0) == (1, 1)
+    assert set(figure.rows["result"]) == {"iops", "duration_s"}
+
+
+@pytest.mark.parametrize("plot", [*PLOTS[:2], PLOTS[4], PLOTS[6]])
+def test_a_style_gives_labels_a_log_axis_and_no_colour(results, plot, tmp_path):
+    style = {"log": "xy", "grey": True, "x_label": "Across", "y_label": "Up", "name": "Mine"}
+    style |= {"plot": plot, "labels": {"D": "dynamic"}}
+    page = paper_page(results, [style], [])
+    assert '"type": "log"' in json.dumps(specification(next(page.figures()).chart))
+    svg = write_figures(page, tmp_path, "svg")[0].read_text()
+    assert all(f">{it}" in svg for it in ("Up<", "dynamic"))
+    assert ">Across<" in svg or plot == PLOTS[4]  # Bars on their side have no title there.
+    # Text and rules keep the theme's ink, which is close to grey.
+    colours = [bytes.fromhex(it) for it in re.findall(r'"#([0-9a-f]{6})"', svg)]
+    assert max(max(it) - min(it) for it in colours) < 32
+    assert all(it.name.startswith("mine") for it in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"gray": True}, "it takes plot, name"),
+        ({"log": "z"}, '"x", "y"'),
+        ({"y_label": ["a", "b"]}, "for each result"),
+        ({"labels": {"D": "x", "CWDP": "x"}}, "the same"),
+        ({"plot": "tail", "relative": True}, "not relative"),
+    ],
+)
+def test_a_bad_style_is_refused(results, keys, words):
+    with pytest.raises(flashlane.InputError, match=words):
+        blocks(results, {"plot": PLOTS[0]} | keys)
+
+
+def test_figures_are_those_asked_for_or_else_the_studys_own_or_else_all(results):
+    def names(study_plots, plots=(), charts=()):
+        page = paper_page(replace(results, plots=study_plots), plots, charts)
+        return {it.name for it in page.figures()}
+
+    assert names(["tail"]) == {"tail"}
+    assert names(["tail"], ['{ plot = "iops vs design", name = "x" }']) == {"x"}
+    assert names(["tail"], charts=["pareto"]) == {"pareto"}
+    assert names([]) > {"pareto", "performance"}
+    with pytest.raises(flashlane.InputError, match="choose from ranking"):
+        names([], charts=["paretto"])

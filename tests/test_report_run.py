@@ -224,3 +224,12 @@ def test_the_timeline_shows_suspensions_and_keeps_read_groups_apart(tmp_path):
     assert {names[it[0]] for it in slices} >= {"chip 0 die 0", "chip 0 die 0 (2)"}
     for (track, start, length, _), (next_track, next_start, *_) in pairwise(slices):
         assert track != next_track or start + length <= next_start + 1e-6
+
+
+def test_throughput_over_time_adds_up_to_what_the_host_moved(aged):
+    _, result = aged
+    stretches = pl.DataFrame(result._profile["throughput"])
+    for op in ("read", "write"):
+        moved = stretches.filter(op=op).select(pl.col("bytes_per_s").dot("length_s")).item()
+        assert moved == pytest.approx(result.summary["requests"][f"{op}_bytes"])
+    assert "Throughput over time" in (aged[0] / "run.html").read_text()

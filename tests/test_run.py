@@ -85,7 +85,7 @@ def test_the_request_log_gives_the_summary_again(summary, tmp_path, log):
         reported = figures["latency_us"][op]
         assert reported["mean"] == pytest.approx(sum(latency_us) / len(latency_us), 1e-9)
         assert reported["max"] == pytest.approx(latency_us[-1], 1e-12)
-        for name, share in {"p50": 0.5, "p99": 0.99, "p999": 0.999}.items():
+        for name, share in {"p50": 0.5, "p99": 0.99, "p999": 0.999, "p9999": 0.9999}.items():
             exact = latency_us[math.ceil(share * len(latency_us)) - 1]
             assert reported[name] == pytest.approx(exact, 1e-3)
 

@@ -146,15 +146,21 @@ def test_one_seed_is_doubted_only_if_something_is_random(is_random):
     assert low == (None if is_random else iops)
 
 
-@pytest.mark.parametrize(
-    ("column", "value", "words"),
-    [
-        ("arrivals.outran_drive", True, "arrivals outran it on 3 of 3 workloads"),
-        ("steady_state.converged", False, "it did not reach steady state on 3 of 3 workloads"),
-    ],
-)
-def test_a_doubtful_run_cannot_win_unmarked(column, value, words):
-    columns = {column: of_design(A=not value, B=value, C=not value)}
+def test_a_design_that_arrivals_outran_is_not_ranked_on_its_latency():
+    columns = {"arrivals.outran_drive": of_design(A=True, B=False, C=False)}
+    analysis = Analysis(results_of(FIGURES, columns=columns))
+    assert analysis.overall["excluded"].to_list()[1:] == [
+        None,
+        "arrivals outran it on 3 of 3 workloads",
+    ]
+    assert analysis.baseline == "B"
+    on_iops = Analysis(results_of(FIGURES, columns=columns, objectives=["max iops"]))
+    assert on_iops.overall["rank"].count() == 3
+
+
+def test_an_unsettled_run_cannot_win_unmarked():
+    words = "it did not reach steady state on 3 of 3 workloads"
+    columns = {"steady_state.converged": of_design(A=True, B=False, C=True)}
     analysis = Analysis(results_of(FIGURES, columns=columns))
     assert analysis.overall["caveat"].to_list() == [words, None, None]
     assert f"Take care with B: {words}." in analysis.recommendation

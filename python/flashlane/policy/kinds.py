@@ -14,7 +14,7 @@ class VictimPolicy(Policy):
 
     equivalent_choices: ClassVar[float | None] = None
     """Under uniform writes, it is as good as the emptiest of this many random blocks: `math.inf`
-    for greedy. An aged superblock drive can be drawn, and not simulated, only if this is given."""
+    for greedy. Without it, only a large aged drive is drawn, after a trial."""
     _key, _required = "gc.policy", ("choose",)
 
     @abstractmethod

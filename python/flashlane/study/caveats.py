@@ -153,6 +153,8 @@ def _about_baseline(results: StudyResults, comparison: Comparison) -> Iterator[D
     if (replacement := designs[comparison.baseline]) != results.baseline:
         given = designs.index(results.baseline)
         faults = [words for words, flags in comparison.faults.items() if flags[given].any()]
+        if any(comparison.samples.outrun(it.measure)[given].any() for it in comparison.objectives):
+            faults.append(OUTRUN)
         reason = faults[0] if faults else "a figure of it is zero, unbounded or missing"
         problem = f"The baseline, {results.baseline}, gives no ratios, as {reason}"
         yield Diagnostic("baseline-replaced", problem, f"{replacement} replaces it.")

@@ -1,6 +1,7 @@
 //! Whether the drive has changed from one window of a replay to the next.
 
 use super::drift::Drift;
+use super::window::Window;
 use crate::replay::{Replayer, Totals};
 
 const WINDOW_ROUNDS: u64 = 5;
@@ -12,7 +13,7 @@ pub struct Convergence {
     rounds: u64,
     totals: Totals,
     plane_erases: Vec<u64>,
-    half_drive_pages: u64,
+    pub window: Window,
     /// The figures of the last window that ended.
     pub write_amplification: Option<f64>,
     planes_collecting: Option<f64>,
@@ -26,7 +27,7 @@ impl Convergence {
             rounds,
             totals: replayer.totals(),
             plane_erases: plane_erases(replayer),
-            half_drive_pages: replayer.simulation.device().user_pages().div_ceil(2),
+            window: Window::of(replayer.simulation.device()),
             write_amplification: None,
             planes_collecting: None,
         }
@@ -38,11 +39,16 @@ impl Convergence {
         self.plane_erases = plane_erases(replayer);
     }
 
-    pub fn pages_left(&self, now: Totals) -> u64 {
-        self.half_drive_pages.saturating_sub(now.since(self.totals).written_pages)
+    /// The share by which two windows may differ.
+    pub fn tolerance(&self) -> f64 {
+        TOLERANCE + self.window.grain
     }
 
-    /// Whether the window has had five rounds and half a drive-write.
+    pub fn pages_left(&self, now: Totals) -> u64 {
+        self.window.pages.saturating_sub(now.since(self.totals).written_pages)
+    }
+
+    /// Whether the window has had five rounds and all its writes.
     pub fn is_due(&self, rounds: u64, now: Totals) -> bool {
         rounds - self.rounds >= WINDOW_ROUNDS && self.pages_left(now) == 0
     }
@@ -52,7 +58,7 @@ impl Convergence {
         let write_amplification = replayer.totals().since(self.totals).write_amplification();
         let erases = plane_erases(replayer).into_iter().zip(&self.plane_erases);
         let planes_collecting = Some(erases.filter(|(now, before)| now > before).count() as f64);
-        let agrees = barely_vary([self.write_amplification, write_amplification])
+        let agrees = vary_within(self.tolerance(), [self.write_amplification, write_amplification])
             && barely_vary([self.planes_collecting, planes_collecting]);
         (self.write_amplification, self.planes_collecting) =
             (write_amplification, planes_collecting);
@@ -70,8 +76,12 @@ fn plane_erases(replayer: &Replayer<'_>) -> Vec<u64> {
 
 /// Whether the values agree closely. Zeros do not count, as nothing has settled until GC has begun.
 pub fn barely_vary(values: impl IntoIterator<Item = Option<f64>>) -> bool {
+    vary_within(TOLERANCE, values)
+}
+
+fn vary_within(share: f64, values: impl IntoIterator<Item = Option<f64>>) -> bool {
     let values = values.into_iter().map(|value| value.unwrap_or(0.0));
     let (low, high) =
         values.fold((f64::MAX, 0.0_f64), |(low, high), it| (low.min(it), high.max(it)));
-    high - low < TOLERANCE * low
+    high - low < share * low
 }

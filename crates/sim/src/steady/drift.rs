@@ -3,6 +3,7 @@
 //! Write amplification follows the invalid pages that GC has to work with. It can be flat for a long
 //! time while something slowly takes those away, so each window samples the blocks.
 
+use super::window::Window;
 use crate::replay::{Replayer, Totals};
 
 /// A slow change is projected over this many drive-writes, which is about the life of a drive.
@@ -64,6 +65,7 @@ pub struct Drift {
     /// The most pages that the workload may ever make valid.
     reach_pages: u64,
     levels_wear: bool,
+    grain: f64,
 }
 
 impl Drift {
@@ -78,6 +80,7 @@ impl Drift {
             user_pages: device.user_pages(),
             // If rounds are identical, the first has written all that they will.
             reach_pages: span_bytes.map_or(0, |it| it.div_ceil(device.logical_page_bytes().into())),
+            grain: Window::of(device).grain,
             levels_wear: device.wear.static_threshold.is_some()
                 && !device.ftl_kind.ignores.contains(&"wear.static_threshold"),
         };
@@ -148,20 +151,23 @@ impl Drift {
             "the workload was still filling it"
         } else if before.free_pages.saturating_sub(now.free_pages) as f64
             > MAX_FREE_SHARE * window.programs as f64
+                + 2.0 * self.grain * window.written_pages as f64
         {
             "some planes had not begun to collect"
         } else if matters(to_come(now.cold_lost_pages, now.cold_pages)) {
             "cold data was still eating the spare area, in blocks that collection had left alone"
         } else if self.levels_wear && matters(now.cold_pages) {
             "static wear levelling had yet to come round to the cold data"
-        } else if (last - later_half).abs() > TOLERANCE * later_half {
+        } else if (last - later_half).abs() > (TOLERANCE + self.grain) * later_half {
             "its write amplification was drifting"
         } else if later_half < 1.0 + TOLERANCE {
             // GC that moves next to nothing neither mixes data nor sorts it.
             return None;
         } else if self.is_creeping(now, middle, [last, later_half]) {
             "collection was still working through data that the workload does not write"
-        } else if now.is_mostly_stranded()
+        } else if self.grain == 0.0
+            // A sized drive never has that many to work with.
+            && now.is_mostly_stranded()
             && now.working_pages() < LEAST_WORKING_BLOCKS * now.block_pages
         {
             "most invalid pages lay in blocks that collection had left alone, and taking any one of \
@@ -177,7 +183,9 @@ impl Drift {
         let taken_pages = middle.untouched_pages - now.untouched_pages;
         let quarter = self.looks[(self.looks.len() - 1) / 4];
         let earlier = middle.totals.since(quarter.totals).write_amplification().unwrap_or(0.0);
-        let differs = |other: f64| (other - later_half).abs() > DOUBLING_TOLERANCE * later_half;
+        let differs = |other: f64| {
+            (other - later_half).abs() > (DOUBLING_TOLERANCE + self.grain) * later_half
+        };
         (taken_pages as f64 > TOLERANCE * now.working_pages() as f64 || now.is_mostly_stranded())
             && (now.totals.written_pages < DOUBLED_DRIVE_WRITES * self.user_pages
                 || differs(earlier)

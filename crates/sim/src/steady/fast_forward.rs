@@ -71,9 +71,10 @@ pub fn fast_forward(
     let least_batches = if is_long { 2 } else { MIN_BATCHES };
     let settled = skip_until_settled(replayer, rounds, convergence)?;
     let expected = convergence.write_amplification.filter(|_| settled);
+    let allowed = MAX_MISMATCH + convergence.window.grain;
     let agrees = |window: Totals| {
         let both = expected.zip(window.write_amplification());
-        both.is_none_or(|(expected, found)| (found / expected - 1.0).abs() <= MAX_MISMATCH)
+        both.is_none_or(|(expected, found)| (found / expected - 1.0).abs() <= allowed)
     };
     // The drive starts idle, so the first batch only fills its queues.
     let mark = rounds.mark(replayer);

@@ -7,5 +7,6 @@ mod fast_forward;
 mod rounds;
 mod search;
 mod verdict;
+mod window;
 
 pub(crate) use search::replay_until_steady;

@@ -17,7 +17,7 @@ use crate::options::RunOptions;
 use crate::replay::Replayer;
 
 const SETTLED: &str = "response time, collection rate, write amplification and the planes that \
-                       collect each changed by under 1%, and the blocks have come to rest";
+                       collect each changed by under";
 
 pub(crate) struct Ending {
     /// The last whole window, or what there is of the first.
@@ -92,9 +92,11 @@ pub(crate) fn replay_until_steady(
     }
     replayer.drain()?;
     let unsettled = stop.and_then(Result::err);
+    let percent = 100.0 * convergence.tolerance();
+    let settled = format!("{SETTLED} {percent:.0}%, and the blocks have come to rest");
     let steady_state = SteadyState {
         converged: unsettled.is_none(),
-        reason: unsettled.as_ref().map_or(SETTLED.into(), Diagnostic::to_string),
+        reason: unsettled.as_ref().map_or(settled, Diagnostic::to_string),
         rounds: rounds.played,
         timed_rounds: rounds.timed,
         drive_writes: replayer.totals().written_pages as f64 / user_pages as f64,

@@ -53,8 +53,12 @@ def _layer_in_grey(chart: alt.Chart, has_points: bool) -> alt.Chart:
         if mark.get("point"):
             mark["point"], has_points = {"color": _BLACK, "size": 50}, True
             channels |= {"shape": by_series(_SHAPES)} if series else {}
-        if series:
-            legend = None if has_points else series["legend"] | {"symbolSize": 700}
+        if series and has_points:
+            # Legends with the same domain are merged, and would be hidden together.
+            dashes = {"scale": {"range": _DASHES}, "sort": None, "legend": None}
+            channels["strokeDash"] = series | dashes
+        elif series:
+            legend = series["legend"] | {"symbolSize": 700}
             channels["strokeDash"] = by_series(_DASHES) | {"legend": legend}
     elif series and mark["type"] == "circle" and mark.get("opacity"):
         mark |= {"type": "point", "filled": True, "size": max(50, mark["size"])}
