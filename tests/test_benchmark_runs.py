@@ -15,6 +15,7 @@ from benchmarks import (
     modern,
     policies,
     scaling,
+    sizing,
     tenants,
 )
 
@@ -52,6 +53,11 @@ def test_policies_times_each_beside_its_built_in_twin(small):
 def test_fast_forward_is_compared_with_full_replay(small):
     (row,) = small(fast_forward, "--case=hot-cold, buffer")
     assert row["converged"] == "yes, yes" and abs(float(row["IOPS"].rstrip("%"))) < 2
+
+
+def test_a_tenth_of_a_drive_is_compared_with_the_whole(small):
+    (row,) = small(sizing, "--case=`nvme-tlc`")
+    assert abs(float(row["of a tenth"].rstrip("%"))) < 5
 
 
 def test_the_survey_of_convergence_gives_a_verdict(small):

@@ -77,6 +77,18 @@ def test_workers_need_none_of_our_files(dask, tmp_path, monkeypatch):
     assert 0 < table["error"].count() < table["iops"].count()
 
 
+def test_each_workload_gets_its_own_capacity_on_a_cluster(dask, tmp_path):
+    trace = write_trace(tmp_path / "a.csv")
+    workloads = [{"path": trace, "name": it, "layout": it} for it in ("compact", "tiled")]
+    workloads.append("synthetic:requests=100,span=1GiB")
+    study = study_of(
+        workloads=workloads, set={"ftl.capacity": "workload", "geometry.pages_per_block": 4}
+    )
+    table = sweep(study, tmp_path / "remote", cluster=dask[0])
+    assert_frame_equal(table, sweep(study, tmp_path / "local"))
+    assert table["error"].count() == 0 and table["capacity_bytes"].max() == 2**30
+
+
 def test_tenants_and_a_trace_without_times_are_the_same_on_a_cluster(dask, tmp_path):
     write_trace(tmp_path / "a.csv")
     tenant = '[tenants.{}]\nworkload = "a.csv"\nchannels = [{}]\n'

@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import flashlane
 from flashlane._engine import usable_cores
 from flashlane.study.spec import read_study
 from pages import blocks
@@ -25,6 +27,19 @@ def test_the_study_in_the_docs_loads(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "study.toml").write_text(blocks("docs/studies.md", "toml")[0])
     assert read_study(tmp_path / "study.toml").baseline.label == "classic, CWDP, channels=4"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_tutorial_on_gc_is_short_and_runs_on_smaller_blocks(samples, tmp_path):
+    text = (EXAMPLES / "gc_policies.toml").read_text()
+    assert text in blocks("docs/tutorials.md", "toml") and len(text.splitlines()) <= 20
+    study = tomllib.loads(text) | {"seeds": [1], "limit": 1500, "max_drive_writes": 1}
+    study["set"]["geometry"]["pages_per_block"] = 24
+    for workload in study["workloads"]:
+        [workload["path"]] = samples.glob(f"traces/*/{Path(workload['path']).name}")
+    table = flashlane.sweep(study, tmp_path, jobs=1, report=False)
+    assert table["write_amplification"].count() == 9
+    assert flashlane.ranking(tmp_path)["rank"].count() == 3
 
 
 def test_the_demo_is_all_strategies_in_both_modes():

@@ -76,4 +76,6 @@ def test_seeds_are_added_only_where_they_matter(tmp_path, keys, seeds):
     study = {"workloads": [write_trace(tmp_path / "a.csv")], "set": SMALL}
     sweep(study | {"vary": {"timing.program": ["1ms", "2ms"]}} | keys, tmp_path / "out")
     assert len(seeds_in(tmp_path / "out")) == seeds
-    assert flashlane.ranking(tmp_path / "out")["rank"].null_count() == 0
+    # The search is one of GC, on a trace that is too short to give it a winner.
+    unranked = flashlane.ranking(tmp_path / "out")["rank"].null_count()
+    assert unranked == (2 if "search" in keys else 0)

@@ -149,6 +149,7 @@ impl Device {
         }
         warnings.extend(caveats(&self.as_described()));
         warnings.extend(self.too_few_blocks());
+        warnings.extend(self.unscaled_map_cache(|key| settings.iter().any(|it| it.key == key)));
         warnings
     }
 }

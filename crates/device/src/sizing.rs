@@ -9,6 +9,7 @@ use flashlane_base::{Diagnostic, Setting};
 use flashlane_ftl::{Capacity, Reserve, reserve};
 
 use crate::device::Device;
+use crate::effects::no_effect_because;
 use crate::rules::check;
 use crate::schema::find_key;
 
@@ -16,6 +17,7 @@ use crate::schema::find_key;
 const LEAST_DATA_BLOCKS: u64 = 16;
 /// How many blocks a plane are added, one by one, for an FTL that needs more than its reserve says.
 const MOST_EXTRA_BLOCKS: u32 = 1024;
+const MAP_CACHES: [&str; 2] = ["ftl.dftl.cache_size", "ftl.superblock.map_cache"];
 
 /// The settings that sizing replaces, as they were given.
 #[derive(Debug, Clone, Copy)]
@@ -87,12 +89,12 @@ impl Device {
     }
 
     fn with_user_pages(&self, pages: u64) -> Result<Device, Diagnostic> {
-        let Reserve { threshold, least_threshold, working, headroom } =
+        let Reserve { threshold, least_threshold, working, unused, headroom } =
             reserve(self.ftl_kind, &self.spec());
         let scale = pages as f64 / self.user_pages() as f64;
         // A threshold that was more than the drive could keep free gives way to the data.
         let data_blocks = f64::from(self.geometry.blocks_per_plane) * (1.0 - self.ftl.spare_factor);
-        let usable = scale * (self.good_blocks() - threshold - working).max(data_blocks);
+        let usable = scale * (self.good_blocks() - threshold - working + unused).max(data_blocks);
         let erased = headroom + least_threshold + scale * (threshold - least_threshold);
         let needed = usable + working + erased;
 
@@ -112,9 +114,14 @@ impl Device {
             let raw_pages = device.geometry.pages() as f64 * f64::from(self.units_per_page());
             // The capacity is rounded down from the spare factor, so aim at the middle of a page.
             device.ftl.spare_factor = (1.0 - (pages as f64 + 0.5) / raw_pages).max(0.0);
+            // A map on flash grows and shrinks with the capacity.
+            let left =
+                device.good_blocks() - usable - reserve(self.ftl_kind, &device.spec()).working;
+            if left < erased - 1e-9 {
+                continue;
+            }
             if threshold > 0.0 {
-                let erased = device.good_blocks() - usable - working;
-                device.gc.threshold = Some(erased / device.threshold_blocks());
+                device.gc.threshold = Some(left / device.threshold_blocks());
             }
             match check(&device) {
                 Ok(()) => break,
@@ -158,6 +165,28 @@ impl Device {
     fn suggest_larger(&self, diagnostic: Diagnostic) -> Diagnostic {
         let least = format_bytes(self.least_faithful_bytes());
         diagnostic.suggest("use {} or more", [Setting::to("ftl.capacity", least)])
+    }
+
+    /// The warning about a cache of the map that sizing has left at its size, unless `is_given` says
+    /// that the user has just set that too.
+    pub(crate) fn unscaled_map_cache(&self, is_given: impl Fn(&str) -> bool) -> Option<Diagnostic> {
+        let scale = self.capacity_bytes() as f64 / self.as_described().capacity_bytes() as f64;
+        if (scale - 1.0).abs() < 0.1 && !self.follows_workload() {
+            return None;
+        }
+        let key = MAP_CACHES.iter().filter_map(|name| find_key(name).ok()).find(|key| {
+            no_effect_because(key, self).is_none() && key.get(self) != "all" && !is_given(key.name)
+        })?;
+        let problem = format!(
+            "{} does not change with ftl.capacity, so the cache holds another share of the map \
+             than on the whole drive",
+            key.name
+        );
+        let remedy = "For a workload that fills the drive, scale {} with the capacity";
+        Some(
+            Diagnostic::new("map-cache-unscaled", problem)
+                .suggest(remedy, [Setting::named(key.name)]),
+        )
     }
 
     /// The warning about a drive that sizing has left with very few blocks.

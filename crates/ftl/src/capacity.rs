@@ -51,6 +51,8 @@ pub struct Reserve {
     pub least_threshold: f64,
     /// Logs, and the unwritten parts of open blocks.
     pub working: f64,
+    /// The part of that which a drive that is not sized can expect to use for data.
+    pub unused: f64,
     /// What only a sized drive keeps erased as well, for the invalid data of its open blocks.
     pub headroom: f64,
 }
@@ -66,7 +68,7 @@ pub fn reserve(kind: &FtlKind, spec: &DriveSpec<'_>) -> Reserve {
             (spec.gc_threshold() * f64::from(spec.geometry.blocks_per_plane)).max(at_floor);
         // A block more leaves GC a stretch in which it may yield to the host.
         let least_threshold = threshold.min(at_floor + 1.0);
-        Reserve { threshold, least_threshold, working: 0.5, headroom: 0.0 }
+        Reserve { threshold, least_threshold, working: 0.5, ..Reserve::default() }
     } else if kind.ignores.contains(&"ftl.random_logs") {
         Reserve::default()
     } else {

@@ -175,6 +175,8 @@ pub fn reserve(spec: &DriveSpec<'_>) -> Reserve {
         least_threshold: threshold.min(roomy_threshold(spec).into()) / groups,
         working: (open + f64::from(map_superblocks(spec)) + fixed_superblocks(spec) as f64)
             / groups,
+        // How many hints a workload has is not known here, so half of their streams count.
+        unused: if spec.gc.placement_name() == "hints" { (open / groups - 1.0) / 2.0 } else { 0.0 },
         headroom: open / groups,
     }
 }

@@ -84,3 +84,17 @@ fn a_capacity_of_very_few_blocks_is_refused_or_warned_of() {
     assert_eq!(warnings("8GiB")[0].code, "few-blocks");
     assert!(warnings("24GiB").is_empty());
 }
+
+#[test]
+fn a_cached_map_is_warned_of_until_it_is_scaled_and_then_keeps_the_waf() {
+    let keys = [("ftl.capacity", "96GB"), ("ftl.superblock.map_cache", "3200KiB")];
+    let whole = device("nvme-tlc", "ftl.superblock.map_cache=32000KiB");
+    assert_eq!(whole.with(&keys[..1]).unwrap().warnings[0].code, "map-cache-unscaled");
+    let tenth = whole.with(&keys).unwrap();
+    assert!(tenth.warnings.is_empty());
+    let [whole, tenth] = [&whole, &tenth.device].map(|it| {
+        let aged = outcome(it, &open("synthetic:requests=10"), &RunOptions::default());
+        aged.summary.ageing.unwrap().write_amplification
+    });
+    assert_within(0.05, tenth, whole);
+}
