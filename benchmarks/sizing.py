@@ -38,7 +38,7 @@ def compare(options: Namespace, name: str) -> dict[str, str]:
     arguments = [f"--device={preset}", *settings(keys)]
     if pattern == SKEWED:
         arguments += ["--fast-forward", f"--max-drive-writes={40 * options.scale}"]
-    requests = max(8000, round((20_000 if pattern == SKEWED else 100_000) * options.scale))
+    requests = max(20_000, round((20_000 if pattern == SKEWED else 100_000) * options.scale))
     workload = f"synthetic:requests={requests},{pattern}"
     tenth_bytes = flashlane.device(preset, keys).capacity_bytes // 10
     whole, tenth = (

@@ -25,4 +25,5 @@ def test_the_tables_of_a_study_are_flat_and_their_figures_are_numbers(tmp_path):
     pd.testing.assert_frame_equal(runs, pd.read_parquet(tmp_path / "results.parquet"))
     for frame in (runs, flashlane.ranking(tmp_path).to_pandas()):
         assert [name for name, kind in frame.dtypes.items() if kind == "object"] == []
+    assert {"streams", "zones", "ageing"}.isdisjoint(runs.columns)  # Those are groups of figures.
     assert runs.groupby("design")["latency_us.read.p99"].mean().notna().all()

@@ -94,7 +94,7 @@ def _left_out(comparison: Comparison) -> Iterator[Diagnostic]:
         )
         yield Diagnostic("workload-too-small", problem, HOW_TO_SIZE)
     for objective in [*comparison.objectives, *comparison.dropped]:
-        if (everywhere := samples.outrun(objective.measure).all(axis=0)).any():
+        if (everywhere := np.asarray(samples.outrun(objective.measure).all(axis=0))).any():
             problem = (
                 f"Arrivals outran every design on {named(everywhere)}, so latency there only "
                 "measures the workload's length, and the ranking leaves it out"

@@ -159,8 +159,8 @@ class Scope:
         reason = f"its runs have no {measure.name}"
         if measure.is_rate or "write_amplification" in measure.result:
             reason += ", which takes a longer workload"
-        for design in np.flatnonzero(lacking):
-            self.excluded.setdefault(int(design), reason)
+        for design in np.flatnonzero(lacking).tolist():
+            self.excluded.setdefault(design, reason)
 
     def _where(self, flags: Flags) -> Iterator[tuple[int, str]]:
         """Each design with a flag, and words that say on which workloads."""

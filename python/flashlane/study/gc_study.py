@@ -7,8 +7,14 @@ from flashlane._engine import Device
 from flashlane.policy.base import REGISTERED
 from flashlane.study.spec import Study
 
-_CHOICES = ("gc.policy", "gc.choices", "gc.placement", "gc.separate_block")
-_CHOICES += ("ftl.superblock.handles", "ftl.superblock.isolation")
+_CHOICES = (
+    "gc.policy",
+    "gc.choices",
+    "gc.placement",
+    "gc.separate_block",
+    "ftl.superblock.handles",
+    "ftl.superblock.isolation",
+)
 _RELATED = ("gc.", "wear.", "initial.", "ftl.spare_factor", "ftl.capacity", "allocation.block")
 _VICTIM_KEYS = {"gc.policy", "gc.choices", "gc.threshold", "gc.preemptible"}
 _UNIFORM_KEYS = ("requests", "reads", "size", "align", "gap", "arrivals", "seed")

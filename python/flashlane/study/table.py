@@ -17,15 +17,20 @@ from flashlane.study.spec import Study
 _CHUNK_ROWS = 4096
 _NUMBER = "number"
 _OPTIONAL_GROUPS = (
+    "ageing",
     "arrivals",
     "buffer",
+    "energy",
     "fallbacks",
     "lifetime",
     "map_cache",
+    "slc",
     "steady_state",
+    "streams",
     "tenants",
     "tenant_fairness",
     "slowdown",
+    "zones",
 )
 # The wall time is left out, so that a study always gives the same table.
 _NO_FIGURES = ("schema", "device", "run")

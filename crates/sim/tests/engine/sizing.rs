@@ -19,12 +19,14 @@ fn a_tenth_of_a_drive_keeps_its_waf_and_its_read_tail() {
         ("nvme-tlc", "gc.placement=sepbit gc.policy=cost-benefit", modern),
         ("nvme-tlc", "gc.placement=hints geometry.bad_blocks=0.02", modern),
         ("nvme-tlc", "ftl.superblock.dies=8 ftl.spare_factor=0.25", modern),
-        ("ssd-mlc", "initial.state=aged initial.ageing=drawn", classic),
+        ("ssd-mlc", "initial.ageing=drawn", classic),
     ] {
+        let settings = &format!("{settings} initial.state=aged");
         let whole = device(preset, settings);
         let tenth_bytes = whole.capacity_bytes() / 10;
         let tenth = device(preset, &format!("{settings} ftl.capacity={tenth_bytes}B"));
         let [whole, tenth] = [whole, tenth].map(|it| unchecked(&it, workload, Mode::Timed));
+        assert!(whole.write_amplification.unwrap() > 4.0);
         assert_within(0.05, tenth.write_amplification.unwrap(), whole.write_amplification.unwrap());
         assert_within(0.15, tenth.latency_us.read.p99.unwrap(), whole.latency_us.read.p99.unwrap());
     }
@@ -58,7 +60,7 @@ fn later_settings_and_device_files_apply_to_the_drive_as_it_was_described() {
     assert!(expected.geometry.blocks_per_plane > sized.geometry.blocks_per_plane);
     for start in [sized, file] {
         let changed = start.with(&[("gc.placement", "sepbit")]).unwrap().device;
-        assert_eq!(changed.to_json(), expected.to_json());
+        assert_eq!(changed.resolved().to_json(), expected.resolved().to_json());
         let whole = start.with(&[("ftl.capacity", "auto")]).unwrap().device;
         assert_eq!(whole.capacity_bytes(), device("nvme-tlc", "").capacity_bytes());
     }
@@ -88,7 +90,7 @@ fn a_capacity_of_very_few_blocks_is_refused_or_warned_of() {
 #[test]
 fn a_cached_map_is_warned_of_until_it_is_scaled_and_then_keeps_the_waf() {
     let keys = [("ftl.capacity", "96GB"), ("ftl.superblock.map_cache", "3200KiB")];
-    let whole = device("nvme-tlc", "ftl.superblock.map_cache=32000KiB");
+    let whole = device("nvme-tlc", "ftl.superblock.map_cache=32000KiB initial.state=aged");
     assert_eq!(whole.with(&keys[..1]).unwrap().warnings[0].code, "map-cache-unscaled");
     let tenth = whole.with(&keys).unwrap();
     assert!(tenth.warnings.is_empty());

@@ -1,6 +1,6 @@
 """A chart for a page that is printed without colour."""
 
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 
@@ -24,8 +24,9 @@ def in_grey(chart: alt.Chart | alt.LayerChart) -> alt.Chart | alt.LayerChart:
     if isinstance(chart, alt.Chart):
         return _layer_in_grey(chart, has_points=False)
     chart = chart.copy()
-    has_points = any(_mark(it)["type"] == "circle" and _mark(it)["opacity"] for it in chart.layer)
-    chart.layer = [_layer_in_grey(it, has_points) for it in chart.layer]
+    layers = cast(list[alt.Chart], chart.layer)
+    has_points = any(_mark(it)["type"] == "circle" and _mark(it)["opacity"] for it in layers)
+    chart.layer = [_layer_in_grey(it, has_points) for it in layers]
     return chart
 
 
