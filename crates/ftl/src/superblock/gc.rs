@@ -57,7 +57,7 @@ impl SuperblockFtl {
         }
         let Some(number) = self.collector.take_victim(&mut self.region) else { return false };
         self.report_victim(number);
-        self.note_victim_of_rest();
+        self.count_victim();
         self.reclaims.owes_gc = false;
         true
     }

@@ -218,7 +218,15 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
                 writes - buffer.dirty_pages,
                 by_cause.padding * u64::from(device.units_per_page()),
             );
-            assert!((least..=least + moves + padded).contains(&programmed));
+            // A program unit of the map, too, may count for another cause, or the other way round.
+            let pages = device.geometry.planes_per_die * device.geometry.pages_per_wordline;
+            let unit = u64::from(pages * device.units_per_page());
+            let doubt = if by_cause.map > 0 { unit } else { 0 };
+            let most = least + moves + padded + doubt;
+            assert!(
+                (least.saturating_sub(doubt)..=most).contains(&programmed),
+                "{least} {programmed} {most}"
+            );
             if device.ftl.slc.is_on() {
                 let bytes = |name| statistic(figures, "slc", name);
                 assert_eq!(bytes("host_bytes") + bytes("bypassed_bytes"), written * page_bytes);

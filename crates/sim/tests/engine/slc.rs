@@ -97,6 +97,14 @@ fn without_a_bypass_an_aged_drive_paces_its_writes_and_never_stalls_for_a_victim
 }
 
 #[test]
+fn writes_get_through_where_padding_takes_back_what_gc_gains() {
+    let drive = "geometry.pages_per_block=3 slc.size=0B slc.dynamic=0.3 ftl.spare_factor=0.08";
+    let rules = "slc.bypass=false buffer.protected=false gc.placement=none initial.state=empty";
+    let workload = open("synthetic:requests=6000,reads=0%,size=4KiB");
+    assert_eq!(saturated(&cached(&format!("{drive} {rules}")), &workload).requests.total, 6000);
+}
+
+#[test]
 fn a_write_that_waits_for_a_fold_counts_that_as_background_work() {
     let (_, log) = logged(&cached("slc.bypass=false buffer.size=192KiB"), &burst(0, 0, 1024));
     assert_eq!(log[11].collection_ns, 0);

@@ -21,16 +21,14 @@ impl SuperblockFtl {
         if cache.is_full && self.written_units < cache.next_search_at {
             return None;
         }
-        // Between folds nothing fills the host's dense streams, so GC's erases would pile up behind them.
-        if cache.is_paced && self.durability.deferred_erases() > 0 && self.running_folds() == 0 {
-            self.durability.hasten_erases();
+        if cache.is_paced && self.durability.deferred_erases() > 0 {
+            self.hasten_erases_between_folds();
         }
-        if self.region.streams[usize::from(stream)].room == 0 && !self.begin_cached_unit(stream) {
-            // The host waits only while something is under way that will end the wait.
-            let is_busy = !self.collector.victims.is_empty() || !self.region.stripes.is_idle();
-            let cache = self.cache();
-            cache.is_full = cache.settings.bypasses || cache.limit == 0;
-            return (!cache.is_full && is_busy).then_some((stream, 0));
+        if self.region.streams[usize::from(stream)].room == 0 {
+            if !self.begin_cached_unit(stream) {
+                return self.waits_for_cache().then_some((stream, 0));
+            }
+            self.cache().waited_victims = 0;
         }
         let pages = self.region.space.shape.geometry.pages_per_wordline;
         let is_paced = self.cache().is_paced && !self.collector.victims.is_empty();
@@ -55,6 +53,27 @@ impl SuperblockFtl {
     pub(in crate::superblock) fn credit_for_cached(&mut self, units: u64) -> u64 {
         let pages = self.region.space.shape.geometry.pages_per_wordline;
         if self.cache().is_paced { units * u64::from(pages) } else { 0 }
+    }
+
+    /// Whether a write that finds no room in the cache waits, and does not bypass it.
+    fn waits_for_cache(&mut self) -> bool {
+        let is_busy = !self.collector.victims.is_empty() || !self.region.stripes.is_idle();
+        let superblocks = self.region.space.shape.superblocks();
+        let cache = self.cache();
+        cache.is_full = cache.settings.bypasses || cache.limit == 0;
+        // On very small superblocks, padding can take back all that GC gains.
+        !cache.is_full && is_busy && cache.waited_victims <= superblocks
+    }
+
+    /// Between folds nothing fills the host's dense streams, so GC's erases would pile up behind
+    /// them. They are padded, if that takes little of what a victim gains.
+    fn hasten_erases_between_folds(&mut self) {
+        let padding_units = self.region.dense_streams * self.region.space.shape.program_unit;
+        if self.running_folds() == 0
+            && self.collector.last_gain_units > 4 * u64::from(padding_units)
+        {
+            self.durability.hasten_erases();
+        }
     }
 
     /// Gives the cache's stream a program unit, in a new superblock if need be.

@@ -51,6 +51,8 @@ pub struct SlcCache {
     pub(super) is_full: bool,
     /// The victims that the current rest may still take.
     pub(super) rest_victims: u32,
+    /// The victims that GC has taken since the cache last began a program unit.
+    pub(super) waited_victims: u32,
     pub counters: SlcCounters,
 }
 
@@ -77,6 +79,7 @@ impl SlcCache {
                 next_search_at: 0,
                 is_full: false,
                 rest_victims: 0,
+                waited_victims: 0,
                 counters: SlcCounters::default(),
             })
         })

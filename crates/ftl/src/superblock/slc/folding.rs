@@ -32,8 +32,10 @@ impl SuperblockFtl {
         self.claim_fixed_cache();
     }
 
-    /// Counts a victim against the current rest, if there is one.
-    pub(in crate::superblock) fn note_victim_of_rest(&mut self) {
+    /// Counts a victim of GC against a wait for the cache, and against the current rest.
+    pub(in crate::superblock) fn count_victim(&mut self) {
+        let Some(cache) = &mut self.slc else { return };
+        cache.waited_victims = cache.waited_victims.saturating_add(1);
         if self.collector.is_resting {
             self.cache().rest_victims -= 1;
             if self.cache().rest_victims == 0 {
