@@ -151,8 +151,8 @@ fn cycles_count_towards_the_erase_limit() {
 fn the_projected_tbw_is_what_the_drive_takes_until_it_wears_out() {
     let paged =
         |settings: &str| shaped([2, 1, 1, 1, 64, 64], &format!("ftl.spare_factor=0.2 {settings}"));
-    let cases: [(fn(&str) -> Device, _, _); 4] = [
-        (one_tlc_die, "full", "size=4KiB"),
+    let cases = [
+        (one_tlc_die as fn(&str) -> Device, "full", "size=4KiB"),
         (one_tlc_die, "aged", "size=4KiB"),
         (one_tlc_die, "full", "size=4KiB,span=2MiB"),
         (paged, "aged", "size=2KiB"),
