@@ -108,8 +108,8 @@ class Simulation:
     def submit(
         self,
         op: "ArrayLike",
-        offset: "ArrayLike" = ...,
-        size: "ArrayLike" = ...,
+        offset: "ArrayLike",
+        size: "ArrayLike",
         hint: "ArrayLike" = 0,
         *,
         arrival_ns: "ArrayLike | None" = None,
