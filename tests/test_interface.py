@@ -97,6 +97,7 @@ def outputs(cli, folder):
         flashlane.run(WORKLOAD, "hu2013", timeline=timeline),
         flashlane.run(MIX, MIX.with_name("device.toml"), alone=True),
         flashlane.run(MIX.with_name("zones.csv"), "zns"),
+        flashlane.run(WORKLOAD, "client-tlc"),
     ]
     yield "run", [name for run in runs for name in fields(run.summary)]
     yield "request log", flashlane.run(MIX, requests=True).requests.columns

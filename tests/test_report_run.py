@@ -48,9 +48,9 @@ def slices(path):
 
 def test_the_report_has_every_chart(page):
     charts = [chart.get_attribute("id") for chart in page.locator("figure.chart").all()]
-    assert (
-        " ".join(charts)
-        == "breakdown latency-over-time latency-cdf planes erases space amplification blocks"
+    assert " ".join(charts) == (
+        "breakdown latency-over-time latency-cdf throughput-over-time planes erases space "
+        "amplification blocks"
     )
     assert "synthetic" in page.locator("header .notice").last.text_content()
 
