@@ -54,6 +54,9 @@ fn a_shown_drive_loads_again_without_warnings() {
     ];
     for preset in PRESETS {
         assert_eq!(Device::load(preset.name, &[]).unwrap().warnings, []);
+        // The awkward geometry has too little spare flash for a client drive's whole SLC cache.
+        let cache = preset.name.starts_with("client").then_some(("slc.size", "1.5GiB"));
+        let awkward: Vec<_> = awkward.into_iter().chain(cache).collect();
         for overrides in [&awkward[..], &[]] {
             let device = Device::preset(preset.name, overrides).unwrap();
             let again = load(&device.to_toml()).unwrap();

@@ -16,7 +16,8 @@ fn conventional_presets_of_one_class_start_alike() {
     for preset in PRESETS {
         let device = as_shipped(preset.name, "");
         let expected = match device.ftl_kind.name {
-            "superblock" => InitialState::Aged,
+            // A client drive rests between bursts, so it is seldom in the steady state of GC.
+            "superblock" if !device.ftl.slc.is_on() => InitialState::Aged,
             "zoned" => continue,
             _ => InitialState::Full,
         };
