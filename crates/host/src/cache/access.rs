@@ -310,7 +310,9 @@ impl Cache {
             key: command.key.filter(|_| index == 0),
         };
         self.invalidate(extent.lpn..extent.lpn + extent.pages);
-        self.lines.hold(line, extent, below.flash.probes().follow_data().then_some(write.data));
+        // A write-back buffer takes the data page by page, and may flush older copies in between.
+        let shows_data = below.flash.probes().follow_data() && !self.keeps(extent.lpn);
+        self.lines.hold(line, extent, shows_data.then_some(write.data));
         match &self.buffer {
             Some(buffer) if !buffer.is_bypassed(extent.lpn) => {
                 self.buffer_write(write, line, below)

@@ -52,11 +52,14 @@ impl Cache {
     #[inline(never)]
     pub(super) fn write_back(
         &mut self,
-        HostWrite { lpn, tag, .. }: HostWrite,
+        HostWrite { lpn, data, tag, .. }: HostWrite,
         line: u32,
         below: &mut Backend,
     ) {
         let ((free_slots, buffer), page) = (parts(&mut self.buffer), Extent::page(lpn));
+        if below.flash.probes().follow_data() {
+            self.lines.contents.insert(lpn, data);
+        }
         let is_dirty = self.lines.table[line].dirty & page.mask() != 0;
         let is_hit = is_dirty || buffer.waiting.contains_key(&lpn);
         if is_hit {

@@ -44,3 +44,14 @@ fn a_partial_write_of_a_buffered_page_needs_no_read_and_a_trim_frees_its_slot() 
     let flash = logged(&device("hu2013", settings), &requests).0.summary.figures.flash;
     assert_eq!((flash.reads, flash.programs), (0, 0));
 }
+
+/// Making room for a write's first page may flush an older copy of its second. That copy once went
+/// under the newer write's name, so the durability checker saw one version erased and programmed again.
+#[test]
+fn a_flush_that_makes_room_for_a_write_carries_the_older_data() {
+    let settings = "buffer.size=8KiB buffer.protected=false allocation.strategy=F \
+        timing.program=900us timing.erase=3us ftl.spare_factor=0.5 host.queue_depth=2";
+    let workload = open("synthetic:requests=4000,reads=0%,size=4KiB,align=2KiB,span=24KiB");
+    let figures = saturated(&shaped([4, 1, 2, 2, 5, 1], settings), &workload);
+    assert!(figures.flash.erases > 1000);
+}
