@@ -11,7 +11,7 @@ from flashlane._engine import usable_cores
 from flashlane.study.spec import read_study
 from pages import blocks
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)

@@ -71,7 +71,7 @@ def test_errors_cross_process_boundaries():
 
 
 def test_the_reference_page_is_current():
-    page = Path(__file__).parents[1] / "docs" / "keys.md"
+    page = Path(__file__).parents[2] / "docs" / "keys.md"
     assert page.read_text(encoding="utf-8") == _engine.keys_page(), "run `make docs`"
 
 

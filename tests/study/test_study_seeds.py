@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from tests.test_study_sweep import SMALL, stored_runs, sweep, write_trace
+from tests.study.test_study_sweep import SMALL, stored_runs, sweep, write_trace
 
 import flashlane
 from flashlane.study.analysis import Analysis

@@ -10,7 +10,7 @@ import pytest
 
 import flashlane
 
-V1 = Path(__file__).parent / "stored/v1"
+V1 = Path(__file__).parents[1] / "stored/v1"
 V2 = V1.with_name("v2")
 THREE = [(0, "write", 0, 4096), (1_500_000, "write", 8192, 2048), (4_000_000, "read", 0, 4096)]
 TRACES = dict.fromkeys(["trace.txt", "trace.csv", "trace.parquet", "log.csv", "log.parquet"], THREE)

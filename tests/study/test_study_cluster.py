@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import distributed
 import pytest
 from polars.testing import assert_frame_equal
-from tests.test_study_sweep import (
+from tests.study.test_study_sweep import (
     LONG_STUDY,
     start,
     stored_runs,

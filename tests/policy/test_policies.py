@@ -16,7 +16,7 @@ from drives import figures, small
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MIXED = (
     "synthetic:requests=20000,reads=20%,trims=2%,size=4KiB:70%+32KiB:30%,"
     "addresses=zipf:0.9,gap=200us"

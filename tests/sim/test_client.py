@@ -10,7 +10,7 @@ import pytest
 import flashlane
 from drives import figures, small
 
-runpy.run_path(str(Path(__file__).parent.parent / "examples/policies.py"))
+runpy.run_path(str(Path(__file__).parents[2] / "examples/policies.py"))
 
 CACHE = {"slc.size": "1MiB", "slc.dynamic": 0.5, "slc.idle_after": "2ms", "initial.fill": 0.8}
 PAUSING = "synthetic:requests=6000,reads=20%,trims=2%,size=16KiB,addresses=zipf:0.9,gap=2ms"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from tests.test_study_cluster import dask  # noqa: F401
+from tests.study.test_study_cluster import dask  # noqa: F401
 
 import flashlane
 from drives import PAGE

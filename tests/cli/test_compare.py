@@ -56,7 +56,7 @@ def test_latencies_that_do_not_compare_get_no_ratio(cli, tmp_path, options, word
 
 def test_a_run_that_an_earlier_release_stored_is_taken(cli, tmp_path):
     saved(tmp_path / "a.json")
-    stored = min(Path(__file__).parent.glob("stored/v1/swept/flashlane-store/v1/*.json"))
+    stored = min(Path(__file__).parents[1].glob("stored/v1/swept/flashlane-store/v1/*.json"))
     assert "different workloads" in cli("compare", stored, "a.json", "--all").stderr
 
 

@@ -18,10 +18,10 @@ from flashlane.io.workload import TRACE_OPTIONS
 from flashlane.sim.stepping import Completion, Location
 from flashlane.study.values import STUDY_KEYS
 
-PINNED = tomllib.loads(Path(__file__).with_name("public_names.toml").read_text())
+PINNED = tomllib.loads((Path(__file__).parents[1] / "public_names.toml").read_text())
 WORKLOAD = "synthetic:requests=100,span=1MiB"
 SMALL = {"geometry.blocks_per_plane": 256}
-MIX = Path(__file__).parent / "stored/v2/mix.toml"
+MIX = Path(__file__).parents[1] / "stored/v2/mix.toml"
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -9,7 +9,7 @@ from benchmarks.holdout import compare
 
 from flashlane import _engine
 
-LOCALITY = Path(__file__).parent.parent / "crates/workload/src/generator/locality.txt"
+LOCALITY = Path(__file__).parents[2] / "crates/workload/src/generator/locality.txt"
 
 
 def test_the_binding_lists_each_row():

@@ -27,7 +27,7 @@ IDS = [
 ]
 
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def small(blocks, pages):
@@ -137,7 +137,7 @@ def test_wear_is_judged_on_replays_that_time_every_round(out):
 
 
 def test_the_readme_counts_the_verdicts_in_the_docs():
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     table = (root / "docs/claims.md").read_text().partition("## The causes of the misses")[0]
     verdicts = dict(re.findall(r"^\| ([TSHV]\d+) \|.*?\|.*?\| (\S+) \|", table, re.MULTILINE))
     assert list(verdicts) == IDS
