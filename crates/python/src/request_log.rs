@@ -20,7 +20,7 @@ enum Column {
     Op,
 }
 
-const COLUMNS: [(&str, Column); 14] = [
+const COLUMNS: [(&str, Column); 15] = [
     ("arrival_ns", Column::Number(|it| it.arrival_ns)),
     ("op", Column::Op),
     ("offset", Column::Number(|it| it.offset_bytes)),
@@ -35,6 +35,7 @@ const COLUMNS: [(&str, Column); 14] = [
     ("retry_ns", Column::Number(|it| it.retry_ns)),
     ("throttle_ns", Column::Number(|it| it.throttle_ns)),
     ("fua", Column::Number(|it| it.fua.into())),
+    ("hint", Column::Number(|it| it.hint.into())),
 ];
 
 #[derive(FromPyObject)]

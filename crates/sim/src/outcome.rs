@@ -31,6 +31,16 @@ impl Outcome {
         Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
     }
 
+    /// Ends a stepped simulation: it serves what is left, and the observer gets the log's last rows.
+    pub fn at_end(
+        mut simulation: Simulation,
+        observer: &mut dyn Observer,
+    ) -> Result<Outcome, Error> {
+        simulation.drain(observer)?;
+        simulation.report(true, observer)?;
+        Ok(Outcome::so_far(&mut simulation))
+    }
+
     /// Gives the rates that the drive sustains to a saturated run that its time has cut short.
     /// Returns how much longer than the period its requests take.
     pub(crate) fn rate_cut_run(

@@ -181,6 +181,7 @@ mod tests {
                 arrival_ns: number * 1_000_000_000,
                 op: Op::Read,
                 fua: false,
+                hint: 0,
                 offset_bytes: 0,
                 size_bytes: 512,
                 latency_ns: 50_000 + collection_ns,
