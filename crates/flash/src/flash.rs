@@ -209,6 +209,11 @@ impl Flash {
         self.context.has_asked_ftl = true;
     }
 
+    /// Whether the end of the open instant may start anything.
+    pub fn awaits_dispatch(&self) -> bool {
+        self.dirty | self.scheduler.fresh_channels != 0 || self.context.has_asked_ftl
+    }
+
     /// `wear.erase_limit` has left the FTL too few blocks to go on.
     pub fn wear_out(&mut self) {
         self.is_worn_out = true;

@@ -12,6 +12,7 @@ use flashlane_policy::report::Reporter;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::gc_mode::GcMode;
 use crate::map_size::MapSize;
 
 /// Fields of the result, by name.
@@ -79,6 +80,16 @@ pub trait DataPath: DynamicAllocation {
 
     /// Ends what [`DataPath::host_fell_idle`] began.
     fn host_woke(&mut self) {}
+
+    /// Whether it is moving data or erasing to make room.
+    fn is_collecting(&self) -> bool {
+        false
+    }
+
+    /// Returns false, with nothing changed, if it has no GC that can be started or deferred.
+    fn set_gc(&mut self, mode: GcMode, flash: &mut Flash) -> bool {
+        false
+    }
 
     /// Offers a block that has been read too often, or whose data is too old, to be moved.
     fn offer_reclaim(&mut self, block: Pba) -> Reclaim {

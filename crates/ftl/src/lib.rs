@@ -6,6 +6,7 @@ mod aged;
 mod capacity;
 mod dftl;
 mod ftl;
+mod gc_mode;
 mod hybrid;
 mod kind;
 mod map_cache;
@@ -26,6 +27,7 @@ pub use ftl::{
     BlockUse, DataPath, Ftl, FtlCounters, Inspection, Merges, Preconditioning, Statistics,
     StreamUse, ZoneCommands,
 };
+pub use gc_mode::GcMode;
 pub use kind::{FtlKind, Setup, Striped, ZoneLayout};
 pub use map_size::{MapSize, page_map_size};
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};

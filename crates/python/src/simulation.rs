@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use arrow_array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
-use flashlane_base::{Diagnostic, Error, PlaneId};
+use flashlane_base::{Diagnostic, Error, NEVER, PlaneId};
 use flashlane_ftl::BlockUse;
 use flashlane_host::{Completion, Status};
 use flashlane_nand::Geometry;
-use flashlane_sim::{Observer, Progress, RunOptions};
+use flashlane_sim::{GcMode, Observer, Progress, RunOptions};
 use flashlane_workload::{Op, Request};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -93,6 +93,18 @@ impl Simulation {
         let has_plugins = drive.device().plugins().next().is_some();
         attended(py, has_plugins, |signals| work(drive, signals))
     }
+
+    /// For work that moves the drive on, and may leave it broken.
+    fn attend_or_fail<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut flashlane_sim::Simulation, &mut Signals) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        self.attend(py, work).map_err(|Stop(error, is_whole)| {
+            self.slot().take_if(|_| !is_whole);
+            error
+        })
+    }
 }
 
 #[pymethods]
@@ -123,6 +135,23 @@ impl Simulation {
     #[getter]
     fn is_worn_out(&mut self) -> PyResult<bool> {
         Ok(self.drive()?.is_worn_out())
+    }
+
+    #[getter]
+    fn next_event_ns(&mut self) -> PyResult<Option<u64>> {
+        Ok(Some(self.drive()?.next_event_ns()).filter(|&it| it != NEVER))
+    }
+
+    #[getter]
+    fn is_collecting(&mut self) -> PyResult<bool> {
+        Ok(self.drive()?.is_collecting())
+    }
+
+    /// Takes the place of `auto`, `defer` or `now` in that list.
+    fn set_gc(&mut self, py: Python<'_>, mode: usize) -> PyResult<()> {
+        let mode = [GcMode::Auto, GcMode::Defer, GcMode::Now][mode];
+        // A refusal leaves the drive whole, and a policy that fails does not.
+        self.attend_or_fail(py, |drive, _| Ok(drive.set_gc(mode)))?.map_err(exception)
     }
 
     /// Takes the arguments that it was made with.
@@ -161,22 +190,20 @@ impl Simulation {
             .try_fold(None, |_, it| it.map(Some))
     }
 
-    /// Advances, or with `None` drains. Returns the completions, and why any were rejected.
+    /// Advances to a time, or to a completion, or else drains. Returns the completions, and why any were rejected.
     fn step(
         &mut self,
         py: Python<'_>,
         until_ns: Option<u64>,
+        to_completion: bool,
     ) -> PyResult<(Vec<CompletionRow>, Vec<Py<PyAny>>)> {
-        let stepped = self.attend(py, |drive, signals| {
+        let done = self.attend_or_fail(py, |drive, signals| {
             match until_ns {
                 Some(until_ns) => drive.advance(until_ns, signals)?,
+                None if to_completion => drive.advance_to_completion(NEVER, signals)?,
                 None => drive.drain(signals)?,
             }
             Ok(drive.take_completions())
-        });
-        let done = stepped.map_err(|Stop(error, is_whole)| {
-            self.slot().take_if(|_| !is_whole);
-            error
         })?;
         let mut rejections = Vec::new();
         let row =

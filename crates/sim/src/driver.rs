@@ -42,7 +42,7 @@ pub fn drive(
 
 /// Why nothing more will happen, though something should.
 #[cold]
-fn stalled(device: &impl Device, awaited_ns: u64) -> Error {
+pub fn stalled(device: &impl Device, awaited_ns: u64) -> Error {
     let is_late = |time_ns| (MAX_TIME_NS..NEVER).contains(&time_ns);
     let outstanding = device.outstanding();
     if outstanding == 0 || is_late(awaited_ns) || is_late(device.next_event_ns()) {

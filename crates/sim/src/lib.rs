@@ -35,6 +35,7 @@ mod sustained;
 mod tenants;
 
 pub use aged_drive::{AgedDrive, ageing_key};
+pub use flashlane_ftl::GcMode;
 pub use initial::first_draw;
 pub use memory::estimate_bytes;
 pub use memory_limits::available_bytes;

@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 use flashlane_base::{Diagnostic, Error, NEVER, Ppa, Setting};
 use flashlane_device::Device;
 use flashlane_flash::Probes;
-use flashlane_ftl::{BlockUse, Ftl};
-use flashlane_host::{Completion, Device as _, Drive, Halt, HostInterface};
+use flashlane_ftl::{BlockUse, Ftl, GcMode};
+use flashlane_host::{Completion, Device as _, Drive, Halt, HostInterface, Wake};
 use flashlane_policy::report::Reporter;
 use flashlane_workload::{Request, Workload};
 use serde_json::{Map, Value};
 
 use crate::assembly::prepared_drive;
-use crate::driver::drive;
+use crate::driver::{drive, stalled};
 use crate::metrics::{Ageing, BlockSampler, Figures, Period};
 use crate::observer::{Observer, Phase, ProgressOnly, report};
 use crate::options::RunOptions;
@@ -121,6 +121,64 @@ impl Simulation {
         self.feed_submitted(Until::Stopped, until_ns, observer)?;
         let is_stuck = was_silent && self.is_silent() && !self.is_worn_out();
         is_stuck.then(|| dead_end(&self.device)).flatten().map_or(Ok(()), Err)
+    }
+
+    /// Runs until a request has completed, or at most to a time. With none left to serve, no time passes.
+    pub fn advance_to_completion(
+        &mut self,
+        until_ns: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        loop {
+            self.feed_submitted(Until::Stopped, self.now_ns(), observer)?;
+            let is_at_rest = self.drive.outstanding() == 0 && self.submitted.is_empty();
+            let is_over = self.now_ns() >= until_ns || self.is_worn_out();
+            if self.has_completions() || is_at_rest || is_over {
+                return Ok(());
+            }
+            let wake_ns = self.next_entry_ns().min(until_ns);
+            self.keep_on(observer, |Simulation { drive, .. }| {
+                match drive.advance(Wake::ByCompletion(wake_ns), 0) {
+                    Halt::Silent => Err(stalled(drive, wake_ns)),
+                    halt => Ok(halt),
+                }
+            })?;
+        }
+    }
+
+    /// No request completes before this time, and advancing to it makes progress. `NEVER` if nothing is
+    /// queued or running.
+    pub fn next_event_ns(&self) -> u64 {
+        match self.has_completions() {
+            _ if self.is_worn_out() => NEVER,
+            true => self.now_ns(),
+            false => self.next_entry_ns().min(self.drive.next_event_ns().max(self.now_ns() + 1)),
+        }
+    }
+
+    fn has_completions(&self) -> bool {
+        self.queue.completions.as_ref().is_some_and(|it| !it.is_empty())
+    }
+
+    /// When the first submitted request enters the drive; `NEVER` while it has to wait for a slot.
+    fn next_entry_ns(&self) -> u64 {
+        let first = self.submitted.front().filter(|_| self.queue.has_room(&self.drive));
+        first.map_or(NEVER, |it| it.arrival_ns.max(self.now_ns()))
+    }
+
+    /// Whether the FTL is moving data or erasing to make room.
+    pub fn is_collecting(&self) -> bool {
+        self.drive.is_collecting()
+    }
+
+    pub fn set_gc(&mut self, mode: GcMode) -> Result<(), Error> {
+        if self.drive.set_gc(mode) || mode == GcMode::Auto {
+            return Ok(());
+        }
+        let kind = self.device.ftl_kind.name;
+        let problem = format!("the FTL `{kind}` has no GC that can be started or deferred");
+        let kinds = ["superblock", "page"].map(|it| Setting::to("ftl.kind", it));
+        Err(Diagnostic::new("no-gc-control", problem).suggest("use {} or {}", kinds).into())
     }
 
     /// Whether requests are outstanding and no event is pending.

@@ -39,6 +39,11 @@ impl SingleQueue {
     pub fn new(depth: u32) -> SingleQueue {
         SingleQueue { depth, last_arrival: LastArrival::default(), completions: None }
     }
+
+    #[inline(always)]
+    pub fn has_room(&self, device: &impl Device) -> bool {
+        device.has_slot() && device.outstanding() < self.depth
+    }
 }
 
 impl Initiator for Batch<'_> {
@@ -49,10 +54,7 @@ impl Initiator for Batch<'_> {
             let arrival_ns = self
                 .start_ns
                 .map_or(now_ns, |start_ns| start_ns.saturating_add(request.arrival_ns));
-            if !device.has_slot()
-                || device.outstanding() >= self.queue.depth
-                || device.has_completion()
-            {
+            if !self.queue.has_room(device) || device.has_completion() {
                 return Ok(Some(Wake::ByCompletion(NEVER)));
             } else if arrival_ns > now_ns {
                 return Ok(Some(Wake::At(arrival_ns)));

@@ -24,6 +24,7 @@ _MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2*
 _WITHOUT_DATA = [_OPS[op] for op in ("trim", "reset", "finish")]
 _WRITES = [_OPS["write"], _OPS["append"]]
 _MOST_DATA_BYTES = 2**30
+_GC_MODES = "auto", "defer", "now"
 
 
 class Completion(NamedTuple):
@@ -92,6 +93,32 @@ class Simulation:
     def is_worn_out(self) -> bool:
         """Whether `wear.erase_limit` has stopped the drive, which then completes nothing more."""
         return self._drive.is_worn_out
+
+    @property
+    def next_event_ns(self) -> int | None:
+        """When the drive next does anything. No request completes before it. `None` if at rest."""
+        return self._drive.next_event_ns
+
+    @property
+    def is_collecting(self) -> bool:
+        """Whether the FTL is moving data or erasing to make room, as in GC, a merge or a fold."""
+        return self._drive.is_collecting
+
+    def set_gc(self, mode: str) -> None:
+        """Steers GC until the next call.
+
+        - `"auto"`: GC runs when free space falls to `gc.threshold`.
+        - `"defer"`: GC waits until the drive has only the free space that it cannot do without.
+          A higher `gc.threshold` lets it wait for longer.
+        - `"now"`: GC runs at full speed. Each call has it free as much space again as it usually
+          keeps free, but at most a quarter of the invalid pages.
+
+        Block, hybrid and zoned FTLs have no such GC, and take only `"auto"`.
+        """
+        if mode not in _GC_MODES:
+            problem = f"GC has no mode {mode!r:.80}"
+            raise InputError("bad-gc-mode", problem, f"use {', '.join(_GC_MODES)}")
+        self._drive.set_gc(_GC_MODES.index(mode))
 
     @overload
     def submit(
@@ -188,12 +215,19 @@ class Simulation:
         """Runs to a time, and returns the requests that ended on the way, in that order."""
         return self._step(_whole("until_ns", until_ns, self.now_ns))
 
+    def advance_to_completion(self) -> list[Completion]:
+        """Runs until a request ends, and returns all that end at that instant.
+
+        If no request is left to serve, the list is empty and no time passes.
+        """
+        return self._step(None, to_completion=True)
+
     def drain(self) -> list[Completion]:
         """Serves every request, lets garbage collection finish, and returns the completions."""
         return self._step(None)
 
-    def _step(self, until_ns: int | None) -> list[Completion]:
-        rows, rejections = self._drive.step(until_ns)
+    def _step(self, until_ns: int | None, to_completion: bool = False) -> list[Completion]:
+        rows, rejections = self._drive.step(until_ns, to_completion)
         # A caller who never looks at a status still hears of each kind of rejection.
         for why in rejections:
             if why.code not in self._rejected:

@@ -17,6 +17,7 @@ use super::state::{Access, Dftl, DftlOptions, map_pages, partial_cache_entries};
 use crate::ftl::{
     BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
 };
+use crate::gc_mode::GcMode;
 use crate::kind::FtlKind;
 use crate::map_cache::MapCache;
 use crate::map_size::MapSize;
@@ -56,6 +57,14 @@ pub const KIND: FtlKind = FtlKind {
 impl DataPath for Dftl {
     fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
         self.pages.offer_reclaim(block)
+    }
+
+    fn is_collecting(&self) -> bool {
+        self.pages.is_collecting()
+    }
+
+    fn set_gc(&mut self, mode: GcMode, flash: &mut Flash) -> bool {
+        self.pages.set_gc(mode, flash)
     }
 
     fn read(&mut self, read: HostRead, flash: &mut Flash) {

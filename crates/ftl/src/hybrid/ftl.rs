@@ -160,6 +160,10 @@ impl DataPath for Hybrid {
         self.advance(flash);
     }
 
+    fn is_collecting(&self) -> bool {
+        self.sequencer.has_cleanups()
+    }
+
     fn flush_pages(&self) -> Option<u32> {
         self.map.sets.as_ref().map(|sets| sets.width)
     }

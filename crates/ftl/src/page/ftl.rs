@@ -17,6 +17,7 @@ use super::usage::STREAM_NAMES;
 use crate::ftl::{
     BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
 };
+use crate::gc_mode::GcMode;
 use crate::kind::FtlKind;
 use crate::map_size::MapSize;
 use crate::spec::DriveSpec;
@@ -62,6 +63,16 @@ pub fn memory_bytes(spec: &DriveSpec<'_>, requests: u64, touched_pages: u64) -> 
 impl DataPath for PageFtl {
     fn offer_reclaim(&mut self, block: Pba) -> Reclaim {
         self.note_due(block)
+    }
+
+    fn is_collecting(&self) -> bool {
+        self.space.collecting_planes > 0
+    }
+
+    fn set_gc(&mut self, mode: GcMode, flash: &mut Flash) -> bool {
+        self.space.set_mode(mode);
+        flash.note_urgency_change();
+        true
     }
 
     fn read(&mut self, read: HostRead, flash: &mut Flash) {

@@ -10,6 +10,7 @@ use flashlane_nand::{Geometry, PageNumbers};
 use flashlane_policy::allocation::BlockChoice;
 use flashlane_policy::victim::{Candidates, Ranks};
 
+use crate::gc_mode::{GcMode, ordered_gain};
 use crate::kind::Setup;
 
 /// Kinds of data that fill blocks of their own.
@@ -47,6 +48,8 @@ pub struct Plane {
     /// All pages ever taken: the clock by which blocks age.
     used_pages: u64,
     good_blocks: u32,
+    /// The pages that GC has yet to free for the host's last order to collect.
+    ordered_pages: u32,
     /// A victim is under way, or a round of wear levelling is due.
     pub collecting: bool,
     pub urgency: Urgency,
@@ -67,6 +70,8 @@ pub struct Space {
     erases: Table<u32>,
     /// The stream that last opened each block.
     streams: Table<u8>,
+    /// GC's threshold, and the one in force, which is 0 while the host defers GC.
+    usual_threshold_pages: u64,
     threshold_pages: u64,
     floor_blocks: u32,
     /// The good blocks that a plane needs for its share of the data and its floor.
@@ -80,6 +85,8 @@ pub struct Space {
     pub changed: Option<PerPlane<Vec<u32>>>,
     /// Planes whose urgency has changed.
     pub urgency_changes: Vec<PlaneId>,
+    /// How many planes have any urgency.
+    pub collecting_planes: u32,
 }
 
 /// Extra erased blocks that a plane keeps once a victim may fail to come back.
@@ -89,6 +96,8 @@ impl Space {
     pub fn new(setup: &Setup<'_>, floor_blocks: u32, logical_pages: u64) -> Result<Space, Error> {
         let (spec, geometry) = (setup.spec, setup.spec.geometry);
         let share_pages = logical_pages.div_ceil(geometry.planes().into());
+        let threshold_pages =
+            (spec.gc_threshold() * geometry.pages_per_plane() as f64).ceil() as u64;
         let mut space = Space {
             geometry,
             numbers: PageNumbers::new(&geometry),
@@ -99,8 +108,8 @@ impl Space {
             filled_at: Table::zeroed(geometry.blocks(), Density::Sparse)?,
             erases: Table::zeroed(geometry.blocks(), Density::Sparse)?,
             streams: Table::zeroed(geometry.blocks(), Density::Sparse)?,
-            threshold_pages: (spec.gc_threshold() * geometry.pages_per_plane() as f64).ceil()
-                as u64,
+            usual_threshold_pages: threshold_pages,
+            threshold_pages,
             floor_blocks,
             needed_blocks: share_pages.div_ceil(geometry.pages_per_block.into()) as u32
                 + floor_blocks,
@@ -110,6 +119,7 @@ impl Space {
             skipped_pages: 0,
             changed: None,
             urgency_changes: Vec::new(),
+            collecting_planes: 0,
         };
         let any_bad = spec.geometry.bad_blocks() > 0;
         for plane in geometry.all_planes() {
@@ -377,22 +387,43 @@ impl Space {
     #[inline]
     pub fn needs_gc(&self, plane: PlaneId) -> bool {
         let it = &self.planes[plane];
-        (it.free_pages < self.threshold_pages || it.erased_blocks < it.floor_blocks)
-            && it.reclaimable_pages > 0
+        (self.is_short(it) || it.ordered_pages > 0) && it.reclaimable_pages > 0
+    }
+
+    #[inline]
+    fn is_short(&self, plane: &Plane) -> bool {
+        plane.free_pages < self.threshold_pages || plane.erased_blocks < plane.floor_blocks
+    }
+
+    pub fn set_mode(&mut self, mode: GcMode) {
+        self.threshold_pages = if mode == GcMode::Defer { 0 } else { self.usual_threshold_pages };
+        let floor_pages = u64::from(self.floor_blocks) * u64::from(self.geometry.pages_per_block);
+        for plane in self.geometry.all_planes() {
+            let it = &mut self.planes[plane];
+            let gain = ordered_gain(self.threshold_pages.max(floor_pages), it.reclaimable_pages);
+            it.ordered_pages =
+                if mode == GcMode::Now { gain.min(u32::MAX.into()) as u32 } else { 0 };
+            self.update_urgency(plane);
+        }
     }
 
     #[inline(never)]
     pub fn update_urgency(&mut self, plane: PlaneId) {
-        let needed = self.needs_gc(plane);
+        let (needed, is_short) = (self.needs_gc(plane), self.is_short(&self.planes[plane]));
         let state = &mut self.planes[plane];
         let urgency = match needed || state.collecting {
             false => Urgency::None,
             true if self.preemptible && state.erased_blocks >= state.floor_blocks => {
                 Urgency::Yielding
             }
+            // GC that the host has ordered lets the host in between its victims.
+            true if !is_short && !state.collecting => Urgency::Yielding,
             true => Urgency::Urgent,
         };
-        if std::mem::replace(&mut state.urgency, urgency) != urgency {
+        let before = std::mem::replace(&mut state.urgency, urgency);
+        if before != urgency {
+            self.collecting_planes += u32::from(before == Urgency::None);
+            self.collecting_planes -= u32::from(urgency == Urgency::None);
             self.urgency_changes.push(plane);
         }
     }
@@ -432,6 +463,7 @@ impl Space {
         assert!(rank != 0, "a policy chooses one of its candidates");
         let state = &mut self.planes[block.plane];
         state.reclaimable_pages -= u64::from(rank - 1);
+        state.ordered_pages = state.ordered_pages.saturating_sub((rank - 1).into());
         state.collecting = true;
     }
 

@@ -27,6 +27,14 @@ pub(super) struct ProgramUnit {
     planes_left: u32,
 }
 
+impl ProgramUnit {
+    /// The units that the drive has moved here.
+    fn moved_units(&self) -> u32 {
+        let causes = [Cause::Gc, Cause::Wear, Cause::Reclaim, Cause::Fold];
+        causes.iter().map(|&it| self.units_by_cause[it as usize]).sum()
+    }
+}
+
 /// A superblock's transactions that have begun and not ended.
 #[derive(Clone, Copy, Default)]
 pub struct Outstanding {
@@ -58,6 +66,8 @@ pub struct Stripes {
     uncounted_units: [[i64; Cause::COUNT]; 2],
     /// Programs and erases that have been submitted and have not ended.
     running: u64,
+    /// The erases among those, and the program units with moved data.
+    pub running_gc: u32,
 }
 
 impl Stripes {
@@ -70,6 +80,7 @@ impl Stripes {
             awaited: FxHashMap::default(),
             uncounted_units: Default::default(),
             running: 0,
+            running_gc: 0,
         }
     }
 
@@ -120,6 +131,7 @@ impl Stripes {
         let (superblock, offset) = shape.split(unit.first);
         let (planes, mode) = (shape.geometry.planes_per_die, self.blocks.mode(superblock));
         let uncounted_units = &mut self.uncounted_units[mode as usize];
+        self.running_gc += u32::from(unit.moved_units() > 0);
         let number = offset as u32 / shape.program_unit;
         let (round, die) = self.blocks.round_and_die(number);
         let page = self.blocks.wordline(superblock, round);
@@ -282,6 +294,7 @@ impl Stripes {
         for block in self.blocks.blocks_of(superblock) {
             self.outstanding[superblock as usize].block_erases += 1;
             self.running += 1;
+            self.running_gc += 1;
             flash.submit(Transaction::erase(block, cause).reporting(ERASE_TAG | superblock));
         }
     }
@@ -296,6 +309,7 @@ impl Stripes {
             return (self.program_units[number].planes_left == 0)
                 .then(|| self.release(number, flash));
         }
+        self.running_gc -= 1;
         let left = &mut self.outstanding[number as usize].block_erases;
         *left -= 1;
         (*left == 0).then_some(StripesEnded::Erase { superblock: number })
@@ -303,7 +317,7 @@ impl Stripes {
 
     /// Frees a program unit that has been programmed, or is given up, and its slots in the buffer.
     pub fn release(&mut self, record: u32, flash: &mut Flash) -> StripesEnded {
-        let ProgramUnit { first, units_by_cause, buffered, .. } = self.program_units[record];
+        let unit @ ProgramUnit { first, buffered, .. } = self.program_units[record];
         self.program_units.release(record);
         self.in_memory.remove(&first);
         if !self.awaited.is_empty() {
@@ -320,10 +334,8 @@ impl Stripes {
         }
         let superblock = self.blocks.shape.split(first).0;
         self.outstanding[superblock as usize].program_units -= 1;
-        let moved_units = [Cause::Gc, Cause::Wear, Cause::Reclaim, Cause::Fold]
-            .map(|it| units_by_cause[it as usize])
-            .iter()
-            .sum();
+        let moved_units = unit.moved_units();
+        self.running_gc -= u32::from(moved_units > 0);
         StripesEnded::ProgramUnit { superblock, moved_units }
     }
 

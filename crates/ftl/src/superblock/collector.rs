@@ -18,6 +18,7 @@ use super::pacing::Batch;
 use super::region::Region;
 use super::sizes::{FLOOR, free_goal_units, gc_lead_units, most_victims, stale_units};
 use super::space::Space;
+use crate::gc_mode::{GcMode, ordered_gain};
 use crate::stripes::Shape;
 
 /// GC's buffer, in rounds of program units on all dies: enough to keep reads and programs queued on each.
@@ -79,6 +80,9 @@ pub struct Collector {
     pub claimed: u32,
     /// Whether GC works at full speed for the SLC cache, while the host is idle.
     pub is_resting: bool,
+    pub mode: GcMode,
+    /// The units that GC has yet to free for the host's last order to collect.
+    ordered_units: u64,
     pub owes_levelling: bool,
     static_threshold: Option<u32>,
     /// Whether erases cause wear, which those of the initial state do not.
@@ -113,9 +117,33 @@ impl Collector {
             least_goal_units: 0,
             claimed: 0,
             is_resting: false,
+            mode: GcMode::Auto,
+            ordered_units: 0,
             owes_levelling: false,
             static_threshold,
             wears: false,
+        }
+    }
+
+    pub fn set_mode(&mut self, mode: GcMode, region: &Region) {
+        let space = &region.space;
+        if std::mem::replace(&mut self.mode, mode) == GcMode::Defer {
+            self.credit_units = self.credit_units.min(self.lead_units);
+        }
+        let goal_units = free_goal_units(&space.shape, self.threshold, region.write_points);
+        self.ordered_units = match mode {
+            GcMode::Now => ordered_gain(goal_units.max(self.least_goal_units), space.invalid_units),
+            GcMode::Auto | GcMode::Defer => 0,
+        };
+        self.lend_if_deferring(space);
+    }
+
+    /// Deferred GC lends the host all the free space that its victims can do without, as credit.
+    fn lend_if_deferring(&mut self, space: &Space) {
+        if self.mode == GcMode::Defer && !self.victims.is_empty() {
+            let kept_units = self.unmoved_units(space) + 2 * space.shape.units;
+            let lent_units = space.free_units_soon().saturating_sub(kept_units);
+            self.credit_units = self.credit_units.max(lent_units);
         }
     }
 
@@ -148,7 +176,7 @@ impl Collector {
         if self.victims.len() >= self.most_victims {
             return None;
         }
-        if !self.is_short(region) || region.space.invalid_units == 0 {
+        if !self.is_short(region) && self.ordered_units == 0 || region.space.invalid_units == 0 {
             self.credit_units *= u64::from(!self.victims.is_empty());
             return None;
         }
@@ -229,6 +257,7 @@ impl Collector {
         }
         let valid_units = space.valid_in(number);
         let mut gain_units = size - valid_units;
+        self.ordered_units = self.ordered_units.saturating_sub(gain_units);
         if cause == Cause::Wear {
             // A cold superblock gives little back, and the host should not stall for all of it.
             reached("wear levelling moves a cold superblock");
@@ -246,6 +275,7 @@ impl Collector {
         gain_units -= lacking_units.min(gain_units / 8);
         region.space.mark_victim(number, cause);
         self.victims.push_back(Victim::new(number, 0, valid_units + gain_units));
+        self.lend_if_deferring(&region.space);
         Some(number)
     }
 

@@ -23,6 +23,7 @@ use super::state::{SuperblockFtl, UNITS_PER_REQUEST};
 use crate::ftl::{
     BlockUse, DataPath, FtlCounters, Inspection, Preconditioning, Statistics, StreamUse,
 };
+use crate::gc_mode::GcMode;
 use crate::kind::{FtlKind, Striped};
 use crate::map_size::MapSize;
 use crate::stripes::{OWN_TAG, StripesEnded};
@@ -202,6 +203,19 @@ impl DataPath for SuperblockFtl {
         self.note_due(block)
     }
 
+    fn is_collecting(&self) -> bool {
+        self.collector.reading_units > 0 || self.region.stripes.running_gc > 0
+    }
+
+    fn set_gc(&mut self, mode: GcMode, flash: &mut Flash) -> bool {
+        if mode == GcMode::Defer && self.collector.is_resting {
+            self.end_rest();
+        }
+        self.collector.set_mode(mode, &self.region);
+        self.advance(flash);
+        true
+    }
+
     fn start_reclaims(&mut self, flash: &mut Flash) {
         self.advance_cached_map(flash);
         self.advance(flash);
@@ -254,7 +268,9 @@ impl DataPath for SuperblockFtl {
     }
 
     fn host_fell_idle(&mut self, flash: &mut Flash) {
-        self.begin_rest(flash);
+        if self.collector.mode != GcMode::Defer {
+            self.begin_rest(flash);
+        }
     }
 
     fn host_woke(&mut self) {

@@ -7,6 +7,7 @@ use flashlane_nand::CellMode;
 use super::collector::{GcRead, Victim};
 use super::space::{State, Superblock};
 use super::state::SuperblockFtl;
+use crate::gc_mode::GcMode;
 use crate::stripes::Shape;
 
 impl SuperblockFtl {
@@ -80,7 +81,8 @@ impl SuperblockFtl {
                 self.erase_first_victim(flash);
                 return true;
             }
-            let is_urgent = self.host_waits() | self.reclaims.is_active;
+            let is_urgent =
+                self.host_waits() | self.reclaims.is_active | (self.collector.mode == GcMode::Now);
             if !self.collector.wants_more(victim, valid_units, is_urgent, &space.shape) {
                 return false;
             }

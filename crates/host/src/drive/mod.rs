@@ -2,6 +2,7 @@
 
 mod clock;
 mod commands;
+mod gc_control;
 mod reclaim;
 mod unbuffered;
 mod zone_commands;
@@ -166,8 +167,13 @@ impl Device for Drive {
 
     fn next_event_ns(&self) -> u64 {
         let arrivals = self.interface.arriving.iter().map(|timers| timers.first_ns());
+        let Backend { flash, commands, .. } = &self.below;
+        // What the open instant will start is known only once it has ended.
+        let has_work = self.interface.admitted() > 0 || self.is_collecting();
+        let dispatch_ns =
+            if has_work && flash.awaits_dispatch() { flash.now_ns() + 1 } else { NEVER };
         arrivals.fold(
-            self.below.flash.next_event_ns().min(self.below.commands.first_completion_ns),
+            flash.next_event_ns().min(commands.first_completion_ns).min(dispatch_ns),
             u64::min,
         )
     }

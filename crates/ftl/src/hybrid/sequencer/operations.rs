@@ -78,6 +78,11 @@ impl Sequencer {
         self.operations.is_empty()
     }
 
+    /// Whether a merge or a set's GC has been planned and has not ended.
+    pub fn has_cleanups(&self) -> bool {
+        !self.cleanups.is_empty()
+    }
+
     #[inline]
     pub(super) fn block_number(&self, at: Ppa) -> u32 {
         at.block * self.planes + at.plane.0
