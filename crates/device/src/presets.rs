@@ -21,6 +21,7 @@ pub const PRESETS: &[Preset] = &[
     Preset { name: "micron-7450-max", toml: include_str!("presets/micron-7450-max.toml") },
     Preset { name: "p5520", toml: include_str!("presets/p5520.toml") },
     Preset { name: "zn540", toml: include_str!("presets/zn540.toml") },
+    Preset { name: "toy", toml: include_str!("presets/toy.toml") },
 ];
 
 impl Preset {
