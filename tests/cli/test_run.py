@@ -66,7 +66,7 @@ def test_the_readable_summary_agrees_with_the_json(cli, summary):
     assert float(row[2].replace(",", "")) == pytest.approx(
         figures["latency_us"]["all"]["mean"], 1e-3
     )
-    assert re.search(r"Collection +never started", done.stdout)
+    assert re.search(r"GC +never started", done.stdout)
     assert "never started" in done.stderr and "\x1b" not in done.stdout + done.stderr
 
 
@@ -147,8 +147,8 @@ def test_steady_state_shows_initial_beside_steady(cli, summary):
     args += ["--steady-state", "--max-drive-writes", "400"]
     assert summary(*args)["steady_state"]["converged"]
     text = cli("run", *args).stdout
-    assert re.search(r"planes collecting +0 of 8 +8 of 8", text)
-    assert re.search(r"write amplification +1\.000 +[2-4]\.\d+", text)
+    assert re.search(r"planes that ran GC +0 of 8 +8 of 8", text)
+    assert re.search(r"WAF +1\.000 +[2-4]\.\d+", text)
     assert "NOT reached" in cli("run", *args, "--max-drive-writes", "0.5").stdout
 
 

@@ -59,7 +59,7 @@ def test_info_prints_statistics_and_says_what_it_assumed(cli):
 
 def test_info_on_one_request_has_no_missing_figure_spelt_out(cli):
     text = cli("trace", "info", "-", input="0 0 8 0 0").stdout
-    assert "mean gap      -" in text and "None" not in text and "nan " not in text
+    assert "inter-arrival time  -" in text and "None" not in text and "nan " not in text
 
 
 def test_a_generator_is_called_synthetic_and_follows_seed_and_device(cli):

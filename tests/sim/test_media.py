@@ -40,7 +40,7 @@ def test_the_summary_has_no_line_for_what_the_drive_does_not_model(cli):
 
     plain, modelled = summary(), summary("--set=power.idle=2W", "--set=media.data_age=1y")
     assert "Energy" not in plain and "Bit errors" not in plain
-    assert "mean 2.000 W" in modelled and "Bit errors     RBER 6.3" in modelled
+    assert "mean power 2.000 W" in modelled and "Bit errors       RBER 6.3" in modelled
 
 
 def test_a_study_finds_the_cheapest_drive_that_lasts(tmp_path):

@@ -48,9 +48,9 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
     let requests = &figures.requests;
     if figures.is_too_short {
         let left_out = match (figures.iops, figures.write_amplification) {
-            (None, None) => "its rate or its write amplification",
+            (None, None) => "its rate or its WAF",
             (None, _) => "its rate",
-            _ => "its write amplification",
+            _ => "its WAF",
         };
         let problem = format!("too few writes reached this drive's flash to tell {left_out}");
         notes.push(Diagnostic::new("too-short", problem).remedy("Run a longer workload"));
@@ -113,7 +113,7 @@ fn ageing_assumed(summary: &Summary, device: &Device) -> Option<Diagnostic> {
     });
     let assumed = Some(Vec::from_iter(assumed).join(", and ")).filter(|it| !it.is_empty())?;
     let problem = format!(
-        "the aged state was drawn: uniform writes at a write amplification of {:.2}, with {assumed}",
+        "the aged state was drawn: uniform writes at a WAF of {:.2}, with {assumed}",
         ageing.write_amplification
     );
     Some(Diagnostic::new("ageing-assumed", problem).suggest(
@@ -125,15 +125,15 @@ fn ageing_assumed(summary: &Summary, device: &Device) -> Option<Diagnostic> {
 fn no_collection(summary: &Summary, device: &Device) -> Option<Diagnostic> {
     let writes = summary.figures.requests.write_bytes > 0;
     if summary.figures.gc.moved_pages > 0 {
-        let problem = "collection moved data, but the run ended before its first erase, so no \
+        let problem = "GC moved data, but the run ended before its first erase, so no \
                        latency includes one. A longer workload has erases too";
         return Some(Diagnostic::new("no-erase", problem));
     }
     if device.initial.state == InitialState::Aged {
-        let problem = "the drive is aged, but the workload wrote too little to start a collection";
+        let problem = "the drive is aged, but the workload wrote too little to start GC";
         return writes.then(|| Diagnostic::new("no-gc", problem));
     }
-    let problem = "garbage collection never started, so these are a new drive's figures";
+    let problem = "garbage collection (GC) never started, so these are a new drive's figures";
     let note = Diagnostic::new("no-gc", problem)
         .suggest("For a used one, add {}", [Setting::to("initial.state", "aged")]);
     Some(if writes { note.suggest(" or {}", [Setting::named("steady_state")]) } else { note })

@@ -17,6 +17,7 @@ Design = Mapping[str, Any]
 _MOST_ROWS = 15
 _MOST_NAMED = 8
 _WIDTH = 100
+_WEAR_SPREAD = "The wear spread is the standard deviation of the blocks' erase counts."
 
 
 def format_ranking(analysis: Analysis) -> str:
@@ -45,8 +46,9 @@ def _best(analysis: Analysis) -> str:
     rows = [[*columns], *zip(*columns.values(), strict=True)]
     text = headed_table(rows, "><".ljust(len(columns) - 1, ">") + "<")
     intervals = ", with 95% intervals" if any("+-" in "".join(row) for row in rows) else ""
+    wear = f"\n{_WEAR_SPREAD}" if "wear spread" in columns else ""
     count = f"{len(shown)} of {overall.height:,} designs"
-    return f"{text}\n{count}; ratios are to {printable(analysis.baseline)}{intervals}."
+    return f"{text}\n{count}; ratios are to {printable(analysis.baseline)}{intervals}.{wear}"
 
 
 def _columns(analysis: Analysis) -> dict[str, Callable[[Design], str]]:

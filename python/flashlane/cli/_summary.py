@@ -6,7 +6,7 @@ from typing import Any
 from flashlane import Device
 from flashlane.cli._output import bold, headed_table
 from flashlane.core.amounts import counted, format_bytes, format_duration, format_energy
-from flashlane.core.geometry import plane_count, shape
+from flashlane.core.geometry import describe_geometry, flash_bytes, plane_count
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
@@ -16,6 +16,9 @@ Row = tuple[str, str]
 
 _PERCENTILES = {"mean": "mean", "p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
 _ABSENT = "-"
+_LABEL_WIDTH = 16
+_FTLS = {"page": "page mapping", "block": "block mapping"}
+_FTLS |= {kind: kind.upper() for kind in ("dftl", "bast", "fast", "kast", "vbp-fast")}
 
 
 def format_summary(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> str:
@@ -34,19 +37,39 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
 
 def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings) -> Iterator[Row]:
     device = summary["device"]
-    kind = device["ftl"]["kind"]
-    mapping = f"{kind} FTL"
-    if kind in ("page", "dftl"):
-        mapping += f", allocation {device['allocation']['strategy']}"
-    size = format_bytes(drive.capacity_bytes)
     substitute = " (synthetic)" if workload.startswith("like:") else ""
     yield "Workload", printable(workload) + substitute
-    yield "Drive", f"{printable(drive.name)}: {size}, {shape(device['geometry'])}, {mapping}"
-    checks = ", all checks passed" if settings.check else ""
-    pace = "timed" if summary["arrivals"] else "saturated"
-    mode = counted(len(summary["tenants"]), "tenant") if summary["tenants"] else pace
-    yield "Initial state", describe_initial_state(device)
-    yield "Run", f"{mode}{checks}"
+    yield "Drive", f"{printable(drive.name)}: {_capacity(device, drive.capacity_bytes)}"
+    yield "Geometry", describe_geometry(device["geometry"])
+    yield "FTL", _ftl(device)
+    yield "Preconditioning", describe_initial_state(device)
+    yield "Mode", _mode(summary)
+    if settings.check:
+        yield "Checks", "all passed"
+
+
+def _capacity(device: Figures, host_bytes: int) -> str:
+    raw_bytes = flash_bytes(device["geometry"])
+    sizes = f"{format_bytes(host_bytes)} for the host, {format_bytes(raw_bytes)} of flash"
+    return f"{sizes}, {_share(raw_bytes / host_bytes - 1)} over-provisioning"
+
+
+def _ftl(device: Figures) -> str:
+    kind = device["ftl"]["kind"]
+    parts = [_FTLS.get(kind, kind)]
+    if kind in ("page", "dftl"):
+        parts.append(f"allocation strategy {device['allocation']['strategy']}")
+    if kind in ("page", "dftl", "superblock"):
+        parts.append(f"GC policy {device['gc']['policy']}")
+    return printable(", ".join(parts))
+
+
+def _mode(summary: Figures) -> str:
+    if summary["tenants"]:
+        return f"{counted(len(summary['tenants']), 'tenant')}, each at its own pace"
+    if summary["arrivals"]:
+        return "timed: requests arrive at the workload's own times"
+    return "saturated: the drive's queue is kept full"
 
 
 def _convergence(summary: Figures) -> Iterator[Row]:
@@ -61,11 +84,11 @@ def _initial_and_steady(summary: Figures) -> list[list[str]]:
     steady = summary["steady_state"]
     planes = plane_count(summary["device"]["geometry"])
     rows: dict[str, Callable[[Figures], str]] = {
-        "mean latency, us": lambda it: _number(it["latency_us"]["all"]["mean"]),
-        "p99 latency, us": lambda it: _number(it["latency_us"]["all"]["p99"]),
+        "mean latency (us)": lambda it: _number(it["latency_us"]["all"]["mean"]),
+        "p99 latency (us)": lambda it: _number(it["latency_us"]["all"]["p99"]),
         "IOPS": lambda it: _number(it["iops"]),
-        "write amplification": lambda it: _number(it["write_amplification"]),
-        "planes collecting": lambda it: f"{it['gc']['planes_collecting']} of {planes}",
+        "WAF": lambda it: _number(it["write_amplification"]),
+        "planes that ran GC": lambda it: f"{it['gc']['planes_collecting']} of {planes}",
     }
     header = ["First round and last window", "initial", "steady" if steady["converged"] else "last"]
     return [header] + [
@@ -78,9 +101,9 @@ def _tenants(summary: Figures) -> str:
     columns: dict[str, Callable[[Figures], str]] = {
         "requests": lambda it: f"{it['requests']['total']:,}",
         "IOPS": lambda it: _number(it["iops"]),
-        "mean, us": lambda it: _number(it["latency_us"]["all"]["mean"]),
-        "p99, us": lambda it: _number(it["latency_us"]["all"]["p99"]),
-        "write amp.": lambda it: _number(it["write_amplification"]),
+        "mean (us)": lambda it: _number(it["latency_us"]["all"]["mean"]),
+        "p99 (us)": lambda it: _number(it["latency_us"]["all"]["p99"]),
+        "WAF": lambda it: _number(it["write_amplification"]),
     }
     fairness = summary["tenant_fairness"]
     if fairness is not None:
@@ -98,14 +121,14 @@ def _latency(summary: Figures) -> list[list[str]]:
     counts = {"all": requests["total"], "read": requests["reads"], "write": requests["writes"]}
     if requests["flushes"]:
         counts["flush"] = requests["flushes"]
-    return [["Latency, us", "requests", *_PERCENTILES.values()]] + [
+    return [["Latency (us)", "requests", *_PERCENTILES.values()]] + [
         [op, f"{count:,}", *(_number(summary["latency_us"][op][name]) for name in _PERCENTILES)]
         for op, count in counts.items()
     ]
 
 
 def _streams(streams: Figures) -> list[list[str]]:
-    return [["Stream", "written", "moved", "write amp.", "moved in"]] + [
+    return [["Stream", "units written", "moved by GC", "WAF", "moved in by GC"]] + [
         [
             name,
             f"{it['writes']:,}",
@@ -120,7 +143,8 @@ def _streams(streams: Figures) -> list[list[str]]:
 
 def _host(summary: Figures) -> Iterator[Row]:
     rates = summary["throughput_bytes_per_s"]
-    yield "IOPS", f"{_number(summary['iops'])} over {format_duration(summary['duration_s'])}"
+    duration = format_duration(summary["duration_s"])
+    yield "IOPS", f"{_number(summary['iops'])} over {duration} of simulated time"
     yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
     if trims := summary["requests"]["trims"]:
         yield "Trims", f"{trims:,}"
@@ -131,21 +155,20 @@ def _host(summary: Figures) -> Iterator[Row]:
         hits = ", ".join(f"{_share(it)} of {op}s" for op, it in rates.items() if it is not None)
         if hits:
             left = counted(buffer["backlog_pages"], _mapped_noun(summary))
-            yield "Buffer", f"hit by {hits}; {left} in it at the last completion"
+            yield "Buffer", f"hits for {hits}; {left} left in it at the end"
 
 
 def _flash(summary: Figures) -> Iterator[Row]:
     flash, wait, busy = summary["flash"], summary["wait_us"], summary["utilization"]
     optional = {"copybacks": "copyback", "wasted_pages": "wasted page"}
-    nouns = {"reads": "read", "programs": "program", "erases": "erase"}
+    nouns = {"reads": "page read", "programs": "page program", "erases": "block erase"}
     nouns |= {name: noun for name, noun in optional.items() if flash[name]}
     yield "Flash", ", ".join(counted(flash[name], noun) for name, noun in nouns.items())
     if summary["write_amplification"] is not None:
         pages, size = summary["write_amplification"], summary["write_amplification_bytes"]
-        yield (
-            "Write amp.",
-            f"{_number(pages)} in {_mapped_noun(summary)}s, {_number(size)} in bytes",
-        )
+        text = f"{_number(pages)} {_mapped_noun(summary)}s programmed for each that the host wrote"
+        in_bytes = "" if _number(size) == _number(pages) else f" ({_number(size)} in bytes)"
+        yield "WAF", text + in_bytes
     if (padding := flash["programs_by_cause"]["padding"]) and not summary["device"]["buffer"][
         "protected"
     ]:
@@ -158,42 +181,43 @@ def _flash(summary: Figures) -> Iterator[Row]:
     if any((stops := summary["suspensions"]).values()):
         yield "Suspended", ", ".join(counted(stops[it], it) for it in ("program", "erase"))
     yield (
-        "Mean wait",
-        f"reads {_number(wait['read'], ' us')}, programs {_number(wait['program'], ' us')}",
+        "Flash queueing",
+        f"mean {_number(wait['read'], ' us')} for a read, "
+        f"{_number(wait['program'], ' us')} for a program",
     )
-    yield "Utilisation", f"channels {_share(busy['channel'])}, dies {_share(busy['die'])}"
+    yield "Utilisation", f"channels {_share(busy['channel'])} busy, dies {_share(busy['die'])} busy"
     mapping = summary["mapping_table"]
     yield (
         "Mapping table",
-        f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits an entry",
+        f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits per entry",
     )
     if cache := summary["map_cache"]:
-        yield "Map cache", f"{_share(cache['hit_rate'])} hits, {cache['misses']:,} missed"
+        yield "Map cache", f"{_share(cache['hit_rate'])} hits, {cache['misses']:,} misses"
 
 
 def _upkeep(summary: Figures) -> Iterator[Row]:
     gc, merges, wear = summary["gc"], summary["merges"], summary["erase_counts"]
+    block = "superblock" if summary["streams"] else "block"
     kinds = ("switch", "partial", "full")
     has_merged = any(merges[kind] for kind in kinds)
     if has_merged:
         counts = ", ".join(f"{merges[kind]:,} {kind}" for kind in kinds)
         yield "Merges", f"{counts}; {counted(merges['copied_pages'], 'page')} copied"
     if gc["collections"]:
-        work = (
-            f"{counted(gc['collections'], 'collection')} moved {counted(gc['moved_pages'], 'page')}"
-        )
+        victims = counted(gc["collections"], f"victim {block}")
+        work = f"{victims} erased, {counted(gc['moved_pages'], 'valid page')} moved"
         planes = plane_count(summary["device"]["geometry"])
-        yield "Collection", f"{work}, on {gc['planes_collecting']} of {planes} planes"
+        yield "GC", f"{work}, on {gc['planes_collecting']} of {planes} planes"
     elif zones := summary["zones"]:
         ops = f"{counted(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
         yield "Zones", f"{ops} with {format_bytes(zones['padded_bytes'])} of padding"
     elif gc["moved_pages"]:
-        yield "Collection", f"{counted(gc['moved_pages'], 'page')} moved from its first victim"
+        yield "GC", f"{counted(gc['moved_pages'], 'page')} moved from its first victim"
     elif not has_merged:
-        yield "Collection", "never started"
+        yield "GC", "never started"
     if summary["flash"]["erases"]:
-        spread = f"standard deviation {_number(wear['std'])}, range {wear['range']:,}"
-        yield "Wear", f"{_number(wear['mean'])} erases a block, {spread}"
+        spread = f"standard deviation {_number(wear['std'])}, max - min {wear['range']:,}"
+        yield "Wear", f"erases per block: mean {_number(wear['mean'])}, {spread}"
     if (lifetime := summary["lifetime"]) and lifetime["worn_out"]:
         yield "Lifetime", f"worn out after {format_bytes(lifetime['host_bytes_written'])} written"
 
@@ -201,8 +225,8 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
 def _media(summary: Figures) -> Iterator[Row]:
     media, life, energy = summary["media"], summary["endurance"], summary["energy"]
     if life["tbw_bytes"] is not None:
-        years = "" if life["years"] is None else f", {_number(life['years'])} years at this rate"
-        rating = f"{format_bytes(life['tbw_bytes'])} written, {_number(life['dwpd'])} DWPD"
+        years = "" if life["years"] is None else f", {_life(life['years'])} at this rate"
+        rating = f"{format_bytes(life['tbw_bytes'])} of host writes, {_number(life['dwpd'])} DWPD"
         yield "Endurance", f"{rating}{years}"
     if media["mean_rber"] is not None:
         retried = f"{media['retries']:,} retries of {counted(media['retried_reads'], 'read')}"
@@ -214,21 +238,26 @@ def _media(summary: Figures) -> Iterator[Row]:
         yield "Reclaimed", counted(media["reclaimed_blocks"], "block")
     if energy["total_j"] and energy["per_request_j"] is not None:
         whole, each = (format_energy(energy[it]) for it in ("total_j", "per_request_j"))
-        yield "Energy", f"{whole}, {each} a request, mean {_number(energy['mean_power_w'], ' W')}"
+        yield (
+            "Energy",
+            f"{whole}, {each} per request, mean power {_number(energy['mean_power_w'], ' W')}",
+        )
 
 
 def _labelled(*rows: Row) -> str:
-    return "\n".join(f"{bold(f'{label:<14}')} {text}" for label, text in rows)
+    return "\n".join(f"{bold(f'{label:<{_LABEL_WIDTH}}')} {text}" for label, text in rows)
 
 
 def _columns(rows: list[list[str]]) -> str:
     header, *body = rows
-    padded = [[f"{header[0]:<13}", *header[1:]]] + [[f"  {row[0]}", *row[1:]] for row in body]
+    padded = [[f"{header[0]:<{_LABEL_WIDTH - 1}}", *header[1:]]] + [
+        [f"  {row[0]}", *row[1:]] for row in body
+    ]
     return headed_table(padded, "<".ljust(len(header), ">"))
 
 
 def _mapped_noun(summary: Figures) -> str:
-    return "unit" if summary["streams"] or summary["zones"] else "page"
+    return "mapping unit" if summary["streams"] or summary["zones"] else "page"
 
 
 def _number(value: float | None, unit: str = "") -> str:
@@ -237,6 +266,10 @@ def _number(value: float | None, unit: str = "") -> str:
         return _ABSENT
     decimals = 0 if value >= 1000 or value == 0 else 1 if value >= 10 else 3
     return f"{value:,.{decimals}f}{unit}"
+
+
+def _life(years: float) -> str:
+    return f"{_number(years)} years" if years >= 1 else format_duration(years * 365.25 * 86_400)
 
 
 def _share(share: float | None) -> str:

@@ -19,7 +19,7 @@ _SET_BY_BENCH = ("initial.state", "initial.fill")
 @plugin_option
 @json_option
 def bench(device_source: str, overrides: dict[str, str], as_json: bool) -> None:
-    """Print a drive's datasheet.
+    """Print a drive's datasheet: throughput, IOPS and latency.
 
     Each figure comes from the state in which makers measure it: the steady state, or a fresh
     drive if it has an SLC cache.
@@ -50,7 +50,8 @@ def bench(device_source: str, overrides: dict[str, str], as_json: bool) -> None:
         [entry.title, _shown(entry.name, value), f"{entry.block_kib} KiB", str(entry.depth), state]
         for entry, value, state, _ in readings
     ]
-    header = [f"{drive.name}, {format_bytes(drive.capacity_bytes)}", "", "size", "depth", "state"]
+    title = f"{drive.name}, {format_bytes(drive.capacity_bytes)}"
+    header = [title, "result", "request size", "queue depth", "drive's state"]
     click.echo(headed_table([header, *rows], "<>>><"))
 
 

@@ -15,7 +15,7 @@ from flashlane.core.device import load_device
 
 @click.group()
 def design() -> None:
-    """Size a drive's channels or its mapping table, without simulating."""
+    """Calculate the channels or the mapping table that a drive needs."""
 
 
 @design.command()

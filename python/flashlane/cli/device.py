@@ -4,10 +4,10 @@ import click
 
 from flashlane import _engine
 from flashlane.cli._options import json_option, plugin_option, set_option
-from flashlane.cli._output import headed_table, print_diagnostics, print_json
+from flashlane.cli._output import headed_table, print_aside, print_diagnostics, print_json
 from flashlane.core.amounts import format_bytes
 from flashlane.core.device import load_device
-from flashlane.core.geometry import shape
+from flashlane.core.geometry import LEVELS
 
 
 @click.group()
@@ -28,11 +28,15 @@ def list_presets(as_json: bool) -> None:
             ]
         )
         return
-    rows = [("preset", "capacity", "C x W x D x P", "description")]
+    rows: list[tuple[str, ...]] = [
+        ("preset", "capacity", "channels", "chips", "dies", "planes", "description")
+    ]
     for drive, description in drives:
-        levels = shape(drive.to_dict()["geometry"])
-        rows.append((drive.name, format_bytes(drive.capacity_bytes), levels, description))
-    click.echo(headed_table(rows, "<><<"))
+        geometry = drive.to_dict()["geometry"]
+        levels = [str(geometry[level]) for level in LEVELS]
+        rows.append((drive.name, format_bytes(drive.capacity_bytes), *levels, description))
+    click.echo(headed_table(rows, "<>>>>><"))
+    print_aside("\nChips are counted per channel, dies per chip, and planes per die.")
 
 
 @device.command()

@@ -35,15 +35,18 @@ from flashlane.sim.run import run_workload
     type=click.Choice(MODES),
     default="timed",
     show_default=True,
-    help="Keep the arrival times, or keep the drive's queue full.",
+    help="timed keeps the workload's arrival times, for latency. saturated keeps the drive's "
+    "queue full, for throughput.",
 )
 @click.option("--duration", metavar="TIME", help="End at this simulated time, such as 2s.")
 @click.option("--alone", is_flag=True, help="Also run each tenant alone, for its slowdown.")
-@click.option("--steady-state", is_flag=True, help="Replay the workload until the drive settles.")
+@click.option(
+    "--steady-state", is_flag=True, help="Replay the workload until latency and WAF settle."
+)
 @click.option(
     "--fast-forward",
     is_flag=True,
-    help="As --steady-state, with most rounds played without a clock.",
+    help="As --steady-state, but faster: most replays are not timed.",
 )
 @click.option(
     "--max-drive-writes",
@@ -63,7 +66,7 @@ from flashlane.sim.run import run_workload
 )
 @json_option
 @click.option("--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet.")
-@click.option("--report", metavar="FILE.html", help="Chart latency, its parts, load and wear.")
+@click.option("--report", metavar="FILE.html", help="Write charts of latency, load, GC and wear.")
 @click.option("--timeline", metavar="FILE.json", help="Write the flash commands, for Perfetto.")
 @click.option(
     "--timeline-window",

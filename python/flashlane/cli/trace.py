@@ -14,7 +14,7 @@ from flashlane.cli._output import (
     table,
 )
 from flashlane.cli._progress import progress_bar
-from flashlane.core.amounts import format_bytes, format_duration
+from flashlane.core.amounts import counted, format_bytes, format_duration
 from flashlane.core.device import DEFAULT_PRESET, load_device
 from flashlane.core.simulation import DEFAULT_SEED
 from flashlane.io.convert import TARGETS, convert_workload, destination
@@ -121,10 +121,11 @@ def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
         return f"{stats[f'{op}s']:,} of {mean_kib:,.1f} KiB on average, {total} in all"
 
     pages = stats["footprint_pages"]
+    touched = counted(pages, "distinct page")
     about = "about " if stats["footprint_is_estimate"] else ""
     return [
         ("format", stats["format"]),
-        ("class", stats["class"] or "-"),
+        ("workload class", stats["class"] or "-"),
         ("requests", f"{stats['requests']:,}"),
         ("read share", shown("read_share", "{:.1%}".format)),
         ("reads", traffic("read")),
@@ -141,10 +142,13 @@ def _rows(stats: dict[str, Any]) -> list[tuple[str, str]]:
             for name, tenant in stats.get("tenants", {}).items()
         ),
         ("duration", format_duration(stats["duration_s"])),
-        ("mean gap", shown("mean_gap_s", format_duration)),
+        ("inter-arrival time", shown("mean_gap_s", lambda it: f"{format_duration(it)} on average")),
         ("disks", f"{stats['disks']:,}"),
-        ("highest byte", f"{stats['highest_byte']:,} ({format_bytes(stats['highest_byte'])})"),
-        ("footprint", f"{about}{pages:,} pages of 8 KiB ({format_bytes(pages * _PAGE_BYTES)})"),
+        (
+            "highest address",
+            f"byte {stats['highest_byte']:,} ({format_bytes(stats['highest_byte'])})",
+        ),
+        ("footprint", f"{about}{format_bytes(pages * _PAGE_BYTES)}, in {touched} of 8 KiB"),
         ("skew", shown("skew", "{:.1%} of accesses go to the hottest 20% of those pages".format)),
         ("sequential", shown("sequentiality", "{:.1%} of requests continue a recent one".format)),
     ]

@@ -4,13 +4,35 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-_LEVELS = ("channels", "chips_per_channel", "dies_per_chip", "planes_per_die")
+from flashlane._engine import parse_bytes
+from flashlane.core.amounts import counted
+
+LEVELS = {
+    "channels": "channel",
+    "chips_per_channel": "chip",
+    "dies_per_chip": "die",
+    "planes_per_die": "plane",
+}
 
 
-def shape(geometry: Mapping[str, Any]) -> str:
-    """Channels, chips, dies and planes, as in `4 x 4 x 4 x 2`."""
-    return " x ".join(str(geometry[level]) for level in _LEVELS)
+def describe_geometry(geometry: Mapping[str, Any]) -> str:
+    """As in `2 channels x 2 chips x 1 die x 1 plane x 12 blocks x 4 pages of 4 KiB`."""
+    nouns = LEVELS | {"blocks_per_plane": "block", "pages_per_block": "page"}
+    counts = " x ".join(counted(geometry[key], noun) for key, noun in nouns.items())
+    return f"{counts} of {page_bytes(geometry) / 1024:g} KiB"
 
 
 def plane_count(geometry: Mapping[str, Any]) -> int:
-    return math.prod(int(geometry[level]) for level in _LEVELS)
+    return math.prod(int(geometry[level]) for level in LEVELS)
+
+
+def page_count(geometry: Mapping[str, Any]) -> int:
+    return plane_count(geometry) * int(geometry["blocks_per_plane"] * geometry["pages_per_block"])
+
+
+def page_bytes(geometry: Mapping[str, Any]) -> int:
+    return parse_bytes(str(geometry["page_size"]))
+
+
+def flash_bytes(geometry: Mapping[str, Any]) -> int:
+    return page_count(geometry) * page_bytes(geometry)

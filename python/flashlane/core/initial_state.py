@@ -1,22 +1,22 @@
-"""The initial state in plain words."""
+"""The preconditioning in plain words."""
 
 from collections.abc import Mapping
 from typing import Any
 
 
 def describe_initial_state(device: Mapping[str, Any]) -> str:
-    """What was on flash when the run began."""
+    """What was done to the drive before the run."""
     state, fill = device["initial"]["state"], device["initial"]["fill"]
     part = "the whole drive" if fill == 1 else f"the first {fill * 100:g}% of the drive"
     is_zoned = device["ftl"]["kind"] == "zoned"
     if state == "empty":
-        meaning = "nothing had been written"
+        meaning = "none, so every block was erased"
     elif state == "reads" and is_zoned:
-        meaning = "the zones that the workload reads were full, and the others empty"
+        meaning = "only the zones that the workload reads were filled"
     elif state == "reads":
-        meaning = "the drive held only what the workload reads, laid out in that order"
+        meaning = "only the data that the workload reads was written"
     elif state == "full" or is_zoned:
-        meaning = f"{part} had been written once, in order"
+        meaning = f"{part} was written once, in order"
     else:
-        meaning = f"{part} had been overwritten at random until collection was steady"
-    return f"{state}: {meaning}"
+        meaning = f"{part} was overwritten at random until GC was steady"
+    return f"{meaning} (initial.state = {state})"

@@ -6,7 +6,8 @@ from typing import Any
 
 from flashlane._engine import Device
 from flashlane.core.amounts import format_bytes
-from flashlane.core.geometry import shape
+from flashlane.core.geometry import describe_geometry
+from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.nested import flatten
 
 _PERCENTILES = ("mean", "p50", "p99", "max")
@@ -17,11 +18,10 @@ def device_html(device: Device) -> str:
     geometry, gc = keys["geometry"], keys["gc"]
     rows = [
         ("capacity", format_bytes(device.capacity_bytes)),
-        ("channels x chips x dies x planes", shape(geometry)),
-        ("page size", geometry["page_size"]),
+        ("geometry", describe_geometry(geometry)),
         ("FTL", keys["ftl"]["kind"]),
-        ("victim policy", gc["policy"]),
-        ("initial state", keys["initial"]["state"]),
+        ("GC policy", gc["policy"]),
+        ("preconditioning", describe_initial_state(keys)),
     ]
     return f"<b>{escape(device.name)}</b>{_table(rows)}{_folded('Every key', keys)}"
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from flashlane import _engine
 from flashlane._engine import Device
-from flashlane.core.geometry import plane_count
+from flashlane.core.geometry import flash_bytes
 
 
 def is_random(device: Device) -> bool:
@@ -23,12 +23,10 @@ def is_random(device: Device) -> bool:
 def drive_columns(device: Device) -> dict[str, Any]:
     """What the drive alone decides. `with_runs_share` completes two of them."""
     keys = device.to_dict()
-    geometry = keys["geometry"]
-    pages = plane_count(geometry) * geometry["blocks_per_plane"] * geometry["pages_per_block"]
     return {
         "random": is_random(device),
         "capacity_bytes": device.capacity_bytes,
-        "raw_flash_bytes": pages * _engine.parse_bytes(str(geometry["page_size"])),
+        "raw_flash_bytes": flash_bytes(keys["geometry"]),
         "dram_bytes": sum(
             _engine.parse_bytes(str(keys["buffer"][it])) for it in ("size", "read_cache")
         ),

@@ -155,23 +155,23 @@ impl Drift {
         {
             "some planes had not begun to collect"
         } else if matters(to_come(now.cold_lost_pages, now.cold_pages)) {
-            "cold data was still eating the spare area, in blocks that collection had left alone"
+            "cold data was still eating the over-provisioning, in blocks that GC had left alone"
         } else if self.levels_wear && matters(now.cold_pages) {
             "static wear levelling had yet to come round to the cold data"
         } else if (last - later_half).abs() > (TOLERANCE + self.grain) * later_half {
-            "its write amplification was drifting"
+            "its WAF was drifting"
         } else if later_half < 1.0 + TOLERANCE {
             // GC that moves next to nothing neither mixes data nor sorts it.
             return None;
         } else if self.is_creeping(now, middle, [last, later_half]) {
-            "collection was still working through data that the workload does not write"
+            "GC was still working through data that the workload does not write"
         } else if self.grain == 0.0
             // A sized drive never has that many to work with.
             && now.is_mostly_stranded()
             && now.working_pages() < LEAST_WORKING_BLOCKS * now.block_pages
         {
-            "most invalid pages lay in blocks that collection had left alone, and taking any one of \
-             those would change its write amplification"
+            "most invalid pages lay in blocks that GC had left alone, and taking any one of \
+             those would change its WAF"
         } else {
             return None;
         })

@@ -48,7 +48,7 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
     } else if device.allocation.strategy.plugin().is_some() {
         "an allocation policy may look at what is busy"
     } else if device.zones().is_some() {
-        "a zoned drive has no collection to wait for"
+        "a zoned drive has no GC to wait for"
     } else if idles {
         "this FTL collects while the host is idle"
     } else if device.media.reclaims() {
@@ -100,7 +100,7 @@ pub fn fast_forward(
     let both = expected.zip(window.write_amplification()).filter(|_| !agrees(window));
     let mismatch = both.map(|(expected, found)| {
         timed_instead(format!(
-            "write amplification was {expected:.3} without a clock and {found:.3} with one, so the \
+            "the WAF was {expected:.3} without a clock and {found:.3} with one, so the \
              replay went on with every round timed"
         ))
     });

@@ -23,10 +23,10 @@ pub fn hopeless(replayer: &mut Replayer<'_>, arrivals: &Arrivals, asked_by: Sett
     let reason = if replayer.simulation.is_worn_out() {
         Diagnostic::new("unsettled-worn-out", "the drive wore out in the first round")
     } else if written_pages == 0 {
-        age_instead("the workload writes nothing, so it will never start collection".into())
+        age_instead("the workload writes nothing, so it will never start GC".into())
     } else if requests.max(read_pages + written_pages) > MAX_PAGES_PER_WRITE * written_pages {
         age_instead(format!(
-            "the workload writes too little to start collection and keep it going: {written_pages} \
+            "the workload writes too little to start GC and keep it going: {written_pages} \
              pages a round, against {read_pages} read"
         ))
     } else if arrivals.offered_iops.is_none()
@@ -49,8 +49,7 @@ pub fn verdict(window: &Period, arrivals: &Arrivals, settled: bool) -> Stop {
         Diagnostic::new("unsettled-outrun", problem)
             .suggest("Use {}, or slow the workload with {}", settings)
     } else if window.programs() == 0 && window.buffer.is_some_and(|it| it.write_hits == it.writes) {
-        let problem =
-            "the buffer holds all that the workload writes, so it will never start collection";
+        let problem = "the buffer holds all that the workload writes, so it will never start GC";
         Diagnostic::new("unsettled-buffered", problem)
             .suggest("Lower {}", [Setting::named("buffer.size")])
     } else {

@@ -40,7 +40,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     sources: list[Device | Workload | Result] = [drive, workload, result]
     notices = [Notice(f"Warning: {text}") for it in sources for text in it.warnings]
     state = describe_initial_state(summary["device"])
-    notices.append(Notice(f"The initial state was {state}.", "plain"))
+    notices.append(Notice(f"Preconditioning: {state}.", "plain"))
     if workload.is_generated:
         notices.append(synthetic_notice(1, 1))
     if steady:
