@@ -94,6 +94,7 @@ pub struct HostRead {
     pub precedes_write: bool,
     /// The first page's key, if the FTL has given it already.
     pub key: Option<MapKey>,
+    pub tenant: u16,
 }
 
 /// Consecutive logical pages to be written whole.
@@ -106,9 +107,24 @@ pub struct HostWrite {
     /// Where the host would like them placed; 0 is no hint.
     pub hint: u8,
     pub key: Option<MapKey>,
+    pub tenant: u16,
 }
 
 impl HostRead {
+    /// A read of one whole page.
+    #[inline]
+    pub fn of_page(lpn: Lpn, tag: Tag) -> HostRead {
+        HostRead {
+            lpn,
+            pages: 1,
+            tag,
+            sectors: [0; 2],
+            precedes_write: false,
+            key: None,
+            tenant: 0,
+        }
+    }
+
     /// So many of its pages, after the first `skipped`.
     #[inline(always)]
     pub fn part(self, skipped: u32, pages: u32) -> HostRead {
@@ -140,7 +156,15 @@ impl HostWrite {
     /// A write of the initial state, which nobody waits for.
     #[inline]
     pub fn initial(lpn: Lpn) -> HostWrite {
-        HostWrite { lpn, pages: 1, data: Data::initial(lpn), tag: Tag::NOBODY, hint: 0, key: None }
+        HostWrite {
+            lpn,
+            pages: 1,
+            data: Data::initial(lpn),
+            tag: Tag::NOBODY,
+            hint: 0,
+            key: None,
+            tenant: 0,
+        }
     }
 
     /// What is left without the first so many pages.
@@ -152,8 +176,8 @@ impl HostWrite {
             pages: self.pages - pages,
             data,
             tag,
-            hint: self.hint,
             key: self.key.filter(|_| pages == 0),
+            ..self
         }
     }
 

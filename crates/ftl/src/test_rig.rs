@@ -124,7 +124,7 @@ impl Rig {
 
     pub fn read(&mut self, lpn: u64) {
         let (lpn, sectors) = (Lpn(lpn), [0; 2]);
-        let read = |tag| HostRead { lpn, pages: 1, tag, sectors, precedes_write: false, key: None };
+        let read = |tag| HostRead { sectors, ..HostRead::of_page(lpn, tag) };
         self.run(|ftl, tag, flash| ftl.read(read(tag), flash));
     }
 

@@ -20,6 +20,7 @@ pub struct Command {
     /// Of its first page, if the FTL was asked ahead.
     pub key: Option<MapKey>,
     pub queue: u32,
+    pub tenant: u16,
     /// Its pages that have not ended, and one more until it is ready.
     pub parts_left: u32,
     /// Its pages that have been acknowledged at their transfer, and are still being programmed.

@@ -92,10 +92,7 @@ impl<'a> FunctionalDrive<'a> {
             }
             ftl.trim(lpn, tag, flash);
         } else if !cache.holds(lpn) {
-            ftl.read(
-                HostRead { lpn, pages: 1, tag, sectors: [0; 2], precedes_write: false, key: None },
-                flash,
-            );
+            ftl.read(HostRead::of_page(lpn, tag), flash);
         }
         self.settle()
     }

@@ -196,7 +196,7 @@ impl HostInterface {
         commands: &mut Commands,
         flash: &mut Flash,
     ) -> u32 {
-        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua }, number) =
+        let (Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua, tenant }, number) =
             (*request, self.admitted);
         self.admitted += 1;
         self.outstanding += 1;
@@ -210,6 +210,7 @@ impl HostInterface {
             size_bytes,
             run,
             queue,
+            tenant,
             parts_left: run.pages + 1,
             op: if is_append { Op::Write } else { op },
             hint,

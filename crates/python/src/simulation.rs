@@ -179,6 +179,7 @@ impl Simulation {
             op,
             hint,
             fua: fua != 0,
+            tenant: 0,
         }))
     }
 

@@ -56,7 +56,7 @@ pub use opened::with_opened_files;
 pub use options::Options;
 pub use reader::{Cell, Frame, FrameBatch};
 pub use replay::Replay;
-pub use request::{Draw, MAX_REQUEST_BYTES, Op, Request, Zones};
+pub use request::{Draw, MAX_REQUEST_BYTES, NO_TENANT, Op, Request, Zones};
 pub use tenant::{CacheMode, Job, Pacing, QosSettings, Schedule, Tenant};
 pub use text::name_cell::name_cell;
 pub use workload::Workload;

@@ -1,6 +1,9 @@
 /// The largest read, write or append. A longer one is refused.
 pub const MAX_REQUEST_BYTES: u32 = 1 << 30;
 
+/// Stands for the tenant of work that serves none, such as GC.
+pub const NO_TENANT: u16 = u16::MAX;
+
 /// Requests in one batch of a replay: few enough to stay in the processor's cache.
 pub(crate) const BATCH_REQUESTS: usize = 2048;
 
@@ -63,6 +66,8 @@ pub struct Request {
     pub hint: u8,
     /// Force unit access: a write or an append that completes only once it is durable.
     pub fua: bool,
+    /// Its tenant's number, which policies see. It is 0 where there are no tenants.
+    pub tenant: u16,
 }
 
 const _: () = assert!(size_of::<Request>() == 32);

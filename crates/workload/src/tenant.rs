@@ -14,6 +14,8 @@ pub const MAX_QUEUE_DEPTH: u64 = 1 << 16;
 pub struct Tenant<'a> {
     /// No two tenants of a workload have the same.
     pub name: String,
+    /// Its place among the workload's tenants, which it keeps when it runs without the others.
+    pub number: u16,
     pub qos: QosSettings,
     /// The drive's bytes that it addresses. Ranges of different tenants may overlap. Only a table's
     /// tenants, whose range is the whole drive, may have requests past it, which wrap as a trace's do.

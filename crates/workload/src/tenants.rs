@@ -75,7 +75,7 @@ impl Workload {
             Content::Members(kind, members) => tenants_of(members, draw, *kind),
             Content::Trace(trace) => {
                 self.check_fits(draw.capacity_bytes)?;
-                let tenant = |rows| {
+                let tenant = |(rows, number)| {
                     let replay =
                         Replay::new(Feed::laid_out(trace, Some(rows), draw), self.options.speed);
                     let (schedule, requests) =
@@ -84,12 +84,13 @@ impl Workload {
                     let jobs = vec![Job { schedule, request_count, requests }];
                     Tenant {
                         name: rows.name.clone(),
+                        number,
                         qos: QosSettings::default(),
                         range: 0..draw.capacity_bytes,
                         jobs,
                     }
                 };
-                Ok(trace.tenants.list.iter().map(tenant).collect())
+                Ok(trace.tenants.list.iter().zip(0..=u16::MAX).map(tenant).collect())
             }
             _ => Ok(Vec::new()),
         }
@@ -176,7 +177,8 @@ fn tenants_of(
             Job { requests: Box::new(Placed::new(requests, member, range.clone())), ..job }
         };
         let jobs = jobs.into_iter().map(place).collect();
-        tenants.push(Tenant { name: member.name.clone(), qos: member.qos.clone(), range, jobs });
+        let (name, qos) = (member.name.clone(), member.qos.clone());
+        tenants.push(Tenant { name, number: index as u16, qos, range, jobs });
     }
     Ok(tenants)
 }

@@ -290,6 +290,7 @@ impl Cache {
             },
             precedes_write: command.op != Op::Read,
             key: command.key.filter(|_| index == 0),
+            tenant: command.tenant,
         };
         self.count_reads(extent.pages, 0);
         match &mut self.read_cache {
@@ -308,6 +309,7 @@ impl Cache {
             tag: Waiter::Page { command: id, index }.tag(),
             hint: command.hint,
             key: command.key.filter(|_| index == 0),
+            tenant: command.tenant,
         };
         self.invalidate(extent.lpn..extent.lpn + extent.pages);
         // A write-back buffer takes the data page by page, and may flush older copies in between.

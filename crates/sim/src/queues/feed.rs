@@ -62,10 +62,11 @@ impl<'a> Queues<'a> {
         let arbiter = Arbiter::new(host, weights);
         let slots = host.slots();
         let (mut names, mut queues) = (Vec::new(), Vec::new());
-        for (number, Tenant { name, jobs, .. }) in (0..).zip(tenants) {
+        for (index, Tenant { name, number, jobs, .. }) in (0..).zip(tenants) {
             names.push(name);
             queues.extend(
-                jobs.into_iter().map(|it| SubmissionQueue::new(it, number, slots, saturates)),
+                jobs.into_iter()
+                    .map(|it| SubmissionQueue::new(it, index, number, slots, saturates)),
             );
         }
         let mut statistics =

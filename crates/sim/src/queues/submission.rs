@@ -9,7 +9,9 @@ use crate::metrics::Offer;
 
 pub struct SubmissionQueue<'a> {
     pub job: Job<'a>,
+    /// Its tenant's index among those that are running, and the number that the drive is told.
     pub tenant: u16,
+    tenant_number: u16,
     /// The requests that a saturated job keeps outstanding. `None` for a timed job.
     pub depth: Option<u32>,
     /// Whether the job was timed, and now submits as fast as it can.
@@ -46,7 +48,7 @@ pub enum Submission {
 
 impl<'a> SubmissionQueue<'a> {
     /// With `saturates`, a timed job keeps all `slots` full instead.
-    pub fn new(job: Job<'a>, tenant: u16, slots: u32, saturates: bool) -> Self {
+    pub fn new(job: Job<'a>, tenant: u16, tenant_number: u16, slots: u32, saturates: bool) -> Self {
         let depth = match job.schedule.pacing {
             Pacing::Timed => saturates.then_some(slots),
             Pacing::Saturated { queue_depth } => Some(queue_depth.unwrap_or(slots)),
@@ -55,6 +57,7 @@ impl<'a> SubmissionQueue<'a> {
             ignores_times: saturates && job.schedule.pacing == Pacing::Timed,
             job,
             tenant,
+            tenant_number,
             depth,
             waiting: VecDeque::new(),
             upcoming: None,
@@ -154,7 +157,8 @@ impl<'a> SubmissionQueue<'a> {
 
     #[inline]
     pub fn fetch(&mut self) -> Request {
-        self.waiting.pop_front().expect("the arbiter chooses a queue that has a request")
+        let request = self.waiting.pop_front().expect("the arbiter chooses a queue with a request");
+        Request { tenant: self.tenant_number, ..request }
     }
 
     #[inline]

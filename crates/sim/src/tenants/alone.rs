@@ -57,6 +57,7 @@ fn take_jobs_before<'a>(phase: u32, tenants: &mut [Tenant<'a>]) -> Vec<Tenant<'a
         let jobs: Vec<_> = it.jobs.extract_if(.., |job| job.schedule.phase < phase).collect();
         (!jobs.is_empty()).then(|| Tenant {
             name: it.name.clone(),
+            number: it.number,
             qos: it.qos.clone(),
             range: it.range.clone(),
             jobs,

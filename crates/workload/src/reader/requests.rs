@@ -7,7 +7,7 @@ use crate::{Error, Options, Request};
 pub fn read_requests(requests: Vec<Request>, options: &Options) -> Result<Trace, Error> {
     let origin = Origin { name: "the workload".into(), item: "request" };
     let mut sink = Sink::new(options);
-    for Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua } in requests {
+    for Request { arrival_ns, offset_bytes, size_bytes, op, hint, fua, .. } in requests {
         if sink.is_full() {
             break;
         }

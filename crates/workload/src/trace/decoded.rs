@@ -67,6 +67,7 @@ impl Trace {
             op: record.op,
             hint: record.labels.hint,
             fua: record.labels.fua,
+            tenant: 0,
         };
         let records = store.read(index, buffers)?.records();
         if self.disk_starts.is_empty() {

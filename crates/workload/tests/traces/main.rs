@@ -37,7 +37,7 @@ const DRAW: Draw = Draw {
 const GIB: u64 = 1 << 30;
 
 const fn request(arrival_ns: u64, op: Op, offset_bytes: u64, size_bytes: u64) -> Request {
-    Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0, fua: false }
+    Request { arrival_ns, offset_bytes, size_bytes, op, hint: 0, fua: false, tenant: 0 }
 }
 
 /// Options written as `name=value name=value`.

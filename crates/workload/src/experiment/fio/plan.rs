@@ -39,9 +39,9 @@ pub fn tenants(
     }
     let (tenants, written) = (Vec::new(), Vec::new());
     let mut planner = Planner { draw, limit, extents, tenants, written, pointers, phase: 0 };
-    for section in &file.sections {
+    for (section, number) in file.sections.iter().zip(0..=u16::MAX) {
         let (name, qos) = (section.name.clone(), QosSettings::default());
-        planner.tenants.push(Tenant { name, qos, range: 0..0, jobs: Vec::new() });
+        planner.tenants.push(Tenant { name, number, qos, range: 0..0, jobs: Vec::new() });
     }
     for phase in 0..=file.sections.iter().map(|it| it.phase).max().unwrap_or(0) {
         planner.add_phase(file, phase)?;
