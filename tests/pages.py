@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
-_FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def text_of(page):
@@ -14,7 +14,7 @@ def text_of(page):
 
 def fenced(page):
     """Each block's language and code."""
-    return _FENCE.findall(text_of(page))
+    return FENCE.findall(text_of(page))
 
 
 def blocks(page, language):
@@ -22,4 +22,4 @@ def blocks(page, language):
 
 
 def prose(page):
-    return _FENCE.sub("", text_of(page))
+    return FENCE.sub("", text_of(page))

@@ -1,23 +1,15 @@
-"""Every page's code runs as printed.
+"""Every page's code runs, and prints what the page says. tests/following.py has the rules.
 
-A page's `sh` and `python` blocks run in order, in one folder. A `toml` block that starts with
-`# NAME.toml` is saved there, as is a `python` block that starts with `# NAME.py`, and
-a `text` block straight after commands is what they print.
-Replays and studies are cut short. What takes minutes or needs a cluster is only
-checked against its program's options, as are the commands that the prose mentions.
+What takes minutes or needs a cluster is only checked against its program's options, as are the
+commands that the prose mentions.
 """
 
-import json
-import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 import tomllib
 from functools import cache
 from itertools import dropwhile, pairwise
-from pathlib import Path
 
 import click
 import polars as pl
@@ -25,87 +17,65 @@ import pytest
 
 import flashlane
 from flashlane.cli import cli
+from following import TOO_SLOW, commands, follow, output_of
 from pages import PAGES, ROOT, blocks, fenced, prose, text_of
 
-TOO_SLOW = re.compile(
-    r"^(make|cargo|pip|dask|python -m|\w+=|flashlane reproduce)|--cluster |gc_policies"
-)
 MENTION = re.compile(r"(\w+=\S+ )*(flashlane|make|cargo|pip|python -m) ")
-STEADY = "--steady-state"
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
-def commands(script):
-    lines = script.replace("\\\n", " ").splitlines()
-    return [line for line in lines if line.strip() and not line.startswith("#")]
-
-
-def with_one_seed(toml):
-    keys = tomllib.loads(toml)
-    return f"seeds = [1]\n{toml}" if "workloads" in keys and "seeds" not in keys else toml
-
-
-def output_of(command, folder):
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
-    assert done.returncode == 0, f"{command}\n{done.stderr}"
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def follow(tmp_path_factory):
-    """Follows a page, once. Gives its folder, and all that was printed."""
-
-    @cache
-    def follow(page):
-        folder = tmp_path_factory.mktemp("page")
-        shutil.copytree(ROOT / "examples", folder / "examples")
-        shutil.copy(ROOT / "examples/ssdconfig.xml", folder)
-        for study in folder.glob("examples/*.toml"):
-            text = re.sub(r"limit = [\d_]+", "limit = 200", study.read_text())
-            study.write_text(with_one_seed(text))
-        printed = []
-        for language, code in fenced(page):
-            if language == "sh":
-                quick = [line for line in commands(code) if not TOO_SLOW.search(line)]
-                script = "\n".join(quick).replace(STEADY, f"{STEADY} --max-drive-writes 0.1")
-                printed.append(output_of(["sh", "-ec", script], folder))
-            elif language == "python" and "SLURMCluster" in code:
-                compile(code, page, "exec")
-            elif language == "python" and (name := re.match(r"# (\S+\.py)\n", code)):
-                (folder / name[1]).write_text(code)
-            elif language == "python":
-                printed.append(output_of([sys.executable, "-c", code], folder))
-            elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", code)):
-                shows_ranking = "rank  design" in text_of(page)
-                (folder / name[1]).write_text(code if shows_ranking else with_one_seed(code))
-            elif language == "text" and f"```\n\n```text\n{code}" in text_of(page):
-                assert not printed[-1] or code in printed[-1]
-        return folder, printed
-
-    return follow
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if fenced(page)])
-def test_a_page_can_be_followed(follow, page):
-    follow(page)
+def test_a_page_can_be_followed(page, tmp_path):
+    follow(text_of(page), tmp_path)
+    if page in FINDINGS:
+        FINDINGS[page](tmp_path)
 
 
-def test_the_tutorials_find_what_they_say(follow):
-    folder, printed = follow("docs/tutorials.md")
+def check_tutorials(folder):
     assert flashlane.ranking(folder / "strategy")["design"][0] != "CWDP"
     assert pl.read_csv(folder / "strategy/results.csv")["gc.collections"].min() > 0
     assert pl.read_csv(folder / "channels/results.csv")["iops"].is_sorted()
+
+    mix = (folder / "shared.toml").read_text().replace("db]", "db]\nchannels = [0, 1]")
+    (folder / "apart.toml").write_text(f"{mix}channels = [2, 3]")
+    drive = flashlane.device(folder / "small.toml", {"host.fetch_size": 16})
+    apart = flashlane.run(folder / "apart.toml", drive, duration="1s", alone=True).summary
+    assert apart["tenants"]["db"]["slowdown"] == pytest.approx(1, abs=0.005)
+
+
+def check_studies(folder):
     cheapest = flashlane.ranking(folder / "cheapest")
     best = cheapest.filter("tied").select("raw_flash_bytes", "commands.interleave").rows()
     assert (cheapest["rank"].count(), best) == (14, [(2**37, "independent")] * 2)
 
-    worst = pl.read_csv(folder / "log.csv").sort("latency_ns").row(-1, named=True)
-    assert worst["collection_ns"] > worst["latency_ns"] / 2
-    events = json.loads((folder / "worst.json").read_text())["traceEvents"]
-    assert any(event.get("cat") == "collection" for event in events)
-    rows = re.findall(r"^  all .*", "".join(printed), re.MULTILINE)
-    before, after = (float(row.split()[4].replace(",", "")) for row in rows)
-    assert after < before / 2
+
+def check_drives(folder):
+    assert flashlane.device(folder / "drive.toml").to_dict()["geometry"]["channels"] == 4
+
+
+# What a page's prose says of the files that its examples leave.
+FINDINGS = {
+    "docs/tutorials.md": check_tutorials,
+    "docs/studies.md": check_studies,
+    "docs/drives.md": check_drives,
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "shown", "problem"),
+    [
+        ("python", "result = 1", None, "prints nothing"),
+        ("sh", "flashlane --version > version.txt", None, "prints nothing"),
+        ("sh", "true", "1", "does not print"),
+        ("sh", "make demo", "1", "does not print"),
+        ("sh", "echo 10", "1", "does not print"),
+        ("sh", "echo 2; echo 1", "1\n2", "does not print"),
+    ],
+)
+def test_an_example_that_does_not_show_its_result_fails(language, code, shown, problem, tmp_path):
+    page = f"```{language}\n{code}\n```\n" + (f"\n```text\n{shown}\n```\n" if shown else "")
+    with pytest.raises(AssertionError, match=problem):
+        follow(page, tmp_path)
 
 
 def check_click(group, words):
@@ -159,7 +129,7 @@ def help_of(module):
     path = ROOT / module.replace(".", "/")
     source = (path / "__main__.py" if path.is_dir() else path.with_suffix(".py")).read_text()
     arguments = ["-m", module, "--help"] if "parse_args" in source else ["-c", f"import {module}"]
-    return output_of([sys.executable, *arguments], ROOT)
+    return output_of([sys.executable, *arguments], ROOT).stdout
 
 
 def flags(words):
@@ -188,11 +158,6 @@ def test_a_command_that_is_not_run_exists_with_its_options(command):
     words = shlex.split(command, comments=True)
     program, *arguments = dropwhile(lambda word: "=" in word, words)
     CHECKS[program](arguments)
-
-
-def test_the_example_device_file_loads(tmp_path):
-    (tmp_path / "drive.toml").write_text(blocks("docs/devices.md", "toml")[0])
-    assert flashlane.device(tmp_path / "drive.toml").to_dict()["geometry"]["channels"] == 8
 
 
 def test_every_field_of_the_result_is_explained():

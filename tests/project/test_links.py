@@ -6,6 +6,8 @@ import pytest
 
 from pages import PAGES, ROOT, prose, text_of
 
+SOURCES = (".rs", ".py", ".pyi", ".toml", ".txt", ".fio")
+
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
@@ -25,3 +27,15 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    folders = ("crates", "python", "benchmarks", "examples")
+    sources = (it for name in folders for it in (ROOT / name).rglob("*") if it.suffix in SOURCES)
+    named = {page for it in sources for page in re.findall(r"docs/\w+\.md", text_of(it))}
+    assert named - set(PAGES) == set()
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES[1:]) <= 18
+    assert sum(len(text_of(page).split()) for page in PAGES) <= 30_000

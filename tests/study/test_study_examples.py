@@ -21,12 +21,18 @@ def test_an_example_prints_its_table(script, tmp_path):
     assert "shape: (" in done.stdout and "null" not in done.stdout
 
 
-def test_the_study_in_the_docs_loads(tmp_path):
+def test_a_study_crosses_its_variants_with_its_keys(tmp_path):
     (tmp_path / "traces").mkdir()
     for name in ("traces/a.csv.gz", "dtrs.trace"):
         (tmp_path / name).touch()
-    (tmp_path / "study.toml").write_text(blocks("docs/studies.md", "toml")[0])
-    assert read_study(tmp_path / "study.toml").baseline.label == "classic, CWDP, channels=4"
+    (tmp_path / "study.toml").write_text("""
+        workloads = ["traces/*.csv.gz", { path = "dtrs.trace", name = "builds", time_unit = "us" }]
+        baseline = { "allocation.strategy" = "CWDP", variant = "classic" }
+        vary = { "allocation.strategy" = "all", "geometry.channels" = [4, 8] }
+        variants = { classic = {}, slc = { device = "ssd-slc" } }
+    """)
+    study = read_study(tmp_path / "study.toml")
+    assert (len(study.designs), study.baseline.label) == (260, "classic, CWDP, channels=4")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
