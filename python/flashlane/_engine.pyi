@@ -170,6 +170,9 @@ class Outcome:
     def timeline(self) -> Any:
         """Likewise, its `Timeline`."""
 
+    def recording(self) -> Any:
+        """Likewise, its `Recording`."""
+
     @property
     def notes(self) -> list[Diagnostic]: ...
     @property
@@ -199,6 +202,7 @@ def run(
     requests: str | Callable[[ArrowTable], object] | None = None,
     profile: bool = False,
     timeline_ns: tuple[int, int] | None = None,
+    recorded_events: int | None = None,
     progress: _Progress | None = None,
 ) -> Outcome: ...
 

@@ -25,10 +25,11 @@ impl Device {
     /// A device file that loads to this drive.
     pub fn to_toml(&self) -> String {
         let flash_bytes = self.geometry.pages() * u64::from(self.geometry.page_bytes);
+        let (unit, unit_bytes) = if flash_bytes < 100_000_000 { ("MB", 1e6) } else { ("GB", 1e9) };
         let mut text = format!(
-            "# {:.3} GB for the host, of {:.3} GB of flash.\n",
-            self.capacity_bytes() as f64 / 1e9,
-            flash_bytes as f64 / 1e9
+            "# {:.3} {unit} for the host, of {:.3} {unit} of flash.\n",
+            self.capacity_bytes() as f64 / unit_bytes,
+            flash_bytes as f64 / unit_bytes
         );
         if self.described.is_some() {
             let blocks = self.geometry.blocks_per_plane;

@@ -23,6 +23,7 @@ mod trial;
 mod zoned;
 
 pub use capacity::{Capacity, Reserve, reserve};
+pub use dftl::map_pages;
 pub use ftl::{
     BlockUse, DataPath, Ftl, FtlCounters, Inspection, Merges, Preconditioning, Statistics,
     StreamUse, ZoneCommands,

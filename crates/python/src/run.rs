@@ -39,6 +39,10 @@ impl Outcome {
         to_python(py, &serde_json::json!(self.0.timeline))
     }
 
+    fn recording<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &serde_json::json!(self.0.recording))
+    }
+
     #[getter]
     fn notes(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
         diagnostics(py, &self.0.notes)
@@ -59,7 +63,7 @@ pub fn parse_duration_ns(text: &str) -> PyResult<u64> {
 #[pyfunction]
 #[pyo3(signature = (
     device, workload, *, saturated, seed, check, steady_state, max_drive_writes,
-    fast_forward=false, duration_ns=None, alone=false, aged_drive=None, requests=None, profile=false, timeline_ns=None, progress=None,
+    fast_forward=false, duration_ns=None, alone=false, aged_drive=None, requests=None, profile=false, timeline_ns=None, recorded_events=None, progress=None,
 ))]
 #[allow(clippy::too_many_arguments)]
 pub fn run(
@@ -78,6 +82,7 @@ pub fn run(
     requests: Option<Destination>,
     profile: bool,
     timeline_ns: Option<(u64, u64)>,
+    recorded_events: Option<usize>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Outcome> {
     let options = RunOptions {
@@ -93,6 +98,7 @@ pub fn run(
         log_requests: requests.is_some() || profile,
         look_inside: profile,
         timeline_ns: timeline_ns.map(|(start, end)| start..end),
+        recorded_events,
     };
     let (device, workload) = (device.inner.clone(), Arc::clone(&workload.0));
     let csv_path = match &requests {

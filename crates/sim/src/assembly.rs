@@ -18,7 +18,7 @@ use crate::observer::Observer;
 use crate::options::RunOptions;
 use crate::partitioning::{partitioning_of, read_cache_for, unbuffered_pages};
 use crate::plugins::{allocator_for, blamed};
-use crate::probes::{Breakdown, PowerMeter, RequestLog, Timeline};
+use crate::probes::{Breakdown, PowerMeter, Recorder, RequestLog, Timeline};
 
 /// All that a drive is built from, but for its FTL.
 pub struct Parts<'a> {
@@ -77,6 +77,7 @@ pub fn prepared_drive(
         buffer.bypassed = unbuffered_pages(&tenants, device);
     }
     drive.cache.read_cache = read_cache_for(&tenants, device).map(Box::new);
+    Recorder::begin(&mut drive, device);
     Ok((drive, ageing))
 }
 
@@ -125,15 +126,13 @@ impl Parts<'_> {
     fn probes(&self) -> Result<Probes, Error> {
         let (device, options, mut probes) = (self.device, self.options, Probes::default());
         let Device { geometry, timing, commands, .. } = *device;
+        let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
+        let shadow_map =
+            || ShadowMap::new(geometry, device.addresses().user_pages(), units_per_page);
         if options.check {
             // First, so that the others see only addresses that exist.
             probes.attach(AddressRules::new(&self.array, commands, device.erases_left()));
-            let units_per_page = device.ftl_kind.striped.is_some().then(|| device.units_per_page());
-            probes.attach(ShadowMap::new(
-                geometry,
-                device.addresses().user_pages(),
-                units_per_page,
-            )?);
+            probes.attach(shadow_map()?);
             let (mut auditor, media) = (Auditor::new(geometry, timing, commands), &device.media);
             auditor.max_retries = media.ecc_limit_in_force().map_or(0, |_| media.max_retries);
             auditor.is_capped = device.power.cap_w.is_some();
@@ -153,6 +152,12 @@ impl Parts<'_> {
         }
         if let Some(window_ns) = options.timeline_ns.clone() {
             probes.attach(Timeline::new(window_ns, geometry));
+        }
+        if let Some(most_events) = options.recorded_events {
+            if !options.check {
+                probes.attach(shadow_map()?);
+            }
+            probes.attach(Recorder::new(device, most_events));
         }
         Ok(probes)
     }

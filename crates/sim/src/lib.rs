@@ -42,7 +42,7 @@ pub use memory_limits::available_bytes;
 pub use observer::{Observer, Phase, Progress};
 pub use options::{Mode, RunOptions};
 pub use outcome::Outcome;
-pub use probes::{RequestRecord, Timeline, TimelineEntry};
+pub use probes::{Recording, RequestRecord, Timeline, TimelineEntry};
 pub use reservation::{can_reserve, is_followed};
 pub use run::{run, tenant_names};
 pub use simulation::Simulation;

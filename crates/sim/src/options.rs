@@ -39,6 +39,8 @@ pub struct RunOptions {
     pub look_inside: bool,
     /// Records the commands of this stretch of simulated time.
     pub timeline_ns: Option<Range<u64>>,
+    /// Records the whole run, and stops it if it has more requests, pages and commands than this.
+    pub recorded_events: Option<usize>,
 }
 
 impl RunOptions {
@@ -63,6 +65,7 @@ impl Default for RunOptions {
             log_requests: false,
             look_inside: false,
             timeline_ns: None,
+            recorded_events: None,
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::metrics::{
     Arrivals, BlockStatistics, Detail, Figures, Lifetime, Period, SteadyState, Summary,
 };
 use crate::observer::Observer;
-use crate::probes::{PowerMeter, Timeline};
+use crate::probes::{PowerMeter, Recorder, Recording, Timeline};
 use crate::simulation::Simulation;
 
 #[derive(Debug, Clone)]
@@ -16,6 +16,7 @@ pub struct Outcome {
     pub summary: Summary,
     pub detail: Detail,
     pub timeline: Option<Timeline>,
+    pub recording: Option<Recording>,
     pub inside: Option<BlockStatistics>,
     /// The warnings about this run. The device and the workload have their own.
     pub warnings: Vec<Diagnostic>,
@@ -68,6 +69,7 @@ impl Outcome {
     ) -> Outcome {
         let policy = simulation.policy_statistics();
         let inside = simulation.take_block_statistics();
+        let recording = Recorder::recording_of(simulation);
         let now_ns = simulation.now_ns();
         let power = simulation.probes().find::<PowerMeter>().map(|meter| meter.until(now_ns));
         let (timeline, device) =
@@ -93,6 +95,7 @@ impl Outcome {
         Outcome {
             detail: Detail { power, ..Detail::new(period, device.geometry.bad_blocks()) },
             timeline,
+            recording,
             inside,
             warnings: warnings(&summary),
             notes: notes(&summary, device),

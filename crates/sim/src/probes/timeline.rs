@@ -73,21 +73,10 @@ impl Timeline {
             self.cut_at_ns.get_or_insert(span.start_ns);
             return;
         }
-        let command = match kind {
-            CommandKind::Start(Operation::Read) => "read",
-            CommandKind::Start(Operation::Program | Operation::OneShot) => "program",
-            CommandKind::Start(Operation::Erase) => "erase",
-            CommandKind::Start(Operation::Copyback) => "copyback",
-            CommandKind::Retry => "retry",
-            CommandKind::DataOut => "data out",
-            CommandKind::DataIn => "data in",
-            CommandKind::Suspend => "suspend",
-            CommandKind::Resume => "resume",
-        };
         let Transaction { cause, at: first, .. } = parts[0].transaction;
         self.last_entries.insert(die, self.entries.len());
         self.entries.push(TimelineEntry {
-            command,
+            command: command_name(kind),
             cause: cause.name(),
             slc: self.geometry.cell_mode(first) == CellMode::Slc,
             die: die.0,
@@ -100,6 +89,20 @@ impl Timeline {
             end_ns: span.end_ns,
             throttled_ns: parts[0].throttled_ns,
         });
+    }
+}
+
+pub(super) fn command_name(kind: CommandKind) -> &'static str {
+    match kind {
+        CommandKind::Start(Operation::Read) => "read",
+        CommandKind::Start(Operation::Program | Operation::OneShot) => "program",
+        CommandKind::Start(Operation::Erase) => "erase",
+        CommandKind::Start(Operation::Copyback) => "copyback",
+        CommandKind::Retry => "retry",
+        CommandKind::DataOut => "data out",
+        CommandKind::DataIn => "data in",
+        CommandKind::Suspend => "suspend",
+        CommandKind::Resume => "resume",
     }
 }
 
