@@ -1,7 +1,18 @@
 """Measure hot pages, runs and bursts in real excerpts, as keys of the generator.
 
 Prints the rows of crates/workload/src/generator/locality.txt, from the samples in
-FLASHLANE_TEST_DATA. docs/synthetic.md has the method.
+FLASHLANE_TEST_DATA. python/flashlane/papers/excerpts.toml credits them. Each key is measured in
+pages of 8 KiB, separately for reads and for writes:
+
+- `addresses` is the slope of log count against log rank, of the pages in which requests start.
+- `repeats` is t / (1 + t), where a request shares its page with t more of the last 32 requests than
+  of 32 much earlier ones.
+- `sequential` is the share of requests that start where one of the last 32 ended, and `streams` is
+  their number over that of those which continue the very last.
+- `arrivals` has the share of the gaps that are under a tenth of the mean, and their median.
+- `align` is 4 KiB if half of the requests are aligned to that, and otherwise 512 B.
+
+The excerpts are short, and all Cambridge volumes share one row, though their hot pages differ.
 """
 
 import argparse

@@ -1,7 +1,9 @@
 """Does a generated workload reward dynamic allocation as the real trace that it imitates does?
 
 For each excerpt, compares the saturated IOPS of strategy D over CWDP on ssd-mlc. Needs the samples
-in FLASHLANE_TEST_DATA. docs/synthetic.md has the method and the results.
+in FLASHLANE_TEST_DATA. The generated workloads have the excerpt's count, share of reads, sizes, gap
+and footprint. Their locality is the excerpt's own, or borrowed as a substitute's is, or none.
+docs/workloads.md has the result. The Nexus 5 trace is from Zhou, Pan, Wang and Xie (IISWC 2015).
 """
 
 import argparse

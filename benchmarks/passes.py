@@ -1,9 +1,12 @@
-"""Prints the WAF within passes of fio's random map, for the table in docs/validation.md.
+"""Prints the WAF within passes of fio's random map, for docs/validation.md.
 
     python -m benchmarks.passes [--spare-factor F]
 
 The drive starts empty, and takes random writes of 128 KiB. It is `nvme-tlc` with small blocks and
 a mapping unit of one request, which is quick and does not change what GC must move.
+
+Song et al. (FAST 2026) measured 1.97, 2.77, 2.06 and 1.34 in the quarters of the third drive-write
+of a 7.68 TB drive, and 2.04 in the eighth. A spare factor of 0.192 matches that last figure.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """Chips, channels, pins and logic cells for a bandwidth.
 
 Hu et al., IEEE Transactions on Computers 62(6), 2013, section 5.
+
+The paper counts out-of-band bytes as bandwidth, and we do not. Its "bit extension" puts two chips
+side by side, so to match it with a 16-bit bus, also double `geometry.page_size`. Its example
+settles for two chips a channel, which keep it 94% busy, where filling it takes three.
 """
 
 import math
@@ -32,7 +36,20 @@ def channels(
     """How busy the device keeps its channels, and the smallest designs that fill them.
 
     Bandwidths are targets, as text such as `"250MB/s"` or in bytes a second. `pins` and `cells` are
-    what the controller has left for its channels. Returns what `design channels --json` prints.
+    what the controller has left for its channels. Returns what `design channels --json` prints:
+
+    - `as_built` is the given device, with the `utilization` of its channels under each kind of
+      command. `plain` commands use one plane of one die, `multiplane` all planes of a die,
+      `interleaved` one plane of every die, and `both` all planes of every die.
+    - `designs` has the smallest design for each bus width and kind of `commands`, with its
+      `one_chip_utilization` and `chips_to_fill`, each for `read` and `write`.
+    - Both have `bus_width`, `channels`, `chips_per_channel`, `peak_bytes_per_s`,
+      `pins_per_channel`, `pins`, `cells` and `fits`. The last two are None without their options.
+
+    If a page holds the channel for X and the cells take t, then n chips that each use k dies and
+    m planes keep it busy for min(1, n k m X / (m X + t)) of the time. A channel's peak is a page
+    in X, and it has (bus width + 5 + 2 n) pins. This takes the dies to be independent, and leaves
+    out command cycles, GC and the host link, so it is an upper bound.
     """
     drive = load_device(device)
     given = {"read": read_bandwidth, "write": write_bandwidth}

@@ -1,6 +1,9 @@
 """What each allocation strategy costs in mapping table.
 
 Tavakkol et al., ACM TOMPECS 1(2), 2016, Table V.
+
+For `ssd-slc` the paper prints 258 and 344 MB, which assume 704 GB. Its stated 700 GB give 256 and
+342 MB.
 """
 
 from typing import Any
@@ -15,7 +18,12 @@ LEVELS = {"C": "channel", "W": "chip", "D": "die", "P": "plane"}
 def map_size(device: DeviceSource = DEFAULT_PRESET) -> dict[str, Any]:
     """The size of the page map for each set of dynamic levels, from none to all four.
 
-    Returns what `design map-size --json` prints.
+    An entry has log2(blocks a plane) + log2(pages a block) bits, plus log2 of the size of each
+    dynamic level. Each term is rounded up, and an entry takes whole bytes.
+
+    Returns what `design map-size --json` prints. Each row of `tables` has `dynamic_levels`,
+    `strategies`, `entry_bits` and `bytes`, and the `bit_increase` and `byte_increase` as shares
+    of the static size.
     """
     sizes = _engine.map_sizes(load_device(device))
     _, static_bits, static_bytes = sizes[0]

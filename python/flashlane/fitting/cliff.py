@@ -1,4 +1,8 @@
-"""A curve of bandwidth against bytes written: its write cliff, and the same curve on a twin."""
+"""A curve of bandwidth against bytes written: its write cliff, and the same curve on a twin.
+
+The writes are taken to be sequential, of 1 MiB at depth 32, after a rest. The fit matches the cliff
+and the mean rate on each side. Only curves at two fills can tell `slc.size` from `slc.dynamic`.
+"""
 
 from dataclasses import dataclass
 from typing import Any

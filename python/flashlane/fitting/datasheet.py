@@ -1,4 +1,10 @@
-"""A drive's datasheet: the jobs behind its figures, and the states in which makers run them."""
+"""A drive's datasheet: the jobs behind its figures, and the states in which makers run them.
+
+Sequential figures come from the steady state of sequential writes, and the others from that of
+random writes. A drive with an SLC cache is measured fresh, over 1 GiB and within its cache. A zoned
+drive is read from full zones and written in up to eight empty ones. A hybrid FTL is aged on a small
+copy.
+"""
 
 import math
 from collections.abc import Iterator

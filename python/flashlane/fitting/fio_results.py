@@ -1,4 +1,12 @@
-"""Turns fio's reports into measurements: one for each reporting group."""
+"""Turns fio's reports into measurements: one for each reporting group.
+
+A group gives the IOPS of its unpaced jobs, and its mean and p99 latencies. The fit takes what fio
+really did: the depth that it reached, the time that it ran, and the last of several reports.
+
+A job is refused if it measured the page cache, spans several drives or hosts, or has
+`unified_rw_reporting`. fio reports only the options of a group's first job, so unlike jobs must
+not be grouped.
+"""
 
 import math
 import re

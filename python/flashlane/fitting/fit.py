@@ -54,6 +54,9 @@ def fit(
     """Fits a drive to a folder of measurements. The options are those of `flashlane fit`.
 
     `overrides` maps the keys to hold fixed to their values. `progress` hears (phase, done, total).
+
+    The result has `to_dict()` and `to_toml()`. Each of its `points` has `job`, `tenant`, `metric`,
+    `use`, `measured`, `simulated` and `error`.
     """
     RunSettings(seed=seed)
     for name, count in [("budget", budget), ("jobs", 1 if jobs is None else jobs)]:

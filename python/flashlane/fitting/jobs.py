@@ -1,4 +1,9 @@
-"""A measured fio job, as the engine reads it, and the job restated for a short run."""
+"""A measured fio job, as the engine reads it, and the job restated for a short run.
+
+No job runs for its written length. A short job starts from the state `initial` of drive.toml. One
+that overwrites the drive starts from the aged state if it is uniform, from a full drive if it is
+sequential, and otherwise from about two drive-writes on a copy with smaller blocks.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The figures of a datasheet in drive.toml, as measurements."""
+"""The figures of a datasheet in drive.toml, as measurements.
+
+Each has a low weight. Random writes at over 55% of the sequential rate are taken for those of a
+client drive, and the twin then gets an SLC cache.
+"""
 
 from dataclasses import replace
 

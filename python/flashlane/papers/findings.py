@@ -1,4 +1,15 @@
-"""Claims, judged on the runs."""
+"""Claims, judged on the runs.
+
+claims.json lists an object for each claim:
+
+- `schema`, `id`, `paper`, `claim` and `scale` say which it is.
+- `published`, `measured`, `inputs` and `verdict` are text.
+- Each of its `parts` has `what`, `published`, `measured`, `verdict` and `margins`. A margin has
+  `case`, `design`, `rival`, `ratio`, `low` and `high`.
+- `alternatives` has the `title` and the last five fields under each variant's name.
+- `cause` is null, or for a miss has a `status` (shown, partly-shown, undecidable or unknown), a
+  `text` and its `variants`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace

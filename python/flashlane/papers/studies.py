@@ -1,4 +1,10 @@
-"""A shipped study file, made into the study that is run: at a scale, on the traces at hand."""
+"""A shipped study file, made into the study that is run: at a scale, on the traces at hand.
+
+Quick scale keeps each drive's parallelism, except that `vbp2014` has 8 chips a channel. Its replays
+stop after four drive-writes, often before they have settled. Full scale reaches the steady states
+of `tavakkol2016` by fast-forward, but times every round for the claims on wear and on a replay's
+course. The variants are reduced at both scales.
+"""
 
 import itertools
 import json

@@ -1,4 +1,9 @@
-"""The real traces in a folder, and the published workloads that they are."""
+"""The real traces in a folder, and the published workloads that they are.
+
+A file under its usual name takes the name and class of its published workload, and of several such
+files the first does. Any other is classed by its statistics. A substitute stays only if its class
+has no real trace, or if a claim names it and no trace replaces it.
+"""
 
 import os
 import re

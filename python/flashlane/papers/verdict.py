@@ -1,4 +1,16 @@
-"""The rule that turns measurements into verdicts. docs/claims.md states it in words."""
+"""The rule that turns measurements into verdicts.
+
+A claim has parts, and takes the verdict of its weakest. A part has cases, such as workloads.
+
+- `reproduced`: the direction holds in every case. If a size is published, each effect (a ratio
+  less 1, or a cut) is within 25% of it, or of the nearer end of its range.
+- `direction`: the direction holds in more than half of the cases.
+- `not-reproduced`: otherwise, or if no run gives the figure.
+
+"Up to" is compared with our largest, and exact figures must hold to their last digit. "Little" and
+"no cost" are within 5%, and "far" is over 1.5x. The n strategies that "lead" must take the first n
+places, however narrowly. Intervals have no say in a verdict.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,11 @@
-"""The flash commands of a run, in the trace-event JSON that Perfetto opens."""
+"""The flash commands of a run, in the trace-event JSON that Perfetto opens.
+
+Each channel has a track for its bus, and one for each die or read group. A slice is a `read`,
+`retry`, `program`, `erase`, `copyback`, `data in`, `data out`, `suspend`, `resume` or `waiting for
+power`. Work that is not the host's has its cause in its name and as its category. A slice on a die
+gives its `block`, `page` and `planes`, and one on a bus its `chip` and `die`. `otherData` holds
+the format's `version`, the `window_ns` and the `cut_at_ns`.
+"""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""Orders a sweep's runs so that those which age alike share one aged drive."""
+"""Orders a sweep's runs so that those which age alike share one aged drive.
+
+Workloads, modes, times and the buffer do not change how a drive ages. The results are the same as
+if each run had aged its own.
+"""
 
 import itertools
 from collections import Counter

@@ -4,6 +4,10 @@ The method is that of section 5 of Tavakkol et al., "Performance Evaluation of D
 Allocation Strategies in SSDs", ACM TOMPECS 1(2), 2016: divide each workload's results by the
 baseline's, average those ratios over a class of workloads, and rank by Pareto fronts. To that come
 the study's own objectives and constraints, and ties where the seeds show only noise.
+
+The paper's optimal set takes in rank 1, which in a small study may be the worst design. Ours is
+rank 0. If the baseline fails, wears out or has a figure of zero, the design with the fewest such
+cases takes its place.
 """
 
 import os
@@ -26,7 +30,7 @@ from flashlane.study.results import StudyResults, load_results
 class Analysis:
     """A study's ranking. `overall` and each of `by_class` have a row a design, the best first.
 
-    docs/ranking.md describes their columns.
+    The function `ranking` describes their columns.
     """
 
     def __init__(self, results: StudyResults) -> None:
@@ -92,7 +96,21 @@ class Analysis:
 def ranking(folder: str | os.PathLike[str], workload_class: str | None = None) -> pl.DataFrame:
     """A row for each design of the sweep in `folder`, the best first.
 
-    It covers all workloads, or those of one class.
+    It covers all workloads, or those of one class. The columns are these:
+
+    - `design`, `variant` if the study has any, and each varied device key.
+    - `rank` is the Pareto rank, and `optimal` says whether it is 0. `tied` is true where a design
+      cannot be told from the leader, so there is a clear winner if only the first row has it.
+    - `excluded` says why it has no rank, and `caveat` is a remark on its rank.
+    - `ratio.RESULT` is an objective's average ratio to the baseline, and `low.RESULT` and
+      `high.RESULT` are its 95% interval, which is null with one seed if anything is random.
+    - `value.RESULT` is the plain mean of an objective or a constraint. `average.RESULT` is what
+      reports show: for an objective, the mean that agrees with its ratio.
+    - `iops` and `response_time` are such ratios whatever the objectives are, each with a `_low`
+      and a `_high`. They are null if the study lacks that mode.
+    - `capacity_bytes`, `raw_flash_bytes`, `dram_bytes` and `mapping_bytes` are its costs.
+      `erase_std` is the spread of its erase counts. `mapping` and `wear` are the last two as
+      ratios to the baseline's.
     """
     if not isinstance(workload_class, str | None):
         raise wrong_type("workload_class", "the name of a class", workload_class)

@@ -1,4 +1,10 @@
-"""What makes a study one of GC or placement, whose workloads have to be large enough."""
+"""What makes a study one of GC or placement, whose workloads have to be large enough.
+
+Until GC has been round the flash, its victims hold the initial state's data and not the workload's.
+So a study of victim or placement policies leaves out a workload if no design erased its blocks half
+a time on average, or if GC moved next to nothing. Uniform writes on an aged drive are long enough
+for the built-in victim policies, because such writes aged it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

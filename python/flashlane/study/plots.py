@@ -1,6 +1,16 @@
 """The figures that a user asks for, each in a line such as `iops vs geometry.channels`.
 
-A table with that line as its `plot` also gives the figure a style.
+A table with that line as its `plot` also gives the figure a style:
+
+- `name` names its files, and `x_label` and `y_label` its axes. For several results, `y_label` is
+  a list.
+- `log` is "x", "y", "xy" or false. By default the figures decide.
+- `relative` divides each figure by the baseline's on the same workload.
+- `grey` uses shades, dashes and shapes in place of colours.
+- `labels` renames designs, values and workloads, as in `{ "gc.policy=fifo" = "FIFO" }`.
+
+A point is the mean over the seeds, and its whisker the 95% interval. Nothing else is averaged, so
+the other keys and the workloads go into menus.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""A comparison as a table, with the best design first."""
+"""A comparison as a table, with the best design first.
+
+Designs that are tied with the leader share rank 0, and an edge that may be noise counts towards no
+rank. Among tied designs, one without a caveat comes first, and then the one with the least raw
+flash, the most capacity and the least DRAM.
+"""
 
 from typing import Any
 
@@ -25,7 +30,7 @@ _PAPERS = {"iops": (IOPS, "saturated"), "response_time": (RESPONSE_TIME, "timed"
 
 
 def ranking_table(scope: Scope, designs: pl.DataFrame) -> pl.DataFrame:
-    """`designs` has a row for each, in the study's order. docs/ranking.md has the columns."""
+    """`designs` has a row for each, in the study's order. `ranking` lists the columns."""
     count, baseline = designs.height, scope.comparison.baseline
     ranks, tied = _ranks(scope)
     floats = _figures(scope)

@@ -2,6 +2,10 @@
 
 Each batch follows from the results so far and the seed alone. So a search that is run again asks
 for the same designs, finds them stored, and goes on where it stopped.
+
+It starts with the baseline and some random designs, and Optuna's tree-structured Parzen estimator
+proposes the rest. It seeks the design that would rank first, and not every good trade-off. Keys
+that make no working drive cost none of the budget.
 """
 
 import math

@@ -2,6 +2,11 @@
 
 A seed is the unit of replication. Runs of one seed share their requests and their ageing, across
 designs and across workloads, so only different seeds are taken to be independent.
+
+An interval comes from Student's t distribution. A design differs from the leader if some objective
+differs by over 0.1% in a paired t-test, at a risk of 1% after Benjamini and Hochberg's adjustment.
+That risk is below the intervals' 5% because the leader is picked after the runs, and because a
+sweep may look three times.
 """
 
 import warnings

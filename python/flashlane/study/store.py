@@ -1,4 +1,12 @@
-"""The folder of a sweep. docs/studies.md describes its layout."""
+"""The folder of a sweep.
+
+`flashlane-store/v1/KEY.json` holds one run: its `key`, its `summary`, the `detail` for charts, its
+`notes`, `warnings` and `diagnostics`, and the `policy_files` that a policy in Python read. The last
+field, `crc32`, checks the bytes before it. Reports are drawn from `table.parquet` beside it, whose
+metadata names the baseline, the varied keys, the question and the plots.
+
+A second sweep into one folder waits for the first. Failed and damaged runs are repeated.
+"""
 
 import json
 import os

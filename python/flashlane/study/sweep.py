@@ -49,6 +49,11 @@ def sweep(
     The rows are those of the seeds that the study names, or else of seed 1. The seeds that the
     sweep adds for its ranking are in the folder's results.csv and results.parquet.
 
+    Beside the columns in docs/studies.md, `schema`, `run.version` and `run.key` give the version
+    of the figures, that of Flashlane, and the name of the stored run. If workload keys vary,
+    `workload.name` is the workload's name without them. In a dict, a `device` may be a `Device`,
+    and a workload's `path` may be a data frame.
+
     Raises `InputError` for a bad study, before any run. A run that fails has its reason in the
     column `error`.
     """

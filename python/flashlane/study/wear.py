@@ -1,4 +1,8 @@
-"""Wear at equal host writes. Drives settle after different amounts, and wear grows with them."""
+"""Wear at equal host writes. Drives settle after different amounts, and wear grows with them.
+
+Each drive's spread is taken at the amount that the first drive to settle needed. That figure is the
+column `steady_state.erase_std_at_equal_writes`.
+"""
 
 import numpy as np
 import polars as pl

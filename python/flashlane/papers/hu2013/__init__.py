@@ -1,4 +1,9 @@
-"""Hu et al., 2013: advanced commands, allocation, and the order of the levels of parallelism."""
+"""Hu et al., 2013: advanced commands, allocation, and the order of the levels of parallelism.
+
+SSDsim leaves out some transfers, as claims.py says. With each one counted there, the slowest of the
+orders S2 to S6 takes 1.06 times as long as the fastest, and not 2.1, on the first 4,000 requests of
+`syn1`. That code may differ from what the authors ran.
+"""
 
 from flashlane.papers.hu2013.claims import CLAIMS, COUNTED
 from flashlane.papers.hu2013.exhibits import EXHIBITS

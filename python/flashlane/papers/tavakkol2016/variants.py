@@ -37,7 +37,7 @@ AUTHORS_ON_EXCERPTS = replace(
     study={"modes": ["timed"]},
     on_excerpts=True,
 )
-# The paper states no queue depth.
+# The paper states no queue depth. We take 32 on MLC, the most that SATA allows, and 256 on SLC.
 DEPTH = Alternative(
     "depth-100",
     "a queue depth of 100, the default of the first author's simulator",

@@ -1,4 +1,9 @@
-"""The report of a study, and the same charts as figures for a paper."""
+"""The report of a study, and the same charts as figures for a paper.
+
+`flashlane report --chart` names a chart by its file: `ranking`, `pareto`, `performance`,
+`capacity`, `mapping-table`, `wear-trade-off`, `waiting`, `fairness`, `operation-mix`,
+`latency-cdf`, `steady-state`, `wear`, `amplification` or `merges`.
+"""
 
 import os
 from collections.abc import Sequence
