@@ -9,6 +9,7 @@ use flashlane_nand::{CommandSet, Geometry, Media, MediaSettings, PowerSettings, 
 use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
 
+use crate::array::ArraySettings;
 use crate::initial::{AgeingMethod, InitialSettings, InitialState};
 use crate::sizing::Described;
 
@@ -40,6 +41,7 @@ pub struct Device {
     pub power: PowerSettings,
     pub buffer: BufferSettings,
     pub initial: InitialSettings,
+    pub array: ArraySettings,
     /// The keys `policy.NAME.PARAMETER` that have been set, whether or not their policies are in use.
     pub(crate) parameters: Parameters,
     /// Set once `ftl.capacity` has changed the blocks, the spare factor and the threshold.
@@ -65,6 +67,7 @@ impl Device {
             power: Default::default(),
             buffer: Default::default(),
             initial: Default::default(),
+            array: Default::default(),
             parameters: Default::default(),
             described: None,
         }
@@ -133,8 +136,8 @@ impl Device {
         self.geometry.page_bytes / self.logical_page_bytes()
     }
 
-    /// The logical pages that the host can fill.
-    pub fn user_pages(&self) -> u64 {
+    /// The logical pages that the FTL of one drive offers.
+    pub fn drive_pages(&self) -> u64 {
         let spec = self.spec();
         self.ftl_kind
             .striped
@@ -185,7 +188,8 @@ impl Device {
         Media::new(&self.geometry, self.timing, &self.commands)
     }
 
-    pub fn zones(&self) -> Option<ZoneLayout> {
+    /// The zones of one drive, whether or not the host sees them.
+    pub fn drive_zones(&self) -> Option<ZoneLayout> {
         Some((self.ftl_kind.striped.as_ref()?.zones?)(&self.spec()))
     }
 
@@ -234,6 +238,7 @@ impl Device {
         device.initial.ageing = Some(self.ageing_method());
         device.buffer.policy = Some(self.buffer_policy());
         device.buffer.flush = Some(self.buffer_flush());
+        device.array.chunk_bytes = Some(self.chunk_bytes());
         device.wear.rated_cycles = Some(self.rated_cycles());
         device.media.ecc_limit = Some(self.media.ecc_limit_in_force());
         KINDS.iter().for_each(|kind| (kind.resolve)(&self.spec(), &mut device.ftl.options));

@@ -1,10 +1,12 @@
 //! The description of a drive: the schema that gathers every component's keys, and the files and
 //! presets that a drive is loaded from.
 
+mod array;
 mod device;
 mod effects;
 mod files;
 mod initial;
+mod layers;
 mod load;
 mod parameters;
 mod presets;
@@ -16,6 +18,7 @@ mod sizing;
 #[cfg(test)]
 mod tests;
 
+pub use array::ArraySettings;
 pub use device::Device;
 pub use initial::{AgeingMethod, InitialSettings, InitialState};
 pub use load::Loaded;

@@ -52,7 +52,8 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
     check_slc_cache(device)?;
     device.check_plugins()?;
     (device.ftl_kind.check)(&device.spec())?;
-    check_buffer(device)
+    check_buffer(device)?;
+    device.check_array()
 }
 
 /// Only the superblock FTL has an SLC cache, and only on flash that stores more than a bit in a cell.

@@ -10,6 +10,7 @@ use flashlane_host::{BufferSettings, ControllerSettings, HostSettings};
 use flashlane_nand::{CommandSet, Geometry, MediaSettings, PowerSettings, Timing};
 use flashlane_policy::settings::AllocationSettings;
 
+use crate::array::ArraySettings;
 use crate::device::Device;
 use crate::initial::InitialSettings;
 
@@ -40,6 +41,7 @@ pub fn keys() -> &'static [DeviceKey] {
             within(|it| &mut it.media, MediaSettings::keys()),
             within(|it| &mut it.power, PowerSettings::keys()),
             within(|it| &mut it.initial, InitialSettings::keys()),
+            within(|it| &mut it.array, ArraySettings::keys()),
         ];
         tables.into_iter().flatten().collect()
     });

@@ -48,11 +48,13 @@ impl Device {
                 Some(zones) => bytes.div_ceil(zones.size).saturating_mul(zones.capacity),
                 None => bytes,
             });
-            let least = self.least_faithful_bytes();
-            device.ftl.capacity = Capacity::Bytes(match needed {
+            let data_drives = u64::from(self.array.data_drives());
+            let least = self.least_faithful_bytes() * data_drives;
+            let bytes = match needed {
                 Some(bytes) if is_tiled => least.next_multiple_of(bytes.max(1)),
                 _ => least.max(needed.unwrap_or(0)),
-            });
+            };
+            device.ftl.capacity = Capacity::Bytes(bytes.div_ceil(data_drives));
         }
         device.sized()
     }
@@ -72,8 +74,8 @@ impl Device {
         let Capacity::Bytes(bytes) = self.ftl.capacity else { return Ok(self) };
         let pages = bytes
             .div_ceil(self.logical_page_bytes().into())
-            .next_multiple_of(self.zones().map_or(1, |it| it.capacity));
-        if pages == self.user_pages() {
+            .next_multiple_of(self.drive_zones().map_or(1, |it| it.capacity));
+        if pages == self.drive_pages() {
             return Ok(self);
         }
         if bytes < self.block_row_bytes() {
@@ -91,7 +93,7 @@ impl Device {
     fn with_user_pages(&self, pages: u64) -> Result<Device, Diagnostic> {
         let Reserve { threshold, least_threshold, working, unused, headroom } =
             reserve(self.ftl_kind, &self.spec());
-        let scale = pages as f64 / self.user_pages() as f64;
+        let scale = pages as f64 / self.drive_pages() as f64;
         // A threshold that was more than the drive could keep free gives way to the data.
         let data_blocks = f64::from(self.geometry.blocks_per_plane) * (1.0 - self.ftl.spare_factor);
         let usable = scale * (self.good_blocks() - threshold - working + unused).max(data_blocks);
@@ -149,6 +151,10 @@ impl Device {
         }
     }
 
+    fn drive_bytes(&self) -> u64 {
+        self.drive_pages() * u64::from(self.logical_page_bytes())
+    }
+
     /// One block on every plane.
     fn block_row_bytes(&self) -> u64 {
         let geometry = &self.geometry;
@@ -170,7 +176,7 @@ impl Device {
     /// The warning about a cache of the map that sizing has left at its size, unless `is_given` says
     /// that the user has just set that too.
     pub(crate) fn unscaled_map_cache(&self, is_given: impl Fn(&str) -> bool) -> Option<Diagnostic> {
-        let scale = self.capacity_bytes() as f64 / self.as_described().capacity_bytes() as f64;
+        let scale = self.drive_bytes() as f64 / self.as_described().drive_bytes() as f64;
         if (scale - 1.0).abs() < 0.1 && !self.follows_workload() {
             return None;
         }
@@ -191,9 +197,9 @@ impl Device {
 
     /// The warning about a drive that sizing has left with very few blocks.
     pub(crate) fn too_few_blocks(&self) -> Option<Diagnostic> {
-        let blocks = self.capacity_bytes() as f64 / self.block_row_bytes() as f64;
+        let blocks = self.drive_bytes() as f64 / self.block_row_bytes() as f64;
         let is_shrunk = self.described?.blocks_per_plane > self.geometry.blocks_per_plane;
-        (is_shrunk && self.capacity_bytes() < self.least_faithful_bytes()).then(|| {
+        (is_shrunk && self.drive_bytes() < self.least_faithful_bytes()).then(|| {
             let problem = format!(
                 "ftl.capacity fills only {blocks:.1} blocks a plane, so GC has little to choose \
                  from, and its figures may differ from the whole drive's"

@@ -72,6 +72,42 @@ impl FlashCounters {
         }
     }
 
+    /// Adds the counters of another drive, whose planes and blocks follow these.
+    pub fn append(&mut self, more: &FlashCounters) {
+        let joined = |own: &[u64], more: &[u64]| own.iter().chain(more).copied().collect();
+        let any_erase = self.programs_before_erase.or(more.programs_before_erase);
+        let [own, other] = [&*self, more].map(|it| {
+            let all = (it.programs.iter().sum(), it.programs[Cause::Host as usize]);
+            it.programs_before_erase.unwrap_or(all)
+        });
+        self.programs_before_erase = any_erase.map(|_| (own.0 + other.0, own.1 + other.1));
+        self.plane_reads = joined(&self.plane_reads, &more.plane_reads);
+        self.plane_programs = joined(&self.plane_programs, &more.plane_programs);
+        self.plane_erases = joined(&self.plane_erases, &more.plane_erases);
+        self.block_erases.extend(&more.block_erases);
+        for (own, more) in [
+            (&mut self.programs[..], &more.programs[..]),
+            (&mut self.read_mix, &more.read_mix),
+            (&mut self.program_mix, &more.program_mix),
+        ] {
+            own.iter_mut().zip(more).for_each(|(own, more)| *own = own.wrapping_add(*more));
+        }
+        self.copybacks += more.copybacks;
+        self.suspended_programs += more.suspended_programs;
+        self.suspended_erases += more.suspended_erases;
+        self.host_reads += more.host_reads;
+        self.read_wait_ns += more.read_wait_ns;
+        self.program_wait_ns += more.program_wait_ns;
+        self.slc_programs += more.slc_programs;
+        self.media.reads += more.media.reads;
+        self.media.rber_sum += more.media.rber_sum;
+        self.media.retries += more.media.retries;
+        self.media.retried_reads += more.media.retried_reads;
+        self.media.failed_reads += more.media.failed_reads;
+        self.media.reclaimed_blocks += more.media.reclaimed_blocks;
+        self.work.add(&more.work);
+    }
+
     /// Counts a read that has waited until this time, leaving out its own command and sensing.
     #[inline(always)]
     pub(crate) fn count_read(&mut self, read: &Read, waited_until_ns: u64) {
@@ -114,6 +150,19 @@ pub struct BusyTime {
     pub channels_ns: u128,
     pub dies_ns: u128,
     pub elapsed_ns: u64,
+}
+
+/// The sum over several drives, whose elapsed times add up too.
+impl std::ops::Add for BusyTime {
+    type Output = BusyTime;
+
+    fn add(self, more: BusyTime) -> BusyTime {
+        BusyTime {
+            channels_ns: self.channels_ns + more.channels_ns,
+            dies_ns: self.dies_ns + more.dies_ns,
+            elapsed_ns: self.elapsed_ns.saturating_add(more.elapsed_ns),
+        }
+    }
 }
 
 impl std::ops::Sub for BusyTime {

@@ -2,6 +2,8 @@
 //!
 //! These are first in, first out, so a command's time to be ready is known as soon as it starts.
 
+mod above;
+
 use std::collections::VecDeque;
 
 use flashlane_base::store::Timers;
@@ -89,7 +91,7 @@ impl HostInterface {
     }
 
     #[inline(always)]
-    pub(crate) fn has_slot(&self) -> bool {
+    pub fn has_slot(&self) -> bool {
         self.outstanding < self.slots && self.pages_in_flight < MAX_PAGES_IN_FLIGHT
     }
 
@@ -102,10 +104,7 @@ impl HostInterface {
         commands: &mut Commands,
         flash: &mut Flash,
     ) -> Option<u32> {
-        let is_plain = matches!(request.op, Op::Read | Op::Write)
-            && u16::from(request.hint) < self.checked_from_hint
-            && request.size_bytes <= MAX_REQUEST_BYTES.into();
-        if is_plain {
+        if self.is_plain(request) {
             return Some(self.enter(
                 request,
                 self.addresses.split(request),
@@ -128,13 +127,7 @@ impl HostInterface {
         let (claim, offset_bytes) = match self.check(request) {
             Ok(accepted) => accepted,
             Err(why) => {
-                let Request { op, offset_bytes, .. } = *request;
-                let about = format!(
-                    "request {} ({} at offset {offset_bytes})",
-                    self.admitted + 1,
-                    op.name()
-                );
-                self.rejections.push_back(why.about(about));
+                self.rejections.push_back(self.about_next(request, why));
                 let id = self.enter(request, PageRun::default(), queue, commands, flash);
                 commands.records[id].is_rejected = true;
                 commands.complete_at(id, Op::Trim, self.now_ns);
@@ -142,14 +135,33 @@ impl HostInterface {
             }
         };
         let request = &Request { offset_bytes, ..*request };
-        let has_pages = request.op.carries_data()
-            || request.op == Op::Trim && self.addresses.long_trim(request).is_none();
-        let run = if has_pages { self.addresses.split(request) } else { PageRun::default() };
-        let id = self.enter(request, run, queue, commands, flash);
+        let id = self.enter(request, self.run_of(request), queue, commands, flash);
         match self.turns.as_mut().zip(claim) {
             Some((turns, claim)) => turns.claim(id, claim).then_some(id),
             None => Some(id),
         }
+    }
+
+    /// Whether a request is a read or a write that is valid without further checks.
+    #[inline(always)]
+    fn is_plain(&self, request: &Request) -> bool {
+        matches!(request.op, Op::Read | Op::Write)
+            && u16::from(request.hint) < self.checked_from_hint
+            && request.size_bytes <= MAX_REQUEST_BYTES.into()
+    }
+
+    /// The pages of a valid request. Only data and short trims have any.
+    #[inline]
+    fn run_of(&self, request: &Request) -> PageRun {
+        let has_pages = request.op.carries_data()
+            || request.op == Op::Trim && self.addresses.long_trim(request).is_none();
+        if has_pages { self.addresses.split(request) } else { PageRun::default() }
+    }
+
+    /// Names the request that is about to be admitted in the reason for refusing it.
+    fn about_next(&self, request: &Request, why: Diagnostic) -> Diagnostic {
+        let (number, op) = (self.admitted + 1, request.op.name());
+        why.about(format!("request {number} ({op} at offset {})", request.offset_bytes))
     }
 
     /// What a valid request does to the zones, and its offset, which for an append is the one that it is given.

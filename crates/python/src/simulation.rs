@@ -243,7 +243,7 @@ impl Simulation {
 
     fn blocks(&mut self) -> PyResult<ArrowTable> {
         let drive = self.drive()?;
-        let (blocks, geometry) = (drive.blocks(), drive.device().geometry);
+        let (blocks, geometry, wear) = (drive.blocks(), drive.device().geometry, drive.wear());
         let column = |of: &dyn Fn(&BlockUse) -> u32| -> ArrayRef {
             Arc::new(Int64Array::from_iter_values(blocks.iter().map(|it| of(it).into())))
         };
@@ -258,7 +258,7 @@ impl Simulation {
             ("valid", column(&|it| it.valid_pages)),
             ("invalid", column(&|it| it.pages - it.valid_pages - it.free_pages)),
             ("free", column(&|it| it.free_pages)),
-            ("erases", column(&|it| drive.wear()[geometry.block_index(it.block)])),
+            ("erases", column(&|it| wear[geometry.block_index(it.block)])),
             ("stream", Arc::new(Int64Array::from_iter(streams))),
             ("full", Arc::new(BooleanArray::from_iter(blocks.iter().map(|it| Some(it.is_full))))),
         ]);

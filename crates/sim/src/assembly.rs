@@ -8,17 +8,16 @@ use flashlane_ftl::{Ftl, Setup};
 use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, Syncs, WriteAck};
 use flashlane_nand::{Array, BitErrors};
 use flashlane_policy::allocation::{Partitioning, Strategy};
-use flashlane_workload::Workload;
 
 use crate::aged_drive::{AgedState, ageing_key};
-use crate::initial::{first_draw, new_array, prepare};
-use crate::memory::{most_requests, refuse_if_too_large};
+use crate::initial::{new_array, prepare};
 use crate::metrics::Ageing;
 use crate::observer::Observer;
 use crate::options::RunOptions;
 use crate::partitioning::{partitioning_of, read_cache_for, unbuffered_pages};
 use crate::plugins::{allocator_for, blamed};
 use crate::probes::{Breakdown, PowerMeter, Recorder, RequestLog, Timeline};
+use crate::stack::Needs;
 
 /// All that a drive is built from, but for its FTL.
 pub struct Parts<'a> {
@@ -34,18 +33,15 @@ pub struct Parts<'a> {
 pub fn prepared_drive(
     device: &Device,
     options: &RunOptions,
-    workload: Option<&Workload>,
+    needs: &Needs<'_>,
     observer: &mut dyn Observer,
 ) -> Result<(Drive, Option<Ageing>), Error> {
-    let (seed, requests) = (options.seed, most_requests(device, workload, options));
-    refuse_if_too_large(device, requests, options)?;
-    let tenants = workload.map(|workload| workload.tenants(first_draw(device, seed)));
-    let tenants = tenants.transpose()?.unwrap_or_default();
+    let (seed, requests, tenants) = (options.seed, needs.requests, &needs.tenants);
     let parts = Parts {
         device,
         options,
         array: new_array(device, seed),
-        partitioning: partitioning_of(&tenants, device)?,
+        partitioning: partitioning_of(tenants, device)?,
         requests,
     };
     let mut from_scratch = || {
@@ -57,7 +53,7 @@ pub fn prepared_drive(
             requests,
         };
         let mut drive = parts.assemble((device.ftl_kind.build)(&setup)?)?;
-        let ageing = prepare(&mut drive, device, workload, options, observer)
+        let ageing = prepare(&mut drive, device, needs, options, observer)
             .map_err(|error| blamed(error, device))?;
         Ok((drive, ageing))
     };
@@ -74,9 +70,9 @@ pub fn prepared_drive(
         }
     };
     if let Some(buffer) = &mut drive.cache.buffer {
-        buffer.bypassed = unbuffered_pages(&tenants, device);
+        buffer.bypassed = unbuffered_pages(tenants, device);
     }
-    drive.cache.read_cache = read_cache_for(&tenants, device).map(Box::new);
+    drive.cache.read_cache = read_cache_for(tenants, device).map(Box::new);
     Recorder::begin(&mut drive, device);
     Ok((drive, ageing))
 }

@@ -14,6 +14,7 @@ use crate::initial::new_array;
 use crate::options::RunOptions;
 use crate::run::replay_on;
 use crate::simulation::Simulation;
+use crate::stack::Storage;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Planted {
@@ -121,7 +122,8 @@ fn complaint_about(
         partitioning: Default::default(),
         requests: 5,
     };
-    let simulation = Simulation::of_drive(parts.assemble(ftl).unwrap(), &device, &options);
+    let storage = Storage::Drive(Box::new(parts.assemble(ftl).unwrap()));
+    let simulation = Simulation::on(storage, &device, &options);
     let result = replay_on(simulation, &workload, &options, &mut ());
     result.err().map(|error| error.to_string()).unwrap_or_default()
 }

@@ -159,7 +159,7 @@ impl Search<'_> {
         let ignores_times = pacing == Pacing::Timed && self.mode == Mode::Saturated;
         let reads_ns = (0..geometry.pages_per_wordline).map(|page| timing.read.of_page_ns(page));
         let rounds = limit_ns / reads_ns.min().unwrap_or(1);
-        let at_once = depth.min(geometry.planes());
+        let at_once = depth.min(geometry.planes() * self.device.array.drives);
         Ok(History {
             touched: Bits::new(self.addresses.user_pages(), density)?,
             trimmed: Stretches::default(),
@@ -181,7 +181,7 @@ impl Search<'_> {
         while let Some(request) = job.next_request(now_ns)?.filter(|next| history.reaches(next)) {
             self.note(&request, history)?;
             requests += 1;
-            has_read |= request.op == Op::Read;
+            has_read |= request.op == Op::Read || self.device.array.level == 5;
             now_ns = now_ns.max(request.arrival_ns);
             if job.schedule.is_endless && requests >= REQUESTS_WITHOUT_A_READ {
                 let is_paced = now_ns > 0;
@@ -203,7 +203,9 @@ impl Search<'_> {
         if let Some(ranges) = self.addresses.long_trim(request) {
             ranges.into_iter().for_each(|lpns| _ = history.trimmed.insert(lpns));
         } else if !request.op.is_zone_op() {
-            let (run, is_read) = (self.addresses.split(request), request.op == Op::Read);
+            // Under RAID 5, a write reads the old data first.
+            let is_read = request.op == Op::Read || self.device.array.level == 5;
+            let run = self.addresses.split(request);
             let mut count = self.found_count;
             if self.found.len() < count + run.pages as usize {
                 self.found.resize(count + run.pages as usize, Lpn(0));

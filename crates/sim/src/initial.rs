@@ -7,7 +7,7 @@ use flashlane_flash::{Flash, HostWrite};
 use flashlane_ftl::Ftl;
 use flashlane_host::Drive;
 use flashlane_nand::Array;
-use flashlane_workload::{Draw, Workload};
+use flashlane_workload::Draw;
 use rand::Rng as _;
 use rand::seq::index::sample;
 
@@ -16,6 +16,7 @@ use crate::initial_zones::{full_zones, preload_zones, zones_for_host};
 use crate::metrics::Ageing;
 use crate::observer::{Observer, Phase, report};
 use crate::options::RunOptions;
+use crate::stack::Needs;
 
 /// Pages handed to the FTL at a time. Few, because one write of a hybrid FTL may merge many blocks.
 const BATCH_PAGES: u64 = 2048;
@@ -58,11 +59,11 @@ pub fn first_draw(device: &Device, seed: u64) -> Draw {
 pub fn prepare(
     drive: &mut Drive,
     device: &Device,
-    workload: Option<&Workload>,
+    needs: &Needs<'_>,
     options: &RunOptions,
     observer: &mut dyn Observer,
 ) -> Result<Option<Ageing>, Error> {
-    let seed = options.seed;
+    let (seed, workload) = (options.seed, needs.workload);
     drive.ftl_and_flash().1.enter_functional_mode(None);
     preload_zones(&full_zones(device, workload, first_draw(device, seed))?, device, drive);
     let (ftl, flash) = drive.ftl_and_flash();
@@ -83,7 +84,15 @@ pub fn prepare(
     let drawn = if is_drawn { preparation.age_analytically(rng)? } else { None };
     match (device.initial.state, workload) {
         _ if drawn.is_some() || is_zoned => {}
-        (InitialState::Empty, _) | (InitialState::Reads, None) => {}
+        (InitialState::Empty, _) => {}
+        (InitialState::Reads, None) => {
+            if device.initial.follows_cursors && !needs.reads.is_empty() {
+                preparation.flash.follow_cursors();
+            }
+            for lpns in needs.reads.chunks(BATCH_PAGES as usize) {
+                preparation.preload(lpns, 0, None)?;
+            }
+        }
         (InitialState::Reads, Some(workload)) => {
             if device.initial.follows_cursors {
                 preparation.flash.follow_cursors();

@@ -4,6 +4,7 @@
 //! stepped from outside. [`run`] is one of its callers: it replays a workload and sums up.
 
 mod aged_drive;
+mod array;
 mod assembly;
 mod caveats;
 mod driver;
@@ -30,6 +31,7 @@ mod run;
 mod simulation;
 mod single_queue;
 mod sizing;
+mod stack;
 mod steady;
 mod sustained;
 mod tenants;

@@ -60,7 +60,22 @@ pub fn estimate_bytes(device: &Device, workload: &Workload, options: &RunOptions
     bytes_for(device, most_requests(device, Some(workload), options), options)
 }
 
+/// About how many of an array's requests reach each drive, as writes where that is more.
+pub(crate) fn requests_per_drive(device: &Device, requests: u64) -> u64 {
+    let copies = match device.array.level {
+        _ if requests == u64::MAX => return requests,
+        0 => 1,
+        1 => device.array.drives,
+        _ => 2,
+    };
+    requests.div_ceil(device.array.drives.into()).saturating_mul(copies.into())
+}
+
 fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
+    if let Some(member) = device.member().filter(|_| device.array.drives > 1) {
+        let each = bytes_for(&member, requests_per_drive(device, requests), options);
+        return each * u64::from(device.array.drives);
+    }
     let geometry = &device.geometry;
     let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
 

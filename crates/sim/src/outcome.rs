@@ -71,9 +71,9 @@ impl Outcome {
         let inside = simulation.take_block_statistics();
         let recording = Recorder::recording_of(simulation);
         let now_ns = simulation.now_ns();
-        let power = simulation.probes().find::<PowerMeter>().map(|meter| meter.until(now_ns));
+        let power = simulation.drive.combined(PowerMeter::add_drive).map(|it| it.until(now_ns));
         let (timeline, device) =
-            (simulation.probes().find::<Timeline>().cloned(), simulation.device());
+            (simulation.drive.combined(Timeline::add_drive), simulation.device());
         let lifetime = device.erases_left().map(|limit| Lifetime {
             worn_out: simulation.is_worn_out(),
             host_bytes_written,
@@ -93,7 +93,7 @@ impl Outcome {
             policy,
         };
         Outcome {
-            detail: Detail { power, ..Detail::new(period, device.geometry.bad_blocks()) },
+            detail: Detail { power, ..Detail::new(period, device.all_bad_blocks()) },
             timeline,
             recording,
             inside,

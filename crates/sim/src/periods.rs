@@ -1,33 +1,128 @@
 //! Reading a simulation's counters, for one period at a time, and sampling its blocks.
 
 use flashlane_base::{Fault, ensure};
-use flashlane_flash::BusyTime;
+use flashlane_device::Device;
+use flashlane_flash::{BusyTime, Cause};
 use flashlane_ftl::{BlockUse, Ftl, Statistics, page_map_size};
-use flashlane_host::Buffer;
+use flashlane_host::{Buffer, Drive, HostCounters};
 use flashlane_workload::Op;
 
 use crate::metrics::{BlockSampler, BlockStatistics, Counts, Period};
 use crate::simulation::Simulation;
+use crate::stack::Storage;
 
-/// The drive at one time.
-#[derive(Clone, Copy, Default)]
+/// The drives at one time.
+#[derive(Clone, Default)]
 pub(crate) struct Mark {
     pub time_ns: u64,
+    pub drives: Vec<DriveMark>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DriveMark {
     pub busy: BusyTime,
     pub dirty_pages: u64,
 }
 
-impl Simulation {
-    pub(crate) fn mark(&mut self) -> Mark {
-        Mark {
-            time_ns: self.now_ns(),
-            busy: self.drive.busy_time(),
-            dirty_pages: self.dirty_pages(),
+impl Mark {
+    /// Before anything has happened on so many drives.
+    pub fn at_start(drives: usize) -> Mark {
+        Mark { time_ns: 0, drives: vec![DriveMark::default(); drives] }
+    }
+
+    pub fn busy(&self) -> BusyTime {
+        self.drives.iter().fold(BusyTime::default(), |sum, it| sum + it.busy)
+    }
+
+    pub fn dirty_pages(&self) -> u64 {
+        self.drives.iter().map(|it| it.dirty_pages).sum()
+    }
+}
+
+/// Takes the counters of one drive after another.
+struct CounterReader<'a> {
+    device: &'a Device,
+    /// The period's start, its end, and the present.
+    marks: [&'a Mark; 3],
+    next_drive: usize,
+    statistics: fn(&mut dyn Ftl) -> Statistics,
+}
+
+impl CounterReader<'_> {
+    fn take(&mut self, storage: &mut Storage) -> Period {
+        let host = std::mem::take(storage.host_counters());
+        match storage {
+            Storage::Drive(drive) => self.take_of_drive(host, drive),
+            Storage::Stack(stack) => {
+                let members = stack.members_mut().map(|member| self.take(member)).collect();
+                Period::of_stack(host, std::mem::take(stack.counters()), members)
+            }
         }
     }
 
+    fn take_of_drive(&mut self, host: HostCounters, drive: &mut Drive) -> Period {
+        let [start_ns, end_ns, now_ns] = self.marks.map(|it| it.time_ns);
+        let [start, end, now] = self.marks.map(|it| it.drives[self.next_drive]);
+        self.next_drive += 1;
+        let cache = &mut drive.cache;
+        let has_dram = cache.buffer.is_some() || cache.read_cache.is_some();
+        let buffer = has_dram.then(|| std::mem::take(&mut cache.counters));
+        let (ftl, flash) = drive.ftl_and_flash();
+        let allocated = flash.allocator().map(|allocator| {
+            page_map_size(&self.device.spec(), &allocator.assignments.mapped_like())
+        });
+        Period {
+            duration_ns: end_ns - start_ns,
+            worked_ns: now_ns - start_ns,
+            busy: end.busy - start.busy,
+            host,
+            buffer,
+            dirty_pages: now.dirty_pages,
+            backlog_pages: end.dirty_pages,
+            sustained_ns: None,
+            ftl: std::mem::take(ftl.counters()),
+            ftl_statistics: (self.statistics)(ftl),
+            map_size: allocated.unwrap_or_else(|| ftl.map_size()),
+            units_per_page: self.device.units_per_page(),
+            flash: flash.replace_counters(None),
+            tenants: Vec::new(),
+            layer: Default::default(),
+            members: Vec::new(),
+        }
+    }
+}
+
+fn restore_counters(storage: &mut Storage, earlier: Period) {
+    *storage.host_counters() = earlier.own_host_counters();
+    match storage {
+        Storage::Drive(drive) => {
+            drive.cache.counters = earlier.buffer.unwrap_or_default();
+            let (ftl, flash) = drive.ftl_and_flash();
+            *ftl.counters() = earlier.ftl;
+            flash.replace_counters(Some(earlier.flash));
+        }
+        Storage::Stack(stack) => {
+            *stack.counters() = earlier.layer;
+            let members = stack.members_mut().zip(earlier.members);
+            members.for_each(|(member, earlier)| restore_counters(member, earlier));
+        }
+    }
+}
+
+fn dirty_pages_of(drive: &Drive) -> u64 {
+    drive.cache.buffer.as_ref().map_or(0, Buffer::dirty_pages)
+}
+
+impl Simulation {
+    pub(crate) fn mark(&mut self) -> Mark {
+        let of_drive =
+            |it: &mut Drive| DriveMark { busy: it.busy_time(), dirty_pages: dirty_pages_of(it) };
+        let drives = self.drive.drives_mut().into_iter().map(of_drive).collect();
+        Mark { time_ns: self.now_ns(), drives }
+    }
+
     pub(crate) fn dirty_pages(&self) -> u64 {
-        self.drive.cache.buffer.as_ref().map_or(0, Buffer::dirty_pages)
+        self.drive.drives().into_iter().map(dirty_pages_of).sum()
     }
 
     /// Hands over all counters, and starts a new period. After a drain, the period's length leaves
@@ -37,7 +132,7 @@ impl Simulation {
         let period = self.take_counters(|ftl| ftl.take_statistics());
         (self.period_start, self.drained_at) = (self.mark(), None);
         self.sample_afresh();
-        self.probes().verdict()?;
+        self.drive.verdict()?;
         let by_cause: u64 = period.flash.programs.iter().sum();
         ensure(period.programs() == by_cause, "programs by plane and by cause have one sum")?;
         Ok(period)
@@ -46,71 +141,46 @@ impl Simulation {
     /// The period so far, which goes on.
     pub(crate) fn period(&mut self) -> Period {
         let period = self.take_counters(|ftl| ftl.statistics());
-        self.restore_counters(period.clone());
+        restore_counters(&mut self.drive, period.clone());
         period
     }
 
     fn take_counters(&mut self, statistics: fn(&mut dyn Ftl) -> Statistics) -> Period {
         let now = self.mark();
-        let (start, end) = (self.period_start, self.drained_at.unwrap_or(now));
-        let host = std::mem::take(&mut self.drive.interface.counters);
-        let cache = &mut self.drive.cache;
-        let has_dram = cache.buffer.is_some() || cache.read_cache.is_some();
-        let buffer = has_dram.then(|| std::mem::take(&mut cache.counters));
-        let (ftl, flash) = self.drive.ftl_and_flash();
-        let allocated = flash.allocator().map(|allocator| {
-            page_map_size(&self.device.spec(), &allocator.assignments.mapped_like())
-        });
-        Period {
-            duration_ns: end.time_ns - start.time_ns,
-            worked_ns: now.time_ns - start.time_ns,
-            busy: end.busy - start.busy,
-            host,
-            buffer,
-            dirty_pages: now.dirty_pages,
-            backlog_pages: end.dirty_pages,
-            sustained_ns: None,
-            ftl: std::mem::take(ftl.counters()),
-            ftl_statistics: statistics(ftl),
-            map_size: allocated.unwrap_or_else(|| ftl.map_size()),
-            units_per_page: self.device.units_per_page(),
-            flash: flash.replace_counters(None),
-            tenants: Vec::new(),
-        }
-    }
-
-    fn restore_counters(&mut self, earlier: Period) {
-        self.drive.interface.counters = earlier.host;
-        self.drive.cache.counters = earlier.buffer.unwrap_or_default();
-        let (ftl, flash) = self.drive.ftl_and_flash();
-        *ftl.counters() = earlier.ftl;
-        flash.replace_counters(Some(earlier.flash));
+        let marks = [&self.period_start, self.drained_at.as_ref().unwrap_or(&now), &now];
+        CounterReader { device: &self.device, marks, next_drive: 0, statistics }
+            .take(&mut self.drive)
     }
 
     /// Forgets what has been counted since `earlier` was taken, and counts on from there.
     pub(crate) fn resume_period(&mut self, earlier: Period) -> Result<(), Fault> {
         self.take_period()?;
         let start = &mut self.period_start;
-        (start.time_ns, start.busy) =
-            (start.time_ns - earlier.duration_ns, start.busy - earlier.busy);
-        self.restore_counters(earlier);
+        start.time_ns -= earlier.duration_ns;
+        for (start, earlier) in start.drives.iter_mut().zip(earlier.of_drives()) {
+            start.busy = start.busy - earlier.busy;
+        }
+        restore_counters(&mut self.drive, earlier);
         self.sample_afresh();
         Ok(())
     }
 
     pub(crate) fn start_sampling(&mut self) {
-        self.drive.pause_often();
+        self.drive.drives_mut().into_iter().for_each(Drive::pause_often);
         self.sampler = Some(BlockSampler::new(&self.device.geometry, self.counts()));
         self.sample_blocks(false);
     }
 
     fn counts(&self) -> Counts {
         let units = u64::from(self.device.units_per_page());
-        let programs = self.drive.flash().counters().programs.map(|pages| pages * units);
+        let drives = self.drive.drives();
+        let programs = |cause: usize| {
+            drives.iter().map(|it| it.flash().counters().programs[cause] * units).sum()
+        };
         Counts::new(
             self.host().counters.of(Op::Write).pages,
-            programs.into(),
-            &self.drive.ftl().streams(),
+            (0..Cause::COUNT).map(programs).collect(),
+            &self.drive.streams(),
         )
     }
 
@@ -135,7 +205,8 @@ impl Simulation {
     pub(crate) fn take_block_statistics(&mut self) -> Option<BlockStatistics> {
         self.sample_blocks(true);
         let sampler = self.sampler.take()?;
-        let erases = |used: &BlockUse| self.wear()[self.device.geometry.block_index(used.block)];
-        Some(sampler.finish(self.drive.ftl().streams(), &self.blocks(), erases))
+        let wear = self.wear();
+        let erases = |used: &BlockUse| wear[self.device.geometry.block_index(used.block)];
+        Some(sampler.finish(self.drive.streams(), &self.blocks(), erases))
     }
 }

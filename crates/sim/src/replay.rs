@@ -152,7 +152,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn functional_rounds(&mut self) -> FunctionalRounds<'a> {
-        let plays_reads = self.simulation.ftl().reads_cause_writes();
+        let plays_reads = self.simulation.drive.drives()[0].ftl().reads_cause_writes();
         let addresses = self.simulation.device().addresses();
         FunctionalRounds::new(self.workload, self.draw, addresses, plays_reads)
     }
@@ -164,7 +164,8 @@ impl<'a> Replayer<'a> {
         rounds: &mut FunctionalRounds<'_>,
         stretch: &Stretch,
     ) -> Result<u64, Error> {
-        let drive = FunctionalDrive::new(&mut self.simulation.drive, stretch.first_round);
+        let drive = self.simulation.drive.as_drive().expect("a stack is not fast-forwarded");
+        let drive = FunctionalDrive::new(drive, stretch.first_round);
         let played = rounds.play(drive, stretch, &mut AddedProgress(&mut self.adapter));
         let played = played.map_err(|error| blamed(error, self.simulation.device()))?;
         let units_per_page = u64::from(self.simulation.device().units_per_page());
@@ -235,8 +236,12 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn totals(&mut self) -> Totals {
-        let ftl = self.simulation.ftl().counters();
-        let collections = ftl.collections + ftl.merges.total();
+        let (mut collections, mut programs) = (0, 0);
+        for drive in self.simulation.drive.drives_mut() {
+            let (ftl, flash) = drive.ftl_and_flash();
+            collections += ftl.counters().collections + ftl.counters().merges.total();
+            programs += flash.counters().programs.iter().sum::<u64>();
+        }
         let (earlier, host) = (self.earlier_periods, &self.simulation.host().counters);
         Totals {
             requests: host.by_op.iter().fold(earlier.requests, |sum, it| sum + it.latency.count()),
@@ -248,8 +253,7 @@ impl<'a> Replayer<'a> {
             written_pages: earlier.written_pages + host.of(Op::Write).pages,
             written_bytes: earlier.written_bytes + host.of(Op::Write).bytes,
             programs: earlier.programs
-                + self.simulation.drive.flash().counters().programs.iter().sum::<u64>()
-                    * u64::from(self.simulation.device().units_per_page()),
+                + programs * u64::from(self.simulation.device().units_per_page()),
             collections: earlier.collections + collections,
         }
     }

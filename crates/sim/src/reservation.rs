@@ -1,6 +1,7 @@
 //! Which runs the flash's reservation scheduler takes. It gives the same results, in less time.
 
 use flashlane_device::{Device, DeviceKey, keys};
+use flashlane_host::Drive;
 use flashlane_nand::Use;
 use flashlane_workload::Workload;
 
@@ -63,7 +64,7 @@ impl Simulation {
     pub(crate) fn choose_scheduler(&mut self, workload: &Workload) {
         let is_watched = !self.probes().is_empty() || self.sampler.is_some();
         if !is_watched && workload.is_plain() && can_reserve(&self.device) {
-            self.drive.reserve();
+            self.drive.as_drive().into_iter().for_each(Drive::reserve);
         }
     }
 }

@@ -1,17 +1,16 @@
 //! A drive that its caller steps: submit, advance to a time, take completions, fork.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use flashlane_base::{Diagnostic, Error, NEVER, Ppa, Setting};
 use flashlane_device::Device;
 use flashlane_flash::Probes;
-use flashlane_ftl::{BlockUse, Ftl, GcMode};
+use flashlane_ftl::{BlockUse, GcMode};
 use flashlane_host::{Completion, Device as _, Drive, Halt, HostInterface, Wake};
-use flashlane_policy::report::Reporter;
 use flashlane_workload::{Request, Workload};
 use serde_json::{Map, Value};
 
-use crate::assembly::prepared_drive;
 use crate::driver::{drive, stalled};
 use crate::metrics::{Ageing, BlockSampler, Figures, Period};
 use crate::observer::{Observer, Phase, ProgressOnly, report};
@@ -21,13 +20,14 @@ use crate::plugins::{blamed, dead_end};
 use crate::probes::RequestLog;
 use crate::queues::Queues;
 use crate::single_queue::{Batch, SingleQueue, Until};
+use crate::stack::{Needs, Storage, prepared};
 
 /// A drive with its host's queue. The methods that take long give an observer their progress and the
 /// request log's rows.
 #[derive(Clone)]
 pub struct Simulation {
     pub(crate) device: Device,
-    pub(crate) drive: Drive,
+    pub(crate) drive: Storage,
     pub(crate) queue: SingleQueue,
     /// Requests that have been submitted, and have not yet arrived or found a slot.
     submitted: VecDeque<Request>,
@@ -50,23 +50,24 @@ impl Simulation {
         let has_hints = workload.is_some_and(Workload::has_hints);
         let hinted = if has_hints { device.for_hints()? } else { None };
         let device = hinted.as_ref().unwrap_or(device);
-        let (drive, ageing) = prepared_drive(device, options, workload, observer)?;
-        Ok(Simulation { ageing, ..Simulation::of_drive(drive, device, options) })
+        let needs = Needs::of_run(device, options, workload)?;
+        let (drive, ageing) = prepared(device, options, &needs, observer)?;
+        Ok(Simulation { ageing, ..Simulation::on(drive, device, options) })
     }
 
-    pub(crate) fn of_drive(drive: Drive, device: &Device, options: &RunOptions) -> Simulation {
+    pub(crate) fn on(drive: Storage, device: &Device, options: &RunOptions) -> Simulation {
         let mut simulation = Simulation {
             device: device.clone(),
+            period_start: Mark::at_start(drive.drives().len()),
             drive,
             queue: SingleQueue::new(device.host.slots()),
             submitted: VecDeque::new(),
             ageing: None,
             sampler: None,
             is_checked: options.check,
-            period_start: Mark::default(),
             drained_at: None,
         };
-        simulation.each_reporter(|reporter| reporter.on_start());
+        simulation.drive.each_reporter(&mut |_, reporter| reporter.on_start());
         if options.look_inside {
             simulation.start_sampling();
         }
@@ -138,7 +139,9 @@ impl Simulation {
             }
             let wake_ns = self.next_entry_ns().min(until_ns);
             self.keep_on(observer, |Simulation { drive, .. }| {
-                match drive.advance(Wake::ByCompletion(wake_ns), 0) {
+                let halt = drive.advance(Wake::ByCompletion(wake_ns), 0);
+                drive.synchronize();
+                match halt {
                     Halt::Silent => Err(stalled(drive, wake_ns)),
                     halt => Ok(halt),
                 }
@@ -194,19 +197,19 @@ impl Simulation {
             return Ok(());
         }
         if self.device.allocation.strategy.plugin().is_some()
-            && self.drive.flash().has_waiting_writes()
+            && self.drive.drives().iter().any(|it| it.flash().has_waiting_writes())
         {
             dead_end(&self.device).map_or(Ok(()), Err)?;
         }
         self.drive.audit()?;
         if self.is_checked {
-            self.drive.ftl().audit()?;
+            self.drive.drives().iter().try_for_each(|it| it.ftl().audit())?;
         }
         Ok(())
     }
 
     /// Serves every request, which ends the period's time.
-    pub(crate) fn serve_all(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
+    pub fn serve_all(&mut self, observer: &mut dyn Observer) -> Result<(), Error> {
         self.feed_submitted(Until::Entered, NEVER, observer)?;
         self.serve(NEVER, observer)?;
         if self.drained_at.is_none() {
@@ -221,10 +224,15 @@ impl Simulation {
         until_ns: u64,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        self.drive.expects_requests = until_ns != NEVER;
+        self.expect_requests(until_ns != NEVER);
         let served = self.feed(&mut &[][..], None, Until::Completed, until_ns, observer);
-        self.drive.expects_requests = true;
+        self.expect_requests(true);
         served
+    }
+
+    /// A stack's drives always expect more, as its layer may have parts to send.
+    fn expect_requests(&mut self, are_expected: bool) {
+        self.drive.as_drive().into_iter().for_each(|drive| drive.expects_requests = are_expected);
     }
 
     /// Runs until the flash has no transaction left, or at most to a time.
@@ -261,9 +269,9 @@ impl Simulation {
         let horizon_ns = if until == Until::Completed { 0 } else { until_ns };
         self.keep_on(observer, |simulation| {
             let mut batch = Batch { queue: &mut simulation.queue, requests, start_ns, until };
-            let halt = match simulation.drive.unbuffered() {
+            let halt = match simulation.drive.as_drive().and_then(Drive::unbuffered) {
                 Some(mut unbuffered) => drive(&mut unbuffered, &mut batch, until_ns, horizon_ns),
-                None => drive(&mut simulation.drive, &mut batch, until_ns, horizon_ns),
+                None => simulation.drive.run(&mut batch, until_ns, horizon_ns),
             };
             *requests = &requests[requests.len() - batch.requests.len()..];
             halt
@@ -299,7 +307,7 @@ impl Simulation {
             .for_each(|log| log.tenants = queues.tenants_by_queue());
         self.keep_on(observer, |simulation| {
             queues.charge_programs(&mut simulation.drive);
-            let halt = drive(&mut simulation.drive, queues, until_ns, until_ns);
+            let halt = simulation.drive.run(queues, until_ns, until_ns);
             queues.charge_programs(&mut simulation.drive);
             let in_ramp = queues.completed_in_ramp.drain(..);
             simulation
@@ -329,7 +337,7 @@ impl Simulation {
         while !self.is_worn_out() {
             let halt = run(self);
             // What a checker has found may well be why the drive stalled.
-            self.probes().verdict()?;
+            self.drive.verdict()?;
             if halt.map_err(|error| blamed(error, &self.device))? != Halt::Paused {
                 break;
             }
@@ -350,30 +358,28 @@ impl Simulation {
         report(observer, Phase::Simulating, self.host().admitted(), None)
     }
 
-    fn each_reporter(&mut self, mut visit: impl FnMut(&mut dyn Reporter)) {
-        let (ftl, flash) = self.drive.ftl_and_flash();
-        ftl.reporters().into_iter().for_each(&mut visit);
-        flash
-            .allocator()
-            .and_then(|allocator| allocator.policy.reporter())
-            .into_iter()
-            .for_each(visit);
-    }
-
     pub(crate) fn policy_statistics(&mut self) -> Map<String, Value> {
         let mut statistics = Map::new();
-        self.each_reporter(|reporter| statistics.extend([reporter.statistics()]));
+        self.drive.each_reporter(&mut |drive, reporter| {
+            let (name, figures) = reporter.statistics();
+            let entry = statistics.entry(name).or_insert(Value::Null);
+            match drive {
+                Some(drive) => entry[format!("drive{drive}")] = figures,
+                None => *entry = figures,
+            }
+        });
         statistics
     }
 
     /// The page of the flash that holds a byte of the host's, if the FTL has been given it.
     pub fn locate(&self, offset_bytes: u64) -> Option<Ppa> {
         let request = Request { offset_bytes, ..Request::default() };
-        self.drive.ftl().locate(self.host().addresses().first_page(&request))
+        self.drive
+            .locate(self.host().addresses().first_page(&request), self.device.geometry.planes())
     }
 
     pub fn blocks(&self) -> Vec<BlockUse> {
-        self.drive.ftl().blocks()
+        self.drive.blocks(self.device.geometry.planes())
     }
 
     pub fn device(&self) -> &Device {
@@ -385,23 +391,19 @@ impl Simulation {
     }
 
     pub fn is_worn_out(&self) -> bool {
-        self.drive.flash().is_worn_out()
+        self.drive.is_worn_out()
     }
 
     /// The erases of each block in its whole life.
-    pub fn wear(&self) -> &[u32] {
-        self.drive.flash().array().wear()
+    pub fn wear(&self) -> Cow<'_, [u32]> {
+        self.drive.wear()
     }
 
     pub(crate) fn host(&self) -> &HostInterface {
-        &self.drive.interface
-    }
-
-    pub(crate) fn ftl(&mut self) -> &mut dyn Ftl {
-        self.drive.ftl_and_flash().0
+        self.drive.host()
     }
 
     pub(crate) fn probes(&mut self) -> &mut Probes {
-        self.drive.ftl_and_flash().1.probes()
+        self.drive.probes()
     }
 }

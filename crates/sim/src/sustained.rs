@@ -4,13 +4,13 @@
 //! lasting load the flash sets the pace, so the time to flush that backlog is part of the run.
 
 use flashlane_base::Error;
-use flashlane_flash::{BusyTime, Probes};
-use flashlane_host::BufferFlush;
+use flashlane_device::Device;
+use flashlane_flash::BusyTime;
+use flashlane_host::{BufferFlush, OpCounters};
 use flashlane_workload::Op;
 
 use crate::metrics::Period;
 use crate::observer::{Observer, ProgressOnly};
-use crate::periods::Mark;
 use crate::simulation::Simulation;
 
 /// The flush is looked at whenever it has lasted longer by one part in this many.
@@ -28,7 +28,7 @@ impl Simulation {
         if self.dirty_pages() == 0 || cut.host.of(Op::Write).pages == 0 {
             return Ok(cut.duration_ns);
         }
-        *self.probes() = Probes::default();
+        self.drive.stop_watching();
         self.resume_period(cut.clone())?;
         self.flush_backlog(depth, &mut ProgressOnly(observer))?;
         let whole = self.take_period()?;
@@ -45,41 +45,38 @@ impl Simulation {
     ) -> Result<u64, Error> {
         self.serve_all(observer)?;
         let writes = self.host().counters.of(Op::Write);
-        let backlog_pages = self.drained_at.map_or(0, |mark| mark.dirty_pages);
-        if backlog_pages == 0 || writes.pages == 0 || self.is_worn_out() {
+        let served = self.drained_at.clone().unwrap_or_default();
+        if served.dirty_pages() == 0 || writes.pages == 0 || self.is_worn_out() {
             return Ok(0);
         }
         // Under load, a write-back buffer flushes a page for each one that waits.
-        let waiting_pages = (writes.pages * u64::from(depth)).div_ceil(writes.latency.count());
-        let (served_ns, overlap_ns) = (self.now_ns(), self.filling_ns(backlog_pages));
-        self.drive.flush_unasked(waiting_pages as usize);
+        let host_writes = writes.latency.count();
+        let (served_ns, mut overlap_ns) = (self.now_ns(), 0);
+        for (drive, mark) in self.drive.drives_mut().into_iter().zip(&served.drives) {
+            let writes = drive.interface.counters.of(Op::Write);
+            overlap_ns = overlap_ns.max(filling_ns(&self.device, writes, mark.dirty_pages));
+            drive.flush_unasked((writes.pages * u64::from(depth)).div_ceil(host_writes) as usize);
+        }
         let flush_ns = self.time_flush(observer)?.saturating_sub(overlap_ns);
-        self.drive.flush_unasked(0);
+        self.drive.drives_mut().into_iter().for_each(|drive| drive.flush_unasked(0));
 
         // No die or channel can have been busy for longer than the period.
-        let (start, busy, geometry) = (self.period_start, self.mark().busy, &self.device.geometry);
-        let BusyTime { dies_ns, channels_ns, .. } = busy - start.busy;
-        let busy_ns = dies_ns
-            .div_ceil(geometry.dies().into())
-            .max(channels_ns.div_ceil(geometry.channels.into()));
-        let end_ns = (served_ns + flush_ns).max(start.time_ns + busy_ns as u64);
-        let busy = BusyTime { elapsed_ns: start.busy.elapsed_ns + end_ns - start.time_ns, ..busy };
-        self.drained_at = Some(Mark { time_ns: end_ns, busy, dirty_pages: backlog_pages });
-        Ok(end_ns - served_ns)
-    }
-
-    /// The time in which the link and the controller filled a write-back buffer with its backlog.
-    /// The flash had to wait for that, whereas under a lasting load they work side by side.
-    fn filling_ns(&self, backlog_pages: u64) -> u64 {
-        let (device, writes) = (&self.device, self.host().counters.of(Op::Write));
-        if device.buffer_flush() == BufferFlush::Eager {
-            return 0;
+        let (mut end, start, geometry) = (self.mark(), &self.period_start, &self.device.geometry);
+        let mut end_ns = served_ns + flush_ns;
+        for (end, begun) in end.drives.iter().zip(&start.drives) {
+            let BusyTime { dies_ns, channels_ns, .. } = end.busy - begun.busy;
+            let busy_ns = dies_ns
+                .div_ceil(geometry.dies().into())
+                .max(channels_ns.div_ceil(geometry.channels.into()));
+            end_ns = end_ns.max(start.time_ns + busy_ns as u64);
         }
-        let link_ns =
-            device.host.link_bytes_per_s.map_or(0.0, |it| writes.bytes as f64 * 1e9 / it as f64);
-        let controller_ns =
-            writes.latency.count() as f64 * device.controller.write_interval_ns as f64;
-        (link_ns.max(controller_ns) * (backlog_pages as f64 / writes.pages as f64).min(1.0)) as u64
+        for ((end, begun), served) in end.drives.iter_mut().zip(&start.drives).zip(served.drives) {
+            end.busy.elapsed_ns = begun.busy.elapsed_ns + end_ns - start.time_ns;
+            end.dirty_pages = served.dirty_pages;
+        }
+        end.time_ns = end_ns;
+        self.drained_at = Some(end);
+        Ok(end_ns - served_ns)
     }
 
     /// Lets the flash finish, and returns how long that work takes under a lasting load.
@@ -91,19 +88,31 @@ impl Simulation {
         let program = self.device.timing.program;
         let is_one_shot = self.device.ftl_kind.striped.is_some();
         let program_ns = if is_one_shot { program.one_shot_ns() } else { program.mean_ns() };
-        let Mark { time_ns: start_ns, busy: before, .. } = self.mark();
+        let (start_ns, before) = (self.now_ns(), self.mark().busy());
         let mut progress = vec![(0.0, 0.0)];
         loop {
             let step_ns = (self.now_ns() - start_ns).max(program_ns) / SAMPLING + 1;
             let until_ns = self.now_ns() + step_ns;
             self.settle(until_ns, observer)?;
-            let Mark { time_ns: now_ns, busy, .. } = self.mark();
+            let (now_ns, busy) = (self.now_ns(), self.mark().busy());
             progress.push(((now_ns - start_ns) as f64, (busy.dies_ns - before.dies_ns) as f64));
             if now_ns < until_ns {
                 return Ok(((2.0 * halfway_ns(&progress)) as u64).saturating_sub(program_ns / 2));
             }
         }
     }
+}
+
+/// The time in which the link and the controller filled a write-back buffer with its backlog.
+/// The flash had to wait for that, whereas under a lasting load they work side by side.
+fn filling_ns(device: &Device, writes: &OpCounters, backlog_pages: u64) -> u64 {
+    if device.buffer_flush() == BufferFlush::Eager {
+        return 0;
+    }
+    let link_ns =
+        device.host.link_bytes_per_s.map_or(0.0, |it| writes.bytes as f64 * 1e9 / it as f64);
+    let controller_ns = writes.latency.count() as f64 * device.controller.write_interval_ns as f64;
+    (link_ns.max(controller_ns) * (backlog_pages as f64 / writes.pages as f64).min(1.0)) as u64
 }
 
 /// When half of the work was done, given rising times with the work done by each.

@@ -30,6 +30,12 @@ impl Work {
         self.sectors[cause as usize] += u64::from(sectors);
     }
 
+    pub(crate) fn add(&mut self, more: &Work) {
+        let cells_ns = self.cells_ns.as_flattened_mut().iter_mut();
+        cells_ns.zip(more.cells_ns.as_flattened()).for_each(|(sum, more)| *sum += more);
+        self.sectors.iter_mut().zip(more.sectors).for_each(|(sum, more)| *sum += more);
+    }
+
     /// The energy of one cause's reads, programs and erases in the cells.
     pub fn cells_j(&self, cause: usize, power: &PowerSettings) -> [f64; 3] {
         let watts = [power.read_w, power.program_w, power.erase_w];

@@ -3,6 +3,7 @@
 mod clock;
 mod commands;
 mod gc_control;
+mod member;
 mod reclaim;
 mod unbuffered;
 mod zone_commands;

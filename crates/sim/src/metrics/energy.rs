@@ -3,6 +3,7 @@
 use flashlane_base::ratio;
 use flashlane_device::Device;
 use flashlane_flash::Cause;
+use flashlane_host::HostCounters;
 use flashlane_workload::Op;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -47,12 +48,15 @@ pub struct TenantEnergy {
 impl Energy {
     pub(crate) fn new(period: &Period, device: &Device) -> Energy {
         let (Device { power, geometry, .. }, work) = (device, &period.flash.work);
-        let requests = period.host.by_op.iter().map(|it| it.latency.count()).sum::<u64>() as f64;
-        let link_bytes = period.host.of(Op::Read).bytes + period.host.of(Op::Write).bytes;
+        let count =
+            |host: &HostCounters| host.by_op.iter().map(|it| it.latency.count()).sum::<u64>();
+        let (requests, commands) = (count(&period.host) as f64, period.at_drives(&count) as f64);
+        let link_bytes = period.at_drives(&|it| it.of(Op::Read).bytes + it.of(Op::Write).bytes);
+        let idle_w = power.idle_w * f64::from(device.array.drives);
         let mut parts = Parts {
-            idle: power.idle_w * period.duration_ns as f64 / 1e9,
+            idle: idle_w * period.duration_ns as f64 / 1e9,
             link: power.link_j * link_bytes as f64,
-            command: power.command_j * requests,
+            command: power.command_j * commands,
             ..Parts::default()
         };
         let mut by_cause_j = [0.0; Cause::COUNT];
@@ -78,7 +82,7 @@ impl Energy {
             [("idle", parts.idle)].into_iter().chain(Cause::NAMES.into_iter().zip(by_cause_j));
         Energy {
             total_j: parts.idle + work_j,
-            mean_power_w: ratio(work_j, worked_s).map(|work_w| power.idle_w + work_w),
+            mean_power_w: ratio(work_j, worked_s).map(|work_w| idle_w + work_w),
             per_request_j: ratio(parts.idle + work_j, requests),
             by_cause: causes.map(|(name, joules)| (name.into(), joules.into())).collect(),
             by_part: parts,

@@ -1,5 +1,6 @@
 //! What a run measures: raw counters, and the figures that users see.
 
+mod array;
 mod arrivals;
 mod blocks;
 mod by_op;
@@ -13,6 +14,7 @@ mod tenant_counters;
 mod tenants;
 mod throughput;
 
+pub use array::ArrayFigures;
 pub use arrivals::Arrivals;
 pub(crate) use arrivals::{LastArrival, Offer};
 pub use blocks::BlockStatistics;

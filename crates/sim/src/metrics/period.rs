@@ -8,6 +8,7 @@ use flashlane_host::{BufferCounters, HostCounters};
 use flashlane_workload::Op;
 
 use super::tenant_counters::TenantCounters;
+use crate::stack::LayerCounters;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Period {
@@ -29,6 +30,9 @@ pub(crate) struct Period {
     pub flash: FlashCounters,
     /// Each tenant's counters. Only a search for the steady state fills them in.
     pub tenants: Vec<TenantCounters>,
+    /// For a stack: what its layer has counted, and its members' own periods.
+    pub layer: LayerCounters,
+    pub members: Vec<Period>,
 }
 
 /// The fewest written pages that give a meaningful WAF or rate, since GC and flushes come in lumps of
@@ -50,7 +54,8 @@ impl Period {
     /// tell. Pages that are left in the buffer will cost what those did that reached the flash.
     pub fn programmed_units(&self, device: &Device) -> Option<f64> {
         let units = |programs: u64| programs * u64::from(self.units_per_page);
-        let (written, programmed) = (self.host.of(Op::Write).pages, units(self.programs()) as f64);
+        let written = self.at_drives(&|it| it.of(Op::Write).pages);
+        let programmed = units(self.programs()) as f64;
         let (write_hits, dirty_pages) =
             (self.buffer.map_or(0, |buffer| buffer.write_hits), self.dirty_pages);
         let flushed = units(self.flash.programs[Cause::Host as usize]);

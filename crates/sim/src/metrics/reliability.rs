@@ -63,7 +63,7 @@ impl Endurance {
 /// The good blocks, less those whose data has lain still while the others went round several times.
 /// Only static wear levelling would bring those into use.
 fn wearing_blocks(period: &Period, device: &Device) -> u64 {
-    let good = device.geometry.blocks() - device.geometry.bad_blocks();
+    let good = device.all_blocks() - device.all_bad_blocks();
     let erases: u64 = period.flash.plane_erases.iter().sum();
     let ignores_levelling = device.ftl_kind.ignores.contains(&"wear.static_threshold");
     if erases == 0 || device.wear.static_threshold.is_some() && !ignores_levelling {
@@ -92,7 +92,7 @@ fn lasting_erases(period: &Period, device: &Device) -> Option<f64> {
         period.ftl.wasted_pages + flash.slc_programs * u64::from(geometry.pages_per_wordline - 1);
     let pages = period.programmed_units(device)? / f64::from(period.units_per_page)
         * ratio((programs + unused) as f64, programs as f64)?;
-    let has_partial_blocks = period.ftl.merges.total() > 0 || erases >= geometry.blocks();
+    let has_partial_blocks = period.ftl.merges.total() > 0 || erases >= device.all_blocks();
     let counted = if has_partial_blocks { erases as f64 } else { 0.0 };
     let used = pages / f64::from(geometry.pages_per_block);
 

@@ -9,6 +9,7 @@ use flashlane_workload::Op;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::array::ArrayFigures;
 use super::arrivals::Arrivals;
 use super::by_op::{Latency, Throughput};
 use super::detail::erase_histogram;
@@ -68,6 +69,7 @@ groups! {
         energy: Energy,
         mapping_table: MapSize,
         buffer: Option<BufferFigures>,
+        array: Option<ArrayFigures>,
         /// The fields that the kinds of FTL declare. Those of other kinds are null.
         #[serde(flatten)]
         ftl: Map<String, Value>,
@@ -263,6 +265,7 @@ impl Figures {
             energy: Energy::new(period, device),
             mapping_table: period.map_size,
             buffer: period.buffer.map(|it| it.figures(period.dirty_pages, period.backlog_pages)),
+            array: ArrayFigures::new(period, device),
             ftl: declared
                 .chain(period.ftl_statistics.clone())
                 .map(|(name, value)| (name.into(), value))
@@ -273,7 +276,7 @@ impl Figures {
 
 impl EraseCounts {
     pub(crate) fn new(block_erases: &[u32], device: &Device) -> EraseCounts {
-        let histogram = erase_histogram(block_erases, device.geometry.bad_blocks());
+        let histogram = erase_histogram(block_erases, device.all_bad_blocks());
         let blocks = (0..).zip(&histogram).map(|(erases, &blocks)| (erases, blocks));
         let (mean, std) = weighted_spread(blocks);
         let fewest = histogram.iter().take_while(|&&blocks| blocks == 0).count();

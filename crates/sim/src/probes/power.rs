@@ -60,14 +60,29 @@ impl PowerMeter {
         PowerOverTime { stretch_s, watts }
     }
 
+    /// Adds the energy of another drive of an array.
+    pub fn add_drive(&mut self, other: &PowerMeter, _: u32) {
+        while self.stretch_bits < other.stretch_bits {
+            self.double_stretches();
+        }
+        for (index, joules) in other.stretches_j.iter().enumerate() {
+            let index = index >> (self.stretch_bits - other.stretch_bits);
+            self.stretches_j.resize(self.stretches_j.len().max(index + 1), [0.0; 5]);
+            self.stretches_j[index].iter_mut().zip(joules).for_each(|(sum, more)| *sum += more);
+        }
+    }
+
+    fn double_stretches(&mut self) {
+        let merged = |pair: &[[f64; 5]]| std::array::from_fn(|i| pair.iter().map(|it| it[i]).sum());
+        self.stretches_j = self.stretches_j.chunks(2).map(merged).collect();
+        self.stretch_bits += 1;
+    }
+
     /// Spreads energy evenly over a time, which may be an instant.
     fn add(&mut self, kind: Use, time_ns: Range<u64>, joules: f64) {
         let (start_ns, end_ns) = (time_ns.start, time_ns.end.max(time_ns.start + 1));
         while end_ns >> self.stretch_bits >= MOST_STRETCHES {
-            let merged =
-                |pair: &[[f64; 5]]| std::array::from_fn(|i| pair.iter().map(|it| it[i]).sum());
-            self.stretches_j = self.stretches_j.chunks(2).map(merged).collect();
-            self.stretch_bits += 1;
+            self.double_stretches();
         }
         let (bits, last) = (self.stretch_bits, (end_ns - 1) >> self.stretch_bits);
         self.stretches_j.resize(self.stretches_j.len().max(last as usize + 1), [0.0; 5]);

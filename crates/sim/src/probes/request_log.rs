@@ -66,6 +66,18 @@ impl RequestLog {
         &mut self.rows[(number - self.handed_out) as usize]
     }
 
+    pub fn row_mut(&mut self, number: u64) -> &mut RequestRecord {
+        &mut self.row(number).0
+    }
+
+    /// Takes the row of a request that has just completed, from a log that hands out none.
+    pub fn take_row(&mut self, number: u64) -> RequestRecord {
+        self.leave_out(number);
+        let record = self.row(number).0;
+        self.take_finished(false);
+        record
+    }
+
     /// Drops the row of a request that has completed, before it is handed out.
     pub fn leave_out(&mut self, number: u64) {
         self.row(number).1 = RowState::LeftOut;

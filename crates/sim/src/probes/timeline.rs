@@ -17,7 +17,7 @@ pub struct TimelineEntry {
     pub cause: &'static str,
     /// Whether it reads or programs a block in SLC mode.
     pub slc: bool,
-    /// Counted across the drive.
+    /// Counted across the drive, or across the drives of an array.
     pub die: u32,
     /// Its first plane, counted within the die.
     pub plane: u32,
@@ -57,6 +57,24 @@ impl Timeline {
             geometry,
             last_entries: FxHashMap::default(),
         }
+    }
+
+    /// Adds the commands of another drive of an array, and ends where the first was cut short.
+    pub(crate) fn add_drive(&mut self, other: &Timeline, number: u32) {
+        let dies_before = number * self.geometry.dies();
+        let renumbered = |it: &TimelineEntry| TimelineEntry { die: dies_before + it.die, ..*it };
+        self.entries.extend(other.entries.iter().map(renumbered));
+        self.entries.sort_by_key(|it| it.start_ns);
+        let excess_ns = self.entries.get(Self::MAX_ENTRIES).map(|it| it.start_ns);
+        self.cut_at_ns = [self.cut_at_ns, other.cut_at_ns, excess_ns].into_iter().flatten().min();
+        self.entries.retain(|it| self.cut_at_ns.is_none_or(|cut_ns| it.start_ns < cut_ns));
+        self.held_ns.extend(other.held_ns.iter().cloned());
+        self.held_ns.sort_by_key(|it| it.start);
+        self.held_ns.dedup_by(|next, last| {
+            let joins = next.start <= last.end;
+            last.end = if joins { last.end.max(next.end) } else { last.end };
+            joins
+        });
     }
 
     fn record(&mut self, Issued { die, kind, span, .. }: Issued, parts: &[Part]) {

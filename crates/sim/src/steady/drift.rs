@@ -75,7 +75,7 @@ impl Drift {
         let span_bytes = span_bytes.filter(|_| !replayer.workload.has_identical_rounds());
         let span_bytes = span_bytes.or(replayer.tenants.as_ref().map(|_| device.capacity_bytes()));
         let mut drift = Drift {
-            blocks: vec![BlockHistory::default(); device.geometry.blocks() as usize],
+            blocks: vec![BlockHistory::default(); device.all_blocks() as usize],
             looks: Vec::new(),
             user_pages: device.user_pages(),
             // If rounds are identical, the first has written all that they will.
@@ -92,9 +92,10 @@ impl Drift {
         let number = self.looks.len() as u32;
         let mut look = Look { totals: replayer.totals(), ..Look::default() };
         let simulation = &replayer.simulation;
+        let wear = simulation.wear();
         for it in simulation.blocks() {
             let index = simulation.device().geometry.block_index(it.block);
-            let (before, erases) = (self.blocks[index], simulation.wear()[index]);
+            let (before, erases) = (self.blocks[index], wear[index]);
             let has_rested = before.is_full && it.is_full && before.erases == erases;
             let full_since = if has_rested { before.full_since } else { number };
             if has_rested && full_since <= number / 2 {

@@ -38,7 +38,8 @@ fn timed_instead(problem: String) -> Diagnostic {
 
 /// Why this drive needs a clock all the way, if it does.
 pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
-    let idles = replayer.mode == Mode::Timed && replayer.simulation.ftl().idle_after_ns().is_some();
+    let ftl = replayer.simulation.drive.drives()[0].ftl();
+    let idles = replayer.mode == Mode::Timed && ftl.idle_after_ns().is_some();
     let device = replayer.simulation.device();
     let commands = [device.commands.multiplane_write, device.commands.copyback];
     let reason = if replayer.tenants.is_some() {
@@ -49,6 +50,8 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
         "an allocation policy may look at what is busy"
     } else if device.zones().is_some() {
         "a zoned drive has no GC to wait for"
+    } else if device.member().is_some() {
+        "a layer above the drives needs a clock"
     } else if idles {
         "this FTL collects while the host is idle"
     } else if device.media.reclaims() {

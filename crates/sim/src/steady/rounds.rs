@@ -167,12 +167,12 @@ impl Rounds {
 
     fn note_wear(&mut self, replayer: &mut Replayer<'_>) {
         let written_pages = replayer.totals().written_pages;
-        let (device, wear) = (replayer.simulation.device(), replayer.simulation.wear());
+        let device = replayer.simulation.device();
         let drive_writes = written_pages as f64 / device.user_pages() as f64;
         let last = self.wear.drive_writes.last().copied().unwrap_or(0.0);
         if drive_writes >= last + WEAR_STEP * last.max(2.0) {
             self.wear.drive_writes.push(drive_writes);
-            self.wear.erase_std.push(EraseCounts::new(wear, device).std);
+            self.wear.erase_std.push(EraseCounts::new(&replayer.simulation.wear(), device).std);
         }
     }
 }

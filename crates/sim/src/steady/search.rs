@@ -101,7 +101,7 @@ pub(crate) fn replay_until_steady(
         timed_rounds: rounds.timed,
         drive_writes: replayer.totals().written_pages as f64 / user_pages as f64,
         initial,
-        erase_counts: EraseCounts::new(replayer.simulation.wear(), device),
+        erase_counts: EraseCounts::new(&replayer.simulation.wear(), device),
         curves: rounds.recorder.curves(user_pages),
         wear_curve: rounds.wear,
     };

@@ -1,0 +1,23 @@
+//! What a layer needs of a drive that shares its clock with others.
+
+use flashlane_base::NEVER;
+
+use super::Drive;
+use crate::device::Device;
+
+impl Drive {
+    /// Ends the open instant, in which nothing more will be submitted. No request completes before
+    /// the time that it returns, unless one is submitted.
+    #[inline(never)]
+    pub fn end_instant(&mut self) -> u64 {
+        self.below.flash.dispatch(0, &mut *self.below.ftl);
+        match self.next_event_ns() {
+            _ if self.below.flash.is_worn_out() => self.now_ns(),
+            // A block that falls due sets off work that no event stands for yet.
+            next_ns if self.unasked_after_ns == 0 && next_ns != NEVER => {
+                next_ns.min(self.below.flash.next_due_ns().saturating_add(1))
+            }
+            next_ns => next_ns,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Arrays of equal drives, as layers of a [`Stack`](crate::stack::Stack): RAID 0, 1 and 5.
+
+mod build;
+mod layout;
+mod locks;
+mod mirror;
+mod parity;
+mod striped;
+
+pub(crate) use build::prepared_array;

@@ -1,0 +1,65 @@
+//! What a layer decides: the members' requests that serve each of the host's.
+
+use dyn_clone::DynClone;
+use flashlane_base::{Fault, Lpn};
+use flashlane_ftl::GcMode;
+use flashlane_host::Completion;
+use flashlane_policy::report::Reporter;
+use flashlane_workload::Request;
+
+use super::below::Below;
+use super::shadow::Token;
+
+/// A request of the host that has not completed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct HostId(pub(super) u32);
+
+/// A read must get the data of the last write that was submitted before it.
+#[allow(unused_variables)]
+pub trait Layer: DynClone + Send {
+    /// Takes a flush, or a read, write or trim that is not empty and lies within the capacity. A
+    /// request that wraps round the end comes in several calls. A trim is of whole pages.
+    fn submit(&mut self, host: HostId, request: &Request, below: &mut Below);
+
+    /// A part that was sent with a tag has completed. Under `--check`, a read brings its pages' data.
+    fn part_done(&mut self, tag: u32, done: &Completion, data: Vec<Token>, below: &mut Below) {}
+
+    /// The time of [`Below::set_alarm`] has come.
+    fn wake(&mut self, below: &mut Below) {}
+
+    /// The host's page that a member's page holds, which says whose WAF its programs count in.
+    fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn>;
+
+    /// The member that holds a page of the host, and its page there.
+    fn locate(&self, lpn: Lpn) -> Option<(usize, Lpn)>;
+
+    /// Whether it is itself moving data to make room.
+    fn is_collecting(&self) -> bool {
+        false
+    }
+
+    /// Returns false, with nothing changed, if there is no GC that can be started or deferred.
+    fn set_gc(&mut self, mode: GcMode, below: &mut Below) -> bool {
+        below.set_gc_of_all(mode)
+    }
+
+    /// The layer's own policies that add figures to results.
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        Vec::new()
+    }
+
+    /// Checks its invariants, once no part is left.
+    fn audit(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+dyn_clone::clone_trait_object!(Layer);
+
+/// What a layer counts in one period.
+#[derive(Debug, Clone, Default)]
+pub struct LayerCounters {
+    /// The stripes that were written whole, and the updates of parity that had to read first.
+    pub full_stripe_writes: u64,
+    pub partial_stripe_writes: u64,
+}
