@@ -3,15 +3,15 @@
 import json
 import pickle
 import shutil
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 import flashlane
+from flashlane.fitting.inputs import read_folder
+from samples import STORED
 
-V1 = Path(__file__).parents[1] / "stored/v1"
-V2 = V1.with_name("v2")
+V1, V2, V3 = (STORED / it for it in ("v1", "v2", "v3"))
 THREE = [(0, "write", 0, 4096), (1_500_000, "write", 8192, 2048), (4_000_000, "read", 0, 4096)]
 TRACES = dict.fromkeys(["trace.txt", "trace.csv", "trace.parquet", "log.csv", "log.parquet"], THREE)
 TRACES["bytes.txt"] = [(0, "write", 100, 1000), (1_500_000, "trim", 0, 4096)]
@@ -80,6 +80,18 @@ def test_a_request_log_with_tenants(name):
 def test_a_trace_of_zone_ops(name):
     log = flashlane.run(V2 / name, "zns", requests=True).requests
     assert log["op"].to_list() == ["write", "append", "finish", "reset"]
+
+
+@pytest.mark.parametrize("name", ["flushes.csv", "flushes.parquet"])
+def test_a_trace_with_a_flush_and_a_fua_write(name):
+    log = flashlane.run(V3 / name, V2 / "device.toml", requests=True).requests
+    assert log.select("op", "fua").rows() == [("write", True), ("write", False), ("flush", False)]
+
+
+def test_a_folder_of_measurements_with_a_curve():
+    points = read_folder(V3 / "measured", None, pytest.fail).points
+    # The rate before the cliff, the bytes written by then, and the rate after it.
+    assert [it.measured for it in points] == pytest.approx([2e9, 1e9, 5e8])
 
 
 def test_a_folder_of_measurements_and_its_twin():

@@ -21,13 +21,11 @@ from flashlane.papers.studies import FULL, QUICK, SCALES, Scale, plans
 from flashlane.papers.traces import find_excerpts, find_traces
 from flashlane.papers.verdict import VERDICTS, weakest
 from flashlane.study.spec import read_study
+from samples import STORED, fields
 
 IDS = [
     f"{it}{n + 1}" for it, count in zip("TSHV", (17, 3, 12, 5), strict=True) for n in range(count)
 ]
-
-
-STORED = Path(__file__).parents[1] / "stored"
 
 
 def small(blocks, pages):
@@ -79,17 +77,6 @@ def test_every_claim_is_measured_and_judged(out):
     assert "the first 500 requests" in found["H1"]["inputs"]
     beside = [name for name, claim in found.items() if "authors" in claim["alternatives"]]
     assert beside == [it for it in IDS if it[0] in "TS" and it != "T1"]
-
-
-def fields(value, path=""):
-    """The path and type of everything in a JSON value. The names of variants are not fields."""
-    if path.endswith(".alternatives"):
-        return fields([*value.values()], f"{path}.*")
-    if isinstance(value, dict):
-        return {it for key, item in value.items() for it in fields(item, f"{path}.{key}")}
-    if isinstance(value, list):
-        return {it for item in value for it in fields(item, f"{path}[]")}
-    return set() if value is None else {(path, type(value))}
 
 
 @pytest.mark.parametrize("release", ["v1", "v2"])

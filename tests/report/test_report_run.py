@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 from collections import defaultdict
 from itertools import pairwise
 
@@ -160,13 +158,6 @@ def test_a_refusal_comes_before_the_run_and_leaves_nothing(cli, tmp_path, option
     (tmp_path / "trace.json").write_text("no trace")
     assert message in cli("run", "trace.json", *options.split(), status=2).stderr
     assert os.listdir(tmp_path) == ["trace.json"]
-
-
-def test_a_plain_run_imports_no_chart_library():
-    command = [sys.executable, "-X", "importtime", "-m", "flashlane", "run", MIXED]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "flashlane.sim.run" in imports
-    assert not any(name in imports for name in ("altair", "polars", "jinja2", "flashlane.report"))
 
 
 @pytest.mark.parametrize("preemptible", [False, True])

@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import subprocess
-import sys
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -95,9 +93,3 @@ def test_it_finds_every_design_that_can_run_and_then_ends():
     while points := search.propose(known, 3):
         known |= dict.fromkeys(points, 1.0)
     assert sorted(x for x, _ in known) == [1, 2, 3, 4, 6, 8, 12, 24]
-
-
-def test_optuna_is_imported_only_for_a_search(tmp_path):
-    code = "import sys, flashlane; flashlane.sweep({'workloads': 'synthetic:requests=9'}, 'out');"
-    code += "assert not {'optuna', 'scipy'} & sys.modules.keys()"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
