@@ -4,12 +4,15 @@ PYTHON ?= python3
 # `make test PROFILE=dev` tests the quicker build.
 PROFILE ?= release
 BIN := .venv/bin
+WHEEL_TOOLS := $(CURDIR)/target/wheel-tools
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 ENGINE_TESTS := cargo test --workspace --test engine --
 export PATH := $(PATH):$(HOME)/.cargo/bin
 # Cargo would look for the job server of `make --jobs`, which it is not given.
 unexport MAKEFLAGS MFLAGS
 
-.PHONY: demo install dev test test-rust test-python validate soak digests lint format docs rust
+.PHONY: demo install dev wheel test test-rust test-python test-quick test-wheel
+.PHONY: validate soak digests lint format docs rust
 
 demo: install  ## Rank the 65 allocation strategies, then answer a question about a modern drive
 	@$(call introduce,examples/strategies.toml)
@@ -28,6 +31,11 @@ install: .venv/ready rust  ## Build the engine and put the command in .venv/bin
 dev:  ## The same, built quickly and with overflow checks
 	$(MAKE) install PROFILE=dev
 
+# It has its own target folder, so that it can be built beside the rest.
+wheel: target/wheel-tools/ready rust  ## Build a wheel in dist, for Linux with glibc 2.17 or later
+	PATH="$(WHEEL_TOOLS)/bin:$$PATH" maturin build --release --locked --zig \
+		--compatibility manylinux2014 --target-dir target/wheel --out dist
+
 test: test-rust test-python lint  ## Run every check and test
 
 test-rust: rust
@@ -35,7 +43,13 @@ test-rust: rust
 	$(if $(FLASHLANE_TEST_DATA),cargo test --workspace --tests real_data -- --ignored --skip iozone)
 
 test-python: install
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST)
+
+test-quick: dev  ## Run the Python tests that are not marked as slow
+	$(PYTEST) -m "not slow"
+
+test-wheel: wheel install  ## Install the wheel, and compare its results with those of PROFILE's build
+	FLASHLANE_DIST=dist $(BIN)/pytest tests/project/test_wheel.py
 
 validate: rust  ## Print the comparisons with theory and with an independent implementation
 	$(ENGINE_TESTS) the_whole_table real_data:: --include-ignored --nocapture
@@ -68,7 +82,15 @@ rust:
 	@cargo --version >/dev/null 2>&1 || rustup default stable
 
 .venv/ready: requirements-dev.txt
+	$(environment)
+
+target/wheel-tools/ready: requirements-wheel.txt requirements-dev.txt
+	$(environment)
+
+# Makes the target's folder a virtual environment, with the first prerequisite's packages.
+define environment
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --disable-pip-version-check --requirement requirements-dev.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --disable-pip-version-check --requirement $<
 	touch $@
+endef

@@ -20,6 +20,7 @@ COMMANDS = [
     "trace",
     "device",
     "design",
+    "examples",
 ]
 
 
