@@ -8,6 +8,12 @@ import pytest
 from browser import chromium
 
 
+def pytest_itemcollected(item):
+    """A test that starts a browser or a cluster is slow."""
+    if {"browser", "dask"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real traces and peer configurations, which may not be redistributed."""

@@ -103,6 +103,7 @@ def test_a_trace_past_a_limit_is_refused(fails, tmp_path, content, limit):
     fails("sweep study.toml --out out", "trace", limit)
 
 
+@pytest.mark.slow
 def test_requests_without_end_stay_within_memory_until_the_disk_is_full(fails, tmp_path):
     rows = "".join(f"{n * 7919 % 997},write,{n**5 % 2**61},{n % 9 + 1}\n" for n in range(900))
     (tmp_path / "trace").write_bytes(gzip.compress(HEADER.encode()) + expanding(rows.encode()))
@@ -136,6 +137,7 @@ def test_a_study_past_a_limit_is_refused(fails, tmp_path):
     fails("sweep /dev/zero --out out", "1 MiB")
 
 
+@pytest.mark.slow
 def test_a_run_that_would_not_fit_is_refused_with_the_estimate(fails, cli, tmp_path):
     keys = "--set geometry.blocks_per_plane=32768 --set initial.state=aged"
     fails(f"run {SHORT} {keys} --requests log.csv", "would need about 8", "MiB are available")
@@ -145,6 +147,7 @@ def test_a_run_that_would_not_fit_is_refused_with_the_estimate(fails, cli, tmp_p
     assert "would need about 8" in done.stderr and "5 of 10 runs failed" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_16_tb_drive_runs_in_under_1_gib():
     script = """if True:
         import re, flashlane
@@ -173,6 +176,7 @@ def test_libraries_that_would_abort_under_a_cap_are_not_started(fails, swept):
     fails("report out --figures pdf", "ulimit -v", memory_mib=8192)
 
 
+@pytest.mark.slow
 def test_they_work_under_the_least_cap_that_is_accepted(cli, swept, tmp_path):
     options = {"preexec_fn": limited(768), "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path)}}
     cli("trace", "convert", SHORT, "trace.parquet", **options)

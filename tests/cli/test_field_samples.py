@@ -6,6 +6,8 @@ from functools import reduce
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def field(result, path):
     return reduce(lambda it, key: it[int(key) if key.isdigit() else key], path.split("."), result)

@@ -218,6 +218,7 @@ def test_the_drives_end_is_where_wrapping_and_refusing_begin(cli, tmp_path):
         assert ("line 2: the request ends at byte" in strict.stderr) == bool(wrapped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["timed", "saturated"])
 def test_zero_size_requests_and_a_missing_newline_run(cli, mode):
     done = cli("run", "-", "--mode", mode, "--check", "--json", input="0 0 8 0 0\n0 0 8 0 1")

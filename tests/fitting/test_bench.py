@@ -28,6 +28,7 @@ def bench(cli):
     return lambda *options: json.loads(cli("bench", "--json", "--device", *options).stdout)
 
 
+@pytest.mark.slow
 def test_a_data_centre_drive_is_measured_in_its_steady_state(bench):
     found = bench("nvme-tlc")
     assert found["sequential_read_bytes_per_s"] == pytest.approx(7e9, rel=0.01)
@@ -40,6 +41,7 @@ def test_a_data_centre_drive_is_measured_in_its_steady_state(bench):
     assert found["write_latency_us"] == pytest.approx(10 + 0.59, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_client_drive_is_measured_within_its_cache(bench):
     found = bench("client-tlc")
     slc_bytes_per_s = 16 * 4 * 16384 / (200e-6 + 4 * 18432 / 1200e6)
@@ -48,6 +50,7 @@ def test_a_client_drive_is_measured_within_its_cache(bench):
     assert found["read_latency_us"] == pytest.approx(15 + 25 + 3.84 + 0.59, rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_zoned_drive_is_written_in_its_zones(cli):
     lines = cli("bench", "--device", "zns").stdout.splitlines()
     [line] = [it for it in lines if it.startswith("Sequential write")]
@@ -56,6 +59,7 @@ def test_a_zoned_drive_is_written_in_its_zones(cli):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stated", "has_cache"), [(DATA_CENTRE, False), (CLIENT, True)])
 def test_a_datasheet_alone_gives_a_drive(cli, bench, tmp_path, stated, has_cache):
     (tmp_path / "sheet").mkdir()

@@ -53,6 +53,7 @@ def folder(measured, tmp_path):
     return shutil.copytree(measured, tmp_path / "drive")
 
 
+@pytest.mark.slow
 def test_a_known_drive_comes_back(measured, tmp_path):
     twin = flashlane.fit(measured, tmp_path / "twin.toml", overrides=LAYOUT, budget=250)
     unseen = [abs(it["error"]) for it in twin.points if it["use"] == "test"]
@@ -67,6 +68,7 @@ def test_a_known_drive_comes_back(measured, tmp_path):
     assert iops == pytest.approx(point["measured"], rel=0.03)
 
 
+@pytest.mark.slow
 def test_neither_test_rows_nor_threads_change_the_drive(folder, cli, tmp_path):
     cli("fit", folder, "--out", "a.toml", "--budget", 20, "--jobs", 2)
     rows = [it.split(",") for it in (folder / "points.csv").read_text().splitlines()]
@@ -82,6 +84,7 @@ def test_neither_test_rows_nor_threads_change_the_drive(folder, cli, tmp_path):
     assert {"job", "tenant", "metric", "use", "measured", "simulated"} <= found["points"][0].keys()
 
 
+@pytest.mark.slow
 def test_the_keys_of_a_base_file_are_held(measured, tmp_path):
     (tmp_path / "base.toml").write_text('[timing]\nbus_rate = "533MT/s"\n')
     twin = flashlane.fit(measured, base=tmp_path / "base.toml", budget=20)
@@ -89,6 +92,7 @@ def test_the_keys_of_a_base_file_are_held(measured, tmp_path):
     assert twin.origins["timing.bus_rate"] == "given"
 
 
+@pytest.mark.slow
 def test_a_search_with_only_the_layout_left_ends(measured):
     truth = dict(flatten(flashlane.device("nvme-tlc", TRUTH).to_dict()))
     held = {knob.key: truth[knob.key] for knob in KNOBS.values()}
@@ -96,6 +100,7 @@ def test_a_search_with_only_the_layout_left_ends(measured):
     assert {twin.origins[key] for key in ("timing.read", "host.link_rate")} == {"given"}
 
 
+@pytest.mark.slow
 def test_a_zoned_drive_comes_back_with_its_rate_of_appends(tmp_path):
     keys = {"controller.append_interval": "9us", "controller.write_interval": "6us"}
     drive = flashlane.device("zns", keys | {"initial.state": "full"})
@@ -163,12 +168,14 @@ def test_real_fio_results_are_read(tmp_path):
         flashlane.fit(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_measuring_jobs_can_be_simulated(cli):
     jobs = ROOT / "examples/measure/destroy-and-measure.fio"
     done = cli("run", jobs, "--device", "nvme-tlc", "--limit", 20, "--json")
     assert len(json.loads(done.stdout)["tenants"]) == 22
 
 
+@pytest.mark.slow
 def test_a_small_budget_says_what_it_left_untried(measured):
     said = flashlane.fit(measured, overrides={"geometry.planes_per_die": 4}, budget=1).method[-1]
     assert "too small" in said and "geometry.channels" in said and "planes_per_die" not in said

@@ -7,7 +7,7 @@ from flashlane.core.nested import flatten
 from flashlane.fitting.inputs import read_folder
 from flashlane.fitting.spans import caches_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 LAYOUT = {"geometry.channels": 4, "geometry.chips_per_channel": 2, "geometry.planes_per_die": 4}
 SMALL = LAYOUT | {"geometry.pages_per_block": 48, "initial.state": "full"}

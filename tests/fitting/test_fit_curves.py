@@ -69,6 +69,7 @@ def test_a_bad_curve_is_refused_with_its_line(tmp_path, rows, said):
         figures_of(tmp_path)
 
 
+@pytest.mark.slow
 def test_curves_at_two_fills_predict_the_cliff_at_a_third(tmp_path):
     """The cache holds 100 MB, and a tenth of what is unused of 4 GB."""
     for name, fill in [("empty", 0), ("full", 1), ("test-half", 0.5)]:
@@ -82,6 +83,7 @@ def test_curves_at_two_fills_predict_the_cliff_at_a_third(tmp_path):
     assert "Bandwidth against bytes written" in (tmp_path / "fit.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not DATA, reason="needs FLASHLANE_TEST_DATA")
 def test_the_twin_of_a_real_curve_has_its_two_rates_and_its_cliff(tmp_path):
     shutil.copy(Path(DATA, "measurements/slc-biwin-x570.csv"), tmp_path)

@@ -30,6 +30,7 @@ def write_folder(folder, metrics, tenant="", test_factor=1):
     return folder
 
 
+@pytest.mark.slow
 def test_power_comes_back_from_the_fit_rows_alone(tmp_path):
     def fitted(test_factor):
         folder = write_folder(tmp_path, ["iops", POWER], test_factor=test_factor)
@@ -52,6 +53,7 @@ def test_power_needs_a_speed_and_belongs_to_the_whole_drive(tmp_path, metrics, t
         flashlane.fit(write_folder(tmp_path, metrics, tenant), budget=1, jobs=1)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("FLASHLANE_TEST_DATA" not in os.environ, reason="needs FLASHLANE_TEST_DATA")
 def test_the_power_of_a_real_drive_is_predicted_within_a_tenth():
     folder = Path(os.environ["FLASHLANE_TEST_DATA"], "drives/980-pro-power")

@@ -23,6 +23,8 @@ from flashlane.papers.verdict import VERDICTS, weakest
 from flashlane.study.spec import read_study
 from samples import STORED, fields
 
+pytestmark = pytest.mark.slow
+
 IDS = [
     f"{it}{n + 1}" for it, count in zip("TSHV", (17, 3, 12, 5), strict=True) for n in range(count)
 ]

@@ -9,6 +9,7 @@ from benchmarks import (
     client,
     convergence,
     fast_forward,
+    ftls,
     full_scale,
     instructions,
     media,
@@ -18,6 +19,8 @@ from benchmarks import (
     sizing,
     tenants,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -112,3 +115,9 @@ def test_media_gives_a_cost_for_each_variant(small, monkeypatch):
     monkeypatch.setattr(media, "COMPARED", {"main": {name: media.COMPARED["main"][name]}})
     [row] = small(media)
     assert row.keys() > media.VARIANTS.keys() and float(row["retries a read"]) > 0
+
+
+def test_the_benchmark_measures_every_ftl(tmp_path, capsys):
+    assert ftls.main(["--json", "--repeats=1", "--scale=0.001", f"--work-dir={tmp_path}"]) == 0
+    rows = json.loads(capsys.readouterr().out)["ftls"]
+    assert len(rows) == 7 and min(row["operations_per_s"] for row in rows) > 0

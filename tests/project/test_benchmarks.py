@@ -142,6 +142,7 @@ def test_a_run_that_loses_requests_is_an_error(tmp_path, capsys):
     assert "Flashlane served 999 of 1,000 requests" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_installed_command_runs_the_cases(tmp_path, capsys):
     options = ["--scale", "0.01", "--repeats", "1", "--work-dir", str(tmp_path), "--json"]
     assert main(["--case", "small", "--case", "gc", *options]) == 0

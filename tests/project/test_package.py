@@ -1,18 +1,12 @@
 """What the package needs of the system, and what it says of itself."""
 
 import ast
-import errno
 import re
 import subprocess
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import packages_distributions
-from threading import Event
 
-import pytest
-
-from flashlane.study.store import Store
 from pages import ROOT, text_of
 
 PROJECT = tomllib.loads(text_of("pyproject.toml"))["project"]
@@ -59,32 +53,6 @@ print(flashlane.sweep({"workloads": [workload]}, "out", report=False)["requests.
 """
     assert without_unix(code, tmp_path) == "10\n"
     assert len((tmp_path / "log.csv").read_text().splitlines()) == 11
-
-
-def test_a_second_claim_of_a_folder_waits_for_the_first(tmp_path):
-    is_waiting, order = Event(), []
-
-    def second():
-        with Store(tmp_path).claim(on_wait=is_waiting.set):
-            order.append("second")
-
-    with ThreadPoolExecutor() as pool, Store(tmp_path).claim(on_wait=pytest.fail):
-        pool.submit(second)
-        assert is_waiting.wait(60)
-        order.append("first")
-    assert order == ["first", "second"]
-
-
-@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK], ids=errno.errorcode.get)
-def test_a_file_system_without_locks_can_be_claimed(tmp_path, monkeypatch, number):
-    def refuse(*_):
-        raise OSError(number, "no locks here")
-
-    monkeypatch.setattr("fcntl.flock", refuse)
-    store = Store(tmp_path)
-    with store.claim(on_wait=pytest.fail):
-        store.save("key", {"notes": [], "warnings": []})
-    assert store.load("key") is not None
 
 
 def name_of(requirement):

@@ -88,6 +88,7 @@ def test_menus_of_one_name_move_together(shown):
     choose(shown, "mode", "timed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<svg"), ("png", b"\x89PNG")]
 )
@@ -100,6 +101,7 @@ def test_each_view_is_exported_inside_the_folder(page, tmp_path, suffix, start):
     assert all(path.read_bytes().startswith(start) for path in written)
 
 
+@pytest.mark.slow
 def test_a_figure_is_one_column_wide_or_two_if_it_is_crowded(tmp_path):
     many = pl.DataFrame({"name": [f"disk {n}" for n in range(60)], "size": range(60)})
     figures = [

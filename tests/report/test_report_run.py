@@ -128,6 +128,7 @@ def test_the_window_picks_the_commands_that_touch_it(cli, tmp_path):
     assert "the timeline is empty" in late.stderr
 
 
+@pytest.mark.slow
 def test_a_cut_timeline_says_so(tmp_path):
     with pytest.warns(UserWarning, match="cut at .* after 250,000 commands"):
         flashlane.run(

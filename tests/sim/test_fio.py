@@ -33,7 +33,10 @@ def fio_version():
     return found and found.stdout.decode().strip()
 
 
-pytestmark = pytest.mark.skipif(fio_version() != "fio-3.33", reason="fio 3.33 is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(fio_version() != "fio-3.33", reason="fio 3.33 is not installed"),
+]
 
 EXACT = [
     "size=64k",

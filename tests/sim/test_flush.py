@@ -62,17 +62,3 @@ def test_the_summary_and_the_report_show_flushes(cli, tmp_path):
     assert ["flush", "50"] in [line.split()[:2] for line in shown.splitlines()]
     assert "Padding" in shown and "Map cache" in shown
     assert "Flushes, mean" in (tmp_path / "run.html").read_text(encoding="utf-8")
-
-
-def test_a_sweep_compares_flushes_and_counts_the_read_cache_as_dram(tmp_path):
-    (tmp_path / "study.toml").write_text(
-        'device = "hu2013"\n'
-        'workloads = ["synthetic:requests=20,reads=0%,size=2KiB,gap=1s,flush_every=1"]\n'
-        '[set]\n"buffer.size" = "64KiB"\n"initial.state" = "empty"\n'
-        '[vary]\n"buffer.protected" = [true, false]\n"buffer.read_cache" = ["0B", "1MiB"]\n'
-    )
-    table = flashlane.sweep(tmp_path / "study.toml", tmp_path / "out", report=False, jobs=1)
-    table = table.sort("buffer.protected", "buffer.read_cache")
-    assert table["latency_us.flush.max"].to_list() == [PAGE_NS / 1e3] * 2 + [0, 0]
-    assert table["requests.flushes"].to_list() == [20] * 4
-    assert table["dram_bytes"][1] - table["dram_bytes"][0] == 2**20

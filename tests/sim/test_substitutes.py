@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from benchmarks.calibrate import locality_rows
 from benchmarks.holdout import compare
 
@@ -29,10 +30,12 @@ def test_the_binding_lists_each_row():
     }
 
 
+@pytest.mark.slow
 def test_the_shipped_locality_is_what_the_excerpts_give(samples):
     assert LOCALITY.read_text().endswith(f"\n\n{locality_rows()}\n")
 
 
+@pytest.mark.slow
 def test_locality_brings_a_generated_workload_near_a_held_out_one(samples):
     row = compare("Cambridge wdev_1")
     errors = {key: int(re.search(r"\((.*)%", row[key])[1]) for key in row if "locality" in key}

@@ -83,6 +83,7 @@ def test_what_does_not_apply_is_said_and_not_drawn(results):
         assert "read" not in str(specification(figure.chart)).lower(), figure.name
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_plot_with_its_data(cli, tmp_path):
     study = {"workloads": "synthetic:requests=50", "vary": {"geometry.channels": [1, 2]}}
     table = flashlane.sweep(study | {"seeds": [1]}, tmp_path / "out", report=False)
@@ -135,6 +136,7 @@ def test_a_bad_style_is_refused(results, keys, words):
         blocks(results, {"plot": PLOTS[0]} | keys)
 
 
+@pytest.mark.slow
 def test_figures_are_those_asked_for_or_else_the_studys_own_or_else_all(results):
     def names(study_plots, plots=(), charts=()):
         page = paper_page(replace(results, plots=study_plots), plots, charts)

@@ -117,6 +117,7 @@ def test_names_stay_text_in_the_page_and_the_csv(page, strategies):
         assert {row["workload"] for row in csv.DictReader(file)} == {SCRIPT, "'=1+1"}
 
 
+@pytest.mark.slow
 def test_the_specifications_are_valid_vega_lite(strategies):
     for figure in study_page(load_results(strategies[0])).figures():
         alt.Root.validate(specification(figure.chart))
@@ -157,6 +158,7 @@ def test_plain_studies_have_a_report(browser, tmp_path, study):
         assert "latency-cdf" in charts(drawn) and "pareto" not in charts(drawn)
 
 
+@pytest.mark.slow
 def test_the_command_redraws_and_writes_figures(cli, tmp_path):
     trace = tmp_path / "trace.csv"
     trace.write_text("arrival_ns,op,offset,size\n0,write,0,65536\n1000,read,0,8192\n")

@@ -152,6 +152,7 @@ def small_cluster():
         yield client
 
 
+@pytest.mark.slow
 def test_a_run_too_large_for_a_worker_fails_alone(small_cluster, tmp_path):
     large = {"geometry.blocks_per_plane": 262_144, "geometry.pages_per_block": 256}
     variants = {"small": {}, "large": large | {"initial.state": "full"}}
@@ -162,6 +163,7 @@ def test_a_run_too_large_for_a_worker_fails_alone(small_cluster, tmp_path):
     assert small_cluster.nthreads() == before
 
 
+@pytest.mark.slow
 def test_runs_that_died_beside_another_are_tried_alone():
     class Runner:
         """Run 0 kills its worker, and with it the first try of every other run."""
@@ -181,6 +183,7 @@ def test_runs_that_died_beside_another_are_tried_alone():
     assert outcomes == {0: "died", 1: "finished", 2: "finished"}
 
 
+@pytest.mark.slow
 def test_a_sweep_without_workers_says_so_and_goes_on_when_they_come(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_SILENCE_S", 0.5)
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -207,6 +210,7 @@ def test_an_address_without_a_scheduler_is_bad_input(tmp_path, monkeypatch):
                 sweep(study_of(), tmp_path, cluster=address)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_ends_the_sweep_with_a_message(tmp_path):
     study, address = tmp_path / "study.toml", tmp_path / "scheduler.json"
     study.write_text(LONG_STUDY)

@@ -9,6 +9,8 @@ from browser import column, opened
 from flashlane.study.analysis import Analysis
 from flashlane.study.results import load_results
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def conclude(samples, browser, tmp_path):

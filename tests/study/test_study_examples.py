@@ -14,6 +14,7 @@ from pages import blocks
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
 def test_an_example_prints_its_table(script, tmp_path):
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
@@ -35,6 +36,7 @@ def test_a_study_crosses_its_variants_with_its_keys(tmp_path):
     assert (len(study.designs), study.baseline.label) == (260, "classic, CWDP, channels=4")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_tutorial_on_gc_is_short_and_runs_on_smaller_blocks(samples, tmp_path):
     text = (EXAMPLES / "gc_policies.toml").read_text()
@@ -53,6 +55,7 @@ def test_the_demo_is_all_strategies_in_both_modes():
     assert (len(study.designs), len(study.settings), study.baseline.label) == (65, 2, "CWDP")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 def test_the_benchmark_runs(samples, tmp_path):
     command = [sys.executable, "-m", "benchmarks.sweep", "--json", "--repeats=1", "--scale=0.0002"]

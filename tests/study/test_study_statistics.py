@@ -26,6 +26,7 @@ def ties(truths, seeds, noise, workloads=1):
         yield tied_with(int((found[0].ratios * found[1].ratios).argmin()), found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [2, 3, 5, 10])
 @pytest.mark.parametrize("designs", [2, 4, 65])
 @pytest.mark.parametrize("noise", ["equal", "unequal", "one noisy design"])
@@ -78,6 +79,7 @@ def test_an_interval_is_students_on_the_paired_differences():
     assert best.select("iops_low", "iops", "iops_high").row(0) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gain", "least", "most"), [(1, 0, 5), (1.05, 45, 50)])
 def test_the_recommendation_names_a_winner_as_often(gain, least, most):
     random, named = np.random.default_rng(1), 0
