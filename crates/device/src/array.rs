@@ -1,6 +1,6 @@
 //! The table `array`: several equal drives that the host sees as one.
 
-use flashlane_base::keys::{Key, count, key, numbers, size};
+use flashlane_base::keys::{Key, count, flag, key, numbers, size};
 use flashlane_base::store::MAX_FAN_OUT;
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Setting};
@@ -16,12 +16,13 @@ pub struct ArraySettings {
     /// The RAID level: 0, 1 or 5.
     pub level: u32,
     pub chunk_bytes: Option<u64>,
+    pub avoids_gc: bool,
 }
 
 /// One drive by itself.
 impl Default for ArraySettings {
     fn default() -> ArraySettings {
-        ArraySettings { drives: 1, level: 0, chunk_bytes: None }
+        ArraySettings { drives: 1, level: 0, chunk_bytes: None, avoids_gc: false }
     }
 }
 
@@ -39,6 +40,10 @@ impl ArraySettings {
                 .default("auto")
                 .help("What a stripe has on each drive. `auto` is 64 KiB.")
                 .only_if(|it| it.drives > 1 && it.level != 1, "no array has stripes"),
+            key("array.avoid_gc", flag(), |it: &mut Self| &mut it.avoids_gc)
+                .default("false")
+                .help("The drives take turns at GC, and reads go round the one that collects.")
+                .only_if(|it| it.level > 0, "array.level is 0, which has no redundancy"),
         ]
     }
 

@@ -10,6 +10,11 @@ pub enum GcMode {
     Defer,
     /// At once and at full speed, until it has freed an [`ordered_gain`]. Each order starts anew.
     Now,
+    /// For the drives of an array. In its turn, GC works at full speed until the host can write so
+    /// many logical pages without it.
+    InTurn { pages: u64 },
+    /// Between turns, GC works only once the host has used up that room.
+    OutOfTurn { pages: u64 },
 }
 
 /// The pages that an order to collect frees: as many again as GC usually keeps free. The last invalid

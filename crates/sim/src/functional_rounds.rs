@@ -1,10 +1,13 @@
 //! Rounds of a workload, played in functional mode.
 
 use flashlane_base::Error;
+use flashlane_device::Device;
 use flashlane_host::{AddressSpace, FunctionalDrive};
 use flashlane_workload::{Draw, Op, Request, Workload};
 
+use crate::array::{Layout, spread};
 use crate::observer::{Observer, Phase, report};
+use crate::stack::extents;
 
 /// The writes of identical rounds are kept, to save making their reads again, if no more than this.
 const MAX_KEPT_REQUESTS: usize = 1 << 22;
@@ -28,40 +31,51 @@ pub(crate) struct Played {
 pub(crate) struct FunctionalRounds<'a> {
     workload: &'a Workload,
     draw: Draw,
-    addresses: AddressSpace,
+    /// The host's, and each drive's.
+    addresses: [AddressSpace; 2],
+    layout: Option<Layout>,
     plays_reads: bool,
     /// What every round plays, once that is known.
     kept: Option<Vec<Request>>,
 }
 
 impl<'a> FunctionalRounds<'a> {
-    pub fn new(
-        workload: &'a Workload,
-        draw: Draw,
-        addresses: AddressSpace,
-        plays_reads: bool,
-    ) -> Self {
-        FunctionalRounds { workload, draw, addresses, plays_reads, kept: None }
+    pub fn new(workload: &'a Workload, draw: Draw, device: &Device, plays_reads: bool) -> Self {
+        let addresses = [device, device.member().as_ref().unwrap_or(device)].map(Device::addresses);
+        FunctionalRounds {
+            workload,
+            draw,
+            addresses,
+            layout: Layout::of(device),
+            plays_reads,
+            kept: None,
+        }
     }
 
     /// Reports the pages written as its progress.
     pub fn play(
         &mut self,
-        mut below: FunctionalDrive<'_>,
+        mut drives: Vec<FunctionalDrive<'_>>,
         stretch: &Stretch,
         observer: &mut dyn Observer,
     ) -> Result<Played, Error> {
-        let (addresses, mut played, mut unreported) = (self.addresses, Played::default(), 0);
+        let ([addresses, on_drive], layout) = (self.addresses, self.layout);
+        let (mut played, mut unreported) = (Played::default(), 0);
         for round in stretch.first_round.. {
             self.for_each_request(round as u32, |request| {
-                if let Some(ranges) = addresses.long_trim(request) {
-                    below.trim_ranges(&ranges)?;
+                if let [only] = &mut drives[..] {
+                    play_on(only, &addresses, request)?;
+                } else {
+                    for extent in extents(request, &addresses).filter(|it| it.op != Op::Flush) {
+                        spread(layout, drives.len(), &extent, &mut |drive, part| {
+                            play_on(&mut drives[drive], &on_drive, part)
+                        })?;
+                    }
+                }
+                if addresses.long_trim(request).is_some() {
                     return report(observer, Phase::Replaying, played.written_pages, None);
                 }
                 let run = addresses.split(request);
-                addresses
-                    .lpns(run)
-                    .try_for_each(|lpn| below.play(request.op, lpn, request.hint))?;
                 if request.op == Op::Write {
                     played.written_pages += u64::from(run.pages);
                     played.written_bytes += request.size_bytes;
@@ -78,7 +92,8 @@ impl<'a> FunctionalRounds<'a> {
                 break;
             }
         }
-        Ok(Played { programs: below.finish()?, ..played })
+        let programs = drives.into_iter().map(FunctionalDrive::finish).sum::<Result<_, _>>()?;
+        Ok(Played { programs, ..played })
     }
 
     fn for_each_request(
@@ -102,4 +117,17 @@ impl<'a> FunctionalRounds<'a> {
         self.kept = kept;
         Ok(())
     }
+}
+
+#[inline(always)]
+fn play_on(
+    drive: &mut FunctionalDrive<'_>,
+    addresses: &AddressSpace,
+    request: &Request,
+) -> Result<(), Error> {
+    if let Some(ranges) = addresses.long_trim(request) {
+        return Ok(drive.trim_ranges(&ranges)?);
+    }
+    let mut lpns = addresses.lpns(addresses.split(request));
+    Ok(lpns.try_for_each(|lpn| drive.play(request.op, lpn, request.hint))?)
 }

@@ -153,8 +153,7 @@ impl<'a> Replayer<'a> {
 
     pub fn functional_rounds(&mut self) -> FunctionalRounds<'a> {
         let plays_reads = self.simulation.drive.drives()[0].ftl().reads_cause_writes();
-        let addresses = self.simulation.device().addresses();
-        FunctionalRounds::new(self.workload, self.draw, addresses, plays_reads)
+        FunctionalRounds::new(self.workload, self.draw, self.simulation.device(), plays_reads)
     }
 
     /// Plays rounds without a clock, after a drain, and returns how many. They are in no period, and
@@ -164,9 +163,9 @@ impl<'a> Replayer<'a> {
         rounds: &mut FunctionalRounds<'_>,
         stretch: &Stretch,
     ) -> Result<u64, Error> {
-        let drive = self.simulation.drive.as_drive().expect("a stack is not fast-forwarded");
-        let drive = FunctionalDrive::new(drive, stretch.first_round);
-        let played = rounds.play(drive, stretch, &mut AddedProgress(&mut self.adapter));
+        let drives = self.simulation.drive.drives_mut().into_iter();
+        let drives = drives.map(|it| FunctionalDrive::new(it, stretch.first_round)).collect();
+        let played = rounds.play(drives, stretch, &mut AddedProgress(&mut self.adapter));
         let played = played.map_err(|error| blamed(error, self.simulation.device()))?;
         let units_per_page = u64::from(self.simulation.device().units_per_page());
         self.earlier_periods.written_pages += played.written_pages;

@@ -9,7 +9,7 @@ use crate::simulation::Simulation;
 
 /// The keys and tables whose values it can follow. Every other key must have its default, so a new
 /// feature never reaches it by accident.
-const FOLLOWED: [&str; 26] = [
+const FOLLOWED: [&str; 29] = [
     "geometry",
     "timing.read",
     "timing.program",
@@ -36,6 +36,9 @@ const FOLLOWED: [&str; 26] = [
     "wear.rated_cycles",
     "policy",
     "initial",
+    "array.drives",
+    "array.level",
+    "array.chunk",
 ];
 
 pub fn is_followed(key: &DeviceKey) -> bool {
@@ -62,9 +65,10 @@ pub fn can_reserve(device: &Device) -> bool {
 impl Simulation {
     /// For a drive that will replay this workload and nothing else.
     pub(crate) fn choose_scheduler(&mut self, workload: &Workload) {
-        let is_watched = !self.probes().is_empty() || self.sampler.is_some();
+        let mut drives = self.drive.drives_mut();
+        let is_watched = !drives[0].ftl_and_flash().1.probes().is_empty() || self.sampler.is_some();
         if !is_watched && workload.is_plain() && can_reserve(&self.device) {
-            self.drive.as_drive().into_iter().for_each(Drive::reserve);
+            drives.into_iter().for_each(Drive::reserve);
         }
     }
 }

@@ -396,13 +396,27 @@ impl Space {
     }
 
     pub fn set_mode(&mut self, mode: GcMode) {
-        self.threshold_pages = if mode == GcMode::Defer { 0 } else { self.usual_threshold_pages };
+        self.threshold_pages = match mode {
+            GcMode::Auto | GcMode::Now => self.usual_threshold_pages,
+            GcMode::Defer | GcMode::InTurn { .. } | GcMode::OutOfTurn { .. } => 0,
+        };
         let floor_pages = u64::from(self.floor_blocks) * u64::from(self.geometry.pages_per_block);
         for plane in self.geometry.all_planes() {
             let it = &mut self.planes[plane];
-            let gain = ordered_gain(self.threshold_pages.max(floor_pages), it.reclaimable_pages);
-            it.ordered_pages =
-                if mode == GcMode::Now { gain.min(u32::MAX.into()) as u32 } else { 0 };
+            let wanted_pages = match mode {
+                GcMode::Now => self.threshold_pages.max(floor_pages),
+                // Open blocks aside, GC is forced as soon as a block under the floor is opened.
+                GcMode::InTurn { pages } => {
+                    let room_pages = floor_pages + pages.div_ceil(self.geometry.planes().into());
+                    let erased_pages =
+                        u64::from(it.erased_blocks) * u64::from(self.geometry.pages_per_block);
+                    let under_threshold = self.usual_threshold_pages.saturating_sub(it.free_pages);
+                    under_threshold.max(room_pages.saturating_sub(erased_pages))
+                }
+                _ => 0,
+            };
+            let gain = ordered_gain(wanted_pages, it.reclaimable_pages);
+            it.ordered_pages = gain.min(u32::MAX.into()) as u32;
             self.update_urgency(plane);
         }
     }

@@ -83,6 +83,8 @@ pub struct Collector {
     pub mode: GcMode,
     /// The units that GC has yet to free for the host's last order to collect.
     ordered_units: u64,
+    /// In its turn in an array, the credit that GC earns for the host in advance. Otherwise 0.
+    turn_units: u64,
     pub owes_levelling: bool,
     static_threshold: Option<u32>,
     /// Whether erases cause wear, which those of the initial state do not.
@@ -119,6 +121,7 @@ impl Collector {
             is_resting: false,
             mode: GcMode::Auto,
             ordered_units: 0,
+            turn_units: 0,
             owes_levelling: false,
             static_threshold,
             wears: false,
@@ -127,24 +130,44 @@ impl Collector {
 
     pub fn set_mode(&mut self, mode: GcMode, region: &Region) {
         let space = &region.space;
-        if std::mem::replace(&mut self.mode, mode) == GcMode::Defer {
+        let before = std::mem::replace(&mut self.mode, mode);
+        if before == GcMode::Defer {
             self.credit_units = self.credit_units.min(self.lead_units);
         }
         let goal_units = free_goal_units(&space.shape, self.threshold, region.write_points);
         self.ordered_units = match mode {
             GcMode::Now => ordered_gain(goal_units.max(self.least_goal_units), space.invalid_units),
-            GcMode::Auto | GcMode::Defer => 0,
+            _ => 0,
         };
+        self.turn_units = match mode {
+            GcMode::InTurn { pages } => self.lead_units + ordered_gain(pages, space.invalid_units),
+            _ => 0,
+        };
+        // The first round of turns starts with the credit that drives have on average in later ones.
+        if let (GcMode::Auto, GcMode::OutOfTurn { pages }) = (before, mode) {
+            let lent_units = (self.lead_units + pages * 2 / 3).min(self.lendable_units(space));
+            self.credit_units = self.credit_units.max(lent_units);
+        }
         self.lend_if_deferring(space);
     }
 
     /// Deferred GC lends the host all the free space that its victims can do without, as credit.
     fn lend_if_deferring(&mut self, space: &Space) {
-        if self.mode == GcMode::Defer && !self.victims.is_empty() {
-            let kept_units = self.unmoved_units(space) + 2 * space.shape.units;
-            let lent_units = space.free_units_soon().saturating_sub(kept_units);
-            self.credit_units = self.credit_units.max(lent_units);
+        if self.mode == GcMode::Defer {
+            self.credit_units = self.credit_units.max(self.lendable_units(space));
         }
+    }
+
+    fn lendable_units(&self, space: &Space) -> u64 {
+        let kept_units = self.unmoved_units(space) + 2 * space.shape.units;
+        if self.victims.is_empty() { 0 } else { space.free_units_soon().saturating_sub(kept_units) }
+    }
+
+    /// Whether, in its turn, it needs a victim for room that it would otherwise make before its next.
+    #[inline(never)]
+    fn needs_victim_for_turn(&self, region: &Region) -> bool {
+        let lacking_units = self.lacking_units(region) - self.credit_units as i64;
+        self.victims.is_empty() && lacking_units + self.turn_units as i64 >= 0
     }
 
     /// The valid units that the victims still have to move.
@@ -176,7 +199,10 @@ impl Collector {
         if self.victims.len() >= self.most_victims {
             return None;
         }
-        if !self.is_short(region) && self.ordered_units == 0 || region.space.invalid_units == 0 {
+        let is_wanted = self.is_short(region)
+            || self.ordered_units > 0
+            || self.turn_units > 0 && self.needs_victim_for_turn(region);
+        if !is_wanted || region.space.invalid_units == 0 {
             self.credit_units *= u64::from(!self.victims.is_empty());
             return None;
         }
@@ -290,13 +316,14 @@ impl Collector {
     ) -> bool {
         let has_room = self.buffered_units + u64::from(shape.program_unit) <= self.buffer_units;
         if let Some(batch) = &self.batch {
-            return (host_waits || self.credit_units == 0 || self.is_resting)
+            return (host_waits || self.credit_units <= self.turn_units || self.is_resting)
                 && has_room
                 && !batch.is_whole_with(self.reading_units);
         }
         // The credit, with what the reads in flight will earn, is less than the lead.
         let is_behind = victim.budget_units.saturating_sub(valid_units) * self.reading_units
-            < self.lead_units.saturating_sub(self.credit_units) * valid_units.max(1);
+            < self.lead_units.max(self.turn_units).saturating_sub(self.credit_units)
+                * valid_units.max(1);
         (host_waits | is_behind | self.is_resting) & has_room
     }
 

@@ -9,6 +9,7 @@ use super::layout::Layout;
 use super::mirror::Mirror;
 use super::parity::Parity;
 use super::striped::Striped;
+use super::turns::Turns;
 use crate::memory::requests_per_drive;
 use crate::metrics::Ageing;
 use crate::observer::Observer;
@@ -22,7 +23,7 @@ pub fn prepared_array(
     needs: &Needs<'_>,
     observer: &mut dyn Observer,
 ) -> Result<(Storage, Option<Ageing>), Error> {
-    let layout = (device.array.level != 1).then(|| Layout::new(device));
+    let layout = Layout::of(device);
     let reads = needs.first_reads(device, options, observer)?;
     let (mut members, mut ageings) = (Vec::new(), Vec::new());
     for drive in 0..device.array.drives as usize {
@@ -49,7 +50,7 @@ pub fn prepared_array(
     }
     let layer: Box<dyn Layer> = match layout {
         None => Box::new(Mirror::new(device)),
-        Some(layout) if layout.has_parity() => Box::new(Parity::new(layout)),
+        Some(layout) if layout.has_parity() => Box::new(Parity::new(layout, Turns::of(device))),
         Some(layout) => Box::new(Striped(layout)),
     };
     let stack = Stack::new(device, options, layer, members);

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use flashlane_base::Lpn;
 use flashlane_device::Device;
+use flashlane_workload::Request;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Layout {
@@ -42,17 +43,35 @@ pub struct Piece {
     pub bytes: u64,
 }
 
+#[inline(always)]
+pub fn bytes_of(request: &Request) -> Range<u64> {
+    request.offset_bytes..request.offset_bytes + request.size_bytes
+}
+
+/// The same request for other bytes.
+#[inline(always)]
+pub fn over(bytes: Range<u64>, request: &Request) -> Request {
+    Request { offset_bytes: bytes.start, size_bytes: bytes.end - bytes.start, ..*request }
+}
+
+impl Piece {
+    #[inline(always)]
+    pub fn on_drive(&self) -> Range<u64> {
+        self.offset_on_drive..self.offset_on_drive + self.bytes
+    }
+}
+
 impl Layout {
-    /// For level 0 or 5.
-    pub fn new(device: &Device) -> Layout {
+    /// `None` if every drive has all the data.
+    pub fn of(device: &Device) -> Option<Layout> {
         let page_bytes = u64::from(device.logical_page_bytes());
-        Layout {
+        (device.array.drives > 1 && device.array.level != 1).then(|| Layout {
             drives: device.array.drives as usize,
             page_bytes,
             data_drives: device.array.data_drives().into(),
             chunk_bytes: device.chunk_bytes(),
             drive_bytes: device.member_pages() * page_bytes,
-        }
+        })
     }
 
     pub fn has_parity(&self) -> bool {
@@ -89,6 +108,47 @@ impl Layout {
             let end = bytes.end.min(stripe.end());
             Some((stripe, std::mem::replace(&mut bytes.start, end)..end))
         })
+    }
+
+    /// The whole stripes within some bytes of the host's, if there are any.
+    pub fn whole_stripes_in(&self, bytes: &Range<u64>) -> Option<Range<u64>> {
+        let [first, last] = [bytes.start, bytes.end - 1].map(|it| self.stripe_at(it));
+        let start = if bytes.start == first.start { first.start } else { first.end() };
+        let end = if bytes.end == last.end() { last.end() } else { last.start };
+        (start < end).then_some(start..end)
+    }
+
+    /// Where some whole stripes lie on each drive.
+    pub fn on_every_drive(&self, stripes: &Range<u64>) -> Range<u64> {
+        stripes.start / self.data_drives..stripes.end / self.data_drives
+    }
+
+    /// The updates of parity that a change of some bytes of a stripe takes, each as its bytes of
+    /// the host's and of the parity. There are two if the end of one chunk and the start of the
+    /// next have no page of parity in common.
+    #[inline(always)]
+    pub fn updates(
+        self,
+        stripe: Stripe,
+        bytes: Range<u64>,
+    ) -> impl Iterator<Item = (Range<u64>, Range<u64>)> {
+        let first = stripe.piece(bytes.clone());
+        let (columns, rest) = (first.on_drive(), bytes.start + first.bytes..bytes.end);
+        let rest_columns = stripe.start_on_drive..stripe.start_on_drive + rest.end - rest.start;
+        let (one, other) = if rest.is_empty() {
+            ((bytes, columns), None)
+        } else if self.pages_of(&rest_columns).end < self.pages_of(&columns).start {
+            ((bytes.start..rest.start, columns), Some((rest, rest_columns)))
+        } else {
+            ((bytes, stripe.start_on_drive..columns.end), None)
+        };
+        std::iter::once(one).chain(other)
+    }
+
+    /// The pages that hold any of these bytes.
+    #[inline(always)]
+    pub fn pages_of(&self, bytes: &Range<u64>) -> Range<u64> {
+        bytes.start / self.page_bytes..bytes.end.div_ceil(self.page_bytes)
     }
 
     /// How many of a drive's bytes come before a byte of the host's, or before the end. Parity

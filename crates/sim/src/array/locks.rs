@@ -40,6 +40,8 @@ pub enum Step {
     Waiting,
     ReadingOld,
     Writing,
+    /// A read that is served from the other drives.
+    Rebuilding,
 }
 
 pub fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {

@@ -3,16 +3,20 @@
 //! A write of a whole stripe reads nothing. Any other write reads the old data and the old parity,
 //! and then writes both. A trim of whole stripes trims their parity too, as trimmed pages read as
 //! zeros. A trim of part of a stripe updates the parity as a write of zeros would.
+//!
+//! With `array.avoid_gc`, what would be read from a drive that collects is rebuilt from the others.
 
 use std::ops::Range;
 
 use flashlane_base::{Fault, Lpn, ensure, reached};
+use flashlane_ftl::GcMode;
 use flashlane_host::Completion;
 use flashlane_workload::{Op, Request};
 
-use super::layout::{Layout, Piece, Stripe};
+use super::layout::{Layout, Piece, Stripe, bytes_of, over};
 use super::locks::{Access, Locks, Step, overlap};
-use crate::stack::{Below, HostId, Layer, Part, Payload, Token};
+use super::turns::Turns;
+use crate::stack::{Below, HostId, Layer, Pages, Part, Payload, Token};
 
 #[derive(Clone)]
 pub struct Parity {
@@ -20,38 +24,27 @@ pub struct Parity {
     locks: Locks,
     /// Accesses that have got their locks, and have yet to be started.
     freed: Vec<u32>,
-}
-
-fn bytes_of(request: &Request) -> Range<u64> {
-    request.offset_bytes..request.offset_bytes + request.size_bytes
-}
-
-fn over(bytes: Range<u64>, request: &Request) -> Request {
-    Request { offset_bytes: bytes.start, size_bytes: bytes.end - bytes.start, ..*request }
-}
-
-fn on_drive(piece: Piece) -> Range<u64> {
-    piece.offset_on_drive..piece.offset_on_drive + piece.bytes
+    /// With `array.avoid_gc`.
+    turns: Option<Turns>,
 }
 
 impl Parity {
-    pub fn new(layout: Layout) -> Parity {
-        Parity { layout, locks: Locks::default(), freed: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn pages_of(&self, bytes: &Range<u64>) -> Range<u64> {
-        bytes.start / self.layout.page_bytes..bytes.end.div_ceil(self.layout.page_bytes)
+    pub fn new(layout: Layout, turns: Option<Turns>) -> Parity {
+        Parity { layout, locks: Locks::default(), freed: Vec::new(), turns }
     }
 
     fn read(&mut self, host: HostId, request: &Request, below: &mut Below) {
-        for (stripe, bytes) in self.layout.stripes(bytes_of(request)) {
+        let layout = self.layout;
+        for (stripe, bytes) in layout.stripes(bytes_of(request)) {
             for piece in stripe.pieces(bytes) {
                 let bytes = piece.offset..piece.offset + piece.bytes;
-                let is_changing = |it: &Access| overlap(&it.pages, &self.pages_of(&bytes));
-                if self.locks.any_change(stripe.number, is_changing) {
+                let is_changing = |it: &Access| overlap(&it.pages, &layout.pages_of(&bytes));
+                let waits = self.locks.any_change(stripe.number, is_changing);
+                if waits {
                     reached("a read that waits for a stripe lock");
-                    self.lock(host, over(bytes, request), stripe, on_drive(piece), below);
+                }
+                if waits || self.can_rebuild(stripe, piece, below) {
+                    self.lock(host, over(bytes, request), stripe, piece.on_drive(), below);
                 } else {
                     self.read_piece(host, request, piece, below);
                 }
@@ -59,9 +52,25 @@ impl Parity {
         }
     }
 
+    /// Whether reads are to go round a drive, as it collects and no other does.
+    #[inline(always)]
+    fn avoids(&self, drive: usize, below: &mut Below) -> bool {
+        self.turns.is_some()
+            && below.is_collecting(drive)
+            && (0..self.layout.drives).all(|other| other == drive || !below.is_collecting(other))
+    }
+
+    /// While a column is being changed, its data and its parity may not agree.
+    #[inline(always)]
+    fn can_rebuild(&self, stripe: Stripe, piece: Piece, below: &mut Below) -> bool {
+        let is_changing =
+            |it: &Access| overlap(&it.column_pages, &self.layout.pages_of(&piece.on_drive()));
+        self.avoids(piece.drive, below) && !self.locks.any_change(stripe.number, is_changing)
+    }
+
     #[inline(always)]
     fn read_piece(&mut self, host: HostId, request: &Request, piece: Piece, below: &mut Below) {
-        let request = over(on_drive(piece), request);
+        let request = over(piece.on_drive(), request);
         let part = Part { member: piece.drive, request, host: Some(host), tag: None };
         below.send(part, Payload::Host(self.layout.page_at(piece.offset)));
     }
@@ -69,21 +78,9 @@ impl Parity {
     /// Writes or trims some bytes, stripe by stripe.
     fn change(&mut self, host: HostId, request: &Request, below: &mut Below) {
         for (stripe, bytes) in self.layout.stripes(bytes_of(request)) {
-            let first = stripe.piece(bytes.clone());
-            let rest = bytes.start + first.bytes..bytes.end;
-            let mut columns = on_drive(first);
-            if !rest.is_empty() {
-                let rest_columns =
-                    stripe.start_on_drive..stripe.start_on_drive + rest.end - rest.start;
-                // The end of one chunk and the start of the next may have no column in common.
-                if self.pages_of(&rest_columns).end < self.pages_of(&columns).start {
-                    self.lock(host, over(bytes.start..rest.start, request), stripe, columns, below);
-                    self.lock(host, over(rest, request), stripe, rest_columns, below);
-                    continue;
-                }
-                columns.start = stripe.start_on_drive;
+            for (bytes, columns) in self.layout.updates(stripe, bytes) {
+                self.lock(host, over(bytes, request), stripe, columns, below);
             }
-            self.lock(host, over(bytes, request), stripe, columns, below);
         }
     }
 
@@ -91,18 +88,15 @@ impl Parity {
     /// nothing else is using. A drive keeps its requests in order, so that needs no lock.
     fn trim(&mut self, host: HostId, request: &Request, below: &mut Below) {
         let (layout, bytes) = (self.layout, bytes_of(request));
-        let [first, last] = [bytes.start, bytes.end - 1].map(|it| layout.stripe_at(it));
-        let start = if bytes.start == first.start { first.start } else { first.end() };
-        let end = if bytes.end == last.end() { last.end() } else { last.start };
-        if start >= end {
+        let Some(Range { start, end }) = layout.whole_stripes_in(&bytes) else {
             return self.change(host, request, below);
-        }
+        };
         let numbers = layout.stripe_at(start).number..layout.stripe_at(end - 1).number + 1;
         let locked = self.locks.locked_among(numbers).into_iter().map(|it| layout.stripe(it));
         let mut from = start;
         self.change(host, &over(bytes.start..start, request), below);
         for apart in locked.map(|it| it.start..it.end()).chain(std::iter::once(end..bytes.end)) {
-            let run = layout.drive_bytes_before(from, 0)..layout.drive_bytes_before(apart.start, 0);
+            let run = layout.on_every_drive(&(from..apart.start));
             if !run.is_empty() {
                 self.send_to_all(host, over(run, request), below);
             }
@@ -127,7 +121,8 @@ impl Parity {
         columns: Range<u64>,
         below: &mut Below,
     ) {
-        let (pages, column_pages) = (self.pages_of(&bytes_of(&request)), self.pages_of(&columns));
+        let (pages, column_pages) =
+            (self.layout.pages_of(&bytes_of(&request)), self.layout.pages_of(&columns));
         let access =
             Access { host, request, stripe, columns, column_pages, pages, ..Access::default() };
         below.hold(host);
@@ -139,27 +134,62 @@ impl Parity {
     fn start(&mut self, id: u32, below: &mut Below) {
         let access = &mut self.locks[id];
         let Access { host, request, stripe, .. } = *access;
-        if request.op == Op::Read {
-            self.read_piece(host, &request, stripe.piece(bytes_of(&request)), below);
-            return self.finish(id, below);
-        }
         if below.is_checked() {
             access.sum = access.column_pages.clone().map(|_| 0).collect();
         }
         let is_write = u64::from(request.op == Op::Write);
-        if request.size_bytes == stripe.data_bytes {
+        if request.op == Op::Read {
+            let piece = stripe.piece(bytes_of(&request));
+            if !self.can_rebuild(stripe, piece, below) {
+                self.read_piece(host, &request, piece, below);
+                return self.finish(id, below);
+            }
+            reached("a read that is rebuilt from parity");
+            below.counters.redirected_reads += 1;
+            self.locks[id].step = Step::Rebuilding;
+            for other in (0..self.layout.drives).filter(|&it| it != piece.drive) {
+                self.read_into_sum(id, other, piece.on_drive(), below);
+            }
+        } else if request.size_bytes == stripe.data_bytes {
             below.counters.full_stripe_writes += is_write;
-            return self.write(id, below);
+            self.write(id, below);
+        } else {
+            below.counters.partial_stripe_writes += is_write;
+            self.read_old(id, below);
         }
-        below.counters.partial_stripe_writes += is_write;
+    }
+
+    /// Reads the old data and the old parity.
+    fn read_old(&mut self, id: u32, below: &mut Below) {
+        let access = &mut self.locks[id];
         access.step = Step::ReadingOld;
-        let mut read = |member, bytes| {
-            let request = Request { op: Op::Read, hint: 0, fua: false, ..over(bytes, &request) };
-            access.parts_left += 1;
-            below.send(Part { member, request, host: Some(host), tag: Some(id) }, Payload::NONE);
-        };
-        stripe.pieces(bytes_of(&request)).for_each(|it| read(it.drive, on_drive(it)));
-        read(stripe.parity, access.columns.clone());
+        let (stripe, parity) = (access.stripe, (access.stripe.parity, access.columns.clone()));
+        let data = stripe.pieces(bytes_of(&access.request)).map(|it| (it.drive, it.on_drive()));
+        let old = data.chain([parity]);
+        if self.turns.is_none() {
+            return old.for_each(|(drive, bytes)| self.read_into_sum(id, drive, bytes, below));
+        }
+        let mut reads = Vec::from_iter(old);
+        if let Some(place) = reads.iter().position(|it| self.avoids(it.0, below)) {
+            // The other drives stand in for it. Bytes that are then wanted twice cancel out.
+            reached("an update of parity that goes round a drive");
+            let (avoided, bytes) = reads.remove(place);
+            for other in (0..self.layout.drives).filter(|&it| it != avoided) {
+                match reads.iter().position(|it| *it == (other, bytes.clone())) {
+                    Some(twice) => _ = reads.remove(twice),
+                    None => reads.push((other, bytes.clone())),
+                }
+            }
+        }
+        reads.into_iter().for_each(|(drive, bytes)| self.read_into_sum(id, drive, bytes, below));
+    }
+
+    #[inline(always)]
+    fn read_into_sum(&mut self, id: u32, member: usize, bytes: Range<u64>, below: &mut Below) {
+        let access = &mut self.locks[id];
+        let request = Request { op: Op::Read, hint: 0, fua: false, ..over(bytes, &access.request) };
+        access.parts_left += 1;
+        below.send(Part { member, request, host: Some(access.host), tag: Some(id) }, Payload::NONE);
     }
 
     /// Writes or trims the data, and writes the new parity.
@@ -176,10 +206,14 @@ impl Parity {
                 add_to_sum(access, layout.page_at(piece.offset_on_drive), data);
             }
             access.parts_left += 1;
-            below.send(part(piece.drive, over(on_drive(piece), &request)), Payload::Host(first));
+            below.send(part(piece.drive, over(piece.on_drive(), &request)), Payload::Host(first));
         }
         let op = if request.size_bytes == stripe.data_bytes { request.op } else { Op::Write };
         let parity = Request { op, ..over(access.columns.clone(), &request) };
+        if let Some(turns) = self.turns.as_mut().filter(|_| op == Op::Write) {
+            let data_bytes = if request.op == Op::Write { request.size_bytes } else { 0 };
+            turns.note_write(data_bytes + parity.size_bytes);
+        }
         below.send(part(stripe.parity, parity), Payload::Own(std::mem::take(&mut access.sum)));
     }
 
@@ -197,6 +231,7 @@ fn add_to_sum(access: &mut Access, first: Lpn, data: impl IntoIterator<Item = To
 
 impl Layer for Parity {
     fn submit(&mut self, host: HostId, request: &Request, below: &mut Below) {
+        self.turns.iter_mut().for_each(|turns| turns.update(below));
         match request.op {
             Op::Read => self.read(host, request, below),
             Op::Write => self.change(host, request, below),
@@ -215,6 +250,8 @@ impl Layer for Parity {
             return;
         } else if access.step == Step::ReadingOld {
             return self.write(id, below);
+        } else if access.step == Step::Rebuilding {
+            below.deliver(access.host, Lpn(access.pages.start), &access.sum);
         }
         self.finish(id, below);
         // A read that starts may free further accesses.
@@ -224,6 +261,14 @@ impl Layer for Parity {
             self.start(id, below);
         }
         self.freed.clear();
+    }
+
+    fn watches_gc(&self) -> bool {
+        self.turns.is_some()
+    }
+
+    fn set_gc(&mut self, mode: GcMode, below: &mut Below) -> bool {
+        Turns::set_gc(&mut self.turns, mode, below)
     }
 
     fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn> {
@@ -236,5 +281,11 @@ impl Layer for Parity {
 
     fn audit(&self) -> Result<(), Fault> {
         ensure(self.locks.is_empty(), "no stripe is left locked")
+    }
+
+    fn audit_data(&self, drives: &[Pages]) -> Result<(), Fault> {
+        let agrees = |page| drives.iter().fold(0, |sum, drive| sum ^ drive.get(page)) == 0;
+        let all_agree = drives.iter().flat_map(Pages::written).all(agrees);
+        ensure(all_agree, "each page of parity agrees with its data")
     }
 }

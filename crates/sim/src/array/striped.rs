@@ -3,7 +3,7 @@
 use flashlane_base::Lpn;
 use flashlane_workload::{Op, Request};
 
-use super::layout::Layout;
+use super::layout::{Layout, bytes_of};
 use crate::stack::{Below, HostId, Layer, Part, Payload};
 
 #[derive(Clone)]
@@ -12,7 +12,7 @@ pub struct Striped(pub Layout);
 impl Layer for Striped {
     fn submit(&mut self, host: HostId, request: &Request, below: &mut Below) {
         let (layout, host) = (self.0, Some(host));
-        let bytes = request.offset_bytes..request.offset_bytes + request.size_bytes;
+        let bytes = bytes_of(request);
         let part = |member, offset_bytes, size_bytes| {
             let request = Request { offset_bytes, size_bytes, ..*request };
             Part { member, request, host, tag: None }

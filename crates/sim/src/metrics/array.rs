@@ -17,6 +17,7 @@ use crate::stack::LayerCounters;
 pub struct ArrayFigures {
     pub full_stripe_writes: u64,
     pub partial_stripe_writes: u64,
+    pub redirected_reads: u64,
     /// Each drive, with the requests that the array sent it.
     pub drives: Vec<Figures>,
 }
@@ -30,6 +31,7 @@ impl ArrayFigures {
         Some(ArrayFigures {
             full_stripe_writes: period.layer.full_stripe_writes,
             partial_stripe_writes: period.layer.partial_stripe_writes,
+            redirected_reads: period.layer.redirected_reads,
             drives: period.members.iter().map(of_drive).collect(),
         })
     }

@@ -141,6 +141,12 @@ impl Below {
         &mut self.members[member].storage
     }
 
+    pub fn is_collecting(&mut self, member: usize) -> bool {
+        let storage = self.member(member);
+        storage.synchronize();
+        storage.is_collecting()
+    }
+
     /// Returns false if the members have no GC that can be started or deferred.
     pub fn set_gc(&mut self, member: usize, mode: GcMode) -> bool {
         let storage = self.member(member);

@@ -62,7 +62,7 @@ impl Stack {
     /// Moves the clock on to the next completion of a host's request, or at most to a time.
     #[inline(never)]
     pub(super) fn run_members(&mut self, until_ns: u64, horizon_ns: u64) -> Halt {
-        self.below.horizon_ns = horizon_ns;
+        self.below.horizon_ns = if self.watches_gc { 0 } else { horizon_ns };
         loop {
             if self.below.is_worn_out {
                 return Halt::WornOut;

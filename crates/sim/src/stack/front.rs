@@ -10,6 +10,7 @@ use flashlane_workload::{Op, Request};
 
 use super::below::{Below, HostRequest, Waiters};
 use super::critical_path::CriticalPaths;
+use super::extents::extents;
 use super::layer::{HostId, Layer, LayerCounters};
 use super::shadow::{Shadow, Token};
 use super::storage::Storage;
@@ -26,8 +27,8 @@ pub struct Stack {
     /// Why each rejected request that still holds its slot was refused.
     rejections: VecDeque<Box<Diagnostic>>,
     programmed: Vec<Lpn>,
-    page_bytes: u64,
     capacity_bytes: u64,
+    pub(super) watches_gc: bool,
 }
 
 impl Stack {
@@ -51,12 +52,12 @@ impl Stack {
         let (host, controller) = (&device.host, &device.controller);
         Stack {
             interface: HostInterface::new(host, controller, addresses, device.highest_hint(), None),
+            watches_gc: layer.watches_gc(),
             layer,
             below,
             probes,
             rejections: VecDeque::new(),
             programmed: Vec::new(),
-            page_bytes,
             capacity_bytes: device.addressable_bytes(),
         }
     }
@@ -87,26 +88,15 @@ impl Stack {
     pub(super) fn audit(&self) -> Result<(), Fault> {
         let is_idle = self.below.members.iter().all(|it| it.load == 0);
         ensure(is_idle && self.below.hosts.is_empty(), "every part has been completed")?;
+        self.below.shadow.iter().try_for_each(|it| self.layer.audit_data(&it.members))?;
         self.layer.audit()
     }
 
     /// Hands the layer a request that wraps round the end, is empty, or is no read or write.
     #[inline(never)]
     fn submit_in_extents(&mut self, host: HostId, request: &Request) {
-        let Request { op, mut offset_bytes, mut size_bytes, .. } = *request;
-        if op == Op::Flush {
-            return self.submit_extent(host, request);
-        } else if op == Op::Trim {
-            let end = offset_bytes.saturating_add(size_bytes) / self.page_bytes;
-            let first = offset_bytes.div_ceil(self.page_bytes).min(end);
-            offset_bytes = first * self.page_bytes;
-            size_bytes = ((end - first) * self.page_bytes).min(self.capacity_bytes);
-        }
-        offset_bytes %= self.capacity_bytes;
-        while size_bytes > 0 {
-            let bytes = size_bytes.min(self.capacity_bytes - offset_bytes);
-            self.submit_extent(host, &Request { offset_bytes, size_bytes: bytes, ..*request });
-            (offset_bytes, size_bytes) = (0, size_bytes - bytes);
+        for extent in extents(request, self.interface.addresses()) {
+            self.submit_extent(host, &extent);
         }
     }
 

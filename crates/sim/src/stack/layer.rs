@@ -8,7 +8,7 @@ use flashlane_policy::report::Reporter;
 use flashlane_workload::Request;
 
 use super::below::Below;
-use super::shadow::Token;
+use super::shadow::{Pages, Token};
 
 /// A request of the host that has not completed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -33,6 +33,11 @@ pub trait Layer: DynClone + Send {
     /// The member that holds a page of the host, and its page there.
     fn locate(&self, lpn: Lpn) -> Option<(usize, Lpn)>;
 
+    /// Whether it asks if its members are collecting. Their flash then never runs ahead of the clock.
+    fn watches_gc(&self) -> bool {
+        false
+    }
+
     /// Whether it is itself moving data to make room.
     fn is_collecting(&self) -> bool {
         false
@@ -52,6 +57,11 @@ pub trait Layer: DynClone + Send {
     fn audit(&self) -> Result<(), Fault> {
         Ok(())
     }
+
+    /// Under `--check`, the same for the data in its members that no read may have met.
+    fn audit_data(&self, members: &[Pages]) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 dyn_clone::clone_trait_object!(Layer);
@@ -62,4 +72,6 @@ pub struct LayerCounters {
     /// The stripes that were written whole, and the updates of parity that had to read first.
     pub full_stripe_writes: u64,
     pub partial_stripe_writes: u64,
+    /// The reads that other drives served in place of one that was collecting.
+    pub redirected_reads: u64,
 }

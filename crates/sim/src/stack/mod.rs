@@ -14,14 +14,18 @@ mod below;
 mod build;
 mod clock;
 mod critical_path;
+mod extents;
 mod front;
 mod layer;
 mod shadow;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use below::{Below, Part, Payload};
 pub(crate) use build::{Needs, prepared};
+pub(crate) use extents::extents;
 pub(crate) use front::Stack;
 pub(crate) use layer::{HostId, Layer, LayerCounters};
-pub(crate) use shadow::Token;
+pub(crate) use shadow::{Pages, Token};
 pub(crate) use storage::Storage;

@@ -18,11 +18,17 @@ use super::layer::HostId;
 /// Parity is the exclusive or of tokens.
 pub type Token = u64;
 
+/// What a member, or the whole stack, holds.
 #[derive(Clone, Default)]
-struct Pages(BTreeMap<u64, Token>);
+pub struct Pages(BTreeMap<u64, Token>);
 
 impl Pages {
-    fn get(&self, page: u64) -> Token {
+    /// The pages that have been written, and not trimmed.
+    pub fn written(&self) -> impl Iterator<Item = u64> {
+        self.0.keys().copied()
+    }
+
+    pub fn get(&self, page: u64) -> Token {
         self.0.get(&page).copied().unwrap_or(0)
     }
 
@@ -44,7 +50,7 @@ struct Expected {
 pub(super) struct Shadow {
     page_bytes: u64,
     last_writes: Pages,
-    members: Vec<Pages>,
+    pub members: Vec<Pages>,
     numbers: FxHashMap<HostId, u64>,
     reads: FxHashMap<HostId, Expected>,
     /// The reads and appends in flight, by member and number: the host's first page, and the data.

@@ -50,8 +50,10 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
         "an allocation policy may look at what is busy"
     } else if device.zones().is_some() {
         "a zoned drive has no GC to wait for"
-    } else if device.member().is_some() {
-        "a layer above the drives needs a clock"
+    } else if device.drive_zones().is_some() {
+        "the host layer needs a clock"
+    } else if device.array.avoids_gc && device.array.level > 0 {
+        "the drives' turns to collect depend on timing"
     } else if idles {
         "this FTL collects while the host is idle"
     } else if device.media.reclaims() {
@@ -153,7 +155,7 @@ type Batch = [f64; 3];
 fn batch_pages(replayer: &Replayer<'_>) -> u64 {
     let device = replayer.simulation.device();
     let block_pages = u64::from(device.geometry.pages_per_block * device.units_per_page());
-    u64::from(device.geometry.planes()) * block_pages
+    u64::from(device.geometry.planes() * device.array.drives) * block_pages
 }
 
 /// Plays a batch of whole rounds, unless the cap cuts one short.

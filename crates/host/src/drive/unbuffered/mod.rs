@@ -58,6 +58,13 @@ impl Unbuffered<'_> {
         }
     }
 
+    /// As [`Drive::end_instant`].
+    #[inline(never)]
+    pub fn end_instant(&mut self) -> u64 {
+        self.dispatch(0);
+        self.next_event_ns()
+    }
+
     #[inline(always)]
     fn dispatch(&mut self, quiet_until_ns: u64) {
         let Drive { reserved: Reserved { flash: reservations, accesses, .. }, below, .. } = self.0;
