@@ -24,7 +24,9 @@ impl Device {
 
     /// A device file that loads to this drive.
     pub fn to_toml(&self) -> String {
-        let flash_bytes = self.geometry.pages() * u64::from(self.geometry.page_bytes);
+        let flash_bytes = self.geometry.pages()
+            * u64::from(self.array.drives)
+            * u64::from(self.geometry.page_bytes);
         let (unit, unit_bytes) = if flash_bytes < 100_000_000 { ("MB", 1e6) } else { ("GB", 1e9) };
         let mut text = format!(
             "# {:.3} {unit} for the host, of {:.3} {unit} of flash.\n",

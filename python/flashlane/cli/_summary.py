@@ -6,7 +6,14 @@ from typing import Any
 from flashlane import Device
 from flashlane.cli._output import bold, headed_table
 from flashlane.core.amounts import counted, format_bytes, format_duration, format_energy
-from flashlane.core.geometry import describe_geometry, flash_bytes, plane_count
+from flashlane.core.geometry import (
+    data_drives,
+    describe_array,
+    describe_geometry,
+    flash_bytes,
+    plane_count,
+    whole_geometry,
+)
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
@@ -29,6 +36,8 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
     if summary["tenants"]:
         blocks.append(_tenants(summary))
     blocks += [_columns(_latency(summary)), _labelled(*_host(summary)), _labelled(*_flash(summary))]
+    if summary["array"]:
+        blocks.append(_array(summary))
     placement = summary["device"]["gc"]["placement"]
     if summary["streams"] and placement not in ("auto", "none", "separate"):
         blocks.append(_columns(_streams(summary["streams"])))
@@ -40,6 +49,8 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
     substitute = " (synthetic)" if workload.startswith("like:") else ""
     yield "Workload", printable(workload) + substitute
     yield "Drive", f"{printable(drive.name)}: {_capacity(device, drive.capacity_bytes)}"
+    if summary["array"]:
+        yield "Array", describe_array(device)
     yield "Geometry", describe_geometry(device["geometry"])
     yield "FTL", _ftl(device)
     yield "Preconditioning", describe_initial_state(device)
@@ -49,9 +60,11 @@ def _setup(summary: Figures, workload: str, drive: Device, settings: RunSettings
 
 
 def _capacity(device: Figures, host_bytes: int) -> str:
-    raw_bytes = flash_bytes(device["geometry"])
+    raw_bytes = flash_bytes(whole_geometry(device))
     sizes = f"{format_bytes(host_bytes)} for the host, {format_bytes(raw_bytes)} of flash"
-    return f"{sizes}, {_share(raw_bytes / host_bytes - 1)} over-provisioning"
+    # Copies and parity are not over-provisioning.
+    data_share = data_drives(device) / device["array"]["drives"]
+    return f"{sizes}, {_share(raw_bytes * data_share / host_bytes - 1)} over-provisioning"
 
 
 def _ftl(device: Figures) -> str:
@@ -82,7 +95,7 @@ def _convergence(summary: Figures) -> Iterator[Row]:
 
 def _initial_and_steady(summary: Figures) -> list[list[str]]:
     steady = summary["steady_state"]
-    planes = plane_count(summary["device"]["geometry"])
+    planes = plane_count(whole_geometry(summary["device"]))
     rows: dict[str, Callable[[Figures], str]] = {
         "mean latency (us)": lambda it: _number(it["latency_us"]["all"]["mean"]),
         "p99 latency (us)": lambda it: _number(it["latency_us"]["all"]["p99"]),
@@ -114,6 +127,29 @@ def _tenants(summary: Figures) -> str:
         return table
     verdict = f"{_number(fairness)}, the least slowdown over the greatest"
     return f"{table}\n{_labelled(('Fairness', verdict))}"
+
+
+def _array(summary: Figures) -> str:
+    array = summary["array"]
+    columns: dict[str, Callable[[Figures], str]] = {
+        "reads": lambda it: f"{it['requests']['reads']:,}",
+        "writes": lambda it: f"{it['requests']['writes']:,}",
+        "mean (us)": lambda it: _number(it["latency_us"]["all"]["mean"]),
+        "p99 (us)": lambda it: _number(it["latency_us"]["all"]["p99"]),
+        "WAF": lambda it: _number(it["write_amplification"]),
+        "erases": lambda it: f"{it['flash']['erases']:,}",
+        "dies busy": lambda it: _share(it["utilization"]["die"]),
+    }
+    drives = enumerate(array["drives"])
+    rows = [[str(number), *(cell(it) for cell in columns.values())] for number, it in drives]
+    lines = [_columns([["Drives", *columns], *rows])]
+    full, partial = array["full_stripe_writes"], array["partial_stripe_writes"]
+    if full or partial:
+        lines.append(_labelled(("Stripe writes", f"{full:,} full, {partial:,} read-modify-write")))
+    if redirected := array["redirected_reads"]:
+        text = f"{counted(redirected, 'read')} went round a drive in GC"
+        lines.append(_labelled(("Redirected", text)))
+    return "\n".join(lines)
 
 
 def _latency(summary: Figures) -> list[list[str]]:
@@ -206,7 +242,7 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
     if gc["collections"]:
         victims = counted(gc["collections"], f"victim {block}")
         work = f"{victims} erased, {counted(gc['moved_pages'], 'valid page')} moved"
-        planes = plane_count(summary["device"]["geometry"])
+        planes = plane_count(whole_geometry(summary["device"]))
         yield "GC", f"{work}, on {gc['planes_collecting']} of {planes} planes"
     elif zones := summary["zones"]:
         ops = f"{counted(zones['resets'], 'reset')}, {zones['finishes']:,} finished"

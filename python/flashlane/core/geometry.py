@@ -22,6 +22,27 @@ def describe_geometry(geometry: Mapping[str, Any]) -> str:
     return f"{counts} of {page_bytes(geometry) / 1024:g} KiB"
 
 
+def describe_array(keys: Mapping[str, Any]) -> str:
+    """As in `RAID 5 of 4 drives, with chunks of 64 KiB`."""
+    array = keys["array"]
+    text = f"RAID {array['level']} of {counted(array['drives'], 'drive')}"
+    if array["level"] != 1:
+        text += f", with chunks of {parse_bytes(str(array['chunk'])) / 1024:g} KiB"
+    return f"{text}, avoiding GC" if array["avoid_gc"] and array["level"] else text
+
+
+def data_drives(keys: Mapping[str, Any]) -> int:
+    """How many drives' capacity the host gets."""
+    drives: int = keys["array"]["drives"]
+    return {0: drives, 1: 1, 5: drives - 1}[keys["array"]["level"]]
+
+
+def whole_geometry(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The geometry of all drives together. An array's channels are numbered from drive to drive."""
+    geometry: dict[str, Any] = keys["geometry"]
+    return geometry | {"channels": geometry["channels"] * keys["array"]["drives"]}
+
+
 def plane_count(geometry: Mapping[str, Any]) -> int:
     return math.prod(int(geometry[level]) for level in LEVELS)
 

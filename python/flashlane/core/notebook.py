@@ -6,7 +6,7 @@ from typing import Any
 
 from flashlane._engine import Device
 from flashlane.core.amounts import format_bytes
-from flashlane.core.geometry import describe_geometry
+from flashlane.core.geometry import describe_array, describe_geometry
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.core.nested import flatten
 
@@ -18,6 +18,7 @@ def device_html(device: Device) -> str:
     geometry, gc = keys["geometry"], keys["gc"]
     rows = [
         ("capacity", format_bytes(device.capacity_bytes)),
+        *([("array", describe_array(keys))] if keys["array"]["drives"] > 1 else []),
         ("geometry", describe_geometry(geometry)),
         ("FTL", keys["ftl"]["kind"]),
         ("GC policy", gc["policy"]),

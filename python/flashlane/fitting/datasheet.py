@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from flashlane._engine import AgedDrive, Device, parse_bytes
 from flashlane.core.device import load_device
+from flashlane.core.geometry import data_drives
 from flashlane.core.nested import flatten
 from flashlane.fitting.jobs import Job, job_of, read_sections
 from flashlane.fitting.runs import Runner, Summary, Window, figure, with_small_blocks, work_of
@@ -90,7 +91,9 @@ def traits_of(drive: Device) -> Traits:
     if keys["ftl.kind"] != "superblock":
         return Traits()
     dynamic_bytes = keys["slc.dynamic"] * drive.capacity_bytes / keys["geometry.pages_per_wordline"]
-    return Traits(cache_bytes=int(parse_bytes(keys["slc.size"]) + dynamic_bytes))
+    return Traits(
+        cache_bytes=int(parse_bytes(keys["slc.size"]) * _data_drives(drive) + dynamic_bytes)
+    )
 
 
 def job_for(entry: Entry, traits: Traits) -> Job:
@@ -136,7 +139,7 @@ def _aged_copy(drive: Device) -> Device:
 
 
 def _copy(drive: Device, most_bytes: int) -> Device:
-    is_small = drive.capacity_bytes <= most_bytes
+    is_small = drive.capacity_bytes <= most_bytes * _data_drives(drive)
     return drive if is_small else load_device(drive, {"ftl.capacity": most_bytes})
 
 
@@ -154,7 +157,7 @@ def measure(
     """Runs one of these jobs for longer and longer, until the run is as long as its rate needs."""
     drive = load_device(drive, job.initial_keys)
     keys, cache_bytes = dict(flatten(drive.to_dict())), traits_of(drive).cache_bytes
-    ramp_bytes, least_bytes = 3 * parse_bytes(keys["buffer.size"]), 0
+    ramp_bytes, least_bytes = 3 * parse_bytes(keys["buffer.size"]) * _data_drives(drive), 0
     if job.writers and job.state == "full":
         # Erases begin only once the spare flash has been written, which on a copy is soon.
         if keys["ftl.kind"] == "superblock":
@@ -162,8 +165,8 @@ def measure(
         row_bytes = _row_bytes(dict(flatten(drive.to_dict())))
         drive = _copy(drive, _COPY_ROWS * row_bytes)
         rows = drive.to_dict()["geometry"]["blocks_per_plane"]
-        ramp_bytes += rows * row_bytes - drive.capacity_bytes
-        least_bytes = _MEASURED_ROWS * row_bytes
+        ramp_bytes += rows * row_bytes * _data_drives(drive) - drive.capacity_bytes
+        least_bytes = _MEASURED_ROWS * row_bytes * _data_drives(drive)
 
     wanted = _FIRST_WINDOW
     for _ in range(_MOST_TRIES):
@@ -183,6 +186,10 @@ def measure(
         share = min(1, _MOST_GROWTH * window.runtime_s / runtime_s)
         wanted = Window(max(share * ramp_s, 1e-5), max(share * runtime_s, 1e-4))
     return summary, window
+
+
+def _data_drives(drive: Device) -> int:
+    return data_drives(drive.to_dict())
 
 
 def _row_bytes(keys: dict[str, Any]) -> int:

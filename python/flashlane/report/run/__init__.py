@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import Device, Workload
 from flashlane.core.amounts import counted
+from flashlane.core.geometry import whole_geometry
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.report import curves
 from flashlane.report.kit import Block, Fact, Figure, Notice, Page, Section
 from flashlane.report.kit.theme import PALETTE
+from flashlane.report.run.array import array_blocks
 from flashlane.report.run.inside import inside_blocks
 from flashlane.report.run.latency import breakdown_blocks, cdf_blocks, over_time_blocks
 from flashlane.report.run.media import energy_blocks, reliability_blocks
@@ -49,11 +51,12 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
             "latency and the charts over time cover all rounds; other figures, the last window."
         )
         notices.append(Notice(text, "plain"))
-    geometry = summary["device"]["geometry"]
+    geometry = whole_geometry(summary["device"])
     block = "superblock" if summary["streams"] or summary["zones"] else "block"
     notes = [f"Note: {text}" for it in sources for text in it.notes]
     sections = [
         Section("Tenants", [*tenant_blocks(summary)]),
+        Section("Array", [*array_blocks(summary)]),
         Section("Where the time went", [*breakdown_blocks(profile)]),
         Section("Latency", [*over_time_blocks(profile), *cdf_blocks(detail)]),
         Section("Throughput", [*throughput_blocks(profile)]),

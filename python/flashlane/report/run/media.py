@@ -56,11 +56,12 @@ def energy_blocks(summary: Mapping[str, Any], detail: Mapping[str, Any]) -> Iter
     caption = "The host's share is its reads and programs, the link and the commands."
     yield Figure("energy-by-cause", "Energy by cause", chart, rows, caption)
     if detail.get("power") and detail["power"]["watts"]:
-        yield _power_figure(detail["power"], summary["device"]["power"])
+        yield _power_figure(detail["power"], summary["device"])
 
 
-def _power_figure(course: Mapping[str, Any], keys: Mapping[str, str]) -> Figure:
-    stretch_s, idle_w = course["stretch_s"], _engine.parse_si(keys["idle"], "W")
+def _power_figure(course: Mapping[str, Any], device: Mapping[str, Any]) -> Figure:
+    keys, drives = device["power"], device["array"]["drives"]
+    stretch_s, idle_w = course["stretch_s"], drives * _engine.parse_si(keys["idle"], "W")
     unit_s, unit = time_unit(stretch_s * len(course["watts"]))
     rows = pl.DataFrame(
         {"time": number * stretch_s / unit_s, "use": use, "layer": layer, "power": watts}
@@ -81,8 +82,10 @@ def _power_figure(course: Mapping[str, Any], keys: Mapping[str, str]) -> Figure:
     caption = f"Each step is the mean over {duration(stretch_s * 1e6)}."
     if keys["cap"] != "off":
         line = base().mark_rule(color=INK, strokeDash=[4, 3]).transform_aggregate(rows="count()")
-        layers.append(line.encode(y=alt.datum(_engine.parse_si(keys["cap"], "W"))))
-        caption += " The dashed line is the cap."
+        layers.append(line.encode(y=alt.datum(drives * _engine.parse_si(keys["cap"], "W"))))
+        caption += " The dashed line is the cap" + (
+            " of all drives together." if drives > 1 else "."
+        )
     chart = alt.LayerChart(layer=layers, width=WIDTH, height=HEIGHT)
     return Figure("power-over-time", "Power over time", chart, rows, caption)
 
