@@ -14,15 +14,23 @@ from flashlane.sim.run import run
 if TYPE_CHECKING:
     from flashlane import design
     from flashlane.fitting.fit import fit
-    from flashlane.policy import AllocationPolicy, PlacementPolicy, VictimPolicy
+    from flashlane.policy import (
+        AllocationPolicy,
+        CachePolicy,
+        MapPolicy,
+        PlacementPolicy,
+        VictimPolicy,
+    )
     from flashlane.sim.stepping import Simulation
     from flashlane.study.analysis import ranking
     from flashlane.study.sweep import sweep
 
 __all__ = [
     "AllocationPolicy",
+    "CachePolicy",
     "Device",
     "InputError",
+    "MapPolicy",
     "PlacementPolicy",
     "Result",
     "Simulation",
@@ -47,7 +55,7 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> object:
     """Loads on first use what a plain run does not need."""
-    if name in ("AllocationPolicy", "PlacementPolicy", "VictimPolicy"):
+    if name in __all__ and name.endswith("Policy"):
         return getattr(import_module(f"{__name__}.policy"), name)
     if name == "Simulation":
         return import_module(f"{__name__}.sim.stepping").Simulation

@@ -2,9 +2,7 @@
 
 use flashlane_flash::SchedulerSettings;
 use flashlane_ftl::{DriveSpec, FtlKind, FtlSettings, GcSettings, KINDS, WearSettings, ZoneLayout};
-use flashlane_host::{
-    AddressSpace, BufferFlush, BufferPolicy, BufferSettings, ControllerSettings, HostSettings,
-};
+use flashlane_host::{AddressSpace, BufferSettings, ControllerSettings, HostSettings};
 use flashlane_nand::{CommandSet, Geometry, Media, MediaSettings, PowerSettings, Timing};
 use flashlane_policy::plugin::{Parameters, Plugin};
 use flashlane_policy::settings::AllocationSettings;
@@ -75,10 +73,16 @@ impl Device {
 
     /// The policies in use that are not built in.
     pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
-        let Device { gc, allocation, .. } = self;
-        [gc.policy.plugin(), gc.placement.plugin(), allocation.strategy.plugin()]
-            .into_iter()
-            .flatten()
+        let Device { gc, allocation, buffer, ftl, .. } = self;
+        [
+            gc.policy.plugin(),
+            gc.placement.plugin(),
+            allocation.strategy.plugin(),
+            buffer.policy.as_ref().and_then(|it| it.plugin()),
+            ftl.map_plugin(),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// The settings that the FTL may read.
@@ -209,34 +213,12 @@ impl Device {
         self.addresses().user_pages() * u64::from(self.logical_page_bytes())
     }
 
-    /// The whole logical pages that the write buffer holds.
-    pub fn buffer_pages(&self) -> u64 {
-        self.buffer.size_bytes / u64::from(self.logical_page_bytes())
-    }
-
-    pub fn read_cache_pages(&self) -> u64 {
-        self.buffer.read_cache_bytes / u64::from(self.logical_page_bytes())
-    }
-
-    pub fn buffer_policy(&self) -> BufferPolicy {
-        let auto =
-            if self.ftl_kind.flushes_by_block { BufferPolicy::BlockLru } else { BufferPolicy::Lru };
-        self.buffer.policy.unwrap_or(auto)
-    }
-
-    pub fn buffer_flush(&self) -> BufferFlush {
-        match self.ftl_kind.striped {
-            Some(_) => BufferFlush::Eager,
-            None => self.buffer.flush.unwrap_or(BufferFlush::WhenFull),
-        }
-    }
-
     /// The same drive, with the value in force in place of each `auto`.
     pub fn resolved(&self) -> Device {
         let mut device = self.clone();
         device.gc.threshold = Some(self.gc_threshold());
         device.initial.ageing = Some(self.ageing_method());
-        device.buffer.policy = Some(self.buffer_policy());
+        device.buffer.policy = self.resolved_buffer_policy();
         device.buffer.flush = Some(self.buffer_flush());
         device.array.chunk_bytes = Some(self.chunk_bytes());
         device.wear.rated_cycles = Some(self.rated_cycles());

@@ -1,7 +1,7 @@
 //! Why a key has no effect on a drive.
 
 use flashlane_flash::SchedulerPolicy;
-use flashlane_host::{BufferFlush, WriteAck};
+use flashlane_host::WriteAck;
 use flashlane_nand::{Interleave, Suspend};
 use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
 
@@ -57,8 +57,27 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
         |it| it.buffer_pages() > 0 || it.host.write_ack == WriteAck::Transfer,
         "buffer.size is 0",
     ),
-    (&["buffer.policy", "buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
-    (&["buffer.policy"], |it| it.buffer_flush() != BufferFlush::Eager, "buffer.flush is \"eager\""),
+    (&["buffer.flush"], |it| it.buffer_pages() > 0, "buffer.size is 0"),
+    (
+        &["buffer.flush"],
+        |it| it.buffer.flush.is_none_or(|flush| flush == it.buffer_flush()),
+        "buffer.size only holds the open program units, and buffer.read_cache is 0",
+    ),
+    (
+        &["buffer.policy", "buffer.cflru_window"],
+        |it| it.buffer_pages() + it.read_cache_pages() > 0,
+        "buffer.size and buffer.read_cache are 0",
+    ),
+    (
+        &["buffer.policy", "buffer.cflru_window"],
+        Device::has_cache_to_govern,
+        "this buffer passes each write on at once, and buffer.read_cache is 0",
+    ),
+    (
+        &["buffer.cflru_window"],
+        |it| it.idle_cflru().is_none(),
+        "the cache does not have both clean and dirty pages",
+    ),
     (
         &["timing.suspend", "timing.min_run", "timing.redo", "commands.max_suspends"],
         |it| it.commands.suspend != Suspend::Off,

@@ -2,6 +2,7 @@
 //! presets that a drive is loaded from.
 
 mod array;
+mod caches;
 mod device;
 mod effects;
 mod files;
@@ -19,6 +20,7 @@ mod sizing;
 mod tests;
 
 pub use array::ArraySettings;
+pub use caches::PoolSizes;
 pub use device::Device;
 pub use initial::{AgeingMethod, InitialSettings, InitialState};
 pub use load::Loaded;

@@ -155,7 +155,7 @@ pub fn caveats(device: &Device) -> Vec<Diagnostic> {
     let endless = Diagnostic::new("endless-gc", problem).remedy("lower it, or set it to \"auto\"");
     let endless = (collects && threshold >= spare - parity).then_some(endless);
     let set_aside = threshold_set_aside(device).filter(|_| collects);
-    [endless, set_aside, never_yields(device)].into_iter().flatten().collect()
+    [endless, set_aside, never_yields(device), device.idle_cflru()].into_iter().flatten().collect()
 }
 
 fn threshold_set_aside(device: &Device) -> Option<Diagnostic> {

@@ -32,7 +32,5 @@ pub use functional::FunctionalDrive;
 pub use interface::HostInterface;
 pub use latency::{Latencies, LatencyFigures};
 pub use lookahead::PREFETCH_GROUP;
-pub use settings::{
-    Arbitration, BufferFlush, BufferPolicy, BufferSettings, HostSettings, WriteAck,
-};
+pub use settings::{Arbitration, BufferFlush, BufferSettings, HostSettings, WriteAck};
 pub use split::{AddressSpace, PageRun};

@@ -1,6 +1,8 @@
 //! The tables `host` and `buffer`.
 
-use flashlane_base::keys::{Key, byte_rate, count, flag, key, named, size};
+use flashlane_base::keys::{Key, byte_rate, count, flag, key, named, registered, share, size};
+use flashlane_policy::cache::{CACHE_KINDS, CacheKind};
+use flashlane_policy::plugin::Chosen;
 
 #[derive(Debug, Clone, Default)]
 pub struct HostSettings {
@@ -74,17 +76,12 @@ impl HostSettings {
 pub struct BufferSettings {
     pub size_bytes: u64,
     /// `None` follows the FTL.
-    pub policy: Option<BufferPolicy>,
+    pub policy: Option<Chosen<&'static CacheKind>>,
+    pub cflru_window: f64,
     /// `None` follows the FTL.
     pub flush: Option<BufferFlush>,
     pub is_protected: bool,
     pub read_cache_bytes: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum BufferPolicy {
-    Lru,
-    BlockLru,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,16 +92,10 @@ pub enum BufferFlush {
 
 impl BufferSettings {
     pub fn keys() -> Vec<Key<Self>> {
-        let policy = named(&[
-            ("lru", BufferPolicy::Lru, "the page written longest ago"),
-            (
-                "block-lru",
-                BufferPolicy::BlockLru,
-                "the pages of the logical block written longest ago",
-            ),
-        ]);
+        let policy =
+            Chosen::codec("buffer.policy", registered(CACHE_KINDS, |it| (it.name, it.help)));
         let flush = named(&[
-            ("when-full", BufferFlush::WhenFull, "when a write finds no free slot"),
+            ("when-full", BufferFlush::WhenFull, "when the policy evicts it"),
             ("eager", BufferFlush::Eager, "as soon as it can be programmed"),
         ]);
         vec![
@@ -113,14 +104,19 @@ impl BufferSettings {
                 .help("DRAM for written pages. A write completes once it is there."),
             key("buffer.policy", policy.or("auto"), |it: &mut Self| &mut it.policy)
                 .default("auto")
-                .help(
-                    "What a full buffer flushes. `auto` is `block-lru` for VBP-FAST, else `lru`.",
-                ),
+                .help("What a full cache evicts. `auto` is `block-lru` for VBP-FAST, else `lru`."),
+            key("buffer.cflru_window", share(1.0), |it: &mut Self| &mut it.cflru_window)
+                .default("0.5")
+                .only_if(
+                    |it| matches!(it.policy, Some(Chosen::BuiltIn(kind)) if kind.name == "cflru"),
+                    "buffer.policy is not \"cflru\"",
+                )
+                .help("The oldest share of the cache, in which clean pages go first."),
             key("buffer.flush", flush.or("auto"), |it: &mut Self| &mut it.flush)
                 .default("auto")
                 .help(
-                    "When data leaves for flash. `auto` is `eager` for superblocks, else \
-                     `when-full`.",
+                    "When data leaves for flash. `auto` is `eager` for superblocks without a \
+                     `buffer.policy`, else `when-full`.",
                 ),
             key("buffer.protected", flag(), |it: &mut Self| &mut it.is_protected)
                 .default("true")
@@ -129,7 +125,7 @@ impl BufferSettings {
                 ),
             key("buffer.read_cache", size(0..=1 << 40), |it: &mut Self| &mut it.read_cache_bytes)
                 .default("0B")
-                .help("Further DRAM, for the pages that were read most recently."),
+                .help("Further DRAM, for pages that have been read."),
         ]
     }
 }

@@ -9,6 +9,8 @@ use flashlane_nand::Geometry;
 use serde_json::Value;
 
 use crate::allocation::AllocationPolicy;
+use crate::cache::CachePolicy;
+use crate::map::{MapPolicy, MapSetup};
 use crate::placement::PlacementPolicy;
 use crate::victim::VictimPolicy;
 
@@ -27,6 +29,9 @@ pub trait Factory: Send + Sync {
     fn victim(&self, setup: &PluginSetup<'_>) -> Box<dyn VictimPolicy>;
     fn placement(&self, setup: &PluginSetup<'_>) -> Box<dyn PlacementPolicy>;
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy>;
+    /// For a cache of so many pages.
+    fn cache(&self, setup: &PluginSetup<'_>, capacity: u64) -> Box<dyn CachePolicy>;
+    fn map(&self, setup: &PluginSetup<'_>, map: &MapSetup) -> Box<dyn MapPolicy>;
     /// How many streams a placement policy has.
     fn streams(&self, parameters: &Parameters) -> u32;
 }

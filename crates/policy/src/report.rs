@@ -10,6 +10,9 @@ pub trait Reporter {
     /// The initial state is ready, and the first request is to come.
     fn on_start(&mut self);
 
+    /// The policy is about to be emptied, so the memory that it takes now is what counts.
+    fn note_peak_memory(&mut self) {}
+
     /// The policy's name, and its figures so far.
     fn statistics(&mut self) -> (String, Value);
 }

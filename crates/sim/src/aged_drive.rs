@@ -18,16 +18,16 @@ const UNREAD_TABLES: [&str; 8] =
 pub fn ageing_key(device: &Device) -> Option<String> {
     let is_instant = device.zones().is_some()
         || device.ftl_kind.striped.is_some() && device.ageing_method() == AgeingMethod::Drawn;
-    (device.initial.state == InitialState::Aged && !is_instant && device.plugins().next().is_none())
-        .then(|| {
-            let read =
-                keys().iter().filter(|key| !UNREAD_TABLES.iter().any(|it| key.is_within(it)));
-            // The FTL that is shared knows whether the buffer is protected, and the erases left.
-            let values = read.map(|key| format!("{} ", key.get(device)));
-            values
-                .chain([format!("{} {:?} ", device.buffer.is_protected, device.erases_left())])
-                .collect()
-        })
+    let is_unread = |key: &str| UNREAD_TABLES.iter().any(|it| key.split('.').next() == Some(it));
+    let asks_plugin = device.plugins().any(|it| !is_unread(&it.key));
+    (device.initial.state == InitialState::Aged && !is_instant && !asks_plugin).then(|| {
+        let read = keys().iter().filter(|key| !UNREAD_TABLES.iter().any(|it| key.is_within(it)));
+        // The FTL that is shared knows whether the buffer is protected, and the erases left.
+        let values = read.map(|key| format!("{} ", key.get(device)));
+        values
+            .chain([format!("{} {:?} ", device.buffer.is_protected, device.erases_left())])
+            .collect()
+    })
 }
 
 /// All that ageing changes.

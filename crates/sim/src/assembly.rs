@@ -5,16 +5,17 @@ use flashlane_check::{AddressRules, Auditor, CapAuditor, Durability, ShadowMap};
 use flashlane_device::Device;
 use flashlane_flash::{Flash, FlashSetup, Probes};
 use flashlane_ftl::{Ftl, Setup};
-use flashlane_host::{Buffer, BufferFlush, Cache, Drive, HostInterface, Syncs, WriteAck};
+use flashlane_host::{Buffer, Cache, Drive, HostInterface, Syncs, WriteAck};
 use flashlane_nand::{Array, BitErrors};
 use flashlane_policy::allocation::{Partitioning, Strategy};
 
 use crate::aged_drive::{AgedState, ageing_key};
+use crate::caches::set_up_cache;
 use crate::initial::{new_array, prepare};
 use crate::metrics::Ageing;
 use crate::observer::Observer;
 use crate::options::RunOptions;
-use crate::partitioning::{partitioning_of, read_cache_for, unbuffered_pages};
+use crate::partitioning::partitioning_of;
 use crate::plugins::{allocator_for, blamed};
 use crate::probes::{Breakdown, PowerMeter, Recorder, RequestLog, Timeline};
 use crate::stack::Needs;
@@ -69,10 +70,7 @@ pub fn prepared_drive(
             (parts.assemble(aged.ftl)?, aged.ageing)
         }
     };
-    if let Some(buffer) = &mut drive.cache.buffer {
-        buffer.bypassed = unbuffered_pages(tenants, device);
-    }
-    drive.cache.read_cache = read_cache_for(tenants, device).map(Box::new);
+    set_up_cache(&mut drive.cache, device, tenants, seed);
     Recorder::begin(&mut drive, device);
     Ok((drive, ageing))
 }
@@ -80,15 +78,7 @@ pub fn prepared_drive(
 impl Parts<'_> {
     pub fn assemble(&self, ftl: Box<dyn Ftl>) -> Result<Drive, Error> {
         let (device, is_dynamic) = (self.device, self.device.ftl_kind.allocates_dynamically);
-        let buffer = match (device.buffer_pages(), device.buffer_flush()) {
-            (0, _) => None,
-            (slots, BufferFlush::Eager) => Some(Buffer::eager(slots)),
-            (slots, BufferFlush::WhenFull) => Some(Buffer::write_back(
-                slots,
-                device.buffer_policy(),
-                device.geometry.pages_per_block,
-            )),
-        };
+        let buffer = (device.buffer_pages() > 0).then(|| Buffer::eager(device.buffer_pages()));
         let announces_transfers = device.host.write_ack == WriteAck::Transfer && buffer.is_none();
         let setup = FlashSetup {
             timing: device.timing,

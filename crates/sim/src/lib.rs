@@ -6,6 +6,7 @@
 mod aged_drive;
 mod array;
 mod assembly;
+mod caches;
 mod caveats;
 mod driver;
 #[cfg(test)]

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use flashlane_base::{Diagnostic, Lpn};
 use flashlane_device::Device;
-use flashlane_host::ReadCache;
 use flashlane_policy::allocation::{Chips, Claim, Partitioning};
 use flashlane_workload::{CacheMode, Tenant};
 
@@ -23,16 +22,18 @@ pub fn caches_reads(tenant: &Tenant<'_>) -> bool {
     matches!(tenant.qos.cache_mode, Some(CacheMode::Reads | CacheMode::ReadsAndWrites))
 }
 
+/// The pages of the read cache, if there is one, and the LPNs that go past it.
+///
 /// MQSim has one capacity for reads and writes. So on a drive without a read cache, the tenants that
 /// ask for one get one of the buffer's size.
-pub fn read_cache_for(tenants: &[Tenant<'_>], device: &Device) -> Option<ReadCache> {
+pub fn read_cache_for(tenants: &[Tenant<'_>], device: &Device) -> Option<(u64, Vec<Range<Lpn>>)> {
     let is_for_all = device.read_cache_pages() > 0;
     let pages = if is_for_all { device.read_cache_pages() } else { device.buffer_pages() };
     (pages > 0 && (is_for_all || tenants.iter().any(caches_reads))).then(|| {
         let is_served =
             |it: &Tenant<'_>| caches_reads(it) || is_for_all && it.qos.cache_mode.is_none();
         let bypassing = tenants.iter().filter(|it| !is_served(it));
-        ReadCache::new(pages, bypassing.map(|it| device.addresses().pages_of(&it.range)).collect())
+        (pages, bypassing.map(|it| device.addresses().pages_of(&it.range)).collect())
     })
 }
 

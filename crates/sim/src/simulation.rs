@@ -364,7 +364,13 @@ impl Simulation {
             let (name, figures) = reporter.statistics();
             let entry = statistics.entry(name).or_insert(Value::Null);
             match drive {
-                Some(drive) => entry[format!("drive{drive}")] = figures,
+                Some(drive) => {
+                    if let Some(bytes) = figures["memory_bytes"].as_u64() {
+                        let others = entry["memory_bytes"].as_u64().unwrap_or(0);
+                        entry["memory_bytes"] = (others + bytes).into();
+                    }
+                    entry[format!("drive{drive}")] = figures;
+                }
                 None => *entry = figures,
             }
         });

@@ -53,10 +53,26 @@ class Policy:
         """Numbers by name, which results hold under `policy.NAME`."""
         return {}
 
+    def memory_bytes(self) -> float:
+        """The controller's memory that the policy would take in a real drive.
+
+        It is asked when the run ends. Results hold it as `policy.NAME.memory_bytes`, and a study
+        adds it to `dram_bytes`.
+        """
+        return 0
+
+    def _defines(self, method: str) -> bool:
+        """Whether the user's classes have a method, in place of the default."""
+        owner = next(it for it in type(self).__mro__ if method in vars(it))
+        return not owner.__module__.startswith("flashlane.policy.")
+
     @classmethod
-    def _create(cls, parameters: dict[str, object], logical_pages: int, seed: int) -> Self:
+    def _create(
+        cls, parameters: dict[str, object], facts: dict[str, int], logical_pages: int, seed: int
+    ) -> Self:
         self = cls.__new__(cls)
         self.logical_pages, self._seed = logical_pages, seed
+        vars(self).update(facts)
         taken = inspect.signature(cls.__init__).parameters
         vars(self).update({name: it for name, it in parameters.items() if name not in taken})
         cls.__init__(self, **{name: it for name, it in parameters.items() if name in taken})
@@ -109,7 +125,7 @@ def register(cls: type[Policy]) -> None:
 
 def _is_built_in(key: str, name: str) -> bool:
     is_alias = key == "allocation.strategy" and re.fullmatch("[sS][1-6]", name)
-    taken = {"all", *(str(it).lower() for it in _engine.key_values(key))}
+    taken = {"all", "auto", *(str(it).lower() for it in _engine.key_values(key))}
     return bool(is_alias) or name.lower() in taken
 
 

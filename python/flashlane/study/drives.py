@@ -1,5 +1,6 @@
 """What a study's table says of each drive, beside what its runs measured."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -31,6 +32,13 @@ def drive_columns(device: Device) -> dict[str, Any]:
             _engine.parse_bytes(str(keys["buffer"][it])) for it in ("size", "read_cache")
         ),
     }
+
+
+def policies_bytes(summary: Mapping[str, Any]) -> int:
+    """The memory that a run's policies declare. That of a map policy is the mapping table."""
+    map_policy = summary["device"]["ftl"].get("superblock", {}).get("map")
+    others = [it for name, it in summary.get("policy", {}).items() if name != map_policy]
+    return round(sum(it.get("memory_bytes") or 0 for it in others))
 
 
 def with_runs_share(table: pl.DataFrame) -> pl.DataFrame:

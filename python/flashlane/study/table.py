@@ -7,7 +7,7 @@ import polars as pl
 
 from flashlane.core.nested import flatten
 from flashlane.diagnostics import UNKNOWN, Diagnostic
-from flashlane.study.drives import drive_columns, with_runs_share
+from flashlane.study.drives import drive_columns, policies_bytes, with_runs_share
 from flashlane.study.local import Outcome
 from flashlane.study.measures import COSTS
 from flashlane.study.results import STEM
@@ -84,6 +84,7 @@ class TableBuilder:
             summary = outcome["summary"]
             row["warnings"] = "; ".join(outcome["warnings"]) or None
             row |= _figures(summary)
+            row["dram_bytes"] += policies_bytes(summary)
             row |= {"schema": summary["schema"], "run.version": summary["run"]["version"]}
             for kind in ("note", "warning"):
                 for diagnostic in outcome[f"{kind}s"]:

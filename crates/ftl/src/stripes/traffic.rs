@@ -46,6 +46,7 @@ pub enum StripesEnded {
     /// Some of its units may have been moved there by the drive.
     ProgramUnit {
         superblock: u32,
+        first: Ppn,
         moved_units: u32,
     },
     Erase {
@@ -336,7 +337,7 @@ impl Stripes {
         self.outstanding[superblock as usize].program_units -= 1;
         let moved_units = unit.moved_units();
         self.running_gc -= u32::from(moved_units > 0);
-        StripesEnded::ProgramUnit { superblock, moved_units }
+        StripesEnded::ProgramUnit { superblock, first, moved_units }
     }
 
     /// Writes the first whole rounds of a superblock in the initial state. `owner` says whose

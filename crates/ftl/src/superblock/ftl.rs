@@ -11,7 +11,7 @@ use flashlane_nand::Reclaim;
 use flashlane_policy::report::Reporter;
 use serde_json::{Map, json};
 
-use super::cached_map::{Access, MAP_TAG, MapOptions, MapSizes};
+use super::cached_map::{Access, MAP_TAG, MapOnFlash, MapOptions, MapSizes};
 use super::map::UnitMap;
 use super::region::{Region, StreamCounters};
 use super::sizes::{
@@ -44,8 +44,6 @@ pub const KIND: FtlKind = FtlKind {
         "scheduler.policy",
         "gc.separate_block",
         "gc.preemptible",
-        "buffer.policy",
-        "buffer.flush",
     ],
     statistics: &["streams", "map_cache", "slc"],
     allocates_dynamically: false,
@@ -114,12 +112,15 @@ impl SuperblockFtl {
                 self.map_write_ended(ended, flash)
             }
             Some(StripesEnded::Erase { superblock }) => self.erase_ended(superblock, flash),
-            Some(StripesEnded::ProgramUnit { superblock, moved_units }) => {
+            Some(StripesEnded::ProgramUnit { superblock, first, moved_units }) => {
                 self.collector.buffered_units -= u64::from(moved_units);
                 let is_full =
                     space.superblocks[superblock as usize].taken_units == space.shape.units;
                 if is_full && stripes.outstanding[superblock as usize].program_units == 0 {
                     space.close(superblock, space.placed_units);
+                }
+                if self.cached_map.is_some() {
+                    self.note_program_in_map(first, flash);
                 }
             }
         }
@@ -359,7 +360,7 @@ impl Preconditioning for SuperblockFtl {
         while let Some((ftl_tag, data)) = flash.pop_functional() {
             self.take_end(ftl_tag, data, flash);
         }
-        self.cached_map.iter_mut().for_each(|cached| cached.start(&mut self.region, flash));
+        self.start_map(flash);
         self.collector.wears = true;
         self.region.stripes.forget_counts();
         Ok(())
@@ -377,7 +378,7 @@ impl Inspection for SuperblockFtl {
     fn take_statistics(&mut self) -> Statistics {
         let statistics = self.statistics();
         self.region.streams.iter_mut().for_each(|it| it.counters = StreamCounters::default());
-        self.cached_map.iter_mut().for_each(|cached| cached.counters = Default::default());
+        self.cached_map.iter_mut().for_each(MapOnFlash::reset_counters);
         self.slc.iter_mut().for_each(|cache| cache.counters = Default::default());
         statistics
     }
@@ -409,11 +410,16 @@ impl Inspection for SuperblockFtl {
     }
 
     fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
-        self.collector.policy.reporter().into_iter().chain(self.placement.reporter()).collect()
+        let map = self.cached_map.as_mut().and_then(MapOnFlash::reporter);
+        [self.collector.policy.reporter(), self.placement.reporter(), map]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn map_size(&self) -> MapSize {
-        self.map_size
+        let declared = self.cached_map.as_ref().and_then(MapOnFlash::declared_bytes);
+        MapSize { bytes: declared.unwrap_or(self.map_size.bytes), ..self.map_size }
     }
 
     fn blocks(&self) -> Vec<BlockUse> {

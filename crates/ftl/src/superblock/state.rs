@@ -9,7 +9,7 @@ use flashlane_flash::{HostWrite, MapKey};
 use flashlane_policy::placement::{Needs, PlacementPolicy};
 use flashlane_policy::plugin::Chosen;
 
-use super::cached_map::{CachedMap, MapSizes};
+use super::cached_map::{MapOnFlash, MapSizes};
 use super::collector::Collector;
 use super::durability::Durability;
 use super::map::UnitMap;
@@ -43,7 +43,7 @@ pub struct Held {
 pub struct SuperblockFtl {
     pub(super) map: UnitMap,
     /// `None` if the controller holds the whole map.
-    pub(super) cached_map: Option<Box<CachedMap>>,
+    pub(super) cached_map: Option<MapOnFlash>,
     pub(super) region: Region,
     pub(super) collector: Collector,
     pub(super) reclaims: Reclaims,
@@ -81,7 +81,9 @@ impl SuperblockFtl {
         let placement_needs = placement.needs();
         let mut space = Space::new(shape, spec.allocation.block, spec.wear.erase_limit);
         let map_sizes = MapSizes::of(spec);
-        let cached_map = map_sizes.map(|sizes| CachedMap::new(sizes, &mut space)).transpose()?;
+        let cached_map =
+            map_sizes.map(|sizes| MapOnFlash::new(sizes, setup, &mut space)).transpose()?;
+        let table_sizes = map_sizes.filter(|_| spec.ftl.map_plugin().is_none());
         let whole_map = MapSize { entry_bits, bytes: units * u64::from(entry_bits.div_ceil(8)) };
         let (policy, rng) = (setup.victim_policy(units), stream(setup.seed, Purpose::Victims));
         let (threshold, levelling) = (threshold_superblocks(spec), spec.wear.static_threshold);
@@ -102,7 +104,7 @@ impl SuperblockFtl {
                 spec.ftl.slc.is_on(),
             ),
             slc: SlcCache::new(spec),
-            cached_map: cached_map.map(Box::new),
+            cached_map,
             collector,
             durability: Durability::new(spec.is_buffer_protected),
             placement,
@@ -115,7 +117,7 @@ impl SuperblockFtl {
             overdraft_units: overdraft_units(spec),
             needed_superblocks: needed_superblocks(spec),
             counters: FtlCounters::default(),
-            map_size: map_sizes.map_or(whole_map, MapSizes::in_controller),
+            map_size: table_sizes.map_or(whole_map, MapSizes::in_controller),
         })
     }
 }

@@ -254,6 +254,10 @@ impl Cache {
                 self.show_read(command, index_of(extent), extent, None, below);
                 match kind {
                     Kind::Read => {
+                        if self.read_cache.is_some() {
+                            let tenant = below.commands.records[command].tenant;
+                            self.note_dirty_hits(line, extent, tenant);
+                        }
                         below.commands.end_pages(tag(extent), extent.pages, false, &mut below.flash)
                     }
                     _ => kind = Kind::MergedWrite,
@@ -293,8 +297,8 @@ impl Cache {
             tenant: command.tenant,
         };
         self.count_reads(extent.pages, 0);
-        match &mut self.read_cache {
-            Some(read_cache) => read_cache.read(read, below),
+        match self.read_cache {
+            Some(_) => self.read_clean(read, below),
             None => below.ftl.read(read, &mut below.flash),
         }
     }
@@ -311,7 +315,9 @@ impl Cache {
             key: command.key.filter(|_| index == 0),
             tenant: command.tenant,
         };
-        self.invalidate(extent.lpn..extent.lpn + extent.pages);
+        if self.read_cache.is_some() {
+            self.supersede_clean(extent);
+        }
         // A write-back buffer takes the data page by page, and may flush older copies in between.
         let shows_data = below.flash.probes().follow_data() && !self.keeps(extent.lpn);
         self.lines.hold(line, extent, shows_data.then_some(write.data));
@@ -356,13 +362,9 @@ impl Cache {
         if below.flash.probes().follow_data() | self.read_cache.is_some() {
             let lpn = self.addresses.page_of(below.commands.records[command].run, index);
             let extent = Extent { lpn, pages: ended.pages };
-            if let Some(read_cache) = &mut self.read_cache {
-                read_cache.fill(
-                    extent,
-                    Waiter::Page { command, index }.tag(),
-                    ended,
-                    &mut below.flash,
-                );
+            if self.read_cache.is_some() {
+                let tenant = below.commands.records[command].tenant;
+                self.fill(extent, (Waiter::Page { command, index }.tag(), tenant), ended, below);
             }
             if below.flash.probes().follow_data() {
                 self.show_read(command, index, extent, Some(ended.data), below);

@@ -2,32 +2,34 @@
 //! page's program has ended.
 //!
 //! An eager buffer is a queue: a page leaves for flash as soon as it has a slot, and a rewrite
-//! takes a new one. A write-back buffer keeps pages until a write finds it full.
+//! takes a new one. A write-back buffer keeps pages until its policy evicts them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use flashlane_base::Lpn;
 use flashlane_flash::{Ended, HostWrite, Outcome, Tag, Wait};
+use flashlane_policy::cache::CachePolicy;
 
 use super::lines::{Extent, LINE_PAGES};
+use super::pool::Pool;
 use super::state::{Backend, Cache};
 use super::syncs::Syncs;
-use super::write_back::WriteBack;
 use crate::command::Waiter;
-use crate::settings::BufferPolicy;
 
 #[derive(Clone)]
 pub struct Buffer {
     /// Pages that it never holds: their writes go straight to flash.
     pub bypassed: Vec<Range<Lpn>>,
+    /// Those of an eager buffer. A write-back buffer counts its own.
     slots: u64,
-    pub(super) free_slots: u64,
-    /// How many more pages an eager buffer may take before the FTL maps some.
+    free_slots: u64,
+    /// How many more pages an eager buffer may take before the FTL maps some. For a write-back
+    /// buffer it stays at the limit.
     pub(crate) overdraft_left: u64,
     /// In an eager buffer, the writes without a slot, in order, each with its line and when it came.
     waiting: VecDeque<(HostWrite, u32, u64)>,
-    pub(crate) write_back: Option<Box<WriteBack>>,
+    pub(crate) write_back: Option<Box<Pool>>,
 }
 
 #[inline(always)]
@@ -48,16 +50,19 @@ impl Buffer {
         }
     }
 
-    pub fn write_back(slots: u64, policy: BufferPolicy, pages_per_block: u32) -> Buffer {
-        Buffer {
-            write_back: Some(Box::new(WriteBack::new(policy, pages_per_block))),
-            ..Buffer::eager(slots)
-        }
+    /// Makes an unused buffer a write-back one, in whose `slots` the policy keeps up to `capacity` pages.
+    pub fn keep_pages(&mut self, slots: u64, capacity: u64, policy: Box<dyn CachePolicy>) {
+        self.write_back = Some(Box::new(Pool::new(slots, capacity, policy)));
     }
 
-    /// The pages in an eager buffer, or those that a write-back buffer has not begun to flush.
+    /// The pages in an eager buffer. In a write-back one, the dirty pages and any that gather into
+    /// program units.
     pub fn dirty_pages(&self) -> u64 {
-        self.write_back.as_ref().map_or(self.slots - self.free_slots, |it| it.order.len())
+        match &self.write_back {
+            None => self.slots - self.free_slots,
+            Some(pool) if pool.gathering_slots() == 0 => pool.dirty,
+            Some(pool) => pool.dirty + pool.flushing,
+        }
     }
 
     #[inline(always)]
@@ -153,8 +158,10 @@ impl Cache {
         if self.syncs.is_volatile {
             self.note_flushed(extent, epoch, ended, below);
         }
-        if let Some(buffer) = &mut self.buffer {
-            buffer.repay(ended.pages, &mut self.syncs, below);
+        match &mut self.buffer {
+            Some(Buffer { write_back: Some(_), .. }) => self.note_mapped(ended.pages, below),
+            Some(buffer) => buffer.repay(ended.pages, &mut self.syncs, below),
+            None => {}
         }
         if ended.outcome == Outcome::Done {
             self.free_slots(ended, below);
@@ -166,9 +173,13 @@ impl Cache {
     #[inline(never)]
     pub(crate) fn free_slots(&mut self, flush: Ended, below: &mut Backend) {
         let Some(buffer) = &mut self.buffer else { return };
-        if let Some(write_back) = &mut buffer.write_back {
-            write_back.flushing -= 1;
-            self.pass_slot_on(Some(flush), below);
+        if let Some(pool) = &mut buffer.write_back {
+            pool.flushing -= u64::from(flush.pages);
+            self.serve_waiting(Some(flush), below);
+            // The end of a program unit comes by itself, with nothing after it to do this.
+            if flush.outcome == Outcome::Freed {
+                self.advance_stirred(below);
+            }
         } else {
             buffer.free_slots += u64::from(flush.pages);
             while buffer.room() > 0

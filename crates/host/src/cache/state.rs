@@ -6,6 +6,7 @@ use flashlane_base::store::Slab;
 use flashlane_base::{Fault, Lpn, ensure};
 use flashlane_flash::Flash;
 use flashlane_ftl::Ftl;
+use flashlane_policy::report::Reporter;
 
 use super::buffer::Buffer;
 use super::counters::BufferCounters;
@@ -88,9 +89,18 @@ impl Cache {
     /// Drops any clean copy of pages that are written, trimmed or reset.
     #[inline(always)]
     pub(crate) fn invalidate(&mut self, lpns: Range<Lpn>) {
-        if let Some(read_cache) = &mut self.read_cache {
-            read_cache.invalidate(lpns);
+        if self.read_cache.is_some() {
+            self.drop_clean(lpns);
         }
+    }
+
+    /// The cache's policies that add figures to results.
+    pub fn reporters(&mut self) -> impl Iterator<Item = &mut dyn Reporter> {
+        let pool = self.buffer.as_mut().and_then(|buffer| buffer.write_back.as_mut());
+        let own = self.read_cache.as_mut().and_then(|read_cache| read_cache.own.as_mut());
+        let policies =
+            pool.map(|it| &mut it.policy).into_iter().chain(own.map(|it| &mut it.policy));
+        policies.filter_map(|policy| policy.reporter())
     }
 
     /// For when no event is pending.

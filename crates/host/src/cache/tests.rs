@@ -1,10 +1,11 @@
 //! What the cache asks of the FTL, in which order, and when requests complete.
 
 use flashlane_ftl::ZoneLayout;
+use flashlane_policy::cache::{BLOCK_LRU, CacheKind, CacheSetup, LRU};
 use flashlane_workload::Op::{Read, Reset, Trim, Write};
 
 use crate::test_rig::{PAGE, Parts, Rig};
-use crate::{Buffer, BufferPolicy, Device, Status};
+use crate::{Buffer, Device, Status};
 
 const NONE: [u64; 0] = [];
 
@@ -14,6 +15,14 @@ fn unbuffered() -> Rig {
 
 fn buffered(buffer: Buffer) -> Rig {
     Rig::new(Parts { buffer: Some(buffer), ..Parts::default() })
+}
+
+/// On flash with blocks of four pages.
+fn write_back(capacity: u64, kind: &CacheKind) -> Rig {
+    let policy = (kind.build)(&CacheSetup { capacity, block_pages: 4, window: 0.0 });
+    let mut buffer = Buffer::eager(capacity);
+    buffer.keep_pages(capacity, capacity, policy);
+    buffered(buffer)
 }
 
 /// A read spends 100 ns in the controller, and all else none.
@@ -84,7 +93,7 @@ fn an_eager_buffer_flushes_each_write_at_once_and_makes_one_without_a_slot_wait(
 
 #[test]
 fn a_write_back_buffer_absorbs_rewrites_and_flushes_the_oldest_page_when_it_is_full() {
-    let mut rig = buffered(Buffer::write_back(2, BufferPolicy::Lru, 4));
+    let mut rig = write_back(2, &LRU);
     assert_eq!([0, 1, 0, 2].map(|lpn| rig.submit(Write, lpn)), ["", "", "", "write 1"]);
     assert_eq!(rig.completed(), [0, 1, 2]);
     assert_eq!(rig.end("write 1"), "");
@@ -97,14 +106,14 @@ fn a_write_back_buffer_absorbs_rewrites_and_flushes_the_oldest_page_when_it_is_f
 
 #[test]
 fn block_lru_flushes_the_whole_block_that_was_written_longest_ago() {
-    let mut rig = buffered(Buffer::write_back(4, BufferPolicy::BlockLru, 4));
+    let mut rig = write_back(4, &BLOCK_LRU);
     assert_eq!([0, 6, 4, 1].map(|lpn| rig.submit(Write, lpn)), [""; 4]);
     assert_eq!(rig.submit(Write, 8), "write 4, write 6");
 }
 
 #[test]
 fn a_trim_drops_a_dirty_page_and_frees_its_slot() {
-    let mut rig = buffered(Buffer::write_back(1, BufferPolicy::Lru, 4));
+    let mut rig = write_back(1, &LRU);
     assert_eq!([Write, Trim].map(|op| rig.submit(op, 0)), ["", "trim 0"]);
     assert_eq!(rig.submit(Write, 1), "");
     assert_eq!(rig.completed(), [0, 2]);

@@ -1,174 +1,189 @@
-//! A buffer that keeps dirty pages, and flushes only when a write finds it full.
+//! A buffer that keeps dirty pages, and flushes only to make room.
 
 use flashlane_base::Lpn;
 use flashlane_flash::{Ended, HostWrite, Tag, Wait};
-use hashlink::LinkedHashMap;
-use rustc_hash::FxBuildHasher;
+use flashlane_policy::cache::PageUse;
 use smallvec::SmallVec;
 
 use super::buffer::{Buffer, flush_tag};
-use super::flush_order::FlushOrder;
 use super::lines::Extent;
+use super::pool::{WaitingWrite, Writer};
+use super::read_cache::CleanPages;
 use super::state::{Backend, Cache};
-use crate::settings::BufferPolicy;
-
-#[derive(Clone)]
-pub struct WriteBack {
-    pub order: FlushOrder,
-    /// Pages on their way to flash, and how many are kept so even if no write waits.
-    pub flushing: usize,
-    least_flushing: usize,
-    /// Pages without a slot, in order. The writes of each wait for one slot between them.
-    waiting: LinkedHashMap<Lpn, SmallVec<[(Tag, u64); 1]>, FxBuildHasher>,
-    /// Scratch space for one flush: the pages that have been chosen, and their writes.
-    lpns: Vec<Lpn>,
-    batch: Vec<HostWrite>,
-}
-
-impl WriteBack {
-    pub fn new(policy: BufferPolicy, pages_per_block: u32) -> WriteBack {
-        let (waiting, lpns, batch) = Default::default();
-        WriteBack {
-            order: FlushOrder::new(policy, pages_per_block),
-            flushing: 0,
-            least_flushing: 0,
-            waiting,
-            lpns,
-            batch,
-        }
-    }
-}
-
-/// The free slots of a write-back buffer, and the rest of it.
-fn parts(buffer: &mut Option<Buffer>) -> (&mut u64, &mut WriteBack) {
-    let Some(Buffer { free_slots, write_back: Some(write_back), .. }) = buffer else {
-        unreachable!("only a write-back buffer has dirty pages")
-    };
-    (free_slots, write_back)
-}
 
 impl Cache {
     /// Takes the write of one page, of which the cache has just added a copy.
     #[inline(never)]
-    pub(super) fn write_back(
-        &mut self,
-        HostWrite { lpn, data, tag, .. }: HostWrite,
-        line: u32,
-        below: &mut Backend,
-    ) {
-        let ((free_slots, buffer), page) = (parts(&mut self.buffer), Extent::page(lpn));
+    pub(super) fn write_back(&mut self, write: HostWrite, line: u32, below: &mut Backend) {
+        let HostWrite { lpn, data, tag, tenant, hint, .. } = write;
+        let (page, writer) = (Extent::page(lpn), Writer { tenant, hint });
         if below.flash.probes().follow_data() {
             self.lines.contents.insert(lpn, data);
         }
         let is_dirty = self.lines.table[line].dirty & page.mask() != 0;
-        let is_hit = is_dirty || buffer.waiting.contains_key(&lpn);
-        if is_hit {
+        let is_rewrite = is_dirty || self.awaits_write_back_slot(lpn);
+        if is_rewrite {
             self.lines.release(line, page);
+            self.counters.write_hits += 1;
         }
-        if is_dirty || *free_slots > 0 {
-            *free_slots -= u64::from(!is_dirty);
-            buffer.order.touch(lpn, !is_dirty);
-            self.lines.table[line].dirty |= page.mask();
-            below.commands.end_pages(tag, 1, false, &mut below.flash);
+        let is_clean = CleanPages::in_pool(&mut self.read_cache).is_some_and(|it| it.remove(lpn));
+        if is_dirty || is_clean {
+            self.pool().clean -= u64::from(is_clean);
+            self.make_dirty(lpn, line, writer, false);
+        } else if self.pool().waiting.is_empty() && self.has_slot_for_write() {
+            self.insert_dirty(lpn, line, writer, below);
         } else {
-            match buffer.waiting.get_mut(&lpn) {
-                Some(writes) => writes.push((tag, below.flash.now_ns())),
-                None => {
-                    _ = buffer
-                        .waiting
-                        .insert(lpn, SmallVec::from_buf([(tag, below.flash.now_ns())]))
-                }
+            let write = WaitingWrite { tag, since_ns: below.flash.now_ns(), writer };
+            match self.pool().waiting.get_mut(&lpn) {
+                Some(writes) => writes.push(write),
+                None => _ = self.pool().waiting.insert(lpn, SmallVec::from_buf([write])),
             }
-            self.make_room(below);
+            return self.serve_waiting(None, below);
         }
-        self.counters.write_hits += u64::from(is_hit);
+        below.commands.end_pages(tag, 1, false, &mut below.flash);
+    }
+
+    fn has_slot_for_write(&self) -> bool {
+        let Some(Buffer { write_back: Some(pool), overdraft_left, .. }) = &self.buffer else {
+            return false;
+        };
+        pool.has_free_slot() && pool.unmapped < *overdraft_left
+    }
+
+    /// Gives a free slot to a page.
+    fn insert_dirty(&mut self, lpn: Lpn, line: u32, writer: Writer, below: &mut Backend) {
+        if self.pool().kept() >= self.pool().capacity {
+            self.evict(below);
+        }
+        self.make_dirty(lpn, line, writer, true);
+    }
+
+    fn make_dirty(&mut self, lpn: Lpn, line: u32, writer: Writer, is_new: bool) {
+        let (dirty, mask) = (&mut self.lines.table[line].dirty, Extent::page(lpn).mask());
+        let was_dirty = *dirty & mask != 0;
+        *dirty |= mask;
+        let (pool, used) = (self.pool(), PageUse { lpn, tenant: writer.tenant, is_write: true });
+        pool.dirty += u64::from(!was_dirty);
+        pool.note_writer(lpn, writer);
+        if is_new { pool.policy.on_insert(used) } else { pool.policy.on_hit(used) }
+    }
+
+    /// Tells the policy of a pool with clean pages that the dirty pages of an extent have been read.
+    #[inline(never)]
+    pub(super) fn note_dirty_hits(&mut self, line: u32, extent: Extent, tenant: u16) {
+        if CleanPages::in_pool(&mut self.read_cache).is_some() {
+            let dirty = self.lines.table[line].dirty & extent.mask();
+            for lpn in Extent::runs(extent.line(), dirty).flat_map(Extent::lpns) {
+                self.pool().policy.on_hit(PageUse { lpn, tenant, is_write: false });
+            }
+        }
     }
 
     /// Drops a dirty page without flushing it.
     pub(super) fn discard(&mut self, line: u32, lpn: Lpn, below: &mut Backend) {
         self.drop_dirty(line, lpn);
-        self.pass_slot_on(None, below);
+        self.serve_waiting(None, below);
     }
 
     fn drop_dirty(&mut self, line: u32, lpn: Lpn) {
-        parts(&mut self.buffer).1.order.remove(lpn);
+        let pool = self.pool();
+        pool.policy.on_remove(lpn);
+        pool.take_writer(lpn);
+        pool.dirty -= 1;
         self.lines.table[line].dirty &= !Extent::page(lpn).mask();
         self.lines.release(line, Extent::page(lpn));
     }
 
-    /// Gives a slot that has come free to the page that has waited longest.
-    pub(super) fn pass_slot_on(&mut self, flush: Option<Ended>, below: &mut Backend) {
-        let (free_slots, buffer) = parts(&mut self.buffer);
-        if let Some((lpn, writes)) = buffer.waiting.pop_front() {
+    /// The FTL has taken over so many pages, which may let in writes that waited only for GC's credit.
+    #[inline(never)]
+    pub(super) fn note_mapped(&mut self, pages: u32, below: &mut Backend) {
+        let had_slot = self.has_slot_for_write();
+        self.pool().unmapped -= u64::from(pages);
+        if !had_slot {
+            self.pass_slots_on(None, Wait::Background, below);
+        }
+    }
+
+    /// Passes on the free slots, which a `flush` may have left. Then evicts until a slot is on its way
+    /// for every page that waits, or nothing is left to evict.
+    pub(super) fn serve_waiting(&mut self, flush: Option<Ended>, below: &mut Backend) {
+        let batch_pages = below.ftl.flush_pages();
+        self.pass_slots_on(flush, Wait::Contention, below);
+        while let pool = self.pool()
+            && (pool.demand() > pool.capacity && pool.kept() > 0
+                || pool.flushing < pool.least_flushing && pool.dirty > 0)
+        {
+            // A flush that is short of the FTL's size waits for the slots that are on their way.
+            if pool.flushing > 0 && batch_pages.is_some_and(|pages| pool.kept() < pages.into()) {
+                return;
+            }
+            self.evict(below);
+            self.pass_slots_on(None, Wait::Contention, below);
+        }
+    }
+
+    /// Gives the free slots to the pages that have waited longest.
+    fn pass_slots_on(&mut self, flush: Option<Ended>, wait: Wait, below: &mut Backend) {
+        while self.has_slot_for_write()
+            && let Some((lpn, writes)) = self.pool().waiting.pop_front()
+        {
             let (page, line) = (Extent::page(lpn), self.lines.of_held(Extent::page(lpn)));
-            self.lines.table[line].dirty |= page.mask();
-            buffer.order.touch(lpn, true);
             // A trim may wait for the page.
             self.stirred.extend((self.lines.table[line].ready > 0).then(|| page.line()));
-            for (tag, since_ns) in writes {
+            for (index, WaitingWrite { tag, since_ns, writer }) in writes.into_iter().enumerate() {
+                match index {
+                    0 => self.insert_dirty(lpn, line, writer, below),
+                    _ => self.make_dirty(lpn, line, writer, false),
+                }
                 flush.inspect(|&flush| {
                     below.flash.probes().tell(|probe| probe.slot_passed(flush, tag))
                 });
-                below.flash.waited(tag, since_ns, Wait::Contention);
+                below.flash.waited(tag, since_ns, wait);
                 below.commands.end_pages(tag, 1, false, &mut below.flash);
             }
-        } else {
-            *free_slots += 1;
         }
-        self.make_room(below);
     }
 
     pub(crate) fn flush_unasked(&mut self, pages: usize, below: &mut Backend) {
-        if let Some(buffer) = self.buffer.as_mut().and_then(|buffer| buffer.write_back.as_mut()) {
-            buffer.least_flushing = pages;
-            self.make_room(below);
-        }
-    }
-
-    /// Flushes until a slot is on its way for every waiting page, or nothing is left to flush.
-    fn make_room(&mut self, below: &mut Backend) {
-        let batch_pages = below.ftl.flush_pages();
-        while let buffer = parts(&mut self.buffer).1
-            && buffer.flushing < buffer.waiting.len().max(buffer.least_flushing)
-            && buffer.order.len() > 0
-        {
-            // A flush that is short of the FTL's size waits for the slots that are on their way.
-            if buffer.flushing > 0
-                && batch_pages.is_some_and(|pages| buffer.order.len() < pages.into())
-            {
-                return;
+        if let Some(pool) = self.buffer.as_mut().and_then(|buffer| buffer.write_back.as_mut()) {
+            pool.least_flushing = 0;
+            if pages > 0 {
+                pool.policy.reporter().into_iter().for_each(|it| it.note_peak_memory());
+                // Fewer pages than these might never fill a program unit.
+                pool.least_flushing = pool.gathering_slots().max(pages as u64);
             }
-            buffer.order.take(batch_pages, &mut buffer.lpns);
-            self.flush_chosen(below);
+            self.serve_waiting(None, below);
         }
     }
 
     /// For a flush command.
     pub(super) fn flush_all_dirty(&mut self, below: &mut Backend) {
-        while let Some(Buffer { write_back: Some(buffer), .. }) = &mut self.buffer
-            && buffer.order.len() > 0
+        if let Some(Buffer { write_back: Some(pool), .. }) = &self.buffer
+            && pool.dirty > 0
         {
-            buffer.order.take(below.ftl.flush_pages(), &mut buffer.lpns);
-            self.flush_chosen(below);
+            let lines = self.lines_in(Lpn(0)..Lpn(self.addresses.user_pages()));
+            let dirty_in = |(key, _)| {
+                let dirty = self.lines.table.find(key).map_or(0, |it| self.lines.table[it].dirty);
+                Extent::runs(key, dirty).flat_map(Extent::lpns)
+            };
+            let dirty: Vec<_> = lines.into_iter().flat_map(dirty_in).collect();
+            self.flush_dirty_among(&dirty, below);
         }
     }
 
-    /// For a FUA write of these pages, which are held.
+    /// For a sync of these pages, which are held. They leave the cache.
     pub(super) fn flush_dirty_among(&mut self, lpns: &[Lpn], below: &mut Backend) {
+        if self.buffer.as_ref().is_none_or(|buffer| buffer.write_back.is_none()) {
+            return;
+        }
         for batch in lpns.chunks(below.ftl.flush_pages().map_or(usize::MAX, |it| it as usize)) {
-            let Some(Buffer { write_back: Some(buffer), .. }) = &mut self.buffer else { return };
             for page in batch.iter().copied().map(Extent::page) {
-                let line = self.lines.of_held(page);
-                let dirty = &mut self.lines.table[line].dirty;
-                if *dirty & page.mask() != 0 {
-                    *dirty &= !page.mask();
-                    buffer.order.remove(page.lpn);
-                    buffer.lpns.push(page.lpn);
+                if self.lines.table[self.lines.of_held(page)].dirty & page.mask() != 0 {
+                    self.pool().policy.on_remove(page.lpn);
+                    self.choose(page.lpn);
                 }
             }
-            if !buffer.lpns.is_empty() {
-                self.flush_chosen(below);
-            }
+            self.flush_chosen(below);
         }
     }
 
@@ -178,26 +193,28 @@ impl Cache {
         buffer.is_some_and(|buffer| buffer.waiting.contains_key(&lpn))
     }
 
-    fn flush_chosen(&mut self, below: &mut Backend) {
-        let pages = parts(&mut self.buffer).1.lpns.len();
+    pub(super) fn flush_chosen(&mut self, below: &mut Backend) {
+        let pages @ 1.. = self.pool().chosen.len() as u64 else { return };
         let epoch = self.syncs.hand_over(pages as u32);
         self.take_chosen(epoch);
-        let buffer = parts(&mut self.buffer).1;
-        buffer.flushing += pages;
-        below.ftl.write(&buffer.batch, &mut below.flash);
+        let pool = self.pool();
+        (pool.flushing, pool.unmapped) = (pool.flushing + pages, pool.unmapped + pages);
+        below.ftl.write(&pool.batch, &mut below.flash);
     }
 
-    /// The writes of the pages that have been chosen, which are no longer dirty but still held.
+    /// The writes of the pages that have been chosen.
     fn take_chosen(&mut self, epoch: u32) -> &[HostWrite] {
-        let buffer = parts(&mut self.buffer).1;
-        buffer.batch.clear();
-        for lpn in buffer.lpns.drain(..) {
+        self.pool().batch.clear();
+        for index in 0..self.pool().chosen.len() {
+            let lpn = self.pool().chosen[index];
             let line = self.lines.of_held(Extent::page(lpn));
-            self.lines.table[line].dirty &= !Extent::page(lpn).mask();
             let (data, tag) = (self.lines.data_of(lpn), flush_tag(line, lpn, epoch));
-            buffer.batch.push(HostWrite { data, tag, ..HostWrite::initial(lpn) });
+            let pool = self.pool();
+            let Writer { tenant, hint } = pool.take_writer(lpn);
+            pool.batch.push(HostWrite { data, tag, tenant, hint, ..HostWrite::initial(lpn) });
         }
-        &buffer.batch
+        self.pool().chosen.clear();
+        &self.pool().batch
     }
 
     /// Whether a write-back buffer would keep this page from the FTL.
@@ -223,15 +240,14 @@ impl Cache {
         flush: &mut Vec<HostWrite>,
     ) {
         let (page, is_new) = (Extent::page(write.lpn), !self.holds(write.lpn));
-        if is_new && *parts(&mut self.buffer).0 == 0 {
-            let (first, buffer) = (flush.len(), parts(&mut self.buffer).1);
-            buffer.order.take(batch_pages, &mut buffer.lpns);
+        if is_new && self.pool().kept() >= self.pool().capacity {
+            let first = flush.len();
+            self.choose_victims(batch_pages);
             flush.extend(
                 self.take_chosen(0).iter().map(|&write| HostWrite { tag: Tag::NOBODY, ..write }),
             );
             for page in flush[first..].iter().map(|write| Extent::page(write.lpn)) {
                 self.release(self.lines.of_held(page), page);
-                *parts(&mut self.buffer).0 += 1;
             }
         }
         let line = self.lines.find_or_insert(page);
@@ -239,10 +255,7 @@ impl Cache {
             self.lines.release(line, page);
         }
         self.lines.hold(line, page, follows_data.then_some(write.data));
-        self.lines.table[line].dirty |= page.mask();
-        let (free_slots, buffer) = parts(&mut self.buffer);
-        *free_slots -= u64::from(is_new);
-        buffer.order.touch(write.lpn, is_new);
+        self.make_dirty(write.lpn, line, Writer { tenant: write.tenant, hint: write.hint }, is_new);
     }
 
     /// Drops the dirty pages of a range, in functional mode.
@@ -253,7 +266,6 @@ impl Cache {
                 Extent::runs(key, in_range & self.lines.table[line].dirty).flat_map(Extent::lpns)
             {
                 self.drop_dirty(line, lpn);
-                *parts(&mut self.buffer).0 += 1;
             }
             self.lines.remove_if_unused(line);
         }

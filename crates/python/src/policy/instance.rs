@@ -13,9 +13,13 @@ use serde_json::{Value, json};
 use crate::errors::exception;
 use crate::json::to_python;
 
+/// A float holds every whole number up to here.
+const MOST_MEMORY_BYTES: f64 = 1e15;
+
 pub struct Instance {
     object: Py<PyAny>,
     pub name: String,
+    peak_bytes: Option<u64>,
 }
 
 /// Ends the run with an error whose cause is the policy's exception. Ctrl-C stays what it is.
@@ -30,13 +34,37 @@ fn raised(py: Python<'_>, name: &str, cause: PyErr) -> ! {
 }
 
 impl Instance {
-    pub fn new(class: &Py<PyAny>, name: &str, setup: &PluginSetup<'_>) -> Instance {
+    /// `facts` are the attributes that its kind has beyond those of every policy.
+    pub fn new(class: &Py<PyAny>, name: &str, setup: &PluginSetup<'_>, facts: Value) -> Instance {
         Python::attach(|py| {
-            let made = to_python(py, &json!(setup.parameters)).and_then(|parameters| {
-                class.call_method1(py, "_create", (parameters, setup.logical_pages, setup.seed))
-            });
-            Instance { object: made.unwrap_or_else(|it| raised(py, name, it)), name: name.into() }
+            let create = || {
+                let [parameters, facts] =
+                    [json!(setup.parameters), facts].map(|it| to_python(py, &it));
+                let arguments = (parameters?, facts?, setup.logical_pages, setup.seed);
+                class.call_method1(py, "_create", arguments)
+            };
+            let object = create().unwrap_or_else(|it| raised(py, name, it));
+            Instance { object, name: name.into(), peak_bytes: None }
         })
+    }
+
+    /// Whether the user's class has this optional method.
+    pub fn defines(&self, method: &str) -> bool {
+        self.ask(|it| it.call_method1("_defines", (method,))?.extract())
+    }
+
+    /// The controller's memory that the policy says it takes.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        let now = self.defines("memory_bytes").then(|| {
+            self.ask(|policy| {
+                let answer = policy.call_method0("memory_bytes")?;
+                match answer.extract::<f64>() {
+                    Ok(bytes @ 0.0..MOST_MEMORY_BYTES) => Ok(bytes.ceil() as u64),
+                    _ => self.refuse("memory_bytes", &answer, "a number of bytes, from 0 to 10^15"),
+                }
+            })
+        });
+        now.max(self.peak_bytes)
     }
 
     /// Runs some of the policy's code.
@@ -71,7 +99,7 @@ impl Clone for Instance {
         let copy = |it: &Bound<'_, PyAny>| {
             Ok(it.py().import("copy")?.call_method1("deepcopy", (it,))?.unbind())
         };
-        Instance { object: self.ask(copy), name: self.name.clone() }
+        Instance { object: self.ask(copy), name: self.name.clone(), peak_bytes: self.peak_bytes }
     }
 }
 
@@ -80,8 +108,16 @@ impl Reporter for Instance {
         self.ask(|it| it.call_method0("on_start").map(drop));
     }
 
+    fn note_peak_memory(&mut self) {
+        self.peak_bytes = self.memory_bytes();
+    }
+
     fn statistics(&mut self) -> (String, Value) {
         let text: String = self.ask(|it| it.call_method0("_statistics_as_json")?.extract());
-        (self.name.clone(), serde_json::from_str(&text).unwrap_or_default())
+        let mut figures: Value = serde_json::from_str(&text).unwrap_or_default();
+        if let Some(bytes) = self.memory_bytes() {
+            figures["memory_bytes"] = bytes.into();
+        }
+        (self.name.clone(), figures)
     }
 }

@@ -1,7 +1,9 @@
 //! Policies written in Python, behind the engine's own traits.
 
 mod allocation;
+mod cache;
 mod instance;
+mod map;
 mod placement;
 mod registry;
 mod victim;

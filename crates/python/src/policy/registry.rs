@@ -3,14 +3,19 @@
 use std::sync::Arc;
 
 use flashlane_policy::allocation::AllocationPolicy;
+use flashlane_policy::cache::CachePolicy;
+use flashlane_policy::map::{MapPolicy, MapSetup};
 use flashlane_policy::placement::PlacementPolicy;
 use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
 use flashlane_policy::victim::VictimPolicy;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use serde_json::json;
 
 use super::allocation::Allocation;
+use super::cache::Cache;
 use super::instance::Instance;
+use super::map::Map;
 use super::placement::Placement;
 use super::victim::Victim;
 
@@ -22,7 +27,7 @@ struct Class {
 
 impl Class {
     fn instance(&self, setup: &PluginSetup<'_>) -> Instance {
-        Instance::new(&self.class, &self.name, setup)
+        Instance::new(&self.class, &self.name, setup, json!({}))
     }
 }
 
@@ -37,6 +42,16 @@ impl Factory for Class {
 
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
         Box::new(Allocation::new(self.instance(setup), &setup.geometry))
+    }
+
+    fn cache(&self, setup: &PluginSetup<'_>, capacity: u64) -> Box<dyn CachePolicy> {
+        let facts = json!({"capacity": capacity});
+        Box::new(Cache::new(Instance::new(&self.class, &self.name, setup, facts)))
+    }
+
+    fn map(&self, setup: &PluginSetup<'_>, map: &MapSetup) -> Box<dyn MapPolicy> {
+        let facts = json!({"program_unit": map.program_unit, "page_bytes": map.page_bytes});
+        Box::new(Map::new(Instance::new(&self.class, &self.name, setup, facts), map))
     }
 
     fn streams(&self, parameters: &Parameters) -> u32 {

@@ -160,6 +160,7 @@ impl Storage {
                 ftl.reporters().into_iter().for_each(|it| visit(None, it));
                 let allocation = flash.allocator().and_then(|it| it.policy.reporter());
                 allocation.into_iter().for_each(|it| visit(None, it));
+                drive.cache.reporters().for_each(|it| visit(None, it));
             }
             Storage::Stack(stack) => {
                 stack.layer.reporters().into_iter().for_each(|it| visit(None, it));

@@ -102,6 +102,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("wear.static_threshold", &["off", "off", "1", "3"]),
     ("wear.erase_limit", &["off", "off", "off", "off", "off", "1", "6"]),
     ("buffer.read_cache", &["0B", "0B", "2KiB", "64KiB"]),
+    ("buffer.cflru_window", &["0", "0.5", "1"]),
     ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "18KiB", "64KiB"]),
 ];
 
@@ -273,6 +274,7 @@ impl Burst {
 /// A device of one kind, as often as not with the least spare that loads.
 fn draw_settings(rng: &mut Rng, kind: &str) -> String {
     let drawn = keys().iter().filter(|it| !["ftl.kind", "ftl.spare_factor"].contains(&it.name));
+    let drawn = drawn.filter(|it| !it.is_within("array"));
     let mut pairs: Vec<_> = drawn.map(|key| (key, String::new())).collect();
     let mut refusal = String::new();
     loop {

@@ -19,8 +19,8 @@ use crate::support::*;
 
 const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
 
-/// The runs in which a plug-in for victims, for placement and for allocation was asked to the end.
-static PLUGIN_RUNS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
+/// The runs in which a plug-in for victims, placement, allocation, the cache and the map was asked to the end.
+static PLUGIN_RUNS: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
 
 /// Keeps the log, and stops a run that has taken far more steps than any of these can need.
 #[derive(Default)]
@@ -79,6 +79,8 @@ fn conform_with_plugins(case: &Case, options: &RunOptions) {
         gc.policy.plugin().is_some() && (kind.allocates_dynamically || kind.name == "superblock"),
         gc.placement.plugin().is_some() && kind.name == "superblock",
         device.allocation.strategy.plugin().is_some() && kind.allocates_dynamically,
+        device.pool_sizes().is_some() || device.read_cache_pages() > 0,
+        device.ftl.map_plugin().is_some() && kind.name == "superblock",
     ];
     if !is_asked.contains(&true) {
         return;
@@ -211,25 +213,27 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
                 .map(|name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>());
             let programmed = (flash.programs - by_cause.parity - by_cause.map)
                 * u64::from(device.units_per_page());
-            assert_eq!(writes, written);
+            // A write-back buffer absorbs rewrites, loses pages to trims, and keeps some to the end.
+            assert!(writes == written || writes < written && device.pool_sizes().is_some());
             let sum = |name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>();
             assert_eq!((sum("moved_in"), sum("collections")), (moves, figures.gc.collections));
             let (least, padded) = (
-                writes - buffer.dirty_pages,
+                writes.saturating_sub(buffer.dirty_pages),
                 by_cause.padding * u64::from(device.units_per_page()),
             );
             // A program unit of the map, too, may count for another cause, or the other way round.
             let pages = device.geometry.planes_per_die * device.geometry.pages_per_wordline;
             let unit = u64::from(pages * device.units_per_page());
             let doubt = if by_cause.map > 0 { unit } else { 0 };
-            let most = least + moves + padded + doubt;
+            let placed = if device.pool_sizes().is_some() { writes } else { least };
+            let most = placed + moves + padded + doubt;
             assert!(
                 (least.saturating_sub(doubt)..=most).contains(&programmed),
                 "{least} {programmed} {most}"
             );
             if device.ftl.slc.is_on() {
                 let bytes = |name| statistic(figures, "slc", name);
-                assert_eq!(bytes("host_bytes") + bytes("bypassed_bytes"), written * page_bytes);
+                assert_eq!(bytes("host_bytes") + bytes("bypassed_bytes"), writes * page_bytes);
                 assert!(bytes("folded_bytes") <= bytes("host_bytes").min(moves * page_bytes));
             }
         }

@@ -5,15 +5,19 @@ use std::sync::{Arc, Once};
 use flashlane_base::Lpn;
 use flashlane_nand::Geometry;
 use flashlane_policy::allocation::{AllocationPolicy, Load, Target};
+use flashlane_policy::cache::CachePolicy;
+use flashlane_policy::map::{MapPolicy, MapSetup};
 use flashlane_policy::placement::{PlacementPolicy, UnitWrite};
 use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
 use flashlane_policy::victim::{Candidates, VictimPolicy};
 use rand::{Rng as _, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
+use crate::erratic_caches::{ErraticCache, ErraticMap};
 use crate::support::try_device;
 
-const KEYS: [&str; 3] = ["gc.policy", "gc.placement", "allocation.strategy"];
+const KEYS: [&str; 5] =
+    ["gc.policy", "gc.placement", "allocation.strategy", "buffer.policy", "ftl.superblock.map"];
 const STREAMS: u8 = 3;
 
 /// These settings of `hu2013`, and each plug-in that such a drive accepts.
@@ -46,6 +50,14 @@ impl Factory for Maker {
 
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
         Erratic::boxed(setup)
+    }
+
+    fn cache(&self, setup: &PluginSetup<'_>, capacity: u64) -> Box<dyn CachePolicy> {
+        Box::new(ErraticCache::new(setup.seed, capacity))
+    }
+
+    fn map(&self, setup: &PluginSetup<'_>, map: &MapSetup) -> Box<dyn MapPolicy> {
+        Box::new(ErraticMap::new(setup.seed, map))
     }
 
     fn streams(&self, _: &Parameters) -> u32 {

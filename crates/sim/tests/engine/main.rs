@@ -17,6 +17,7 @@ mod digests;
 mod durability;
 mod equilibrium;
 mod erratic;
+mod erratic_caches;
 mod exact;
 mod fast_forward;
 mod hints;

@@ -149,6 +149,11 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("buffer.size", ["0B", "64KiB"], ""),
     ("buffer.read_cache", ["0B", "1MiB"], ""),
     ("buffer.policy", ["lru", "block-lru"], "buffer.size=64KiB host.queue_depth=1"),
+    (
+        "buffer.cflru_window",
+        ["0", "1"],
+        "buffer.size=64KiB buffer.read_cache=64KiB buffer.policy=cflru",
+    ),
     ("buffer.flush", ["when-full", "eager"], "buffer.size=64KiB"),
     ("initial.state", ["full", "aged"], ""),
 ];
@@ -157,13 +162,14 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
 fn every_key_changes_some_result() {
     let generated = open("synthetic:requests=3000,reads=30%,size=6KiB");
     let with_resets = open("synthetic:requests=3000,reads=30%,trims=2%,size=6KiB");
-    // These take tenants, appends, flushes and idle time, and their own tests show what they change.
+    // These take tenants, appends, flushes, idle time or a plug-in, and their own tests show what they change.
     let tested_apart = [
         "host.arbitration",
         "wear.rated_cycles",
         "controller.append_interval",
         "controller.flush_latency",
         "buffer.protected",
+        "ftl.superblock.map",
         "slc.idle_after",
         "ftl.vbp-fast.idle_after",
         "ftl.vbp-fast.idle_threshold",

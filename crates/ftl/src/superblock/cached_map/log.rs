@@ -137,16 +137,33 @@ impl MapLog {
         region: &Region,
         flash: &mut Flash,
     ) -> bool {
-        let ppn = self.slots[page as usize].map(|slot| self.ppn_of(slot));
-        let Some(ppn) = ppn.filter(|&ppn| !region.stripes.is_in_memory(ppn)) else { return false };
+        let Some(ppn) = self.place_on_flash(page, region) else { return false };
         self.rewriting += u64::from(purpose != Purpose::Lookup);
         self.cleaning += u64::from(purpose == Purpose::Cleaning);
-        let number = MAP_TAG | self.reads.insert((page, purpose));
-        region.stripes.read_own(ppn, self.shape.units_per_page, Cause::Map, number, flash);
+        self.submit_read(ppn, (page, purpose), region, flash);
         true
     }
 
-    /// Returns the page, if a lookup waits for it.
+    /// Reads the first page from `page` on that is on flash, for the lookup of this number. Returns
+    /// false if all are in memory.
+    pub fn read_any(&mut self, page: u32, lookup: u32, region: &Region, flash: &mut Flash) -> bool {
+        let mut pages = (page..self.slots.len() as u32).chain(0..page);
+        let Some(ppn) = pages.find_map(|it| self.place_on_flash(it, region)) else { return false };
+        self.submit_read(ppn, (lookup, Purpose::Lookup), region, flash);
+        true
+    }
+
+    fn place_on_flash(&self, page: u32, region: &Region) -> Option<Ppn> {
+        let ppn = self.slots[page as usize].map(|slot| self.ppn_of(slot));
+        ppn.filter(|&ppn| !region.stripes.is_in_memory(ppn))
+    }
+
+    fn submit_read(&mut self, ppn: Ppn, read: (u32, Purpose), region: &Region, flash: &mut Flash) {
+        let number = MAP_TAG | self.reads.insert(read);
+        region.stripes.read_own(ppn, self.shape.units_per_page, Cause::Map, number, flash);
+    }
+
+    /// If the read was for a lookup, returns its page, or the number that [`MapLog::read_any`] got.
     pub fn read_ended(&mut self, id: u32, region: &mut Region, flash: &mut Flash) -> Option<u32> {
         let (page, purpose) = self.reads[id];
         self.reads.release(id);

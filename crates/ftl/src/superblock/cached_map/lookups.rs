@@ -130,7 +130,7 @@ impl CachedMap {
 }
 
 /// A write has completed by now. The host feels its wait only through the buffer's slots.
-fn show_wait(access: Access, since_ns: u64, flash: &mut Flash) {
+pub(super) fn show_wait(access: Access, since_ns: u64, flash: &mut Flash) {
     let (tag, units) = match access {
         Access::Read(HostRead { tag, pages, .. }) if !flash.probes().is_empty() => (tag, pages),
         Access::Trim(_, tag) => (tag, 1),

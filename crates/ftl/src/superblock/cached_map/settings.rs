@@ -1,10 +1,12 @@
 //! The keys of the cached map, and the sizes that follow from them.
 
-use flashlane_base::keys::{Key, Options, delay, key, size, within};
+use flashlane_base::keys::{Key, Options, delay, key, named, size, within};
 use flashlane_base::units::format_bytes;
 use flashlane_base::{Diagnostic, Setting};
+use flashlane_policy::plugin::{Chosen, Plugin};
 
 use crate::map_size::MapSize;
+use crate::settings::FtlSettings;
 use crate::spec::DriveSpec;
 use crate::superblock::sizes::{logical_units, shape_of};
 
@@ -12,8 +14,10 @@ const ENTRY_BYTES: u64 = 4;
 /// The simulator's own memory for a page of the map, with its slots in the log.
 const SIMULATOR_BYTES_PER_PAGE: u64 = 96;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct MapOptions {
+    /// The table, or a policy in its place.
+    map: Chosen<()>,
     /// `None` is the whole map.
     cache_bytes: Option<u64>,
     hmb_bytes: u64,
@@ -22,27 +26,53 @@ pub struct MapOptions {
 
 impl MapOptions {
     pub fn keys() -> Vec<Key<Options>> {
-        let (is_cached, is_whole) =
-            (|it: &Self| it.cache_bytes.is_some(), "ftl.superblock.map_cache is \"all\"");
+        let table = named(&[("table", (), "an entry for each unit")]);
         let keys = vec![
+            key(
+                "ftl.superblock.map",
+                Chosen::codec("ftl.superblock.map", table),
+                |it: &mut Self| &mut it.map,
+            )
+            .default("table")
+            .help("How the map is organised."),
             key("ftl.superblock.map_cache", size(0..=1 << 40).or("all"), |it: &mut Self| {
                 &mut it.cache_bytes
             })
             .default("all")
+            .only_if(|it| it.map.plugin().is_none(), "ftl.superblock.map is a policy")
             .help("The controller's memory for the map, at 4 bytes a unit. The rest is on flash."),
             key("ftl.superblock.hmb", size(0..=1 << 40), |it: &mut Self| &mut it.hmb_bytes)
                 .default("0B")
-                .only_if(is_cached, is_whole)
+                .only_if(
+                    |it| it.cached_bytes().is_some(),
+                    "ftl.superblock.map_cache is \"all\", or not in use",
+                )
                 .help("The host memory buffer, which holds that much more of the map."),
             key("ftl.superblock.hmb_latency", delay(), |it: &mut Self| &mut it.hmb_latency_ns)
                 .default("1us")
                 .only_if(
-                    |it| it.cache_bytes.is_some() && it.hmb_bytes > 0,
+                    |it| it.cached_bytes().is_some() && it.hmb_bytes > 0,
                     "there is no host memory buffer in use",
                 )
                 .help("The time of a lookup in the host memory buffer."),
         ];
         within(Options::get_mut, keys)
+    }
+
+    /// The size of the table's cache, if it has one.
+    fn cached_bytes(&self) -> Option<u64> {
+        self.map.built_in().and(self.cache_bytes)
+    }
+}
+
+impl FtlSettings {
+    /// The policy that `ftl.superblock.map` names.
+    pub fn map_plugin(&self) -> Option<&Plugin> {
+        self.options.get::<MapOptions>().map.plugin()
+    }
+
+    pub fn map_plugin_mut(&mut self) -> Option<&mut Plugin> {
+        self.options.get_mut::<MapOptions>().map.plugin_mut()
     }
 }
 
@@ -59,13 +89,17 @@ pub struct MapSizes {
 }
 
 impl MapSizes {
-    /// `None` if the controller holds the whole map.
+    /// `None` if the controller holds the whole table.
     pub fn of(spec: &DriveSpec<'_>) -> Option<MapSizes> {
-        let MapOptions { cache_bytes, hmb_bytes, hmb_latency_ns } = *spec.ftl.options.get();
+        let MapOptions { cache_bytes, hmb_bytes, hmb_latency_ns, .. } = *spec.ftl.options.get();
         let (shape, page_bytes) = (shape_of(spec), u64::from(spec.geometry.page_bytes));
         let map_bytes = logical_units(spec) * ENTRY_BYTES;
-        let cache_bytes = cache_bytes.filter(|&bytes| bytes < map_bytes)?;
-        let pages = map_bytes.div_ceil(page_bytes);
+        let table_pages = map_bytes.div_ceil(page_bytes);
+        let (pages, cache_bytes) = match spec.ftl.map_plugin() {
+            // However small the drive, some pages must be on flash while a program unit fills.
+            Some(_) => (table_pages.max((2 * shape.program_unit / shape.units_per_page).into()), 0),
+            None => (table_pages, cache_bytes.filter(|&bytes| bytes < map_bytes)?),
+        };
         let row_pages = u64::from(shape.groups) * shape.units / u64::from(shape.units_per_page);
         Some(MapSizes {
             pages,
@@ -90,7 +124,8 @@ impl MapSizes {
 }
 
 pub fn check_map_cache(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
-    let MapOptions { cache_bytes, hmb_bytes, .. } = *spec.ftl.options.get();
+    let options: &MapOptions = spec.ftl.options.get();
+    let (cache_bytes, hmb_bytes) = (options.cached_bytes(), options.hmb_bytes);
     let page_bytes = u64::from(spec.geometry.page_bytes);
     let hmb_bytes = cache_bytes.and(Some(hmb_bytes)).filter(|&bytes| bytes > 0);
     for (key, bytes, otherwise) in

@@ -37,6 +37,14 @@ pub struct LookupCounters {
     pub hmb_hits: u64,
 }
 
+impl LookupCounters {
+    pub fn figures(self) -> Option<Value> {
+        let LookupCounters { lookups, misses, hmb_hits } = self;
+        let hit_rate = ratio(lookups.saturating_sub(misses) as f64, lookups as f64)?;
+        Some(json!({"hit_rate": hit_rate, "misses": misses, "hmb_hits": hmb_hits}))
+    }
+}
+
 #[derive(Clone)]
 pub struct CachedMap {
     pub(super) sizes: MapSizes,
@@ -87,10 +95,6 @@ impl CachedMap {
         })
     }
 
-    pub fn rows(&self) -> u32 {
-        self.sizes.rows
-    }
-
     #[inline(always)]
     pub(super) fn page_of(&self, lpn: Lpn) -> u32 {
         (lpn.0 / self.sizes.entries_per_page) as u32
@@ -126,12 +130,6 @@ impl CachedMap {
 
     fn initial_pages(&self) -> Vec<u32> {
         (0..).zip(&self.pages).filter(|it| it.1.is_initial).map(|it| it.0).collect()
-    }
-
-    pub fn figures(&self) -> Option<Value> {
-        let LookupCounters { lookups, misses, hmb_hits } = self.counters;
-        let hit_rate = ratio(lookups.saturating_sub(misses) as f64, lookups as f64)?;
-        Some(json!({"hit_rate": hit_rate, "misses": misses, "hmb_hits": hmb_hits}))
     }
 
     pub fn audit(&self) -> Result<(), Fault> {

@@ -49,11 +49,6 @@ impl CachedMap {
         }
     }
 
-    /// A superblock of the log has been read too often, or its data is too old.
-    pub fn reclaim(&mut self, superblock: u32) {
-        self.log.clean_up_to(superblock);
-    }
-
     pub(super) fn evict(&mut self, page: u32) {
         if !std::mem::replace(&mut self.pages[page as usize].is_evicted, true) {
             self.evicted.push_back(page);
