@@ -73,6 +73,11 @@ from flashlane.sim.run import run_workload
     metavar="START..END",
     help="The timeline's stretch of simulated time, such as 2s..2.5s. Either end may be left out.",
 )
+@click.option(
+    "--animation",
+    metavar="FILE.html",
+    help="Write a page that plays the run on a small drive, such as toy, step by step.",
+)
 @trace_options
 def run(
     workload: str,
@@ -91,6 +96,7 @@ def run(
     report: str | None,
     timeline: str | None,
     timeline_window: str | None,
+    animation: str | None,
     **options: str | None,
 ) -> None:
     """Simulate a workload on a drive.
@@ -118,7 +124,7 @@ def run(
         drive,
         workload,
         settings,
-        Outputs(requests, report, timeline, timeline_window),
+        Outputs(requests, report, timeline, timeline_window, animation),
         trace_options=options,
         on_open=on_open,
         progress=progress_bar,

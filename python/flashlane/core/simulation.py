@@ -61,6 +61,7 @@ class Result:
         self._profile = outcome.profile()
         self._inside = outcome.inside()
         self._timeline = outcome.timeline()
+        self._recording = outcome.recording()
 
     def _repr_html_(self) -> str:
         from flashlane.core.notebook import result_html

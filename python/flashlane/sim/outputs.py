@@ -1,15 +1,16 @@
 """What a run writes besides its summary: claimed before the run, and finished after it."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from flashlane import _engine
 from flashlane._engine import ArrowTable, Device, Workload
 from flashlane.core.arguments import as_flag
 from flashlane.core.memory_cap import require_room_for_tables
-from flashlane.core.simulation import Result
-from flashlane.diagnostics import InputError
+from flashlane.core.simulation import Result, RunSettings
+from flashlane.diagnostics import InputError, SimulationError
 from flashlane.io.files import atomic_path, naming_failures
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Outputs(NamedTuple):
     report: Destination = None
     timeline: Destination = None
     timeline_window: str | None = None
+    animation: Destination = None
 
 
 NO_OUTPUTS = Outputs()
@@ -35,7 +37,7 @@ class OutputWriter:
     """Refuses at once what cannot be written. The files appear when `drafts` closes normally."""
 
     def __init__(self, outputs: Outputs, drafts: ExitStack) -> None:
-        requests, report, timeline, window = self._outputs = outputs
+        requests, report, timeline, window, animation = self._outputs = outputs
         if window is not None and timeline is None:
             problem = "--timeline-window needs --timeline FILE.json"
             raise InputError("window-without-timeline", problem)
@@ -46,6 +48,7 @@ class OutputWriter:
         )
         self._report = _claim(drafts, "--report", report, (".html", ".htm"))
         self._timeline = _claim(drafts, "--timeline", timeline, (".json",))
+        self._animation = _claim(drafts, "--animation", animation, (".html", ".htm"))
         if report is not None:
             require_room_for_tables("--report")
 
@@ -57,6 +60,24 @@ class OutputWriter:
             self.requests = drafts.enter_context(request_log(os.fspath(requests)))
         elif as_flag("requests", requests):
             self.requests = self._batches.append
+
+    @contextmanager
+    def recording(
+        self, drive: Device, workload: Workload, settings: RunSettings
+    ) -> Iterator[int | None]:
+        """Surrounds the run, and gives the most events that it may record for an animation."""
+        if self._animation is None:
+            yield None
+            return
+        from flashlane.report.animation import limits
+
+        limits.refuse_what_cannot_be_drawn(drive, workload, settings)
+        try:
+            yield limits.MOST_EVENTS
+        except SimulationError as error:
+            if error.code == "recording-full":
+                raise limits.refusal_of_full_recording(error, workload) from None
+            raise
 
     def finish(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
         """`source` is what the workload was opened from. The result gains any frame or warning."""
@@ -79,6 +100,13 @@ class OutputWriter:
                 write_timeline(result._timeline, geometry, self._timeline)
             result.warnings += timeline_warnings(result._timeline)
             result._timeline = None
+        if self._animation is not None:
+            from flashlane.report.animation.page import animation_page
+
+            title, device = _title(source, workload), result.summary["device"]
+            with naming_failures(self._outputs.animation), open(self._animation, "wb") as file:
+                file.write(animation_page(result._recording, device, drive.name, title))
+            result._recording = None
 
 
 def _claim(

@@ -48,7 +48,7 @@ def run_workload(
                 workload = open_workload(source, trace_options or {}, on_progress)
         on_open(workload)
         drive = drive._sized_for(workload) if drive._follows_workload else drive
-        with progress() as on_progress:
+        with writer.recording(drive, workload, settings) as events, progress() as on_progress:
             started = time.perf_counter()
             outcome = _engine.run(
                 drive,
@@ -65,6 +65,7 @@ def run_workload(
                 requests=writer.requests,
                 profile=outputs.report is not None,
                 timeline_ns=writer.timeline_ns,
+                recorded_events=events,
                 progress=on_progress,
             )
             wall_seconds = time.perf_counter() - started
@@ -100,6 +101,7 @@ def run(
     report: Destination = None,
     timeline: Destination = None,
     timeline_window: str | None = None,
+    animation: Destination = None,
     **trace_options: object,
 ) -> Result:
     """Simulates a trace, a generator, a file of tenants or a data frame of requests on a drive.
@@ -111,7 +113,7 @@ def run(
     settings = RunSettings(
         mode, seed, check, steady_state, max_drive_writes, duration, alone, fast_forward
     )
-    outputs = Outputs(requests, report, timeline, timeline_window)
+    outputs = Outputs(requests, report, timeline, timeline_window, animation)
     with guarding_inputs():
         drive = load_device(device)
         sources: list[Device | Workload] = [drive]
