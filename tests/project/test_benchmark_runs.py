@@ -6,6 +6,7 @@ import shutil
 import pytest
 from benchmarks import (
     aged,
+    arrays,
     client,
     convergence,
     fast_forward,
@@ -40,6 +41,13 @@ def test_scaling_gives_a_cost_for_each_run_and_a_16_tb_drive_runs(small):
     figures = small(scaling)
     assert list(figures["operation_ns"]) == list(scaling.RUNS)
     assert all(cost > 0 for cost in figures["operation_ns"].values())
+
+
+def test_an_array_is_timed_beside_its_drives(small, monkeypatch):
+    monkeypatch.setattr(arrays, "DRIVES", arrays.DRIVES[:1])
+    monkeypatch.setattr(arrays, "ARRAYS", [(1, 2, False)])
+    rows = small(arrays)["arrays"]
+    assert [row["mode"] for row in rows if float(row["ratio"]) > 0] == list(arrays.MODES)
 
 
 def test_tenants_gives_a_ratio_for_each_mode(small):

@@ -32,6 +32,7 @@ FEATURES = {
     "Allocation strategies": ({"allocation.strategy": "D"}, ""),
     "Copyback": ({"commands.copyback": "wise"}, ""),
     "Read reclaim and refresh": ({"media.disturb_limit": 1000, "media.refresh_after": "1d"}, ""),
+    "Arrays": ({"array.drives": 3, "array.level": 5}, ""),
     "Partitioning": ({}, "channels = [0]"),
 }
 UNDER_EVERY_FTL = {

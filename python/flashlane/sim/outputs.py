@@ -95,7 +95,7 @@ class OutputWriter:
         if self._timeline is not None:
             from flashlane.report.timeline import timeline_warnings, write_timeline
 
-            geometry = result.summary["device"]["geometry"]
+            geometry = whole_geometry(result.summary["device"])
             with naming_failures(self._outputs.timeline):
                 write_timeline(result._timeline, geometry, self._timeline)
             result.warnings += timeline_warnings(result._timeline)

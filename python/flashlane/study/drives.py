@@ -7,7 +7,7 @@ import polars as pl
 
 from flashlane import _engine
 from flashlane._engine import Device
-from flashlane.core.geometry import flash_bytes
+from flashlane.core.geometry import flash_bytes, whole_geometry
 
 
 def is_random(device: Device) -> bool:
@@ -27,10 +27,9 @@ def drive_columns(device: Device) -> dict[str, Any]:
     return {
         "random": is_random(device),
         "capacity_bytes": device.capacity_bytes,
-        "raw_flash_bytes": flash_bytes(keys["geometry"]),
-        "dram_bytes": sum(
-            _engine.parse_bytes(str(keys["buffer"][it])) for it in ("size", "read_cache")
-        ),
+        "raw_flash_bytes": flash_bytes(whole_geometry(keys)),
+        "dram_bytes": keys["array"]["drives"]
+        * sum(_engine.parse_bytes(str(keys["buffer"][it])) for it in ("size", "read_cache")),
     }
 
 

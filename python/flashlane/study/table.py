@@ -18,6 +18,7 @@ _CHUNK_ROWS = 4096
 _NUMBER = "number"
 _OPTIONAL_GROUPS = (
     "ageing",
+    "array",
     "arrivals",
     "buffer",
     "energy",

@@ -405,13 +405,17 @@ impl Space {
             let it = &mut self.planes[plane];
             let wanted_pages = match mode {
                 GcMode::Now => self.threshold_pages.max(floor_pages),
-                // Open blocks aside, GC is forced as soon as a block under the floor is opened.
                 GcMode::InTurn { pages } => {
-                    let room_pages = floor_pages + pages.div_ceil(self.geometry.planes().into());
-                    let erased_pages =
-                        u64::from(it.erased_blocks) * u64::from(self.geometry.pages_per_block);
-                    let under_threshold = self.usual_threshold_pages.saturating_sub(it.free_pages);
-                    under_threshold.max(room_pages.saturating_sub(erased_pages))
+                    let (pages, block_pages) = (
+                        pages.div_ceil(self.geometry.planes().into()),
+                        self.geometry.pages_per_block,
+                    );
+                    let open = it.open[Stream::Host as usize].map_or(0, |it| block_pages - it.page);
+                    let host_pages = u64::from(it.erased_blocks * block_pages + open);
+                    // Between turns the free pages fall, and on average they are as many as usual.
+                    let goal_pages = self.usual_threshold_pages + pages / 3;
+                    let over_floor = (floor_pages + pages).saturating_sub(host_pages);
+                    goal_pages.saturating_sub(it.free_pages).max(over_floor)
                 }
                 _ => 0,
             };

@@ -140,7 +140,9 @@ impl Collector {
             _ => 0,
         };
         self.turn_units = match mode {
-            GcMode::InTurn { pages } => self.lead_units + ordered_gain(pages, space.invalid_units),
+            GcMode::InTurn { pages } => {
+                2 * self.lead_units + ordered_gain(pages, space.invalid_units)
+            }
             _ => 0,
         };
         // The first round of turns starts with the credit that drives have on average in later ones.
@@ -348,5 +350,9 @@ impl Collector {
             Some(batch) => batch.end_read(read_units, earned_units, self.reading_units),
             None => earned_units,
         };
+        // The turn's work is done, and GC must not go on to replace each unit that the host then uses.
+        if self.credit_units + self.lead_units >= self.turn_units {
+            self.turn_units = 0;
+        }
     }
 }
