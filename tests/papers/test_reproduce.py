@@ -127,10 +127,14 @@ def test_wear_is_judged_on_replays_that_time_every_round(out):
 
 def test_the_readme_counts_the_verdicts_in_the_docs():
     root = Path(__file__).parents[2]
-    table = (root / "docs/claims.md").read_text().partition("## The causes of the misses")[0]
-    verdicts = dict(re.findall(r"^\| ([TSHV]\d+) \|.*?\|.*?\| (\S+) \|", table, re.MULTILINE))
-    assert list(verdicts) == IDS
-    good, fair, bad = map([*verdicts.values()].count, VERDICTS)
+    verdicts = (root / "docs/claims.md").read_text().partition("\n## Verdicts")[2].split("\n## ")[0]
+    # Each verdict has a heading, and a row or an item starts with its claims.
+    listed = [
+        ", ".join(re.findall(r"^[-|] ([TSHV]\d[\w, ]*?)(?::| \|)", it, re.MULTILINE)).split(", ")
+        for it in verdicts.split("\n### ")[1:]
+    ]
+    assert sorted(claim for claims in listed for claim in claims) == sorted(IDS)
+    good, fair, bad = map(len, listed)
     readme = " ".join((root / "README.md").read_text().split())
     assert re.search(
         rf"\b{good} of their {len(IDS)} .*? {fair} hold in direction only, and {bad} ", readme
