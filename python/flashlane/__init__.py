@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         CachePolicy,
         MapPolicy,
         PlacementPolicy,
+        SchedulerPolicy,
         VictimPolicy,
     )
     from flashlane.sim.stepping import Simulation
@@ -33,6 +34,7 @@ __all__ = [
     "MapPolicy",
     "PlacementPolicy",
     "Result",
+    "SchedulerPolicy",
     "Simulation",
     "SimulationError",
     "VictimPolicy",

@@ -73,11 +73,12 @@ impl Device {
 
     /// The policies in use that are not built in.
     pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
-        let Device { gc, allocation, buffer, ftl, .. } = self;
+        let Device { gc, allocation, scheduler, buffer, ftl, .. } = self;
         [
             gc.policy.plugin(),
             gc.placement.plugin(),
             allocation.strategy.plugin(),
+            scheduler.policy.plugin(),
             buffer.policy.as_ref().and_then(|it| it.plugin()),
             ftl.map_plugin(),
         ]

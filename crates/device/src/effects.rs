@@ -1,6 +1,6 @@
 //! Why a key has no effect on a drive.
 
-use flashlane_flash::SchedulerPolicy;
+use flashlane_flash::SchedulerKind::{ChannelOrder, Fifo};
 use flashlane_host::WriteAck;
 use flashlane_nand::{Interleave, Suspend};
 use flashlane_policy::victim::{VICTIM_KINDS, VictimKind};
@@ -85,8 +85,16 @@ const CONDITIONS: &[(&[&str], Holds, &str)] = &[
     ),
     (
         &["commands.suspend", "commands.read_groups", "scheduler.read_burst"],
-        |it| it.scheduler.policy != SchedulerPolicy::Fifo || it.ftl_kind.striped.is_some(),
+        |it| !it.scheduler.is(Fifo) || it.ftl_kind.striped.is_some(),
         "scheduler.policy is \"fifo\"",
+    ),
+    (
+        &["scheduler.policy"],
+        |it| {
+            it.ftl_kind.striped.is_none()
+                || !(it.scheduler.is(Fifo) || it.scheduler.is(ChannelOrder))
+        },
+        "only the papers' FTLs keep that order; this one runs as under \"read-first\"",
     ),
     (
         &["scheduler.pair_reads"],

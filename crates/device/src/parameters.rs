@@ -42,11 +42,12 @@ pub fn parse_like(default: &Value, text: &str) -> Result<Value, Diagnostic> {
 impl Device {
     /// Gives each plug-in in use its latest definition, and the parameters that have been set.
     pub(crate) fn configure_plugins(&mut self) {
-        let Device { gc, allocation, buffer, ftl, parameters, .. } = self;
+        let Device { gc, allocation, scheduler, buffer, ftl, parameters, .. } = self;
         let in_use = [
             gc.policy.plugin_mut(),
             gc.placement.plugin_mut(),
             allocation.strategy.plugin_mut(),
+            scheduler.policy.plugin_mut(),
             buffer.policy.as_mut().and_then(|it| it.plugin_mut()),
             ftl.map_plugin_mut(),
         ];

@@ -60,6 +60,10 @@ impl Flash {
                             ftl,
                         );
                     }
+                    if self.context.chooser.is_some() {
+                        let (classes, context) = (self.scheduler.class_queues(), &mut self.context);
+                        self.channels[number].choose_next(classes, wanted_ways, context, ftl);
+                    }
                     self.channels[number].start_reads(wanted_ways, &mut self.context);
                 }
                 let channel = &mut self.channels[number];
@@ -136,6 +140,9 @@ impl Flash {
     fn write_pass(&mut self, writable: u64, ftl: &mut dyn DynamicAllocation) {
         let Flash { channels, scheduler, context, heads, .. } = self;
         let (fresh, mut used) = (std::mem::take(&mut scheduler.fresh_channels), writable);
+        for number in ones(if context.chooser.is_some() { writable } else { 0 }) {
+            channels[number].choose_gc_or_write(scheduler.class_queues(), context, ftl);
+        }
         if scheduler.has_queues {
             used |= scheduler.pick(writable | fresh, channels, context, ftl);
         } else {

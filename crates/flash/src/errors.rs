@@ -8,7 +8,7 @@ use flashlane_base::{NEVER, Pba, reached};
 use flashlane_nand::{BitErrors, Reclaim};
 
 use crate::allocation::DynamicAllocation;
-use crate::channel::{Attempts, Context, Read};
+use crate::channel::{Attempts, Context, Read, Role};
 use crate::flash::Flash;
 use crate::probe::Wait;
 use crate::transaction::{Cause, Data, Ended, Outcome, Transaction};
@@ -48,7 +48,10 @@ impl Context {
         }
         fails.then(|| {
             let rebuild = Rebuild { failed: *read, failed_ns: end_ns, ..Rebuild::default() };
-            (read.tag, read.has_ftl_tag) = (None, false);
+            read.tag = None;
+            if read.role == Role::Reported {
+                read.role = Role::Plain;
+            }
             errors.rebuilds.insert(rebuild)
         })
     }
@@ -64,7 +67,7 @@ impl Context {
                 reached("a page is rebuilt from parity");
                 let peer = Transaction::read(block.page(failed.at.page), Cause::Parity);
                 let mut read = Read::new(&peer, self.now_ns, 0);
-                (read.sectors, read.ftl_tag) = (failed.sectors, id);
+                (read.sectors, read.ftl_tag, read.tenant) = (failed.sectors, id, failed.tenant);
                 errors.unqueued.push((read, !failed.cause.is_background()));
                 (*reads_left, self.has_asked_ftl) = (*reads_left + 1, true);
             }

@@ -11,7 +11,7 @@ use crate::counters::{BusyTime, FlashCounters};
 use crate::functional::Functional;
 use crate::probe::{Probes, Wait};
 use crate::scheduler::Scheduler;
-use crate::settings::{FlashSetup, SchedulerPolicy};
+use crate::settings::{FlashSetup, SchedulerKind};
 use crate::transaction::{Data, Ended, Outcome, Tag, Transaction};
 
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub struct Flash {
 impl Flash {
     pub fn new(array: Array, setup: FlashSetup<'_>, probes: Probes) -> Result<Flash, Error> {
         let geometry = *array.geometry();
-        let is_fifo = setup.scheduler.policy == SchedulerPolicy::Fifo && !setup.has_one_shots;
+        let is_fifo = setup.scheduler.is(SchedulerKind::Fifo) && !setup.has_one_shots;
         // In one order of arrival, no read overlaps other work on its die.
         let commands = match is_fifo {
             true => CommandSet { read_groups: 1, suspend: Suspend::Off, ..setup.commands },
@@ -82,6 +82,7 @@ impl Flash {
             has_physics: false,
             errors: None,
             cap: None,
+            chooser: None,
             throttled_ns: 0,
             sensed_ns: SmallTable::with_length(geometry.dies()),
             counters: FlashCounters::new(&geometry),
@@ -95,8 +96,7 @@ impl Flash {
             agenda: Agenda::new(geometry.channels),
             dirty: 0,
             submitted: 0,
-            holds_reads: setup.scheduler.policy == SchedulerPolicy::OlderFirst
-                && !setup.has_one_shots,
+            holds_reads: setup.scheduler.is(SchedulerKind::ChannelOrder) && !setup.has_one_shots,
             is_worn_out: false,
             functional: None,
             heads: Vec::new(),
@@ -110,7 +110,8 @@ impl Flash {
 
     /// Queues a transaction that is ready to run.
     ///
-    /// A plane's programs, erases and copybacks start in the order of submission. Reads pass them
+    /// A plane's programs, erases and copybacks start in the order of submission, except that a
+    /// scheduler policy may let a program pass those of other blocks and LPNs. Reads pass them
     /// and are passed by them, but never by the erase of their own block. So submit a read only
     /// once its page's program has ended. Transactions that are submitted at one instant share
     /// multi-plane and interleaved commands wherever the rules allow.

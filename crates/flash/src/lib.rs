@@ -7,6 +7,7 @@
 //!
 //! - A channel carries one transfer at a time, and a die runs one program or erase at a time.
 //! - An erase never passes a queued read of its block.
+//! - A scheduler policy is offered only what keeps these rules, and the order of each block and LPN.
 //! - A die stays suspended only while a host read runs or waits there.
 //! - A channel with work that could start is dirty or has its timer set, so no work is left once
 //!   no timer is.
@@ -14,12 +15,13 @@
 mod agenda;
 mod allocation;
 mod channel;
+mod channel_order;
+mod chooser;
 mod counters;
 mod dispatch;
 mod errors;
 mod flash;
 mod functional;
-mod older_first;
 mod power;
 mod probe;
 mod reservation;
@@ -32,8 +34,9 @@ mod transaction;
 pub use allocation::{DynamicAllocation, GcStep, Urgency};
 pub use counters::{BusyTime, FlashCounters, MediaCounters, Mix};
 pub use flash::Flash;
+pub use flashlane_workload::NO_TENANT;
 pub use power::Work;
 pub use probe::{CommandKind, Issued, Part, Probe, Probes, Span, Wait};
 pub use reservation::Reservations;
-pub use settings::{FlashSetup, SchedulerPolicy, SchedulerSettings};
+pub use settings::{FlashSetup, SchedulerKind, SchedulerSettings};
 pub use transaction::{Cause, Data, Ended, HostRead, HostWrite, MapKey, Outcome, Tag, Transaction};

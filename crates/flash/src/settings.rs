@@ -3,37 +3,47 @@
 use flashlane_base::keys::{Key, count, flag, key, named};
 use flashlane_nand::{CommandSet, Timing};
 use flashlane_policy::allocation::{Allocator, Partitioning, Priority, Strategy};
+use flashlane_policy::plugin::Chosen;
 
 #[derive(Debug, Clone, Default)]
 pub struct SchedulerSettings {
-    pub policy: SchedulerPolicy,
+    pub policy: Chosen<SchedulerKind>,
     pub read_burst: Option<u32>,
     pub pair_reads: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum SchedulerPolicy {
+pub enum SchedulerKind {
     #[default]
     ReadFirst,
-    OlderFirst,
+    OldestFirst,
+    Fair,
+    ChannelOrder,
     Fifo,
 }
 
 impl SchedulerSettings {
+    pub fn is(&self, kind: SchedulerKind) -> bool {
+        self.policy.built_in() == Some(&kind)
+    }
+
     pub fn keys() -> Vec<Key<Self>> {
         let policy = named(&[
             (
                 "read-first",
-                SchedulerPolicy::ReadFirst,
+                SchedulerKind::ReadFirst,
                 "reads pass writes; what is blocked is passed",
             ),
+            ("oldest-first", SchedulerKind::OldestFirst, "each die starts its oldest operation"),
+            ("fair", SchedulerKind::Fair, "each die serves the tenant that is slowed most"),
             (
-                "older-first",
-                SchedulerPolicy::OlderFirst,
-                "the same, but a read waits until the older writes that may use its channel start",
+                "channel-order",
+                SchedulerKind::ChannelOrder,
+                "a read waits until the older writes that may use its channel start",
             ),
-            ("fifo", SchedulerPolicy::Fifo, "in order of arrival"),
+            ("fifo", SchedulerKind::Fifo, "one order of arrival for the whole drive"),
         ]);
+        let policy = Chosen::codec("scheduler.policy", policy);
 
         vec![
             key("scheduler.policy", policy, |it: &mut Self| &mut it.policy)
@@ -67,7 +77,7 @@ pub struct FlashSetup<'a> {
     pub allocator: Option<Allocator>,
     /// Whether a write's tag is also reported when its data has reached the die.
     pub announces_transfers: bool,
-    /// Whether the FTL submits one-shot programs, which need `read-first`.
+    /// Whether the FTL submits one-shot programs, which rule out `fifo` and `channel-order`.
     pub has_one_shots: bool,
     /// Whether blocks retire after some number of erases.
     pub can_wear_out: bool,

@@ -3,9 +3,10 @@
 use flashlane_base::{NEVER, PlaneId, Ppa};
 use flashlane_nand::{Array, CellTimes, CommandSet, Geometry, Interleave, Suspend, Timing, Use};
 use flashlane_policy::allocation::{Partitioning, Strategy};
+use flashlane_policy::plugin::Chosen;
 
 use crate::{
-    Cause, Data, DynamicAllocation, Flash, FlashSetup, Probes, SchedulerPolicy, SchedulerSettings,
+    Cause, Data, DynamicAllocation, Flash, FlashSetup, Probes, SchedulerKind, SchedulerSettings,
     Tag, Transaction,
 };
 
@@ -177,7 +178,10 @@ fn a_read_passes_a_waiting_program_unless_the_order_is_fifo() {
         ends_ns(&mut flash(CommandSet::default()), script),
         [write_ns, 2 * write_ns + read_ns, write_ns + read_ns]
     );
-    let fifo = SchedulerSettings { policy: SchedulerPolicy::Fifo, ..SchedulerSettings::default() };
+    let fifo = SchedulerSettings {
+        policy: Chosen::BuiltIn(SchedulerKind::Fifo),
+        ..SchedulerSettings::default()
+    };
     assert_eq!(
         ends_ns(&mut flash_with(CommandSet::default(), fifo), script),
         [write_ns, 2 * write_ns, 2 * write_ns + read_ns]
@@ -185,11 +189,13 @@ fn a_read_passes_a_waiting_program_unless_the_order_is_fifo() {
 }
 
 #[test]
-fn under_older_first_a_read_waits_for_the_older_programs_of_its_channel() {
+fn under_channel_order_a_read_waits_for_the_older_programs_of_its_channel() {
     let (write_ns, read_ns) = (C + X + PROGRAM, C + SENSE + X);
-    let older_first =
-        SchedulerSettings { policy: SchedulerPolicy::OlderFirst, ..Default::default() };
-    let flash = || flash_with(CommandSet::default(), older_first.clone());
+    let in_order = SchedulerSettings {
+        policy: Chosen::BuiltIn(SchedulerKind::ChannelOrder),
+        ..Default::default()
+    };
+    let flash = || flash_with(CommandSet::default(), in_order.clone());
     // The read's chip is idle, and it follows the second program's transfer. The third is younger.
     let script = [(0, program(0)), (10_000, program(1)), (20_000, read(4)), (30_000, program(1))];
     assert_eq!(

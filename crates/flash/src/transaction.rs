@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 
 use flashlane_base::{Lpn, Pba, Ppa};
 use flashlane_nand::Operation;
+use flashlane_workload::NO_TENANT;
 
 /// Stands for what a logical page holds. It means something only under `--check`, but is handed
 /// on from each read to the program that copies it, as real data would be.
@@ -240,12 +241,14 @@ pub struct Transaction {
     pub data: Data,
     pub tag: Option<Tag>,
     pub ftl_tag: Option<u32>,
+    /// Whom it serves, which only a scheduler policy reads: a tenant, or [`NO_TENANT`].
+    pub tenant: u16,
 }
 
 impl Transaction {
     #[inline(always)]
     fn new(operation: Operation, cause: Cause, at: Ppa) -> Transaction {
-        Transaction { operation, cause, at, pages: 1, ..Transaction::default() }
+        Transaction { operation, cause, at, pages: 1, tenant: NO_TENANT, ..Transaction::default() }
     }
 
     #[inline(always)]
@@ -280,12 +283,18 @@ impl Transaction {
     /// The read of the flash page that holds a host's read of one logical page.
     #[inline(always)]
     pub fn host_read(at: Ppa, read: HostRead) -> Transaction {
-        let HostRead { pages, tag, sectors: [sectors, _], .. } = read;
+        let HostRead { pages, tag, sectors: [sectors, _], tenant, .. } = read;
         Transaction {
             sectors,
             pages: pages as u16,
+            tenant,
             ..Transaction::read(at, Cause::Host).completing(tag)
         }
+    }
+
+    #[inline(always)]
+    pub fn serving(self, tenant: u16) -> Transaction {
+        Transaction { tenant, ..self }
     }
 
     /// Its end completes this tag.

@@ -8,5 +8,6 @@ pub mod map;
 pub mod placement;
 pub mod plugin;
 pub mod report;
+pub mod scheduling;
 pub mod settings;
 pub mod victim;

@@ -12,6 +12,7 @@ use crate::allocation::AllocationPolicy;
 use crate::cache::CachePolicy;
 use crate::map::{MapPolicy, MapSetup};
 use crate::placement::PlacementPolicy;
+use crate::scheduling::SchedulerPolicy;
 use crate::victim::VictimPolicy;
 
 /// Flags, numbers and text, by name.
@@ -29,6 +30,7 @@ pub trait Factory: Send + Sync {
     fn victim(&self, setup: &PluginSetup<'_>) -> Box<dyn VictimPolicy>;
     fn placement(&self, setup: &PluginSetup<'_>) -> Box<dyn PlacementPolicy>;
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy>;
+    fn scheduler(&self, setup: &PluginSetup<'_>) -> Box<dyn SchedulerPolicy>;
     /// For a cache of so many pages.
     fn cache(&self, setup: &PluginSetup<'_>, capacity: u64) -> Box<dyn CachePolicy>;
     fn map(&self, setup: &PluginSetup<'_>, map: &MapSetup) -> Box<dyn MapPolicy>;

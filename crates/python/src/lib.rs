@@ -33,7 +33,7 @@ mod _engine {
     #[pymodule_export]
     use crate::fio::outline_fio_jobs;
     #[pymodule_export]
-    use crate::policy::{Blocks, Drive, register_policy};
+    use crate::policy::{Blocks, Drive, Waiting, register_policy};
     #[pymodule_export]
     use crate::run::{Outcome, parse_duration_ns, run};
     #[pymodule_export]

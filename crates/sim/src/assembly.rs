@@ -97,6 +97,7 @@ impl Parts<'_> {
         let errors = BitErrors::new(device.geometry, device.media, self.options.seed);
         flash.model_errors(errors, device.has_parity());
         flash.model_power(device.power);
+        flash.model_scheduler(&device.scheduler, device.user_pages(), self.options.seed);
         let interface = HostInterface::new(
             &device.host,
             &device.controller,

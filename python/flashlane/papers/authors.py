@@ -26,7 +26,7 @@ AUTHORS = Alternative(
     "the rules of the first author's simulator",
     {
         "initial.placement": "allocator",
-        "scheduler.policy": "older-first",
+        "scheduler.policy": "channel-order",
         "scheduler.pair_reads": True,
     },
     {it: {"commands.multiplane_write": "off"} for it in ("F", "C", "W", "CW", "WC")},

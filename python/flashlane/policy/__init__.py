@@ -1,9 +1,10 @@
 """Policies written in Python. docs/policies.md is their manual."""
 
-from flashlane._engine import Blocks, Drive
+from flashlane._engine import Blocks, Drive, Waiting
 from flashlane.policy.cache import CachePolicy
 from flashlane.policy.kinds import AllocationPolicy, PlacementPolicy, VictimPolicy
 from flashlane.policy.map import MapPolicy
+from flashlane.policy.scheduler import SchedulerPolicy
 
 __all__ = [
     "AllocationPolicy",
@@ -12,5 +13,7 @@ __all__ = [
     "Drive",
     "MapPolicy",
     "PlacementPolicy",
+    "SchedulerPolicy",
     "VictimPolicy",
+    "Waiting",
 ]

@@ -262,6 +262,9 @@ impl Channel {
             channel_end_ns: stop_ns,
             end_ns: stop_ns + timing.suspend_ns,
         };
+        if context.chooser.is_some() && !self.chooses_to_suspend(number, context) {
+            return false;
+        }
         for stopped in self.dies_of(number, writing) {
             let die = &mut self.dies[stopped];
             let undone_ns = context.media.timing.undone_ns(stop_ns - die.since_ns);

@@ -126,7 +126,7 @@ impl Channel {
                     ones(self.dies[die].write_waits).map(|plane| die * planes_per_die + plane);
                 let head =
                     |queue: u32| self.writes[queue].front().map(|id| (&context.queued[id], queue));
-                // Reads wait on a free target only after a burst.
+                // Reads wait on a free target only after a burst, or by a policy's choice.
                 if target.owes_write
                     && queues
                         .clone()
@@ -150,19 +150,34 @@ impl Channel {
         if heads.len() > 1 {
             heads.sort_unstable();
         }
+        if context.chooser.is_some() {
+            return self.claim_chosen(heads, context, ftl);
+        }
         for &(_, plane) in heads.iter() {
             let (queue, site) = (plane - first_plane, context.sites[plane]);
             let Some(id) = self.writes[queue].front() else { continue };
-            if !self.accepts(&context.queued[id].transaction, plane, site, context, ftl) {
-                continue;
+            if self.accepts(&context.queued[id].transaction, plane, site, context, ftl) {
+                self.claim_head(id, queue, plane, site, context);
             }
-            context.queued.pop(&mut self.writes[queue]);
-            let die = &mut self.dies[site.die];
-            die.write_waits &= !(u64::from(self.writes[queue].is_empty()) << site.plane_in_die);
-            self.targets[site.target].write_waits &=
-                !(u64::from(die.write_waits == 0) << site.die_in_target);
-            self.claim(id, plane, site, context);
         }
+    }
+
+    /// Lets the first write of a plane's queue claim that plane.
+    #[inline(always)]
+    pub(super) fn claim_head(
+        &mut self,
+        id: u32,
+        queue: u32,
+        plane: PlaneId,
+        site: Site,
+        context: &mut Context,
+    ) {
+        context.queued.pop(&mut self.writes[queue]);
+        let die = &mut self.dies[site.die];
+        die.write_waits &= !(u64::from(self.writes[queue].is_empty()) << site.plane_in_die);
+        self.targets[site.target].write_waits &=
+            !(u64::from(die.write_waits == 0) << site.die_in_target);
+        self.claim(id, plane, site, context);
     }
 
     /// Whether each plane of a die has at most one write queued, and that is a one-shot program.
@@ -175,7 +190,7 @@ impl Channel {
     }
 
     #[cold]
-    fn would_pass_read(&self, write: &Transaction, context: &Context) -> bool {
+    pub(super) fn would_pass_read(&self, write: &Transaction, context: &Context) -> bool {
         write.operation == Operation::Erase
             && self.find_read_of(&[write.at.pba()], context).is_some()
     }

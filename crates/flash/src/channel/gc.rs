@@ -4,7 +4,7 @@ use flashlane_base::store::set_bit;
 use flashlane_base::{Pba, Ppa, reached};
 use flashlane_nand::{Operation, Suspend};
 
-use super::read_queue::Read;
+use super::read_queue::{Read, Role};
 use super::state::{Channel, Context, Queued, Site};
 use crate::allocation::{DynamicAllocation, GcStep, Urgency};
 use crate::probe::{CommandKind, Issued, Span};
@@ -64,7 +64,7 @@ impl Channel {
         }
     }
 
-    fn draw_step(
+    pub(super) fn draw_step(
         &mut self,
         number: u32,
         take_read: TakeRead<'_>,
@@ -157,7 +157,7 @@ impl Channel {
         let gc = &mut self.collections[number];
         gc.drawn_ns = context.now_ns;
         let mut read = Read::new(&Transaction::read(from, gc.cause), gc.drawn_ns, 0);
-        read.is_gc_step = true;
+        read.role = Role::GcStep;
         let group = context.sites[from.plane].group;
         self.groups[group].command.push(read);
         self.begin_step(number);

@@ -3,7 +3,7 @@
 use flashlane_base::store::List;
 use flashlane_nand::Operation;
 
-use super::read_queue::Read;
+use super::read_queue::{Read, Role};
 use super::state::{Channel, Context, Queued};
 use crate::probe::{CommandKind, Issued, Part, Span};
 
@@ -59,7 +59,7 @@ impl Context {
             transaction: read.transaction(),
             order: 0,
             queued_ns: read.queued_ns,
-            is_gc_step: read.is_gc_step,
+            is_gc_step: read.role == Role::GcStep,
         };
         self.show(command, reads.iter().map(part).collect());
     }

@@ -6,9 +6,11 @@
 
 mod bus;
 mod cells;
+mod choices;
 mod claims;
 mod gc;
 mod log;
+mod offers;
 mod pairs;
 mod physics;
 mod read_queue;
@@ -16,6 +18,7 @@ mod reads;
 mod retries;
 mod state;
 
-pub use read_queue::{Read, ReadQueue};
+pub use choices::move_to_front;
+pub use read_queue::{Read, ReadQueue, Role};
 pub use retries::Attempts;
 pub use state::{Channel, Context, Queued, Site};

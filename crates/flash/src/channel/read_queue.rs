@@ -20,18 +20,30 @@ pub struct Read {
     previous: u32,
     pub sectors: u16,
     pub pages: u16,
+    pub tenant: u16,
     pub cause: Cause,
-    pub has_ftl_tag: bool,
-    pub is_gc_step: bool,
+    pub role: Role,
+}
+
+const _: () = assert!(size_of::<Read>() == 48);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// Its end is reported to the FTL, with its `ftl_tag`.
+    Reported,
+    /// It is half of a move of page mapping's GC, and is never queued.
+    GcStep,
     /// It has left from the middle of the queue.
-    is_taken: bool,
+    Taken,
 }
 
 impl Read {
     #[inline(always)]
     pub fn new(transaction: &Transaction, queued_ns: u64, order: u64) -> Read {
-        let Transaction { at, cause, sectors, pages, tag, ftl_tag, .. } = *transaction;
-        let (has_ftl_tag, ftl_tag) = (ftl_tag.is_some(), ftl_tag.unwrap_or(0));
+        let Transaction { at, cause, sectors, pages, tag, ftl_tag, tenant, .. } = *transaction;
+        let (role, ftl_tag) = ftl_tag.map_or((Role::Plain, 0), |it| (Role::Reported, it));
         Read {
             at,
             ftl_tag,
@@ -41,15 +53,23 @@ impl Read {
             sectors,
             pages,
             cause,
-            has_ftl_tag,
+            tenant,
+            role,
             ..Read::default()
         }
     }
 
+    /// The tag under which the FTL hears of its end, if it does.
+    #[inline(always)]
+    pub fn reported_as(&self) -> Option<u32> {
+        (self.role == Role::Reported).then_some(self.ftl_tag)
+    }
+
+    #[inline]
     pub fn transaction(&self) -> Transaction {
-        let Read { at, cause, sectors, pages, tag, .. } = *self;
-        let ftl_tag = self.has_ftl_tag.then_some(self.ftl_tag);
-        Transaction { sectors, pages, tag, ftl_tag, ..Transaction::read(at, cause) }
+        let Read { at, cause, sectors, pages, tag, tenant, .. } = *self;
+        let ftl_tag = self.reported_as();
+        Transaction { sectors, pages, tag, ftl_tag, tenant, ..Transaction::read(at, cause) }
     }
 
     #[inline(always)]
@@ -112,7 +132,13 @@ impl ReadQueue {
     #[inline]
     pub fn counters(&self) -> impl Iterator<Item = u32> {
         let all = (0..self.tail.wrapping_sub(self.head)).map(|age| self.head.wrapping_add(age));
-        all.filter(|&counter| !self.get(counter).is_taken)
+        all.filter(|&counter| self.get(counter).role != Role::Taken)
+    }
+
+    /// Whether the read of this counter still waits.
+    pub fn holds(&self, counter: u32) -> bool {
+        counter.wrapping_sub(self.head) < self.tail.wrapping_sub(self.head)
+            && self.get(counter).role != Role::Taken
     }
 
     #[inline(always)]
@@ -160,8 +186,8 @@ impl ReadQueue {
     #[inline(always)]
     pub fn take(&mut self, counter: u32) -> Read {
         let read = *self.get(counter);
-        self.ring.wrapping_mut(counter).is_taken = true;
-        while self.head != self.tail && self.get(self.head).is_taken {
+        self.ring.wrapping_mut(counter).role = Role::Taken;
+        while self.head != self.tail && self.get(self.head).role == Role::Taken {
             self.head = self.head.wrapping_add(1);
         }
         read
@@ -179,7 +205,7 @@ impl ReadQueue {
             let read = self.get(counter);
             let fits = (read.at.plane, read.at.page) == (at.plane, at.page)
                 && (read.at.block ^ at.block) & self.block_mask == 0;
-            if fits && !read.is_taken && may_run(read) {
+            if fits && read.role != Role::Taken && may_run(read) {
                 found = Some(counter);
             }
             (counter, last_age) = (read.previous, age);

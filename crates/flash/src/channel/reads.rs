@@ -4,7 +4,7 @@ use flashlane_base::store::{low_bits, ones};
 use flashlane_base::{Pba, Ppa, reached};
 use flashlane_nand::{Interleave, Operation};
 
-use super::read_queue::{Read, ReadQueue};
+use super::read_queue::{Read, ReadQueue, Role};
 use super::state::{Batch, Channel, Context, Phase, Site};
 use crate::probe::{CommandKind, Span};
 use crate::transaction::{Ended, Outcome};
@@ -138,7 +138,7 @@ impl Channel {
 
     /// For a target that has read a whole burst: whether its next read must wait for a write.
     #[inline(always)]
-    fn stands_back(&mut self, number: u32, wanted_ways: u64) -> bool {
+    pub(super) fn stands_back(&mut self, number: u32, wanted_ways: u64) -> bool {
         let target = &mut self.targets[number];
         let may_have_write = target.spent & target.write_waits != 0
             || target.wants_gc
@@ -152,6 +152,7 @@ impl Channel {
         stands_back
     }
 
+    /// The groups of the die with the oldest read, or with the one that a policy has chosen.
     #[cold]
     pub(super) fn groups_of_oldest_die(&self, number: u32, groups: u64, context: &Context) -> u64 {
         let target = &self.targets[number];
@@ -166,7 +167,10 @@ impl Channel {
         let oldest =
             heads.reduce(|one, other| if other.0.is_older_than(one.0) { other } else { one });
         let per_die = context.commands.read_groups;
-        oldest.map_or(0, |(_, bit)| low_bits(per_die) << (bit - bit % per_die))
+        let promised = context.chooser.as_ref().and_then(|it| self.promised_read(number, it));
+        let chosen =
+            promised.map(|it| it.0 - target.first_group).filter(|bit| groups >> bit & 1 == 1);
+        chosen.or(oldest.map(|it| it.1)).map_or(0, |bit| low_bits(per_die) << (bit - bit % per_die))
     }
 
     /// The oldest read that is not of a block under its die's program or erase.
@@ -185,7 +189,10 @@ impl Channel {
     /// Makes a group's oldest read its command, with the oldest that fits it on each other of its
     /// first so many `planes`.
     #[inline(always)]
-    pub(super) fn take_command(&mut self, number: u32, planes: u32, context: &Context) -> bool {
+    pub(super) fn take_command(&mut self, number: u32, planes: u32, context: &mut Context) -> bool {
+        if context.chooser.is_some() {
+            return self.take_chosen_command(number, planes, context);
+        }
         let group = &self.groups[number];
         let target = &self.targets[group.target];
         let (foreground, background) = (&group.foreground, &group.background);
@@ -210,7 +217,7 @@ impl Channel {
     }
 
     #[inline(always)]
-    fn take_with_partners(
+    pub(super) fn take_with_partners(
         &mut self,
         number: u32,
         is_background: bool,
@@ -266,7 +273,7 @@ impl Channel {
         };
         group.sensing_ns = length_ns + media.sense_ns(first.at);
         let (die, target) = (&mut self.dies[group.die], &mut self.targets[group.target]);
-        die.reads_in_row += u64::from(!first.is_gc_step);
+        die.reads_in_row += u64::from(first.role != Role::GcStep);
         target.spent |= if die.reads_in_row >= context.read_burst { die.bit } else { 0 };
         target.reading |= group.bit;
         die.occupy(&mut self.chips, start_ns, Operation::Read, planes, &mut context.counters);
@@ -312,10 +319,10 @@ impl Channel {
         let target_number = group.target;
         for read in &group.command[group.reported as usize..][..reads as usize] {
             let data = context.probes.page_contents(read.at);
-            if read.is_gc_step {
+            if read.role == Role::GcStep {
                 self.collections[target_number].loaded = Some(data);
             } else {
-                let (tag, ftl_tag) = (read.tag, read.has_ftl_tag.then_some(read.ftl_tag));
+                let (tag, ftl_tag) = (read.tag, read.reported_as());
                 let pages = read.pages.into();
                 context.ended.push_back(Ended {
                     tag,

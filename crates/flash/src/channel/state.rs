@@ -9,6 +9,7 @@ use flashlane_base::{DieId, Pba, PlaneId, Ppa};
 use flashlane_nand::{Array, CommandSet, Geometry, Interleave, Media, Operation};
 
 use super::read_queue::{Read, ReadQueue};
+use crate::chooser::Chooser;
 use crate::counters::FlashCounters;
 use crate::errors::Errors;
 use crate::power::PowerCap;
@@ -46,6 +47,8 @@ pub struct Context {
     pub has_physics: bool,
     pub errors: Option<Box<Errors>>,
     pub cap: Option<Box<PowerCap>>,
+    /// Set if a policy chooses what each target starts.
+    pub chooser: Option<Box<Chooser>>,
     /// How long the command that has just been started waits for power, until the probes are told.
     pub throttled_ns: u64,
     /// By die, until when its sensing has been counted as work.
@@ -135,7 +138,7 @@ pub struct Target {
     pub is_held: bool,
     /// GC has a step for it.
     pub wants_gc: bool,
-    /// Its reads stand back for a write, after a burst.
+    /// Its reads stand back for a write, after a burst or by a policy's choice.
     pub owes_write: bool,
     /// It is in [`Channel::awake`].
     pub is_awake: bool,

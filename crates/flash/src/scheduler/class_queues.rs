@@ -4,6 +4,8 @@ use flashlane_base::store::{List, PerChannel, Slab, SmallTable, ones};
 use flashlane_nand::Geometry;
 use flashlane_policy::allocation::Classes;
 
+use crate::channel::{Queued, move_to_front};
+
 /// The classes that share their channel and way, where those are static.
 #[derive(Clone, Default)]
 struct Family {
@@ -82,6 +84,11 @@ impl ClassQueues {
         self.waiting_classes += 1;
         self.wanted_ways[family.channel] |= family.ways;
         self.classes.allowed(class)[0]
+    }
+
+    /// Makes a program the first of its class.
+    pub fn move_to_front(&mut self, class: u32, id: u32, queued: &mut Slab<Queued>) {
+        move_to_front(queued, &mut self.queues[class].0, id);
     }
 
     #[inline(always)]

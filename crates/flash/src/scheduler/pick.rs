@@ -8,6 +8,7 @@ use flashlane_policy::allocation::{Allocator, Classes, Cursors, Level, Priority,
 use super::class_queues::ClassQueues;
 use crate::allocation::DynamicAllocation;
 use crate::channel::{Channel, Context, Queued};
+use crate::chooser::QueuedWrite;
 use crate::transaction::Transaction;
 
 #[derive(Clone)]
@@ -23,7 +24,7 @@ pub struct Scheduler {
     pub has_queues: bool,
     /// The channels that a transaction which has come at this instant may use.
     pub fresh_channels: u64,
-    /// Under `older-first`, the reads that wait for older writes, and the channels that may have some.
+    /// Under `channel-order`, the reads that wait for older writes, and the channels that may have some.
     pub held_reads: PerChannel<List>,
     pub holding_channels: u64,
     /// Scratch space: the first of each class, by its order.
@@ -67,6 +68,11 @@ impl Scheduler {
     #[inline(always)]
     pub fn classes(&self) -> &Classes {
         &self.queues.classes
+    }
+
+    /// Where programs wait, if not at their planes.
+    pub fn class_queues(&self) -> Option<&ClassQueues> {
+        self.has_queues.then_some(&self.queues)
     }
 
     /// The classes, and the cursors that functional mode moves on.
@@ -122,7 +128,7 @@ impl Scheduler {
         oldest
     }
 
-    /// Under `fifo` or `older-first`, takes a read of one of these blocks out of its turn.
+    /// Under `fifo` or `channel-order`, takes a read of one of these blocks out of its turn.
     pub fn take_read_of(&mut self, blocks: &[Pba], context: &mut Context) -> Option<u32> {
         let reads_block = |Queued { transaction, .. }: &Queued| {
             transaction.operation == Operation::Read && blocks.contains(&transaction.at.pba())
@@ -201,8 +207,13 @@ impl Scheduler {
             let Some(plane) = self.choose_plane(id, class, open, channels, context, ftl) else {
                 continue;
             };
-            self.queues.pop(class, &context.queued);
-            used |= self.claim(id, plane, channels, context);
+            if context.chooser.is_some() {
+                let head = QueuedWrite { id, queue: class, plane };
+                used |= self.claim_chosen(head, channels, context, ftl);
+            } else {
+                self.queues.pop(class, &context.queued);
+                used |= self.claim(id, plane, channels, context);
+            }
             if let Some(next) = self.queues.queue(class).front() {
                 let order = context.queued[next].order;
                 let place = self.heads.partition_point(|&(other, _)| other > order);
@@ -210,6 +221,26 @@ impl Scheduler {
             }
         }
         used
+    }
+
+    /// Lets a scheduler policy choose which program takes the target that `head` has found.
+    #[inline(never)]
+    fn claim_chosen(
+        &mut self,
+        head: QueuedWrite,
+        channels: &mut SmallTable<Channel>,
+        context: &mut Context,
+        ftl: &dyn DynamicAllocation,
+    ) -> u64 {
+        let channel = &channels[context.sites[head.plane].channel];
+        let QueuedWrite { id, queue: class, plane } =
+            channel.choose_write(head, Some(&self.queues), context, ftl);
+        self.queues.move_to_front(class, id, &mut context.queued);
+        self.queues.pop(class, &context.queued);
+        if self.queues.queue(class).is_empty() {
+            self.heads.retain(|&(_, other)| other != class);
+        }
+        self.claim(id, plane, channels, context)
     }
 
     #[inline(always)]

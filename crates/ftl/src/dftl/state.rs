@@ -84,6 +84,15 @@ pub enum Access {
 }
 
 impl Access {
+    pub fn tenant(self) -> u16 {
+        match self {
+            Access::Read(HostRead { tenant, .. }) | Access::Write(HostWrite { tenant, .. }) => {
+                tenant
+            }
+            Access::Trim(_) | Access::Unmap => flashlane_flash::NO_TENANT,
+        }
+    }
+
     pub fn tag(self) -> Option<Tag> {
         match self {
             Access::Read(HostRead { tag, .. })

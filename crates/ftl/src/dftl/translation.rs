@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::{Lpn, reached};
-use flashlane_flash::{Cause, Data, Flash, Tag, Transaction, Wait};
+use flashlane_flash::{Cause, Data, Flash, NO_TENANT, Tag, Transaction, Wait};
 use smallvec::SmallVec;
 
 use super::state::{Access, Dftl, TranslationJob, TranslationStage};
@@ -29,7 +29,7 @@ impl Dftl {
             self.misses[waiting].push((access, flash.now_ns()));
         } else {
             self.misses.insert(lpn, SmallVec::from_buf([(access, flash.now_ns())]));
-            self.fetch_entry(lpn, flash);
+            self.fetch_entry(lpn, access.tenant(), flash);
         }
     }
 
@@ -89,23 +89,26 @@ impl Dftl {
     }
 
     /// Misses in one translation page share a read that is already in flight.
-    fn fetch_entry(&mut self, lpn: Lpn, flash: &mut Flash) {
+    fn fetch_entry(&mut self, lpn: Lpn, tenant: u16, flash: &mut Flash) {
         let page = self.translation_page(lpn);
         let awaited = &mut self.translation[page as usize].awaited;
         awaited.push(lpn);
         if awaited.len() == 1 {
             self.read_page(
                 TranslationJob { page, stage: TranslationStage::Fetching, miss: None },
+                tenant,
                 flash,
             );
         }
     }
 
     /// A translation page that was never written takes no read.
-    fn read_page(&mut self, job: TranslationJob, flash: &mut Flash) {
+    fn read_page(&mut self, job: TranslationJob, tenant: u16, flash: &mut Flash) {
         let ftl_tag = self.jobs.insert(job);
         match self.pages.locate(self.first_map_lpn + job.page) {
-            Some(at) => flash.submit(Transaction::read(at, Cause::Map).reporting(ftl_tag)),
+            Some(at) => {
+                flash.submit(Transaction::read(at, Cause::Map).serving(tenant).reporting(ftl_tag))
+            }
             None => self.job_ended(ftl_tag, flash),
         }
     }
@@ -154,6 +157,7 @@ impl Dftl {
         (state.version, state.is_stale) = (state.version + 1, false);
         self.read_page(
             TranslationJob { page, stage: TranslationStage::ReadingToRewrite, miss },
+            NO_TENANT,
             flash,
         );
     }

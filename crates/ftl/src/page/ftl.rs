@@ -86,8 +86,9 @@ impl DataPath for PageFtl {
 
     fn write(&mut self, writes: &[HostWrite], flash: &mut Flash) {
         for write in writes {
-            for HostWrite { lpn, data, tag, .. } in write.page_by_page() {
-                flash.submit(Transaction::unplaced_program(lpn, data, Cause::Host).completing(tag));
+            for HostWrite { lpn, data, tag, tenant, .. } in write.page_by_page() {
+                let program = Transaction::unplaced_program(lpn, data, Cause::Host);
+                flash.submit(program.serving(tenant).completing(tag));
             }
         }
     }

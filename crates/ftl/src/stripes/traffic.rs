@@ -2,7 +2,7 @@
 
 use flashlane_base::store::Slab;
 use flashlane_base::{Lpn, Pba, Ppa, Ppn, reached};
-use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, Outcome, Tag, Transaction};
+use flashlane_flash::{Cause, Data, Ended, Flash, HostRead, NO_TENANT, Outcome, Tag, Transaction};
 use flashlane_nand::Array;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +25,8 @@ pub(super) struct ProgramUnit {
     pub buffered: u32,
     /// The planes whose programs have yet to end.
     planes_left: u32,
+    /// Who wrote to it last.
+    tenant: u16,
 }
 
 impl ProgramUnit {
@@ -100,10 +102,20 @@ impl Stripes {
         let superblock = self.blocks.shape.split(first).0;
         let room = self.blocks.shape.program_unit_in(self.blocks.mode(superblock));
         self.outstanding[superblock as usize].program_units += 1;
-        let record =
-            self.program_units.insert(ProgramUnit { first, room, ..ProgramUnit::default() });
+        let record = self.program_units.insert(ProgramUnit {
+            first,
+            room,
+            tenant: NO_TENANT,
+            ..ProgramUnit::default()
+        });
         self.in_memory.insert(first, record);
         record
+    }
+
+    /// A program unit's program counts as the work of the last tenant that is named here.
+    #[inline(always)]
+    pub fn note_writer(&mut self, record: u32, tenant: u16) {
+        self.program_units[record].tenant = tenant;
     }
 
     /// Adds the next so many units, and submits the program if they fill it. Returns whether they did.
@@ -144,9 +156,8 @@ impl Stripes {
             let cause = most_owed(uncounted_units);
             uncounted_units[cause as usize] -=
                 i64::from(shape.geometry.wordline_pages(mode) * shape.units_per_page);
-            flash.submit(
-                Transaction::one_shot(wordline(die, plane), cause).reporting(PROGRAM_TAG | record),
-            );
+            let program = Transaction::one_shot(wordline(die, plane), cause).serving(unit.tenant);
+            flash.submit(program.reporting(PROGRAM_TAG | record));
         }
         unit.planes_left = planes;
         self.running += u64::from(planes);
@@ -248,13 +259,12 @@ impl Stripes {
         Ppn(ppn.0 - self.blocks.shape.split(ppn).1 % u64::from(self.blocks.shape.program_unit))
     }
 
-    /// Reads so many units of the page that starts at a PPN, for the FTL itself.
+    /// The read of so many units of the page that starts at a PPN, for the FTL itself.
     #[inline(always)]
-    pub fn read_own(&self, first: Ppn, units: u32, cause: Cause, number: u32, flash: &mut Flash) {
+    pub fn own_read(&self, first: Ppn, units: u32, cause: Cause, number: u32) -> Transaction {
         let read =
             Transaction::read(self.blocks.locate(first).0, cause).reporting(OWN_TAG | number);
-        flash
-            .submit(Transaction { sectors: units as u16 * self.blocks.shape.unit_sectors, ..read });
+        Transaction { sectors: units as u16 * self.blocks.shape.unit_sectors, ..read }
     }
 
     /// Tells a checker of the data that so many units from a PPN on are given.

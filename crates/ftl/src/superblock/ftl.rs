@@ -41,7 +41,6 @@ pub const KIND: FtlKind = FtlKind {
         "ftl.concurrent_merges",
         "allocation.strategy",
         "allocation.priority",
-        "scheduler.policy",
         "gc.separate_block",
         "gc.preemptible",
     ],

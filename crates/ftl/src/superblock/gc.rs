@@ -131,7 +131,7 @@ impl SuperblockFtl {
             }
             if units > 0 {
                 let id = collector.reads.insert(GcRead { first, units });
-                self.region.stripes.read_own(first, units, cause, id, flash);
+                flash.submit(self.region.stripes.own_read(first, units, cause, id));
                 collector.victims[0].reading_units += u64::from(units);
                 collector.reading_units += u64::from(units);
                 collector.buffered_units += u64::from(units);

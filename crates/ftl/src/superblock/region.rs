@@ -121,6 +121,11 @@ impl Region {
         self.stripes.add(stream.record, units, cause, buffered, flash);
     }
 
+    #[inline(always)]
+    pub fn note_writer(&mut self, stream: u8, tenant: u16) {
+        self.stripes.note_writer(self.streams[usize::from(stream)].record, tenant);
+    }
+
     /// Tells the probes that a stream's program unit has data which GC held back for so long.
     #[inline(always)]
     pub fn note_paced(&self, stream: u8, length_ns: u64, flash: &mut Flash) {

@@ -70,6 +70,7 @@ impl SuperblockFtl {
                 self.region.stripes.show_written(first, units, write.data.plus(placed), flash);
                 self.region.note_paced(number, flash.now_ns() - since_ns, flash);
             }
+            self.region.note_writer(number, write.tenant);
             self.region.add(
                 number,
                 units,

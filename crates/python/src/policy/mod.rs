@@ -6,8 +6,10 @@ mod instance;
 mod map;
 mod placement;
 mod registry;
+mod scheduler;
 mod victim;
 
 pub use allocation::Drive;
 pub use registry::register_policy;
+pub use scheduler::Waiting;
 pub use victim::Blocks;

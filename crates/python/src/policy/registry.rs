@@ -7,6 +7,7 @@ use flashlane_policy::cache::CachePolicy;
 use flashlane_policy::map::{MapPolicy, MapSetup};
 use flashlane_policy::placement::PlacementPolicy;
 use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
+use flashlane_policy::scheduling::SchedulerPolicy;
 use flashlane_policy::victim::VictimPolicy;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -17,6 +18,7 @@ use super::cache::Cache;
 use super::instance::Instance;
 use super::map::Map;
 use super::placement::Placement;
+use super::scheduler::Scheduler;
 use super::victim::Victim;
 
 struct Class {
@@ -42,6 +44,10 @@ impl Factory for Class {
 
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
         Box::new(Allocation::new(self.instance(setup), &setup.geometry))
+    }
+
+    fn scheduler(&self, setup: &PluginSetup<'_>) -> Box<dyn SchedulerPolicy> {
+        Box::new(Scheduler::new(self.instance(setup)))
     }
 
     fn cache(&self, setup: &PluginSetup<'_>, capacity: u64) -> Box<dyn CachePolicy> {

@@ -158,8 +158,7 @@ impl Storage {
             Storage::Drive(drive) => {
                 let (ftl, flash) = drive.ftl_and_flash();
                 ftl.reporters().into_iter().for_each(|it| visit(None, it));
-                let allocation = flash.allocator().and_then(|it| it.policy.reporter());
-                allocation.into_iter().for_each(|it| visit(None, it));
+                flash.reporters().for_each(|it| visit(None, it));
                 drive.cache.reporters().for_each(|it| visit(None, it));
             }
             Storage::Stack(stack) => {

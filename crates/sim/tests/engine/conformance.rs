@@ -19,8 +19,8 @@ use crate::support::*;
 
 const SEEDS_IN_TESTS: u64 = 150 * flashlane_ftl::KINDS.len() as u64;
 
-/// The runs in which a plug-in for victims, placement, allocation, the cache and the map was asked to the end.
-static PLUGIN_RUNS: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
+/// The runs in which each kind of plug-in was asked to the end.
+static PLUGIN_RUNS: [AtomicU64; 6] = [const { AtomicU64::new(0) }; 6];
 
 /// Keeps the log, and stops a run that has taken far more steps than any of these can need.
 #[derive(Default)]
@@ -81,6 +81,7 @@ fn conform_with_plugins(case: &Case, options: &RunOptions) {
         device.allocation.strategy.plugin().is_some() && kind.allocates_dynamically,
         device.pool_sizes().is_some() || device.read_cache_pages() > 0,
         device.ftl.map_plugin().is_some() && kind.name == "superblock",
+        device.scheduler.policy.plugin().is_some(),
     ];
     if !is_asked.contains(&true) {
         return;

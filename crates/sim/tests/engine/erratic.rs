@@ -9,6 +9,7 @@ use flashlane_policy::cache::CachePolicy;
 use flashlane_policy::map::{MapPolicy, MapSetup};
 use flashlane_policy::placement::{PlacementPolicy, UnitWrite};
 use flashlane_policy::plugin::{Factory, Parameters, Plugin, PluginSetup};
+use flashlane_policy::scheduling::{SchedulerPolicy, Waiting};
 use flashlane_policy::victim::{Candidates, VictimPolicy};
 use rand::{Rng as _, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
@@ -16,8 +17,14 @@ use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 use crate::erratic_caches::{ErraticCache, ErraticMap};
 use crate::support::try_device;
 
-const KEYS: [&str; 5] =
-    ["gc.policy", "gc.placement", "allocation.strategy", "buffer.policy", "ftl.superblock.map"];
+const KEYS: [&str; 6] = [
+    "gc.policy",
+    "gc.placement",
+    "allocation.strategy",
+    "buffer.policy",
+    "ftl.superblock.map",
+    "scheduler.policy",
+];
 const STREAMS: u8 = 3;
 
 /// These settings of `hu2013`, and each plug-in that such a drive accepts.
@@ -31,7 +38,13 @@ pub fn with_plugins(settings: &str) -> String {
                 .register();
         }
     });
-    KEYS.iter().fold(settings.into(), |settings, key| {
+    // The other plug-ins must also meet `fifo`, and the scheduler must meet the static strategies.
+    let skipped = match settings.len() % 4 {
+        _ if settings.contains("scheduler.policy=fifo") => "scheduler.policy",
+        0 | 1 => "allocation.strategy",
+        _ => "",
+    };
+    KEYS.iter().filter(|&&key| key != skipped).fold(settings.into(), |settings, key| {
         let changed = format!("{settings} {key}=erratic-{key}");
         if try_device("hu2013", &changed).is_ok() { changed } else { settings }
     })
@@ -49,6 +62,10 @@ impl Factory for Maker {
     }
 
     fn allocation(&self, setup: &PluginSetup<'_>) -> Box<dyn AllocationPolicy> {
+        Erratic::boxed(setup)
+    }
+
+    fn scheduler(&self, setup: &PluginSetup<'_>) -> Box<dyn SchedulerPolicy> {
         Erratic::boxed(setup)
     }
 
@@ -80,6 +97,14 @@ impl Erratic {
 impl VictimPolicy for Erratic {
     fn choose(&mut self, candidates: &mut Candidates<'_>) -> u32 {
         if self.rng.random() { candidates.draw() } else { candidates.most_invalid() }
+    }
+}
+
+impl SchedulerPolicy for Erratic {
+    fn choose(&mut self, Waiting { candidates, now_ns, .. }: Waiting<'_>) -> usize {
+        assert!(candidates.len() > 1 && candidates.is_sorted_by_key(|it| it.arrival_ns));
+        assert!(candidates.iter().all(|it| it.arrival_ns <= now_ns));
+        self.rng.random_range(0..candidates.len())
     }
 }
 

@@ -93,8 +93,8 @@ impl Sequencer {
     }
 
     fn add_write(&mut self, write: HostWrite, to: Ppa, since_ns: u64, owner: Owner) -> u32 {
-        let HostWrite { lpn, data, tag, .. } = write;
-        let action = Action::Write { lpn, tag, since_ns, later: None };
+        let HostWrite { lpn, data, tag, tenant, .. } = write;
+        let action = Action::Write { lpn, tag, tenant, since_ns, later: None };
         let number = self.add_program(action, to, data, Cause::Host, owner);
         if let Some(earlier) = self.writing.insert(lpn, number)
             && let Action::Write { later, .. } = &mut self.operations[earlier].action

@@ -159,12 +159,12 @@ impl Sequencer {
                 return;
             };
             let transaction = match action {
-                Action::Write { tag, since_ns, .. } => {
+                Action::Write { tag, tenant, since_ns, .. } => {
                     // With no cleanup under way, it can only have waited for other writes.
                     let wait =
                         if self.cleanups.is_empty() { Wait::Contention } else { Wait::Background };
                     flash.waited(tag, since_ns, wait);
-                    Transaction::program(to, data, cause).completing(tag)
+                    Transaction::program(to, data, cause).serving(tenant).completing(tag)
                 }
                 Action::Copy { from, copyback: true, .. } => Transaction::copyback(from, to, cause),
                 Action::Copy { .. } => Transaction::program(to, data, cause),

@@ -18,6 +18,7 @@ pub enum Action {
     Write {
         lpn: Lpn,
         tag: Tag,
+        tenant: u16,
         since_ns: u64,
         later: Option<u32>,
     },

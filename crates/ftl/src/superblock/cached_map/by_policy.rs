@@ -25,6 +25,7 @@ struct Lookup {
     number: u64,
     page: u32,
     reads_left: u32,
+    tenant: u16,
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +96,8 @@ impl PolicyMap {
             if reads_left > 0 {
                 self.counters.misses += 1;
                 let page = (lpn.0 / self.sizes.entries_per_page) as u32;
-                let id = self.lookups.insert(Lookup { number, page, reads_left });
+                let id =
+                    self.lookups.insert(Lookup { number, page, reads_left, tenant: read.tenant });
                 lookups_left += u32::from(self.read_next(id, region, flash));
             }
         }
@@ -109,13 +111,13 @@ impl PolicyMap {
 
     /// Starts a lookup's next read. Returns false if the lookup has ended.
     fn read_next(&mut self, id: u32, region: &Region, flash: &mut Flash) -> bool {
-        let Lookup { number, page, reads_left } = self.lookups[id];
-        if reads_left == 0 || !self.log.read_any(page, id, region, flash) {
+        let Lookup { number, page, reads_left, tenant } = self.lookups[id];
+        if reads_left == 0 || !self.log.read_any(page, id, tenant, region, flash) {
             self.lookups.release(id);
             return false;
         }
         let page = (page + 1) % self.sizes.pages as u32;
-        self.lookups[id] = Lookup { number, page, reads_left: reads_left - 1 };
+        self.lookups[id] = Lookup { number, page, reads_left: reads_left - 1, tenant };
         true
     }
 

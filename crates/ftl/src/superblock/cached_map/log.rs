@@ -8,7 +8,7 @@
 
 use flashlane_base::store::Slab;
 use flashlane_base::{Fault, Ppn, ensure, reached};
-use flashlane_flash::{Cause, Flash};
+use flashlane_flash::{Cause, Flash, NO_TENANT};
 
 use super::settings::MapSizes;
 use crate::stripes::Shape;
@@ -138,18 +138,32 @@ impl MapLog {
         flash: &mut Flash,
     ) -> bool {
         let Some(ppn) = self.place_on_flash(page, region) else { return false };
-        self.rewriting += u64::from(purpose != Purpose::Lookup);
+        self.rewriting += 1;
         self.cleaning += u64::from(purpose == Purpose::Cleaning);
-        self.submit_read(ppn, (page, purpose), region, flash);
+        self.submit_read(ppn, (page, purpose), NO_TENANT, region, flash);
+        true
+    }
+
+    /// The same for a tenant's lookup.
+    pub fn fetch(&mut self, page: u32, tenant: u16, region: &Region, flash: &mut Flash) -> bool {
+        let Some(ppn) = self.place_on_flash(page, region) else { return false };
+        self.submit_read(ppn, (page, Purpose::Lookup), tenant, region, flash);
         true
     }
 
     /// Reads the first page from `page` on that is on flash, for the lookup of this number. Returns
     /// false if all are in memory.
-    pub fn read_any(&mut self, page: u32, lookup: u32, region: &Region, flash: &mut Flash) -> bool {
+    pub fn read_any(
+        &mut self,
+        page: u32,
+        lookup: u32,
+        tenant: u16,
+        region: &Region,
+        flash: &mut Flash,
+    ) -> bool {
         let mut pages = (page..self.slots.len() as u32).chain(0..page);
         let Some(ppn) = pages.find_map(|it| self.place_on_flash(it, region)) else { return false };
-        self.submit_read(ppn, (lookup, Purpose::Lookup), region, flash);
+        self.submit_read(ppn, (lookup, Purpose::Lookup), tenant, region, flash);
         true
     }
 
@@ -158,9 +172,17 @@ impl MapLog {
         ppn.filter(|&ppn| !region.stripes.is_in_memory(ppn))
     }
 
-    fn submit_read(&mut self, ppn: Ppn, read: (u32, Purpose), region: &Region, flash: &mut Flash) {
+    fn submit_read(
+        &mut self,
+        ppn: Ppn,
+        read: (u32, Purpose),
+        tenant: u16,
+        region: &Region,
+        flash: &mut Flash,
+    ) {
         let number = MAP_TAG | self.reads.insert(read);
-        region.stripes.read_own(ppn, self.shape.units_per_page, Cause::Map, number, flash);
+        let read = region.stripes.own_read(ppn, self.shape.units_per_page, Cause::Map, number);
+        flash.submit(read.serving(tenant));
     }
 
     /// If the read was for a lookup, returns its page, or the number that [`MapLog::read_any`] got.

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use flashlane_base::{Lpn, reached};
-use flashlane_flash::{Flash, HostRead, HostWrite, Tag, Wait};
+use flashlane_flash::{Flash, HostRead, HostWrite, NO_TENANT, Tag, Wait};
 
-use super::log::Purpose;
 use super::state::CachedMap;
 use crate::superblock::region::Region;
 
@@ -18,6 +17,16 @@ pub enum Access {
 }
 
 impl Access {
+    #[inline(always)]
+    fn tenant(&self) -> u16 {
+        match *self {
+            Access::Read(HostRead { tenant, .. }) | Access::Write(HostWrite { tenant, .. }) => {
+                tenant
+            }
+            Access::Trim(..) => NO_TENANT,
+        }
+    }
+
     /// Its first unit, and how many it has.
     #[inline(always)]
     pub fn units(&self) -> (Lpn, u32) {
@@ -43,7 +52,9 @@ impl CachedMap {
         // A partial write reads its unit and then writes it, and that is one lookup.
         let is_first_half = matches!(access, Access::Read(HostRead { precedes_write: true, .. }));
         self.counters.lookups += if is_first_half { 0 } else { units.into() };
-        if self.pages[page as usize].is_awaited || self.begin_fetch(page, region, flash) {
+        if self.pages[page as usize].is_awaited
+            || self.begin_fetch(page, access.tenant(), region, flash)
+        {
             self.pages[page as usize].is_awaited = true;
             self.waiting.entry(page).or_default().push((access, flash.now_ns()));
         } else {
@@ -53,13 +64,13 @@ impl CachedMap {
 
     /// Uses a page. Returns whether that takes time.
     #[inline(always)]
-    fn begin_fetch(&mut self, page: u32, region: &Region, flash: &mut Flash) -> bool {
+    fn begin_fetch(&mut self, page: u32, tenant: u16, region: &Region, flash: &mut Flash) -> bool {
         let key = Lpn(page.into());
         let is_in_host = self.sizes.hmb_pages > 0 && !self.cache.is_protected(key);
         if !self.cache.touch(key) {
             self.counters.misses += 1;
             let is_read = !self.pages[page as usize].is_evicted
-                && self.log.read(page, Purpose::Lookup, region, flash);
+                && self.log.fetch(page, tenant, region, flash);
             if !is_read {
                 self.insert(page);
             }

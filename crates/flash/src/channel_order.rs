@@ -1,4 +1,4 @@
-//! `scheduler.policy = "older-first"`: a read is held back while an older write waits for its channel.
+//! `scheduler.policy = "channel-order"`: a read is held back while an older write waits for its channel.
 //!
 //! Once it is let go, it joins its channel's reads, and all else is as under `read-first`.
 
