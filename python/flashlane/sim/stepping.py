@@ -57,6 +57,11 @@ class Simulation:
 
     It starts at time 0, in the device's initial state. The state `reads` holds what a workload
     reads before writing it, so it is empty unless that workload is given as `preload`.
+
+    An address past the drive's end wraps round. A drive that is to obey hints must get its first
+    one before its clock starts, or else be made with `gc.placement = "hints"`. A rejected request
+    is in no figure, and Python warns once for each reason. After a `SimulationError`, or a Ctrl-C
+    inside a policy, the simulation cannot go on, but its forks can.
     """
 
     __module__ = "flashlane"
@@ -241,7 +246,12 @@ class Simulation:
         return Result(self._drive.outcome(), wall_seconds, seed).summary
 
     def blocks(self) -> "pl.DataFrame":
-        """A row for each block or superblock: its place, its pages, its erases and its stream."""
+        """A row for each block or superblock: its place, its pages, its erases and its stream.
+
+        The columns are `channel`, `chip`, `die`, `plane` and `block`; the `valid`, `invalid` and
+        `free` pages; and `erases`, `stream` and `full`. A superblock is listed at its first block,
+        and is counted in mapping units.
+        """
         import polars as pl
 
         return pl.DataFrame(self._drive.blocks())
