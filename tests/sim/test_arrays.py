@@ -53,7 +53,7 @@ def test_a_study_counts_the_flash_and_the_dram_of_all_drives(tmp_path):
         "set": {"buffer.size": "16KiB", "array.drives": 3},
         "vary": {"array.level": [0, 1, 5]},
     }
-    table = flashlane.sweep(study, out=tmp_path, jobs=1).table.unique("array.level")
+    table = flashlane.sweep(study, tmp_path, jobs=1, report=False)
     table = table.sort("array.level")
     assert table["capacity_bytes"].to_list() == [drives * 128 * 4096 for drives in (3, 1, 2)]
     assert set(table["raw_flash_bytes"]) == {3 * 192 * 4096}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flashlane import _engine
 from flashlane._engine import ArrowTable, Device, Workload
 from flashlane.core.arguments import as_flag
+from flashlane.core.geometry import whole_geometry
 from flashlane.core.memory_cap import require_room_for_tables
 from flashlane.core.simulation import Result, RunSettings
 from flashlane.diagnostics import InputError, SimulationError
