@@ -126,7 +126,7 @@ def test_checked_and_saturated_runs_and_tenants_are_shown(animate, tmp_path):
 
 def test_a_run_that_its_duration_ends_is_shown_up_to_then(animate):
     summary, film, _ = animate("synthetic:requests=1000000,size=4KiB", toy(), duration="80ms")
-    assert 70e6 < film["steps"][-1]["time_ns"] <= 80e6
+    assert film["steps"][-1]["time_ns"] == 80e6
     assert last_tables(film)["counters"]["requests"] == summary["requests"]["total"]
 
 
@@ -158,6 +158,7 @@ def test_what_cannot_be_drawn_is_refused_with_the_remedy(cli, tmp_path, workload
     [
         f"{SUPERBLOCK} ftl.superblock.map_cache=4KiB ftl.spare_factor=0.7",
         f"{DRIVES['zoned']} buffer.protected=false",
+        "array.drives=2",
     ],
 )
 def test_the_remedy_for_a_feature_that_cannot_be_drawn_works(animate, settings):

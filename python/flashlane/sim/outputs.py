@@ -104,9 +104,9 @@ class OutputWriter:
         if self._animation is not None:
             from flashlane.report.animation.page import animation_page
 
-            title, device = _title(source, workload), result.summary["device"]
+            title = _title(source, workload)
             with naming_failures(self._outputs.animation), open(self._animation, "wb") as file:
-                file.write(animation_page(result._recording, device, drive.name, title))
+                file.write(animation_page(result._recording, result.summary, drive.name, title))
             result._recording = None
 
 

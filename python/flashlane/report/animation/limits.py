@@ -63,7 +63,7 @@ def _refuse_features(keys: Mapping[str, Any]) -> None:
     ftl = keys["ftl"]
     is_zoned, is_superblock = ftl["kind"] == "zoned", ftl["kind"] == "superblock"
     for is_on, what, setting in [
-        (keys.get("array", {}).get("drives", 1) > 1, "an array", Setting("array.drives", "1")),
+        (keys["array"]["drives"] > 1, "an array", Setting("array.drives", "1")),
         (
             is_zoned and ftl["zoned"].get("host_layer"),
             "the host layer of a zoned drive",
@@ -80,7 +80,7 @@ def _refuse_features(keys: Mapping[str, Any]) -> None:
             Setting("ftl.superblock.map_cache", "all"),
         ),
         (
-            is_superblock and ftl["superblock"].get("map", "table") != "table",
+            is_superblock and ftl["superblock"]["map"] != "table",
             "the pages of a map policy",
             Setting("ftl.superblock.map", "table"),
         ),

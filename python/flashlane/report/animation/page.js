@@ -11,7 +11,7 @@ const stretches = film.stretches.map(
 const longestNs = stretches.reduce((most, it) => Math.max(most, it.end - it.start), 1000);
 
 const KINDS = {
-  start: "Start", request: "Request", done: "Complete", trim: "Trim", read: "Read",
+  start: "Start", end: "End", request: "Request", done: "Complete", trim: "Trim", read: "Read",
   program: "Program", victim: "Victim", move: "Move", erase: "Erase", erased: "Erased",
   suspend: "Suspend", resume: "Resume",
 };
@@ -84,11 +84,10 @@ function buildPlane(plane) {
 function build() {
   const flash = byId("flash");
   const columns = shape.units_per_page * Math.ceil(shape.pages_per_block / TALLEST_BLOCK);
-  const slotRem = 0.48 * Math.max(3, String(shape.logical_pages - 1).length);
-  flash.classList.toggle("dense", slots.length > 400);
+  const blockRem = Math.max(1.1, columns * (flash.classList.contains("dense") ? 0.42 : 1.44));
   flash.style.setProperty("--columns", columns);
-  flash.style.setProperty("--slot-width", `${slotRem}rem`);
-  flash.style.setProperty("--die-width", `${shape.blocks_per_plane * (columns * slotRem + 0.2) + 4.5}rem`);
+  flash.style.setProperty("--block-width", `${blockRem}rem`);
+  flash.style.setProperty("--die-width", `${shape.blocks_per_plane * (blockRem + 0.2) + 4.5}rem`);
   buses.forEach((bus, channel) => {
     const own = dies.slice(channel * diesPerChannel, (channel + 1) * diesPerChannel);
     flash.append(element("div", "channel", bus, element("div", "dies", ...own)));
@@ -147,6 +146,14 @@ function drawMap(step) {
     update(node, `entry ${state}${now.has(lpn) ? " now" : ""}`);
     update(node.lastChild, "", slot === null ? "–" : address(slot));
   });
+  reveal(entries[step.lpns?.[0]]);
+}
+
+// Scrolls a long map, and never the page, to an entry.
+function reveal(entry) {
+  const map = byId("map");
+  const top = entry?.offsetTop - map.scrollTop;
+  if (top < 0 || top > map.clientHeight - entry?.offsetHeight) map.scrollTop += top - map.clientHeight / 2;
 }
 
 function drawCounters() {
@@ -163,16 +170,18 @@ function drawCounters() {
 function drawActivity({ time_ns: nowNs }) {
   const fromNs = nowNs - windowNs * NOW_AT;
   const shown = stretches.filter((it) => it.end > fromNs && it.start <= nowNs && it.step <= current);
+  const laneWidth = lanes[0].clientWidth;
   const percent = (share) => `${share * 100}%`;
   dies.forEach((node, die) => {
     const own = shown.filter((it) => it.die === die);
     const doing = own.findLast((it) => it.end > nowNs);
     update(node, `die${doing ? " busy" : ""}${doing?.isBackground ? " background" : ""}`);
     node.querySelector(".status").textContent = doing ? DOING[doing.operation] : "idle";
-    lanes[die].replaceChildren(...own.map(({ operation, isBackground, start, channelEnd, end }) => {
+    lanes[die].replaceChildren(...own.map(({ operation, isBackground, start, channelEnd, end, step }) => {
       const share = (end - start) / windowNs;
       const onChannel = element("i", "");
-      const letter = share * lanes[die].clientWidth > 9 ? operation[0].toUpperCase() : "";
+      const isLoading = operation === "program" && !step;
+      const letter = share * laneWidth > 9 && !isLoading ? operation[0].toUpperCase() : "";
       const bar = element("div", `bar${isBackground ? " background" : ""}`, letter, onChannel);
       Object.assign(bar.style, { left: percent((start - fromNs) / windowNs), width: percent(share) });
       onChannel.style.width = percent((channelEnd - start) / (end - start || 1));
@@ -306,6 +315,7 @@ function listen() {
     document.querySelectorAll(".pointed").forEach((node) => node.classList.remove("pointed"));
     const lpn = tables.lpns[slots.indexOf(target)] ?? entries.indexOf(target.closest(".entry"));
     [entries[lpn], slots[tables.map[lpn]]].forEach((node) => node?.classList.add("pointed"));
+    if (target.matches(".slot")) reveal(entries[lpn]);
   });
 }
 

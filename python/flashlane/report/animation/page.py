@@ -8,18 +8,16 @@ import jinja2
 
 from flashlane._engine import __version__
 from flashlane.core.geometry import describe_geometry
-from flashlane.core.initial_state import describe_initial_state
 from flashlane.report.animation.replay import Replay
+
+_MOST_NUMBERED_SLOTS = 600
+"""More would not fit on a screen with their numbers."""
 
 
 def animation_page(
-    recording: Mapping[str, Any], device: Mapping[str, Any], drive_name: str, workload_name: str
+    recording: Mapping[str, Any], summary: Mapping[str, Any], drive_name: str, workload_name: str
 ) -> bytes:
-    replay = Replay(recording, device)
-    opening = (
-        f"Preconditioning: {describe_initial_state(device)}. "
-        "Press Play, or go forward one step at a time."
-    )
+    replay, device = Replay(recording, summary), summary["device"]
     stretches = [
         [*stretch[:-1], replay.command_steps.get(stretch.command, 0)]
         for stretch in sorted(replay.stretches, key=lambda it: it.start_ns)
@@ -27,7 +25,7 @@ def animation_page(
     film = {
         "shape": vars(replay.shape),
         "tables": replay.picture.first_tables,
-        "steps": [{"time_ns": 0, "kind": "start", "text": opening}, *replay.steps],
+        "steps": replay.steps,
         "stretches": stretches,
         "requests": [{"number": it + 1, **replay.requests[it]} for it in sorted(replay.requests)],
     }
@@ -43,6 +41,7 @@ def animation_page(
         shape=replay.shape,
         has_map_pages=len(replay.picture.map) > replay.shape.logical_pages,
         has_bad_blocks="bad" in replay.picture.marks,
+        is_dense=replay.shape.blocks * replay.shape.block_slots > _MOST_NUMBERED_SLOTS,
         film=film,
         version=__version__,
         style=_asset("page.css"),

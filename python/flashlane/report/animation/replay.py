@@ -29,13 +29,14 @@ class _Event(NamedTuple):
 
 
 class Replay:
-    def __init__(self, recording: Record, device: Record) -> None:
+    def __init__(self, recording: Record, summary: Record) -> None:
+        device = summary["device"]
         self.shape = Shape(device["geometry"], recording)
         self.picture = Picture(self.shape, recording)
         self.steps: list[dict[str, Any]] = []
         self.stretches, self._erase_ends = stretches(recording["commands"])
         self.command_steps: dict[int, int] = {}
-        """The step that shows each command, counted from 1."""
+        """The step that shows each command."""
         self.requests: dict[int, dict[str, Any]] = {}
         """Each request's label, and the steps of its arrival and completion."""
 
@@ -56,10 +57,13 @@ class Replay:
         """The slot that each die last read for a move."""
         self._is_merging, self._starts_gc, self._now_ns = False, False, 0
 
+        self._step("start", self._narrator.opening())
         for event in sorted(self._events(), key=lambda it: it[:2]):
             if event.time_ns <= recording["end_ns"]:
                 self._now_ns = event.time_ns
                 event.play()
+        self._now_ns, lifetime = recording["end_ns"], summary["lifetime"] or {"worn_out": False}
+        self._step("end", self._narrator.ending(self.picture.counters, lifetime["worn_out"]))
 
     def _events(self) -> Iterator[_Event]:
         for number, request in enumerate(self._recording["requests"]):
@@ -96,7 +100,10 @@ class Replay:
                 self.picture.set("waiting", lpn, self._wanted[lpn] > self._newest[lpn])
         slots = [slot for lpn in lpns if (slot := self.picture.map[lpn]) is not None]
         self._step("request", self._narrator.arrival(number, request), lpns=lpns, slots=slots)
-        self.requests[number] = {"label": self._narrator.label(request), "from": len(self.steps)}
+        self.requests[number] = {
+            "label": self._narrator.label(request),
+            "from": len(self.steps) - 1,
+        }
 
     def _trim(self, number: int, request: Record) -> None:
         slots = []
@@ -119,7 +126,7 @@ class Replay:
             is_unread=request["op"] == "read" and number not in self._readers,
         )
         self._step("done", text, lpns=request["lpns"])
-        self.requests[number]["until"] = len(self.steps)
+        self.requests[number]["until"] = len(self.steps) - 1
 
     def _start(self, number: int, command: Record) -> None:
         name = command["name"]
@@ -131,7 +138,7 @@ class Replay:
             {"read": self._read, "erase": self._erase}.get(name, self._program)(command)
         else:
             return
-        self.command_steps[number] = len(self.steps)
+        self.command_steps[number] = len(self.steps) - 1
 
     def _note_gc(self, name: str, part: Record) -> None:
         """The first command on a victim shows that it was chosen. A merge has no single victim."""
@@ -176,10 +183,10 @@ class Replay:
         self._step("read" if cause in _FOREGROUND else "move", text, slots=slots, lpns=lpns)
 
     def _program(self, command: Record) -> None:
-        programmed = []
+        programmed, skipped = [], 0
         for part in command["parts"]:
             first = self.shape.slots_of_page(part["ppn"]).start
-            self._skip(range(first - first % self.shape.block_slots, first))
+            skipped += self._skip(range(first - first % self.shape.block_slots, first))
             for slot, content in enumerate(self._contents(command["die"], part), first):
                 programmed.append(self._fill(slot, content))
             if part["is_slc"]:
@@ -187,19 +194,21 @@ class Replay:
         self.picture.count("programmed", len(programmed))
         self.picture.count("moved", sum(it.is_move for it in programmed))
         cause = command["parts"][0]["cause"]
+        text = self._narrator.program(cause, programmed, command["name"] == "copyback")
         self._step(
             "move" if any(it.is_move for it in programmed) else "program",
-            self._narrator.program(cause, programmed, command["name"] == "copyback"),
+            text + self._narrator.skip(skipped),
             slots=[it.slot for it in programmed],
             lpns=[it.lpn for it in programmed if it.lpn is not None],
             arrows=[(it.old_slot, it.slot) for it in programmed if it.old_slot is not None],
         )
 
-    def _skip(self, slots: range) -> None:
-        """A block's pages are programmed in order, so one that is passed over is lost."""
-        for slot in slots:
-            if self.picture.states[slot] == FREE:
-                self.picture.set("states", slot, INVALID)
+    def _skip(self, slots: range) -> int:
+        """Loses the free ones of these slots until the next erase, and counts them."""
+        free = [slot for slot in slots if self.picture.states[slot] == FREE]
+        for slot in free:
+            self.picture.set("states", slot, INVALID)
+        return len(free)
 
     def _contents(self, die: int, part: Record) -> Iterator[tuple[int, int] | None]:
         """The LPN and the version that a program puts in each slot."""
@@ -251,6 +260,8 @@ class Replay:
         for lpn in in_memory:
             self.picture.unmap(lpn)
             self.picture.set("waiting", lpn, True)
+        for block in blocks:
+            self.picture.set("marks", block, "victim")
         self.picture.count("erases", len(blocks))
         text = self._narrator.erase(blocks, command["parts"][0]["cause"], in_memory)
         self._step("erase", text, blocks=blocks, lpns=in_memory)

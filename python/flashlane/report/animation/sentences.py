@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from flashlane.core.amounts import counted, format_duration
+from flashlane.core.initial_state import describe_initial_state
 from flashlane.report.animation.picture import Shape
 
 _MOST_RUNS = 6
@@ -58,6 +59,19 @@ class Narrator:
     def __init__(self, shape: Shape, device: Mapping[str, Any]) -> None:
         self._shape = shape
         self._kind, self._policy = device["ftl"]["kind"], device["gc"]["policy"]
+        self._preconditioning = describe_initial_state(device)
+
+    def opening(self) -> str:
+        return f"Preconditioning: {self._preconditioning}. Press Play, or go one step at a time."
+
+    def ending(self, counters: Mapping[str, int], is_worn_out: bool) -> str:
+        why = ", because the drive has worn out" if is_worn_out else ""
+        noun = "page" if self._shape.units_per_page == 1 else "mapping unit"
+        return (
+            f"The run ends here{why}. The host wrote {counted(counters['written'], noun)}, and the "
+            f"drive programmed {counters['programmed']:,} and erased "
+            f"{counted(counters['erases'], 'block')}."
+        )
 
     def label(self, request: Mapping[str, Any]) -> str:
         """A few words, for the list of requests in progress."""
@@ -120,17 +134,22 @@ class Narrator:
         else:
             also = f", with the moved {self._pages(moved)}" if moved else ""
             text = f"Die {die} programs {self._pages(fresh)} into {where}{also}."
-        return f"{text} {self._aftermath(programmed, bool(fresh))}".rstrip()
+        return f"{text} {self._aftermath(programmed, bool(fresh))}"
+
+    def skip(self, slots: int) -> str:
+        pages = counted(slots // self._shape.units_per_page, "page")
+        return f" A block is programmed in order, so this wastes {pages}." if slots else ""
 
     def _aftermath(self, programmed: Sequence[Programmed], is_fresh: bool) -> str:
         data = [it for it in programmed if it.lpn is not None]
         old = [it.old_slot for it in data if it.old_slot is not None]
         if not any(it.is_valid for it in data):
             return "This data has been overwritten or trimmed meanwhile, so it is already invalid."
-        if len(old) > 1:
-            return f"The {len(old)} old copies become invalid."
+        if old and len(data) > 1:
+            return f"This makes {len(old)} old {'copies' if len(old) > 1 else 'copy'} invalid."
         if not old:
-            return "No old copy is on flash, so nothing becomes invalid." if is_fresh else ""
+            fresh = "No old copy is on flash, so nothing becomes invalid."
+            return fresh if is_fresh else "The data had waited in the drive's memory."
         is_elsewhere = self._die(old[0]) != self._die(data[0].slot)
         place = f"{f'die {self._die(old[0])}, ' if is_elsewhere else ''}{self._places(old)}"
         why = "Flash cannot be overwritten, so the" if is_fresh else "The"
@@ -198,7 +217,13 @@ class Narrator:
         return self._die(slots[0]), _listed([self._block(it) for it in slots])
 
     def _places(self, slots: Sequence[int]) -> str:
+        """The planes of one command mostly have the same block and pages, which are said once."""
+        planes: dict[str, list[int]] = {}
+        for (plane, block), places in groupby(map(self._shape.place, slots), lambda it: it[1:3]):
+            pages = _numbered("page", [it.page for it in places])
+            planes.setdefault(f"block {block}, {pages}", []).append(plane)
+        has_planes = self._shape.planes_per_die > 1
         return " and ".join(
-            f"{block}, {_numbered('page', [self._shape.place(it).page for it in members])}"
-            for block, members in groupby(slots, self._block)
+            f"{where} of {_numbered('plane', numbers)}" if has_planes else where
+            for where, numbers in planes.items()
         )
