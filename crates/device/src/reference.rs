@@ -35,5 +35,7 @@ fn values(key: &DeviceKey) -> String {
     let explained = key.choices.iter().filter(|choice| !choice.help.is_empty());
     let lines: Vec<_> =
         explained.map(|choice| format!("`{}`: {}", plain(&choice.value), choice.help)).collect();
-    if lines.is_empty() { key.accepts.clone() } else { lines.join("<br>") }
+    // The limits of a range show what kind of value it is.
+    let range = key.accepts.split_once(" from ").map_or(&*key.accepts, |it| it.1);
+    if lines.is_empty() { range.into() } else { lines.join("<br>") }
 }
