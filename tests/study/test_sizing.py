@@ -60,6 +60,9 @@ def test_a_short_trace_names_no_winner_until_it_is_sized_as_advised(tmp_path):
         assert advice in short.recommendation
     sized = analysed(tmp_path, set=FOLLOWING, fast_forward=True, layout="tiled", **study)
     assert sized.overall.select("gc.policy", "rank").row(0) == ("greedy", 0)
+    # 64 blocks on every plane are 50 MB.
+    [few] = [it for it in sized.caveats if it.code == "few-blocks"]
+    assert '"ftl.capacity" = "1GB"' in few
 
 
 def test_a_workload_that_is_too_small_is_left_out_and_uniform_writes_need_no_length(tmp_path):
@@ -72,6 +75,7 @@ def test_a_workload_that_is_too_small_is_left_out_and_uniform_writes_need_no_len
     assert (best["design"], best["rank"]) == ("a", 0)
     assert best["value.write_amplification"] == pytest.approx(runs["write_amplification"].mean())
     assert [it.code for it in found.caveats if "on short" in it] == ["workload-too-small"]
+    assert "few-blocks" not in [it.code for it in found.caveats]
 
 
 def test_a_study_of_more_than_gc_keeps_its_ranking_with_a_caveat(tmp_path):

@@ -1,5 +1,6 @@
 """What could overturn a study's ranking, and what else to know before trusting it."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from flashlane.core.amounts import counted
 from flashlane.diagnostics import Diagnostic
 from flashlane.study.comparison import Comparison, Scope, safe_log
-from flashlane.study.measures import unknown_result
+from flashlane.study.measures import Measure, unknown_result
 from flashlane.study.question import AVERAGES
 from flashlane.study.recommendation import Names
 from flashlane.study.results import StudyResults
@@ -16,6 +17,8 @@ from flashlane.study.statistics import EXTREME, RESOLUTION, Flags, Floats
 from flashlane.study.undecided import HOW_TO_SIZE, HOW_TO_SLOW, OUTRUN, TOO_SMALL
 
 _MOST_BASELINES = 200
+_ENOUGH_BLOCKS = 64
+"""With data in fewer blocks a plane, a skewed workload's hot data fits in a few victims."""
 
 
 def no_winner(scope: Scope) -> str | None:
@@ -71,11 +74,29 @@ def caveats(scope: Scope, ranking: pl.DataFrame, names: Names) -> Iterator[Diagn
     if winner := usurper(scope.losses(other)):
         problem = f"The winner depends on the average: by the {other} mean, {names(winner)} wins."
         yield Diagnostic("winner-depends-on-average", problem)
+    yield from _few_blocks(scope)
     if comparison.samples.seeds == 1 and comparison.is_random:
         problem = "The runs are random and the study has one seed, so the order may be noise"
         yield Diagnostic(
             "one-seed", problem, "Take seeds out of the study, and the sweep runs enough of them."
         )
+
+
+def _few_blocks(scope: Scope) -> Iterator[Diagnostic]:
+    samples, study = scope.comparison.samples, scope.comparison.gc_study
+    if not study.varies_choices or not study.block_row_bytes:
+        return
+    capacities = samples.of(Measure("capacity_bytes", samples.modes[0]))[scope.ranked]
+    is_skewed = ~np.isin(samples.workloads, list(study.settled_workloads))
+    least_bytes = np.fmin.reduce(capacities[:, is_skewed], axis=None, initial=np.inf)
+    if (blocks := least_bytes / study.block_row_bytes) < _ENOUGH_BLOCKS:
+        problem = (
+            f"The sized drive has data in only {blocks:.0f} blocks a plane. Under skewed writes, "
+            "greedy GC then does better than on a whole drive"
+        )
+        gigabytes = math.ceil(_ENOUGH_BLOCKS * study.block_row_bytes / 1e9)
+        remedy = f'Confirm the winner with "ftl.capacity" = "{gigabytes}GB" or more.'
+        yield Diagnostic("few-blocks", problem, remedy)
 
 
 def _left_out(comparison: Comparison) -> Iterator[Diagnostic]:

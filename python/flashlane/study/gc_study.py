@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flashlane._engine import Device
+from flashlane.core.geometry import flash_bytes
 from flashlane.policy.base import REGISTERED
 from flashlane.study.spec import Study
 
@@ -36,6 +37,8 @@ class GcStudy:
     """Whether nothing else differs."""
     settled_workloads: Sequence[str] = ()
     """Those whose steady state is the aged state itself, which need no length."""
+    block_row_bytes: int = 0
+    """One block on every plane, if `ftl.capacity` has sized the drives."""
 
     @property
     def varies_choices(self) -> bool:
@@ -56,7 +59,17 @@ class GcStudy:
         # Each built-in victim policy ages its own drive by uniform writes.
         is_aged = {*own} <= _VICTIM_KEYS and all(map(_ages_itself, drives))
         uniform = [it.name for it in study.workloads if is_aged and _is_uniform(it.source)]
-        return GcStudy(own, is_pure, uniform)
+        return GcStudy(own, is_pure, uniform, max(map(_sized_row_bytes, drives)))
+
+
+def _sized_row_bytes(drive: Device) -> int:
+    settings = drive.to_dict()
+    row = settings["geometry"] | {"blocks_per_plane": 1}
+    return (
+        0
+        if settings["ftl"]["capacity"] == "auto"
+        else flash_bytes(row) * settings["array"]["drives"]
+    )
 
 
 def _is_of_gc(policy: str) -> bool:
