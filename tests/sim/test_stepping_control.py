@@ -106,3 +106,23 @@ def test_a_mode_that_cannot_be_obeyed_is_refused_and_the_drive_goes_on():
     drive.set_gc("auto")
     drive.submit("write", 0, 8192)
     assert len(drive.advance_to_completion()) == 1
+
+
+def test_each_tenant_of_a_stepped_drive_has_its_own_figures():
+    drive = flashlane.Simulation(small("page"))
+    assert drive.summary()["tenants"] is None
+    drive.submit("write", 0, 8192)
+    ids = drive.submit("read", np.arange(1, 5) * 8192, 8192, tenant=["db", 7, "db", "log"])
+    other = drive.fork()
+    other.submit("read", 0, 8192, tenant="late")
+    latencies = {it.id: it.latency_ns for it in drive.drain()}
+    tenants = drive.summary()["tenants"]
+    counts = {name: it["requests"]["total"] for name, it in tenants.items()}
+    assert counts == {"0": 1, "db": 2, "log": 1, "7": 1}
+    mean_us = (latencies[ids[0]] + latencies[ids[2]]) / 2000
+    assert tenants["db"]["latency_us"]["read"]["mean"] == pytest.approx(mean_us)
+    other.drain()
+    assert other.summary()["tenants"].keys() - tenants.keys() == {"late"}
+    for tenant in -1, 1.5, 2**16:
+        with pytest.raises(flashlane.InputError, match="tenant is a whole number"):
+            drive.submit("read", 0, 8192, tenant=tenant)

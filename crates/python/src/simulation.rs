@@ -1,5 +1,6 @@
 //! A drive that Python steps. Its calls are short and many, so they run on the caller's thread.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use flashlane_base::{Diagnostic, Error, NEVER, PlaneId};
 use flashlane_ftl::BlockUse;
 use flashlane_host::{Completion, Status};
 use flashlane_nand::Geometry;
+use flashlane_sim::metrics::SteppedTenants;
 use flashlane_sim::{GcMode, Observer, Progress, RunOptions};
 use flashlane_workload::{Op, Request};
 use pyo3::exceptions::PyValueError;
@@ -62,18 +64,21 @@ fn attended<T: Send>(
     }
 }
 
-/// `None` once it has failed in the middle of a step. The mutex only makes it `Sync`.
 #[pyclass(module = "flashlane._engine")]
-pub struct Simulation(Mutex<Option<flashlane_sim::Simulation>>);
+pub struct Simulation {
+    /// `None` once it has failed in the middle of a step. The mutex only makes it `Sync`.
+    drive: Mutex<Option<flashlane_sim::Simulation>>,
+    tenants: SteppedTenants,
+}
 
-/// A request's arrival, op, offset, size, hint and FUA flag.
-type Row = [u64; 6];
+/// A request's arrival, op, offset, size, hint, FUA flag and tenant.
+type Row = [u64; 7];
 /// A completion's id, op, arrival, latency, status and offset.
 type CompletionRow = (u64, &'static str, u64, u64, &'static str, u64);
 
 impl Simulation {
     fn slot(&mut self) -> &mut Option<flashlane_sim::Simulation> {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+        self.drive.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn drive(&mut self) -> PyResult<&mut flashlane_sim::Simulation> {
@@ -124,7 +129,8 @@ impl Simulation {
             workload.map_or(Ok(()), |it| it.check_fits(device.addressable_bytes()))?;
             flashlane_sim::Simulation::new(device, &options, workload, signals)
         });
-        Ok(Simulation(Mutex::new(Some(drive.map_err(|it| it.0)?))))
+        let drive = Mutex::new(Some(drive.map_err(|it| it.0)?));
+        Ok(Simulation { drive, tenants: SteppedTenants::default() })
     }
 
     #[getter]
@@ -170,28 +176,31 @@ impl Simulation {
 
     /// The drive checks the request as it enters.
     fn submit(&mut self, row: Row) -> PyResult<u64> {
-        let [arrival_ns, op, offset_bytes, size_bytes, hint, fua] = row;
-        let (op, hint) = (Op::ALL[op as usize], hint as u8);
-        Ok(self.drive()?.submit(Request {
+        let [arrival_ns, op, offset_bytes, size_bytes, hint, fua, tenant] = row;
+        let (op, hint, tenant) = (Op::ALL[op as usize], hint as u8, tenant as u16);
+        let number = self.drive()?.submit(Request {
             arrival_ns,
             offset_bytes,
             size_bytes,
             op,
             hint,
             fua: fua != 0,
-            tenant: 0,
-        }))
+            tenant,
+        });
+        self.tenants.submitted(number, tenant);
+        Ok(number)
     }
 
-    /// Takes rows of six 64-bit numbers. Returns the number of the last.
+    /// Takes rows of seven 64-bit numbers. Returns the number of the last.
     fn submit_rows(&mut self, rows: &[u8]) -> PyResult<Option<u64>> {
         let numbers = rows.as_chunks::<8>().0;
-        let rows = numbers.as_chunks::<6>().0.iter();
+        let rows = numbers.as_chunks::<7>().0.iter();
         rows.map(|row| self.submit(row.map(u64::from_ne_bytes)))
             .try_fold(None, |_, it| it.map(Some))
     }
 
-    /// Advances to a time, or to a completion, or else drains. Returns the completions, and why any were rejected.
+    /// Advances to a time, or to a completion, or else drains. Returns the completions, and why any
+    /// were rejected.
     fn step(
         &mut self,
         py: Python<'_>,
@@ -206,6 +215,7 @@ impl Simulation {
             }
             Ok(drive.take_completions())
         })?;
+        done.iter().for_each(|it| self.tenants.completed(it));
         let mut rejections = Vec::new();
         let row =
             |Completion { number, op, status, arrival_ns, latency_ns, offset_bytes, .. }| {
@@ -222,14 +232,22 @@ impl Simulation {
         Ok((done.into_iter().map(row).collect(), diagnostics(py, &rejections)?))
     }
 
-    fn outcome(&mut self, py: Python<'_>) -> PyResult<Outcome> {
+    /// With the `names` of tenants, it has figures for each.
+    fn outcome(
+        &mut self,
+        py: Python<'_>,
+        names: Option<BTreeMap<u16, String>>,
+    ) -> PyResult<Outcome> {
         let outcome = self.attend(py, |drive, _| Ok(flashlane_sim::Outcome::so_far(drive)));
-        Ok(Outcome(outcome.map_err(|it| it.0)?, None))
+        let (mut outcome, device) = (outcome.map_err(|it| it.0)?, self.drive()?.device().clone());
+        let summary = &mut outcome.summary;
+        summary.tenants = names.map(|it| self.tenants.figures(&it, &summary.figures, &device));
+        Ok(Outcome(outcome, None))
     }
 
     fn fork(&mut self, py: Python<'_>) -> PyResult<Self> {
         let copy = self.attend(py, |drive, _| Ok(drive.fork())).map_err(|it| it.0)?;
-        Ok(Simulation(Mutex::new(Some(copy))))
+        Ok(Simulation { drive: Mutex::new(Some(copy)), tenants: self.tenants.clone() })
     }
 
     /// The channel, chip, die, plane, block and page.

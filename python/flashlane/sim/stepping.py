@@ -1,6 +1,7 @@
 """`flashlane.Simulation`: a drive that its caller steps."""
 
 import copy
+import itertools
 import operator
 import time
 import warnings
@@ -20,7 +21,14 @@ if TYPE_CHECKING:
 
 _OP_NAMES = "read", "write", "trim", "append", "reset", "finish", "flush"
 _OPS = {op: it for it, op in enumerate(_OP_NAMES)}
-_MOST = {"arrival_ns": 2**62, "until_ns": 2**62, "offset": 2**63 - 1, "size": 2**63, "hint": 255}
+_MOST = {
+    "arrival_ns": 2**62,
+    "until_ns": 2**62,
+    "offset": 2**63 - 1,
+    "size": 2**63,
+    "hint": 255,
+    "tenant": 65_534,
+}
 _WITHOUT_DATA = [_OPS[op] for op in ("trim", "reset", "finish")]
 _WRITES = [_OPS["write"], _OPS["append"]]
 _MOST_DATA_BYTES = 2**30
@@ -87,6 +95,7 @@ class Simulation:
         self._setup = workload, settings.seed, settings.check
         self._drive = _engine.Simulation(self.device, *self._setup)
         self._has_hints = False
+        self._tenants: dict[int | str, int] = {}
         self._rejected = frozenset[str]()
 
     @property
@@ -135,6 +144,7 @@ class Simulation:
         *,
         arrival_ns: int | None = None,
         fua: bool = False,
+        tenant: int | str | None = None,
     ) -> int: ...
     @overload
     def submit(
@@ -146,6 +156,7 @@ class Simulation:
         *,
         arrival_ns: "ArrayLike | None" = None,
         fua: "ArrayLike" = False,
+        tenant: "ArrayLike | None" = None,
     ) -> "NDArray[np.int64]": ...
     def submit(
         self,
@@ -156,25 +167,29 @@ class Simulation:
         *,
         arrival_ns: Any = None,
         fua: Any = False,
+        tenant: Any = None,
     ) -> Any:
         """Queues a request, and returns its id. `offset` and `size` are in bytes.
 
         It arrives now, or at a later `arrival_ns`. Requests enter in the order of submission. If
         any argument is an array, there is a request for each element, and the ids are an array.
         A flush needs no offset or size. A write with `fua` completes only once it is durable.
+
+        A `tenant` is the number that policies see, or a name, which gets the next free number from
+        1. A request without one is tenant 0's. `summary` has each tenant's figures, but no WAF.
         """
         now_ns = self._drive.now_ns
         arrival_ns = now_ns if arrival_ns is None else arrival_ns
         if isinstance(op, str) and op == "flush":
             offset, size = (0 if it is None else it for it in (offset, size))
-        numbers = arrival_ns, offset, size, hint, fua
+        numbers = arrival_ns, offset, size, hint, fua, self._tenant_number(tenant)
         if not isinstance(op, str) or any(hasattr(it, "__len__") for it in numbers):
             return self._submit_arrays(op, *numbers)
         arrival_ns, code = _whole("arrival_ns", arrival_ns, now_ns), _code_of(op)
         extent = _whole("offset", offset), _whole("size", size)
         if op == "flush":
             extent = 0, 0
-        row = arrival_ns, code, *extent, _whole("hint", hint), _flag(fua)
+        row = arrival_ns, code, *extent, _whole("hint", hint), _flag(fua), numbers[5]
         if row[5] and code not in _WRITES:
             raise _misplaced_fua()
         if code not in _WITHOUT_DATA:
@@ -182,6 +197,21 @@ class Simulation:
         if row[4] and code == _OPS["write"]:
             self._expect_hints()
         return self._drive.submit(row)
+
+    def _tenant_number(self, tenant: Any) -> Any:
+        if tenant is None:
+            return 0
+        if not isinstance(tenant, str) and hasattr(tenant, "__len__"):
+            return [*map(self._tenant_number, tenant)]
+        if not isinstance(tenant, str):
+            tenant = _whole("tenant", tenant)
+        if tenant not in self._tenants:
+            taken = {*self._tenants.values()}
+            free = next(it for it in itertools.count(1) if it not in taken)
+            number = _whole("tenant", free) if isinstance(tenant, str) else tenant
+            # A fork shares this table, so it is replaced and not changed.
+            self._tenants = self._tenants | {tenant: number}
+        return self._tenants[tenant]
 
     def _expect_hints(self) -> None:
         if not self._has_hints:
@@ -243,7 +273,9 @@ class Simulation:
     def summary(self) -> dict[str, Any]:
         """The result from time 0 until now, as `Result.summary` has it."""
         wall_seconds, (_, seed, _) = time.perf_counter() - self._started, self._setup
-        return Result(self._drive.outcome(), wall_seconds, seed).summary
+        names = {number: name for name, number in self._tenants.items() if isinstance(name, str)}
+        outcome = self._drive.outcome(names if self._tenants else None)
+        return Result(outcome, wall_seconds, seed).summary
 
     def blocks(self) -> "pl.DataFrame":
         """A row for each block or superblock: its place, its pages, its erases and its stream.

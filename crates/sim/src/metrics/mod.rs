@@ -9,6 +9,7 @@ mod energy;
 mod period;
 mod profile;
 mod reliability;
+mod stepped_tenants;
 mod summary;
 mod tenant_counters;
 mod tenants;
@@ -22,6 +23,7 @@ pub(crate) use blocks::{BlockSampler, Counts};
 pub use detail::Detail;
 pub(crate) use period::Period;
 pub use profile::{Profile, Profiler};
+pub use stepped_tenants::SteppedTenants;
 pub use summary::{
     Ageing, Curves, EraseCounts, Figures, Flash, Lifetime, SteadyState, Summary, WearCurve,
 };

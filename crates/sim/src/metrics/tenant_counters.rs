@@ -1,6 +1,7 @@
 //! The counters of one tenant.
 
-use flashlane_host::OpCounters;
+use flashlane_host::{Completion, OpCounters};
+use flashlane_workload::Op;
 
 use super::arrivals::{Arrivals, LastArrival};
 
@@ -23,6 +24,20 @@ pub struct TenantCounters {
 }
 
 impl TenantCounters {
+    #[inline(always)]
+    pub fn record(&mut self, completion: &Completion) {
+        let kind = match completion.op {
+            Op::Read => 0,
+            Op::Write | Op::Append => 1,
+            Op::Trim => 2,
+            Op::Reset | Op::Finish => 3,
+            Op::Flush => 4,
+        };
+        self.fua_writes += u64::from(completion.is_fua);
+        self.by_kind[kind].latency.record(completion.latency_ns);
+        self.by_kind[kind].bytes += completion.size_bytes;
+    }
+
     pub fn outran_drive(&self) -> bool {
         Arrivals::until(self.last_arrival, self.arrivals).outran_drive
     }

@@ -55,24 +55,13 @@ impl TenantStatistics {
     /// A request that is not `counted` completed in its job's ramp.
     #[inline(always)]
     pub fn completed(&mut self, tenant: u16, completion: &Completion, counted: bool) {
-        let kind = match completion.op {
-            Op::Read => 0,
-            Op::Write | Op::Append => 1,
-            Op::Trim => 2,
-            Op::Reset | Op::Finish => 3,
-            Op::Flush => 4,
-        };
-        if kind == 1 {
+        if matches!(completion.op, Op::Write | Op::Append) {
             self.written_bytes += completion.size_bytes;
             let pages = if self.counts_programs { completion.pages } else { 0 };
             self.in_phase[usize::from(tenant)].written_pages += u64::from(pages);
         }
         if counted {
-            let counters = &mut self.counters[usize::from(tenant)];
-            counters.fua_writes += u64::from(completion.is_fua);
-            let counters = &mut counters.by_kind[kind];
-            counters.latency.record(completion.latency_ns);
-            counters.bytes += completion.size_bytes;
+            self.counters[usize::from(tenant)].record(completion);
         }
     }
 
