@@ -84,8 +84,10 @@ impl Device {
         }
         if self.zones().is_some() {
             let problem = "an array writes anywhere, and a zoned drive only at its write pointers";
-            return Err(Diagnostic::new("array-of-zones", problem)
-                .suggest("use {}", [Setting::to("array.drives", 1)]));
+            return Err(Diagnostic::new("array-of-zones", problem).suggest(
+                "use {}, or {}",
+                [Setting::to("ftl.zoned.host_layer", true), Setting::to("array.drives", 1)],
+            ));
         }
         let (chunk_bytes, page_bytes) = (self.chunk_bytes(), self.logical_page_bytes().into());
         if level != 1 && !chunk_bytes.is_multiple_of(page_bytes) {

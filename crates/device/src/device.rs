@@ -160,6 +160,9 @@ impl Device {
     }
 
     pub fn gc_threshold(&self) -> f64 {
+        if let Some(log) = self.host_log() {
+            return log.gc_threshold();
+        }
         let spec = self.spec();
         let auto = self.ftl_kind.striped.as_ref().filter(|_| spec.given_gc_threshold.is_none());
         auto.map_or_else(|| spec.gc_threshold(), |it| (it.gc_threshold)(&spec))
@@ -200,7 +203,10 @@ impl Device {
 
     /// `None` if the drive pays no attention to hints.
     pub fn highest_hint(&self) -> Option<u8> {
-        (self.ftl_kind.striped.as_ref()?.highest_hint)(&self.spec())
+        match self.host_log() {
+            Some(log) => log.highest_hint(),
+            None => (self.ftl_kind.striped.as_ref()?.highest_hint)(&self.spec()),
+        }
     }
 
     /// On a zoned drive they include the gap that ends each zone.

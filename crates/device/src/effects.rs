@@ -124,6 +124,10 @@ type Holds = fn(&Device) -> bool;
 
 /// Completes "no effect, because", if the key has none on this drive.
 pub fn no_effect_because(key: &DeviceKey, device: &Device) -> Option<String> {
+    if let Some(log) = device.log_steered_by(key) {
+        let reason = no_effect_because(key, &log)?;
+        return Some(reason.replace("ftl.kind is \"superblock\"", "ftl.kind is \"zoned\""));
+    }
     let (kind, policy) = (device.ftl_kind, device.gc.policy.built_in());
     let own_kind = key.split().0.strip_prefix("ftl.").unwrap_or(kind.name);
     if own_kind != kind.name || kind.ignores.iter().any(|name| key.is_within(name)) {

@@ -10,7 +10,10 @@ use crate::device::Device;
 impl Device {
     /// The description of what lies below the top layer. `None` for a drive by itself.
     pub fn member(&self) -> Option<Device> {
-        (self.array.drives > 1).then(|| Device { array: ArraySettings::default(), ..self.clone() })
+        match self.array.drives {
+            1 => self.has_host_layer().then(|| self.without_host_layer()),
+            _ => Some(Device { array: ArraySettings::default(), ..self.clone() }),
+        }
     }
 
     /// The logical pages that the host can fill.
@@ -20,12 +23,13 @@ impl Device {
 
     /// The logical pages that each member of an array offers.
     pub fn member_pages(&self) -> u64 {
-        self.drive_pages()
+        let zones = self.drive_zones().filter(|_| self.has_host_layer());
+        zones.map_or_else(|| self.drive_pages(), |zones| self.host_layer().blocks(&zones))
     }
 
     /// The zones that the host sees.
     pub fn zones(&self) -> Option<ZoneLayout> {
-        self.drive_zones()
+        self.drive_zones().filter(|_| !self.has_host_layer())
     }
 
     /// The blocks of all drives.

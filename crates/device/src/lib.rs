@@ -6,6 +6,7 @@ mod caches;
 mod device;
 mod effects;
 mod files;
+mod host_layer;
 mod initial;
 mod layers;
 mod load;

@@ -53,6 +53,7 @@ pub fn check(device: &Device) -> Result<(), Diagnostic> {
     device.check_plugins()?;
     (device.ftl_kind.check)(&device.spec())?;
     check_buffer(device)?;
+    device.check_host_layer()?;
     device.check_array()
 }
 
@@ -143,6 +144,16 @@ fn check_flash(Device { geometry, timing, commands, .. }: &Device) -> Result<(),
 
 /// About a drive that works, but probably not as was meant.
 pub fn caveats(device: &Device) -> Vec<Diagnostic> {
+    if let Some(log) = device.host_log() {
+        let of_zones = |mut it: Diagnostic| {
+            let spare = format!("ftl.spare_factor ({})", log.ftl.spare_factor);
+            let host_spare = format!("ftl.zoned.host_spare ({})", device.host_layer().spare);
+            it.problem = it.problem.replace(&spare, &host_spare);
+            it
+        };
+        let of_drive = caveats(&device.without_host_layer());
+        return caveats(&log).into_iter().map(of_zones).chain(of_drive).collect();
+    }
     let (threshold, spare) = (device.gc_threshold(), device.ftl.spare_factor);
     let collects =
         find_key("gc.threshold").is_ok_and(|key| no_effect_because(key, device).is_none());

@@ -8,6 +8,7 @@ use flashlane_base::units::{format_bytes, rough_bytes};
 use flashlane_base::{Diagnostic, Setting};
 use flashlane_ftl::{Capacity, Reserve, reserve};
 
+use crate::array::ArraySettings;
 use crate::device::Device;
 use crate::effects::no_effect_because;
 use crate::rules::check;
@@ -25,6 +26,7 @@ pub(crate) struct Described {
     blocks_per_plane: u32,
     spare_factor: f64,
     gc_threshold: Option<f64>,
+    host_spare: f64,
 }
 
 impl Device {
@@ -65,6 +67,7 @@ impl Device {
         if let Some(it) = device.described.take() {
             device.geometry.blocks_per_plane = it.blocks_per_plane;
             (device.ftl.spare_factor, device.gc.threshold) = (it.spare_factor, it.gc_threshold);
+            device.host_layer_mut().spare = it.host_spare;
         }
         device
     }
@@ -74,8 +77,8 @@ impl Device {
         let Capacity::Bytes(bytes) = self.ftl.capacity else { return Ok(self) };
         let pages = bytes
             .div_ceil(self.logical_page_bytes().into())
-            .next_multiple_of(self.drive_zones().map_or(1, |it| it.capacity));
-        if pages == self.drive_pages() {
+            .next_multiple_of(self.zones().map_or(1, |it| it.capacity));
+        if pages == self.member_pages() {
             return Ok(self);
         }
         if bytes < self.block_row_bytes() {
@@ -85,9 +88,32 @@ impl Device {
             );
             return Err(self.suggest_larger(Diagnostic::new("capacity-too-small", problem)));
         }
-        self.with_user_pages(pages).map_err(|refusal| {
+        let sized = match self.host_log() {
+            Some(log) => log.with_user_pages(pages).and_then(|log| self.with_log(&log)),
+            None => self.with_user_pages(pages),
+        };
+        sized.map_err(|refusal| {
             refusal.about(format!("with ftl.capacity at {}", rough_bytes(bytes as f64)))
         })
+    }
+
+    /// The drive with as many zones as its host layer's log has after sizing.
+    fn with_log(&self, log: &Device) -> Result<Device, Diagnostic> {
+        let mut drive = Device { array: ArraySettings::default(), ..self.clone() };
+        drive.host_layer_mut().is_on = false;
+        let zone_pages = log.geometry.pages() * u64::from(self.units_per_page());
+        let mut device = Device { array: self.array, ..drive.with_user_pages(zone_pages)? };
+        let layer = device.host_layer_mut();
+        (layer.is_on, layer.spare) = (true, log.ftl.spare_factor);
+        device.gc.threshold = log.gc.threshold;
+        Ok(device)
+    }
+
+    /// Sets the spare factor that leaves the host so many logical pages.
+    pub(crate) fn set_spare_for(&mut self, pages: u64) {
+        let raw_pages = self.geometry.pages() as f64 * f64::from(self.units_per_page());
+        // The capacity is rounded down from the spare factor, so aim at the middle of a page.
+        self.ftl.spare_factor = (1.0 - (pages as f64 + 0.5) / raw_pages).max(0.0);
     }
 
     fn with_user_pages(&self, pages: u64) -> Result<Device, Diagnostic> {
@@ -105,6 +131,7 @@ impl Device {
             blocks_per_plane: self.geometry.blocks_per_plane,
             spare_factor: self.ftl.spare_factor,
             gc_threshold: self.gc.threshold,
+            host_spare: self.host_layer().spare,
         });
         let (key, first) = (find_key("geometry.blocks_per_plane")?, needed.ceil() as u64);
         let mut refused = 0;
@@ -113,9 +140,7 @@ impl Device {
             if device.good_blocks() < needed {
                 continue;
             }
-            let raw_pages = device.geometry.pages() as f64 * f64::from(self.units_per_page());
-            // The capacity is rounded down from the spare factor, so aim at the middle of a page.
-            device.ftl.spare_factor = (1.0 - (pages as f64 + 0.5) / raw_pages).max(0.0);
+            device.set_spare_for(pages);
             // A map on flash grows and shrinks with the capacity.
             let left =
                 device.good_blocks() - usable - reserve(self.ftl_kind, &device.spec()).working;
@@ -152,7 +177,7 @@ impl Device {
     }
 
     fn drive_bytes(&self) -> u64 {
-        self.drive_pages() * u64::from(self.logical_page_bytes())
+        self.member_pages() * u64::from(self.logical_page_bytes())
     }
 
     /// One block on every plane.

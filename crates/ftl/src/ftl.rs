@@ -1,5 +1,6 @@
 //! What every FTL does.
 
+use std::any::Any;
 use std::ops::Range;
 
 use dyn_clone::DynClone;
@@ -19,9 +20,9 @@ use crate::map_size::MapSize;
 pub type Statistics = Vec<(&'static str, Value)>;
 
 /// A flash translation layer: any type that does the three jobs below.
-pub trait Ftl: DataPath + Preconditioning + Inspection + Send {}
+pub trait Ftl: DataPath + Preconditioning + Inspection + Send + Any {}
 
-impl<T: DataPath + Preconditioning + Inspection + Send> Ftl for T {}
+impl<T: DataPath + Preconditioning + Inspection + Send + Any> Ftl for T {}
 
 dyn_clone::clone_trait_object!(Ftl);
 
@@ -231,8 +232,8 @@ pub trait Inspection: DynClone {
 /// The host interface keeps the zones' states. It sends each zone's writes in order, and
 /// sends one of these only while nothing else of that zone is unfinished.
 pub trait ZoneCommands {
-    /// Makes an empty zone full, for the initial state.
-    fn preload_zone(&mut self, zone: u32, flash: &mut Flash);
+    /// Gives an empty zone so many units, in whole program units, without a clock.
+    fn preload_zone(&mut self, zone: u32, units: u64, flash: &mut Flash);
 
     /// Completes the tag once the zone is empty.
     fn reset(&mut self, zone: u32, tag: Tag, flash: &mut Flash);

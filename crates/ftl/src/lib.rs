@@ -34,5 +34,6 @@ pub use map_size::{MapSize, page_map_size};
 pub use registry::{KINDS, ftl_keys, plane_floor_blocks};
 pub use settings::{FtlSettings, GcSettings, WearSettings};
 pub use spec::DriveSpec;
-pub use superblock::SlcSettings;
+pub use superblock::{SlcSettings, Work, WorkId, ZoneLog};
 pub use trial::LEAST_TRIED_PAGES;
+pub use zoned::{HostLayerOptions, LogShape, MOVED_HINT};

@@ -28,8 +28,7 @@ impl DriveSpec<'_> {
     }
 
     pub(crate) fn less_spare(&self, raw: u64) -> u64 {
-        // The nudge keeps a product that is whole on paper, such as 640 x 0.7, from rounding down.
-        (raw as f64 * (1.0 - self.ftl.spare_factor) + 1e-6) as u64
+        less_share(raw, self.ftl.spare_factor)
     }
 
     /// The share of a plane's pages below which its free pages start GC.
@@ -57,4 +56,9 @@ impl DriveSpec<'_> {
         Diagnostic::new("spare-too-small", problem)
             .suggest("raise {} to that, or raise {}", [Setting::named("ftl.spare_factor"), blocks])
     }
+}
+
+pub(crate) fn less_share(whole: u64, share: f64) -> u64 {
+    // The nudge keeps a product that is whole on paper, such as 640 x 0.7, from rounding down.
+    (whole as f64 * (1.0 - share) + 1e-6) as u64
 }

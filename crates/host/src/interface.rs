@@ -85,9 +85,9 @@ impl HostInterface {
         self.admitted
     }
 
-    /// Makes a zone full, for the initial state.
-    pub fn preload_zone(&mut self, zone: u32) {
-        self.turns.iter_mut().for_each(|turns| turns.preload(zone));
+    /// Gives an empty zone so many units, for the initial state.
+    pub fn preload_zone(&mut self, zone: u32, units: u64) {
+        self.turns.iter_mut().for_each(|turns| turns.preload(zone, units));
     }
 
     #[inline(always)]
@@ -191,9 +191,12 @@ impl HostInterface {
             }
             None if op.is_zone_op() => {
                 let problem = format!("it is a zone {}, and this drive has no zones", op.name());
-                let settings = [Setting::to("ftl.kind", "zoned")];
-                Err(Diagnostic::new("not-a-zoned-drive", problem)
-                    .suggest("run it on a zoned drive: the preset zns, or {}", settings))
+                let settings =
+                    [Setting::to("ftl.kind", "zoned"), Setting::named("ftl.zoned.host_layer")];
+                Err(Diagnostic::new("not-a-zoned-drive", problem).suggest(
+                    "run it on a zoned drive: the preset zns, or {}, without {}",
+                    settings,
+                ))
             }
             None => Ok((None, request.offset_bytes)),
         }

@@ -57,9 +57,9 @@ impl ZoneTurns {
     }
 
     /// For the initial state.
-    pub fn preload(&mut self, zone: u32) {
-        self.zones.mark_full(zone);
-        self.uses[zone as usize].written_units = self.zones.layout.capacity;
+    pub fn preload(&mut self, zone: u32, units: u64) {
+        self.zones.preload(zone, units);
+        self.uses[zone as usize].written_units = units;
     }
 
     fn uses_of(&mut self, zones: Range<u32>) -> &mut [Use] {

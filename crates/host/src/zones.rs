@@ -62,7 +62,16 @@ impl ZoneStates {
         }
     }
 
-    pub fn mark_full(&mut self, zone: u32) {
+    /// Gives an empty zone so many units, for the initial state.
+    pub fn preload(&mut self, zone: u32, units: u64) {
+        if units == self.layout.capacity {
+            return self.mark_full(zone);
+        }
+        self.zones[zone as usize] = Zone { state: State::Closed, pointer: units };
+        self.activations += 1;
+    }
+
+    fn mark_full(&mut self, zone: u32) {
         self.leave_for(zone, State::Full, self.layout.capacity);
     }
 
@@ -70,7 +79,13 @@ impl ZoneStates {
     /// which for an append is the one that it is given.
     pub fn accept(&mut self, request: &Request) -> Result<(Claim, u64), Diagnostic> {
         let (activations, deactivations) = (self.activations, self.deactivations);
-        let (zones, offset_bytes) = self.apply(request)?;
+        let (zones, offset_bytes) = self.apply(request).map_err(|refusal| {
+            if request.op.is_zone_op() {
+                return refusal;
+            }
+            let layer = [Setting::to("ftl.zoned.host_layer", true)];
+            refusal.suggest(". A workload that knows nothing of zones needs {}", layer)
+        })?;
         let claim = Claim {
             zones,
             is_exclusive: !request.op.carries_data(),

@@ -88,11 +88,14 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
             format!("{} writes have hints, and this drive ignores them", requests.ignored_hints);
         let needed = match device.ftl_kind.name {
             "superblock" => Setting::to("gc.placement", "hints"),
+            "zoned" if device.has_host_layer() => Setting::to("gc.placement", "hints"),
+            "zoned" => Setting::to("ftl.zoned.host_layer", true),
             _ => Setting::to("ftl.kind", "superblock"),
         };
         notes.push(Diagnostic::new("hints-ignored", problem).suggest("They need {}", [needed]));
     }
-    if figures.flash.erases == 0 && device.zones().is_none() && summary.steady_state.is_none() {
+    let has_collected = figures.flash.erases + figures.gc.collections > 0;
+    if !has_collected && device.zones().is_none() && summary.steady_state.is_none() {
         notes.extend(no_collection(summary, device));
     }
     notes

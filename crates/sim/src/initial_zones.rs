@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use flashlane_base::{Error, Lpn};
 use flashlane_device::{Device, InitialState};
+use flashlane_ftl::ZoneLayout;
 use flashlane_host::Drive;
 use flashlane_workload::{Draw, Op, Request, Workload, Zones};
 
@@ -100,11 +101,14 @@ impl Survey {
 
 pub fn preload_zones(zones: &[u32], device: &Device, drive: &mut Drive) {
     let Some(layout) = device.zones() else { return };
-    for &zone in zones {
-        drive.interface.preload_zone(zone);
-        let (ftl, flash) = drive.ftl_and_flash();
-        ftl.zones().into_iter().for_each(|commands| commands.preload_zone(zone, flash));
-        let first = u64::from(zone) * layout.size;
-        flash.probes().tell(|probe| probe.preloaded(Lpn(first)..Lpn(first + layout.capacity)));
-    }
+    zones.iter().for_each(|&zone| preload_zone(zone, layout.capacity, &layout, drive));
+}
+
+/// Gives an empty zone so many units, in whole program units. The flash is in functional mode.
+pub fn preload_zone(zone: u32, units: u64, layout: &ZoneLayout, drive: &mut Drive) {
+    drive.interface.preload_zone(zone, units);
+    let (ftl, flash) = drive.ftl_and_flash();
+    ftl.zones().into_iter().for_each(|commands| commands.preload_zone(zone, units, flash));
+    let first = u64::from(zone) * layout.size;
+    flash.probes().tell(|probe| probe.preloaded(Lpn(first)..Lpn(first + units)));
 }

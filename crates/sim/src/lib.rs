@@ -13,6 +13,7 @@ mod driver;
 mod faults;
 mod first_reads;
 mod functional_rounds;
+mod host_layer;
 mod initial;
 mod initial_zones;
 mod memory;

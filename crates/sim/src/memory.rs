@@ -76,6 +76,10 @@ fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
         let each = bytes_for(&member, requests_per_drive(device, requests), options);
         return each * u64::from(device.array.drives);
     }
+    if let Some((log, drive)) = device.host_log().zip(device.member()) {
+        let unchecked = RunOptions { check: false, ..options.clone() };
+        return bytes_for(&log, requests, &unchecked) + bytes_for(&drive, requests, options);
+    }
     let geometry = &device.geometry;
     let touched_pages = requests.saturating_mul(PAGES_PER_REQUEST).min(geometry.pages());
 

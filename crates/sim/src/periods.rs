@@ -3,7 +3,7 @@
 use flashlane_base::{Fault, ensure};
 use flashlane_device::Device;
 use flashlane_flash::{BusyTime, Cause};
-use flashlane_ftl::{BlockUse, Ftl, Statistics, page_map_size};
+use flashlane_ftl::{BlockUse, Ftl, Statistics, ZoneLog, page_map_size};
 use flashlane_host::{Buffer, Drive, HostCounters};
 use flashlane_workload::Op;
 
@@ -55,7 +55,12 @@ impl CounterReader<'_> {
             Storage::Drive(drive) => self.take_of_drive(host, drive),
             Storage::Stack(stack) => {
                 let members = stack.members_mut().map(|member| self.take(member)).collect();
-                Period::of_stack(host, std::mem::take(stack.counters()), members)
+                let mut period = Period::of_stack(host, std::mem::take(stack.counters()), members);
+                if let Some(log) = stack.log_mut().map(ZoneLog::ftl_mut) {
+                    let statistics = (self.statistics)(log);
+                    period.add_log(std::mem::take(log.counters()), statistics, log.map_size());
+                }
+                period
             }
         }
     }
@@ -103,6 +108,9 @@ fn restore_counters(storage: &mut Storage, earlier: Period) {
         }
         Storage::Stack(stack) => {
             *stack.counters() = earlier.layer;
+            if let Some(log) = stack.log_mut() {
+                *log.ftl_mut().counters() = earlier.ftl;
+            }
             let members = stack.members_mut().zip(earlier.members);
             members.for_each(|(member, earlier)| restore_counters(member, earlier));
         }

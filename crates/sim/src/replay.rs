@@ -235,7 +235,9 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn totals(&mut self) -> Totals {
-        let (mut collections, mut programs) = (0, 0);
+        let logs = self.simulation.drive.logs_mut().into_iter();
+        let mut collections = logs.map(|log| log.ftl_mut().counters().collections).sum::<u64>();
+        let mut programs = 0;
         for drive in self.simulation.drive.drives_mut() {
             let (ftl, flash) = drive.ftl_and_flash();
             collections += ftl.counters().collections + ftl.counters().merges.total();

@@ -204,6 +204,7 @@ impl Simulation {
         self.drive.audit()?;
         if self.is_checked {
             self.drive.drives().iter().try_for_each(|it| it.ftl().audit())?;
+            self.drive.logs().into_iter().try_for_each(|it| it.ftl().audit())?;
         }
         Ok(())
     }

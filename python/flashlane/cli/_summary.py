@@ -14,7 +14,7 @@ from flashlane.core.geometry import (
     plane_count,
     whole_geometry,
 )
-from flashlane.core.initial_state import describe_initial_state
+from flashlane.core.initial_state import describe_initial_state, has_host_layer
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import printable
 
@@ -72,7 +72,9 @@ def _ftl(device: Figures) -> str:
     parts = [_FTLS.get(kind, kind)]
     if kind in ("page", "dftl"):
         parts.append(f"allocation strategy {device['allocation']['strategy']}")
-    if kind in ("page", "dftl", "superblock"):
+    elif has_host_layer(device):
+        parts.append(f"host layer with {_share(device['ftl']['zoned']['host_spare'])} spare zones")
+    if kind in ("page", "dftl", "superblock") or has_host_layer(device):
         parts.append(f"GC policy {device['gc']['policy']}")
     return printable(", ".join(parts))
 
@@ -227,6 +229,10 @@ def _flash(summary: Figures) -> Iterator[Row]:
         "Mapping table",
         f"{format_bytes(mapping['bytes'])}, {mapping['entry_bits']} bits per entry",
     )
+    if layer := summary["host_layer"]:
+        read, written = (format_bytes(layer[f"cleaning_{it}_bytes"]) for it in ("read", "write"))
+        cleaning = f"cleaning read {read} and wrote {written}"
+        yield "Host layer", f"a map of {format_bytes(layer['map_bytes'])}; {cleaning}"
     if cache := summary["map_cache"]:
         yield "Map cache", f"{_share(cache['hit_rate'])} hits, {cache['misses']:,} misses"
 
@@ -239,12 +245,15 @@ def _upkeep(summary: Figures) -> Iterator[Row]:
     if has_merged:
         counts = ", ".join(f"{merges[kind]:,} {kind}" for kind in kinds)
         yield "Merges", f"{counts}; {counted(merges['copied_pages'], 'page')} copied"
-    if gc["collections"]:
+    if gc["collections"] and summary["host_layer"]:
+        victims = counted(gc["collections"], "victim zone")
+        yield "GC", f"{victims} reset, {counted(gc['moved_pages'], 'valid page')} moved by the host"
+    elif gc["collections"]:
         victims = counted(gc["collections"], f"victim {block}")
         work = f"{victims} erased, {counted(gc['moved_pages'], 'valid page')} moved"
         planes = plane_count(whole_geometry(summary["device"]))
         yield "GC", f"{work}, on {gc['planes_collecting']} of {planes} planes"
-    elif zones := summary["zones"]:
+    elif (zones := summary["zones"]) and not summary["host_layer"]:
         ops = f"{counted(zones['resets'], 'reset')}, {zones['finishes']:,} finished"
         yield "Zones", f"{ops} with {format_bytes(zones['padded_bytes'])} of padding"
     elif gc["moved_pages"]:

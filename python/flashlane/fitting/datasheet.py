@@ -84,7 +84,7 @@ class Reading(NamedTuple):
 
 def traits_of(drive: Device) -> Traits:
     keys = dict(flatten(drive.to_dict()))
-    if keys["ftl.kind"] == "zoned":
+    if keys["ftl.kind"] == "zoned" and not keys["ftl.zoned.host_layer"]:
         zones = drive.capacity_bytes // _row_bytes(keys)
         limits = [keys["ftl.zoned.max_open"], keys["ftl.zoned.max_active"], max(zones, 1)]
         return Traits(open_zones=min(it for it in limits if isinstance(it, int)))
@@ -133,7 +133,7 @@ def datasheet(drive: Device, runner: Runner) -> Iterator[Reading]:
 def _aged_copy(drive: Device) -> Device:
     """A hybrid FTL has no aged state to draw, and ageing a whole drive would take minutes."""
     keys = dict(flatten(drive.to_dict()))
-    if keys["ftl.kind"] in ("page", "dftl", "superblock"):
+    if keys["ftl.kind"] in ("page", "dftl", "superblock", "zoned"):
         return drive
     return _copy(drive, _AGED_ROWS * _row_bytes(keys))
 

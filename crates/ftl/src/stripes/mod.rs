@@ -9,4 +9,4 @@ mod syncs;
 mod traffic;
 
 pub use shape::{Shape, check_shape};
-pub use traffic::{OWN_TAG, Stripes, StripesEnded};
+pub use traffic::{ERASE_TAG, OWN_TAG, Stripes, StripesEnded};

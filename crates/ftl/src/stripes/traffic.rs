@@ -10,7 +10,7 @@ use super::shape::{Blocks, Shape};
 
 /// The FTL's tag of a transaction is one of these over a number: of a program unit or a superblock.
 const PROGRAM_TAG: u32 = 0;
-const ERASE_TAG: u32 = 1 << 30;
+pub const ERASE_TAG: u32 = 1 << 30;
 /// For the FTL's own reads, which [`Stripes::ended`] does not take.
 pub const OWN_TAG: u32 = 1 << 31;
 

@@ -35,7 +35,9 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod writes;
+mod zone_log;
 
 pub use ftl::KIND;
-pub use sizes::reserve;
+pub use sizes::{reserve, streams_of};
 pub use slc::SlcSettings;
+pub use zone_log::{Work, WorkId, ZoneLog};

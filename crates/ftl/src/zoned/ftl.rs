@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use flashlane_base::{Fault, Lpn, Ppa, ensure};
-use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
+use flashlane_flash::{Cause, Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
 use serde_json::json;
 
+use super::host_layer::HostLayerOptions;
 use super::sizes::{
     ZonedOptions, check_zones, layout_of, limits_of, program_unit_bytes, shape_of, unit_bytes,
 };
@@ -21,7 +22,7 @@ use crate::stripes::StripesEnded;
 pub const KIND: FtlKind = FtlKind {
     name: "zoned",
     help: "zones that the host writes in order and resets, as in NVMe's Zoned Namespaces",
-    keys: ZonedOptions::keys,
+    keys: || ZonedOptions::keys().into_iter().chain(HostLayerOptions::keys()).collect(),
     ignores: &[
         "commands.multiplane_write",
         "commands.copyback",
@@ -33,11 +34,10 @@ pub const KIND: FtlKind = FtlKind {
         "scheduler.policy",
         "gc",
         "wear.static_threshold",
-        "buffer.policy",
         "buffer.flush",
         "initial.ageing",
     ],
-    statistics: &["zones"],
+    statistics: &["zones", "host_layer"],
     allocates_dynamically: false,
     flushes_by_block: false,
     striped: Some(Striped {
@@ -182,17 +182,23 @@ impl Inspection for ZonedFtl {
 }
 
 impl ZoneCommands for ZonedFtl {
-    fn preload_zone(&mut self, zone: u32, flash: &mut Flash) {
+    fn preload_zone(&mut self, zone: u32, units: u64, flash: &mut Flash) {
         let superblock =
             self.superblock_for(zone).expect("a new drive has a superblock for each zone");
-        let state = &mut self.zones[zone as usize];
-        (state.placed_units, state.written_units) = (self.layout.capacity, self.layout.capacity);
-        self.stripes.prefill(
-            superblock,
-            self.stripes.blocks.shape.units,
-            |offset| Some(Lpn(u64::from(zone) * self.layout.size + offset)),
-            flash,
-        );
+        let (state, shape) = (&mut self.zones[zone as usize], self.stripes.blocks.shape);
+        (state.placed_units, state.written_units) = (units, units);
+        let lpn_at = |offset| Lpn(u64::from(zone) * self.layout.size + offset);
+        let in_rounds = units - units % shape.round_units();
+        self.stripes.prefill(superblock, in_rounds, |offset| Some(lpn_at(offset)), flash);
+        for offset in (in_rounds..units).step_by(shape.program_unit as usize) {
+            let (first, data) = (shape.ppn(superblock, offset), Data::initial(lpn_at(offset)));
+            self.stripes.show_written(first, shape.program_unit, data, flash);
+            let record = self.stripes.begin(first);
+            self.stripes.add(record, shape.program_unit, Cause::Host, 0, flash);
+            while let Some((ftl_tag, _)) = flash.pop_functional() {
+                self.stripes.ended(ftl_tag, flash);
+            }
+        }
     }
 
     fn reset(&mut self, zone: u32, tag: Tag, flash: &mut Flash) {

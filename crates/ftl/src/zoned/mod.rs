@@ -9,6 +9,7 @@
 //! - Nothing waits for a partly filled program unit: the buffer has room for one in each active zone.
 
 mod ftl;
+mod host_layer;
 mod sizes;
 mod state;
 mod tail_log;
@@ -16,3 +17,4 @@ mod tail_log;
 mod tests;
 
 pub use ftl::KIND;
+pub use host_layer::{HostLayerOptions, LogShape, MOVED_HINT};

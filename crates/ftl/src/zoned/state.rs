@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::{Lpn, Ppn, reached};
 use flashlane_flash::{Cause, Ended, Flash, HostWrite, Outcome, Tag, Wait};
 
+use super::host_layer::{HostLayerOptions, MOVED_HINT};
 use super::sizes::{layout_of, shape_of, tail_superblocks};
 use super::tail_log::TailLog;
 use crate::ftl::FtlCounters;
@@ -66,6 +67,7 @@ pub struct ZonedFtl {
     /// Program units that have been submitted, and have not ended.
     pub(super) programming: u64,
     pub(super) tail_log: TailLog,
+    has_host_layer: bool,
     pub(super) counters: FtlCounters,
     pub(super) zone_counters: ZoneCounters,
 }
@@ -93,6 +95,7 @@ impl ZonedFtl {
             held: VecDeque::new(),
             programming: 0,
             tail_log: TailLog::new(tail_superblocks(setup.spec)),
+            has_host_layer: setup.spec.ftl.options.get::<HostLayerOptions>().is_above,
             counters: FtlCounters::default(),
             zone_counters: ZoneCounters::default(),
         }
@@ -148,7 +151,7 @@ impl ZonedFtl {
 
     fn obey(&mut self, order: Order, flash: &mut Flash) -> bool {
         match order {
-            Order::Write(HostWrite { lpn, pages, data, tag, .. }) => {
+            Order::Write(HostWrite { lpn, pages, data, tag, hint, .. }) => {
                 let (zone, offset) = self.split(lpn);
                 let Some(superblock) = self.superblock_for(zone) else { return false };
                 assert_eq!(
@@ -161,9 +164,10 @@ impl ZonedFtl {
                     data,
                     flash,
                 );
-                let mut left = pages;
+                let is_moved = self.has_host_layer && hint == MOVED_HINT;
+                let (cause, mut left) = (if is_moved { Cause::Gc } else { Cause::Host }, pages);
                 while left > 0 {
-                    left -= self.place(zone, superblock, left, Cause::Host, flash);
+                    left -= self.place(zone, superblock, left, cause, flash);
                 }
                 self.zones[zone as usize].written_units += u64::from(pages);
                 if let Some(programmed) = &mut self.counters.programmed {
@@ -220,7 +224,7 @@ impl ZonedFtl {
             record,
             units,
             cause,
-            if cause == Cause::Host { units } else { 0 },
+            if cause == Cause::Padding { 0 } else { units },
             flash,
         ) {
             zone.filling = None;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use flashlane_base::ratio;
 use flashlane_device::Device;
-use flashlane_ftl::{FtlCounters, Merges, Statistics};
+use flashlane_ftl::{FtlCounters, MapSize, Merges, Statistics};
 use flashlane_host::{BufferCounters, HostCounters};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::period::Period;
 use super::summary::Figures;
@@ -40,6 +40,7 @@ impl ArrayFigures {
 impl Period {
     /// The requests are the host's, and all else is the members'.
     pub fn of_stack(mut host: HostCounters, layer: LayerCounters, members: Vec<Period>) -> Period {
+        host.unwritten_pages += layer.unwritten_pages;
         host.unwritten_pages += members.iter().map(|it| it.host.unwritten_pages).sum::<u64>();
         let mut sum = Period { host, layer, ..members[0].clone() };
         for more in &members[1..] {
@@ -54,10 +55,22 @@ impl Period {
         Period { ftl_statistics: summed_statistics(&members), members, ..sum }
     }
 
+    /// Adds what the log of a host layer has counted. The drive below it has no GC and no streams.
+    pub fn add_log(&mut self, counters: FtlCounters, statistics: Statistics, map: MapSize) {
+        let figures = json!({
+            "map_bytes": map.bytes,
+            "cleaning_read_bytes": self.layer.cleaning_read_bytes,
+            "cleaning_write_bytes": self.layer.cleaning_write_bytes,
+        });
+        self.ftl = counters;
+        self.ftl_statistics.extend(statistics.into_iter().chain([("host_layer", figures)]));
+    }
+
     /// The host's counters without what `of_stack` has added to them.
     pub fn own_host_counters(&self) -> HostCounters {
         let below: u64 = self.members.iter().map(|it| it.host.unwritten_pages).sum();
-        HostCounters { unwritten_pages: self.host.unwritten_pages - below, ..self.host.clone() }
+        let unwritten_pages = self.host.unwritten_pages - below - self.layer.unwritten_pages;
+        HostCounters { unwritten_pages, ..self.host.clone() }
     }
 
     /// The period of each drive.

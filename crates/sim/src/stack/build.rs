@@ -8,6 +8,7 @@ use super::storage::Storage;
 use crate::array::prepared_array;
 use crate::assembly::prepared_drive;
 use crate::first_reads::load_first_reads;
+use crate::host_layer::prepared_host_layer;
 use crate::initial::first_draw;
 use crate::memory::{most_requests, refuse_if_too_large};
 use crate::metrics::Ageing;
@@ -78,6 +79,8 @@ pub fn prepared(
     }
     if let Some(member) = device.member().filter(|_| device.array.drives > 1) {
         return prepared_array(device, &member, options, needs, observer);
+    } else if device.has_host_layer() {
+        return prepared_host_layer(device, options, needs, observer);
     }
     let (drive, ageing) = prepared_drive(device, options, needs, observer)?;
     Ok((Storage::Drive(Box::new(drive)), ageing))

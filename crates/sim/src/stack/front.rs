@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use flashlane_base::{Diagnostic, Fault, Lpn, ensure};
 use flashlane_flash::Probes;
-use flashlane_ftl::GcMode;
+use flashlane_ftl::{GcMode, ZoneLog};
 use flashlane_host::{Completion, Device, Halt, HostInterface, Status, Wake};
 use flashlane_workload::{Op, Request};
 
@@ -72,6 +72,10 @@ impl Stack {
 
     pub fn counters(&mut self) -> &mut LayerCounters {
         &mut self.below.counters
+    }
+
+    pub fn log_mut(&mut self) -> Option<&mut ZoneLog> {
+        self.layer.log_mut()
     }
 
     pub(super) fn is_collecting(&self) -> bool {
@@ -261,6 +265,10 @@ impl Device for Stack {
     }
 
     fn programmed(&mut self) -> &mut Vec<Lpn> {
+        if self.layer.log().is_some() {
+            let log = self.layer.log_mut().expect("it has one").ftl_mut();
+            return log.counters().programmed.get_or_insert_default();
+        }
         for (index, member) in self.below.members.iter_mut().enumerate() {
             let lpns = member.storage.programmed().drain(..);
             self.programmed.extend(lpns.filter_map(|lpn| self.layer.owner(index, lpn)));

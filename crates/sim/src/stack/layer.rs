@@ -2,7 +2,7 @@
 
 use dyn_clone::DynClone;
 use flashlane_base::{Fault, Lpn};
-use flashlane_ftl::GcMode;
+use flashlane_ftl::{GcMode, ZoneLog};
 use flashlane_host::Completion;
 use flashlane_policy::report::Reporter;
 use flashlane_workload::Request;
@@ -27,8 +27,11 @@ pub trait Layer: DynClone + Send {
     /// The time of [`Below::set_alarm`] has come.
     fn wake(&mut self, below: &mut Below) {}
 
-    /// The host's page that a member's page holds, which says whose WAF its programs count in.
-    fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn>;
+    /// The host's page that a member's page holds, which says whose WAF its programs count in. A
+    /// layer with a log is not asked.
+    fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn> {
+        None
+    }
 
     /// The member that holds a page of the host, and its page there.
     fn locate(&self, lpn: Lpn) -> Option<(usize, Lpn)>;
@@ -53,6 +56,15 @@ pub trait Layer: DynClone + Send {
         Vec::new()
     }
 
+    /// The FTL that it runs above a zoned drive. Results take GC, streams and blocks from that.
+    fn log(&self) -> Option<&ZoneLog> {
+        None
+    }
+
+    fn log_mut(&mut self) -> Option<&mut ZoneLog> {
+        None
+    }
+
     /// Checks its invariants, once no part is left.
     fn audit(&self) -> Result<(), Fault> {
         Ok(())
@@ -74,4 +86,9 @@ pub struct LayerCounters {
     pub partial_stripe_writes: u64,
     /// The reads that other drives served in place of one that was collecting.
     pub redirected_reads: u64,
+    /// The pages that were read while they held nothing, which the host layer knows by itself.
+    pub unwritten_pages: u64,
+    /// What the host layer's cleaning has sent over the link.
+    pub cleaning_read_bytes: u64,
+    pub cleaning_write_bytes: u64,
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use flashlane_base::{Error, Fault, Lpn, Pba, Ppa};
 use flashlane_flash::{Probe, Probes};
-use flashlane_ftl::{BlockUse, GcMode, StreamUse};
+use flashlane_ftl::{BlockUse, GcMode, StreamUse, ZoneLog};
 use flashlane_host::{Completion, Device, Drive, Halt, HostCounters, HostInterface, Wake};
 use flashlane_policy::report::Reporter;
 use flashlane_workload::{Op, Request};
@@ -80,6 +80,18 @@ impl Storage {
             Storage::Drive(drive) => vec![drive],
             Storage::Stack(stack) => stack.members_mut().flat_map(Storage::drives_mut).collect(),
         }
+    }
+
+    /// The log of each drive's host layer. There are none, or as many as drives.
+    pub fn logs(&self) -> Vec<&ZoneLog> {
+        let Storage::Stack(stack) = self else { return Vec::new() };
+        stack.layer.log().into_iter().chain(stack.members().flat_map(Storage::logs)).collect()
+    }
+
+    pub fn logs_mut(&mut self) -> Vec<&mut ZoneLog> {
+        let Storage::Stack(stack) = self else { return Vec::new() };
+        let below = stack.below.members.iter_mut().flat_map(|it| it.storage.logs_mut());
+        stack.layer.log_mut().into_iter().chain(below).collect()
     }
 
     pub fn host(&self) -> &HostInterface {
@@ -185,8 +197,10 @@ impl Storage {
 
     /// The blocks of drives of so many planes.
     pub fn blocks(&self, planes: u32) -> Vec<BlockUse> {
+        let logs = self.logs();
         let of_drive = |(number, drive): (u32, &Drive)| {
-            drive.ftl().blocks().into_iter().map(move |it| {
+            let of_log = logs.get(number as usize).map(|log| log.blocks_on(drive.ftl()));
+            of_log.unwrap_or_else(|| drive.ftl().blocks()).into_iter().map(move |it| {
                 let block = Pba { plane: it.block.plane + number * planes, ..it.block };
                 BlockUse { block, ..it }
             })
@@ -201,7 +215,9 @@ impl Storage {
             }
             sums
         };
-        self.drives().into_iter().map(|it| it.ftl().streams()).reduce(add).unwrap_or_default()
+        let of_logs = self.logs().into_iter().map(|it| it.ftl().streams()).reduce(add);
+        let of_drives = || self.drives().into_iter().map(|it| it.ftl().streams()).reduce(add);
+        of_logs.or_else(of_drives).unwrap_or_default()
     }
 
     /// The erases of each block in its whole life.

@@ -76,6 +76,13 @@ pub fn setup_warnings(tenants: &[Tenant<'_>], device: &Device) -> Vec<Diagnostic
             "its writes are buffered all the same, as this FTL gathers them into program units";
         warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
     }
+    let differs = |it: &&Tenant<'_>| {
+        it.qos.cache_mode.is_some() && caches_reads(it) != (device.read_cache_pages() > 0)
+    };
+    if let Some(tenant) = tenants.iter().find(differs).filter(|_| device.has_host_layer()) {
+        let problem = "its reads are cached like any others, as a zone holds all tenants' data";
+        warnings.push(about(&tenant.name, Diagnostic::new("not-modelled", problem)));
+    }
     let is_confined = |it: &&Tenant<'_>| it.qos.channels.is_some() || it.qos.chips.is_some();
     if let Some(tenant) = tenants.iter().find(is_confined)
         && ["fast", "kast"].contains(&device.ftl_kind.name)

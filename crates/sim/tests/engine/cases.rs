@@ -68,6 +68,7 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("ftl.zoned.max_active", &["auto", "auto", "2", "5"]),
     ("ftl.zoned.reset_empty", &["0s", "100us"]),
     ("ftl.zoned.reset_full", &["0s", "3ms"]),
+    ("ftl.zoned.host_spare", &["0.1", "0.25", "0.4", "0.6"]),
     ("slc.size", &["0B", "0B", "1KiB", "8KiB", "40KiB"]),
     ("slc.dynamic", &["0", "0", "0.3", "1"]),
     ("slc.read", &["1us", "15us"]),

@@ -75,9 +75,10 @@ fn conform_with_plugins(case: &Case, options: &RunOptions) {
     let case = Case { settings: with_plugins(&case.settings), ..case.clone() };
     let (device, mut watchdog) = (case.device(), Watchdog::default());
     let (kind, gc) = (device.ftl_kind, &device.gc);
+    let has_streams = kind.name == "superblock" || device.has_host_layer();
     let is_asked = [
-        gc.policy.plugin().is_some() && (kind.allocates_dynamically || kind.name == "superblock"),
-        gc.placement.plugin().is_some() && kind.name == "superblock",
+        gc.policy.plugin().is_some() && (kind.allocates_dynamically || has_streams),
+        gc.placement.plugin().is_some() && has_streams,
         device.allocation.strategy.plugin().is_some() && kind.allocates_dynamically,
         device.pool_sizes().is_some() || device.read_cache_pages() > 0,
         device.ftl.map_plugin().is_some() && kind.name == "superblock",

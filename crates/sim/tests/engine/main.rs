@@ -21,6 +21,7 @@ mod erratic_caches;
 mod exact;
 mod fast_forward;
 mod hints;
+mod host_layer;
 mod hybrid;
 mod initial_state;
 mod inside;

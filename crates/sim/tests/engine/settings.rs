@@ -12,6 +12,8 @@ const SLC: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64Ki
 const CACHED_MAP: &str = "ftl.kind=superblock ftl.superblock.unit=1KiB buffer.size=64KiB \
     ftl.superblock.map_cache=2KiB ftl.superblock.hmb=4KiB";
 const ZONED: &str = "ftl.kind=zoned buffer.size=128KiB host.queue_depth=2";
+const HOST_LAYER: &str =
+    "ftl.kind=zoned buffer.size=128KiB ftl.zoned.host_layer=true ftl.zoned.host_spare=0.3";
 const OLD: &str = "media.cycles=5000 media.data_age=2y";
 const CAPPED: &str = "power.idle=1W power.program=0.1W power.cap=1.2W";
 
@@ -89,6 +91,8 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ("ftl.zoned.max_active", ["1", "2"], ZONED),
     ("ftl.zoned.reset_empty", ["0s", "1ms"], ZONED),
     ("ftl.zoned.reset_full", ["0s", "1ms"], ZONED),
+    ("ftl.zoned.host_layer", ["false", "true"], HOST_LAYER),
+    ("ftl.zoned.host_spare", ["0.3", "0.4"], HOST_LAYER),
     ("slc.size", ["256KiB", "512KiB"], SLC),
     ("slc.dynamic", ["0", "0.5"], SLC),
     ("slc.read", ["10us", "20us"], SLC),

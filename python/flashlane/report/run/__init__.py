@@ -52,7 +52,7 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
         )
         notices.append(Notice(text, "plain"))
     geometry = whole_geometry(summary["device"])
-    block = "superblock" if summary["streams"] or summary["zones"] else "block"
+    block = "zone" if summary["zones"] else "superblock" if summary["streams"] else "block"
     notes = [f"Note: {text}" for it in sources for text in it.notes]
     sections = [
         Section("Tenants", [*tenant_blocks(summary)]),

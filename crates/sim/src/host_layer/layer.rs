@@ -1,0 +1,271 @@
+//! The host's requests on their way through the layer.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use flashlane_base::store::Slab;
+use flashlane_base::{Fault, Lpn, ensure, reached};
+use flashlane_device::Device;
+use flashlane_ftl::{GcMode, WorkId, ZoneLog};
+use flashlane_host::Completion;
+use flashlane_policy::report::Reporter;
+use flashlane_workload::{Op, Request};
+
+use super::cleaning::Cleaning;
+use super::order::Order;
+use super::writes::{Writer, Writes};
+use crate::stack::{Below, HostId, Layer, Part, Payload, Token};
+
+/// A request of the host that could not take effect at once.
+#[derive(Clone, Copy, Default)]
+struct Access {
+    host: HostId,
+    request: Request,
+    /// For a write of parts of blocks: the reads of their old data that have not completed.
+    old_reads: u32,
+}
+
+/// A write that the log has taken, and has not wholly placed.
+#[derive(Clone)]
+struct Unplaced {
+    access: u32,
+    lpns: Range<Lpn>,
+    since_ns: u64,
+}
+
+/// What a command to the drive is for.
+#[derive(Clone)]
+pub(super) enum Purpose {
+    /// The old data for a write of part of a block, which is this access.
+    OldData(u32),
+    /// The write of this number.
+    Write(u64),
+    /// Pages of a victim, from this block on.
+    Cleaning(Lpn, Vec<WorkId>),
+    /// The flush before the reset of the zone that starts here.
+    Flush(Lpn, WorkId),
+    Reset(WorkId),
+}
+
+impl Default for Purpose {
+    fn default() -> Purpose {
+        Purpose::OldData(0)
+    }
+}
+
+#[derive(Clone)]
+pub struct HostLayer {
+    pub(super) log: ZoneLog,
+    order: Order<Access>,
+    unplaced: VecDeque<Unplaced>,
+    /// The log's count of placed blocks, when it was last looked at.
+    placed_blocks: u64,
+    pub(super) writes: Writes,
+    pub(super) cleaning: Cleaning,
+    purposes: Slab<Purpose>,
+    pub(super) block_bytes: u64,
+}
+
+impl HostLayer {
+    /// `drive` is the zoned drive below.
+    pub fn new(log: ZoneLog, drive: &Device) -> HostLayer {
+        HostLayer {
+            placed_blocks: log.placed_blocks(),
+            log,
+            order: Order::default(),
+            unplaced: VecDeque::new(),
+            writes: Writes::default(),
+            cleaning: Cleaning::new(drive),
+            purposes: Slab::default(),
+            block_bytes: drive.logical_page_bytes().into(),
+        }
+    }
+
+    fn blocks_of(&self, request: &Request) -> Range<Lpn> {
+        let end_bytes = request.offset_bytes + request.size_bytes;
+        Lpn(request.offset_bytes / self.block_bytes)..Lpn(end_bytes.div_ceil(self.block_bytes))
+    }
+
+    /// A command for some whole blocks of the drive.
+    pub(super) fn command(&self, op: Op, blocks: Range<Lpn>) -> Request {
+        let offset_bytes = blocks.start.0 * self.block_bytes;
+        let size_bytes = (blocks.end - blocks.start) * self.block_bytes;
+        Request { op, offset_bytes, size_bytes, ..Request::default() }
+    }
+
+    /// A part whose completion comes back to the layer.
+    pub(super) fn part(&mut self, request: Request, host: Option<HostId>, why: Purpose) -> Part {
+        Part { member: 0, request, host, tag: Some(self.purposes.insert(why)) }
+    }
+
+    /// Sends a read for each run of blocks that lie side by side on the drive.
+    fn read(&mut self, host: HostId, request: &Request, below: &mut Below) {
+        let (Range { start: mut first, end }, block_bytes) =
+            (self.blocks_of(request), self.block_bytes);
+        let mut next = self.log.locate(first);
+        while first < end {
+            let (at, mut blocks) = (next, 1);
+            while first + blocks < end {
+                next = self.log.locate(first + blocks);
+                if next != at.map(|at| at + blocks) {
+                    break;
+                }
+                blocks += 1;
+            }
+            if let Some(at) = at {
+                self.send_writes_to(at..at + blocks, below);
+                let skipped_bytes = request.offset_bytes.saturating_sub(first.0 * block_bytes);
+                let wanted_bytes =
+                    request.offset_bytes + request.size_bytes - first.0 * block_bytes;
+                let request = Request {
+                    offset_bytes: at.0 * block_bytes + skipped_bytes,
+                    size_bytes: wanted_bytes.min(u64::from(blocks) * block_bytes) - skipped_bytes,
+                    ..*request
+                };
+                let part = Part { member: 0, request, host: Some(host), tag: None };
+                below.send(part, Payload::Host(first));
+            } else {
+                below.counters.unwritten_pages += u64::from(blocks);
+                if below.is_checked() {
+                    below.deliver(host, first, &vec![0; blocks as usize]);
+                }
+            }
+            first = first + blocks;
+        }
+    }
+
+    /// Begins an access that waits for no other.
+    fn start(&mut self, id: u32, below: &mut Below) {
+        let Access { host, request, .. } = *self.order.access(id);
+        match request.op {
+            Op::Write => return self.read_old_data(id, below),
+            Op::Read => self.read(host, &request, below),
+            _ => self.log.trim(self.blocks_of(&request)),
+        }
+        self.order.remove(id);
+        below.release(host);
+    }
+
+    /// A zone is written in whole blocks, so a write of part of one reads the rest first.
+    fn read_old_data(&mut self, id: u32, below: &mut Below) {
+        let Access { host, request, .. } = *self.order.access(id);
+        let ends = [request.offset_bytes, request.offset_bytes + request.size_bytes];
+        let [head, tail] = ends.map(|bytes| {
+            (!bytes.is_multiple_of(self.block_bytes)).then(|| Lpn(bytes / self.block_bytes))
+        });
+        for lpn in head.into_iter().chain(tail.filter(|_| tail != head)) {
+            let Some(at) = self.log.locate(lpn) else { continue };
+            reached("the host layer reads the rest of a block that is partly written");
+            self.send_writes_to(at..at + 1, below);
+            self.order.access(id).old_reads += 1;
+            let read = Request { tenant: request.tenant, ..self.command(Op::Read, at..at + 1) };
+            below.send(self.part(read, Some(host), Purpose::OldData(id)), Payload::NONE);
+        }
+        self.write_if_whole(id, below);
+    }
+
+    fn write_if_whole(&mut self, id: u32, below: &mut Below) {
+        if let Access { request, old_reads: 0, .. } = *self.order.access(id) {
+            let (lpns, since_ns) = (self.blocks_of(&request), below.now_ns());
+            self.unplaced.push_back(Unplaced { access: id, lpns: lpns.clone(), since_ns });
+            self.log.write(lpns, request.hint);
+        }
+    }
+
+    /// Gathers the host's blocks that the log has placed since this was last called. The map still
+    /// says where, as long as nothing else has been asked of the log.
+    fn take_placed(&mut self, below: &mut Below) {
+        while self.placed_blocks < self.log.placed_blocks() {
+            self.placed_blocks += 1;
+            let Unplaced { access, ref mut lpns, since_ns } = self.unplaced[0];
+            let (lpn, is_last) = (lpns.start, lpns.start + 1 == lpns.end);
+            lpns.start = lpn + 1;
+            let Access { host, request: Request { fua, tenant, .. }, .. } =
+                *self.order.access(access);
+            let at = self.log.locate(lpn).expect("a block that has been placed is mapped");
+            let data = below.is_checked().then(|| below.written(host, lpn));
+            self.gather(at, Some(Writer { host, fua, tenant }), data, below);
+            if is_last {
+                self.send_writes_of(|writer| writer.is_some(), below);
+                self.unplaced.pop_front();
+                self.order.remove(access);
+                below.waited_for_gc(host, below.now_ns() - since_ns);
+                below.release(host);
+            }
+        }
+    }
+
+    /// Goes on with the host's requests and with cleaning, until both wait for the drive.
+    fn advance(&mut self, below: &mut Below) {
+        loop {
+            self.take_placed(below);
+            if let Some(id) = self.order.pop_ready() {
+                self.start(id, below);
+            } else if !self.take_work(below) {
+                return self.send_cleaning(below);
+            }
+        }
+    }
+}
+
+impl Layer for HostLayer {
+    fn submit(&mut self, host: HostId, request: &Request, below: &mut Below) {
+        if request.op == Op::Flush {
+            let part = Part { member: 0, request: *request, host: Some(host), tag: None };
+            return below.send(part, Payload::NONE);
+        }
+        let lpns = self.blocks_of(request);
+        if request.op == Op::Read && !self.order.touches(&lpns) {
+            return self.read(host, request, below);
+        }
+        below.hold(host);
+        self.order.push(lpns, Access { host, request: *request, old_reads: 0 });
+        self.advance(below);
+    }
+
+    fn part_done(&mut self, tag: u32, _: &Completion, data: Vec<Token>, below: &mut Below) {
+        self.purposes.release(tag);
+        match std::mem::take(&mut self.purposes[tag]) {
+            Purpose::OldData(id) => {
+                self.order.access(id).old_reads -= 1;
+                self.write_if_whole(id, below);
+            }
+            Purpose::Write(number) => self.writes.complete(number),
+            Purpose::Cleaning(first, pages) => self.move_pages(first, &pages, &data, below),
+            Purpose::Flush(zone, work) => self.send_reset(zone, work, below),
+            Purpose::Reset(work) => self.log.end(work),
+        }
+        self.advance(below);
+    }
+
+    fn locate(&self, lpn: Lpn) -> Option<(usize, Lpn)> {
+        Some((0, self.log.locate(lpn)?))
+    }
+
+    fn is_collecting(&self) -> bool {
+        self.log.ftl().is_collecting()
+    }
+
+    fn set_gc(&mut self, mode: GcMode, below: &mut Below) -> bool {
+        self.log.set_gc(mode);
+        self.advance(below);
+        true
+    }
+
+    fn reporters(&mut self) -> Vec<&mut dyn Reporter> {
+        self.log.ftl_mut().reporters()
+    }
+
+    fn log(&self) -> Option<&ZoneLog> {
+        Some(&self.log)
+    }
+
+    fn log_mut(&mut self) -> Option<&mut ZoneLog> {
+        Some(&mut self.log)
+    }
+
+    fn audit(&self) -> Result<(), Fault> {
+        let is_at_rest = self.order.is_empty() && self.purposes.is_empty();
+        ensure(is_at_rest && self.writes.are_sent(), "the host layer has sent all that it placed")
+    }
+}
