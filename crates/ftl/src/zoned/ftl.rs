@@ -31,7 +31,6 @@ pub const KIND: FtlKind = FtlKind {
         "ftl.sequential_logs",
         "ftl.concurrent_merges",
         "allocation",
-        "scheduler.policy",
         "gc",
         "wear.static_threshold",
         "buffer.flush",

@@ -151,7 +151,7 @@ impl ZonedFtl {
 
     fn obey(&mut self, order: Order, flash: &mut Flash) -> bool {
         match order {
-            Order::Write(HostWrite { lpn, pages, data, tag, hint, .. }) => {
+            Order::Write(write @ HostWrite { lpn, pages, data, tag, .. }) => {
                 let (zone, offset) = self.split(lpn);
                 let Some(superblock) = self.superblock_for(zone) else { return false };
                 assert_eq!(
@@ -164,10 +164,9 @@ impl ZonedFtl {
                     data,
                     flash,
                 );
-                let is_moved = self.has_host_layer && hint == MOVED_HINT;
-                let (cause, mut left) = (if is_moved { Cause::Gc } else { Cause::Host }, pages);
+                let mut left = pages;
                 while left > 0 {
-                    left -= self.place(zone, superblock, left, cause, flash);
+                    left -= self.place(zone, superblock, left, Some(&write), flash);
                 }
                 self.zones[zone as usize].written_units += u64::from(pages);
                 if let Some(programmed) = &mut self.counters.programmed {
@@ -205,14 +204,15 @@ impl ZonedFtl {
         true
     }
 
-    /// Adds at most so many units to a zone's program unit, and returns how many.
+    /// Adds at most so many units of a write, or else of padding, to a zone's program unit.
+    /// Returns how many.
     #[inline]
     fn place(
         &mut self,
         zone: u32,
         superblock: u32,
         most: u32,
-        cause: Cause,
+        write: Option<&HostWrite>,
         flash: &mut Flash,
     ) -> u32 {
         let (zone, shape) = (&mut self.zones[zone as usize], &self.stripes.blocks.shape);
@@ -220,13 +220,16 @@ impl ZonedFtl {
         let first = shape.ppn(superblock, zone.placed_units);
         let record = *zone.filling.get_or_insert_with(|| self.stripes.begin(first));
         zone.placed_units += u64::from(units);
-        if self.stripes.add(
-            record,
-            units,
-            cause,
-            if cause == Cause::Padding { 0 } else { units },
-            flash,
-        ) {
+        let cause = match write {
+            None => Cause::Padding,
+            Some(write) if self.has_host_layer && write.hint == MOVED_HINT => Cause::Gc,
+            Some(write) => {
+                self.stripes.note_writer(record, write.tenant);
+                Cause::Host
+            }
+        };
+        let buffered = write.filter(|it| it.tag != Tag::NOBODY).map_or(0, |_| units);
+        if self.stripes.add(record, units, cause, buffered, flash) {
             zone.filling = None;
             self.programming += 1;
         }
@@ -248,7 +251,7 @@ impl ZonedFtl {
                 && placed_units < self.layout.capacity
                 && (filling.is_some() || under_way(self) < most)
             {
-                let units = self.place(zone, superblock, u32::MAX, Cause::Padding, flash);
+                let units = self.place(zone, superblock, u32::MAX, None, flash);
                 self.zone_counters.padded_units += u64::from(units);
             }
             if under_way(self) > 0 {

@@ -9,7 +9,7 @@ use flashlane_device::Device;
 use flashlane_ftl::{GcMode, WorkId, ZoneLog};
 use flashlane_host::Completion;
 use flashlane_policy::report::Reporter;
-use flashlane_workload::{Op, Request};
+use flashlane_workload::{NO_TENANT, Op, Request};
 
 use super::cleaning::Cleaning;
 use super::order::Order;
@@ -86,11 +86,11 @@ impl HostLayer {
         Lpn(request.offset_bytes / self.block_bytes)..Lpn(end_bytes.div_ceil(self.block_bytes))
     }
 
-    /// A command for some whole blocks of the drive.
+    /// The layer's own command for some whole blocks of the drive.
     pub(super) fn command(&self, op: Op, blocks: Range<Lpn>) -> Request {
         let offset_bytes = blocks.start.0 * self.block_bytes;
         let size_bytes = (blocks.end - blocks.start) * self.block_bytes;
-        Request { op, offset_bytes, size_bytes, ..Request::default() }
+        Request { op, offset_bytes, size_bytes, tenant: NO_TENANT, ..Request::default() }
     }
 
     /// A part whose completion comes back to the layer.

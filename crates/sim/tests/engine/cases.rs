@@ -64,11 +64,11 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("ftl.superblock.hmb", &["0B", "2KiB", "1MiB"]),
     ("ftl.superblock.hmb_latency", &["0s", "1us", "300us"]),
     ("ftl.zoned.dies", &["all", "all", "1", "2", "3"]),
-    ("ftl.zoned.max_open", &["auto", "auto", "1", "2"]),
+    ("ftl.zoned.max_open", &["auto", "auto", "1", "2", "6"]),
     ("ftl.zoned.max_active", &["auto", "auto", "2", "5"]),
     ("ftl.zoned.reset_empty", &["0s", "100us"]),
     ("ftl.zoned.reset_full", &["0s", "3ms"]),
-    ("ftl.zoned.host_spare", &["0.1", "0.25", "0.4", "0.6"]),
+    ("ftl.zoned.host_spare", &["0.1"]),
     ("slc.size", &["0B", "0B", "1KiB", "8KiB", "40KiB"]),
     ("slc.dynamic", &["0", "0", "0.3", "1"]),
     ("slc.read", &["1us", "15us"]),
@@ -289,20 +289,25 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
             *pair = format!("{}={value} ", key.name);
         }
         let mut settings: String = pairs.iter().map(|it| it.1.as_str()).collect();
-        let is_slow = is_slow_to_age(&settings, kind);
+        // The spare that matters to a host layer is its own.
+        let mut spare_key = "ftl.spare_factor";
+        if kind == "zoned" && settings.contains("host_layer=true") {
+            settings += &format!("{spare_key}={} ", ["0", "0.15", "0.4"].choose(rng).unwrap());
+            spare_key = "ftl.zoned.host_spare";
+        }
+        let is_slow = is_slow_to_age(&settings, kind, spare_key);
         if is_slow {
             settings = settings.replace("gc.threshold=0.2", "gc.threshold=auto");
         }
         let share = |spare: u32| (f64::from(spare) / 1e3).to_string();
         let load = |spare: u32| {
-            let settings = format!("{settings}ftl.kind={kind} ftl.spare_factor={}", share(spare));
+            let settings = format!("{settings}ftl.kind={kind} {spare_key}={}", share(spare));
             try_device("hu2013", &settings).map(|device| (device, settings))
         };
         let extra = if rng.random() { 0 } else { rng.random_range(0..200) };
         let extra = if is_slow { extra.max(100) } else { extra };
         let least = |roomy: Device| {
-            let is_refused =
-                |&spare: &u32| roomy.with(&[("ftl.spare_factor", &share(spare))]).is_err();
+            let is_refused = |&spare: &u32| roomy.with(&[(spare_key, &share(spare))]).is_err();
             (0..750).collect::<Vec<_>>().partition_point(is_refused) as u32
         };
         match load(750).and_then(|(roomy, _)| load(least(roomy) + extra)) {
@@ -313,10 +318,9 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
 }
 
 /// With no spare beyond its threshold, such a drive moves thousands of units for each one written.
-fn is_slow_to_age(settings: &str, kind: &str) -> bool {
-    let roomy =
-        || try_device("hu2013", &format!("{settings}ftl.kind={kind} ftl.spare_factor=0.75"));
-    kind == "superblock"
+fn is_slow_to_age(settings: &str, kind: &str, spare_key: &str) -> bool {
+    let roomy = || try_device("hu2013", &format!("{settings}ftl.kind={kind} {spare_key}=0.75"));
+    (kind == "superblock" || spare_key == "ftl.zoned.host_spare")
         && settings.contains("initial.state=aged")
         && roomy().is_ok_and(|it| it.user_pages() > 500)
 }

@@ -193,6 +193,19 @@ fn judge(device: &Device, requests: &[Request], outcome: &Outcome, log: &[Reques
         .map(touched)
         .sum();
     match &figures.buffer {
+        Some(buffer) if device.has_host_layer() => {
+            let streams = figures.ftl["streams"].as_object().unwrap().values();
+            let sum = |name| streams.clone().map(|it| it[name].as_u64().unwrap()).sum::<u64>();
+            let moved_bytes = statistic(figures, "host_layer", "cleaning_write_bytes");
+            assert_eq!((sum("writes"), sum("moves") * page_bytes), (written, moved_bytes));
+            assert!(statistic(figures, "host_layer", "cleaning_read_bytes") >= moved_bytes);
+            assert_eq!(statistic(figures, "zones", "resets"), figures.gc.collections);
+            // The rest are the saves of the zones' last data, for flushes.
+            let units = |pages: u64| pages * u64::from(device.units_per_page());
+            let placed = written + sum("moves") - buffer.dirty_pages;
+            assert!((placed..=placed + units(by_cause.padding)).contains(&units(flash.programs)));
+            assert!(by_cause.padding == 0 || !device.buffer.is_protected);
+        }
         Some(buffer) if device.zones().is_some() => {
             // A reset drops what has not yet filled a program unit.
             let padded = statistic(figures, "zones", "padded_bytes") / page_bytes;

@@ -178,11 +178,11 @@ fn the_presets_start_aged_with_every_block_on_flash() {
 #[test]
 fn the_inside_shows_the_blocks_that_the_host_still_needs() {
     let options = RunOptions { look_inside: true, ..checked(Mode::Timed) };
-    let requests = one_by_one([kib(Write, 0, 40), kib(Trim, 400, 112)]);
+    let requests = one_by_one([kib(Write, 0, 96), kib(Trim, 400, 112)]);
     let inside = outcome(&tiny(""), &listed(&requests), &options).inside.unwrap();
     let last = inside.samples.last().unwrap();
     assert_eq!((last.pages, last.valid_pages.iter().sum::<u64>()), (2304, 1728 - 28));
-    assert_eq!(last.invalid_pages.iter().sum::<u64>(), 10 + 28);
+    assert_eq!(last.invalid_pages.iter().sum::<u64>(), 24 + 28);
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn an_array_of_such_drives_cleans_each() {
 fn what_cannot_work_is_refused_with_the_remedy() {
     let refusal = |settings: &str| try_device("zns", &format!("{LAYER} {settings}")).unwrap_err();
     // 633 of the 636 zones have to hold 1.02 times the data.
-    assert!(refusal("ftl.zoned.host_spare=0.01").contains("ftl.zoned.host_spare = 0.0243"));
+    assert!(refusal("ftl.zoned.host_spare=0.01").contains("ftl.zoned.host_spare=0.0243"));
     assert!(try_device("zns", &format!("{LAYER} ftl.zoned.host_spare=0.0243")).is_ok());
     let many = refusal("gc.placement=hints ftl.superblock.isolation=persistent");
     assert!(many.contains("18 streams") && many.contains("ftl.superblock.handles"), "{many}");
@@ -210,7 +210,7 @@ fn what_cannot_work_is_refused_with_the_remedy() {
     };
     let bare = tiny("ftl.zoned.host_layer=false");
     for request in [kib(Write, 8, 4), kib(Trim, 0, 4), kib(Read, 1 << 30, 4)] {
-        assert!(error(&bare, request).contains("ftl.zoned.host_layer = true"));
+        assert!(error(&bare, request).contains("ftl.zoned.host_layer=true"));
     }
     assert!(error(&tiny(""), kib(Reset, 0, 0)).contains("ftl.zoned.host_layer"));
 }
