@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from browser import chromium
+from nbd_client import Server, wait_until
 
 
 def pytest_itemcollected(item):
@@ -37,6 +39,23 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `flashlane serve ARGS` in tmp_path. Every server of a test has the same socket."""
+    servers = []
+
+    def start(*args, **popen):
+        servers.append(Server(tmp_path, Path(folder, "nbd"), args, **popen))
+        wait_until(servers[-1].is_ready, "the socket")
+        return servers[-1]
+
+    # The path of tmp_path may be too long for a socket.
+    with tempfile.TemporaryDirectory() as folder:
+        yield start
+        for server in servers:
+            server.kill()
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ mod json;
 mod policy;
 mod request_log;
 mod run;
+#[cfg(target_os = "linux")]
+mod serve;
 mod simulation;
 mod study;
 mod substitutes;
@@ -36,6 +38,9 @@ mod _engine {
     use crate::policy::{Blocks, Drive, Waiting, register_policy};
     #[pymodule_export]
     use crate::run::{Outcome, parse_duration_ns, run};
+    #[cfg(target_os = "linux")]
+    #[pymodule_export]
+    use crate::serve::Server;
     #[pymodule_export]
     use crate::simulation::Simulation;
     #[pymodule_export]

@@ -14,6 +14,7 @@ COMMANDS = [
     "compare",
     "sweep",
     "report",
+    "serve",
     "bench",
     "fit",
     "reproduce",

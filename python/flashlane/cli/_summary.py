@@ -6,6 +6,7 @@ from typing import Any
 from flashlane import Device
 from flashlane.cli._output import bold, headed_table
 from flashlane.core.amounts import counted, format_bytes, format_duration, format_energy
+from flashlane.core.emulation import describe_emulation
 from flashlane.core.geometry import (
     data_drives,
     describe_array,
@@ -80,6 +81,8 @@ def _ftl(device: Figures) -> str:
 
 
 def _mode(summary: Figures) -> str:
+    if summary["emulation"]:
+        return f"served {describe_emulation(summary['emulation'])}"
     if summary["tenants"]:
         return f"{counted(len(summary['tenants']), 'tenant')}, each at its own pace"
     if summary["arrivals"]:
@@ -181,9 +184,15 @@ def _streams(streams: Figures) -> list[list[str]]:
 
 def _host(summary: Figures) -> Iterator[Row]:
     rates = summary["throughput_bytes_per_s"]
-    duration = format_duration(summary["duration_s"])
-    yield "IOPS", f"{_number(summary['iops'])} over {duration} of simulated time"
-    yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
+    if summary["duration_s"] is None:
+        read, written = (format_bytes(summary["requests"][f"{it}_bytes"]) for it in rates)
+        yield "Data", f"{read} read, {written} written"
+    else:
+        duration = format_duration(summary["duration_s"])
+        yield "IOPS", f"{_number(summary['iops'])} over {duration} of simulated time"
+        yield "Throughput", f"{_rate(rates['read'])} read, {_rate(rates['write'])} written"
+    if errors := summary["emulation"] and summary["emulation"]["errors"]:
+        yield "Errors", f"{counted(errors, 'request')} failed"
     if trims := summary["requests"]["trims"]:
         yield "Trims", f"{trims:,}"
     if fua_writes := summary["requests"]["fua_writes"]:

@@ -53,7 +53,7 @@ class Result:
             "mode": mode,
             "seed": int(seed),
         }
-        self.summary = outcome.summary() | {"run": about}
+        self.summary = outcome.summary() | {"emulation": None, "run": about}
         self.requests = None
         self.notes = outcome.notes
         self.warnings = outcome.warnings

@@ -80,7 +80,9 @@ class OutputWriter:
                 raise limits.refusal_of_full_recording(error, workload) from None
             raise
 
-    def finish(self, result: Result, source: object, workload: Workload, drive: Device) -> None:
+    def finish(
+        self, result: Result, source: object, workload: Workload | None, drive: Device
+    ) -> None:
         """`source` is what the workload was opened from. The result gains any frame or warning."""
         if self._batches:
             from flashlane.io.request_log import log_frame
@@ -143,10 +145,10 @@ def _parse_window(text: str) -> tuple[int, int]:
     return start_ns, end_ns
 
 
-def _title(source: object, workload: Workload) -> str:
+def _title(source: object, workload: Workload | None) -> str:
     if not isinstance(source, str | os.PathLike):
         return "A data frame"
     name = os.fsdecode(source)
     if name == "-":
         return "Standard input"
-    return name if workload.is_generated else os.path.basename(name)
+    return name if workload is None or workload.is_generated else os.path.basename(name)

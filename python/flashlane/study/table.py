@@ -19,6 +19,7 @@ _NUMBER = "number"
 _OPTIONAL_GROUPS = (
     "ageing",
     "array",
+    "emulation",
     "arrivals",
     "buffer",
     "energy",

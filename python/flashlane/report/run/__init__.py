@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from flashlane._engine import Device, Workload
 from flashlane.core.amounts import counted
+from flashlane.core.emulation import describe_emulation
 from flashlane.core.geometry import whole_geometry
 from flashlane.core.initial_state import describe_initial_state
 from flashlane.report import curves
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from flashlane.core.simulation import Result
 
 _STEADY_POINTS = 512
+_UNTIMED = "This run had no clock, so it shows the flash's work and wear, and no latency."
 _PHRASES = [
     "waiting in the host's queue",
     "in the controller",
@@ -36,14 +38,17 @@ _PHRASES = [
 ]
 
 
-def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> Page:
+def run_page(result: "Result", name: str, workload: Workload | None, drive: Device) -> Page:
+    """A server's run has no workload."""
     summary, detail, profile = result.summary, result._detail, result._profile
     steady = summary["steady_state"]
-    sources: list[Device | Workload | Result] = [drive, workload, result]
+    sources = [it for it in (drive, workload, result) if it is not None]
     notices = [Notice(f"Warning: {text}") for it in sources for text in it.warnings]
     state = describe_initial_state(summary["device"])
     notices.append(Notice(f"Preconditioning: {state}.", "plain"))
-    if workload.is_generated:
+    if summary["emulation"]:
+        notices.append(Notice(f"Served {describe_emulation(summary['emulation'])}.", "plain"))
+    if workload is not None and workload.is_generated:
         notices.append(synthetic_notice(1, 1))
     if steady:
         text = (
@@ -71,7 +76,8 @@ def run_page(result: "Result", name: str, workload: Workload, drive: Device) -> 
     if summary["tenants"]:
         mode = counted(len(summary["tenants"]), "tenant")
     subtitle = f"{drive.name} · {mode} · {counted(summary['requests']['total'], 'request')}"
-    return Page(name, _lead(profile, bool(steady)), sections, subtitle, [*_facts(summary)], notices)
+    lead = _UNTIMED if summary["duration_s"] is None else _lead(profile, bool(steady))
+    return Page(name, lead, sections, subtitle, [*_facts(summary)], notices)
 
 
 def _lead(profile: Mapping[str, Any], is_replayed: bool) -> str:
