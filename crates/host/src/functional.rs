@@ -70,6 +70,30 @@ impl<'a> FunctionalDrive<'a> {
         self.settle()
     }
 
+    /// On a zoned drive, writes to a zone until it has so many units, or is full.
+    pub fn fill_zone(&mut self, zone: u32, units: u64) -> Result<(), Fault> {
+        let turns = self.drive.interface.turns.as_mut().expect("the drive has zones");
+        let (first, units) =
+            (u64::from(zone) * turns.zones.layout.size, units.min(turns.zones.layout.capacity));
+        let lpns = Lpn(first + turns.preload(zone, units))..Lpn(first + units);
+        self.drive.below.flash.probes().tell(|probe| probe.preloaded(lpns.clone()));
+        let pages = (lpns.end - lpns.start) as u32;
+        self.writes
+            .extend((pages > 0).then(|| HostWrite { pages, ..HostWrite::initial(lpns.start) }));
+        self.flush()
+    }
+
+    pub fn reset_zone(&mut self, zone: u32) -> Result<(), Fault> {
+        let Drive { interface, below: Backend { ftl, flash, .. }, .. } = &mut *self.drive;
+        let (turns, zones) =
+            interface.turns.as_mut().zip(ftl.zones()).expect("the drive has zones");
+        let first = u64::from(zone) * turns.zones.layout.size;
+        let lpns = Lpn(first)..Lpn(first + turns.preload(zone, 0));
+        flash.probes().tell(|probe| probe.range_trimmed(lpns.clone()));
+        zones.reset(zone, Tag::NOBODY, flash);
+        self.settle()
+    }
+
     /// Starts the clock again, and returns the programs that were made.
     pub fn finish(mut self) -> Result<u64, Fault> {
         self.flush()?;

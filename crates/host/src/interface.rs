@@ -87,7 +87,7 @@ impl HostInterface {
 
     /// Gives an empty zone so many units, for the initial state.
     pub fn preload_zone(&mut self, zone: u32, units: u64) {
-        self.turns.iter_mut().for_each(|turns| turns.preload(zone, units));
+        self.turns.iter_mut().for_each(|turns| _ = turns.preload(zone, units));
     }
 
     #[inline(always)]

@@ -56,10 +56,10 @@ impl ZoneTurns {
         }
     }
 
-    /// For the initial state.
-    pub fn preload(&mut self, zone: u32, units: u64) {
-        self.zones.preload(zone, units);
-        self.uses[zone as usize].written_units = units;
+    /// Moves a zone's write pointer while there is no clock. Returns where it was.
+    pub fn preload(&mut self, zone: u32, units: u64) -> u64 {
+        self.activations_allowed += u64::from(self.zones.preload(zone, units));
+        std::mem::replace(&mut self.uses[zone as usize].written_units, units)
     }
 
     fn uses_of(&mut self, zones: Range<u32>) -> &mut [Use] {

@@ -62,13 +62,17 @@ impl ZoneStates {
         }
     }
 
-    /// Gives an empty zone so many units, for the initial state.
-    pub fn preload(&mut self, zone: u32, units: u64) {
-        if units == self.layout.capacity {
-            return self.mark_full(zone);
-        }
-        self.zones[zone as usize] = Zone { state: State::Closed, pointer: units };
-        self.activations += 1;
+    /// Moves a zone's write pointer without a request. Returns whether the zone was active.
+    pub fn preload(&mut self, zone: u32, units: u64) -> bool {
+        let state = match units {
+            0 => State::Empty,
+            _ if units == self.layout.capacity => State::Full,
+            _ => State::Closed,
+        };
+        let deactivations = self.deactivations;
+        self.leave_for(zone, state, units);
+        self.activations += u64::from(state == State::Closed);
+        self.deactivations > deactivations
     }
 
     fn mark_full(&mut self, zone: u32) {

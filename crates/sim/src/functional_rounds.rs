@@ -1,11 +1,12 @@
 //! Rounds of a workload, played in functional mode.
 
-use flashlane_base::Error;
+use flashlane_base::{Error, Fault};
 use flashlane_device::Device;
 use flashlane_host::{AddressSpace, FunctionalDrive};
 use flashlane_workload::{Draw, Op, Request, Workload};
 
 use crate::array::{Layout, spread};
+use crate::host_layer::FunctionalLog;
 use crate::observer::{Observer, Phase, report};
 use crate::stack::extents;
 
@@ -26,6 +27,19 @@ pub(crate) struct Played {
     pub written_bytes: u64,
     /// Of pages of the flash.
     pub programs: u64,
+}
+
+/// A drive whose clock has stopped, with the log of its host layer if it has one.
+pub(crate) struct Functional<'a> {
+    pub drive: FunctionalDrive<'a>,
+    pub log: Option<FunctionalLog<'a>>,
+}
+
+impl Functional<'_> {
+    fn finish(mut self) -> Result<u64, Fault> {
+        self.log.map_or(Ok(()), |log| log.finish(&mut self.drive))?;
+        self.drive.finish()
+    }
 }
 
 pub(crate) struct FunctionalRounds<'a> {
@@ -55,7 +69,7 @@ impl<'a> FunctionalRounds<'a> {
     /// Reports the pages written as its progress.
     pub fn play(
         &mut self,
-        mut drives: Vec<FunctionalDrive<'_>>,
+        mut drives: Vec<Functional<'_>>,
         stretch: &Stretch,
         observer: &mut dyn Observer,
     ) -> Result<Played, Error> {
@@ -92,7 +106,7 @@ impl<'a> FunctionalRounds<'a> {
                 break;
             }
         }
-        let programs = drives.into_iter().map(FunctionalDrive::finish).sum::<Result<_, _>>()?;
+        let programs = drives.into_iter().map(Functional::finish).sum::<Result<_, _>>()?;
         Ok(Played { programs, ..played })
     }
 
@@ -121,10 +135,13 @@ impl<'a> FunctionalRounds<'a> {
 
 #[inline(always)]
 fn play_on(
-    drive: &mut FunctionalDrive<'_>,
+    Functional { drive, log }: &mut Functional<'_>,
     addresses: &AddressSpace,
     request: &Request,
 ) -> Result<(), Error> {
+    if let Some(log) = log {
+        return Ok(log.play(addresses, request)?);
+    }
     if let Some(ranges) = addresses.long_trim(request) {
         return Ok(drive.trim_ranges(&ranges)?);
     }

@@ -1,7 +1,7 @@
 //! Feeds a workload to a simulation, in time or as fast as slots come free.
 
 use flashlane_base::{Error, NEVER, ratio};
-use flashlane_host::{Device as _, FunctionalDrive};
+use flashlane_host::Device as _;
 use flashlane_workload::{Draw, Op, Workload};
 
 use crate::functional_rounds::{FunctionalRounds, Stretch};
@@ -163,8 +163,7 @@ impl<'a> Replayer<'a> {
         rounds: &mut FunctionalRounds<'_>,
         stretch: &Stretch,
     ) -> Result<u64, Error> {
-        let drives = self.simulation.drive.drives_mut().into_iter();
-        let drives = drives.map(|it| FunctionalDrive::new(it, stretch.first_round)).collect();
+        let drives = self.simulation.drive.stop_clock(stretch.first_round);
         let played = rounds.play(drives, stretch, &mut AddedProgress(&mut self.adapter));
         let played = played.map_err(|error| blamed(error, self.simulation.device()))?;
         let units_per_page = u64::from(self.simulation.device().units_per_page());

@@ -9,13 +9,13 @@
 use std::any::Any;
 use std::ops::Range;
 
-use flashlane_base::{Lpn, Ppn};
+use flashlane_base::{Fault, Lpn, Ppn};
 use flashlane_flash::{Data, Flash, HostWrite, MapKey, Tag};
 use smallvec::SmallVec;
 
 use super::space::State;
 use super::state::SuperblockFtl;
-use crate::ftl::{BlockUse, DataPath, Ftl, Inspection};
+use crate::ftl::{BlockUse, DataPath, Ftl, Inspection, Preconditioning};
 use crate::gc_mode::GcMode;
 use crate::stripes::{ERASE_TAG, OWN_TAG};
 
@@ -40,14 +40,17 @@ pub enum Work {
 pub struct ZoneLog {
     ftl: SuperblockFtl,
     flash: Flash,
+    /// The FTL's count of written units, less those that [`ZoneLog::pop_placed`] has yet to give.
+    taken_units: u64,
 }
 
 impl ZoneLog {
     /// Takes over a superblock FTL in its initial state, and the flash that it was set up on.
     pub fn new(ftl: Box<dyn Ftl>, mut flash: Flash) -> ZoneLog {
-        let ftl = (ftl as Box<dyn Any>).downcast().expect("a log is a superblock FTL");
+        let ftl: Box<SuperblockFtl> =
+            (ftl as Box<dyn Any>).downcast().expect("a log is a superblock FTL");
         flash.enter_functional_mode(None);
-        ZoneLog { ftl: *ftl, flash }
+        ZoneLog { taken_units: ftl.written_units, ftl: *ftl, flash }
     }
 
     pub fn ftl(&self) -> &dyn Ftl {
@@ -62,6 +65,11 @@ impl ZoneLog {
     pub fn written_blocks(&self) -> impl Iterator<Item = u64> {
         let superblocks = self.ftl.region.space.superblocks.iter();
         superblocks.map(|it| if it.state == State::Erased { 0 } else { it.taken_units })
+    }
+
+    /// How often each zone has been reset.
+    pub fn resets(&self) -> impl Iterator<Item = u32> {
+        self.ftl.region.space.superblocks.iter().map(|it| it.erases)
     }
 
     /// Where on the drive a block of the host's is.
@@ -95,10 +103,23 @@ impl ZoneLog {
         self.ftl.write(&[write], &mut self.flash);
     }
 
-    /// A count that rises with each block of a write that is placed. Only [`ZoneLog::write`],
+    /// Whether one more block of those writes has been placed. Only [`ZoneLog::write`],
     /// [`ZoneLog::end`], [`ZoneLog::advance`] and [`ZoneLog::set_gc`] place any.
-    pub fn placed_blocks(&self) -> u64 {
-        self.ftl.written_units
+    pub fn pop_placed(&mut self) -> bool {
+        let is_placed = self.taken_units < self.ftl.written_units;
+        self.taken_units += u64::from(is_placed);
+        is_placed
+    }
+
+    /// Places writes without a clock, with all the cleaning that they cause. No work is left of them.
+    pub fn write_functional(&mut self, writes: &[HostWrite]) -> Result<(), Fault> {
+        self.ftl.write_functional(writes, &mut self.flash)
+    }
+
+    /// Follows the last of those.
+    pub fn end_functional(&mut self) -> Result<(), Fault> {
+        self.taken_units = self.ftl.written_units;
+        self.ftl.end_initial_state(&mut self.flash)
     }
 
     pub fn trim(&mut self, lpns: Range<Lpn>) {

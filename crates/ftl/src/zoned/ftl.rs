@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flashlane_base::{Fault, Lpn, Ppa, ensure};
-use flashlane_flash::{Cause, Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
+use flashlane_flash::{Data, DynamicAllocation, Flash, HostRead, HostWrite, Tag};
 use serde_json::json;
 
 use super::host_layer::HostLayerOptions;
@@ -182,20 +182,18 @@ impl Inspection for ZonedFtl {
 
 impl ZoneCommands for ZonedFtl {
     fn preload_zone(&mut self, zone: u32, units: u64, flash: &mut Flash) {
+        let first = u64::from(zone) * self.layout.size;
         let superblock =
             self.superblock_for(zone).expect("a new drive has a superblock for each zone");
-        let (state, shape) = (&mut self.zones[zone as usize], self.stripes.blocks.shape);
-        (state.placed_units, state.written_units) = (units, units);
-        let lpn_at = |offset| Lpn(u64::from(zone) * self.layout.size + offset);
-        let in_rounds = units - units % shape.round_units();
-        self.stripes.prefill(superblock, in_rounds, |offset| Some(lpn_at(offset)), flash);
-        for offset in (in_rounds..units).step_by(shape.program_unit as usize) {
-            let (first, data) = (shape.ppn(superblock, offset), Data::initial(lpn_at(offset)));
-            self.stripes.show_written(first, shape.program_unit, data, flash);
-            let record = self.stripes.begin(first);
-            self.stripes.add(record, shape.program_unit, Cause::Host, 0, flash);
-            while let Some((ftl_tag, _)) = flash.pop_functional() {
-                self.stripes.ended(ftl_tag, flash);
+        let in_rounds = units - units % self.stripes.blocks.shape.round_units();
+        self.stripes.prefill(superblock, in_rounds, |offset| Some(Lpn(first + offset)), flash);
+        let state = &mut self.zones[zone as usize];
+        (state.placed_units, state.written_units) = (in_rounds, in_rounds);
+        if let pages @ 1.. = (units - in_rounds) as u32 {
+            let rest = HostWrite { pages, ..HostWrite::initial(Lpn(first + in_rounds)) };
+            self.write(&[rest], flash);
+            while let Some((ftl_tag, data)) = flash.pop_functional() {
+                self.transaction_ended(ftl_tag, data, flash);
             }
         }
     }

@@ -58,8 +58,6 @@ pub struct HostLayer {
     pub(super) log: ZoneLog,
     order: Order<Access>,
     unplaced: VecDeque<Unplaced>,
-    /// The log's count of placed blocks, when it was last looked at.
-    placed_blocks: u64,
     pub(super) writes: Writes,
     pub(super) cleaning: Cleaning,
     purposes: Slab<Purpose>,
@@ -70,7 +68,6 @@ impl HostLayer {
     /// `drive` is the zoned drive below.
     pub fn new(log: ZoneLog, drive: &Device) -> HostLayer {
         HostLayer {
-            placed_blocks: log.placed_blocks(),
             log,
             order: Order::default(),
             unplaced: VecDeque::new(),
@@ -175,8 +172,7 @@ impl HostLayer {
     /// Gathers the host's blocks that the log has placed since this was last called. The map still
     /// says where, as long as nothing else has been asked of the log.
     fn take_placed(&mut self, below: &mut Below) {
-        while self.placed_blocks < self.log.placed_blocks() {
-            self.placed_blocks += 1;
+        while self.log.pop_placed() {
             let Unplaced { access, ref mut lpns, since_ns } = self.unplaced[0];
             let (lpn, is_last) = (lpns.start, lpns.start + 1 == lpns.end);
             lpns.start = lpn + 1;

@@ -11,6 +11,7 @@
 
 mod build;
 mod cleaning;
+mod functional;
 mod layer;
 mod order;
 #[cfg(test)]
@@ -18,3 +19,4 @@ mod tests;
 mod writes;
 
 pub(crate) use build::prepared_host_layer;
+pub(crate) use functional::FunctionalLog;

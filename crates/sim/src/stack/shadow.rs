@@ -64,6 +64,11 @@ impl Shadow {
         Shadow { page_bytes, last_writes, members, numbers, reads, parts }
     }
 
+    /// From now on, all that has been written counts as initial data.
+    pub fn forget_data(&mut self) {
+        self.members.iter_mut().chain([&mut self.last_writes]).for_each(|pages| pages.0.clear());
+    }
+
     /// The data that a request writes to a page. It is well mixed, so that no wrong parity is right by chance.
     pub fn token(number: u64, lpn: Lpn) -> Token {
         let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -7,12 +7,16 @@ use std::borrow::Cow;
 use flashlane_base::{Error, Fault, Lpn, Pba, Ppa};
 use flashlane_flash::{Probe, Probes};
 use flashlane_ftl::{BlockUse, GcMode, StreamUse, ZoneLog};
-use flashlane_host::{Completion, Device, Drive, Halt, HostCounters, HostInterface, Wake};
+use flashlane_host::{
+    Completion, Device, Drive, FunctionalDrive, Halt, HostCounters, HostInterface, Wake,
+};
 use flashlane_policy::report::Reporter;
 use flashlane_workload::{Op, Request};
 
 use super::front::Stack;
 use crate::driver::{Initiator, drive};
+use crate::functional_rounds::Functional;
+use crate::host_layer::FunctionalLog;
 
 #[derive(Clone)]
 pub enum Storage {
@@ -92,6 +96,24 @@ impl Storage {
         let Storage::Stack(stack) = self else { return Vec::new() };
         let below = stack.below.members.iter_mut().flat_map(|it| it.storage.logs_mut());
         stack.layer.log_mut().into_iter().chain(below).collect()
+    }
+
+    /// Each drive in functional mode, as [`FunctionalDrive::new`] gives it.
+    pub(crate) fn stop_clock(&mut self, seed: u64) -> Vec<Functional<'_>> {
+        let stack = match self {
+            Storage::Drive(drive) => {
+                return vec![Functional { drive: FunctionalDrive::new(drive, seed), log: None }];
+            }
+            Storage::Stack(stack) => &mut **stack,
+        };
+        let members = stack.below.members.iter_mut();
+        let mut drives = Vec::from_iter(members.flat_map(|it| it.storage.stop_clock(seed)));
+        if let Some(log) = stack.layer.log_mut() {
+            // The log is about to move data where the shadow map cannot follow.
+            stack.below.shadow.iter_mut().for_each(|shadow| shadow.forget_data());
+            drives[0].log = Some(FunctionalLog::new(log));
+        }
+        drives
     }
 
     pub fn host(&self) -> &HostInterface {

@@ -50,8 +50,6 @@ pub fn obstacle(replayer: &mut Replayer<'_>) -> Option<Diagnostic> {
         "an allocation policy may look at what is busy"
     } else if device.zones().is_some() {
         "a zoned drive has no GC to wait for"
-    } else if device.drive_zones().is_some() {
-        "the host layer needs a clock"
     } else if device.array.avoids_gc && device.array.level > 0 {
         "the drives' turns to collect depend on timing"
     } else if idles {

@@ -165,6 +165,24 @@ fn a_steady_state_is_reached_from_a_full_drive() {
 }
 
 #[test]
+fn fast_forward_leaves_the_drive_as_a_timed_replay_does() {
+    let workload = open("synthetic:requests=500,reads=20%,trims=2%,size=6KiB,flush_every=50");
+    for settings in ["", "buffer.protected=false", "array.drives=2"] {
+        let device = tiny(&format!("geometry.channels=2 geometry.blocks_per_plane=40 {settings}"));
+        let [timed, skipped] = [false, true].map(|fast_forward| {
+            let options =
+                RunOptions { steady_state: true, fast_forward, ..checked(Mode::Saturated) };
+            let summary = outcome(&device, &workload, &options).summary;
+            let steady = summary.steady_state.unwrap();
+            assert_eq!(steady.timed_rounds < steady.rounds, fast_forward);
+            (waf(&summary.figures), steady.erase_counts.mean / steady.drive_writes)
+        });
+        assert_within(0.05, skipped.0, timed.0);
+        assert_within(0.05, skipped.1, timed.1);
+    }
+}
+
+#[test]
 fn the_presets_start_aged_with_every_block_on_flash() {
     for preset in ["zns", "zn540"] {
         let device = device(preset, "ftl.zoned.host_layer=true initial.state=aged");
