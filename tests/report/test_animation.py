@@ -159,6 +159,7 @@ def test_what_cannot_be_drawn_is_refused_with_the_remedy(cli, tmp_path, workload
         f"{SUPERBLOCK} ftl.superblock.map_cache=4KiB ftl.spare_factor=0.7",
         f"{DRIVES['zoned']} buffer.protected=false",
         "array.drives=2",
+        f"{DRIVES['zoned']} ftl.zoned.host_layer=true ftl.zoned.host_spare=0.6",
     ],
 )
 def test_the_remedy_for_a_feature_that_cannot_be_drawn_works(animate, settings):

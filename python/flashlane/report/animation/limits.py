@@ -65,7 +65,7 @@ def _refuse_features(keys: Mapping[str, Any]) -> None:
     for is_on, what, setting in [
         (keys["array"]["drives"] > 1, "an array", Setting("array.drives", "1")),
         (
-            is_zoned and ftl["zoned"].get("host_layer"),
+            is_zoned and ftl["zoned"]["host_layer"],
             "the host layer of a zoned drive",
             Setting("ftl.zoned.host_layer", "false"),
         ),

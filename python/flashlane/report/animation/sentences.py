@@ -36,7 +36,7 @@ class Programmed(NamedTuple):
 
 def _ranges(numbers: Sequence[int]) -> str:
     """As in `3, 8 to 11 and 20`."""
-    words = []
+    words: list[str] = []
     for _, pairs in groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0]):
         run = [number for _, number in pairs]
         words += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
