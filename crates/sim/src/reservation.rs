@@ -9,7 +9,7 @@ use crate::simulation::Simulation;
 
 /// The keys and tables whose values it can follow. Every other key must have its default, so a new
 /// feature never reaches it by accident.
-const FOLLOWED: [&str; 26] = [
+const FOLLOWED: [&str; 29] = [
     "geometry",
     "timing.read",
     "timing.program",
@@ -36,6 +36,9 @@ const FOLLOWED: [&str; 26] = [
     "wear.rated_cycles",
     "policy",
     "initial",
+    "array.drives",
+    "array.level",
+    "array.chunk",
 ];
 
 pub fn is_followed(key: &DeviceKey) -> bool {

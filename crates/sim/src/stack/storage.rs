@@ -34,6 +34,19 @@ macro_rules! either {
     };
 }
 
+/// The same, for what a drive under the reservation scheduler does in its own way.
+macro_rules! scheduled {
+    ($storage:expr, $it:ident => $body:expr) => {
+        match $storage {
+            Storage::Drive($it) => match $it.unbuffered() {
+                Some(mut $it) => $body,
+                None => $body,
+            },
+            Storage::Stack($it) => $body,
+        }
+    };
+}
+
 impl Storage {
     /// Runs a host against it, as [`drive`] does. Afterwards all drives are at the same time.
     pub fn run(
@@ -56,7 +69,7 @@ impl Storage {
 
     #[inline(always)]
     pub(super) fn end_instant(&mut self) -> u64 {
-        either!(self, it => it.end_instant())
+        scheduled!(self, it => it.end_instant())
     }
 
     /// Runs its own work, such as GC, to its end or at most to a time.
@@ -274,7 +287,7 @@ impl Device for Storage {
 
     #[inline(always)]
     fn submit(&mut self, request: &Request, queue: u32) -> u64 {
-        either!(self, it => it.submit(request, queue))
+        scheduled!(self, it => it.submit(request, queue))
     }
 
     fn prefetch(&mut self, coming: &[Request]) {
@@ -287,7 +300,7 @@ impl Device for Storage {
 
     #[inline(always)]
     fn advance(&mut self, wake: Wake, horizon_ns: u64) -> Halt {
-        either!(self, it => it.advance(wake, horizon_ns))
+        scheduled!(self, it => it.advance(wake, horizon_ns))
     }
 
     #[inline(always)]
@@ -297,7 +310,7 @@ impl Device for Storage {
 
     #[inline(always)]
     fn pop_completion(&mut self) -> Option<Completion> {
-        either!(self, it => it.pop_completion())
+        scheduled!(self, it => it.pop_completion())
     }
 
     fn programmed(&mut self) -> &mut Vec<Lpn> {

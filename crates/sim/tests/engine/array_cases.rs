@@ -12,7 +12,7 @@ use crate::reservation::compare_schedulers;
 use crate::stepping::compare_with_stepping;
 use crate::support::*;
 
-/// An array of a case's drives, with requests all over it. A zoned drive has none.
+/// An array of a case's drives, with requests all over it. A zoned drive needs a host layer.
 pub fn as_array(case: &Case) -> Option<Case> {
     let (rng, drive) = (&mut Rng::seed_from_u64(case.seed.rotate_left(48)), case.device());
     let (level, least) = *[(0, 2), (1, 2), (5, 3), (5, 3)].choose(rng).unwrap();
@@ -36,7 +36,7 @@ pub fn conform_as_array(case: &Case) {
     let options = RunOptions { seed, log_requests: true, ..checked(case.mode) };
     let watched = flashlane_sim::run(&device, &workload, &options, &mut log).unwrap();
     judge(&device, &watched, &log, requests.len() as u64);
-    match seed / 3 % 4 {
+    match seed.count_ones() % 4 {
         0 => {
             let json = |outcome: &Outcome| serde_json::to_string(&outcome.summary).unwrap();
             let plain = outcome(&device, &workload, &case.options());

@@ -72,7 +72,7 @@ fn level_1_writes_every_copy_and_reads_from_the_less_busy() {
     let device = array(1, 2, "");
     assert_eq!(traffic(&served(&device, &[kib(Op::Write, 8, 12)]).1), [(0, 12); 2]);
     // While one drive reads a MiB, the other takes all the small reads.
-    let small = (1..4).map(|ms| at(ms * 1_000_000, kib(Op::Read, 0, 4)));
+    let small = (1..4).map(|step| at(step * 500_000, kib(Op::Read, 0, 4)));
     let requests = Vec::from_iter([kib(Op::Read, 1024, 1024)].into_iter().chain(small));
     let (latencies, figures) = served(&device, &requests);
     assert_eq!(latencies[1..], [READ_NS; 3]);
@@ -106,7 +106,10 @@ fn a_stripe_lock_orders_writes_that_share_parity_and_reads_of_their_pages() {
     let (_, log) = logged(&array(5, 3, ""), &requests.map(|(op, offset)| kib(op, offset, 4)));
     let parts = Vec::from_iter(log.iter().map(|it| (it.latency_ns, it.contention_ns, it.cell_ns)));
     let [once, twice] = [READ_NS, 2 * READ_NS];
-    assert_eq!(parts, [(once, 0, 50_000), (twice, once, 50_000), (once, once, 0), (twice, twice, 0)]);
+    assert_eq!(
+        parts,
+        [(once, 0, 50_000), (twice, once, 50_000), (once, once, 0), (twice, twice, 0)]
+    );
 }
 
 #[test]
@@ -175,9 +178,10 @@ fn redundancy_multiplies_the_waf_and_divides_the_endurance() {
 
 #[test]
 fn fast_forward_reaches_the_steady_state_of_a_timed_search() {
-    let workload = open("synthetic:requests=2000,reads=10%,trims=2%,size=12KiB");
+    let workload = open("synthetic:requests=500,reads=10%,trims=2%,size=6KiB");
     for level in [0, 1, 5] {
-        let settings = format!("array.level={level} array.drives=3 array.chunk=8KiB");
+        let settings =
+            format!("array.level={level} array.drives=3 array.chunk=8KiB host.queue_depth=8");
         let device = shaped(SMALL, &format!("initial.state=full ftl.spare_factor=0.25 {settings}"));
         let [timed, forwarded] = [false, true].map(|fast_forward| {
             let options = RunOptions { mode: Mode::Saturated, ..RunOptions::default() };

@@ -147,6 +147,13 @@ impl Case {
         Case { settings, bursts, mode, seed }
     }
 
+    /// The same case with other settings, and bursts that are drawn for their capacity.
+    pub fn redrawn(&self, settings: String, rng: &mut Rng) -> Case {
+        let device = device("hu2013", &settings);
+        let bursts = self.bursts.iter().map(|_| Burst::draw(rng, &device)).collect();
+        Case { settings, bursts, ..*self }
+    }
+
     pub fn device(&self) -> Device {
         device("hu2013", &self.settings)
     }

@@ -12,6 +12,7 @@ use flashlane_device::{Device, InitialState};
 use flashlane_sim::{Observer, Outcome, Progress, RequestRecord, RunOptions};
 use flashlane_workload::{Op, Request};
 
+use crate::array_cases::conform_as_array;
 use crate::cases::{Case, draw_mix};
 use crate::erratic::with_plugins;
 use crate::reservation::compare_schedulers;
@@ -63,6 +64,9 @@ fn conform(seed: u64) {
         }
         if kind == "page" {
             compare_schedulers(&case);
+        }
+        if seed / flashlane_ftl::KINDS.len() as u64 % 8 == 3 {
+            conform_as_array(&case);
         }
     }));
     assert!(

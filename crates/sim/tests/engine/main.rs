@@ -4,6 +4,8 @@ mod advanced;
 mod ageing;
 mod allocation;
 mod amplification;
+mod array_cases;
+mod arrays;
 mod arrivals;
 mod buffer;
 mod cached_map;

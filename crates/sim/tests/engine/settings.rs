@@ -160,6 +160,10 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     ),
     ("buffer.flush", ["when-full", "eager"], "buffer.size=64KiB"),
     ("initial.state", ["full", "aged"], ""),
+    ("array.drives", ["1", "2"], ""),
+    ("array.level", ["0", "5"], "array.drives=3"),
+    ("array.chunk", ["2KiB", "auto"], "array.drives=2"),
+    ("array.avoid_gc", ["true", "false"], "array.drives=2 array.level=1"),
 ];
 
 #[test]

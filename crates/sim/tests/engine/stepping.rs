@@ -10,40 +10,44 @@ use crate::support::*;
 #[test]
 fn stepping_through_a_workload_gives_the_result_of_a_run_and_so_does_a_fork() {
     for seed in 0..20 * KINDS.len() as u64 {
-        let case =
-            Case { mode: Mode::Timed, ..Case::draw(seed, KINDS[seed as usize % KINDS.len()].name) };
-        let (device, options) = (case.device(), case.options());
-        let requests = case.requests(&device);
-        let (workload, mut log) = (listed(&requests), Vec::new());
-        let logging = RunOptions { log_requests: true, ..options.clone() };
-        let whole = flashlane_sim::run(&device, &workload, &logging, &mut log).unwrap().summary;
-        if whole.lifetime.is_some_and(|it| it.worn_out) {
-            continue;
-        }
+        let case = Case::draw(seed, KINDS[seed as usize % KINDS.len()].name);
+        compare_with_stepping(&Case { mode: Mode::Timed, ..case });
+    }
+}
 
-        let mut drives =
-            vec![Simulation::new(&device, &options, Some(&workload), &mut ()).unwrap()];
-        for (index, request) in requests.iter().enumerate() {
-            drives.extend((index == requests.len() / 2).then(|| drives[0].fork()));
-            for drive in &mut drives {
-                // A stop on the way changes nothing.
-                drive.advance(drive.now_ns().midpoint(request.arrival_ns), &mut ()).unwrap();
-                drive.advance(request.arrival_ns, &mut ()).unwrap();
-                assert_eq!(
-                    (drive.now_ns(), drive.submit(*request)),
-                    (request.arrival_ns, index as u64)
-                );
-            }
+/// For a timed case.
+pub fn compare_with_stepping(case: &Case) {
+    let seed = case.seed;
+    let (device, options) = (case.device(), case.options());
+    let requests = case.requests(&device);
+    let (workload, mut log) = (listed(&requests), Vec::new());
+    let logging = RunOptions { log_requests: true, ..options.clone() };
+    let whole = flashlane_sim::run(&device, &workload, &logging, &mut log).unwrap().summary;
+    if whole.lifetime.is_some_and(|it| it.worn_out) {
+        return;
+    }
+
+    let mut drives = vec![Simulation::new(&device, &options, Some(&workload), &mut ()).unwrap()];
+    for (index, request) in requests.iter().enumerate() {
+        drives.extend((index == requests.len() / 2).then(|| drives[0].fork()));
+        for drive in &mut drives {
+            // A stop on the way changes nothing.
+            drive.advance(drive.now_ns().midpoint(request.arrival_ns), &mut ()).unwrap();
+            drive.advance(request.arrival_ns, &mut ()).unwrap();
+            assert_eq!(
+                (drive.now_ns(), drive.submit(*request)),
+                (request.arrival_ns, index as u64)
+            );
         }
-        for mut drive in drives {
-            drive.drain(&mut ()).unwrap();
-            let mut done = drive.take_completions();
-            done.sort_by_key(|it| it.number);
-            let latencies = done.iter().map(|it| it.latency_ns);
-            assert!(latencies.eq(log.iter().map(|it| it.latency_ns)), "seed {seed}");
-            let figures = drive.take_figures().unwrap();
-            assert_eq!(format!("{figures:?}"), format!("{:?}", whole.figures), "seed {seed}");
-        }
+    }
+    for mut drive in drives {
+        drive.drain(&mut ()).unwrap();
+        let mut done = drive.take_completions();
+        done.sort_by_key(|it| it.number);
+        let latencies = done.iter().map(|it| it.latency_ns);
+        assert!(latencies.eq(log.iter().map(|it| it.latency_ns)), "seed {seed}");
+        let figures = drive.take_figures().unwrap();
+        assert_eq!(format!("{figures:?}"), format!("{:?}", whole.figures), "seed {seed}");
     }
 }
 
