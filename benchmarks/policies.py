@@ -1,7 +1,8 @@
 """What policies written in Python cost, and what a fork saves.
 
 The `gc` case of the peers' benchmark runs with greedy collection in Python, beside the built-in
-policy and SSDsim. Then a hook in Python is called for every write.
+policy and SSDsim. Then a hook in Python is called for every write, and a cache and a map in
+Python are asked about every request.
 """
 
 import json
@@ -23,11 +24,17 @@ from benchmarks.peers.trace import Trace
 from benchmarks.simulation import generated, settings, simulate
 from benchmarks.table import markdown_table
 
-PLUGIN = f"--plugin={Path(__file__).resolve().parents[1] / 'examples/policies.py'}"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+PLUGIN = f"--plugin={EXAMPLES / 'policies.py'}"
 # Each is a preset, the size of its logical page, a key, and a built-in value with its twin.
 HOOKS = [
     ("nvme-tlc", "4KiB", "gc.placement", "sepbit", "lifespans"),
     ("ssd-mlc", "8KiB", "allocation.strategy", "CWDP", "channel-first"),
+]
+# Each is a preset, the size of its logical page, and the keys that give it a cache.
+CACHES = [
+    ("nvme-tlc", "4KiB", {"buffer.read_cache": "64MiB"}),
+    ("ssd-mlc", "8KiB", {"buffer.size": "32MiB", "buffer.read_cache": "32MiB"}),
 ]
 Rows = list[dict[str, str]]
 
@@ -68,6 +75,43 @@ def hooks(options: Namespace) -> Rows:
     return rows
 
 
+def requests_a_second(options: Namespace, workload: str, *arguments: str) -> str:
+    runs = [
+        simulate(options, workload, "--mode=saturated", *arguments) for _ in range(options.repeats)
+    ]
+    return f"{runs[0].summary['requests']['total'] / min(it.engine_s for it in runs):,.0f}"
+
+
+def caches(options: Namespace) -> Rows:
+    """`recent` and `clean-first` are `lru` and `cflru` in Python."""
+    plugins = [f"--plugin={EXAMPLES / it}" for it in ("built_in_caches.py", "s3_fifo.py")]
+    rows = []
+    for preset, size, keys in CACHES:
+        mixed = f"reads=70%,size={size},span=4GiB,addresses=zipf:0.9"
+        for policy in ["auto", "lru", "recent", "cflru", "clean-first", "s3-fifo"]:
+            chosen = settings(keys | {"buffer.policy": policy, "initial.state": "full"})
+            workload = generated(options, 1_000_000, mixed)
+            rate = requests_a_second(options, workload, f"--device={preset}", *plugins, *chosen)
+            rows.append({"drive": preset, "buffer.policy": policy, "requests a second": rate})
+    return rows
+
+
+def maps(options: Namespace) -> Rows:
+    """The time includes what the learned map takes to hear of the full drive."""
+    small = {"geometry.pages_per_block": 12, "initial.state": "full"}
+    workload = generated(options, 1_000_000, "reads=70%,size=4KiB")
+    arguments = "--device=nvme-tlc", f"--plugin={EXAMPLES / 'learned_map.py'}"
+    rows = []
+    for name, keys in {
+        "table": {},
+        "cached table": {"ftl.superblock.map_cache": "4MiB"},
+        "segments": {"ftl.superblock.map": "segments", "policy.segments.budget": 4 << 20},
+    }.items():
+        rate = requests_a_second(options, workload, *arguments, *settings(small | keys))
+        rows.append({"map": name, "requests a second": rate})
+    return rows
+
+
 def forks(options: Namespace) -> Rows:
     keys = {
         "geometry.blocks_per_plane": max(32, round(256 * options.scale)),
@@ -87,7 +131,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
 
     def benchmark() -> str:
-        tables = {part.__name__: part(options) for part in (collection, hooks, forks)}
+        tables = {part.__name__: part(options) for part in (collection, hooks, caches, maps, forks)}
         if options.json:
             return json.dumps(tables, indent=2)
         return "\n\n".join(map(markdown_table, tables.values()))

@@ -39,15 +39,19 @@ pub struct MapSetup {
 }
 
 /// Each run makes its own instance, so a policy may keep state.
-#[allow(unused_variables)]
 pub trait MapPolicy: DynClone + Send {
+    /// Whether it has any use for [`MapPolicy::on_load`], which takes long on a large drive.
+    fn learns_addresses(&self) -> bool {
+        true
+    }
+
     /// Tells of the initial state, in batches of whole program units.
-    fn on_load(&mut self, mappings: &Mappings) {}
+    fn on_load(&mut self, mappings: &Mappings);
 
     /// A program unit has reached the flash, with these valid units. Returns the map pages to write.
     fn on_update(&mut self, mappings: &Mappings) -> u32;
 
-    fn on_trim(&mut self, lpns: Range<Lpn>) {}
+    fn on_trim(&mut self, lpns: Range<Lpn>);
 
     /// The flash reads, one after another, that finding a unit takes. The policy has heard where it is.
     fn lookup(&mut self, lpn: Lpn) -> u32;

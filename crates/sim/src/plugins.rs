@@ -38,7 +38,9 @@ pub fn dead_end(device: &Device) -> Option<Error> {
         return Some(Error::failed(Diagnostic::new(code, problem).suggest(remedy, spare)));
     }
     let (plugin, striped) = (device.gc.placement.plugin()?, kind.striped.as_ref()?);
-    let streams = device.buffer.size_bytes / (striped.open_program_units)(&device.spec()).0;
+    let slots = device.pool_sizes().map_or(device.buffer_pages(), |it| it.slots - it.capacity);
+    let streams = slots * u64::from(device.logical_page_bytes())
+        / (striped.open_program_units)(&device.spec()).0;
     (streams < plugin.factory.streams(&plugin.parameters).into()).then(|| {
         let problem = format!(
             "the policy {} sent the host's writes to more streams than the {streams} that the \

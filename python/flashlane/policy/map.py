@@ -56,8 +56,6 @@ class MapPolicy(Policy):
         By default it calls `on_update` for each program unit, and writes nothing. That takes long
         on a large drive, so learn from whole batches here, or shrink the drive with `ftl.capacity`.
         """
-        if not self._defines("on_update"):
-            return
         units = ppns // self.program_unit
         starts = ((units[1:] != units[:-1]).nonzero()[0] + 1).tolist()
         for start, end in pairwise([0, *starts, len(ppns)]):

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from flashlane import _engine
+from flashlane._engine import AgedDrive
 from flashlane.core.simulation import RunSettings
 from flashlane.diagnostics import Diagnostic, InputError
 from flashlane.policy.packed import PackedDevice
@@ -22,6 +23,8 @@ from flashlane.study.runs import Run
 _POLL_S = 0.1
 _last_workload: dict[str, PackedWorkload] = {}
 """A worker's open workload. Runs come workload by workload, so one is enough."""
+_last_aged: dict[tuple[str | None, int], AgedDrive] = {}
+"""A worker's aged drive, by its key and seed. Runs that age alike come together."""
 
 
 class MixedRunner(LocalRunner):
@@ -43,14 +46,14 @@ class MixedRunner(LocalRunner):
         if (key := run.workload.fingerprint) not in self._packed:
             self._packed = {key: PackedWorkload.pack(run.workload, run.design.device)}
         inputs = PackedDevice(run.design.device), key, self._packed[key], run.settings
-        return self._workers.submit(self._in_process, run, inputs)
+        return self._workers.submit(self._in_process, run, (*inputs, run.aged_drive is not None))
 
     def _in_process(self, run: Run, inputs: tuple[object, ...]) -> Outcome:
         import loky
 
-        steady = run.settings.steady_state
+        steady, copies = run.settings.steady_state, 2 if run.aged_drive else 1
         with self._gate.admit(
-            _engine.estimate_bytes(run.design.device, run.workload.workload, steady)
+            copies * _engine.estimate_bytes(run.design.device, run.workload.workload, steady)
         ):
             try:
                 worker = self._idle.get_nowait()
@@ -93,8 +96,18 @@ def _start_worker(sweep: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _run(device: PackedDevice, key: str, packed: PackedWorkload, settings: RunSettings) -> Outcome:
+def _run(
+    device: PackedDevice,
+    key: str,
+    packed: PackedWorkload,
+    settings: RunSettings,
+    shares_ageing: bool,
+) -> Outcome:
     if key not in _last_workload:
         _last_workload.clear()
     workload = _last_workload.setdefault(key, packed).open()
-    return execute(device.open(), workload, settings, MemoryGate(None), lambda *_: None)
+    drive = device.open()
+    if (ageing := (_engine.ageing_key(drive), settings.seed)) not in _last_aged:
+        _last_aged.clear()
+    aged = _last_aged.setdefault(ageing, AgedDrive()) if shares_ageing else None
+    return execute(drive, workload, settings, MemoryGate(None), lambda *_: None, aged)

@@ -47,6 +47,10 @@ fn count_of(answer: &Bound<'_, PyAny>) -> Option<usize> {
 }
 
 impl MapPolicy for Map {
+    fn learns_addresses(&self) -> bool {
+        self.instance.defines("on_load") || self.instance.defines("on_update")
+    }
+
     fn on_load(&mut self, mappings: &Mappings) {
         self.instance.ask(|policy| tell(policy, "on_load", mappings).map(drop));
     }

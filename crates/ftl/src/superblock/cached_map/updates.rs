@@ -24,6 +24,9 @@ impl SuperblockFtl {
         };
         map.is_active = true;
         map.log.prefill(&Vec::from_iter(0..map.sizes.pages as u32), &self.region, flash);
+        if !map.policy.learns_addresses() {
+            return;
+        }
         let (space, mut batch) = (&self.region.space, Mappings::default());
         let program_unit = u64::from(space.shape.program_unit);
         let holds_data = |state| !matches!(state, State::Erased | State::Retired | State::Map);
