@@ -235,8 +235,8 @@ fn check_over_provisioning(spec: &DriveSpec<'_>) -> Result<(), Diagnostic> {
         shape.superblocks()
     );
     if let map @ 1.. = map_superblocks(spec) {
-        need +=
-            &format!(", counting {map} for the map that ftl.superblock.map_cache puts on flash");
+        let key = spec.ftl.map_plugin().map_or("ftl.superblock.map_cache", |it| &it.key);
+        need += &format!(", counting {map} for the map that {key} puts on flash");
     }
     if shape.has_parity() {
         need += &format!(", and parity takes one part in {}", shape.dies);

@@ -31,9 +31,16 @@ pub(super) struct OwnRoom {
 pub(super) struct CleanPages {
     /// Pages that it never holds.
     bypassed: Vec<Range<Lpn>>,
-    data: FxHashMap<Lpn, Data>,
-    /// For each page that is being fetched, the read that will bring it.
-    fetching: FxHashMap<Lpn, Tag>,
+    states: FxHashMap<Lpn, State>,
+    /// How many of those are cached.
+    count: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// The read of this tag will bring the page.
+    Fetching(Tag),
+    Cached(Data),
 }
 
 impl ReadCache {
@@ -50,10 +57,13 @@ impl ReadCache {
 impl CleanPages {
     /// Returns whether it held the page.
     pub fn remove(&mut self, lpn: Lpn) -> bool {
-        if !self.fetching.is_empty() && self.fetching.remove(&lpn).is_some() {
+        let Some(state) = self.states.remove(&lpn) else { return false };
+        if let State::Fetching(_) = state {
             reached("a page changes while it is fetched for the read cache");
+            return false;
         }
-        self.data.remove(&lpn).is_some()
+        self.count -= 1;
+        true
     }
 
     /// The clean pages of a read cache that shares a write-back buffer's pool.
@@ -86,12 +96,11 @@ impl Cache {
         let (read, mut first_missed) = (HostRead { sectors: [0; 2], ..read }, 0);
         for page in 0..read.pages {
             let (lpn, tag) = (read.lpn + page, read.tag.plus(page));
-            let Some(&data) = pages.data.get(&lpn) else {
-                if !read.precedes_write {
-                    pages.fetching.entry(lpn).or_insert(tag);
-                }
-                continue;
+            let state = match read.precedes_write {
+                true => pages.states.get(&lpn).copied(),
+                false => Some(*pages.states.entry(lpn).or_insert(State::Fetching(tag))),
             };
+            let Some(State::Cached(data)) = state else { continue };
             if !read.precedes_write {
                 policy.on_hit(PageUse { lpn, tenant: read.tenant, is_write: false });
             }
@@ -118,16 +127,16 @@ impl Cache {
     ) {
         for (page, lpn) in (0..).zip(extent.lpns()) {
             let (tag, mut data) = (tag.plus(page), ended.data);
-            let fetching = &mut self.clean_pages().0.fetching;
-            if fetching.get(&lpn) != Some(&tag) {
+            if self.clean_pages().0.states.get(&lpn) != Some(&State::Fetching(tag)) {
                 continue;
-            }
-            fetching.remove(&lpn);
-            if ended.outcome == Outcome::Done && self.make_room_for_read(below) {
+            } else if ended.outcome == Outcome::Done && self.make_room_for_read(below) {
                 below.flash.probes().tell(|probe| probe.read_contents(tag, &mut data));
                 let (pages, policy) = self.clean_pages();
-                pages.data.insert(lpn, data);
+                pages.states.insert(lpn, State::Cached(data));
+                pages.count += 1;
                 policy.on_insert(PageUse { lpn, tenant, is_write: false });
+            } else {
+                self.clean_pages().0.states.remove(&lpn);
             }
         }
         if CleanPages::in_pool(&mut self.read_cache).is_some() {
@@ -141,8 +150,8 @@ impl Cache {
         let Some(ReadCache { pages, own: Some(own) }) = self.read_cache.as_deref_mut() else {
             return self.take_slot_for_read(below);
         };
-        if pages.data.len() as u64 == own.capacity {
-            pages.data.remove(&own.policy.evict());
+        if pages.count == own.capacity {
+            pages.remove(own.policy.evict());
         }
         true
     }
@@ -165,10 +174,10 @@ impl Cache {
                 dropped += 1;
             }
         };
-        if lpns.end - lpns.start <= (pages.data.len() + pages.fetching.len()) as u64 {
+        if lpns.end - lpns.start <= pages.states.len() as u64 {
             (lpns.start.0..lpns.end.0).for_each(|lpn| drop(pages, Lpn(lpn)));
         } else {
-            let known = pages.data.keys().chain(pages.fetching.keys());
+            let known = pages.states.keys();
             let mut inside: Vec<_> = known.filter(|lpn| lpns.contains(lpn)).copied().collect();
             inside.sort_unstable();
             inside.into_iter().for_each(|lpn| drop(pages, lpn));
