@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 import flashlane
-from drives import figures, small
+from drives import PAGE, figures, small
+from flashlane import _engine
+from flashlane.study import ageing
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -242,3 +244,24 @@ def test_a_saturated_run_counts_the_memory_of_a_full_cache():
     writes = "synthetic:requests=500,reads=0%,size=4KiB"
     summary = flashlane.run(writes, pooled("superblock", "counted"), mode="saturated").summary
     assert summary["policy"]["counted"]["memory_bytes"] == 320
+
+
+def test_a_page_keeps_its_hint_in_the_pool():
+    writes = one_by_one([("write", lpn) for lpn in range(232)], 4096)
+    hinted = writes.with_columns(hint=1 + pl.col("offset") // 4096 % 2)
+    drive = pooled("superblock", "lru", {"ftl.superblock.handles": 2})
+    streams = flashlane.run(hinted, drive, check=True).summary["streams"]
+    assert [streams[it]["writes"] for it in "012"] == [0, 100, 100]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_cache_policies_share_an_aged_drive(tmp_path, monkeypatch, jobs):
+    made = []
+    monkeypatch.setattr(ageing, "AgedDrive", lambda: made.append(_engine.AgedDrive()) or made[-1])
+    keys = PAGE | POOLS["page"][1] | {"initial.state": "aged"}
+    policies = {"buffer.policy": ["lru", "recent", "s3-fifo", "clean-first", "cflru"]}
+    study = {"workloads": [MIXED], "modes": ["timed"], "seeds": [1], "set": keys, "vary": policies}
+    table = flashlane.sweep(study, tmp_path, jobs=jobs, report=False)
+    lru, recent, other, clean_first, cflru = table["latency_us.all.mean"]
+    assert lru == recent != other != clean_first == cflru
+    assert [it.ageings for it in made] == [1]

@@ -103,6 +103,8 @@ const NUMBERS: &[(&str, &[&str])] = &[
     ("wear.static_threshold", &["off", "off", "1", "3"]),
     ("wear.erase_limit", &["off", "off", "off", "off", "off", "1", "6"]),
     ("buffer.read_cache", &["0B", "0B", "2KiB", "64KiB"]),
+    ("buffer.policy", &["auto", "auto"]),
+    ("buffer.flush", &["auto"]),
     ("buffer.cflru_window", &["0", "0.5", "1"]),
     ("buffer.size", &["0B", "0B", "2KiB", "8KiB", "18KiB", "64KiB"]),
 ];

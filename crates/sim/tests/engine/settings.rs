@@ -156,7 +156,7 @@ const CHANGES: &[(&str, [&str; 2], &str)] = &[
     (
         "buffer.cflru_window",
         ["0", "1"],
-        "buffer.size=64KiB buffer.read_cache=64KiB buffer.policy=cflru",
+        "buffer.size=64KiB buffer.read_cache=64KiB buffer.policy=cflru host.queue_depth=1",
     ),
     ("buffer.flush", ["when-full", "eager"], "buffer.size=64KiB"),
     ("initial.state", ["full", "aged"], ""),
