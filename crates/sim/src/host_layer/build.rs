@@ -4,6 +4,7 @@ use flashlane_base::Error;
 use flashlane_device::{Device, InitialState};
 use flashlane_ftl::ZoneLog;
 use flashlane_host::Drive;
+use flashlane_workload::{QosSettings, Tenant};
 
 use super::layer::HostLayer;
 use crate::assembly::prepared_drive;
@@ -33,13 +34,23 @@ pub(super) fn layer_and_drive(
     let (log_device, mut zoned) =
         device.host_log().zip(device.member()).expect("the device has a host layer");
     zoned.initial.state = InitialState::Empty;
-    let zoned_needs = Needs { requests: needs.requests, ..Needs::default() };
+    // The drive refuses tenants that ask for their own chips. It cannot tell whose a block is.
+    let below = |it: &Tenant<'_>| Tenant {
+        name: it.name.clone(),
+        number: it.number,
+        qos: QosSettings { cache_mode: None, ..it.qos.clone() },
+        range: it.range.clone(),
+        jobs: Vec::new(),
+    };
+    let (tenants, requests) = (needs.tenants.iter().map(below).collect(), needs.requests);
+    let zoned_needs = Needs { tenants, requests, ..Needs::default() };
     let (mut drive, _) = prepared_drive(&zoned, options, &zoned_needs, observer)?;
 
     // The log's flash is not real, so nothing watches it.
     let (seed, aged_drive) = (options.seed, options.aged_drive.clone());
     let unwatched = RunOptions { seed, aged_drive, ..RunOptions::default() };
-    let (log, ageing) = prepared_drive(&log_device, &unwatched, needs, observer)?;
+    let log_needs = Needs { reads: needs.reads.clone(), tenants: Vec::new(), ..*needs };
+    let (log, ageing) = prepared_drive(&log_device, &unwatched, &log_needs, observer)?;
     let flash = log.flash().clone();
     let log = ZoneLog::new(log.into_ftl(), flash);
 
