@@ -22,7 +22,15 @@ _CHOICES = (
     "ftl.superblock.handles",
     "ftl.superblock.isolation",
 )
-_RELATED = ("gc.", "wear.", "initial.", "ftl.spare_factor", "ftl.capacity", "allocation.block")
+_RELATED = (
+    "gc.",
+    "wear.",
+    "initial.",
+    "ftl.spare_factor",
+    "ftl.zoned.host_spare",
+    "ftl.capacity",
+    "allocation.block",
+)
 _VICTIM_KEYS = {"gc.policy", "gc.choices", "gc.threshold", "gc.preemptible"}
 _UNIFORM_KEYS = ("requests", "reads", "size", "align", "gap", "arrivals", "seed")
 

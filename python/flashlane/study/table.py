@@ -24,6 +24,7 @@ _OPTIONAL_GROUPS = (
     "buffer",
     "energy",
     "fallbacks",
+    "host_layer",
     "lifetime",
     "map_cache",
     "slc",

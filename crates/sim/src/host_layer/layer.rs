@@ -1,6 +1,7 @@
 //! The host's requests on their way through the layer.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use flashlane_base::store::Slab;
@@ -21,16 +22,12 @@ use crate::stack::{Below, HostId, Layer, Part, Payload, Token};
 struct Access {
     host: HostId,
     request: Request,
+    /// Its place in the order of arrival.
+    number: u64,
     /// For a write of parts of blocks: the reads of their old data that have not completed.
     old_reads: u32,
-}
-
-/// A write that the log has taken, and has not wholly placed.
-#[derive(Clone)]
-struct Unplaced {
-    access: u32,
-    lpns: Range<Lpn>,
-    since_ns: u64,
+    /// Since when a write has waited only for room.
+    whole_ns: u64,
 }
 
 /// What a command to the drive is for.
@@ -57,7 +54,12 @@ impl Default for Purpose {
 pub struct HostLayer {
     pub(super) log: ZoneLog,
     order: Order<Access>,
-    unplaced: VecDeque<Unplaced>,
+    accesses: u64,
+    /// The writes that have all their data, by number. The log takes the oldest first, or one that
+    /// had waited for another would fall behind later ones, and the WAF would follow the queue's depth.
+    whole: BinaryHeap<Reverse<(u64, u32)>>,
+    /// The write that the log has taken, and its blocks that have no place yet.
+    placing: (u32, Range<Lpn>),
     pub(super) writes: Writes,
     pub(super) cleaning: Cleaning,
     purposes: Slab<Purpose>,
@@ -70,7 +72,9 @@ impl HostLayer {
         HostLayer {
             log,
             order: Order::default(),
-            unplaced: VecDeque::new(),
+            accesses: 0,
+            whole: BinaryHeap::new(),
+            placing: Default::default(),
             writes: Writes::default(),
             cleaning: Cleaning::new(drive),
             purposes: Slab::default(),
@@ -158,14 +162,13 @@ impl HostLayer {
             let read = Request { tenant: request.tenant, ..self.command(Op::Read, at..at + 1) };
             below.send(self.part(read, Some(host), Purpose::OldData(id)), Payload::NONE);
         }
-        self.write_if_whole(id, below);
+        self.queue_if_whole(id, below);
     }
 
-    fn write_if_whole(&mut self, id: u32, below: &mut Below) {
-        if let Access { request, old_reads: 0, .. } = *self.order.access(id) {
-            let (lpns, since_ns) = (self.blocks_of(&request), below.now_ns());
-            self.unplaced.push_back(Unplaced { access: id, lpns: lpns.clone(), since_ns });
-            self.log.write(lpns, request.hint);
+    fn queue_if_whole(&mut self, id: u32, below: &Below) {
+        if let access @ Access { old_reads: 0, .. } = self.order.access(id) {
+            access.whole_ns = below.now_ns();
+            self.whole.push(Reverse((access.number, id)));
         }
     }
 
@@ -173,19 +176,17 @@ impl HostLayer {
     /// says where, as long as nothing else has been asked of the log.
     fn take_placed(&mut self, below: &mut Below) {
         while self.log.pop_placed() {
-            let Unplaced { access, ref mut lpns, since_ns } = self.unplaced[0];
-            let (lpn, is_last) = (lpns.start, lpns.start + 1 == lpns.end);
-            lpns.start = lpn + 1;
-            let Access { host, request: Request { fua, tenant, .. }, .. } =
-                *self.order.access(access);
+            let (id, Range { start: lpn, end }) = self.placing;
+            self.placing.1.start = lpn + 1;
+            let Access { host, request: Request { fua, tenant, .. }, whole_ns, .. } =
+                *self.order.access(id);
             let at = self.log.locate(lpn).expect("a block that has been placed is mapped");
             let data = below.is_checked().then(|| below.written(host, lpn));
             self.gather(at, Some(Writer { host, fua, tenant }), data, below);
-            if is_last {
+            if lpn + 1 == end {
                 self.send_writes_of(|writer| writer.is_some(), below);
-                self.unplaced.pop_front();
-                self.order.remove(access);
-                below.waited_for_gc(host, below.now_ns() - since_ns);
+                self.order.remove(id);
+                below.waited_for_gc(host, below.now_ns() - whole_ns);
                 below.release(host);
             }
         }
@@ -197,6 +198,12 @@ impl HostLayer {
             self.take_placed(below);
             if let Some(id) = self.order.pop_ready() {
                 self.start(id, below);
+            } else if self.placing.1.is_empty()
+                && let Some(Reverse((_, id))) = self.whole.pop()
+            {
+                let request = self.order.access(id).request;
+                self.placing = (id, self.blocks_of(&request));
+                self.log.write(self.placing.1.clone(), request.hint);
             } else if !self.take_work(below) {
                 return self.send_cleaning(below);
             }
@@ -215,7 +222,9 @@ impl Layer for HostLayer {
             return self.read(host, request, below);
         }
         below.hold(host);
-        self.order.push(lpns, Access { host, request: *request, old_reads: 0 });
+        self.accesses += 1;
+        let access = Access { host, request: *request, number: self.accesses, ..Access::default() };
+        self.order.push(lpns, access);
         self.advance(below);
     }
 
@@ -224,7 +233,7 @@ impl Layer for HostLayer {
         match std::mem::take(&mut self.purposes[tag]) {
             Purpose::OldData(id) => {
                 self.order.access(id).old_reads -= 1;
-                self.write_if_whole(id, below);
+                self.queue_if_whole(id, below);
             }
             Purpose::Write(number) => self.writes.complete(number),
             Purpose::Cleaning(first, pages) => self.move_pages(first, &pages, &data, below),

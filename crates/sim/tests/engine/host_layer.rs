@@ -135,6 +135,17 @@ fn the_waf_is_that_of_a_conventional_drive_with_as_much_spare() {
 }
 
 #[test]
+fn a_queue_that_spans_the_drive_does_not_reorder_the_writes() {
+    let zones = "ftl.spare_factor=0 host.link_rate=unlimited";
+    for size in ["16KiB,align=4KiB", "6KiB"] {
+        let workload = open(format!("synthetic:requests=8000,reads=20%,size={size}"));
+        let [found, expected] = [tiny(zones), one_tlc_die("")]
+            .map(|device| waf(&figures(&device, &workload, Mode::Saturated)));
+        assert_within(0.05, found, expected);
+    }
+}
+
+#[test]
 fn hints_keep_a_log_apart_and_each_tenant_has_its_own_waf() {
     let workload = mix(&[
         ("requests=30000,reads=0%,size=4KiB", "span='4%';hint=1"),
@@ -166,7 +177,7 @@ fn a_steady_state_is_reached_from_a_full_drive() {
 
 #[test]
 fn fast_forward_leaves_the_drive_as_a_timed_replay_does() {
-    let workload = open("synthetic:requests=500,reads=20%,trims=2%,size=6KiB,flush_every=50");
+    let workload = open("synthetic:requests=500,reads=20%,trims=2%,size=6KiB");
     for settings in ["", "buffer.protected=false", "array.drives=2"] {
         let device = tiny(&format!("geometry.channels=2 geometry.blocks_per_plane=40 {settings}"));
         let [timed, skipped] = [false, true].map(|fast_forward| {
