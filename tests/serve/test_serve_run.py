@@ -5,6 +5,7 @@ import json
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -123,6 +124,25 @@ def test_a_signal_ends_it_well_even_as_a_background_job_without_requests(serve, 
     server = serve(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     server.stop(number)
     assert "served in real time" in server.out and not server.path.exists()
+
+
+def test_a_signal_during_the_ageing_ends_it_without_a_result(tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import flashlane\n"
+        "class Stuck(flashlane.VictimPolicy):\n"
+        "    name = 'stuck'\n"
+        "    def choose(self, blocks):\n"
+        "        open('asked', 'w').close()\n"
+        "        while True: pass\n"
+    )
+    aged = "--device toy --set initial.state=aged --plugin stuck.py --set gc.policy=stuck"
+    server = nbd.Server(tmp_path, Path("nbd.sock"), [*aged.split(), "--requests", "log.csv"])
+    try:
+        nbd.wait_until((tmp_path / "asked").exists, "the ageing")
+        assert server.stop(signal.SIGTERM, status=143) is None
+    finally:
+        server.process.kill()
+    assert {it.name for it in tmp_path.iterdir() if not it.is_dir()} == {"stuck.py", "asked"}
 
 
 def test_a_stop_fails_what_cannot_complete_in_time(serve):

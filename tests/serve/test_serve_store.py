@@ -5,14 +5,14 @@ import resource
 import shutil
 import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import nbd_client as nbd
 from nbd_client import ENOSPC, FLUSH, KIB, MIB, TRIM, WRITE_ZEROES
+from samples import STORED
 
-STORED = Path(__file__).parents[1] / "stored/v3/serve.store"
+SAMPLE = STORED / "v3/serve.store"
 KEPT = "--store", "store", "--clock", "none", "--json"
 
 
@@ -59,9 +59,16 @@ def test_trims_and_zeroes_free_space_unless_a_hole_is_forbidden(serve, tmp_path)
     ]
 
 
-@pytest.mark.parametrize("state", ["empty", "reads"])
-def test_a_drive_that_would_start_empty_gets_the_stores_data(serve, cli, state):
-    drive = "--device", "nvme-tlc", "--set", f"initial.state={state}", *KEPT
+@pytest.mark.parametrize(
+    "device",
+    [
+        "nvme-tlc --set initial.state=empty",
+        "nvme-tlc --set initial.state=reads --set array.drives=2",
+        "zns --set ftl.zoned.host_layer=true",
+    ],
+)
+def test_a_drive_that_would_start_empty_gets_the_stores_data(serve, device):
+    drive = "--device", *device.split(), *KEPT
     server = serve(*drive)
     assert server.client().write(500 * 2**30, bytes(64 * KIB)) == 0
     server.stop()
@@ -69,12 +76,10 @@ def test_a_drive_that_would_start_empty_gets_the_stores_data(serve, cli, state):
     server.client().read(500 * 2**30, 72 * KIB)
     result = server.stop()
     assert result["requests"]["unwritten_page_reads"] == 2 and result["flash"]["reads"] >= 4
-    half = "--device", "nvme-tlc", "--set", "initial.fill=50%"
-    assert "beyond initial.fill" in cli("serve", "--socket", "s", *half, *KEPT, status=2).stderr
 
 
 def test_a_store_of_an_earlier_release_opens(serve, tmp_path):
-    shutil.copy(STORED, tmp_path / "store")
+    shutil.copy(SAMPLE, tmp_path / "store")
     client = serve("--device", "nvme-qlc", *KEPT).client()
     assert client.read(50 * 10**12, 8) == b"far in\0\0" and client.read(0, 6) == b"first\0"
 
@@ -85,7 +90,7 @@ def test_what_cannot_be_had_is_refused_and_left_alone(serve, cli, tmp_path):
     (tmp_path / "thesis").write_text("four years of work")
     (tmp_path / "link").symlink_to("thesis")
     (tmp_path / "later").write_bytes(b"Flashlane store\n\2\0\0\0")
-    shutil.copy(STORED, tmp_path / "large")
+    shutil.copy(SAMPLE, tmp_path / "large")
     os.mkfifo(tmp_path / "pipe")
 
     def files():
@@ -103,6 +108,10 @@ def test_what_cannot_be_had_is_refused_and_left_alone(serve, cli, tmp_path):
         ("--socket s --store pipe", "not made by Flashlane"),
         ("--socket s --store later", "a later Flashlane"),
         ("--socket s --store large", "holds a drive of 55.9 TiB"),
+        (
+            "--socket s --store large --device nvme-qlc --set initial.fill=50%",
+            "beyond initial.fill",
+        ),
         ("--socket s --store missing/store", "cannot use the store"),
         ("--socket s --store a.csv --requests a.csv", "two outputs"),
         ("--socket s --device zns", "ftl.zoned.host_layer=true"),

@@ -1,8 +1,11 @@
 //! `flashlane serve`.
 
 use std::io;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
 
 use flashlane_base::{Diagnostic, Error};
 use flashlane_serve::{Clock, Control, Settings};
@@ -16,6 +19,10 @@ use crate::json::to_python;
 use crate::request_log::{Destination, RequestLog};
 use crate::run::Outcome;
 use crate::supervise::{Watch, supervise};
+
+/// The server waits for the recorder once so many batches, of at least so many rows, are queued.
+const QUEUED_BATCHES: usize = 8;
+const BATCH_ROWS: usize = 1 << 14;
 
 /// One run of a server. Signal handlers and the progress callback use it while `run` is at work.
 #[pyclass(frozen, module = "flashlane._engine")]
@@ -59,37 +66,48 @@ impl Server {
     ) -> PyResult<(Outcome, Bound<'py, PyAny>, Option<PyErr>)> {
         let clock = slowdown.map_or(Clock::None, |slowdown| Clock::Real { slowdown });
         // Without a clock, the latencies and rates of a profile would mean nothing.
-        let profiler = profile.then(Profiler::default);
         let is_profiled = profile && clock != Clock::None;
         let log_requests = requests.is_some() || is_profiled;
         let run =
             RunOptions { seed, check, log_requests, look_inside: profile, ..Default::default() };
         let settings = Settings { socket, store, clock, run };
-        let log = requests.map(|it| RequestLog::create(it, Vec::new())).transpose()?;
         let (device, control) = (device.inner.clone(), Arc::clone(&self.0));
         let (ended, profiler, logged) = supervise(py, Some(progress), move |watch| {
-            let control = &*control;
-            let mut listener = Listener { watch, control, log: Ok(log), profiler, is_profiled };
-            let ended = watch
-                .in_python(|| flashlane_serve::serve(&device, &settings, control, &mut listener));
-            let logged = listener.log.and_then(|log| log.map(RequestLog::finish).transpose());
-            (ended, listener.profiler, logged)
-        })?;
+            let log = requests.map(|it| RequestLog::create(it, Vec::new())).transpose()?;
+            let ((batches, queued), control) = (mpsc::sync_channel(QUEUED_BATCHES), &*control);
+            thread::scope(|scope| {
+                let recorder = thread::Builder::new()
+                    .spawn_scoped(scope, move || record(queued, log, is_profiled, control))?;
+                let mut listener = Listener { watch, batch: Vec::new(), batches };
+                let serve = || flashlane_serve::serve(&device, &settings, control, &mut listener);
+                let ended = watch.in_python(serve);
+                listener.hand_over();
+                drop(listener);
+                let (profiler, logged) = recorder.join().unwrap_or_else(|it| resume_unwind(it));
+                io::Result::Ok((ended, profiler, logged))
+            })
+        })??;
         let (outcome, emulation) = ended.map_err(exception)?;
         Ok((
-            Outcome(outcome, profiler.map(Profiler::finish)),
+            Outcome(outcome, profile.then(|| profiler.finish())),
             to_python(py, &serde_json::json!(emulation))?,
             logged.err().map(|error| os_error(error, None)),
         ))
     }
 }
 
+/// Passes the log's rows to a thread that records them, since writing them would make replies late.
 struct Listener<'a> {
     watch: &'a Watch,
-    control: &'a Control,
-    log: io::Result<Option<RequestLog>>,
-    profiler: Option<Profiler>,
-    is_profiled: bool,
+    batch: Vec<RequestRecord>,
+    batches: SyncSender<Vec<RequestRecord>>,
+}
+
+impl Listener<'_> {
+    fn hand_over(&mut self) {
+        // The recorder leaves early only by a panic, which joining it reports.
+        let _ = self.batches.send(std::mem::take(&mut self.batch));
+    }
 }
 
 impl Observer for Listener<'_> {
@@ -97,18 +115,32 @@ impl Observer for Listener<'_> {
         self.watch.report(progress.phase.name(), progress.done, progress.total)
     }
 
-    /// A file system may be mounted on the drive, so the server outlives a log that fails.
     fn requests(&mut self, records: &[RequestRecord]) -> Result<(), Error> {
-        if let Some(profiler) = self.profiler.as_mut().filter(|_| self.is_profiled) {
-            records.iter().for_each(|record| profiler.add(record));
-        }
-        if let Ok(Some(log)) = &mut self.log
-            && let Err(error) = log.append(records)
-        {
-            let problem = format!("the request log is lost ({error}), but the server goes on");
-            self.control.warn(Diagnostic::new("request-log-lost", problem));
-            self.log = Err(error);
+        self.batch.extend_from_slice(records);
+        if self.batch.len() >= BATCH_ROWS {
+            self.hand_over();
         }
         Ok(())
     }
+}
+
+/// A file system may be mounted on the drive, so the server outlives a log that fails.
+fn record(
+    batches: Receiver<Vec<RequestRecord>>,
+    log: Option<RequestLog>,
+    is_profiled: bool,
+    control: &Control,
+) -> (Profiler, io::Result<()>) {
+    let (mut profiler, mut log) = (Profiler::default(), Ok(log));
+    for batch in batches {
+        batch.iter().filter(|_| is_profiled).for_each(|record| profiler.add(record));
+        if let Ok(Some(open)) = &mut log
+            && let Err(error) = open.append(&batch)
+        {
+            let problem = format!("the request log is lost ({error}), but the server goes on");
+            control.warn(Diagnostic::new("request-log-lost", problem));
+            log = Err(error);
+        }
+    }
+    (profiler, log.and_then(|log| log.map_or(Ok(()), RequestLog::finish)))
 }

@@ -24,7 +24,7 @@ pub struct Control {
 }
 
 impl Control {
-    /// Asks the server to end, with its result. One that is still preparing its drive is interrupted.
+    /// Asks the server to end, with its result.
     pub fn stop(&self) {
         self.stop.store(true, Ordering::Relaxed);
     }
@@ -33,7 +33,7 @@ impl Control {
         self.stop.load(Ordering::Relaxed)
     }
 
-    /// `None` until the socket exists.
+    /// `None` while the drive is being prepared.
     pub fn status(&self) -> Option<Status> {
         *locked(&self.status)
     }

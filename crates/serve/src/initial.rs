@@ -3,10 +3,9 @@
 use flashlane_base::units::rough_bytes;
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_device::{Device, InitialState};
-use flashlane_sim::{Observer, Progress, RunOptions, Simulation};
+use flashlane_sim::{Observer, RunOptions, Simulation};
 use flashlane_workload::{Options, Request, Workload};
 
-use crate::control::Control;
 use crate::store::Store;
 
 /// The drive in its initial state, and notes on it. One that would start empty gets the store's data,
@@ -15,14 +14,12 @@ pub fn prepare(
     device: &Device,
     store: &Store,
     options: &RunOptions,
-    control: &Control,
     observer: &mut dyn Observer,
 ) -> Result<(Simulation, Option<Diagnostic>), Error> {
-    let observer = &mut Stoppable { observer, control };
     let starts_empty = matches!(device.initial.state, InitialState::Empty | InitialState::Reads);
     let is_filled = !starts_empty && device.filled_pages() == device.user_pages();
     let extents = if is_filled { Vec::new() } else { store.extents()? };
-    let mut note = store.has_been_written().then(|| {
+    let note = store.has_been_written().then(|| {
         let problem = "the store keeps only data, so the drive's layout and wear start afresh";
         Diagnostic::new("store-reopened", problem)
     });
@@ -38,7 +35,7 @@ pub fn prepare(
         "the drive starts with the store's {} of data, as if written once in order",
         rough_bytes(stored_bytes as f64)
     );
-    note.replace(Diagnostic::new("store-reopened", problem));
+    let note = Some(Diagnostic::new("store-reopened", problem));
     let reads = extents.into_iter().map(|it| Request {
         offset_bytes: it.start,
         size_bytes: it.end - it.start,
@@ -54,16 +51,4 @@ fn beyond_fill() -> Diagnostic {
     let settings = [Setting::to("initial.fill", "100%"), Setting::to("initial.state", "reads")];
     Diagnostic::new("store-beyond-fill", problem)
         .suggest("use {}, or start with just the store's data by {}", settings)
-}
-
-/// Interrupts the preparation when the server is told to stop.
-struct Stoppable<'a> {
-    observer: &'a mut dyn Observer,
-    control: &'a Control,
-}
-
-impl Observer for Stoppable<'_> {
-    fn progress(&mut self, progress: &Progress) -> bool {
-        self.observer.progress(progress) && !self.control.is_stopped()
-    }
 }

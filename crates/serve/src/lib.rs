@@ -88,9 +88,11 @@ pub fn serve(
         Some(path) => Store::open(path, device.addressable_bytes())?,
         None => Store::temporary(device.addressable_bytes())?,
     };
-    let (simulation, notes) = initial::prepare(&device, &store, &settings.run, control, observer)?;
+    let (simulation, notes) = initial::prepare(&device, &store, &settings.run, observer)?;
     let exports = Exports::of(simulation.device());
     let drive = Drive::new(simulation, settings.clock);
+    // A client that sees the socket may stop the server at once, so the watcher has to know first.
+    control.publish(Status { capacity_bytes: exports.size_bytes, ..Status::default() });
     let socket = Socket::create(&settings.socket)?;
     let server = Server::new(socket, exports, store, drive, control)?;
     let (mut outcome, emulation) = server.run(observer)?;

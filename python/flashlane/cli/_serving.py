@@ -27,10 +27,9 @@ class ServerDisplay:
     def __init__(self, drive_name: str, socket: str) -> None:
         self._drive_name, self._socket = printable(drive_name), socket
         self.warnings_shown = 0
-        self._is_terminal = sys.stderr.isatty()
         self._ready_s: float | None = None
         self._due_s = LOG_DELAY_S
-        self._line = ""
+        self._drawn = self._logged = ""
 
     @contextmanager
     def watching(self, server: "Server") -> Iterator[Progress]:
@@ -64,16 +63,24 @@ class ServerDisplay:
             print_warning(warning)
         self.warnings_shown = len(warnings)
         line, elapsed_s = _status_line(status), time.monotonic() - self._ready_s
-        if self._is_terminal:
+        if _has_terminal():
             self._redraw(line)
-        elif elapsed_s >= self._due_s and line != self._line:
-            self._due_s, self._line = elapsed_s + min(elapsed_s, _LONGEST_LOG_GAP_S), line
+        elif elapsed_s >= self._due_s and line != self._logged:
+            self._due_s, self._logged = elapsed_s + min(elapsed_s, _LONGEST_LOG_GAP_S), line
             print_aside(f"serving: {line} after {elapsed_s:.0f} s")
 
     def _redraw(self, line: str) -> None:
-        if self._is_terminal and line != self._line:
-            self._line = line
+        if line != self._drawn:
+            self._drawn = line
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+
+
+def _has_terminal() -> bool:
+    """A job in the background has to leave the terminal's last line to the shell."""
+    try:
+        return os.tcgetpgrp(sys.stderr.fileno()) == os.getpgrp()
+    except OSError:
+        return False
 
 
 def _status_line(status: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The path of `flashlane serve`: a run whose requests come from real software."""
 
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from flashlane import _engine
 from flashlane._engine import Device
 from flashlane.core.inputs import claiming_output
+from flashlane.core.signals import SIGNALLED
 from flashlane.core.simulation import Progress, Result, RunSettings
 from flashlane.diagnostics import Diagnostic, Setting
 from flashlane.io.files import naming_failures
@@ -86,14 +88,17 @@ def serve_drive(
 
 
 def _stop_on_signals(server: "_engine.Server") -> None:
-    """The handlers stay, so that a second Ctrl-C cannot cut the result or the report short."""
+    """A drive that is still being prepared has no result, so a signal then ends the command.
+
+    The handlers stay, so that a second Ctrl-C cannot cut the result or the report short.
+    """
     first_s: list[float] = []
 
-    def stop(*_: object) -> None:
+    def stop(number: int, _: object) -> None:
         first_s[:] = first_s or [time.monotonic()]
+        if server.status() is None or time.monotonic() - first_s[0] > _PATIENCE_S:
+            sys.exit(SIGNALLED + number)
         server.stop()
-        if time.monotonic() - first_s[0] > _PATIENCE_S:
-            raise KeyboardInterrupt
 
     # A script's background job starts with SIGINT ignored, and must still end on it.
     signal.signal(signal.SIGINT, stop)
