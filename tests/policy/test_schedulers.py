@@ -23,7 +23,7 @@ ONE_DIE = {
     "geometry.page_size": "16KiB",
     "geometry.oob_size": "0B",
     "timing": {"read": "50us", "program": "2ms", "bus_rate": "1000MT/s", "command_cycles": 0},
-    "host.queue_depth": 64,
+    "host": {"queue_depth": 64, "link_rate": "unlimited"},
     "ftl.spare_factor": 0.25,
     "initial.state": "full",
 }
@@ -31,7 +31,10 @@ PAGE = 16384
 READ, WRITE = 50_000 + PAGE, 2_000_000 + PAGE
 DRIVES = {
     "static": ("page", {}),
-    "dynamic": ("page", {"allocation.strategy": "CD", "gc.preemptible": True}),
+    "dynamic": (
+        "page",
+        {"allocation.strategy": "CD", "gc": {"preemptible": True, "threshold": 0.125}},
+    ),
     "suspending": ("dftl", {"commands.suspend": "all", "ftl.dftl.cache_size": "1KiB"}),
     "hybrid": ("fast", {}),
     "modern": ("superblock", {"buffer.size": "1MiB"}),

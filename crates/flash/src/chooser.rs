@@ -83,6 +83,8 @@ pub struct Chooser {
     /// A plug-in's name. The built-in policies are not watched.
     name: Option<String>,
     pub offers: Vec<Offer>,
+    /// How long the reads among them would wait for a suspension.
+    pub suspend_ns: u64,
     /// By the first die of each target: what the policy has chosen, and has not started yet.
     pub promises: SmallTable<Option<(Source, u32)>>,
     /// By target and queue: the order of the oldest offer, and how often it has been passed over.
@@ -97,13 +99,17 @@ pub struct Chooser {
 impl Chooser {
     /// Chooses among the offers, and withdraws them all. The policy is asked only if there are several.
     pub fn choose(&mut self, die: DieId, now_ns: u64) -> Option<Offer> {
-        let mut index = 0;
+        let (mut index, suspend_ns) = (0, std::mem::take(&mut self.suspend_ns));
         if self.offers.len() > 1 {
             self.offers.sort_by_key(|it| (it.candidate.arrival_ns, it.order));
             self.candidates.clear();
             self.candidates.extend(self.offers.iter().map(|it| it.candidate));
-            index =
-                self.policy.choose(Waiting { candidates: &self.candidates, die: die.0, now_ns });
+            index = self.policy.choose(Waiting {
+                candidates: &self.candidates,
+                die: die.0,
+                now_ns,
+                suspend_ns,
+            });
             if index > 0 && self.name.is_some() {
                 self.note_passed(die, now_ns);
             }
@@ -166,6 +172,7 @@ impl Flash {
             policy,
             name: settings.policy.plugin().map(|it| it.name.clone()),
             offers: Vec::new(),
+            suspend_ns: 0,
             promises: SmallTable::with_length(geometry.dies()),
             passed: FxHashMap::default(),
             candidates: Vec::new(),

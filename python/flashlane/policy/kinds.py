@@ -87,7 +87,8 @@ class AllocationPolicy(Policy):
     GC moves a page within its plane, and does not ask. A write follows an earlier write of its page
     that still waits, whatever the policy says, so that the later data wins. The result's
     `mapping_table` counts the bits of a level only if the policy left that level open, or changed
-    it between two writes of a page. Tenants that are kept to channels or chips need a built-in strategy.
+    it between two writes of a page. Tenants that are kept to channels or chips need a built-in
+    strategy.
     """
 
     _key, _required = "allocation.strategy", ("allocate",)

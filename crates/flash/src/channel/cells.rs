@@ -262,7 +262,7 @@ impl Channel {
             channel_end_ns: stop_ns,
             end_ns: stop_ns + timing.suspend_ns,
         };
-        if context.chooser.is_some() && !self.chooses_to_suspend(number, context) {
+        if context.chooser.is_some() && !self.chooses_to_suspend(number, span.end_ns, context) {
             return false;
         }
         for stopped in self.dies_of(number, writing) {

@@ -153,10 +153,17 @@ impl Channel {
     }
 
     /// Whether the policy prefers a waiting read to the program or erase that a target is running.
+    /// The read could start at `ready_ns`.
     #[inline(never)]
-    pub(super) fn chooses_to_suspend(&self, number: u32, context: &mut Context) -> bool {
+    pub(super) fn chooses_to_suspend(
+        &self,
+        number: u32,
+        ready_ns: u64,
+        context: &mut Context,
+    ) -> bool {
         context.with_chooser(|chooser, context| {
             let die = self.die_of(number);
+            chooser.suspend_ns = ready_ns - context.now_ns;
             self.offer_started(number, chooser, context);
             self.offer_reads(number, self.targets[number].foreground_waits, chooser, context);
             let read =

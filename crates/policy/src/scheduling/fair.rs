@@ -1,8 +1,8 @@
 //! `fair`: a die serves the tenant that the others have slowed most.
 //!
 //! A tenant's slowdown is estimated as the time that its operations have spent in the flash, over
-//! the part of that time in which their dies worked for the tenant itself. With one tenant, it
-//! makes the choices of `read-first`.
+//! the part of that time in which their dies worked for the tenant itself. Within a tenant, reads go
+//! first and then the oldest, as under `read-first`.
 
 use flashlane_nand::Operation;
 
@@ -12,17 +12,27 @@ use super::policy::{Candidate, SchedulerPolicy, Waiting};
 const HALF_LIFE: u64 = 4096;
 
 #[derive(Clone, Copy)]
-struct Times {
-    shared_ns: u64,
-    alone_ns: u64,
+struct Account {
+    /// The time of its operations, and the part that they would have taken alone.
+    shared_ns: f64,
+    alone_ns: f64,
+    /// Scratch space: the cell time of its candidates.
+    offered_ns: u64,
+}
+
+/// A die's last choice.
+#[derive(Clone, Copy, Default)]
+struct Service {
+    tenant: usize,
+    since_ns: u64,
+    /// With its transfers, the operation has held the die for at most twice its cell time.
+    until_ns: u64,
 }
 
 #[derive(Clone, Default)]
 pub struct Fair {
-    /// By tenant.
-    times: Vec<Times>,
-    /// By die: when it last chose, and for which tenant.
-    served: Vec<Option<(u64, usize)>>,
+    accounts: Vec<Account>,
+    by_die: Vec<Service>,
     /// The tenant whose program was last chosen. Writes cause the drive's own work, such as GC,
     /// so that counts as this tenant's.
     writer: usize,
@@ -37,41 +47,69 @@ fn entry<T: Clone>(table: &mut Vec<T>, index: usize, blank: T) -> &mut T {
     &mut table[index]
 }
 
-impl SchedulerPolicy for Fair {
-    fn choose(&mut self, Waiting { candidates, die, now_ns }: Waiting<'_>) -> usize {
-        let Fair { times, served, writer, choices } = self;
-        let owner = |it: &Candidate| it.tenant.map_or(*writer, usize::from);
-        let served = entry(served, die as usize, None);
-        for it in candidates {
-            let (since_ns, tenant) = served.unwrap_or((0, owner(it)));
-            let waited_ns = now_ns - since_ns.max(it.arrival_ns);
-            let times = entry(times, owner(it), Times { shared_ns: 1, alone_ns: 1 });
-            times.shared_ns = times.shared_ns.saturating_add(waited_ns);
-            times.alone_ns =
-                times.alone_ns.saturating_add(waited_ns * u64::from(owner(it) == tenant));
+impl Fair {
+    fn owner(&self, candidate: &Candidate) -> usize {
+        candidate.tenant.map_or(self.writer, usize::from)
+    }
+
+    /// Counts a time that a tenant's operation spends, of which it caused this share itself.
+    fn count(&mut self, tenant: usize, length_ns: u64, own_share: f64) {
+        let account = &mut self.accounts[tenant];
+        account.shared_ns += length_ns as f64;
+        account.alone_ns += length_ns as f64 * own_share;
+    }
+
+    /// Counts each candidate's wait since the die's last choice. What the die did after that
+    /// operation, unasked, is put down to the tenants by their shares of the work that waits.
+    fn count_waits(&mut self, Waiting { candidates, die, now_ns, .. }: Waiting<'_>) {
+        let last = *entry(&mut self.by_die, die as usize, Service::default());
+        for tenant in candidates.iter().map(|it| it.tenant.map_or(self.writer, usize::from)) {
+            let blank = Account { shared_ns: 1.0, alone_ns: 1.0, offered_ns: 0 };
+            entry(&mut self.accounts, tenant, blank).offered_ns = 0;
         }
+        let mut all_ns = 0;
+        for it in candidates {
+            let tenant = self.owner(it);
+            self.accounts[tenant].offered_ns += it.duration_ns;
+            all_ns += it.duration_ns;
+        }
+        for it in candidates {
+            let (tenant, since_ns) = (self.owner(it), last.since_ns.max(it.arrival_ns));
+            let until_ns = last.until_ns.clamp(since_ns, now_ns);
+            let share = self.accounts[tenant].offered_ns as f64 / all_ns.max(1) as f64;
+            self.count(tenant, until_ns - since_ns, f64::from(tenant == last.tenant));
+            self.count(tenant, now_ns - until_ns, share);
+        }
+    }
+}
+
+impl SchedulerPolicy for Fair {
+    fn choose(&mut self, waiting: Waiting<'_>) -> usize {
+        let Waiting { candidates, die, now_ns, suspend_ns } = waiting;
+        self.count_waits(waiting);
         let rank = |it: &Candidate| {
-            let Times { shared_ns, alone_ns } = times[owner(it)];
-            (shared_ns as f64 / alone_ns as f64, it.operation == Operation::Read)
+            let Account { shared_ns, alone_ns, .. } = self.accounts[self.owner(it)];
+            (shared_ns / alone_ns, it.operation == Operation::Read)
         };
         let ranks = candidates.iter().map(rank).enumerate();
-        let index =
-            ranks.reduce(|best, it| if it.1 > best.1 { it } else { best }).map_or(0, |it| it.0);
+        let first_best = ranks.reduce(|best, it| if it.1 > best.1 { it } else { best });
+        let index = first_best.map_or(0, |it| it.0);
 
-        let (chosen, tenant) = (&candidates[index], owner(&candidates[index]));
-        *served = Some((now_ns, tenant));
+        let (chosen, tenant) = (&candidates[index], self.owner(&candidates[index]));
+        let until_ns = now_ns + 2 * chosen.duration_ns;
+        self.by_die[die as usize] = Service { tenant, since_ns: now_ns, until_ns };
         if !chosen.is_started {
-            let Times { shared_ns, alone_ns } = &mut times[tenant];
-            *shared_ns = shared_ns.saturating_add(chosen.duration_ns);
-            *alone_ns = alone_ns.saturating_add(chosen.duration_ns);
+            let is_own = candidates.iter().any(|it| it.is_started && self.owner(it) == tenant);
+            self.count(tenant, suspend_ns, f64::from(is_own));
+            self.count(tenant, chosen.duration_ns, 1.0);
         }
         if chosen.operation != Operation::Read {
-            *writer = tenant;
+            self.writer = tenant;
         }
-        *choices += 1;
-        if choices.is_multiple_of(HALF_LIFE) {
-            for it in times {
-                (it.shared_ns, it.alone_ns) = (it.shared_ns / 2 + 1, it.alone_ns / 2 + 1);
+        self.choices += 1;
+        if self.choices.is_multiple_of(HALF_LIFE) {
+            for it in &mut self.accounts {
+                (it.shared_ns, it.alone_ns) = (it.shared_ns / 2.0 + 1.0, it.alone_ns / 2.0 + 1.0);
             }
         }
         index

@@ -40,6 +40,8 @@ pub struct Waiting<'a> {
     /// Its number in the drive. The first die stands for a chip whose dies work as one.
     pub die: u32,
     pub now_ns: u64,
+    /// How long a read that is chosen would wait for a suspension. It is 0 if none is needed.
+    pub suspend_ns: u64,
 }
 
 /// Each run makes its own instance, so a policy may keep state.

@@ -28,9 +28,9 @@ impl Clone for Scheduler {
 
 impl SchedulerPolicy for Scheduler {
     fn choose(&mut self, waiting: scheduling::Waiting<'_>) -> usize {
-        let scheduling::Waiting { candidates, die, now_ns } = waiting;
+        let scheduling::Waiting { candidates, die, now_ns, suspend_ns } = waiting;
         self.instance.ask(|policy| {
-            let view = Waiting { candidates: candidates.into(), die, now_ns };
+            let view = Waiting { candidates: candidates.into(), die, now_ns, suspend_ns };
             let answer = self.choose.bind(policy.py()).call1((view,))?;
             let count = candidates.len() as u32;
             Ok(self.instance.index("choose", &answer, "an index into the arrays", count) as usize)
@@ -52,6 +52,9 @@ pub struct Waiting {
     /// The simulated time.
     #[pyo3(get)]
     now_ns: u64,
+    /// How long a read that is chosen would wait for a suspension. It is 0 if none is needed.
+    #[pyo3(get)]
+    suspend_ns: u64,
 }
 
 /// A NumPy type whose elements have so many bytes. Parsing its name for each array would be slow.
