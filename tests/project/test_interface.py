@@ -59,7 +59,7 @@ def python_names():
         for name in module.__all__:
             if inspect.isfunction(thing := getattr(module, name)):
                 yield f"{module.__name__}.{name}", list(inspect.signature(thing).parameters)
-    policies = flashlane.AllocationPolicy, flashlane.PlacementPolicy, flashlane.VictimPolicy
+    policies = [getattr(flashlane, it) for it in flashlane.__all__ if it.endswith("Policy")]
     for kind in (flashlane.Device, flashlane.Result, flashlane.Simulation, *policies):
         yield f"flashlane.{kind.__name__}", members(kind)
     for kind in (flashlane.InputError, flashlane.SimulationError):
@@ -68,7 +68,7 @@ def python_names():
         parameters = inspect.signature(getattr(flashlane.Simulation, method)).parameters
         yield f"flashlane.Simulation.{method}", list(parameters)
     # These have no public name, but users are handed them.
-    for kind in (Completion, Location, Twin, Place, _engine.Blocks, _engine.Drive):
+    for kind in (Completion, Location, Twin, Place, _engine.Blocks, _engine.Drive, _engine.Waiting):
         yield kind.__name__, members(kind)
 
 
