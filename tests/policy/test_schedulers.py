@@ -98,7 +98,7 @@ def test_a_policy_sees_what_waits_and_only_when_there_is_a_choice():
         return 0
 
     ends_ns(scheduler(choose), [("read", 0, 0), ("write", 1, 3), ("read", 2, 5)])
-    arrays = ["program", "read"], ["host"] * 2, [3, 5], [1000, 2000], [2_000_000, 50_000]
+    arrays = ["program", "read"], ["host"] * 2, [3, 5], [1000, 2000], [WRITE, READ]
     assert seen == [[READ, *arrays, [False] * 2]]
 
 

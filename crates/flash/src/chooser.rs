@@ -3,13 +3,14 @@
 
 use flashlane_base::store::SmallTable;
 use flashlane_base::{Diagnostic, DieId, Error, PlaneId};
-use flashlane_nand::Media;
+use flashlane_nand::Operation;
 use flashlane_policy::plugin::Chosen;
 use flashlane_policy::report::{Reporter, fail};
 use flashlane_policy::scheduling::{Candidate, Fair, OldestFirst, SchedulerPolicy, Waiting};
 use flashlane_workload::NO_TENANT;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::channel::Context;
 use crate::flash::Flash;
 use crate::settings::{SchedulerKind, SchedulerSettings};
 use crate::transaction::Transaction;
@@ -62,15 +63,24 @@ impl Offer {
         arrival_ns: u64,
         order: u32,
         source: Source,
-        media: &Media,
+        Context { media, geometry, .. }: &Context,
     ) -> Offer {
-        let Transaction { operation, cause, at, from, tenant, .. } = *transaction;
+        let Transaction { operation, cause, at, from, sectors, tenant, .. } = *transaction;
+        let channel_ns = match operation {
+            Operation::Read => media.command_ns + media.data_out_ns(sectors),
+            Operation::OneShot => {
+                let pages =
+                    geometry.planes_per_die * geometry.wordline_pages(geometry.cell_mode(at));
+                u64::from(pages) * media.channel_ns(operation)
+            }
+            _ => media.channel_ns(operation),
+        };
         let candidate = Candidate {
             operation,
             cause: cause.name(),
             tenant: (tenant != NO_TENANT).then_some(tenant),
             arrival_ns,
-            duration_ns: media.cell_ns(operation, at, from),
+            duration_ns: channel_ns + media.cell_ns(operation, at, from),
             is_started: source == Source::Started,
         };
         Offer { candidate, order, source }

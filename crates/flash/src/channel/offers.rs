@@ -58,13 +58,7 @@ impl Channel {
                 chooser.offers.extend(runnable.take(WINDOW).map(|counter| {
                     let (read, source) =
                         (queue.get(counter), Source::Read { group, is_background, counter });
-                    Offer::new(
-                        &read.transaction(),
-                        read.queued_ns,
-                        read.order,
-                        source,
-                        &context.media,
-                    )
+                    Offer::new(&read.transaction(), read.queued_ns, read.order, source, context)
                 }));
             }
         }
@@ -77,7 +71,7 @@ impl Channel {
         let Queued { transaction, queued_ns, order, .. } =
             &context.queued[die.command.front().expect("a command has a transaction")];
         let mut offer =
-            Offer::new(transaction, *queued_ns, *order as u32, Source::Started, &context.media);
+            Offer::new(transaction, *queued_ns, *order as u32, Source::Started, context);
         offer.candidate.duration_ns = match target.phase {
             Phase::Stopped => die.remaining_ns,
             _ => die.end_ns.saturating_sub(die.since_ns.max(context.now_ns)),
@@ -96,7 +90,7 @@ impl Channel {
                 context.now_ns,
                 u32::MAX,
                 Source::GcStep,
-                &context.media,
+                context,
             ));
         }
     }
@@ -170,13 +164,7 @@ impl Channel {
                 && command_key(write, context).is_none_or(|key| commands.insert(key))
             {
                 let source = Source::Write(QueuedWrite { id, queue, plane });
-                offers.push(Offer::new(
-                    transaction,
-                    *queued_ns,
-                    *order as u32,
-                    source,
-                    &context.media,
-                ));
+                offers.push(Offer::new(transaction, *queued_ns, *order as u32, source, context));
             }
         }
     }

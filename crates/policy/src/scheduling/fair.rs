@@ -16,7 +16,7 @@ struct Account {
     /// The time of its operations, and the part that they would have taken alone.
     shared_ns: f64,
     alone_ns: f64,
-    /// Scratch space: the cell time of its candidates.
+    /// Scratch space: the duration of its candidates.
     offered_ns: u64,
 }
 
@@ -25,7 +25,7 @@ struct Account {
 struct Service {
     tenant: usize,
     since_ns: u64,
-    /// With its transfers, the operation has held the die for at most twice its cell time.
+    /// It may have waited for the channel, so it counts as holding the die for twice its duration.
     until_ns: u64,
 }
 

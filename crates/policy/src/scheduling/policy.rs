@@ -15,7 +15,7 @@ pub struct Candidate {
     pub tenant: Option<u16>,
     /// When it reached the flash's queues.
     pub arrival_ns: u64,
-    /// The time that its cells still need.
+    /// The time that it still needs, on the channel and in the cells, if nothing is in its way.
     pub duration_ns: u64,
     /// Whether it is the program or erase under way, which the other candidates would suspend.
     pub is_started: bool,

@@ -120,7 +120,7 @@ impl Waiting {
         self.column(py, &WHOLE, |it| it.arrival_ns.to_ne_bytes())
     }
 
-    /// The time that the cells still need for each, without transfers and retries.
+    /// The time that each still needs, on the channel and in the cells, without waits or retries.
     #[getter]
     fn duration_ns<'py>(&self, py: Python<'py>) -> Array<'py> {
         self.column(py, &WHOLE, |it| it.duration_ns.to_ne_bytes())
