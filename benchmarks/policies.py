@@ -1,8 +1,8 @@
 """What policies written in Python cost, and what a fork saves.
 
 The `gc` case of the peers' benchmark runs with greedy collection in Python, beside the built-in
-policy and SSDsim. Then a hook in Python is called for every write, and a cache and a map in
-Python are asked about every request.
+policy and SSDsim. Then a hook in Python is called for every write, a cache and a map in
+Python are asked about every request, and a scheduler about every choice of a die.
 """
 
 import json
@@ -35,6 +35,12 @@ HOOKS = [
 CACHES = [
     ("nvme-tlc", "4KiB", {"buffer.read_cache": "64MiB"}),
     ("ssd-mlc", "8KiB", {"buffer.size": "32MiB", "buffer.read_cache": "32MiB"}),
+]
+# Each is a preset, and the keys of a workload.
+SCHEDULED = [
+    ("nvme-tlc", "reads=100%,size=4KiB"),
+    ("nvme-tlc", "reads=70%,size=4KiB"),
+    ("ssd-mlc", "reads=70%,size=8KiB"),
 ]
 Rows = list[dict[str, str]]
 
@@ -96,6 +102,19 @@ def caches(options: Namespace) -> Rows:
     return rows
 
 
+def schedulers(options: Namespace) -> Rows:
+    """`oldest` is `oldest-first` in Python."""
+    plugin = f"--plugin={EXAMPLES / 'schedulers.py'}"
+    rows = []
+    for preset, keys in SCHEDULED:
+        workload, row = generated(options, 1_000_000, keys), {"drive": preset, "workload": keys}
+        for policy in ["read-first", "oldest-first", "fair", "oldest"]:
+            arguments = f"--device={preset}", plugin, *settings({"scheduler.policy": policy})
+            row[f"{policy}, requests a second"] = requests_a_second(options, workload, *arguments)
+        rows.append(row)
+    return rows
+
+
 def maps(options: Namespace) -> Rows:
     """The time includes what the learned map takes to hear of the full drive."""
     small = {"geometry.pages_per_block": 12, "initial.state": "full"}
@@ -131,7 +150,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
 
     def benchmark() -> str:
-        tables = {part.__name__: part(options) for part in (collection, hooks, caches, maps, forks)}
+        parts = collection, hooks, schedulers, caches, maps, forks
+        tables = {part.__name__: part(options) for part in parts}
         if options.json:
             return json.dumps(tables, indent=2)
         return "\n\n".join(map(markdown_table, tables.values()))

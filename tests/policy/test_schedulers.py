@@ -128,6 +128,15 @@ def test_a_policy_can_put_gc_before_the_host(drive, neighbours):
     assert read_latency("collection") > 1.2 * read_latency("host")
 
 
+def test_a_program_unit_that_goes_out_of_its_turn_stays_one_command():
+    drive = small("superblock", scheduler(newest) | {"buffer.size": "2MiB"})
+    summary = flashlane.run(
+        "synthetic:requests=3000,reads=0%,size=16KiB", drive, check=True
+    ).summary
+    assert summary["flash"]["programs_by_cause"]["collection"] > 0
+    assert summary["operation_mix"]["program"]["multiplane"] == 1
+
+
 @pytest.mark.parametrize("drive", [*DRIVES, "cached map", "zoned", "array"])
 def test_every_kind_of_drive_tells_whose_work_waits(drive, tmp_path):
     seen = set()

@@ -58,7 +58,7 @@ def test_tenants_gives_a_ratio_for_each_mode(small):
 
 def test_policies_times_each_beside_its_built_in_twin(small):
     tables = small(policies)
-    assert [len(rows) for rows in tables.values()] == [2, 4, 12, 3, 2]
+    assert [len(rows) for rows in tables.values()] == [2, 4, 3, 12, 3, 2]
 
 
 def test_fast_forward_is_compared_with_full_replay(small):

@@ -64,7 +64,7 @@ def python_names():
         yield f"flashlane.{kind.__name__}", members(kind)
     for kind in (flashlane.InputError, flashlane.SimulationError):
         yield f"flashlane.{kind.__name__}", members(kind("example", "it is wrong"))
-    for method in ("__init__", "submit", "advance", "locate"):
+    for method in ("__init__", "submit", "advance", "set_gc", "locate"):
         parameters = inspect.signature(getattr(flashlane.Simulation, method)).parameters
         yield f"flashlane.Simulation.{method}", list(parameters)
     # These have no public name, but users are handed them.
