@@ -42,6 +42,11 @@ SCHEDULED = [
     ("nvme-tlc", "reads=70%,size=4KiB"),
     ("ssd-mlc", "reads=70%,size=8KiB"),
 ]
+MAPS: dict[str, dict[str, object]] = {
+    "table": {},
+    "cached table": {"ftl.superblock.map_cache": "4MiB"},
+    "segments": {"ftl.superblock.map": "segments", "policy.segments.budget": 4 << 20},
+}
 Rows = list[dict[str, str]]
 
 
@@ -121,11 +126,7 @@ def maps(options: Namespace) -> Rows:
     workload = generated(options, 1_000_000, "reads=70%,size=4KiB")
     arguments = "--device=nvme-tlc", f"--plugin={EXAMPLES / 'learned_map.py'}"
     rows = []
-    for name, keys in {
-        "table": {},
-        "cached table": {"ftl.superblock.map_cache": "4MiB"},
-        "segments": {"ftl.superblock.map": "segments", "policy.segments.budget": 4 << 20},
-    }.items():
+    for name, keys in MAPS.items():
         rate = requests_a_second(options, workload, *arguments, *settings(small | keys))
         rows.append({"map": name, "requests a second": rate})
     return rows

@@ -14,8 +14,7 @@ const CHECK_ENTRY_BYTES: u64 = 8;
 /// The state, queues and counters that the engine keeps for each of these.
 const BLOCK_BYTES: u64 = 32;
 const PLANE_BYTES: u64 = 512;
-const BUFFERED_PAGE_BYTES: u64 = 160;
-const CACHED_PAGE_BYTES: u64 = 64;
+const CACHED_PAGE_BYTES: u64 = 160;
 /// Before the workload is read, each of its requests is taken to touch this many pages.
 const PAGES_PER_REQUEST: u64 = 16;
 
@@ -94,8 +93,7 @@ fn bytes_for(device: &Device, requests: u64, options: &RunOptions) -> u64 {
     (device.ftl_kind.memory_bytes)(&device.spec(), requests, touched_pages)
         + if options.check { check_bytes } else { 0 }
         + touched_pages / 4
-        + device.buffer_pages().min(touched_pages) * BUFFERED_PAGE_BYTES
-        + device.read_cache_pages().min(touched_pages) * CACHED_PAGE_BYTES
+        + (device.buffer_pages() + device.read_cache_pages()).min(touched_pages) * CACHED_PAGE_BYTES
         + geometry.blocks() * BLOCK_BYTES
         + u64::from(geometry.planes()) * PLANE_BYTES
 }
