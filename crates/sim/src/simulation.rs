@@ -247,7 +247,10 @@ impl Simulation {
 
     /// The submitted requests that have ended since the last call, in order of ending.
     pub fn take_completions(&mut self) -> Vec<Completion> {
-        self.queue.completions.as_mut().map(std::mem::take).unwrap_or_default()
+        let mut done = self.queue.completions.as_mut().map(std::mem::take).unwrap_or_default();
+        // A stack may hear late from some of its drives.
+        done.sort_by_key(|it| it.arrival_ns + it.latency_ns);
+        done
     }
 
     /// What has been measured since the last call.

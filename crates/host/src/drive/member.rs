@@ -8,8 +8,17 @@ use crate::device::Device;
 impl Drive {
     /// Ends the open instant, in which nothing more will be submitted. No request completes before
     /// the time that it returns, unless one is submitted.
-    #[inline(never)]
+    #[inline(always)]
     pub fn end_instant(&mut self) -> u64 {
+        match self.below.commands.first_completion_ns {
+            // The flash has run ahead of it, so nothing can come first.
+            known_ns if known_ns <= self.below.flash.now_ns() => known_ns,
+            _ => self.dispatch_for_next_event(),
+        }
+    }
+
+    #[inline(never)]
+    fn dispatch_for_next_event(&mut self) -> u64 {
         self.below.flash.dispatch(0, &mut *self.below.ftl);
         match self.next_event_ns() {
             _ if self.below.flash.is_worn_out() => self.now_ns(),

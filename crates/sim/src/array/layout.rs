@@ -110,6 +110,17 @@ impl Layout {
         })
     }
 
+    /// The pieces of some bytes of the host's, each with its stripe.
+    #[inline(always)]
+    pub fn pieces(self, mut bytes: Range<u64>) -> impl Iterator<Item = (Stripe, Piece)> {
+        std::iter::from_fn(move || {
+            let stripe = (!bytes.is_empty()).then(|| self.stripe_at(bytes.start))?;
+            let piece = stripe.piece(bytes.clone());
+            bytes.start += piece.bytes;
+            Some((stripe, piece))
+        })
+    }
+
     /// The whole stripes within some bytes of the host's, if there are any.
     pub fn whole_stripes_in(&self, bytes: &Range<u64>) -> Option<Range<u64>> {
         let [first, last] = [bytes.start, bytes.end - 1].map(|it| self.stripe_at(it));

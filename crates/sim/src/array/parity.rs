@@ -35,19 +35,17 @@ impl Parity {
 
     fn read(&mut self, host: HostId, request: &Request, below: &mut Below) {
         let layout = self.layout;
-        for (stripe, bytes) in layout.stripes(bytes_of(request)) {
-            for piece in stripe.pieces(bytes) {
-                let bytes = piece.offset..piece.offset + piece.bytes;
-                let is_changing = |it: &Access| overlap(&it.pages, &layout.pages_of(&bytes));
-                let waits = self.locks.any_change(stripe.number, is_changing);
-                if waits {
-                    reached("a read that waits for a stripe lock");
-                }
-                if waits || self.can_rebuild(stripe, piece, below) {
-                    self.lock(host, over(bytes, request), stripe, piece.on_drive(), below);
-                } else {
-                    self.read_piece(host, request, piece, below);
-                }
+        for (stripe, piece) in layout.pieces(bytes_of(request)) {
+            let bytes = piece.offset..piece.offset + piece.bytes;
+            let is_changing = |it: &Access| overlap(&it.pages, &layout.pages_of(&bytes));
+            let waits = self.locks.any_change(stripe.number, is_changing);
+            if waits {
+                reached("a read that waits for a stripe lock");
+            }
+            if waits || self.can_rebuild(stripe, piece, below) {
+                self.lock(host, over(bytes, request), stripe, piece.on_drive(), below);
+            } else {
+                self.read_piece(host, request, piece, below);
             }
         }
     }

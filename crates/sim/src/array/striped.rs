@@ -32,11 +32,9 @@ impl Layer for Striped {
                 }
             }
             _ => {
-                for (stripe, bytes) in layout.stripes(bytes) {
-                    for piece in stripe.pieces(bytes) {
-                        let payload = Payload::Host(layout.page_at(piece.offset));
-                        below.send(part(piece.drive, piece.offset_on_drive, piece.bytes), payload);
-                    }
+                for (_, piece) in layout.pieces(bytes) {
+                    let payload = Payload::Host(layout.page_at(piece.offset));
+                    below.send(part(piece.drive, piece.offset_on_drive, piece.bytes), payload);
                 }
             }
         }

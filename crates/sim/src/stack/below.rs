@@ -12,6 +12,7 @@ use super::critical_path::CriticalPaths;
 use super::layer::{HostId, LayerCounters};
 use super::shadow::{Shadow, Token};
 use super::storage::Storage;
+use crate::probes::RequestLog;
 
 /// A request to a member. It arrives when it is sent, whatever its `arrival_ns`.
 #[derive(Debug, Clone, Copy)]
@@ -45,11 +46,17 @@ pub(super) struct HostRequest {
     pub pages: u32,
     /// Its parts in flight, and the holds on it.
     pub waits: u32,
+    /// When the last of those ended.
+    pub end_ns: u64,
     pub is_rejected: bool,
 }
 
+/// A member hands back a part's submission queue unread, so that number says who waits for it: the
+/// host's request if that is all, and otherwise this bit and a record of [`Waiters`].
+const RECORDED: u32 = 1 << 31;
+
 /// Who waits for a part.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Waiters {
     pub host: Option<HostId>,
     pub tag: Option<u32>,
@@ -58,13 +65,11 @@ pub(super) struct Waiters {
 #[derive(Clone)]
 pub(super) struct Member {
     pub storage: Storage,
-    /// Parts that wait for a slot, each with its submission queue.
-    backlog: VecDeque<(Request, u32)>,
-    /// By the member's own numbers, from `oldest` on. A part that has completed has none.
-    waiters: VecDeque<Option<Waiters>>,
-    oldest: u64,
-    /// The parts that have been sent and have not completed.
+    /// Parts that wait for a slot.
+    pub backlog: VecDeque<(Request, u32)>,
+    /// The parts that have been sent and have not completed, and those of them with a tag.
     pub load: u32,
+    pub tagged: u32,
     /// No part completes before this time. It is out of date while the member's instant is open.
     pub quiet_until_ns: u64,
 }
@@ -80,11 +85,15 @@ pub struct Below {
     /// Sets of members: those whose instant is open, and those that have a completion.
     pub(super) open: u64,
     pub(super) completing: u64,
+    /// The members that may be keeping completions from before now, and whether more may join them.
+    pub(super) lagging: u64,
+    pub(super) allows_lag: bool,
     /// Whether a member has asked for a pause, or has worn out.
     pub(super) wants_pause: bool,
     pub(super) is_worn_out: bool,
     pub(super) hosts: Slab<HostRequest>,
-    /// The host's requests that have completed, all of them now.
+    waiters: Slab<Waiters>,
+    /// The host's requests that have completed.
     pub(super) finished: VecDeque<HostId>,
     pub(super) shadow: Option<Box<Shadow>>,
     pub(super) paths: Option<Box<CriticalPaths>>,
@@ -96,9 +105,8 @@ impl Below {
         let member = |storage| Member {
             storage,
             backlog: VecDeque::new(),
-            waiters: VecDeque::new(),
-            oldest: 0,
             load: 0,
+            tagged: 0,
             quiet_until_ns: NEVER,
         };
         Below {
@@ -109,9 +117,12 @@ impl Below {
             horizon_ns: 0,
             open: 0,
             completing: 0,
+            lagging: 0,
+            allows_lag: false,
             wants_pause: false,
             is_worn_out: false,
             hosts: Slab::default(),
+            waiters: Slab::default(),
             finished: VecDeque::new(),
             shadow: None,
             paths: None,
@@ -130,7 +141,10 @@ impl Below {
 
     /// The parts that a member has been sent and has not completed.
     #[inline]
-    pub fn load(&self, member: usize) -> u32 {
+    pub fn load(&mut self, member: usize) -> u32 {
+        if self.lagging & 1 << member != 0 {
+            self.catch_up(member);
+        }
         self.members[member].load
     }
 
@@ -171,76 +185,98 @@ impl Below {
     #[inline(never)]
     fn watch_part(&mut self, part: &Part, payload: Payload) {
         let member = &self.members[part.member];
-        let number = member.oldest + member.waiters.len() as u64;
+        let number = member.storage.host().admitted() + member.backlog.len() as u64;
         self.shadow.iter_mut().for_each(|shadow| shadow.sent(part, number, &payload));
         self.paths.iter_mut().for_each(|paths| paths.sent(part, number));
     }
 
     #[inline(never)]
     fn enqueue(&mut self, &Part { member: index, ref request, host, tag }: &Part) {
-        let queue = host.map_or(0, |HostId(id)| {
-            let host = &mut self.hosts[id];
-            host.waits += 1;
-            host.queue
-        });
+        host.into_iter().for_each(|host| self.hold(host));
+        let queue = match (host, tag) {
+            (Some(HostId(id)), None) => id,
+            _ => RECORDED | self.waiters.insert(Waiters { host, tag }),
+        };
+        if self.lagging & 1 << index == 0 {
+            self.catch_up(index);
+        } else {
+            let must_be_exact = tag.is_some() || !self.members[index].storage.has_slot();
+            self.collect_lagging(index, must_be_exact);
+        }
         let request = Request { arrival_ns: self.now_ns, ..*request };
         let member = &mut self.members[index];
-        member.waiters.push_back(Some(Waiters { host, tag }));
         member.load += 1;
-        if member.backlog.is_empty() && member.storage.has_slot() {
-            self.enter(index, &request, queue);
+        member.tagged += u32::from(tag.is_some());
+        if member.backlog.is_empty() && member.storage.has_slot() && !self.is_worn_out {
+            member.storage.submit(&request, queue);
+            self.completing |= u64::from(member.storage.has_completion()) << index;
         } else {
             member.backlog.push_back((request, queue));
         }
     }
 
-    #[inline(never)]
-    fn enter(&mut self, index: usize, request: &Request, queue: u32) {
-        self.catch_up(index);
-        if !self.is_worn_out {
-            let storage = &mut self.members[index].storage;
-            storage.submit(request, queue);
-            self.completing |= u64::from(storage.has_completion()) << index;
-        }
-    }
-
-    /// Takes a part that a member has completed, and gives its slot to the next.
+    /// Takes a part that a member has completed, and gives its slot to the next. Under `--check`, a
+    /// read that the layer waits for brings its data.
     #[inline(always)]
-    pub(super) fn pop_part(&mut self, index: usize) -> Option<(Completion, Waiters)> {
+    pub(super) fn pop_part(&mut self, index: usize) -> Option<(Completion, Waiters, Vec<Token>)> {
         let member = &mut self.members[index];
         let done = member.storage.pop_completion()?;
-        let waiters = member.waiters[(done.number - member.oldest) as usize].take();
-        while let Some(None) = member.waiters.front() {
-            member.waiters.pop_front();
-            member.oldest += 1;
+        let mut waiters = Waiters { host: Some(HostId(done.queue)), tag: None };
+        if done.queue >= RECORDED {
+            waiters = self.waiters[done.queue - RECORDED];
+            self.waiters.release(done.queue - RECORDED);
+            member.tagged -= u32::from(waiters.tag.is_some());
         }
         member.load -= 1;
         if !member.backlog.is_empty() {
             self.refill(index);
         }
-        if !matches!(done.status, Status::Success)
-            || done.arrival_ns + done.latency_ns != self.now_ns
-        {
-            self.object_to(&done);
+        let is_watched = self.shadow.is_some() || self.paths.is_some();
+        if is_watched || !matches!(done.status, Status::Success) {
+            let data = self.watch_completed_part(index, &done, waiters.host);
+            return Some((done, waiters, data));
         }
-        Some((done, waiters.expect("a part completes once")))
+        Some((done, waiters, Vec::new()))
     }
 
     #[inline(never)]
     fn refill(&mut self, index: usize) {
-        while self.members[index].storage.has_slot()
-            && let Some((request, queue)) = self.members[index].backlog.pop_front()
+        let Member { storage, backlog, .. } = &mut self.members[index];
+        while storage.has_slot()
+            && !self.is_worn_out
+            && let Some((request, queue)) = backlog.pop_front()
         {
-            self.enter(index, &request, queue);
+            storage.submit(&request, queue);
         }
     }
 
+    /// Shows a completed part to the request log and the shadow map. Returns the data that it read.
     #[cold]
-    fn object_to(&mut self, done: &Completion) {
-        self.fault.get_or_insert(match &done.status {
-            Status::Rejected(why) => Fault::new("part-rejected", format!("a drive refused {why}")),
-            Status::Success => Fault::new("late-part", "a drive's completion was taken late"),
-        });
+    #[inline(never)]
+    fn watch_completed_part(
+        &mut self,
+        member: usize,
+        done: &Completion,
+        host: Option<HostId>,
+    ) -> Vec<Token> {
+        let Below { members, paths, shadow, fault, .. } = self;
+        let is_late = done.arrival_ns + done.latency_ns != self.now_ns;
+        if let Status::Rejected(why) = &done.status {
+            fault.get_or_insert(Fault::new("part-rejected", format!("a drive refused {why}")));
+        } else if is_late && self.lagging & 1 << member == 0 {
+            fault.get_or_insert(Fault::new("late-part", "a drive's completion was taken late"));
+        }
+        if let Some((paths, log)) =
+            paths.as_mut().zip(members[member].storage.probes().find::<RequestLog>())
+        {
+            paths.part_done(member, done.number, host, &log.take_row(done.number));
+        }
+        let read = shadow.as_mut().and_then(|shadow| shadow.part_done(member, done));
+        let Some((host_lpn, data)) = read else { return Vec::new() };
+        if let Some((host, first)) = host.zip(host_lpn) {
+            self.deliver(host, first, &data);
+        }
+        data
     }
 
     /// Keeps a host's request from completing, until as many calls of `release`.
@@ -251,9 +287,14 @@ impl Below {
 
     #[inline]
     pub fn release(&mut self, host: HostId) {
-        let waits = &mut self.hosts[host.0].waits;
-        *waits -= 1;
-        if *waits == 0 {
+        self.release_at(host, self.now_ns);
+    }
+
+    #[inline(always)]
+    pub(super) fn release_at(&mut self, host: HostId, end_ns: u64) {
+        let request = &mut self.hosts[host.0];
+        (request.waits, request.end_ns) = (request.waits - 1, request.end_ns.max(end_ns));
+        if request.waits == 0 {
             self.finished.push_back(host);
         }
     }

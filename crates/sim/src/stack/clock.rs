@@ -4,6 +4,9 @@
 //! completes one. Each member knows a time before which it completes nothing. So the one with the
 //! earliest such time runs by itself, up to the next earliest. A member without parts is left
 //! behind until it is next used.
+//!
+//! While the host does not wait for completions, so is a drive whose parts the layer does not wait
+//! for either. Such a drive *lags*: its completions are taken late, each with its true time.
 
 use flashlane_base::store::ones;
 use flashlane_base::{MAX_TIME_NS, NEVER};
@@ -11,11 +14,15 @@ use flashlane_host::{Device as _, Halt, Wake};
 
 use super::below::Below;
 use super::front::Stack;
+use super::storage::Storage;
 
 impl Below {
     /// Brings a member's clock to the present time, and opens that instant in it.
     #[inline(always)]
     pub(super) fn catch_up(&mut self, index: usize) {
+        if self.lagging & 1 << index != 0 {
+            return self.collect_lagging(index, true);
+        }
         self.open |= 1 << index;
         while self.members[index].storage.now_ns() < self.now_ns && !self.is_worn_out {
             self.run_member(index, self.now_ns);
@@ -23,6 +30,27 @@ impl Below {
                 break;
             }
         }
+    }
+
+    /// The same for a drive that lags. Unless it is to be exact, its flash may stay behind.
+    #[inline(never)]
+    pub(super) fn collect_lagging(&mut self, index: usize, is_exact: bool) {
+        let horizon_ns = if is_exact { self.now_ns } else { self.horizon_ns };
+        loop {
+            let storage = &mut self.members[index].storage;
+            let halt = storage.advance(Wake::At(self.now_ns), horizon_ns);
+            let has_arrived = halt == Halt::Done && storage.now_ns() >= self.now_ns;
+            self.wants_pause |= halt == Halt::Paused;
+            while let Some((done, waiters, _)) = self.pop_part(index) {
+                let end_ns = done.arrival_ns + done.latency_ns;
+                waiters.host.into_iter().for_each(|host| self.release_at(host, end_ns));
+            }
+            if has_arrived || matches!(halt, Halt::Silent | Halt::WornOut) {
+                break;
+            }
+        }
+        self.lagging &= !(u64::from(is_exact) << index);
+        self.open |= u64::from(is_exact) << index;
     }
 
     /// Runs a member to its next completion, or at most to a time. Returns false if it fell silent.
@@ -42,8 +70,14 @@ impl Below {
     fn end_instant(&mut self) -> (usize, u64, u64) {
         for index in ones(std::mem::take(&mut self.open)) {
             let member = &mut self.members[index as usize];
+            let may_lag = self.allows_lag
+                && member.tagged == 0
+                && member.backlog.is_empty()
+                && matches!(member.storage, Storage::Drive(_));
+            self.lagging |= u64::from(may_lag) << index;
             member.quiet_until_ns = match member.load {
                 0 => NEVER,
+                _ if may_lag => NEVER,
                 _ => member.storage.end_instant().max(self.now_ns + 1),
             };
         }
@@ -66,7 +100,11 @@ impl Stack {
         loop {
             if self.below.is_worn_out {
                 return Halt::WornOut;
-            } else if self.has_completion() || self.below.now_ns >= until_ns {
+            } else if self.has_completion() {
+                return Halt::Done;
+            } else if self.below.lagging != 0 && !self.below.allows_lag {
+                ones(self.below.lagging).for_each(|index| self.below.catch_up(index as usize));
+            } else if self.below.now_ns >= until_ns {
                 return Halt::Done;
             } else if std::mem::take(&mut self.below.wants_pause) {
                 return Halt::Paused;
@@ -129,7 +167,7 @@ impl Stack {
 
     /// Runs the layer's own parts and then the drives' own work to their end, or at most to a time.
     pub(super) fn settle(&mut self, until_ns: u64) -> Halt {
-        self.below.horizon_ns = 0;
+        (self.below.horizon_ns, self.below.allows_lag) = (0, false);
         while self.below.members.iter().any(|it| it.load > 0) && self.now_ns() < until_ns {
             if self.below.is_worn_out {
                 return Halt::WornOut;

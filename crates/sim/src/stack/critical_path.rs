@@ -27,10 +27,18 @@ fn times_of(row: &mut RequestRecord) -> [&mut u64; 9] {
     ]
 }
 
+/// A request of the host, up to the end of its last completed part.
+#[derive(Clone, Copy, Default)]
+struct Path {
+    times: Times,
+    end_ns: u64,
+    /// How long the layer's own GC has held it.
+    gc_ns: u64,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct CriticalPaths {
-    /// For each request of the host: the path up to its last completed part, and its wait for GC.
-    hosts: FxHashMap<HostId, (Times, u64)>,
+    hosts: FxHashMap<HostId, Path>,
     /// The path that led to each part in flight, by its member and its number there.
     parts: FxHashMap<(usize, u64), Times>,
 }
@@ -39,12 +47,12 @@ impl CriticalPaths {
     pub fn admit(&mut self, host: HostId, queue_ns: u64) {
         let mut times = Times::default();
         times[QUEUE] = queue_ns;
-        self.hosts.insert(host, (times, 0));
+        self.hosts.insert(host, Path { times, ..Path::default() });
     }
 
     pub fn sent(&mut self, part: &Part, number: u64) {
         if let Some(host) = part.host {
-            self.parts.insert((part.member, number), self.hosts[&host].0);
+            self.parts.insert((part.member, number), self.hosts[&host].times);
         }
     }
 
@@ -59,16 +67,19 @@ impl CriticalPaths {
             return;
         };
         times.iter_mut().zip(times_of(&mut row.clone())).for_each(|(sum, more)| *sum += *more);
-        self.hosts.entry(host).or_default().0 = times;
+        let (path, end_ns) = (self.hosts.entry(host).or_default(), row.arrival_ns + row.latency_ns);
+        if end_ns >= path.end_ns {
+            (path.times, path.end_ns) = (times, end_ns);
+        }
     }
 
     pub fn waited_for_gc(&mut self, host: HostId, length_ns: u64) {
-        self.hosts.entry(host).or_default().1 += length_ns;
+        self.hosts.entry(host).or_default().gc_ns += length_ns;
     }
 
     /// The time that no part accounts for was spent in the layer, behind its GC or other requests.
     pub fn complete(&mut self, host: HostId, latency_ns: u64, row: &mut RequestRecord) {
-        let (mut times, gc_ns) = self.hosts.remove(&host).unwrap_or_default();
+        let Path { mut times, gc_ns, .. } = self.hosts.remove(&host).unwrap_or_default();
         let held_ns = latency_ns.saturating_sub(times[..6].iter().sum());
         times[COLLECTION] += held_ns.min(gc_ns);
         times[CONTENTION] += held_ns.saturating_sub(gc_ns);

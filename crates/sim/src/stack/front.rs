@@ -12,10 +12,13 @@ use super::below::{Below, HostRequest, Waiters};
 use super::critical_path::CriticalPaths;
 use super::extents::extents;
 use super::layer::{HostId, Layer, LayerCounters};
-use super::shadow::{Shadow, Token};
+use super::shadow::Shadow;
 use super::storage::Storage;
 use crate::options::RunOptions;
 use crate::probes::{Breakdown, RequestLog};
+
+/// With so many requests outstanding no member lags, so the count is exact wherever it shows a backlog.
+const MOST_WITH_LAG: u32 = 256;
 
 #[derive(Clone)]
 pub struct Stack {
@@ -29,6 +32,8 @@ pub struct Stack {
     programmed: Vec<Lpn>,
     capacity_bytes: u64,
     pub(super) watches_gc: bool,
+    /// Whether its members must never lag, as it has to know when they collect or wear out.
+    needs_exact_members: bool,
 }
 
 impl Stack {
@@ -53,6 +58,7 @@ impl Stack {
         Stack {
             interface: HostInterface::new(host, controller, addresses, device.highest_hint(), None),
             watches_gc: layer.watches_gc(),
+            needs_exact_members: layer.watches_gc() || device.wear.erase_limit.is_some(),
             layer,
             below,
             probes,
@@ -117,43 +123,23 @@ impl Stack {
     pub(super) fn take_parts(&mut self) {
         while self.below.completing != 0 {
             let member = self.below.completing.trailing_zeros() as usize;
-            while let Some((done, waiters)) = self.below.pop_part(member) {
-                let Waiters { host, tag } = waiters;
-                let is_watched = self.below.shadow.is_some() || self.below.paths.is_some();
-                let data = if is_watched { self.watch(member, &done, host) } else { Vec::new() };
+            while let Some((done, Waiters { host, tag }, data)) = self.below.pop_part(member) {
                 if let Some(tag) = tag {
                     self.layer.part_done(tag, &done, data, &mut self.below);
                 }
                 if let Some(host) = host {
-                    self.below.release(host);
+                    self.below.release_at(host, done.arrival_ns + done.latency_ns);
                 }
             }
             self.below.completing &= !(1 << member);
         }
     }
 
-    /// Shows a completed part to the request log and the shadow map. Returns the data that it read.
-    #[cold]
-    #[inline(never)]
-    fn watch(&mut self, member: usize, done: &Completion, host: Option<HostId>) -> Vec<Token> {
-        let Below { members, paths, shadow, .. } = &mut self.below;
-        if let Some((paths, log)) =
-            paths.as_mut().zip(members[member].storage.probes().find::<RequestLog>())
-        {
-            paths.part_done(member, done.number, host, &log.take_row(done.number));
-        }
-        let read = shadow.as_mut().and_then(|shadow| shadow.part_done(member, done));
-        let Some((host_lpn, data)) = read else { return Vec::new() };
-        if let Some((host, first)) = host.zip(host_lpn) {
-            self.below.deliver(host, first, &data);
-        }
-        data
-    }
-
     #[cold]
     #[inline(never)]
     fn watch_completion(&mut self, host: HostId, done: &Completion) {
-        let Below { paths, shadow, fault, now_ns, .. } = &mut self.below;
+        let Below { paths, shadow, fault, .. } = &mut self.below;
+        let end_ns = done.arrival_ns + done.latency_ns;
         if let Some(Err(found)) = shadow.as_mut().map(|shadow| shadow.completed(host)) {
             fault.get_or_insert(found);
         }
@@ -161,7 +147,7 @@ impl Stack {
             paths.complete(host, done.latency_ns, log.row_mut(done.number));
         }
         match done.status {
-            Status::Success => self.probes.ask(|it| it.request_completed(done.number, *now_ns)),
+            Status::Success => self.probes.ask(|it| it.request_completed(done.number, end_ns)),
             Status::Rejected(_) => self.probes.tell(|it| it.request_rejected(done.number)),
         }
     }
@@ -193,7 +179,15 @@ impl Device for Stack {
         let number = self.interface.admitted();
         let admitted = self.interface.admit_above(request);
         let (pages, is_rejected) = (*admitted.as_ref().unwrap_or(&0), admitted.is_err());
-        let record = HostRequest { request: *request, number, queue, pages, waits: 1, is_rejected };
+        let record = HostRequest {
+            request: *request,
+            number,
+            queue,
+            pages,
+            waits: 1,
+            end_ns: 0,
+            is_rejected,
+        };
         let host = HostId(self.below.hosts.insert(record));
         if let Some(paths) = &mut self.below.paths {
             self.probes.tell(|probe| probe.request_admitted(number, request, queue));
@@ -228,6 +222,10 @@ impl Device for Stack {
     #[inline(always)]
     fn advance(&mut self, wake: Wake, horizon_ns: u64) -> Halt {
         let (Wake::At(until_ns) | Wake::ByCompletion(until_ns)) = wake;
+        self.below.allows_lag = matches!(wake, Wake::At(_))
+            && until_ns < horizon_ns
+            && self.outstanding() < MOST_WITH_LAG
+            && !self.needs_exact_members;
         self.run_members(until_ns, horizon_ns)
     }
 
@@ -239,7 +237,7 @@ impl Device for Stack {
     #[inline(always)]
     fn pop_completion(&mut self) -> Option<Completion> {
         let host = self.below.finished.pop_front()?;
-        let HostRequest { request, number, queue, pages, is_rejected, .. } =
+        let HostRequest { request, number, queue, pages, end_ns, is_rejected, .. } =
             self.below.hosts[host.0];
         self.below.hosts.release(host.0);
         let done = Completion {
@@ -251,7 +249,7 @@ impl Device for Stack {
                 false => Status::Success,
             },
             arrival_ns: request.arrival_ns,
-            latency_ns: self.below.now_ns - request.arrival_ns,
+            latency_ns: end_ns - request.arrival_ns,
             queue,
             offset_bytes: request.offset_bytes,
             size_bytes: request.size_bytes,

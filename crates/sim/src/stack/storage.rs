@@ -55,9 +55,12 @@ impl Storage {
         until_ns: u64,
         horizon_ns: u64,
     ) -> Result<Halt, Error> {
-        let halt = either!(self, it => drive(&mut **it, host, until_ns, horizon_ns));
-        self.synchronize();
-        halt
+        let halt = either!(self, it => drive(&mut **it, host, until_ns, horizon_ns))?;
+        if let Storage::Stack(stack) = self {
+            stack.synchronize();
+            std::iter::from_fn(|| stack.pop_completion()).try_for_each(|it| host.complete(it))?;
+        }
+        Ok(halt)
     }
 
     /// Brings all drives to the same time, which `advance` does not.
