@@ -97,6 +97,22 @@ def test_another_process_finds_the_stored_runs(plugin, cli, tmp_path):
     assert "to simulate: 1" in cli(*command).stderr
 
 
+def test_a_study_ranks_on_a_statistic_of_a_policy(plugin, tmp_path):
+    plugin(PLUGIN.replace('"process": os.getpid()', '"cost": self.weight'))
+    vary = {"gc.policy": ["weighted"], "policy.weighted.weight": [2, 1]}
+    study = STUDY | {"vary": vary, "objectives": ["min policy.weighted.cost"]}
+    flashlane.sweep(study, tmp_path / "out", jobs=1, report=False)
+    assert flashlane.ranking(tmp_path / "out")["value.policy.weighted.cost"].to_list() == [1, 2]
+
+
+def test_a_run_prints_statistics_and_says_when_no_plugin_is_used(plugin, cli):
+    command = "run", "synthetic:requests=10", "--device", "toy", "--plugin"
+    assert "add --set gc.policy=weighted" in cli(*command, "plugin.py").stderr
+    assert "no policy in weights.py" in cli(*command, "weights.py").stderr
+    used = cli(*command, "plugin.py", "--set", "gc.policy=weighted")
+    assert "warning" not in used.stderr and "Policy weighted" in used.stdout
+
+
 REACHING = """
 import functools, json, os, pathlib
 import flashlane

@@ -5,7 +5,10 @@ from typing import Any, TypeVar
 
 import click
 
+from flashlane._engine import Device
+from flashlane.cli._output import print_warning
 from flashlane.core.device import DEFAULT_PRESET
+from flashlane.diagnostics import Diagnostic, Setting
 from flashlane.io.workload import TRACE_OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -27,10 +30,28 @@ def _quiet_dask(_: object, __: object, address: str | None) -> str | None:
 
 
 def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
-    for path in paths:
-        from flashlane.policy.files import load_plugin
+    if not paths:
+        return
+    from flashlane.policy.base import REGISTERED
+    from flashlane.policy.files import load_plugin
 
+    for path in paths:
         load_plugin(path)
+    if not REGISTERED:
+        problem = f"there is no policy in {' or '.join(paths)}"
+        print_warning(
+            Diagnostic("no-policy", problem, 'give its class a name, as in name = "mine"')
+        )
+
+
+def warn_of_unused_plugins(drive: Device) -> None:
+    """For a command that runs one drive. Loading a policy does not choose it."""
+    from flashlane.policy.base import REGISTERED
+
+    if REGISTERED and not drive._plugins:
+        name, policy = next(reversed(REGISTERED.items()))
+        problem = "the drive uses no policy that --plugin has loaded"
+        print_warning(Diagnostic("plugin-unused", problem, "add ", Setting(policy._key, name)))
 
 
 plugin_option = click.option(

@@ -42,6 +42,7 @@ def format_summary(summary: Figures, workload: str, drive: Device, settings: Run
     placement = summary["device"]["gc"]["placement"]
     if summary["streams"] and placement not in ("auto", "none", "separate"):
         blocks.append(_columns(_streams(summary["streams"])))
+    blocks += [_policy(name, it) for name, it in summary.get("policy", {}).items() if it]
     return "\n\n".join(blocks)
 
 
@@ -128,10 +129,17 @@ def _tenants(summary: Figures) -> str:
         columns["slowdown"] = lambda it: _number(it["slowdown"])
     rows = [[name, *(cell(it) for cell in columns.values())] for name, it in tenants.items()]
     table = _columns([["Tenants", *columns], *rows])
+    if any(_awaited_buffer(it) for it in tenants.values()):
+        table += "\n  A saturated writer's IOPS include the time to empty the write buffer."
     if fairness is None:
         return table
     verdict = f"{_number(fairness)}, the least slowdown over the greatest"
     return f"{table}\n{_labelled(('Fairness', verdict))}"
+
+
+def _awaited_buffer(tenant: Figures) -> bool:
+    transfers = tenant["requests"]["total"] - tenant["requests"]["flushes"]
+    return tenant["iops"] is not None and tenant["iops"] * tenant["duration_s"] < 0.99 * transfers
 
 
 def _array(summary: Figures) -> str:
@@ -166,6 +174,14 @@ def _latency(summary: Figures) -> list[list[str]]:
         [op, f"{count:,}", *(_number(summary["latency_us"][op][name]) for name in _PERCENTILES)]
         for op, count in counts.items()
     ]
+
+
+def _policy(name: str, figures: Figures) -> str:
+    rows = [
+        [printable(figure), _ABSENT if it is None else f"{it:,.6g}" if it % 1 else f"{it:,.0f}"]
+        for figure, it in figures.items()
+    ]
+    return _columns([[f"Policy {name}", "value"], *rows])
 
 
 def _streams(streams: Figures) -> list[list[str]]:

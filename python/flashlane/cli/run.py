@@ -10,6 +10,7 @@ from flashlane.cli._options import (
     plugin_option,
     set_option,
     trace_options,
+    warn_of_unused_plugins,
 )
 from flashlane.cli._output import print_diagnostics, print_json, print_result, print_warning
 from flashlane.cli._progress import progress_bar
@@ -114,6 +115,7 @@ def run(
     )
     drive = load_device(device_source, overrides)
     print_diagnostics(drive)
+    warn_of_unused_plugins(drive)
     opened: list[Workload] = []
 
     def on_open(it: Workload) -> None:

@@ -122,7 +122,7 @@ def _known_results() -> tuple[list[str], tuple[str, ...]]:
     """The figures that every run has, and the starts of those that only some runs have."""
     workload = open_workload("synthetic:requests=16", {})
     summary = run_workload(load_device("hu2013"), workload, RunSettings()).summary
-    groups = {"tenants", *(name for name, value in summary.items() if value is None)}
+    groups = {"tenants", "policy", *(name for name, value in summary.items() if value is None)}
     figures = [name for name, _ in flatten(summary) if not name.startswith(("device.", "run."))]
     return [*figures, *COSTS], tuple(f"{group}." for group in groups)
 
