@@ -83,6 +83,7 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         ));
     }
     notes.extend(ageing_assumed(summary, device));
+    notes.extend(slow_resets(summary, device));
     if requests.ignored_hints > 0 {
         let problem =
             format!("{} writes have hints, and this drive ignores them", requests.ignored_hints);
@@ -99,6 +100,21 @@ pub fn notes(summary: &Summary, device: &Device) -> Vec<Diagnostic> {
         notes.extend(no_collection(summary, device));
     }
     notes
+}
+
+/// A drive resets one zone at a time, and takes no less for a zone that has been made smaller.
+fn slow_resets(summary: &Summary, device: &Device) -> Option<Diagnostic> {
+    const LEAST_RESETS: u64 = 4;
+    let zones = device.drive_zones().filter(|_| device.has_host_layer())?;
+    let resets = summary.figures.gc.collections / u64::from(device.array.drives);
+    let resetting_s = (resets * zones.reset_full_ns) as f64 / 1e9;
+    (resets >= LEAST_RESETS && resetting_s > 0.8 * summary.figures.duration_s).then(|| {
+        let problem = "the drive was resetting zones nearly all the time, which held the writes up";
+        Diagnostic::new("slow-resets", problem).suggest(
+            "For zones that are smaller than a real drive's, lower {}",
+            [Setting::named("ftl.zoned.reset_full")],
+        )
+    })
 }
 
 /// Says from which state a plug-in started, if it has no theory and the ageing was drawn all the same.

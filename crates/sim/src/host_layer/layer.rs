@@ -19,15 +19,17 @@ use crate::stack::{Below, HostId, Layer, Part, Payload, Token};
 
 /// A request of the host that could not take effect at once.
 #[derive(Clone, Copy, Default)]
-struct Access {
-    host: HostId,
-    request: Request,
+pub(super) struct Access {
+    pub host: HostId,
+    pub request: Request,
     /// Its place in the order of arrival.
     number: u64,
     /// For a write of parts of blocks: the reads of their old data that have not completed.
     old_reads: u32,
-    /// Since when a write has waited only for room.
-    whole_ns: u64,
+    /// Whether a write has all the data of its blocks.
+    pub is_whole: bool,
+    /// The layer's `stalled_ns` when it arrived.
+    stalled_ns: u64,
 }
 
 /// What a command to the drive is for.
@@ -53,13 +55,16 @@ impl Default for Purpose {
 #[derive(Clone)]
 pub struct HostLayer {
     pub(super) log: ZoneLog,
-    order: Order<Access>,
+    pub(super) order: Order<Access>,
     accesses: u64,
     /// The writes that have all their data, by number. The log takes the oldest first, or one that
     /// had waited for another would fall behind later ones, and the WAF would follow the queue's depth.
     whole: BinaryHeap<Reverse<(u64, u32)>>,
     /// The write that the log has taken, and its blocks that have no place yet.
     placing: (u32, Range<Lpn>),
+    /// For how long in all such a write has waited for cleaning, until `counted_ns`.
+    stalled_ns: u64,
+    counted_ns: u64,
     pub(super) writes: Writes,
     pub(super) cleaning: Cleaning,
     purposes: Slab<Purpose>,
@@ -75,6 +80,8 @@ impl HostLayer {
             accesses: 0,
             whole: BinaryHeap::new(),
             placing: Default::default(),
+            stalled_ns: 0,
+            counted_ns: 0,
             writes: Writes::default(),
             cleaning: Cleaning::new(drive),
             purposes: Slab::default(),
@@ -82,9 +89,18 @@ impl HostLayer {
         }
     }
 
-    fn blocks_of(&self, request: &Request) -> Range<Lpn> {
+    pub(super) fn blocks_of(&self, request: &Request) -> Range<Lpn> {
         let end_bytes = request.offset_bytes + request.size_bytes;
         Lpn(request.offset_bytes / self.block_bytes)..Lpn(end_bytes.div_ceil(self.block_bytes))
+    }
+
+    /// The blocks at a request's ends of which it covers only a part.
+    fn partial_blocks(&self, request: &Request) -> impl Iterator<Item = Lpn> + use<> {
+        let ends = [request.offset_bytes, request.offset_bytes + request.size_bytes];
+        let [head, tail] = ends.map(|bytes| {
+            (!bytes.is_multiple_of(self.block_bytes)).then(|| Lpn(bytes / self.block_bytes))
+        });
+        head.into_iter().chain(tail.filter(|_| tail != head))
     }
 
     /// The layer's own command for some whole blocks of the drive.
@@ -99,62 +115,34 @@ impl HostLayer {
         Part { member: 0, request, host, tag: Some(self.purposes.insert(why)) }
     }
 
-    /// Sends a read for each run of blocks that lie side by side on the drive.
-    fn read(&mut self, host: HostId, request: &Request, below: &mut Below) {
-        let (Range { start: mut first, end }, block_bytes) =
-            (self.blocks_of(request), self.block_bytes);
-        let mut next = self.log.locate(first);
-        while first < end {
-            let (at, mut blocks) = (next, 1);
-            while first + blocks < end {
-                next = self.log.locate(first + blocks);
-                if next != at.map(|at| at + blocks) {
-                    break;
-                }
-                blocks += 1;
-            }
-            if let Some(at) = at {
-                self.send_writes_to(at..at + blocks, below);
-                let skipped_bytes = request.offset_bytes.saturating_sub(first.0 * block_bytes);
-                let wanted_bytes =
-                    request.offset_bytes + request.size_bytes - first.0 * block_bytes;
-                let request = Request {
-                    offset_bytes: at.0 * block_bytes + skipped_bytes,
-                    size_bytes: wanted_bytes.min(u64::from(blocks) * block_bytes) - skipped_bytes,
-                    ..*request
-                };
-                let part = Part { member: 0, request, host: Some(host), tag: None };
-                below.send(part, Payload::Host(first));
-            } else {
-                below.counters.unwritten_pages += u64::from(blocks);
-                if below.is_checked() {
-                    below.deliver(host, first, &vec![0; blocks as usize]);
-                }
-            }
-            first = first + blocks;
-        }
-    }
-
     /// Begins an access that waits for no other.
     fn start(&mut self, id: u32, below: &mut Below) {
         let Access { host, request, .. } = *self.order.access(id);
         match request.op {
             Op::Write => return self.read_old_data(id, below),
-            Op::Read => self.read(host, &request, below),
+            Op::Read => self.read(host, &request, false, below),
             _ => self.log.trim(self.blocks_of(&request)),
         }
+        self.end(id, below);
+    }
+
+    /// An access has taken effect. What it waited for while cleaning held the log counts as GC.
+    fn end(&mut self, id: u32, below: &mut Below) {
+        let Access { host, stalled_ns, .. } = *self.order.access(id);
         self.order.remove(id);
+        below.waited_for_gc(host, self.stalled_ns - stalled_ns);
         below.release(host);
+    }
+
+    fn count_stall(&mut self, now_ns: u64) {
+        let since_ns = std::mem::replace(&mut self.counted_ns, now_ns);
+        self.stalled_ns += if self.placing.1.is_empty() { 0 } else { now_ns - since_ns };
     }
 
     /// A zone is written in whole blocks, so a write of part of one reads the rest first.
     fn read_old_data(&mut self, id: u32, below: &mut Below) {
         let Access { host, request, .. } = *self.order.access(id);
-        let ends = [request.offset_bytes, request.offset_bytes + request.size_bytes];
-        let [head, tail] = ends.map(|bytes| {
-            (!bytes.is_multiple_of(self.block_bytes)).then(|| Lpn(bytes / self.block_bytes))
-        });
-        for lpn in head.into_iter().chain(tail.filter(|_| tail != head)) {
+        for lpn in self.partial_blocks(&request) {
             let Some(at) = self.log.locate(lpn) else { continue };
             reached("the host layer reads the rest of a block that is partly written");
             self.send_writes_to(at..at + 1, below);
@@ -162,12 +150,12 @@ impl HostLayer {
             let read = Request { tenant: request.tenant, ..self.command(Op::Read, at..at + 1) };
             below.send(self.part(read, Some(host), Purpose::OldData(id)), Payload::NONE);
         }
-        self.queue_if_whole(id, below);
+        self.queue_if_whole(id);
     }
 
-    fn queue_if_whole(&mut self, id: u32, below: &Below) {
+    fn queue_if_whole(&mut self, id: u32) {
         if let access @ Access { old_reads: 0, .. } = self.order.access(id) {
-            access.whole_ns = below.now_ns();
+            access.is_whole = true;
             self.whole.push(Reverse((access.number, id)));
         }
     }
@@ -178,22 +166,20 @@ impl HostLayer {
         while self.log.pop_placed() {
             let (id, Range { start: lpn, end }) = self.placing;
             self.placing.1.start = lpn + 1;
-            let Access { host, request: Request { fua, tenant, .. }, whole_ns, .. } =
-                *self.order.access(id);
+            let Access { host, request: Request { fua, tenant, .. }, .. } = *self.order.access(id);
             let at = self.log.locate(lpn).expect("a block that has been placed is mapped");
             let data = below.is_checked().then(|| below.written(host, lpn));
             self.gather(at, Some(Writer { host, fua, tenant }), data, below);
             if lpn + 1 == end {
                 self.send_writes_of(|writer| writer.is_some(), below);
-                self.order.remove(id);
-                below.waited_for_gc(host, below.now_ns() - whole_ns);
-                below.release(host);
+                self.end(id, below);
             }
         }
     }
 
     /// Goes on with the host's requests and with cleaning, until both wait for the drive.
     fn advance(&mut self, below: &mut Below) {
+        self.count_stall(below.now_ns());
         loop {
             self.take_placed(below);
             if let Some(id) = self.order.pop_ready() {
@@ -217,14 +203,21 @@ impl Layer for HostLayer {
             let part = Part { member: 0, request: *request, host: Some(host), tag: None };
             return below.send(part, Payload::NONE);
         }
-        let lpns = self.blocks_of(request);
-        if request.op == Op::Read && !self.order.touches(&lpns) {
-            return self.read(host, request, below);
+        if request.op == Op::Read && self.read_now(host, request, below) {
+            return;
         }
         below.hold(host);
+        self.count_stall(below.now_ns());
         self.accesses += 1;
-        let access = Access { host, request: *request, number: self.accesses, ..Access::default() };
-        self.order.push(lpns, access);
+        let access = Access {
+            host,
+            request: *request,
+            number: self.accesses,
+            old_reads: 0,
+            is_whole: self.partial_blocks(request).next().is_none(),
+            stalled_ns: self.stalled_ns,
+        };
+        self.order.push(self.blocks_of(request), access);
         self.advance(below);
     }
 
@@ -233,7 +226,7 @@ impl Layer for HostLayer {
         match std::mem::take(&mut self.purposes[tag]) {
             Purpose::OldData(id) => {
                 self.order.access(id).old_reads -= 1;
-                self.queue_if_whole(id, below);
+                self.queue_if_whole(id);
             }
             Purpose::Write(number) => self.writes.complete(number),
             Purpose::Cleaning(first, pages) => self.move_pages(first, &pages, &data, below),

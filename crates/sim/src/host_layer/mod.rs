@@ -14,6 +14,7 @@ mod cleaning;
 mod functional;
 mod layer;
 mod order;
+mod reads;
 #[cfg(test)]
 mod tests;
 mod writes;

@@ -30,8 +30,13 @@ impl<T: Default> Order<T> {
         self.entries.is_empty()
     }
 
-    pub fn touches(&self, lpns: &Range<Lpn>) -> bool {
-        !self.is_empty() && self.last.overlaps(lpns)
+    /// The accesses that are the last for any of these blocks.
+    pub fn lasts_in(&self, lpns: &Range<Lpn>) -> impl Iterator<Item = &T> {
+        self.last.overlapping(lpns).map(|(_, &id)| &self.entries[id].access)
+    }
+
+    pub fn last_at(&self, lpn: Lpn) -> Option<&T> {
+        self.last.get(&lpn).map(|&id| &self.entries[id].access)
     }
 
     pub fn push(&mut self, lpns: Range<Lpn>, access: T) {

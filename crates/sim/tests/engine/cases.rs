@@ -303,6 +303,10 @@ fn draw_settings(rng: &mut Rng, kind: &str) -> String {
         if kind == "zoned" && settings.contains("host_layer=true") {
             settings += &format!("{spare_key}={} ", ["0", "0.15", "0.4"].choose(rng).unwrap());
             spare_key = "ftl.zoned.host_spare";
+            // Few drives that are drawn can keep a zone open for each stream.
+            if rng.random_bool(0.6) {
+                settings += "buffer.size=256KiB ftl.zoned.max_open=auto ftl.zoned.max_active=auto ";
+            }
         }
         let is_slow = is_slow_to_age(&settings, kind, spare_key);
         if is_slow {

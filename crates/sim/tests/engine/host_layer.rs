@@ -67,6 +67,26 @@ fn a_read_waits_for_the_write_before_it_and_a_write_for_that_read() {
 }
 
 #[test]
+fn a_write_that_waits_for_cleaning_lends_its_data_and_counts_the_wait_as_gc() {
+    // Twelve zones are empty, so the host gets no further before the first reset has ended.
+    let requests = [kib(Write, 0, 13 * 192), kib(Write, 0, 4), kib(Read, 0, 4)];
+    let (_, log) = logged(&tiny("host.link_rate=unlimited buffer.size=4MiB"), &requests);
+    assert!(log[1].collection_ns >= 5_000_000, "{:?}", log[1]);
+    assert_eq!(log[2].latency_ns, 0);
+}
+
+#[test]
+fn resets_that_set_the_pace_get_a_note() {
+    let workload = open("synthetic:requests=300,reads=0%,size=96KiB,addresses=sequential");
+    // A zone is programmed in 4.2 ms, and erased in 5 ms.
+    for (reset, is_noted) in [("30ms", true), ("3ms", false)] {
+        let device = tiny(&format!("ftl.zoned.reset_full={reset} host.queue_depth=4"));
+        let notes = outcome(&device, &workload, &checked(Mode::Saturated)).notes;
+        assert_eq!(notes.iter().any(|it| it.code == "slow-resets"), is_noted);
+    }
+}
+
+#[test]
 fn a_flush_and_a_fua_write_wait_for_the_flash_of_an_unprotected_drive() {
     let (device, program_ns) = (tiny("buffer.protected=false"), 98_304 + 2_000_000);
     let flushed = latencies_on(&device, &[kib(Write, 0, 4), Request::flush(10_000)]);
