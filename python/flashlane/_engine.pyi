@@ -154,6 +154,34 @@ def parse_bytes(text: str) -> int: ...
 def parse_si(text: str, unit: str) -> float: ...
 
 @final
+class Server:
+    """One run of an NBD server. Other code may use it while `run` is at work."""
+
+    def __new__(cls) -> Server: ...
+    def stop(self) -> None: ...
+    def status(self) -> dict[str, Any] | None:
+        """The serve crate's `Status`, or None while the drive is being prepared."""
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """Those so far that cannot wait for the result. The outcome does not repeat them."""
+
+    def run(
+        self,
+        device: Device,
+        socket: str,
+        *,
+        store: str | None,
+        slowdown: float | None,
+        seed: int,
+        check: bool,
+        requests: str | Callable[[ArrowTable], object] | None,
+        profile: bool,
+        progress: Callable[[str, int, int | None], object],
+    ) -> tuple[Outcome, dict[str, Any], BaseException | None]:
+        """Also returns `emulation`, and why the log failed. No slowdown is no clock."""
+
+@final
 class Outcome:
     def summary(self) -> dict[str, Any]:
         """The object that `run --json` prints, less its "run"."""

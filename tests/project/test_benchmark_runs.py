@@ -17,6 +17,7 @@ from benchmarks import (
     modern,
     policies,
     scaling,
+    serve,
     sizing,
     tenants,
 )
@@ -129,3 +130,12 @@ def test_the_benchmark_measures_every_ftl(tmp_path, capsys):
     assert ftls.main(["--json", "--repeats=1", "--scale=0.001", f"--work-dir={tmp_path}"]) == 0
     rows = json.loads(capsys.readouterr().out)["ftls"]
     assert len(rows) == 7 and min(row["operations_per_s"] for row in rows) > 0
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["fio", "nbdkit"])), reason="needs fio and nbdkit")
+def test_the_server_is_timed_beside_nbdkit(small, monkeypatch):
+    monkeypatch.setattr(serve, "OPS", ["read"])
+    monkeypatch.setattr(serve, "DEPTHS", [32])
+    (rate,), (latency,) = small(serve, "--scale=0.02").values()
+    assert float(rate["share"].rstrip("%")) > 0
+    assert float(latency["fio saw, us"]) > float(latency["simulated, us"]) > 0

@@ -84,7 +84,7 @@ def inputs():
             yield key, words
 
 
-def outputs(cli, folder):
+def outputs(cli, serve, folder):
     def printed(command, *arguments):
         return fields(json.loads(cli(*command.split(), *arguments, "--json").stdout))
 
@@ -101,6 +101,7 @@ def outputs(cli, folder):
     ]
     yield "run", [name for run in runs for name in fields(run.summary)]
     yield "request log", flashlane.run(MIX, requests=True).requests.columns
+    yield "serve", fields(serve("--json").stop())
     yield "blocks", flashlane.Simulation(MIX.with_name("device.toml")).blocks().columns
     yield "timeline", fields(json.loads(timeline.read_text()))
 
@@ -134,8 +135,8 @@ def test_no_key_or_named_value_is_lost():
     assert lost("inputs", inputs()) == {}
 
 
-def test_no_output_field_is_lost(cli, tmp_path):
-    assert lost("outputs", outputs(cli, tmp_path)) == {}
+def test_no_output_field_is_lost(cli, serve, tmp_path):
+    assert lost("outputs", outputs(cli, serve, tmp_path)) == {}
 
 
 def test_the_trace_options_are_the_engines():
