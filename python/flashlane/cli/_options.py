@@ -29,7 +29,7 @@ def _quiet_dask(_: object, __: object, address: str | None) -> str | None:
     return address
 
 
-def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
+def _load_plugins(context: click.Context, _: object, paths: tuple[str, ...]) -> None:
     if not paths:
         return
     from flashlane.policy.base import REGISTERED
@@ -37,6 +37,7 @@ def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
 
     for path in paths:
         load_plugin(path)
+    context.meta["policy_keys"] = {name: it._key for name, it in REGISTERED.items()}
     if not REGISTERED:
         problem = f"there is no policy in {' or '.join(paths)}"
         print_warning(
@@ -46,12 +47,11 @@ def _load_plugins(_: object, __: object, paths: tuple[str, ...]) -> None:
 
 def warn_of_unused_plugins(drive: Device) -> None:
     """For a command that runs one drive. Loading a policy does not choose it."""
-    from flashlane.policy.base import REGISTERED
-
-    if REGISTERED and not drive._plugins:
-        name, policy = next(reversed(REGISTERED.items()))
+    keys = click.get_current_context().meta.get("policy_keys")
+    if keys and not drive._plugins:
+        name = [*keys][-1]
         problem = "the drive uses no policy that --plugin has loaded"
-        print_warning(Diagnostic("plugin-unused", problem, "add ", Setting(policy._key, name)))
+        print_warning(Diagnostic("plugin-unused", problem, "add ", Setting(keys[name], name)))
 
 
 plugin_option = click.option(
