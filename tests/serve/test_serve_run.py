@@ -7,6 +7,7 @@ import signal
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import nbd_client as nbd
@@ -16,6 +17,10 @@ from nbd_client import FLUSH, KIB, MIB, READ, TRIM, request
 def rows_of(path):
     with path.open() as lines:
         return list(csv.DictReader(lines))
+
+
+def has_ended(server):
+    return server.process.poll() is not None
 
 
 def mixed_work(clients, count=300):
@@ -124,6 +129,18 @@ def test_a_signal_ends_it_well_even_as_a_background_job_without_requests(serve, 
     server = serve(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     server.stop(number)
     assert "served in real time" in server.out and not server.path.exists()
+
+
+def test_impatient_ctrl_cs_lose_no_output(serve, tmp_path):
+    server = serve("--clock", "none", "--requests", "log.parquet", "--json")
+    client = server.client()
+    for _ in range(150):
+        client.send(request(TRIM, 0, 1) * 2000)
+        client.take(16 * 2000)
+    nbd.wait_until(
+        lambda: server.process.send_signal(signal.SIGINT) or has_ended(server), "the end"
+    )
+    assert server.stop()["requests"]["total"] == len(pl.read_parquet(tmp_path / "log.parquet"))
 
 
 def test_a_signal_during_the_ageing_ends_it_without_a_result(tmp_path):

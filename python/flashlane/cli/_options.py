@@ -83,6 +83,18 @@ set_option = click.option(
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+check_option = click.option(
+    "--check", is_flag=True, help="Verify every read and every flash command. Slower."
+)
+
+requests_option = click.option(
+    "--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet."
+)
+
+report_option = click.option(
+    "--report", metavar="FILE.html", help="Write charts of latency, load, GC and wear."
+)
+
 out_option = click.option("--out", required=True, metavar="DIR", help="The folder for the results.")
 
 

@@ -5,9 +5,12 @@ from click.core import ParameterSource
 
 from flashlane._engine import Workload
 from flashlane.cli._options import (
+    check_option,
     device_option,
     json_option,
     plugin_option,
+    report_option,
+    requests_option,
     set_option,
     trace_options,
     warn_of_unused_plugins,
@@ -57,7 +60,7 @@ from flashlane.sim.run import run_workload
     metavar="N",
     help="Give up on steady state after writing the capacity this many times.",
 )
-@click.option("--check", is_flag=True, help="Verify every read and every flash command. Slower.")
+@check_option
 @click.option(
     "--seed",
     default=DEFAULT_SEED,
@@ -66,8 +69,8 @@ from flashlane.sim.run import run_workload
     help="Seeds generated workloads and the drive's random choices.",
 )
 @json_option
-@click.option("--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet.")
-@click.option("--report", metavar="FILE.html", help="Write charts of latency, load, GC and wear.")
+@requests_option
+@report_option
 @click.option("--timeline", metavar="FILE.json", help="Write the flash commands, for Perfetto.")
 @click.option(
     "--timeline-window",

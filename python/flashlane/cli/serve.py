@@ -4,7 +4,15 @@ import sys
 
 import click
 
-from flashlane.cli._options import device_option, json_option, plugin_option, set_option
+from flashlane.cli._options import (
+    check_option,
+    device_option,
+    json_option,
+    plugin_option,
+    report_option,
+    requests_option,
+    set_option,
+)
 from flashlane.cli._output import print_diagnostics, print_json, print_result
 from flashlane.cli._serving import ServerDisplay
 from flashlane.core.device import load_device
@@ -30,7 +38,7 @@ _MAX_SLOWDOWN = 1_000_000
     help="Answer each request at its simulated time, or at once.",
 )
 @click.option("--slowdown", type=float, metavar="N", help="Make the drive N times slower.")
-@click.option("--check", is_flag=True, help="Verify every read and every flash command. Slower.")
+@check_option
 @click.option(
     "--seed",
     default=DEFAULT_SEED,
@@ -39,8 +47,8 @@ _MAX_SLOWDOWN = 1_000_000
     help="Seeds the drive's random choices.",
 )
 @json_option
-@click.option("--requests", metavar="FILE", help="Write a row for each request: .csv or .parquet.")
-@click.option("--report", metavar="FILE.html", help="Chart latency, its parts, load and wear.")
+@requests_option
+@report_option
 def serve(
     socket: str,
     device_source: str,

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from flashlane import _engine
@@ -53,12 +54,15 @@ def serve_drive(
     The server's own warnings, which `progress` can show as they come, are first in the result's.
     """
     server, result = _engine.Server(), None
-    _stop_on_signals(server)
     try:
         with ExitStack() as drafts:
             for name in filter(None, (service.socket, service.store)):
                 drafts.enter_context(claiming_output(name))
             writer = OutputWriter(outputs, drafts)
+            if outputs.report is not None or callable(writer.requests):
+                # Polars hooks SIGINT when it is imported, and would abandon its work on Ctrl-C.
+                import_module("polars")
+            _stop_on_signals(server)
             started = time.perf_counter()
             with progress(server) as on_progress:
                 outcome, emulation, log_failure = server.run(
@@ -85,6 +89,9 @@ def serve_drive(
     finally:
         if result is not None:
             on_result(result)
+            # Python drops its handlers as it exits, and a late signal would then change the status.
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, signal.SIG_IGN)
 
 
 def _stop_on_signals(server: "_engine.Server") -> None:
