@@ -65,18 +65,18 @@ def test_no_reply_is_early_and_the_log_replays_to_the_same_result(serve, cli, tm
 
 
 def test_a_host_that_falls_behind_says_so_and_names_the_remedy(serve):
-    server = serve("--device", "nvme-tlc", "--slowdown", 1000, "--json")
+    server = serve("--device", "nvme-tlc", "--slowdown", 10_000, "--json")
     client = server.client()
-    # The read takes some 80 ms, and the server is held for longer than that.
+    # The read takes some 0.8 s, and the server is held for longer than that.
     client.send(request(READ, 0, 4 * KIB) + request(0xFFFF))
     assert client.reply()[0] == nbd.EINVAL
     server.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.4)
+    time.sleep(1.5)
     server.process.send_signal(signal.SIGCONT)
     assert client.reply()[0] == 0
     result = server.stop()
     emulation, latency_us = result["emulation"], result["latency_us"]["read"]["mean"]
-    assert emulation["late_share"] == 1 and emulation["mean_lateness_us"] > 400 - latency_us
+    assert emulation["late_share"] == 1 and emulation["mean_lateness_us"] > 150 - latency_us
     assert "could not keep up" in server.errors and "Stretch time with --slowdown" in server.errors
 
 
@@ -113,15 +113,16 @@ def test_without_a_clock_there_is_a_waf_and_no_time(serve, cli, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("clock", "mode"), [("real", "in real time: "), ("none", "without a clock")]
+    ("clock", "drives", "mode"), [("real", 1, "in real time: "), ("none", 2, "without a clock")]
 )
-def test_it_ends_with_the_usual_summary_and_report(serve, tmp_path, clock, mode):
-    server = serve("--device", "nvme-tlc", "--clock", clock, "--report", "report.html")
+def test_it_ends_with_the_usual_summary_and_report(serve, tmp_path, clock, drives, mode):
+    drive = "--device", "nvme-tlc", "--set", f"array.drives={drives}"
+    server = serve(*drive, "--clock", clock, "--report", "report.html")
     list(mixed_work([server.client()]))
     server.stop(signal.SIGTERM)
     page = (tmp_path / "report.html").read_text()
     assert f"served {mode}" in server.out and f"Served {mode}" in page
-    assert ("IOPS" in server.out) == ("Latency over time" in page) == (clock == "real")
+    assert ("Throughput" in server.out) == ("Latency over time" in page) == (clock == "real")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

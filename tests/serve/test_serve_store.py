@@ -150,8 +150,8 @@ def test_a_full_disk_gives_enospc_until_a_trim_makes_room(small_disk, serve):
     client, data = server.client(), os.urandom(MIB)
     assert [client.write(it * MIB, data) for it in range(5)] == [0, 0, 0, ENOSPC, ENOSPC]
     assert client.do(WRITE_ZEROES, 8 * MIB, MIB, nbd.NO_HOLE) == ENOSPC
-    # The log is on that disk too, and these rows are more than its buffer holds.
-    for _ in range(20):
+    # The log is on that disk too, and these rows are more than can wait to be written.
+    for _ in range(200):
         client.send(nbd.request(nbd.READ, 0, 1) * 2000)
         client.take(17 * 2000)
     assert client.do(TRIM, 0, 2 * MIB) == client.write(9 * MIB, data) == client.do(FLUSH) == 0

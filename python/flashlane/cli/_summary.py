@@ -243,12 +243,16 @@ def _flash(summary: Figures) -> Iterator[Row]:
     yield from _media(summary)
     if any((stops := summary["suspensions"]).values()):
         yield "Suspended", ", ".join(counted(stops[it], it) for it in ("program", "erase"))
-    yield (
-        "Flash queueing",
-        f"mean {_number(wait['read'], ' us')} for a read, "
-        f"{_number(wait['program'], ' us')} for a program",
-    )
-    yield "Utilisation", f"channels {_share(busy['channel'])} busy, dies {_share(busy['die'])} busy"
+    if summary["duration_s"] is not None:
+        yield (
+            "Flash queueing",
+            f"mean {_number(wait['read'], ' us')} for a read, "
+            f"{_number(wait['program'], ' us')} for a program",
+        )
+        yield (
+            "Utilisation",
+            f"channels {_share(busy['channel'])} busy, dies {_share(busy['die'])} busy",
+        )
     mapping = summary["mapping_table"]
     yield (
         "Mapping table",
