@@ -11,9 +11,11 @@ from pages import text_of
 COLUMNS = [
     ["superblock"],
     ["zoned"],
+    ["host layer"],
     ["page", "dftl"],
     ["block", "bast", "fast", "kast", "vbp-fast"],
 ]
+HOST_LAYER = {"ftl.kind": "zoned", "ftl.zoned.host_layer": True}
 DRIVE = """
 geometry = { channels = 2, chips_per_channel = 1, dies_per_chip = 1, planes_per_die = 2, \
 blocks_per_plane = 256, pages_per_block = 12, pages_per_wordline = 3, page_size = "16KiB" }
@@ -56,7 +58,8 @@ def outcome(folder, kind, keys, tenant_keys=""):
     (folder / "mix.toml").write_text(f'[tenants.a]\nworkload = "{WORKLOAD}"\n{tenant_keys}')
     with warnings.catch_warnings(action="ignore"):
         try:
-            drive = flashlane.device(folder / "drive.toml", {"ftl.kind": kind} | keys)
+            ftl = HOST_LAYER if kind == "host layer" else {"ftl.kind": kind}
+            drive = flashlane.device(folder / "drive.toml", ftl | keys)
             flashlane.run(folder / "mix.toml", drive)
         except flashlane.InputError:
             return "refused"

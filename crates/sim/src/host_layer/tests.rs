@@ -49,7 +49,8 @@ fn complaint(planted: Planted, check: bool) -> String {
         ("ftl.kind", "zoned"),
         ("ftl.zoned.host_layer", "true"),
         ("ftl.zoned.host_spare", "0.3"),
-        ("buffer.size", "64KiB"),
+        ("buffer.size", "256KiB"),
+        ("geometry.page_size", "16KiB"),
         ("geometry.blocks_per_plane", "24"),
         ("initial.state", "empty"),
     ];
