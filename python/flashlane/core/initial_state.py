@@ -6,7 +6,7 @@ from typing import Any
 
 def has_host_layer(device: Mapping[str, Any]) -> bool:
     """Whether a host layer hides the drive's zones. Older results lack the key."""
-    return device["ftl"]["kind"] == "zoned" and device["ftl"]["zoned"].get("host_layer", False)
+    return bool(device["ftl"]["kind"] == "zoned" and device["ftl"]["zoned"].get("host_layer"))
 
 
 def describe_initial_state(device: Mapping[str, Any]) -> str:
