@@ -31,20 +31,34 @@ FEATURES = {
     "Placement and hints": ({"gc.placement": "hints"}, ""),
     "SLC cache": ({"slc.size": "1MiB"}, ""),
     "Host memory buffer": ({"ftl.superblock": {"map_cache": "16KiB", "hmb": "16KiB"}}, ""),
+    "Map policies": ({"ftl.superblock.map": "costless"}, ""),
     "Allocation strategies": ({"allocation.strategy": "D"}, ""),
     "Copyback": ({"commands.copyback": "wise"}, ""),
+    "Static wear levelling": ({"wear.static_threshold": 5}, ""),
     "Read reclaim and refresh": ({"media.disturb_limit": 1000, "media.refresh_after": "1d"}, ""),
     "Arrays": ({"array.drives": 3, "array.level": 5}, ""),
     "Partitioning": ({}, "channels = [0]"),
 }
 UNDER_EVERY_FTL = {
     "commands.suspend": "all",
+    "scheduler.policy": "fair",
+    "buffer.policy": "lru",
     "buffer.protected": False,
     "buffer.read_cache": "1MiB",
     "media.cycles": 100,
     "power.read": "50mW",
     "ftl.capacity": "256MiB",
 }
+
+
+class Costless(flashlane.MapPolicy):
+    name = "costless"
+
+    def lookup(self, lpn):
+        return 0
+
+    def on_update(self, lpns, ppns):
+        return None
 
 
 def table():
