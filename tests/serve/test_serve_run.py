@@ -163,20 +163,51 @@ def test_a_signal_during_the_ageing_ends_it_without_a_result(tmp_path):
     assert {it.name for it in tmp_path.iterdir() if not it.is_dir()} == {"stuck.py", "asked"}
 
 
-def test_a_stop_fails_what_cannot_complete_in_time(serve):
-    server = serve("--device", "nvme-tlc", "--slowdown", 10**6, "--json")
+def test_a_stop_fails_what_cannot_complete_in_time_and_counts_none_of_it(serve, tmp_path):
+    server = serve("--device", "nvme-tlc", "--slowdown", 10**6, "--requests", "log.csv", "--json")
     client = server.client()
     client.send(request(READ, 0, 4 * KIB, cookie=1) + request(0xFFFF, cookie=2))
     assert client.reply() == (nbd.EINVAL, 2)
-    server.stop()
+    result = server.stop()
     assert client.reply() == (nbd.ESHUTDOWN, 1) and client.is_closed()
+    assert (result["requests"]["total"], result["emulation"]["errors"]) == (0, 2)
+    assert rows_of(tmp_path / "log.csv") == []
+
+
+def begin_write(server):
+    """A client whose write lacks its last byte. An earlier reply shows that it was seen."""
+    client = server.client()
+    client.send(request(0xFFFF) + request(nbd.WRITE, 0, 2, cookie=1) + b"x")
+    assert client.reply()[0] == nbd.EINVAL
+    return client
+
+
+def test_a_write_that_is_arriving_at_a_stop_is_answered(serve):
+    server = serve("--clock", "none")
+    writer, watcher = begin_write(server), server.client()
+    server.process.terminate()
+    nbd.wait_until(lambda: watcher.do(FLUSH) == nbd.ESHUTDOWN, "the stop")
+    writer.send(b"x")
+    assert writer.reply() == (nbd.ESHUTDOWN, 1)
+    server.stop()
+
+
+def test_the_address_that_is_printed_fits_a_socket(tmp_path):
+    (folder := tmp_path / ("long" * 30)).mkdir()
+    server = nbd.Server(folder, Path("my nbd.sock"), [])
+    try:
+        assert server.process.stderr.readline().endswith("at nbd+unix:///?socket=my%20nbd.sock\n")
+    finally:
+        server.kill()
 
 
 def test_a_worn_out_drive_fails_requests_and_the_server_goes_on(serve):
     server = serve("--device", "toy", "--set", "wear.erase_limit=3", "--clock", "none", "--json")
-    client = server.client()
+    client, slow = server.client(), begin_write(server)
     errors = (client.write(it * 4096 % client.size, bytes(4096)) for it in range(10**5))
     assert next(filter(None, errors)) == server.client().do(READ, 0, 1) == nbd.EIO
+    slow.send(b"x")
+    assert slow.reply() == (nbd.EIO, 1)
     assert server.stop()["lifetime"]["worn_out"] and "has worn out" in server.errors
 
 

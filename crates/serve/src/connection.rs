@@ -92,9 +92,10 @@ impl Connection {
         }
     }
 
-    /// Whether every request has its reply in the socket.
+    /// Whether every request that has begun has its reply in the socket.
     pub fn is_at_rest(&self) -> bool {
-        self.open_requests == 0 && !self.wire.has_unsent()
+        let is_receiving = matches!(self.phase, Phase::Payload(..));
+        self.open_requests == 0 && !self.wire.has_unsent() && !is_receiving
     }
 
     pub fn is_finished(&self) -> bool {
@@ -122,7 +123,10 @@ impl Connection {
                     let is_closing = refusal == Some(NbdError::Shutdown);
                     handshake.step(&mut self.wire, exports, is_closing).map(|it| self.go_on(it))
                 }
-                &mut Phase::Payload(write, taken) => self.take_payload(write, taken, store),
+                &mut Phase::Payload(write, taken) => {
+                    let error = write.error.or(refusal);
+                    self.take_payload(Exchange { error, ..write }, taken, store)
+                }
                 Phase::Request | Phase::Ended => self.take_header(exports, refusal),
             };
             match step {

@@ -25,12 +25,21 @@ pub struct Drive {
     page_bytes: u64,
     /// The job of each request in the simulation, by the request's number.
     jobs: FxHashMap<u64, usize>,
+    /// Set once requests have been abandoned. The simulation then stands still, so that they never count.
+    is_halted: bool,
 }
 
 impl Drive {
     pub fn new(simulation: Simulation, clock: Clock) -> Drive {
         let page_bytes = simulation.device().logical_page_bytes().into();
-        Drive { simulation, clock, time: None, page_bytes, jobs: FxHashMap::default() }
+        Drive {
+            simulation,
+            clock,
+            time: None,
+            page_bytes,
+            jobs: FxHashMap::default(),
+            is_halted: false,
+        }
     }
 
     /// The simulated time by the real clock, if that runs.
@@ -96,6 +105,9 @@ impl Drive {
         observer: &mut dyn Observer,
         mut completed: impl FnMut(usize, Completion),
     ) -> Result<(), Error> {
+        if self.is_halted {
+            return Ok(());
+        }
         // With nothing to serve, this marks where the run ends if no more requests come.
         if self.clock == Clock::None || self.jobs.is_empty() {
             self.simulation.serve_all(observer)?;
@@ -113,7 +125,8 @@ impl Drive {
 
     /// How long the server may sleep before the next step. `None` is until a request comes.
     pub fn patience(&self) -> Option<Duration> {
-        let next_ns = Some(self.simulation.next_event_ns()).filter(|&it| it != NEVER);
+        let next_ns =
+            Some(self.simulation.next_event_ns()).filter(|&it| it != NEVER && !self.is_halted);
         let left = self.time?.until(next_ns?);
         Some(if self.jobs.is_empty() {
             left.max(BACKGROUND_STEP)
@@ -127,13 +140,17 @@ impl Drive {
         self.simulation.is_worn_out()
     }
 
-    /// Stops waiting for the requests in the drive, and returns the job of each.
+    /// Gives up the requests in the drive, and returns the job of each. None may be submitted afterwards.
     pub fn abandon(&mut self) -> Vec<usize> {
+        self.is_halted |= !self.jobs.is_empty();
         self.jobs.drain().map(|(_, job)| job).collect()
     }
 
     /// The result, without the advice that only suits a trace.
-    pub fn finish(self, observer: &mut dyn Observer) -> Result<Outcome, Error> {
+    pub fn finish(mut self, observer: &mut dyn Observer) -> Result<Outcome, Error> {
+        if !self.is_halted {
+            self.simulation.drain(observer)?;
+        }
         let mut outcome = Outcome::at_end(self.simulation, observer)?;
         // A client waits for its replies, so a deep queue is its choice and no overload.
         outcome.summary.arrivals.iter_mut().for_each(|it| it.outran_drive = false);

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::os::fd::AsFd;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use flashlane_base::{Diagnostic, Error, Setting};
@@ -111,6 +112,8 @@ impl<'a> Server<'a> {
             self.store.failed(error);
         }
         self.tick(observer)?;
+        // A file system may take many seconds to free a temporary store, and the result need not wait.
+        let _ = thread::Builder::new().spawn(move || drop(self.store));
         let (clock, syncs_store) = (self.drive.clock, self.syncer.is_some());
         let mut outcome = self.drive.finish(observer)?;
         outcome.warnings.extend(self.lateness.warning(clock, syncs_store));

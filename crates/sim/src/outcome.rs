@@ -32,12 +32,12 @@ impl Outcome {
         Outcome::new(simulation, &period, Some(arrivals), None, written_bytes)
     }
 
-    /// Ends a stepped simulation: it serves what is left, and the observer gets the log's last rows.
+    /// Ends a stepped simulation now, and gives the observer the log's last rows. The requests in flight
+    /// are in no figure.
     pub fn at_end(
         mut simulation: Simulation,
         observer: &mut dyn Observer,
     ) -> Result<Outcome, Error> {
-        simulation.drain(observer)?;
         simulation.report(true, observer)?;
         Ok(Outcome::so_far(&mut simulation))
     }

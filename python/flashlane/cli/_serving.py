@@ -55,7 +55,8 @@ class ServerDisplay:
     def _show(self, status: Mapping[str, Any], warnings: Sequence[str]) -> None:
         if self._ready_s is None:
             self._ready_s = time.monotonic()
-            address = f"nbd+unix:///?socket={quote(os.fsencode(os.path.abspath(self._socket)))}"
+            # As it was given, since the whole path may be too long for a socket's address.
+            address = f"nbd+unix:///?socket={quote(os.fsencode(self._socket))}"
             size = format_bytes(status["capacity_bytes"])
             print_aside(f"Serving {self._drive_name}, {size}, at {address}\nCtrl-C ends it.")
         for warning in warnings[self.warnings_shown :]:
