@@ -147,6 +147,7 @@ def test_too_many_clients_are_turned_away_with_a_warning(serve):
 
 
 def seeds():
+    """For a longer run, set FLASHLANE_FUZZ_SEEDS=150..10000."""
     first, end = os.environ.get("FLASHLANE_FUZZ_SEEDS", "0..150").split("..")
     return range(int(first), int(end))
 
