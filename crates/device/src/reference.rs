@@ -11,7 +11,7 @@ const HEAD: &str = "\
 
 <!-- Generated from the keys that crates/device/src/schema.rs gathers, by `make docs`. -->
 
-Give a key in a [device file](devices.md) or as `--set table.key=value`. A key marked *required* has
+Give a key in a [device file](drives.md) or as `--set table.key=value`. A key marked *required* has
 no default, so a file without `base` must give it. A share is a fraction or a percentage: `0.07` or
 `\"7%\"`.
 ";
