@@ -1,4 +1,8 @@
 //! Prefetching for the requests that the host will submit next. It changes no result.
+//!
+//! `Batch::submit` announces each group of 16 requests, and only a request's first page is looked
+//! at. The superblock FTL computes that page's `MapKey`, which then travels in the `Command`. Page
+//! mapping gets `Prefetch::Far` two groups ahead, and `Prefetch::Near` one group ahead.
 
 use flashlane_base::Lpn;
 use flashlane_base::store::Prefetch;

@@ -1,4 +1,8 @@
 //! The table `media`: the law of bit errors, and what the drive does about them.
+//!
+//! The defaults fit the charge-trap TLC chip of Li, Ye, Kuo and Xue (HotStorage 2021). Their
+//! floating-gate chip is fitted, to within 8%, by `fresh_rber = 2.9e-6`, `retention_rber = 2.4e-5`,
+//! `retention_exponent = 0.53`, `wear_factor = 10` and `wear_exponent = 0.55`.
 
 use flashlane_base::keys::{Key, age, count, key, number, share};
 use flashlane_base::units::YEAR_NS;

@@ -1,4 +1,8 @@
 //! Writes a workload as text that reads back as the same requests.
+//!
+//! Plain five-column text cannot hold trims or parts of a sector, so such a workload is written in
+//! bytes under a header of ours, which other simulators do not read. It cannot hold zone ops at
+//! all, and leaves out flushes, FUA, hints and tenants with a warning.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,8 @@
 //! Turns the requests of a generator or a fio job into ones that a zoned drive accepts.
+//!
+//! Sequential writes fill one zone after another. Any other write goes to the write pointer of the
+//! zone that was drawn, or of an open zone if no more may be opened. A full zone is reset before it
+//! is written again, and a trim becomes a reset.
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -1,5 +1,12 @@
 //! A script that starts FEMU, or a command line from one: the properties of its `-device femu`,
 //! with times in nanoseconds. It follows `hw/femu/femu.c` and `hw/femu/bbssd`, at 99ce4fb.
+//!
+//! A LUN is a chip of one die. FEMU collects a line of one block from each LUN. Here each plane
+//! collects by itself, because the superblock FTL needs a write buffer and that version of FEMU has
+//! none.
+//!
+//! Older versions and many forks keep the geometry in their source. If `devsz_mb` does not fit the
+//! default geometry, the planes get enough blocks to leave a quarter spare, with a warning.
 
 use flashlane_base::units::parse_bytes;
 use flashlane_base::{Diagnostic, Place, Setting};

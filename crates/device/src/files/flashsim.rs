@@ -1,5 +1,9 @@
 //! FlashSim's `ssd.conf`: lines of `NAME number`. It follows `ssd_config.cpp` of the C++ FlashSim,
 //! as Matias Bjørling keeps it, at 53098b0.
+//!
+//! Its delays have no unit, so we take the largest in which `PAGE_WRITE_DELAY` is under 10 ms.
+//! FlashSim leaves over-provisioning to its workloads, and we keep a tenth of the flash. It also
+//! fills one block after another, where we spread pages over the channels.
 
 use flashlane_base::keys::excerpt;
 use flashlane_base::{Diagnostic, Setting};

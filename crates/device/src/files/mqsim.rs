@@ -1,5 +1,13 @@
 //! MQSim's `ssdconfig.xml`: one element for each setting, with times in nanoseconds. It follows
 //! `src/exec` of MQSim at 7ec40e3.
+//!
+//! MQSim reads some settings and does not follow them, and the drive does as MQSim does. It never
+//! suspends (`TSU_OutofOrder.cpp`), keeps at least 10 blocks of a plane free
+//! (`GC_and_WL_Unit_Base.cpp`), and always has both kinds of wear levelling on (`SSD_Device.cpp`).
+//!
+//! MQSim also holds writes back once a page for each plane waits for flash, whatever its cache
+//! holds. A small `buffer.size` does not imitate that, because our slots hold whole pages and its
+//! cache counts sectors.
 
 use flashlane_base::units::format_bytes;
 use flashlane_base::xml::{self, Element};

@@ -1,5 +1,9 @@
 //! SimpleSSD 2.0's device configuration: an INI file, with times in picoseconds. It follows the
 //! `config.cc` of `pal`, `ftl`, `icl` and `hil/nvme`, at 2be3716. An entry is `section.Name`.
+//!
+//! Its CPUs, DRAM, read cache and prefetching are not modelled. The file names no interface or
+//! queue depth, so the link is NVMe's. The drive starts aged if SimpleSSD's random overwrites take
+//! nine tenths of the room before GC.
 
 use flashlane_base::Diagnostic;
 use flashlane_base::keys::excerpt;

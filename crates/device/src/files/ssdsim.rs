@@ -1,5 +1,9 @@
 //! SSDsim's `page.parameters`: lines of `name = value;`, with times in nanoseconds. It follows
 //! `load_parameters` in SSDsim's `initialize.c`, at f411289.
+//!
+//! As in SSDsim, an indented line is passed over, and `address mapping`, `page capacity` and
+//! `advanced command priority` are not used. Its greedy commands are our blind ones. A write's
+//! latency leaves out its program, so `host.write_ack` is `transfer`.
 
 use flashlane_base::keys::excerpt;
 use flashlane_base::{Diagnostic, Setting};

@@ -1,5 +1,8 @@
 //! Programs, erases and copybacks, from their start to their end, and their suspension for reads.
 //! The dies of a target stop and resume together.
+//!
+//! A stopped operation makes no progress, and its block is not read. Each stop undoes up to
+//! `timing.redo` of its work, but never its minimum run.
 
 use flashlane_base::store::{List, ones};
 use flashlane_base::{Pba, Ppa, reached};

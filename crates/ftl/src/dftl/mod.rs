@@ -3,6 +3,10 @@
 //! The page FTL inside knows every address; this module adds the transactions that a drive would need
 //! to find them out. Translation pages are further logical pages to it, kept in blocks of their own.
 //!
+//! An eviction rewrites the entry's translation page, which saves that page's other changes too.
+//! When GC moves pages whose entries are not cached, each translation page is rewritten once. The
+//! cache starts empty, unless it can hold the whole map.
+//!
 //! Invariants, besides those of page mapping:
 //!
 //! - An access waits only while its entry is being fetched, or an eviction for it is being written,

@@ -1,4 +1,7 @@
 //! BAST: each log serves one logical block.
+//!
+//! A log is merged when it is full. When another block needs a log, the one that was written
+//! longest ago is merged.
 
 use flashlane_flash::HostWrite;
 

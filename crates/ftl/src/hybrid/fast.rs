@@ -1,4 +1,8 @@
 //! FAST: sequential logs that each serve one logical block, and random logs that serve all.
+//!
+//! A write at offset 0 opens a sequential log, and one at that log's next offset is appended. A
+//! write at any other offset of its block forces a full merge. All other writes go to the random
+//! logs.
 
 use flashlane_base::Lpn;
 use flashlane_flash::HostWrite;

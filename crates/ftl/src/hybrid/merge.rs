@@ -1,4 +1,7 @@
 //! Switch, partial and full merges.
+//!
+//! Unwritten and trimmed pages are not copied. Copies use copyback where the addresses allow, so
+//! `blind` acts as `wise`.
 
 use std::ops::Range;
 

@@ -2,6 +2,18 @@
 //!
 //! He, Wang, Jiang, Feng, Liu, Tong and Zhang, "Improving Hybrid FTL by Fully Exploiting Internal SSD
 //! Parallelism with Virtual Blocks", ACM TACO 11(4), 2014, section 3.
+//!
+//! A Big-page is one row of pages over some channels, on all dies and planes of one chip of each. A
+//! VBlock is a block's worth of Big-pages, and holds a random log or fully merged data. A PBlock is
+//! an ordinary block, and holds first writes, sequential logs, and what the other merges make.
+//!
+//! Where the paper is silent, we decided as follows:
+//!
+//! - A run from offset 0 opens a sequential log if it reaches the end of the flush or of its block.
+//! - A write that can get no PBlock goes to a random log, and a merge that can get no VBlock goes
+//!   to a PBlock. The result `fallbacks` counts both.
+//! - The initial state goes straight to VBlocks.
+//! - Only the collection of sets uses copyback. A merge into a VBlock goes through DRAM.
 
 use flashlane_base::keys::{Key, Options, count, delay, key, share, within};
 use flashlane_base::store::MAX_FAN_OUT;

@@ -1,4 +1,11 @@
 //! GC and static wear levelling, as steps for the flash to run.
+//!
+//! A plane's floor is one erased block for each block that it keeps open, and one more. Below it,
+//! the host waits. The map changes when a move is planned, so a page that is overwritten meanwhile
+//! is still moved, and its copy is invalid.
+//!
+//! A blind copyback gives way to a move over the channel if the page to skip is its block's last,
+//! or if a further skip would leave no gain from the victim.
 
 use flashlane_base::store::{Prefetch, ones};
 use flashlane_base::{DieId, Lpn, Pba, PlaneId, Ppa, Ppn, reached};

@@ -1,4 +1,8 @@
 //! The dynamic half of a strategy: a round-robin cursor for each parent of each dynamic level.
+//!
+//! A cursor moves past whatever the search passed over. It moves on after each page, unless
+//! `allocation.priority` ranks some levels inside it higher. It then stays for as many pages as
+//! those levels hold.
 
 use flashlane_nand::{Geometry, Location};
 

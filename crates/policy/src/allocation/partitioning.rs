@@ -1,4 +1,8 @@
 //! Tenants whose data must stay on some channels and chips.
+//!
+//! No chip gets more than its share of the capacity, so each keeps its over-provisioning. These
+//! tenants are placed first, and other data is striped over the chips that have room left. Where
+//! ranges overlap, the data lies on the chips that their tenants have in common.
 
 use std::ops::Range;
 

@@ -1,4 +1,9 @@
 //! SepBIT, after Wang et al.: it infers when a unit will be overwritten from how long it has lived.
+//!
+//! Time counts the units that the host writes, and L is the mean lifespan of recent superblocks of
+//! stream 0. A host write goes to stream 0 if its old copy lived for less than L, and otherwise to
+//! stream 1. A move out of stream 0 goes to stream 2. Any other goes to 3, 4 or 5, as its last
+//! write was under 4 L ago, under 16 L, or longer.
 
 use flashlane_base::Lpn;
 use flashlane_base::store::{LpnTable, Prefetch};

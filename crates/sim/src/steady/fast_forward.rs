@@ -2,6 +2,9 @@
 //!
 //! What GC has to do depends on the order of the writes, and hardly on their times. Where that is
 //! false, the timed window has another write amplification, and the replay goes on with a clock.
+//!
+//! Writes and trims go straight through the buffer and the FTL, and reads are left out. Only timed
+//! rounds are in the request log and the timeline.
 
 use flashlane_base::{Diagnostic, Error, Setting};
 use flashlane_nand::Use;

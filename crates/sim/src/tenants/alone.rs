@@ -1,4 +1,7 @@
 //! Each tenant's run without the others.
+//!
+//! It starts from the same drive, with the same ranges and partitions. The jobs of earlier phases
+//! still run first. After a steady state, it starts from the settled drive and plays its jobs once.
 
 use flashlane_base::Error;
 use flashlane_workload::{Tenant, Workload};

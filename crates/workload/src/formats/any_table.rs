@@ -1,4 +1,9 @@
 //! Any other table, whose columns are named by `--columns` or by its header.
+//!
+//! `table/header.rs` lists the familiar names, which include those of Open CAS's I/O tracer and of
+//! Google's Thesios traces. A time may be an ISO 8601 date. Unix times and Windows ticks are told
+//! by their magnitude, and any other time needs its unit. In JSON, an inner key has a dot, as in
+//! `io.lba`.
 
 use flashlane_base::units::SECTOR_BYTES;
 use flashlane_base::{Diagnostic, Setting};

@@ -1,4 +1,7 @@
 //! blktrace's binary output: events, in one file for each CPU.
+//!
+//! The user names any of the files or their stem, such as `sda` for `sda.blktrace.0`, and all are
+//! merged by time. A file that already holds the events of several CPUs is read alone.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -1,4 +1,8 @@
 //! fio's I/O log: `file action offset length`, after a time in microseconds from version 3 on.
+//!
+//! Each file is a disk, numbered as it appears. In version 2, `wait` gives the microseconds since
+//! the previous wait. A `sync` or a `datasync` is a flush. fio's logs of latency, bandwidth and
+//! IOPS are not traces, and are refused.
 
 use flashlane_base::Diagnostic;
 

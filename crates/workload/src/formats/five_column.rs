@@ -2,6 +2,13 @@
 //!
 //! They agree that 1 is a read and 0 a write, and differ in other flags and in their units.
 //! People add columns after these.
+//!
+//! - `disksim` has milliseconds, sectors, and hexadecimal flags in which odd is a read.
+//! - `ssdsim` and `mqsim` have nanoseconds and sectors. To MQSim, every flag but 0 is a read.
+//! - `ioda` has milliseconds and bytes.
+//! - `five-column` guesses from the first rows. A Unix time is told by its magnitude. Any other is
+//!   in milliseconds if it has a fraction, and otherwise in nanoseconds. Addresses are in sectors,
+//!   unless all are multiples of 512 and some are too large for that.
 
 use std::ops::RangeInclusive;
 

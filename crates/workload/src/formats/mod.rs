@@ -1,4 +1,8 @@
 //! The trace formats: a file for each, and a line in [`FORMATS`].
+//!
+//! These readers are tested only on files written from the formats' descriptions: ETW, Alibaba,
+//! blktrace version 2, ftrace, biosnoop, iosnoop, blkreplay, WiscSee, Open CAS, Thesios, DiskSim's
+//! validation traces and vSCSI version 2.
 
 mod alibaba;
 pub mod any_table;

@@ -2,6 +2,10 @@
 //!
 //! The kernel prints `disk=nvme0n1, qid=3, ... cmd=(nvme_cmd_write slba=2048, len=15, ctrl=0x0, ...)`.
 //! trace-cmd and perf cannot decode a command, and print `opcode=1 ... cdw10=ARRAY[00, 08, ...]`.
+//!
+//! A trim has no ranges here, and is skipped with a warning. Nor is the size of a block given: it
+//! is taken as 512 bytes if most requests are multiples of eight blocks, and otherwise as 4 KiB.
+//! `--offset-unit` sets it.
 
 use flashlane_base::units::SECTOR_BYTES;
 

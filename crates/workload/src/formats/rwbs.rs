@@ -1,4 +1,6 @@
 //! How Linux spells a device and an op, in the output of all its tracing tools.
+//!
+//! An `F` before the op is a flush, and one after it is FUA. A discard is a trim.
 
 use crate::Op;
 use crate::request::linux_device;

@@ -2,6 +2,9 @@
 //!
 //! Their options add columns, so the header says which there are. The name of a process may hold
 //! blanks, so the columns after it are counted from the end.
+//!
+//! A request's arrival is its completion less its latency. An empty write is a flush. BCC's Python
+//! biosnoop prints a discard as a read, and iosnoop prints times only with `-s` or `-t`.
 
 use flashlane_base::Diagnostic;
 use flashlane_base::units::SECTOR_BYTES;

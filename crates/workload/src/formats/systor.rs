@@ -1,4 +1,6 @@
 //! SYSTOR '17: `Timestamp,Response,IOType,LUN,Offset,Size`, in Unix seconds and bytes.
+//!
+//! Rows with an empty `IOType` are left out, with a warning.
 
 use super::fields::{UNIX_SECONDS, are_numbers, is_r_or_w, is_within};
 use super::format::{Format, Shape, TableFormat};

@@ -1,6 +1,9 @@
 //! The kernel's block tracepoints, as ftrace, `trace-cmd report` and `perf script` print them:
 //! `task [cpu] seconds: block_rq_issue: major,minor rwbs bytes (command) sector + sectors [task]`.
 //! A capture that has the NVMe driver's commands, and no issues of the block layer, is read by those.
+//!
+//! A time without a fraction counts ticks, which are taken as nanoseconds unless `--time-unit` is
+//! given.
 
 use flashlane_base::Diagnostic;
 use flashlane_base::units::SECTOR_BYTES;

@@ -1,6 +1,9 @@
 //! VMware's vSCSI traces, such as CloudPhysics's: binary records, and two tables made of them.
 //!
 //! All have microseconds, offsets in sectors and sizes in bytes.
+//!
+//! But a table of opcodes is taken to count seconds, as libCacheSim's does, if a third of its rows
+//! repeat a time.
 
 use std::io::BufReader;
 

@@ -1,4 +1,9 @@
 //! Reads a text trace: chunks of lines are parsed on every core and joined in order.
+//!
+//! An untidy file is read if its meaning is clear. Blank lines, comments after `#` or `//`, titles
+//! and repeated headers are skipped. Prose after the last row, a cut last line and a spreadsheet's
+//! `1.82083E+11` draw a warning. Any other bad row, a thousands separator or a line of over 64 KiB
+//! is an error.
 
 pub mod calendar;
 mod chunks;

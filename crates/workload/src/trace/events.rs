@@ -1,4 +1,7 @@
 //! Takes each request once from the events of Linux's block layer, which tell of it at every stage.
+//!
+//! A device's issues (`D`) are its requests. Without any, its queue events (`Q`) are, or else its
+//! completions (`C`). A request that is requeued counts once, at its first issue.
 
 use std::collections::VecDeque;
 

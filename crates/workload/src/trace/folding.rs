@@ -1,4 +1,7 @@
 //! What a trace loses when its addresses wrap round a drive that is smaller than they reach.
+//!
+//! If over a tenth of its data, and over 1 MiB, would fall on other data of its own, the drive
+//! would see another workload. Such a run is refused unless it has `--out-of-range wrap`.
 
 use rustc_hash::FxHashSet;
 

@@ -1,4 +1,8 @@
 //! Spreads the requests that a coarse clock gave one time over that clock's tick.
+//!
+//! For dates and Unix times, the tick is the longest part of a second of which all times are
+//! multiples. For other times it is what their last digit counts, or a whole step that the times
+//! themselves show. Times in a column `arrival_ns` are exact, and are never spread.
 
 use super::batch::Record;
 use super::block::Block;

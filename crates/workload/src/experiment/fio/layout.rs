@@ -1,4 +1,9 @@
 //! Where the files of the jobs lie on the drive.
+//!
+//! A job addresses the drive itself if its file is a device, or if fio could not run it on a new
+//! file: it has no size in bytes, trims, or needs the drive's zones. Otherwise each file has a
+//! range of its own, where its job's `offset` says if that is free, or else after the file before
+//! it.
 
 use std::ops::Range;
 

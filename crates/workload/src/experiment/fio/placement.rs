@@ -1,4 +1,7 @@
 //! The hints of a job's writes: Flexible Data Placement, streams and `write_hint`.
+//!
+//! Without `plids`, a job goes round the IDs 0 to 7. `write_hint` gives the hints 1 to 4, from
+//! `short` to `extreme`.
 
 use std::ops::Range;
 

@@ -1,6 +1,10 @@
 //! Shares out a zoned drive among the jobs that write at the same time.
 //!
 //! fio's jobs lock a zone to write it. Queues here have no locks, so each gets zones of its own.
+//!
+//! Jobs that write the same range split it, and those whose ranges overlap only in part are
+//! refused. All writers split the zones that may be open. Copies of a job that cannot each have one
+//! share a queue.
 
 use std::ops::Range;
 
