@@ -166,7 +166,16 @@ impl Channel {
                 Phase::Stopping | Phase::Stopped => die.remaining_ns,
                 _ => die.end_ns.saturating_sub(context.now_ns.max(die.since_ns)),
             };
-            context.share_cells(die.command, sign * left_ns as i64);
+            let first = die.command.front().expect("a command has a transaction");
+            let Transaction { operation, cause, at, from, .. } = context.queued[first].transaction;
+            // A copyback senses before it programs, and that time was counted as a read.
+            let mut sense_ns = 0;
+            if operation == Operation::Copyback {
+                let program_ns = context.media.cell_ns(Operation::Program, at, at);
+                sense_ns = left_ns.saturating_sub(program_ns).min(context.media.sense_ns(from));
+            }
+            context.counters.work.add_cells(cause, Operation::Read, sign * sense_ns as i64);
+            context.share_cells(die.command, sign * (left_ns - sense_ns) as i64);
         }
     }
 }

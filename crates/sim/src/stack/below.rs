@@ -62,6 +62,9 @@ pub(super) struct Waiters {
     pub tag: Option<u32>,
 }
 
+/// A part that has completed. Under `--check`, a read brings its data.
+pub(super) type EndedPart = (Completion, Waiters, Vec<Token>);
+
 #[derive(Clone)]
 pub(super) struct Member {
     pub storage: Storage,
@@ -215,10 +218,9 @@ impl Below {
         }
     }
 
-    /// Takes a part that a member has completed, and gives its slot to the next. Under `--check`, a
-    /// read that the layer waits for brings its data.
+    /// Takes a part that a member has completed, and gives its slot to the next.
     #[inline(always)]
-    pub(super) fn pop_part(&mut self, index: usize) -> Option<(Completion, Waiters, Vec<Token>)> {
+    pub(super) fn pop_part(&mut self, index: usize) -> Option<EndedPart> {
         let member = &mut self.members[index];
         let done = member.storage.pop_completion()?;
         let mut waiters = Waiters { host: Some(HostId(done.queue)), tag: None };

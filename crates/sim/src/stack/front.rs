@@ -8,7 +8,7 @@ use flashlane_ftl::{GcMode, ZoneLog};
 use flashlane_host::{Completion, Device, Halt, HostInterface, Status, Wake};
 use flashlane_workload::{Op, Request};
 
-use super::below::{Below, HostRequest, Waiters};
+use super::below::{Below, EndedPart, HostRequest, Waiters};
 use super::critical_path::CriticalPaths;
 use super::extents::extents;
 use super::layer::{HostId, Layer, LayerCounters};
@@ -30,6 +30,8 @@ pub struct Stack {
     /// Why each rejected request that still holds its slot was refused.
     rejections: VecDeque<Box<Diagnostic>>,
     programmed: Vec<Lpn>,
+    /// Scratch space, which is empty between calls.
+    simultaneous: Vec<EndedPart>,
     capacity_bytes: u64,
     pub(super) watches_gc: bool,
     /// Whether its members must never lag, as it has to know when they collect or wear out.
@@ -64,6 +66,7 @@ impl Stack {
             probes,
             rejections: VecDeque::new(),
             programmed: Vec::new(),
+            simultaneous: Vec::new(),
             capacity_bytes: device.addressable_bytes(),
         }
     }
@@ -123,15 +126,34 @@ impl Stack {
     pub(super) fn take_parts(&mut self) {
         while self.below.completing != 0 {
             let member = self.below.completing.trailing_zeros() as usize;
-            while let Some((done, Waiters { host, tag }, data)) = self.below.pop_part(member) {
-                if let Some(tag) = tag {
-                    self.layer.part_done(tag, &done, data, &mut self.below);
-                }
-                if let Some(host) = host {
-                    self.below.release_at(host, done.arrival_ns + done.latency_ns);
+            while let Some(part) = self.below.pop_part(member) {
+                match self.below.members[member].storage.has_completion() {
+                    true => self.end_simultaneous_parts(member, part),
+                    false => self.end_part(part),
                 }
             }
             self.below.completing &= !(1 << member);
+        }
+    }
+
+    /// A drive's order of simultaneous completions depends on its scheduler, and no result may.
+    #[inline(never)]
+    fn end_simultaneous_parts(&mut self, member: usize, first: EndedPart) {
+        let mut parts = std::mem::take(&mut self.simultaneous);
+        parts.push(first);
+        parts.extend(std::iter::from_fn(|| self.below.pop_part(member)));
+        parts.sort_unstable_by_key(|(done, ..)| done.number);
+        parts.drain(..).for_each(|part| self.end_part(part));
+        self.simultaneous = parts;
+    }
+
+    #[inline(always)]
+    fn end_part(&mut self, (done, Waiters { host, tag }, data): EndedPart) {
+        if let Some(tag) = tag {
+            self.layer.part_done(tag, &done, data, &mut self.below);
+        }
+        if let Some(host) = host {
+            self.below.release_at(host, done.arrival_ns + done.latency_ns);
         }
     }
 

@@ -74,7 +74,7 @@ fn judge(device: &Device, outcome: &Outcome, log: &[RequestRecord], requests: u6
         assert_eq!(count(whole), drives.iter().map(count).sum::<u64>());
     }
     let drives_j: f64 = drives.iter().map(|it| it.energy.total_j).sum();
-    assert!((whole.energy.total_j - drives_j).abs() <= 1e-9 * drives_j);
+    assert!((whole.energy.total_j - drives_j).abs() <= 1e-9 * drives_j, "{:?}", whole.energy);
     for it in drives.iter().chain([whole]) {
         let shares = [it.utilization.channel, it.utilization.die];
         assert!(shares.into_iter().flatten().all(|share| (0.0..=1.0).contains(&share)));

@@ -145,3 +145,18 @@ fn a_cap_under_the_idle_power_and_one_operation_is_refused() {
     );
     device("hu2013", &format!("{ALL} power.cap=1.1W"));
 }
+
+#[test]
+fn a_copyback_that_is_still_sensing_has_spent_nothing_on_its_program() {
+    let settings = "initial.state=aged ftl.spare_factor=0.25 commands.copyback=blind \
+        timing.read=500us power.read=1W power.program=1W";
+    let device = shaped([1, 1, 1, 1, 32, 16], settings);
+    let mut drive =
+        flashlane_sim::Simulation::new(&device, &checked(Mode::Timed), None, &mut ()).unwrap();
+    drive.set_gc(flashlane_sim::GcMode::Now).unwrap();
+    drive.advance(100_000, &mut ()).unwrap();
+    let parts = drive.take_figures().unwrap().energy.by_part;
+    // All of the first 100 us but the command's cycles.
+    assert_within(0.01, parts.read, 100e-6);
+    assert_eq!(parts.program, 0.0);
+}
