@@ -100,7 +100,10 @@ class Adviser:
                     f"{who} are tied"
                     if len(tied) == len(ranked)
                     else f"{self.names.several(tied)} are tied at the top of {count}"
-                ) + f": the seeds cannot tell their differences, of up to {gap:.1%}, from noise."
+                ) + (
+                    f": the seeds cannot tell their differences, of up to {gap:.1%} of the larger "
+                    "figure, from noise."
+                )
                 if gap > WIDE_TIE:
                     yield "More seeds may part them."
             yield from self._cheapest(tied)

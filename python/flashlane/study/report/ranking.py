@@ -122,8 +122,8 @@ def _table(scopes: Scopes) -> Table:
     )
     if len(scopes.workloads) > 1:
         caption += (
-            " An objective's own figure is averaged in step with its ratio, so that every workload "
-            "counts alike. The other figures are plain means."
+            " An objective's figure is its ratio times a mean of the baseline's, in which every "
+            "workload counts alike. The other figures are plain means."
         )
     columns = [column for column in columns if column.field == "rank" or rows[column.field].count()]
     rows = rows[[MENU, *(column.field for column in columns)]]
