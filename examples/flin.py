@@ -1,11 +1,10 @@
-"""A scheduler in the manner of FLIN, which keeps light tenants from waiting behind heavy ones.
-
-flashlane run mix.toml --alone --plugin examples/flin.py --set scheduler.policy=flin
-"""
+"""A scheduler in the manner of FLIN, which keeps light tenants from waiting behind heavy ones."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import flashlane
 
@@ -46,3 +45,12 @@ class Flin(flashlane.SchedulerPolicy):
 
     def statistics(self):
         return {"out_of_turn": self.out_of_turn}
+
+
+if __name__ == "__main__":
+    mix, rows = Path(__file__).with_name("noisy_neighbour.toml"), []
+    for policy in ["read-first", "flin"]:
+        drive = flashlane.device("nvme-tlc", {"scheduler.policy": policy})
+        tenants = flashlane.run(mix, drive, duration="30ms", alone=True).summary["tenants"]
+        rows.append({"slowdown under": policy} | {k: it["slowdown"] for k, it in tenants.items()})
+    print(pl.DataFrame(rows))

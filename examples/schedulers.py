@@ -4,6 +4,9 @@ flashlane run synthetic:requests=10000 --plugin examples/schedulers.py --set sch
 """
 
 from collections import Counter, defaultdict
+from pathlib import Path
+
+import polars as pl
 
 import flashlane
 
@@ -67,3 +70,12 @@ class MostSlowed(flashlane.SchedulerPolicy):
     def count(self, tenant, length_ns, own_share):
         self.shared_ns[tenant] += length_ns
         self.alone_ns[tenant] += length_ns * own_share
+
+
+if __name__ == "__main__":
+    mix, rows = Path(__file__).with_name("noisy_neighbour.toml"), []
+    for policy in ["oldest-first", "oldest", "fair", "most-slowed"]:
+        drive = flashlane.device("nvme-tlc", {"scheduler.policy": policy})
+        tenants = flashlane.run(mix, drive, duration="30ms", alone=True).summary["tenants"]
+        rows.append({"slowdown under": policy} | {k: it["slowdown"] for k, it in tenants.items()})
+    print(pl.DataFrame(rows))
