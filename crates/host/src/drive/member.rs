@@ -1,11 +1,19 @@
 //! What a layer needs of a drive that shares its clock with others.
 
-use flashlane_base::NEVER;
+use flashlane_base::{Lpn, NEVER};
 
 use super::Drive;
 use crate::device::Device;
+use crate::lookahead::Lookahead;
 
 impl Drive {
+    /// A layer knows the coming requests, but not the order in which their parts will reach this drive.
+    #[inline]
+    pub fn prefetch_page(&self, lpn: Lpn) {
+        self.cache.lines.prefetch(lpn);
+        Lookahead::prefetch_one(lpn, &*self.below.ftl);
+    }
+
     /// Ends the open instant, in which nothing more will be submitted. No request completes before
     /// the time that it returns, unless one is submitted.
     #[inline(always)]

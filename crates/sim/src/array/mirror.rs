@@ -58,6 +58,10 @@ impl Layer for Mirror {
         }
     }
 
+    fn prefetch(&self, lpn: Lpn, _: Op, below: &Below) {
+        (0..self.drives).for_each(|drive| below.prefetch(drive, lpn));
+    }
+
     fn watches_gc(&self) -> bool {
         self.turns.is_some()
     }

@@ -261,6 +261,14 @@ impl Layer for Parity {
         self.freed.clear();
     }
 
+    fn prefetch(&self, lpn: Lpn, op: Op, below: &Below) {
+        let (drive, page) = self.layout.locate(lpn);
+        below.prefetch(drive, page);
+        if op == Op::Write {
+            below.prefetch(self.layout.stripe_at(lpn.0 * self.layout.page_bytes).parity, page);
+        }
+    }
+
     fn watches_gc(&self) -> bool {
         self.turns.is_some()
     }

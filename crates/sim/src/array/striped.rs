@@ -40,6 +40,11 @@ impl Layer for Striped {
         }
     }
 
+    fn prefetch(&self, lpn: Lpn, _: Op, below: &Below) {
+        let (drive, lpn) = self.0.locate(lpn);
+        below.prefetch(drive, lpn);
+    }
+
     fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn> {
         self.0.owner(member, lpn)
     }

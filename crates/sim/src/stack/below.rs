@@ -158,6 +158,13 @@ impl Below {
         &mut self.members[member].storage
     }
 
+    #[inline]
+    pub fn prefetch(&self, member: usize, lpn: Lpn) {
+        if let Storage::Drive(drive) = &self.members[member].storage {
+            drive.prefetch_page(lpn);
+        }
+    }
+
     pub fn is_collecting(&mut self, member: usize) -> bool {
         let storage = self.member(member);
         storage.synchronize();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use flashlane_base::{Diagnostic, Fault, Lpn, ensure};
 use flashlane_flash::Probes;
 use flashlane_ftl::{GcMode, ZoneLog};
-use flashlane_host::{Completion, Device, Halt, HostInterface, Status, Wake};
+use flashlane_host::{Completion, Device, Halt, HostInterface, PREFETCH_GROUP, Status, Wake};
 use flashlane_workload::{Op, Request};
 
 use super::below::{Below, EndedPart, HostRequest, Waiters};
@@ -233,7 +233,12 @@ impl Device for Stack {
         number
     }
 
-    fn prefetch(&mut self, _: &[Request]) {}
+    fn prefetch(&mut self, coming: &[Request]) {
+        for request in coming.iter().skip(PREFETCH_GROUP / 2).take(PREFETCH_GROUP) {
+            let lpn = self.interface.addresses().first_page(request);
+            self.layer.prefetch(lpn, request.op, &self.below);
+        }
+    }
 
     fn next_event_ns(&self) -> u64 {
         let own_ns = if self.has_completion() { self.now_ns() } else { self.below.alarm_ns };

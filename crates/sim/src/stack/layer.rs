@@ -5,7 +5,7 @@ use flashlane_base::{Fault, Lpn};
 use flashlane_ftl::{GcMode, ZoneLog};
 use flashlane_host::Completion;
 use flashlane_policy::report::Reporter;
-use flashlane_workload::Request;
+use flashlane_workload::{Op, Request};
 
 use super::below::Below;
 use super::shadow::{Pages, Token};
@@ -23,6 +23,9 @@ pub trait Layer: DynClone + Send {
 
     /// A part that was sent with a tag has completed. Under `--check`, a read brings its pages' data.
     fn part_done(&mut self, tag: u32, done: &Completion, data: Vec<Token>, below: &mut Below) {}
+
+    /// Has the members prefetch for the page at which a coming request starts. It changes no result.
+    fn prefetch(&self, lpn: Lpn, op: Op, below: &Below) {}
 
     /// The time of [`Below::set_alarm`] has come.
     fn wake(&mut self, below: &mut Below) {}
