@@ -42,7 +42,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make wheel
+      - run: make test-wheel PROFILE=dev
       - uses: actions/upload-artifact@v5
         with:
           name: wheel-${{ matrix.os }}
