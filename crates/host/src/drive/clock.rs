@@ -18,6 +18,8 @@ impl Drive {
             return drive.settle(until_ns);
         }
         self.wake_host();
+        // A drive that has had no request still holds the reports of its preconditioning.
+        self.take_news();
         let expected = std::mem::replace(&mut self.expects_requests, false);
         let halt = loop {
             self.below.flash.dispatch(0, &mut *self.below.ftl);

@@ -49,7 +49,9 @@ pub(super) fn layer_and_drive(
     // The log's flash is not real, so nothing watches it.
     let (seed, aged_drive) = (options.seed, options.aged_drive.clone());
     let unwatched = RunOptions { seed, aged_drive, ..RunOptions::default() };
-    let log_needs = Needs { reads: needs.reads.clone(), tenants: Vec::new(), ..*needs };
+    // The workload is drawn for the drive, as the log has other channels and chips.
+    let reads = needs.first_reads(device, options, observer)?;
+    let log_needs = Needs { reads, requests, ..Needs::default() };
     let (log, ageing) = prepared_drive(&log_device, &unwatched, &log_needs, observer)?;
     let flash = log.flash().clone();
     let log = ZoneLog::new(log.into_ftl(), flash);

@@ -263,3 +263,20 @@ fn what_cannot_work_is_refused_with_the_remedy() {
     }
     assert!(error(&tiny(""), kib(Reset, 0, 0)).contains("ftl.zoned.host_layer"));
 }
+
+/// The log has a geometry of its own, which must not decide where a tenant's range lies.
+#[test]
+fn the_first_reads_of_a_tenant_that_names_its_channels_are_loaded() {
+    let device = tiny("initial.state=reads geometry.channels=2 geometry.dies_per_chip=2");
+    let workload = mix(&[("requests=50,reads=100%,size=4KiB", "channels=[0,1];chips=[0]")]);
+    let figures = outcome(&device, &workload, &checked(Mode::Timed)).summary.figures;
+    assert_eq!((figures.requests.reads, figures.requests.unwritten_page_reads), (50, 0));
+}
+
+#[test]
+fn a_preloaded_drive_that_gets_no_request_passes_its_audit() {
+    let device = tiny("initial.state=reads geometry.channels=2 ftl.zoned.dies=all");
+    let (workload, options) = (listed(&[kib(Read, 0, 96)]), checked(Mode::Timed));
+    let mut simulation = Simulation::new(&device, &options, Some(&workload), &mut ()).unwrap();
+    simulation.drain(&mut ()).unwrap();
+}
