@@ -9,7 +9,7 @@ import pytest
 from tests.study.test_study_cluster import dask  # noqa: F401
 
 import flashlane
-from drives import PAGE
+from drives import PAGE, small
 from flashlane.policy.files import load_plugin
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -202,3 +202,48 @@ print(PackedDevice(flashlane.device("ssd-mlc", {{"gc.policy": "weighted"}})).ope
         text=True,
     )
     assert done.stdout == "['weighted']\n", done.stderr
+
+
+OTHER_KINDS = """
+import flashlane
+
+class Newest(flashlane.SchedulerPolicy):
+    name = "newest"
+    def choose(self, waiting):
+        return waiting.arrival_ns.argmax()
+
+class Stack(flashlane.CachePolicy):
+    name = "stack"
+    def __init__(self):
+        self.pages = {}
+    def on_insert(self, lpn, tenant, is_write):
+        self.pages[lpn] = None
+    def on_hit(self, lpn, tenant, is_write):
+        pass
+    def evict(self):
+        return self.pages.popitem()[0]
+
+class Slow(flashlane.MapPolicy):
+    name = "slow"
+    def on_update(self, lpns, ppns):
+        pass
+    def lookup(self, lpn):
+        return 1
+"""
+
+
+@pytest.mark.slow
+def test_a_scheduler_a_cache_and_a_map_give_the_same_on_a_cluster(plugin, tmp_path, dask):  # noqa: F811
+    plugin(OTHER_KINDS)
+    choices = {"scheduler.policy": "newest", "buffer.policy": "stack", "ftl.superblock.map": "slow"}
+    study = {
+        "device": small("superblock", {"buffer.read_cache": "256KiB"}),
+        "workloads": ["synthetic:requests=2000,size=4KiB,addresses=zipf:0.9"],
+        "modes": ["saturated"],
+        "seeds": [1],
+        "variants": {"usual": {}} | {name: {key: name} for key, name in choices.items()},
+    }
+    here = flashlane.sweep(study, tmp_path / "here", jobs=1, report=False)
+    there = flashlane.sweep(study, tmp_path / "there", cluster=dask[0], report=False)
+    assert here["latency_us.all.p99"].to_list() == there["latency_us.all.p99"].to_list()
+    assert here["latency_us.all.p99"].drop_nulls().n_unique() == 4
