@@ -82,7 +82,6 @@ pub struct Below {
     pub counters: LayerCounters,
     pub(super) members: Vec<Member>,
     pub(super) now_ns: u64,
-    pub(super) alarm_ns: u64,
     /// How far the members' flash may run ahead.
     pub(super) horizon_ns: u64,
     /// Sets of members: those whose instant is open, and those that have a completion.
@@ -116,7 +115,6 @@ impl Below {
             counters: LayerCounters::default(),
             members: members.into_iter().map(member).collect(),
             now_ns: 0,
-            alarm_ns: NEVER,
             horizon_ns: 0,
             open: 0,
             completing: 0,
@@ -135,11 +133,6 @@ impl Below {
 
     pub fn now_ns(&self) -> u64 {
         self.now_ns
-    }
-
-    /// Has the layer woken at a later time, in place of any earlier request for that.
-    pub fn set_alarm(&mut self, time_ns: u64) {
-        self.alarm_ns = time_ns;
     }
 
     /// The parts that a member has been sent and has not completed.

@@ -1,6 +1,6 @@
 //! The clock that a stack's members share.
 //!
-//! A member can be sent a part only when the host submits, the layer wakes or another member
+//! A member can be sent a part only when the host submits or another member
 //! completes one. Each member knows a time before which it completes nothing. So the one with the
 //! earliest such time runs by itself, up to the next earliest. A member without parts is left
 //! behind until it is next used.
@@ -120,14 +120,13 @@ impl Stack {
     fn step(&mut self, until_ns: u64) -> bool {
         let below = &mut self.below;
         let (first, first_ns, second_ns) = below.end_instant();
-        let limit_ns = until_ns.min(below.alarm_ns.max(below.now_ns));
-        if first_ns.min(limit_ns) > MAX_TIME_NS {
+        if first_ns.min(until_ns) > MAX_TIME_NS {
             return false;
-        } else if first_ns > limit_ns {
-            below.now_ns = limit_ns;
+        } else if first_ns > until_ns {
+            below.now_ns = until_ns;
         } else {
             below.open |= 1 << first;
-            if !below.run_member(first, second_ns.min(limit_ns)) {
+            if !below.run_member(first, second_ns.min(until_ns)) {
                 return false;
             }
             below.now_ns = below.now_ns.max(below.members[first].storage.now_ns());
@@ -142,11 +141,6 @@ impl Stack {
         if below.completing != 0 {
             self.take_parts();
         }
-        if self.below.alarm_ns <= self.below.now_ns {
-            self.below.alarm_ns = NEVER;
-            self.layer.wake(&mut self.below);
-            self.take_parts();
-        }
         true
     }
 
@@ -155,7 +149,7 @@ impl Stack {
     pub(super) fn end_instant(&mut self) -> u64 {
         match self.below.is_worn_out {
             true => self.below.now_ns,
-            false => self.below.end_instant().1.min(self.below.alarm_ns),
+            false => self.below.end_instant().1,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use flashlane_base::{Diagnostic, Fault, Lpn, ensure};
+use flashlane_base::{Diagnostic, Fault, Lpn, NEVER, ensure};
 use flashlane_flash::Probes;
 use flashlane_ftl::{GcMode, ZoneLog};
 use flashlane_host::{Completion, Device, Halt, HostInterface, PREFETCH_GROUP, Status, Wake};
@@ -241,7 +241,7 @@ impl Device for Stack {
     }
 
     fn next_event_ns(&self) -> u64 {
-        let own_ns = if self.has_completion() { self.now_ns() } else { self.below.alarm_ns };
+        let own_ns = if self.has_completion() { self.now_ns() } else { NEVER };
         let members_ns = self.members().map(Storage::next_event_ns);
         members_ns.fold(own_ns, u64::min).max(self.now_ns())
     }

@@ -27,9 +27,6 @@ pub trait Layer: DynClone + Send {
     /// Has the members prefetch for the page at which a coming request starts. It changes no result.
     fn prefetch(&self, lpn: Lpn, op: Op, below: &Below) {}
 
-    /// The time of [`Below::set_alarm`] has come.
-    fn wake(&mut self, below: &mut Below) {}
-
     /// The host's page that a member's page holds, which says whose WAF its programs count in. A
     /// layer with a log is not asked.
     fn owner(&self, member: usize, lpn: Lpn) -> Option<Lpn> {
